@@ -4,12 +4,20 @@
 package azurecloud
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"log/slog"
+	"net"
 	"net/http"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"golang.org/x/time/rate"
 )
 
 // The profiles that Config accepts.
@@ -22,6 +30,13 @@ const (
 const (
 	PublicZone      = "example.com"
 	PublicZoneGroup = "dns"
+)
+
+// These are the same in every Cloud, so that the inventories of two can be compared.
+const (
+	subscriptionID   = "5a4db0c5-0000-4000-8000-00000000a2e1"
+	tenantID         = "7e4a47d0-0000-4000-8000-00000000e47a"
+	subscriptionPath = "/subscriptions/" + subscriptionID
 )
 
 // Config says how to run a Cloud.
@@ -62,37 +77,117 @@ type Cloud struct {
 	User Principal
 	// CAPEM is set only when the Cloud made its own certificate.
 	CAPEM []byte
+
+	config   Config
+	servers  []*http.Server
+	client   *http.Client
+	tokenKey []byte
+	journal  *journal
+	faults   faultsFile
+	hook     atomic.Pointer[Hook]
+
+	mu sync.Mutex // guards all below
+	store
+	directory
+	knobs      Knobs
+	roles      map[string]*roleDefinition
+	operations map[string]*operation
+	buckets    map[string]*rate.Limiter
 }
 
-var errNotServing = errors.New("the Azure stand-in does not serve requests yet")
-
 // Start listens on free loopback ports and serves until Close.
-func Start(Config) (*Cloud, error) { return nil, errNotServing }
+func Start(config Config) (*Cloud, error) {
+	switch config.Profile {
+	case "", ProfileFast:
+	case ProfileAzure:
+		config.Durations, config.RateLimits = true, true
+	default:
+		return nil, fmt.Errorf("unknown profile %q: use %s or %s", config.Profile, ProfileFast, ProfileAzure)
+	}
+	c := &Cloud{
+		SubscriptionID: subscriptionID,
+		TenantID:       tenantID,
+		config:         config,
+		tokenKey:       randomBytes(32),
+		store:          newStore(),
+		directory:      newDirectory(),
+		roles:          builtInRoles(),
+		operations:     map[string]*operation{},
+		buckets:        map[string]*rate.Limiter{},
+	}
+	if len(config.Certificate.Certificate) == 0 {
+		if err := c.makeCertificate(); err != nil {
+			return nil, fmt.Errorf("make a certificate: %w", err)
+		}
+	}
+	c.client = loopbackClient(c.config.CAs)
+	if err := c.seed(); err != nil {
+		return nil, err
+	}
+	if config.Dir != "" {
+		c.faults.path = filepath.Join(config.Dir, "faults.json")
+		var err error
+		if c.journal, err = openJournal(filepath.Join(config.Dir, "requests.jsonl")); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.listen(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Cloud) seed() error {
+	c.User = c.addUser("hcpkit sandbox user", ownerRoleID, true)
+	group := subscriptionPath + "/resourceGroups/" + PublicZoneGroup
+	refused := c.plant(group, envelope{Location: "eastus"})
+	if refused == nil {
+		refused = c.plant(group+"/providers/"+typePublicZone+"/"+PublicZone, envelope{Location: global})
+	}
+	if refused != nil {
+		return fmt.Errorf("create the public zone: %s", refused.Message)
+	}
+	return nil
+}
+
+func (c *Cloud) listen() error {
+	// No request is served before every endpoint is known.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for endpoint, handler := range map[*string]http.Handler{
+		&c.ARMEndpoint:   c.withControl(c.serve(ARM, c.handleARM)),
+		&c.AuthorityHost: c.serve(Entra, c.handleEntra),
+		&c.BlobEndpoint:  c.serve(Blob, c.handleBlob),
+		&c.GraphEndpoint: c.serve(Graph, c.handleGraph),
+	} {
+		listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+		if err != nil {
+			return fmt.Errorf("listen on loopback: %w", err)
+		}
+		*endpoint = "https://" + listener.Addr().String()
+		server := &http.Server{
+			Handler:           handler,
+			TLSConfig:         &tls.Config{Certificates: []tls.Certificate{c.config.Certificate}, MinVersion: tls.VersionTLS12},
+			ReadHeaderTimeout: time.Minute,
+			// Killed clients and refused handshakes are routine here.
+			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+		}
+		c.servers = append(c.servers, server)
+		go func() {
+			if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+				slog.Error("the Azure stand-in stopped serving", "address", listener.Addr(), "error", err)
+			}
+		}()
+	}
+	return nil
+}
 
 // Close stops serving.
-func (c *Cloud) Close() error { return errNotServing }
-
-// HTTPClient returns a client that trusts the Cloud's certificate and reaches loopback only.
-func (c *Cloud) HTTPClient() *http.Client { return nil }
-
-// ClientOptions aims an Azure SDK client or credential at the Cloud. Credentials also need
-// DisableInstanceDiscovery.
-func (c *Cloud) ClientOptions() azcore.ClientOptions { return azcore.ClientOptions{} }
-
-// Credential signs in as p.
-func (c *Cloud) Credential(Principal) (azcore.TokenCredential, error) { return nil, errNotServing }
-
-// Inventory returns what the subscription and the directory hold.
-func (c *Cloud) Inventory() Inventory { return nil }
-
-// Knobs returns a copy of the present settings.
-func (c *Cloud) Knobs() Knobs { return Knobs{} }
-
-// Tune changes the settings through change, which must not call the Cloud.
-func (c *Cloud) Tune(func(*Knobs)) error { return errNotServing }
-
-// AddPrincipal makes a service principal that holds role on the subscription.
-func (c *Cloud) AddPrincipal(Role) Principal { return Principal{} }
-
-// SetHook installs hook in place of any earlier one; nil removes it.
-func (c *Cloud) SetHook(Hook) {}
+func (c *Cloud) Close() error {
+	var errs []error
+	for _, server := range c.servers {
+		errs = append(errs, server.Close())
+	}
+	c.client.CloseIdleConnections()
+	return errors.Join(append(errs, c.journal.close())...)
+}

@@ -1,6 +1,11 @@
 package azurecloud
 
-import "time"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
 
 // Knobs are the conditions under which the subscription runs. The zero value is a subscription
 // with nothing in the way.
@@ -64,4 +69,85 @@ type Role struct {
 	NotActions     []string `json:"notActions"`
 	DataActions    []string `json:"dataActions"`
 	NotDataActions []string `json:"notDataActions"`
+	// ManagesApplications also lets the role's holder use Graph, which no Azure role does.
+	ManagesApplications bool `json:"managesApplications,omitempty"`
+}
+
+// Knobs returns a copy of the present settings.
+func (c *Cloud) Knobs() Knobs {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.knobs.clone()
+}
+
+// Tune changes the settings through change, which must not call the Cloud.
+func (c *Cloud) Tune(change func(*Knobs)) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	knobs := c.knobs.clone()
+	change(&knobs)
+	if err := knobs.validate(); err != nil {
+		return err
+	}
+	c.knobs = knobs.clone()
+	return nil
+}
+
+func (k Knobs) clone() Knobs {
+	quota := map[string]int64{}
+	maps.Copy(quota, k.Quota)
+	k.Quota = quota
+	k.SKURestrictions = slices.Clone(k.SKURestrictions)
+	k.UnregisteredProviders = slices.Clone(k.UnregisteredProviders)
+	k.UnregisteredFeatures = slices.Clone(k.UnregisteredFeatures)
+	k.Locks = slices.Clone(k.Locks)
+	k.DeniedTypes = slices.Clone(k.DeniedTypes)
+	k.TakenStorageNames = slices.Clone(k.TakenStorageNames)
+	return k
+}
+
+// validate refuses settings that would silently do nothing.
+func (k Knobs) validate() error {
+	for name := range k.Quota {
+		if _, known := defaultQuota[name]; !known {
+			return fmt.Errorf("unknown quota %q: use one of %v", name, slices.Sorted(maps.Keys(defaultQuota)))
+		}
+	}
+	for _, restriction := range k.SKURestrictions {
+		if findSize(restriction.Size) == nil || findRegion(restriction.Location) == nil {
+			return fmt.Errorf("cannot restrict size %q in location %q: the sandbox does not offer it there", restriction.Size, restriction.Location)
+		}
+	}
+	for _, lock := range k.Locks {
+		if err := lock.validate(); err != nil {
+			return err
+		}
+	}
+	for _, namespace := range k.UnregisteredProviders {
+		if !containsFold(providers, namespace) {
+			return fmt.Errorf("unknown provider %q: use one of %v", namespace, providers)
+		}
+	}
+	for _, feature := range k.UnregisteredFeatures {
+		if !containsFold(features, feature) {
+			return fmt.Errorf("unknown feature %q: use one of %v", feature, features)
+		}
+	}
+	for _, denied := range k.DeniedTypes {
+		if kindOf(denied) == nil {
+			return fmt.Errorf("cannot deny %q: the sandbox has no such resource type", denied)
+		}
+	}
+	return nil
+}
+
+func (k Knobs) quota(name string) int64 {
+	if limit, set := k.Quota[name]; set {
+		return limit
+	}
+	return defaultQuota[name]
+}
+
+func (c *Cloud) replicating(created time.Time) bool {
+	return time.Since(created) < c.knobs.ReplicationLag
 }

@@ -1,0 +1,96 @@
+package azurecloud
+
+import (
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// operation is a long-running operation. It goes on whether or not anyone polls it.
+type operation struct {
+	id            string
+	resource      *resource
+	creates       bool
+	showsResource bool
+	done          bool
+	failure       *refusal
+}
+
+const operationRetention = time.Hour
+
+// startOperation calls finish, under the lock, when the time is up.
+func (c *Cloud) startOperation(r *resource, modelled time.Duration, finish func() *refusal) *operation {
+	op := &operation{id: uuid.NewString(), resource: r}
+	c.operations[op.id], r.pending = op, op
+	c.after(c.duration(modelled), func() {
+		r.pending = nil
+		op.done, op.failure = true, finish()
+		c.after(operationRetention, func() { delete(c.operations, op.id) })
+	})
+	return op
+}
+
+func (c *Cloud) after(delay time.Duration, do func()) {
+	time.AfterFunc(delay, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		do()
+	})
+}
+
+// accepted says where to poll: a 202 has a Location, and most providers give a status URL.
+func (c *Cloud) accepted(r *call, op *operation, status int, withStatusURL bool) reply {
+	answer := reply{status: status, header: retryHeader(c.config.Durations), takes: atOnce}
+	address := func(collection string) string {
+		return c.ARMEndpoint + subscriptionPath + "/" + collection + "/" + op.id + "?api-version=" + url.QueryEscape(r.query.Get("api-version"))
+	}
+	if status == http.StatusAccepted {
+		answer.header.Set("Location", address("operationresults"))
+	}
+	if withStatusURL {
+		answer.header.Set("Azure-AsyncOperation", address("operationstatuses"))
+	}
+	return answer
+}
+
+func (c *Cloud) findOperation(r *call) (*operation, *refusal) {
+	if op := c.operations[r.name]; op != nil {
+		return op, c.requireAnyRole(r)
+	}
+	return nil, notFound("OperationNotFound", "The operation '%s' could not be found.", r.name)
+}
+
+func (c *Cloud) getOperationStatus(r *call) (reply, *refusal) {
+	op, refused := c.findOperation(r)
+	if refused != nil {
+		return reply{}, refused
+	}
+	answer, status := reply{status: http.StatusOK}, stateSucceeded
+	if !op.done {
+		answer.header, status = retryHeader(c.config.Durations), "InProgress"
+	} else if op.failure != nil {
+		status = stateFailed
+	}
+	answer.body = struct {
+		Status string   `json:"status"`
+		Error  *refusal `json:"error,omitempty"`
+	}{status, op.failure}
+	return answer, nil
+}
+
+func (c *Cloud) getOperationResult(r *call) (reply, *refusal) {
+	op, refused := c.findOperation(r)
+	switch {
+	case refused != nil:
+		return reply{}, refused
+	case !op.done:
+		return c.accepted(r, op, http.StatusAccepted, false), nil
+	case op.failure != nil:
+		return reply{}, op.failure
+	case op.showsResource:
+		return ok(c.render(op.resource))
+	}
+	return empty(http.StatusOK)
+}

@@ -1,0 +1,232 @@
+package azurecloud
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const maxBody = 32 << 20
+
+// call is one request on its way through a service.
+type call struct {
+	*http.Request
+	query url.Values
+	body  []byte
+	// token is set when the request bears one that this Cloud signed; it may still be expired or
+	// meant for another service.
+	token *accessToken
+	// operationFault is how the long-running operation that the request starts must end.
+	operationFault *refusal
+	target
+}
+
+func (r *call) reads() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+
+type reply struct {
+	status int
+	header http.Header
+	// body is sent as it is when it is a []byte, and otherwise as JSON.
+	body any
+	// takes is how long the request lasts, when that is not the usual time for its method.
+	takes time.Duration
+}
+
+func ok(body any) (reply, *refusal) { return reply{status: http.StatusOK, body: body}, nil }
+
+func empty(status int) (reply, *refusal) { return reply{status: status}, nil }
+
+// refusal is an error as Azure reports it.
+type refusal struct {
+	Code           string       `json:"code"`
+	Message        string       `json:"message"`
+	Details        []*refusal   `json:"details,omitempty"`
+	AdditionalInfo []policyInfo `json:"additionalInfo,omitempty"`
+
+	status int
+	header http.Header
+	// number is Entra's AADSTS code.
+	number int
+}
+
+func refuse(status int, code, format string, args ...any) *refusal {
+	return &refusal{status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func badRequest(code, format string, args ...any) *refusal {
+	return refuse(http.StatusBadRequest, code, format, args...)
+}
+
+func conflict(code, format string, args ...any) *refusal {
+	return refuse(http.StatusConflict, code, format, args...)
+}
+
+func notFound(code, format string, args ...any) *refusal {
+	return refuse(http.StatusNotFound, code, format, args...)
+}
+
+func (r *call) unserved() *refusal {
+	return badRequest("NotServedBySandbox", "The sandbox does not serve %s %s.", r.Method, r.URL.Path)
+}
+
+// reply words the refusal as the service does.
+func (r *refusal) reply(service Service) reply {
+	answer := reply{status: r.status, header: http.Header{}, takes: atOnce}
+	maps.Copy(answer.header, r.header)
+	switch service {
+	case Blob:
+		answer.header.Set("X-Ms-Error-Code", r.Code)
+		answer.setXML(struct {
+			XMLName       xml.Name `xml:"Error"`
+			Code, Message string
+		}{Code: r.Code, Message: r.Message})
+	case Entra:
+		answer.body = entraError(r)
+	case ARM, Graph:
+		answer.body = struct {
+			Error *refusal `json:"error"`
+		}{r}
+	}
+	return answer
+}
+
+func (a *reply) setXML(body any) {
+	encoded, err := xml.Marshal(body)
+	if err != nil {
+		panic(fmt.Sprintf("encode %T: %v", body, err))
+	}
+	a.header.Set("Content-Type", "application/xml")
+	a.body = append([]byte(xml.Header), encoded...)
+}
+
+type handler func(*call) (reply, *refusal)
+
+// serve wraps a service in what all four share: faults, delays and the request log.
+func (c *Cloud) serve(service Service, handle handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		arrived := time.Now()
+		body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, maxBody))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r := &call{Request: request, query: request.URL.Query(), body: body, token: c.bearerToken(request)}
+		answer := c.answer(service, r, handle)
+		if service.journaled() {
+			c.journal.record(arrived, request, answer.status)
+		}
+		if latency := c.latency(service, r, answer); latency > 0 {
+			select {
+			case <-time.After(latency):
+			case <-request.Context().Done():
+			}
+		}
+		if answer.status == 0 {
+			panic(http.ErrAbortHandler)
+		}
+		answer.write(w)
+	})
+}
+
+// answer returns a reply without a status when the connection is to be dropped.
+func (c *Cloud) answer(service Service, r *call, handle handler) (answer reply) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("the Azure stand-in failed", "path", r.URL.Path, "cause", cause, "stack", string(debug.Stack()))
+			answer = badRequest("SandboxFailure", "The sandbox failed on this request: %v.", cause).reply(service)
+		}
+	}()
+	fault, err := c.faultFor(Request{Service: service, Method: r.Method, Path: r.URL.Path, ClientID: value(r.token).AppID})
+	if err != nil {
+		return badRequest("InvalidSandboxFaults", "%v", err).reply(service)
+	}
+	if fault != nil && fault.Operation {
+		r.operationFault, fault = fault.refusal(c.config.Durations), nil
+	}
+	if fault == nil || fault.After {
+		var refused *refusal
+		if answer, refused = handle(r); refused != nil {
+			answer = refused.reply(service)
+		}
+	}
+	if fault != nil {
+		takes := answer.takes
+		answer = fault.refusal(c.config.Durations).reply(service)
+		answer.status = fault.Status
+		if fault.After {
+			answer.takes = takes
+		}
+	}
+	return answer
+}
+
+func (a *reply) write(w http.ResponseWriter) {
+	content, raw := a.body.([]byte)
+	if !raw && a.body != nil {
+		content = toJSON(a.body)
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	}
+	maps.Copy(w.Header(), a.header)
+	w.Header().Set("X-Ms-Request-Id", uuid.NewString())
+	w.WriteHeader(a.status)
+	if _, err := w.Write(content); err != nil {
+		slog.Debug("the reply's body was not sent", "error", err)
+	}
+}
+
+func (s Service) journaled() bool { return s == ARM || s == Blob }
+
+// journal is requests.jsonl. A nil journal records nothing.
+type journal struct {
+	mu     sync.Mutex
+	file   *os.File
+	failed error
+}
+
+func openJournal(path string) (*journal, error) {
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("open the request log: %w", err)
+	}
+	return &journal{file: file}, nil
+}
+
+func (j *journal) record(arrived time.Time, request *http.Request, status int) {
+	if j == nil {
+		return
+	}
+	line := toJSON(struct {
+		Time   time.Time `json:"time"`
+		Method string    `json:"method"`
+		Path   string    `json:"path"`
+		Status int       `json:"status"`
+	}{arrived.UTC(), request.Method, request.URL.Path, status})
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if _, err := j.file.Write(append(line, '\n')); err != nil && j.failed == nil {
+		j.failed = fmt.Errorf("write the request log: %w", err)
+	}
+}
+
+func (j *journal) close() error {
+	if j == nil {
+		return nil
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := errors.Join(j.failed, j.file.Close()); !errors.Is(err, os.ErrClosed) {
+		return err
+	}
+	return nil
+}

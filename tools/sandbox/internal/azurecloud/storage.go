@@ -1,0 +1,150 @@
+package azurecloud
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
+)
+
+func storageKinds() []*kind {
+	return []*kind{{
+		typ: typeAccount, place: regional,
+		name:      names(`[a-z0-9]+`, 3, 24, "AccountNameInvalid"),
+		putStatus: http.StatusAccepted, putTime: 20 * time.Second, busyCode: "StorageAccountOperationInProgress",
+		check: func(w *write) *refusal {
+			// An update keeps the properties that it leaves out.
+			if w.old != nil {
+				properties := maps.Clone(w.old.Properties)
+				maps.Copy(properties, w.Properties)
+				w.Properties = properties
+			}
+			return typed(checkAccount)(w)
+		},
+	}, {
+		typ: typeBlobService, stateless: true,
+		name:  names(`default`, 7, 7, "InvalidResourceName"),
+		check: typed(func(*write, *armstorage.BlobServicePropertiesProperties) *refusal { return nil }),
+	}, {
+		typ: typeContainer, stateless: true, conditional: true,
+		name:  names(`[a-z0-9]+(-[a-z0-9]+)*`, 3, 63, "InvalidResourceName"),
+		check: typed(checkContainer),
+	}}
+}
+
+func (c *Cloud) findAccount(name string) *resource {
+	for account := range c.byType[typeAccount] {
+		if account.Name == name {
+			return account
+		}
+	}
+	return nil
+}
+
+func allowsPublicBlobs(account *resource) bool {
+	return value(modelOf[armstorage.AccountProperties](account).AllowBlobPublicAccess)
+}
+
+func allowsSharedKeys(p *armstorage.AccountProperties) bool {
+	return p.AllowSharedKeyAccess == nil || *p.AllowSharedKeyAccess
+}
+
+func checkAccount(w *write, p *armstorage.AccountProperties) *refusal {
+	knobs := w.cloud.knobs
+	if knobs.DisableSharedKeys {
+		p.AllowSharedKeyAccess = new(false)
+	}
+	switch holder := w.cloud.findAccount(w.Name); {
+	case knobs.DenyPublicBlobs && value(p.AllowBlobPublicAccess):
+		return w.deniedBy("Storage account public access should be disallowed")
+	case knobs.DenySharedKeys && allowsSharedKeys(p):
+		return w.deniedBy("Storage accounts should prevent shared key access")
+	case w.old == nil && containsFold(knobs.TakenStorageNames, w.Name):
+		return conflict("StorageAccountAlreadyTaken", "The storage account named %s is already taken.", w.Name)
+	case holder != w.old:
+		return conflict("StorageAccountInAnotherResourceGroup", "The account %s is already in another resource group in this subscription.", w.Name)
+	case w.Kind == "" || value(w.SKU).Name == "":
+		return badRequest("MissingRequiredAccountProperty", "The account's kind and sku are required.")
+	}
+	p.AllowBlobPublicAccess = new(value(p.AllowBlobPublicAccess))
+	p.PrimaryLocation, p.StatusOfPrimary = new(w.Location), new(armstorage.AccountStatusAvailable)
+	p.PrimaryEndpoints = &armstorage.Endpoints{Blob: new(w.cloud.BlobEndpoint + "/" + w.Name + "/")}
+	if w.old == nil {
+		w.accountKeys = mapped([][]byte{randomBytes(64), randomBytes(64)}, base64.StdEncoding.EncodeToString)
+		w.plantLater(w.ID+"/blobServices/default", envelope{})
+	}
+	return nil
+}
+
+var metadataName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func checkMetadata[V any](metadata map[string]V) *refusal {
+	for name := range metadata {
+		if !metadataName.MatchString(name) {
+			return badRequest("InvalidMetadata", "The metadata name '%s' is not a C# identifier.", name)
+		}
+	}
+	return nil
+}
+
+func checkContainer(w *write, p *armstorage.ContainerProperties) *refusal {
+	account, level := w.parent.parent, cmp.Or(value(p.PublicAccess), armstorage.PublicAccessNone)
+	known := slices.IndexFunc(armstorage.PossiblePublicAccessValues(), func(a armstorage.PublicAccess) bool { return strings.EqualFold(string(a), string(level)) })
+	if known < 0 {
+		return badRequest("InvalidValuesForRequestParameters", "The public access level '%s' is not valid.", level)
+	}
+	p.PublicAccess = &armstorage.PossiblePublicAccessValues()[known]
+	switch {
+	case account.state != stateSucceeded:
+		return accountNotProvisioned()
+	case *p.PublicAccess != armstorage.PublicAccessNone && !allowsPublicBlobs(account):
+		return publicAccessNotPermitted()
+	}
+	w.blobs = map[string]*blob{}
+	return checkMetadata(p.Metadata)
+}
+
+func accountNotProvisioned() *refusal {
+	return conflict("StorageAccountIsNotProvisioned", "The storage account provisioning state must be 'Succeeded' before executing the operation.")
+}
+
+func publicAccessNotPermitted() *refusal {
+	return conflict("PublicAccessNotPermitted", "Public access is not permitted on this storage account.")
+}
+
+func (c *Cloud) checkAccountName(r *call) (reply, *refusal) {
+	var body armstorage.AccountCheckNameAvailabilityParameters
+	if refused := fromJSON(r.body, &body); refused != nil {
+		return reply{}, refused
+	}
+	name, result := value(body.Name), armstorage.CheckNameAvailabilityResult{}
+	if invalid := kindOf(typeAccount).name.check(name); invalid != nil {
+		result.Reason, result.Message = new(armstorage.ReasonAccountNameInvalid), &invalid.Message
+	} else if c.findAccount(name) != nil || containsFold(c.knobs.TakenStorageNames, name) {
+		result.Reason, result.Message = new(armstorage.ReasonAlreadyExists), new("The storage account named "+name+" is already taken.")
+	}
+	result.NameAvailable = new(result.Reason == nil)
+	return ok(result)
+}
+
+func (c *Cloud) listAccountKeys(r *call) (reply, *refusal) {
+	account := c.find(r.parentID)
+	if account == nil {
+		return reply{}, notFound("ResourceNotFound", "The Resource '%s' was not found.", r.parentID)
+	}
+	if account.state != stateSucceeded {
+		return reply{}, accountNotProvisioned()
+	}
+	var result armstorage.AccountListKeysResult
+	for i, key := range account.accountKeys {
+		result.Keys = append(result.Keys, &armstorage.AccountKey{KeyName: new("key" + strconv.Itoa(i+1)), Value: &key, Permissions: new(armstorage.KeyPermissionFull)})
+	}
+	return ok(result)
+}
