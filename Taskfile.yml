@@ -1,0 +1,140 @@
+version: '3.51.0'
+
+silent: true
+
+includes:
+  prereq: taskfiles/prereq.yml
+  azure: taskfiles/azure.yml
+  aws: {taskfile: taskfiles/aws.yml, optional: true}
+  mgmt: {taskfile: taskfiles/mgmt.yml, optional: true, aliases: [mgmt-cluster]}
+  cluster: taskfiles/cluster.yml
+  day2: {taskfile: taskfiles/day2.yml, optional: true}
+  dns: {taskfile: taskfiles/dns.yml, optional: true}
+  fleet: {taskfile: taskfiles/fleet.yml, optional: true}
+  karmada: {taskfile: taskfiles/karmada.yml, optional: true}
+  sandbox: {taskfile: taskfiles/sandbox.yml, optional: true}
+
+tasks:
+  default:
+    desc: Show a short tour
+    silent: true
+    cmd: |
+      echo 'hcpkit takes you from an empty cloud account to a HyperShift hosted cluster,
+      and back.
+
+      Try it, with no cloud account:
+        task demo        Start the sandbox and create a cluster in it
+
+      With your own subscription:
+        task init        Write .env, asking only what it cannot find out
+        task validate    Find mistakes before anything is created
+        task plan        Show every change
+        task setup       Make them; run it again to resume or repair
+        task status      See how the cluster is doing
+        task doctor      Find out why it is stuck
+        task teardown    Delete all that hcpkit made for it
+
+      task --list shows every task. Without Task installed, type go tool task.'
+
+  setup:
+    desc: Create the cloud resources and the operator side by side, then the cluster
+    cmd: {task: on-platform, vars: {COMMAND: setup}}
+
+  plan:
+    desc: Show what setup would change (OUTPUT=mermaid draws it)
+    cmd: {task: on-platform, vars: {COMMAND: plan}}
+
+  explain:
+    desc: Print what setup does as a shell script of familiar commands
+    cmd: {task: on-platform, vars: {COMMAND: explain}}
+
+  validate:
+    desc: Report every mistake that would stop setup
+    cmd: {task: on-platform, vars: {COMMAND: 'prereq:validate'}}
+
+  status:
+    desc: Show how the cluster and its node pools are doing
+    cmd: {task: run, vars: {HELPER: cluster, COMMAND: 'cluster:status'}}
+
+  drift:
+    desc: Compare what exists with the settings (task -x drift exits 2 on a difference)
+    cmd: {task: on-platform, vars: {COMMAND: drift}}
+
+  teardown:
+    desc: Delete the cluster, then all that hcpkit made for it in the cloud
+    cmd: {task: on-platform, vars: {COMMAND: teardown}}
+
+  demo:
+    desc: Start the sandbox and run setup against it
+    cmd: {task: 'sandbox:demo'}
+
+  test:
+    desc: Run every test
+    silent: true
+    dir: '{{.TASKFILE_DIR}}'
+    cmd: go test -count=1 -timeout=60m -ldflags='-s -w' ./...
+
+  lint:
+    desc: Run go vet, golangci-lint and shellcheck
+    silent: true
+    dir: '{{.TASKFILE_DIR}}'
+    cmds:
+      - go vet ./...
+      - golangci-lint run
+      - shellcheck .ci/run
+
+  # A release archive has no go.mod, and ships its helpers built.
+  build:
+    internal: true
+    silent: true
+    label: 'build-{{.HELPER}}'
+    run: when_changed
+    dir: '{{.TASKFILE_DIR}}'
+    if: test -f {{shellQuote .TASKFILE_DIR}}/go.mod
+    sources:
+      - go.mod
+      - go.sum
+      - 'tools/internal/**/*'
+      - 'tools/{{.HELPER}}/**/*'
+      - exclude: 'tools/**/*_test.go'
+    generates: ['bin/{{.HELPER}}{{exeExt}}']
+    cmds:
+      - echo 'Building bin/{{.HELPER}} (the first build takes a few minutes)' >&2
+      # Task has stored the checksum already, so an old helper must not survive a killed build.
+      - rm -f bin/{{.HELPER}}{{exeExt}}
+      - go build -ldflags='-s -w' -o bin/{{.HELPER}}{{exeExt}} ./tools/{{.HELPER}}
+
+  # Users' values reach helpers only as data in TASK_VARS, never through a command template.
+  exec:
+    internal: true
+    silent: true
+    interactive: true
+    deps: [{task: build, vars: {HELPER: '{{.HELPER}}'}}]
+    env: {TASK_VARS: '{{toJson .}}'}
+    cmd: '{{shellQuote .TASKFILE_DIR}}/bin/{{.HELPER}}{{exeExt}} {{.COMMAND}}'
+
+  # Like exec, but reports a broken settings file before a large helper is built.
+  run:
+    internal: true
+    silent: true
+    interactive: true
+    deps: [{task: build, vars: {HELPER: prereq}}]
+    env: {TASK_VARS: '{{toJson .}}'}
+    cmds:
+      - '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}} readable'
+      - {task: build, vars: {HELPER: '{{.HELPER}}'}}
+      - '{{shellQuote .TASKFILE_DIR}}/bin/{{.HELPER}}{{exeExt}} {{.COMMAND}}'
+
+  # Runs the helper of PLATFORM, which only a helper can read from the settings file.
+  on-platform:
+    internal: true
+    silent: true
+    interactive: true
+    deps: [{task: build, vars: {HELPER: prereq}}]
+    vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}}'}
+    env: {TASK_VARS: '{{toJson .}}'}
+    cmds:
+      - '{{.HCPKIT_PREREQ}} readable {{.COMMAND}}'
+      - {task: build, vars: {HELPER: azure}, if: 'test "$({{.HCPKIT_PREREQ}} platform)" = azure'}
+      - {task: build, vars: {HELPER: aws}, if: 'test "$({{.HCPKIT_PREREQ}} platform)" = aws'}
+      - '{{shellQuote .TASKFILE_DIR}}/bin/"$({{.HCPKIT_PREREQ}} platform)"{{exeExt}} {{.COMMAND}}'

@@ -1,0 +1,120 @@
+// Package cli is the frame of every helper: it loads the settings, runs one
+// command, prints its faults once and chooses the exit code.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+)
+
+// Command is what one task runs. It bears that task's name.
+type Command struct {
+	Name string
+	// Standalone commands do not read the settings file, so a broken one cannot stop them.
+	Standalone bool
+	Run        func(context.Context, *Session) error
+}
+
+// Process is a helper's surroundings.
+type Process struct {
+	Args, Environ  []string
+	Dir            string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Exit ends a helper with a code, when the reason has been shown already.
+type Exit int
+
+// The exit codes other than 0.
+const (
+	ErrReported Exit = 1
+	ErrDrift    Exit = 2
+)
+
+func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+// Main runs the command named by the first argument, and exits.
+func Main(commands ...Command) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	p := Process{Args: os.Args[1:], Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	code := int(ErrReported)
+	if err := p.enterUsersFolder(); err != nil {
+		report.New(p.Stdout, p.Stderr, false).Fault(err)
+	} else {
+		code = Run(ctx, p, commands)
+	}
+	stop()
+	os.Exit(code)
+}
+
+// enterUsersFolder undoes Task's change of folder, so that relative paths mean what the user meant.
+func (p *Process) enterUsersFolder() error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	in, err := settings.Invoked(p.Environ, dir)
+	if err != nil {
+		return err
+	}
+	p.Dir = in.Dir
+	return errors.Join(os.Chdir(in.Dir), os.Setenv("PWD", in.Dir))
+}
+
+// Run is Main without the process, and returns the exit code.
+func Run(ctx context.Context, p Process, commands []Command) int {
+	s := &Session{Process: p, Report: report.New(p.Stdout, p.Stderr, false)}
+	err := errors.Join(s.run(ctx, commands), s.Report.Err())
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		s.Report.Say("Interrupted. What is done stays done; to go on, run this again:\n  %s", s.Task(s.Name))
+		return int(ErrReported)
+	}
+	code := ErrReported
+	for _, e := range fault.Split(err) {
+		if !errors.As(e, &code) {
+			s.Report.Checks(check.Results(s.Name, "", e), false)
+		}
+	}
+	return int(code)
+}
+
+func (s *Session) run(ctx context.Context, commands []Command) (err error) {
+	i := slices.IndexFunc(commands, func(c Command) bool { return len(s.Args) > 0 && c.Name == s.Args[0] })
+	if i < 0 {
+		names := make([]string, len(commands))
+		for i, c := range commands {
+			names[i] = c.Name
+		}
+		return fault.New("this helper takes one of: %s", strings.Join(names, ", ")).Fix("Run it through Task; `task --list` shows the tasks.")
+	}
+	s.Name, s.Args = s.Args[0], s.Args[1:]
+	if s.Invocation, err = settings.Invoked(s.Environ, s.Dir); err != nil {
+		return err
+	}
+	if commands[i].Standalone {
+		s.Settings = s.Invocation.Direct()
+	} else {
+		s.Settings, err = s.Invocation.Load()
+	}
+	s.Report.JSON = settings.Output.Of(s.Settings) == "json"
+	if err != nil {
+		return err
+	}
+	return commands[i].Run(ctx, s)
+}

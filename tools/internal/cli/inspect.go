@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+)
+
+// inspection is all that is known before the first write.
+type inspection struct {
+	graph   *graph.Graph
+	plan    []graph.Outcome
+	results []check.Result
+}
+
+// look runs the checks and the survey side by side.
+func (in *inspection) look(ctx context.Context, s *Session, checks []check.Check, surveyed *graph.Graph) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout())
+	defer cancel()
+	defer s.Report.Watch("checking", 0)()
+	var wg sync.WaitGroup
+	wg.Go(func() { in.results = check.Run(ctx, checks) })
+	surveyed.Survey(ctx)
+	wg.Wait()
+}
+
+func (s *Session) inspect(ctx context.Context, job Job, removal bool) (inspection, error) {
+	whole, err := graph.New(job.Steps)
+	if err != nil {
+		return inspection{}, err
+	}
+	in := inspection{graph: whole.WithNeeds(job.Select)}
+	surveyed := in.graph
+	if removal {
+		in.graph, surveyed = whole.WithDependents(job.Select), whole
+	}
+	in.look(ctx, s, job.Checks, surveyed)
+
+	failed := failedClusters(in.results)
+	in.plan = in.graph.Plan()
+	in.addFindings(surveyed.Plan(), failed, !removal)
+	if removal && !failed[""] {
+		failed = failedClusters(in.results)
+		in.plan = in.graph.PlanRemoval(ctx)
+		in.addFindings(in.plan, failed, false)
+	}
+	return in, nil
+}
+
+// addFindings turns what the steps saw into results. A step that could not look
+// is left out after a failed check, which is nearly always the cause.
+func (in *inspection) addFindings(plan []graph.Outcome, failed map[string]bool, conflicts bool) {
+	allFailed := failed[""] || len(failed) > 0 && len(failed) >= clusterCount(plan)
+	for _, o := range plan {
+		var found []check.Result
+		if !allFailed && !failed[o.Step.Cluster] {
+			for _, err := range fault.Split(o.Err) {
+				found = append(found, check.Results(o.Step.Name, o.Step.Cluster, fmt.Errorf("%s: %w", o.Step.Title, err))...)
+			}
+		}
+		if conflicts {
+			found = append(found, check.Results(o.Step.Name, o.Step.Cluster, o.State.Conflict)...)
+		}
+		in.results = append(in.results, found...)
+	}
+}
+
+func clusterCount(plan []graph.Outcome) int {
+	clusters := map[string]bool{}
+	for _, o := range plan {
+		if o.Step.Cluster != "" {
+			clusters[o.Step.Cluster] = true
+		}
+	}
+	return len(clusters)
+}
+
+// failedClusters holds "" when a failure concerns them all.
+func failedClusters(results []check.Result) map[string]bool {
+	failed := map[string]bool{}
+	for _, r := range results {
+		if r.Status == check.Fail {
+			failed[r.Cluster] = true
+		}
+	}
+	return failed
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+)
+
+// Job is a task's checks and steps. Session runs it, and is the one gate for
+// every write: it checks, looks, honours DRY_RUN and EXPLAIN, and only then changes anything.
+type Job struct {
+	Checks []check.Check
+	Steps  []*graph.Step
+	// Select picks the steps to apply, with all they need, or to remove, with all that need them.
+	Select graph.Selector
+	// Confirm, if set, may return a question to ask before applying. Removal always asks.
+	Confirm func(plan []graph.Outcome) string
+	// Independent lets the other clusters go on when one fails its checks.
+	Independent bool
+	// Finished, if set, is given the outcomes of a run that got as far as making changes.
+	Finished func([]graph.Outcome)
+	// Next are the commands to suggest after success.
+	Next []string
+}
+
+func (s *Session) timeout() time.Duration {
+	if d := settings.Timeout.Of(s.Settings); d > 0 {
+		return d
+	}
+	return time.Minute // TIMEOUT is faulty, and the checks are about to say so.
+}
+
+// Validate shows the result of every check, and whatever else would refuse Apply.
+func (s *Session) Validate(ctx context.Context, job Job) error {
+	in, err := s.inspect(ctx, job, false)
+	if err != nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	s.Report.Checks(in.results, true)
+	if check.Failed(in.results) {
+		return s.refuse(in.results)
+	}
+	s.Report.Say("All checks passed.")
+	s.Report.Next(job.Next...)
+	return nil
+}
+
+// Apply makes the job's steps so.
+func (s *Session) Apply(ctx context.Context, job Job) error { return s.change(ctx, job, false) }
+
+// Remove lists what hcpkit created of the job's steps, asks, and deletes it.
+func (s *Session) Remove(ctx context.Context, job Job) error { return s.change(ctx, job, true) }
+
+func (s *Session) change(ctx context.Context, job Job, removal bool) error {
+	in, err := s.inspect(ctx, job, removal)
+	if err != nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	if settings.Explain.Of(s.Settings) {
+		return s.explain(in, removal)
+	}
+	s.Report.Checks(in.results, false)
+	failed := failedClusters(in.results)
+	if failed[""] || len(failed) > 0 && (!job.Independent || len(failed) >= clusterCount(in.plan)) {
+		return s.refuse(in.results)
+	}
+	refused := in.dropClusters(failed)
+	if s.Previewing() {
+		s.preview(in)
+	} else if err := s.execute(ctx, job, in, refused, removal); err != nil {
+		return err
+	}
+	if len(failed) > 0 {
+		s.Report.Say("Left out after failed checks: %s.", report.Count(len(failed), "cluster"))
+		return ErrReported
+	}
+	if !s.Previewing() {
+		s.Report.Next(job.Next...)
+	}
+	return nil
+}
+
+// dropClusters takes clusters out of the run, and returns their steps as skipped.
+func (in *inspection) dropClusters(failed map[string]bool) (refused []graph.Outcome) {
+	in.graph = in.graph.Only(func(step *graph.Step) bool { return !failed[step.Cluster] })
+	in.plan = slices.DeleteFunc(in.plan, func(o graph.Outcome) bool {
+		if failed[o.Step.Cluster] {
+			refused = append(refused, graph.Outcome{Step: o.Step, Action: graph.None, Status: graph.Skipped, Notes: []string{"failed its checks"}})
+		}
+		return failed[o.Step.Cluster]
+	})
+	return refused
+}
+
+func (s *Session) execute(ctx context.Context, job Job, in inspection, refused []graph.Outcome, removal bool) error {
+	tally, question, walk := report.Tally(in.plan), "", in.graph.Apply
+	if removal {
+		question, walk = "Delete these?", in.graph.Remove
+	} else if job.Confirm != nil {
+		question = job.Confirm(in.plan)
+	}
+	if tally != "" {
+		s.Report.Announce(in.plan)
+		s.Report.Say("Plan: %s.\n", tally)
+		if question != "" {
+			if err := s.Confirm(ctx, question); err != nil {
+				return err
+			}
+		}
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, s.timeout())
+	defer cancel()
+	start := time.Now()
+	stop := s.Report.Watch("working", count(in.plan, func(o graph.Outcome) bool { return o.Status == graph.Planned }))
+	outcomes := walk(ctx, s.Report)
+	stop()
+
+	undone := slices.ContainsFunc(outcomes, graph.Outcome.Undone)
+	changes := count(outcomes, func(o graph.Outcome) bool { return o.Action != graph.None })
+	switch {
+	case undone:
+		s.Report.Undone(outcomes)
+	case changes == 0:
+		s.Report.Say("Nothing to change.")
+	default:
+		s.Report.Say("Done: %s in %s.", report.Count(changes, "change"), time.Since(start).Round(100*time.Millisecond))
+	}
+	if job.Finished != nil {
+		job.Finished(append(outcomes, refused...))
+	}
+	if undone {
+		return ErrReported
+	}
+	return nil
+}
+
+func (s *Session) refuse(results []check.Result) error {
+	problems := count(results, func(r check.Result) bool { return r.Status == check.Fail })
+	s.Report.Say("\nFound %s. Nothing was changed.", report.Count(problems, "problem"))
+	return ErrReported
+}
+
+func count[T any](items []T, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}

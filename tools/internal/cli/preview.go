@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+func (s *Session) preview(in inspection) {
+	if settings.Output.Of(s.Settings) == "mermaid" {
+		s.Report.Raw(report.Mermaid(in.graph, in.plan))
+		return
+	}
+	s.Report.Plan(in.plan)
+	if tally := report.Tally(in.plan); tally != "" {
+		s.Report.Say("Plan: %s. Nothing was changed.", tally)
+	} else {
+		s.Report.Say("Nothing to change.")
+	}
+}
+
+// explain prints the script even after a failed check, since it is there to be
+// read; the exit code still says that it may be incomplete.
+func (s *Session) explain(in inspection, removal bool) error {
+	s.Report.Checks(in.results, false)
+	if slices.ContainsFunc(in.results, func(r check.Result) bool {
+		return r.Status == check.Fail && strings.HasPrefix(r.Check, "setting")
+	}) {
+		return s.refuse(in.results)
+	}
+	var steps []*graph.Step
+	for _, o := range in.plan {
+		if !removal || o.Action == graph.Delete {
+			steps = append(steps, o.Step)
+		}
+	}
+	script := "#!/bin/sh\n" + shell.Comment("What `task "+s.Name+"` does, one command after another.\n"+
+		"Unlike the task, this does not look before it writes: read it before you run it.") +
+		"\nset -eu\n\n" + report.Commands(steps, removal)
+	if s.Report.JSON {
+		s.Report.Record(struct {
+			Script string `json:"script"`
+		}{script})
+	} else {
+		s.Report.Raw(fault.Scrub(script))
+	}
+	if check.Failed(in.results) {
+		return s.refuse(in.results)
+	}
+	return nil
+}
+
+// Drift lists every resource that is missing or differs, and then ends with ErrDrift.
+func (s *Session) Drift(ctx context.Context, job Job) error {
+	whole, err := graph.New(job.Steps)
+	if err != nil {
+		return err
+	}
+	in := inspection{graph: whole.WithNeeds(job.Select)}
+	in.look(ctx, s, job.Checks, in.graph)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	in.addFindings(in.graph.Plan(), failedClusters(in.results), false)
+	s.Report.Checks(in.results, false)
+	if check.Failed(in.results) {
+		s.Report.Say("\nCould not compare.")
+		return ErrReported
+	}
+	var shown []graph.Outcome
+	differing := 0
+	for _, o := range in.graph.Plan() {
+		if o.Step.Kind != graph.Resource {
+			continue
+		}
+		for _, conflict := range fault.Split(o.State.Conflict) {
+			o.Notes = append(o.Notes, conflict.Error())
+		}
+		if o.Status == graph.Planned || len(o.State.Left) > 0 || o.State.Conflict != nil {
+			o.Status = graph.Differs
+			differing++
+		}
+		if o.Status == graph.Differs || s.Report.JSON {
+			shown = append(shown, o)
+		}
+	}
+	s.Report.Plan(shown)
+	if differing == 0 {
+		s.Report.Say("No drift.")
+		return nil
+	}
+	s.Report.Say("Drift in %s.", report.Count(differing, "resource"))
+	s.Report.Next(job.Next...)
+	return ErrDrift
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/term"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+// Session is one run of one command.
+type Session struct {
+	Process
+	// Name is the command's.
+	Name       string
+	Invocation settings.Invocation
+	Settings   *settings.Values
+	Report     *report.Reporter
+}
+
+// Task spells out a command for the user to run, on the same cluster as this one.
+func (s *Session) Task(name string, args ...string) string {
+	runner := []string{"task"}
+	if _, err := exec.LookPath("task"); err != nil {
+		runner = []string{"go", "tool", "task"}
+	}
+	return shell.Line(slices.Concat(runner, []string{name}, s.Settings.CommandLine(), args)...)
+}
+
+// Require stops a command whose settings are faulty, having shown every fault.
+// A command that goes on to a Job and can build it from faulty settings gives
+// the job the settings' checks instead, so that all faults come in one run.
+func (s *Session) Require(ctx context.Context, uses settings.Uses) error {
+	if slices.Contains(uses.Required, settings.ClusterName.Setting) {
+		if err := s.Settings.Unconfigured(); err != nil {
+			return err
+		}
+	}
+	results := check.Run(ctx, s.Settings.Checks("", uses))
+	s.Report.Checks(results, false)
+	if check.Failed(results) {
+		return ErrReported
+	}
+	return nil
+}
+
+// Previewing reports whether this run may only show what it would do.
+func (s *Session) Previewing() bool {
+	v := s.Settings
+	return settings.DryRun.Of(v) || settings.Explain.Of(v) || settings.Output.Of(v) == "mermaid"
+}
+
+// Interactive reports whether there is a terminal to ask questions on.
+func (s *Session) Interactive() bool {
+	f, ok := s.Stdin.(*os.File)
+	return ok && term.IsTerminal(f.Fd())
+}
+
+// Confirm asks a yes-or-no question, unless Task's --yes has answered it.
+func (s *Session) Confirm(ctx context.Context, question string) error {
+	if s.Settings.AssumeYes {
+		return nil
+	}
+	if !s.Interactive() {
+		return fault.New("nothing was changed: this needs confirmation, and there is no terminal to ask on").
+			Fix("Run `%s` if the above is what you want.", s.Task(s.Name, "--yes"))
+	}
+	s.Report.Ask(question + " [y/N]")
+	answered := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(s.Stdin).ReadString('\n') // End of input is a no.
+		answered <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case answer := <-answered:
+		if answer != "y" && answer != "yes" {
+			return fault.New("not confirmed, so nothing was changed")
+		}
+		return nil
+	}
+}

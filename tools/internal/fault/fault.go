@@ -1,0 +1,67 @@
+// Package fault holds errors that tell the user what to do about them.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Error is a cause together with its remedy.
+type Error struct {
+	cause   error
+	fix     string
+	warning bool
+}
+
+// New describes a cause, as fmt.Errorf does. Add the remedy with Fix.
+func New(format string, args ...any) *Error {
+	return &Error{cause: fmt.Errorf(format, args...)}
+}
+
+// Warn describes something that the user should know but that stops nothing.
+func Warn(format string, args ...any) *Error {
+	return &Error{cause: fmt.Errorf(format, args...), warning: true}
+}
+
+// Fix sets the remedy.
+func (e *Error) Fix(format string, args ...any) error {
+	e.fix = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string { return e.cause.Error() }
+func (e *Error) Unwrap() error { return e.cause }
+
+// FixOf returns the outermost remedy in err, or "".
+func FixOf(err error) string {
+	var e *Error
+	for errors.As(err, &e) {
+		if e.fix != "" {
+			return e.fix
+		}
+		err = e.cause
+	}
+	return ""
+}
+
+// IsWarning reports whether err was made by Warn.
+func IsWarning(err error) bool {
+	var e *Error
+	return errors.As(err, &e) && e.warning
+}
+
+// Split undoes errors.Join, so that each fault can be shown with its own fix.
+func Split(err error) []error {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []error{err}
+	}
+	var all []error
+	for _, e := range joined.Unwrap() {
+		all = append(all, Split(e)...)
+	}
+	return all
+}

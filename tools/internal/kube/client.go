@@ -1,0 +1,185 @@
+// Package kube connects to Kubernetes clusters, and holds what every step that writes to one shares.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/web"
+)
+
+// AccessCheck is the check that every check of the management cluster needs.
+const AccessCheck = "mgmt/access"
+
+// Scheme knows Kubernetes's own types, CRDs and HyperShift's.
+var Scheme = runtime.NewScheme()
+
+func init() {
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(Scheme), apiextensionsv1.AddToScheme(Scheme), hyperv1.AddToScheme(Scheme)))
+	// The libraries also return the errors that they log, and their lines would break the live view.
+	klog.SetLogger(logr.Discard())
+	klog.SetOutput(io.Discard)
+	log.SetLogger(logr.Discard())
+}
+
+// Client talks to one cluster. Change live objects with Patch and never with
+// Update, which would drop the fields that our API types do not know.
+type Client struct {
+	client.Client
+	// Clientset serves discovery, logs and token requests.
+	Clientset kubernetes.Interface
+	Config    *rest.Config
+
+	unusable error
+	uid      struct {
+		sync.Mutex
+		value string
+		err   error
+	}
+}
+
+// Management connects to the management cluster. If the kubeconfig is faulty,
+// every call fails and Access says why, so that other checks can still run.
+func Management(v *settings.Values) *Client {
+	setting, paths := settings.MgmtKubeconfig.Name, []string{settings.MgmtKubeconfig.Of(v)}
+	if !v.IsSet(settings.MgmtKubeconfig.Setting) {
+		paths = []string{clientcmd.RecommendedHomeFile}
+		if v.IsSet(settings.Kubeconfig.Setting) {
+			setting, paths = settings.Kubeconfig.Name, filepath.SplitList(settings.Kubeconfig.Of(v))
+		}
+	}
+	c, err := FromFiles(setting, paths, settings.MgmtContext.Of(v))
+	if err != nil {
+		return failing(err)
+	}
+	return c
+}
+
+// FromFiles connects with kubeconfig files, merged as kubectl does. Errors name the setting.
+func FromFiles(setting string, paths []string, contextName string) (*Client, error) {
+	shown := strings.Join(paths, ", ")
+	fix := fmt.Sprintf("Log in to the cluster with `oc login`, or set %s to its kubeconfig.", setting)
+	if !slices.ContainsFunc(paths, files.Exists) {
+		return nil, fault.New("%s: there is no kubeconfig at %s", setting, shown).Fix("%s", fix)
+	}
+	raw, err := (&clientcmd.ClientConfigLoadingRules{Precedence: paths}).Load()
+	if err != nil {
+		// The parser's message may quote the file, which holds credentials.
+		return nil, fault.New("%s: %s cannot be read as a kubeconfig", setting, shown).Fix("%s", fix)
+	}
+	// Unlike the deferred loader, this never falls back to a pod's service account.
+	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, fault.New("%s: %s: %w", setting, shown, err).Fix("%s `oc config get-contexts` lists its contexts.", fix)
+	}
+	return New(config)
+}
+
+// FromKubeconfig connects with the content of a kubeconfig.
+func FromKubeconfig(content []byte) (*Client, error) {
+	config, err := clientcmd.RESTConfigFromKubeConfig(content)
+	if err != nil {
+		return nil, errors.New("the kubeconfig cannot be parsed")
+	}
+	return New(config)
+}
+
+// New connects with config. It sends nothing yet.
+func New(config *rest.Config) (*Client, error) {
+	fault.Hide(config.BearerToken)
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // The API server's own fairness rules say when to back off.
+	config.UserAgent, config.WarningHandler = "hcpkit", rest.NoWarnings{}
+	if config.Transport == nil {
+		config.Wrap(web.Retrying)
+	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig for %s: %w", config.Host, err)
+	}
+	c := &Client{Config: config}
+	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	c.Client, err = client.New(config, client.Options{Scheme: Scheme, HTTPClient: httpClient, FieldOwner: "hcpkit"})
+	return c, err
+}
+
+type failingTransport struct{ err error }
+
+func (t failingTransport) RoundTrip(*http.Request) (*http.Response, error) { return nil, t.err }
+
+func failing(cause error) *Client {
+	c, err := New(&rest.Config{Host: "https://kubeconfig.invalid", Transport: failingTransport{cause}})
+	utilruntime.Must(err) // This configuration is constant.
+	c.unusable = cause
+	return c
+}
+
+// UID identifies the cluster by its kube-system namespace. It is read once,
+// and its error says how to regain access.
+func (c *Client) UID(ctx context.Context) (string, error) {
+	c.uid.Lock()
+	defer c.uid.Unlock()
+	if c.uid.value == "" && c.uid.err == nil {
+		c.uid.value, c.uid.err = c.readUID(ctx)
+	}
+	return c.uid.value, c.uid.err
+}
+
+func (c *Client) readUID(ctx context.Context) (string, error) {
+	if c.unusable != nil {
+		return "", c.unusable
+	}
+	var ns corev1.Namespace
+	err := c.Clientset.CoreV1().RESTClient().Get().Resource("namespaces").Name("kube-system").Do(ctx).Into(&ns)
+	switch {
+	case err == nil:
+		return string(ns.UID), nil
+	case apierrors.IsUnauthorized(err):
+		return "", fault.New("the cluster at %s does not accept the kubeconfig's credentials", c.Config.Host).Fix("Log in again with `oc login`.")
+	case apierrors.IsForbidden(err):
+		return "", fault.New("the cluster at %s: %w", c.Config.Host, err).Fix("Use the kubeconfig of a cluster administrator.")
+	default:
+		return "", fault.New("cannot reach the cluster at %s: %w", c.Config.Host, err).
+			Fix("Check the network, and that the kubeconfig and its context name the right cluster.")
+	}
+}
+
+// Access checks that the management cluster answers.
+func (c *Client) Access() check.Check {
+	return check.Check{
+		Name:  AccessCheck,
+		Needs: []string{settings.MgmtKubeconfig.CheckName(), settings.Kubeconfig.CheckName()},
+		Run: func(ctx context.Context) (string, error) {
+			_, err := c.UID(ctx)
+			return "the management cluster answers at " + c.Config.Host, err
+		},
+	}
+}

@@ -1,0 +1,184 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/shell"
+)
+
+// The label that marks what hcpkit created.
+const (
+	OwnerLabel = "app.kubernetes.io/managed-by"
+	Owner      = "hcpkit"
+)
+
+// Meta names an object that hcpkit is about to create, and marks it as ours.
+func Meta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{OwnerLabel: Owner}}
+}
+
+// Owned reports whether hcpkit created the object.
+func Owned(obj metav1.Object) bool { return obj.GetLabels()[OwnerLabel] == Owner }
+
+// AddLabels sets labels and keeps the others.
+func AddLabels(obj metav1.Object, labels map[string]string) {
+	all := map[string]string{}
+	maps.Copy(all, obj.GetLabels())
+	maps.Copy(all, labels)
+	obj.SetLabels(all)
+}
+
+// Absent reports that an object is not there, or not even its CRD.
+func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+
+// Find reads an object into obj, and reports whether it exists.
+func (c *Client) Find(ctx context.Context, namespace, name string, obj client.Object) (bool, error) {
+	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj)
+	if Absent(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// ListAny is List for a kind whose CRD may not be installed.
+func (c *Client) ListAny(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if err := c.List(ctx, list, options...); !Absent(err) {
+		return err
+	}
+	return nil
+}
+
+// Ensure creates obj unless it exists, as it does after a lost reply or a concurrent run.
+func (c *Client) Ensure(ctx context.Context, obj client.Object, options ...client.CreateOption) error {
+	return client.IgnoreAlreadyExists(c.Create(ctx, obj, options...))
+}
+
+// Change sends what edit does to obj as a merge patch, which leaves unknown
+// fields alone. A list is replaced whole, so edit lists of objects with a JSON patch instead.
+func (c *Client) Change(ctx context.Context, obj client.Object, edit func()) error {
+	before := client.MergeFrom(obj.DeepCopyObject().(client.Object))
+	edit()
+	return c.Patch(ctx, obj, before)
+}
+
+// Discard deletes obj, which may be gone already.
+func (c *Client) Discard(ctx context.Context, obj client.Object) error {
+	if err := c.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground)); !Absent(err) {
+		return err
+	}
+	return nil
+}
+
+// DiscardAndWait deletes obj and waits until it is gone, naming the finalizers that hold it.
+func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
+	if err := c.Discard(ctx, obj); err != nil {
+		return err
+	}
+	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+		live := obj.DeepCopyObject().(client.Object)
+		found, err := c.Find(ctx, obj.GetNamespace(), obj.GetName(), live)
+		if found && len(live.GetFinalizers()) > 0 {
+			graph.Progress(ctx, "held by finalizer %s", strings.Join(live.GetFinalizers(), ", "))
+		}
+		return !found, err
+	})
+}
+
+// Title names an object for people: "Secret clusters/demo-hc-pull-secret".
+func Title(obj client.Object) string {
+	kind := fmt.Sprintf("%T", obj)
+	if gvk, err := apiutil.GVKForObject(obj, Scheme); err == nil {
+		kind = gvk.Kind
+	}
+	return kind + " " + strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
+}
+
+// Manifest is obj as one would write it: with its kind, and without a status.
+func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
+	gvk, err := apiutil.GVKForObject(obj, Scheme)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj.DeepCopyObject())
+	if err != nil {
+		return nil, err
+	}
+	manifest := &unstructured.Unstructured{Object: fields}
+	manifest.SetGroupVersionKind(gvk)
+	unstructured.RemoveNestedField(fields, "status")
+	return manifest, nil
+}
+
+// YAML writes objects as one stream of manifests.
+func YAML(objects ...client.Object) (string, error) {
+	documents := make([]string, len(objects))
+	for i, obj := range objects {
+		manifest, err := Manifest(obj)
+		if err != nil {
+			return "", err
+		}
+		text, err := yaml.Marshal(manifest.Object)
+		if err != nil {
+			return "", err
+		}
+		documents[i] = string(text)
+	}
+	return strings.Join(documents, "---\n"), nil
+}
+
+// ExplainCreate is the command that creates objects. They must hold no secret.
+func ExplainCreate(objects ...client.Object) []string {
+	text, err := YAML(objects...)
+	if err != nil {
+		return []string{shell.Comment("Cannot be shown: " + err.Error()), "exit 1"}
+	}
+	return []string{shell.Pipe(text, "oc create --filename -")}
+}
+
+// OC is an oc command that acts on obj: OC(obj, "delete").
+func OC(obj client.Object, verb string, args ...string) string {
+	kind, _, _ := strings.Cut(Title(obj), " ")
+	words := []string{"oc", verb, strings.ToLower(kind), obj.GetName()}
+	if obj.GetNamespace() != "" {
+		words = append(words, "--namespace", obj.GetNamespace())
+	}
+	return shell.Cmd(append(words, args...)...)
+}
+
+// ObjectStep creates want if it is missing, and removes it if hcpkit created
+// it. It never changes one that exists. Replace Explain if want holds a secret.
+func (c *Client) ObjectStep(name string, want client.Object, needs ...string) *graph.Step {
+	fresh := func() client.Object { return want.DeepCopyObject().(client.Object) }
+	AddLabels(want, map[string]string{OwnerLabel: Owner})
+	return &graph.Step{
+		Name: name, Title: Title(want), Needs: needs,
+		Look: func(ctx context.Context) (graph.State, error) {
+			live := fresh()
+			live.SetLabels(nil) // Decoding would merge into them.
+			found, err := c.Find(ctx, want.GetNamespace(), want.GetName(), live)
+			state := graph.State{Exists: found, Foreign: found && !Owned(live)}
+			if live.GetDeletionTimestamp() != nil {
+				state.Conflict = fault.New("%s is being deleted", Title(want)).Fix("Wait until it is gone, and run the task again.")
+			}
+			return state, err
+		},
+		Apply:         func(ctx context.Context, _ graph.State) error { return c.Ensure(ctx, fresh()) },
+		Remove:        func(ctx context.Context) error { return c.DiscardAndWait(ctx, fresh()) },
+		Explain:       func() []string { return ExplainCreate(want) },
+		ExplainRemove: func() []string { return []string{OC(want, "delete")} },
+	}
+}

@@ -1,0 +1,26 @@
+package report
+
+import "hcpkit/tools/internal/check"
+
+// Checks writes the results, failures last so that they stay on screen.
+// Those that passed are shown to people only if all is set.
+func (r *Reporter) Checks(results []check.Result, all bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	marks := map[check.Status]string{
+		check.OK: r.paint(green, markOK), check.Warn: r.paint(yellow, markWarn), check.Fail: r.paint(red, markFail),
+	}
+	for _, status := range []check.Status{check.OK, check.Warn, check.Fail} {
+		for _, result := range results {
+			if result.Status != status {
+				continue
+			}
+			if r.JSON {
+				r.record(result)
+			}
+			if all || status != check.OK {
+				r.say(r.wrap(marks[status]+" ", r.inCluster(result.Cluster, result.Message)) + r.fixLine(result.Fix))
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+// Package settings defines every setting once, and resolves each from the
+// command line, the environment, the settings file or its default.
+package settings
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Group is a heading in .env.example and in the reference.
+type Group struct {
+	Order int
+	Title string
+	// Platform, if set, is the only platform on which the group is checked.
+	Platform string
+	// Arguments are given to single tasks. Their names are common words that
+	// other software exports too, so only the tasks that read them check them.
+	Arguments bool
+}
+
+// Setting is one row of the table.
+type Setting struct {
+	Name    string
+	Group   Group
+	Meaning string
+	// Default is the value, or with Derive a description of it.
+	Default string
+	// Derive computes the default. It returns "" while what it derives from is missing.
+	Derive  func(*Values) string
+	Example string
+	// Path values are made absolute, and never quoted back if they look like file content.
+	Path   bool
+	Secret bool
+
+	check func(string) error
+}
+
+// Key is a setting with the type of its value.
+type Key[T any] struct {
+	*Setting
+	parse Parser[T]
+}
+
+// Parser checks and normalises a value. Its error completes the sentence
+// `NAME is "value", but ...`.
+type Parser[T any] func(string) (T, error)
+
+var table = map[string]*Setting{}
+
+func define[T any](parse Parser[T], s Setting) Key[T] {
+	if table[s.Name] != nil {
+		panic("setting defined twice: " + s.Name)
+	}
+	s.check = func(text string) error {
+		_, err := parse(text)
+		return err
+	}
+	table[s.Name] = &s
+	return Key[T]{&s, parse}
+}
+
+// Of returns the setting's value. It is the zero value when the setting is
+// missing or faulty, which Values.Checks reports.
+func (k Key[T]) Of(v *Values) T {
+	var zero T
+	text := v.Text(k.Setting)
+	if text == "" || v.fault(k.Setting) != nil {
+		return zero
+	}
+	value, _ := k.parse(text) // fault has just accepted it.
+	return value
+}
+
+// CheckName is the name of the check that fails when the setting is faulty, for check.Check.Needs.
+func (s *Setting) CheckName() string { return "setting/" + s.Name }
+
+// All lists the table by group, then by name.
+func All() []*Setting {
+	all := make([]*Setting, 0, len(table))
+	for _, s := range table {
+		all = append(all, s)
+	}
+	slices.SortFunc(all, func(a, b *Setting) int {
+		return cmp.Or(cmp.Compare(a.Group.Order, b.Group.Order), cmp.Compare(a.Name, b.Name))
+	})
+	return all
+}
+
+// Lookup returns the setting of that name, or nil.
+func Lookup(name string) *Setting { return table[name] }

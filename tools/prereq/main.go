@@ -1,0 +1,34 @@
+// Command prereq does what needs neither a cloud nor a cluster. It builds in
+// seconds, so a broken settings file is reported before any larger helper is built.
+package main
+
+import (
+	"context"
+	"slices"
+
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/settings"
+)
+
+func main() {
+	cli.Main(
+		cli.Command{Name: "readable", Run: readable},
+		cli.Command{Name: "platform", Run: printPlatform},
+	)
+}
+
+// readable passes when the settings say which helper to build.
+func readable(ctx context.Context, s *cli.Session) error {
+	if settings.Platform.Of(s.Settings) == "" {
+		return s.Require(ctx, settings.Uses{})
+	}
+	if len(s.Args) > 0 && slices.Contains([]string{"setup", "plan", "prereq:validate", "teardown"}, s.Args[0]) {
+		return s.Settings.Unconfigured()
+	}
+	return nil
+}
+
+func printPlatform(_ context.Context, s *cli.Session) error {
+	s.Report.Print("%s", settings.Platform.Of(s.Settings))
+	return nil
+}
