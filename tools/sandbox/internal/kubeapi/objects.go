@@ -1,0 +1,107 @@
+package kubeapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clientscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// NewScheme knows Kubernetes's own types, CRDs and HyperShift's.
+func NewScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(clientscheme.AddToScheme(scheme))
+	utilruntime.Must(extv1.AddToScheme(scheme))
+	utilruntime.Must(hyperv1.AddToScheme(scheme))
+	return scheme
+}
+
+// Apply sends object by forced server-side apply, and reads the result into it.
+func Apply(ctx context.Context, c client.Client, manager string, object client.Object) error {
+	kind, err := c.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	data, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	if err := c.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, data), client.FieldOwner(manager), client.ForceOwnership); err != nil {
+		return fmt.Errorf("apply %s %s: %w", kind.Kind, object.GetName(), err)
+	}
+	return nil
+}
+
+// SetStatus replaces an object's status and nothing else, so spec fields that our types lack
+// survive. If object has a resource version, a newer one on the server is a conflict.
+func SetStatus(ctx context.Context, c client.Client, object client.Object, status any) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch := []operation{{"add", "/status", status}}
+	if version := object.GetResourceVersion(); version != "" {
+		patch = append(patch, operation{"replace", "/metadata/resourceVersion", version})
+	}
+	data, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return c.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, data))
+}
+
+// OpenCRD defines a kind that accepts any content.
+func OpenCRD(kind schema.GroupVersionKind, scope extv1.ResourceScope) *extv1.CustomResourceDefinition {
+	plural, _ := meta.UnsafeGuessKindToResource(kind)
+	return &extv1.CustomResourceDefinition{
+		TypeMeta:   metav1.TypeMeta{APIVersion: extv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
+		ObjectMeta: metav1.ObjectMeta{Name: plural.Resource + "." + kind.Group},
+		Spec: extv1.CustomResourceDefinitionSpec{
+			Group: kind.Group, Scope: scope,
+			Names: extv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural.Resource, Singular: strings.ToLower(kind.Kind)},
+			Versions: []extv1.CustomResourceDefinitionVersion{{
+				Name: kind.Version, Served: true, Storage: true,
+				Schema:       &extv1.CustomResourceValidation{OpenAPIV3Schema: &extv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
+				Subresources: &extv1.CustomResourceSubresources{Status: &extv1.CustomResourceSubresourceStatus{}},
+			}},
+		},
+	}
+}
+
+// InstallCRDs applies the definitions and waits until they are served.
+func InstallCRDs(ctx context.Context, c client.Client, manager string, crds ...*extv1.CustomResourceDefinition) error {
+	for _, crd := range crds {
+		if err := Apply(ctx, c, manager, crd.DeepCopy()); err != nil {
+			return err
+		}
+	}
+	for _, crd := range crds {
+		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) {
+			_, err := c.RESTMapper().RESTMapping(kind, crd.Spec.Versions[0].Name)
+			if meta.IsNoMatchError(err) {
+				return false, nil
+			}
+			return true, err
+		})
+		if err != nil {
+			return fmt.Errorf("wait for CRD %s: %w", crd.Name, err)
+		}
+	}
+	return nil
+}

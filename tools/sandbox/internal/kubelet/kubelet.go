@@ -1,0 +1,115 @@
+// Package kubelet simulates all that runs on or beside a cluster's nodes: the scheduler, the
+// kubelets, the volume provisioner and the load balancer controller. It runs no container.
+// Kubernetes's own controllers turn Deployments, StatefulSets and Jobs into Pods above it.
+package kubelet
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hcpkit/tools/sandbox/internal/pki"
+)
+
+// Annotations that cause faults. The value is the reason given in the Pod's log.
+const (
+	// CrashAnnotation puts a Pod in CrashLoopBackOff.
+	CrashAnnotation = "sandbox.hcpkit/crash"
+	// PendingAnnotation keeps a LoadBalancer Service without an address, or a claim without a volume.
+	PendingAnnotation = "sandbox.hcpkit/pending"
+)
+
+// Program stands in for the first container of a Pod that runs to completion. Its image is taken
+// to name no user. files holds the mounted Secrets and ConfigMaps by path.
+type Program struct {
+	Matches func(*corev1.Pod) bool
+	Run     func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error
+}
+
+// Kubelet serves every Node of one API server.
+type Kubelet struct {
+	client    client.Client
+	live      client.Reader
+	port      int
+	addresses atomic.Uint32
+
+	mu       sync.Mutex
+	programs []Program
+	sessions map[types.NamespacedName]*session
+}
+
+// Add runs a Kubelet in mgr. It serves Pod logs to clients that ca vouches for, until ctx ends.
+func Add(ctx context.Context, mgr manager.Manager, ca *pki.CA) (*Kubelet, error) {
+	k := &Kubelet{client: mgr.GetClient(), live: mgr.GetAPIReader(), sessions: map[types.NamespacedName]*session{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLog)
+	address, err := ca.Serve(ctx, "kubelet", tls.RequireAndVerifyClientCert, mux)
+	if err != nil {
+		return nil, err
+	}
+	k.port = address.Port
+
+	waiting := handler.EnqueueRequestsFromMapFunc(k.waitingPods)
+	return k, errors.Join(
+		builder.ControllerManagedBy(mgr).For(&corev1.Pod{}).
+			Watches(&corev1.Node{}, waiting).Watches(&corev1.PersistentVolumeClaim{}, waiting).
+			WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(QuietConflicts(k.syncPod)),
+		builder.ControllerManagedBy(mgr).For(&corev1.Service{}).Complete(QuietConflicts(k.syncService)),
+		builder.ControllerManagedBy(mgr).For(&corev1.PersistentVolumeClaim{}).
+			Watches(&storagev1.StorageClass{}, handler.EnqueueRequestsFromMapFunc(k.pendingClaims)).Complete(QuietConflicts(k.syncClaim)),
+	)
+}
+
+// Handle runs program for the Pods that it matches.
+func (k *Kubelet) Handle(program Program) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.programs = append(k.programs, program)
+}
+
+// Log adds a line to a running Pod's log.
+func (k *Kubelet) Log(pod types.NamespacedName, line string) {
+	if s := k.session(pod); s != nil {
+		s.append([]byte(line + "\n"))
+	}
+}
+
+func (k *Kubelet) program(pod *corev1.Pod) *Program {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, program := range k.programs {
+		if program.Matches(pod) {
+			return &program
+		}
+	}
+	return nil
+}
+
+// waitingPods lists the Pods that a new Node or a bound claim may let through.
+func (k *Kubelet) waitingPods(ctx context.Context, changed client.Object) []reconcile.Request {
+	var pods corev1.PodList
+	if err := k.client.List(ctx, &pods, client.InNamespace(changed.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+		return nil // They are retried on a timer too.
+	}
+	var requests []reconcile.Request
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; pod.Spec.NodeName == "" || pod.Spec.NodeName == changed.GetName() {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(pod)})
+		}
+	}
+	return requests
+}

@@ -1,0 +1,147 @@
+package kubelet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// mountError keeps a Pod in ContainerCreating.
+type mountError struct{ volume, cause string }
+
+func (e mountError) Error() string {
+	return fmt.Sprintf("MountVolume.SetUp failed for volume %q : %s", e.volume, e.cause)
+}
+
+// source is a Secret or ConfigMap that fills a volume.
+type source struct {
+	object   client.Object
+	name     string
+	items    []corev1.KeyToPath
+	optional *bool
+}
+
+func sources(volume corev1.Volume) []source {
+	var found []source
+	if s := volume.Secret; s != nil {
+		found = append(found, source{&corev1.Secret{}, s.SecretName, s.Items, s.Optional})
+	}
+	if c := volume.ConfigMap; c != nil {
+		found = append(found, source{&corev1.ConfigMap{}, c.Name, c.Items, c.Optional})
+	}
+	if volume.Projected != nil {
+		for _, part := range volume.Projected.Sources {
+			if s := part.Secret; s != nil {
+				found = append(found, source{&corev1.Secret{}, s.Name, s.Items, s.Optional})
+			}
+		}
+	}
+	return found
+}
+
+// mount returns the files that the Pod's first container sees.
+func (k *Kubelet) mount(ctx context.Context, pod *corev1.Pod) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, volume := range pod.Spec.Volumes {
+		content := map[string][]byte{}
+		for _, from := range sources(volume) {
+			data, err := k.read(ctx, pod.Namespace, volume.Name, from)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(content, data)
+		}
+		for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+			for name, data := range content {
+				switch {
+				case mount.Name != volume.Name:
+				case mount.SubPath == "":
+					files[path.Join(mount.MountPath, name)] = data
+				case mount.SubPath == name:
+					files[path.Clean(mount.MountPath)] = data
+				}
+			}
+		}
+	}
+	return files, nil
+}
+
+func (k *Kubelet) read(ctx context.Context, namespace, volume string, from source) (map[string][]byte, error) {
+	optional := from.optional != nil && *from.optional
+	err := k.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: from.name}, from.object)
+	if apierrors.IsNotFound(err) && !optional {
+		return nil, mountError{volume, err.Error()}
+	} else if client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	data := map[string][]byte{}
+	switch object := from.object.(type) {
+	case *corev1.Secret:
+		maps.Copy(data, object.Data)
+	case *corev1.ConfigMap:
+		for key, value := range object.Data {
+			data[key] = []byte(value)
+		}
+	}
+	if len(from.items) == 0 {
+		return data, nil
+	}
+	chosen := map[string][]byte{}
+	for _, item := range from.items {
+		if value, found := data[item.Key]; found {
+			chosen[item.Path] = value
+		} else if !optional {
+			return nil, mountError{volume, "references non-existent key: " + item.Key}
+		}
+	}
+	return chosen, nil
+}
+
+// syncClaim binds a claim once its class exists. One that names no class takes a later default.
+func (k *Kubelet) syncClaim(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var claim corev1.PersistentVolumeClaim
+	if err := k.client.Get(ctx, request.NamespacedName, &claim); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	var classes storagev1.StorageClassList
+	if err := k.client.List(ctx, &classes); err != nil {
+		return reconcile.Result{}, err
+	}
+	phase := claim.Status.Phase
+	for _, class := range classes.Items {
+		wanted := claim.Spec.StorageClassName
+		if wanted == nil && class.Annotations[DefaultClassAnnotation] == "true" || wanted != nil && *wanted == class.Name {
+			phase = corev1.ClaimBound
+		}
+	}
+	if _, held := claim.Annotations[PendingAnnotation]; held {
+		phase = corev1.ClaimPending
+	}
+	if phase == claim.Status.Phase {
+		return reconcile.Result{}, nil
+	}
+	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: phase, AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests}
+	return reconcile.Result{}, client.IgnoreNotFound(k.client.Status().Update(ctx, &claim))
+}
+
+// DefaultClassAnnotation marks the default StorageClass.
+const DefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
+
+func (k *Kubelet) pendingClaims(ctx context.Context, _ client.Object) []reconcile.Request {
+	var claims corev1.PersistentVolumeClaimList
+	if err := k.client.List(ctx, &claims); err != nil {
+		return nil // Only when the manager is stopping.
+	}
+	var requests []reconcile.Request
+	for i := range claims.Items {
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&claims.Items[i])})
+	}
+	return requests
+}

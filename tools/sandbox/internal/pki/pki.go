@@ -1,0 +1,105 @@
+// Package pki issues the sandbox's certificates and serves TLS on loopback.
+package pki
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// Pair is a certificate and its private key.
+type Pair struct {
+	CertPEM, KeyPEM []byte
+	TLS             tls.Certificate
+}
+
+// CA is a certificate authority.
+type CA struct{ Pair }
+
+// NewCA makes a self-signed authority.
+func NewCA(name string) (*CA, error) {
+	pair, err := sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true,
+		KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign | x509.KeyUsageDigitalSignature,
+	}, nil)
+	return &CA{pair}, err
+}
+
+// Issue makes a certificate that serves on loopback, and identifies a client as user in groups.
+func (ca *CA) Issue(user string, groups ...string) (Pair, error) {
+	return sign(&x509.Certificate{
+		Subject:     pkix.Name{CommonName: user, Organization: groups},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		DNSNames:    []string{"localhost"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}, ca)
+}
+
+// Pool trusts this authority alone.
+func (ca *CA) Pool() *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AddCert(ca.TLS.Leaf)
+	return pool
+}
+
+// Serve answers HTTPS on a free loopback port until ctx ends.
+func (ca *CA) Serve(ctx context.Context, name string, clients tls.ClientAuthType, handler http.Handler) (*net.TCPAddr, error) {
+	pair, err := ca.Issue(name)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, TLSConfig: &tls.Config{
+		Certificates: []tls.Certificate{pair.TLS}, ClientAuth: clients, ClientCAs: ca.Pool(), MinVersion: tls.VersionTLS12,
+	}}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	go func() {
+		if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+			slog.Error("stopped serving", "server", name, "error", err)
+		}
+	}()
+	return listener.Addr().(*net.TCPAddr), nil //nolint:forcetypeassert // A TCP listener has a TCP address.
+}
+
+// NewKey makes a P-256 key and its PEM form.
+func NewKey() (*ecdsa.PrivateKey, []byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	der, err := x509.MarshalECPrivateKey(key)
+	return key, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), err
+}
+
+func sign(template *x509.Certificate, ca *CA) (Pair, error) {
+	key, keyPEM, err := NewKey()
+	if err != nil {
+		return Pair{}, err
+	}
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
+	parent, signer := template, any(key)
+	if ca != nil {
+		parent, signer = ca.TLS.Leaf, ca.TLS.PrivateKey
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
+	if err != nil {
+		return Pair{}, err
+	}
+	pair := Pair{CertPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), KeyPEM: keyPEM}
+	pair.TLS, err = tls.X509KeyPair(pair.CertPEM, pair.KeyPEM)
+	return pair, err
+}

@@ -1,0 +1,174 @@
+// Package process runs programs that cannot outlive the one that started them.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Process is a running program and whatever it starts.
+type Process struct {
+	cmd   *exec.Cmd
+	leash io.Closer
+	done  chan struct{}
+	err   error
+}
+
+// Start runs cmd in a process group of its own, led by a shell that kills the group when its
+// input closes. The kernel closes that input however this process ends, SIGKILL included.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	guard := exec.CommandContext(context.Background(), "/bin/sh", "-c", "trap '' INT TERM HUP; echo; read -r _; kill -s KILL 0")
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	leash, err := guard.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	armed, err := guard.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := guard.Start(); err != nil {
+		return nil, err
+	}
+	release := func() {
+		_ = leash.Close()
+		_ = guard.Wait() // It always ends by its own signal.
+	}
+	if _, err = armed.Read(make([]byte, 1)); err == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
+		err = cmd.Start()
+	}
+	if err != nil {
+		release()
+		return nil, fmt.Errorf("start %s: %w", cmd.Path, err)
+	}
+	p := &Process{cmd: cmd, leash: leash, done: make(chan struct{})}
+	go func() {
+		p.err = cmd.Wait()
+		release()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+// Stop kills the process group and waits for the program to end.
+func (p *Process) Stop() {
+	_ = p.leash.Close() // Closed already if the program has ended.
+	<-p.done
+}
+
+// Done is closed once the program has ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait returns how the program ended.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Signal sends sig to the whole process group, as a terminal does.
+func (p *Process) Signal(sig syscall.Signal) error {
+	select {
+	case <-p.done:
+		return os.ErrProcessDone
+	default:
+		return syscall.Kill(-p.cmd.SysProcAttr.Pgid, sig)
+	}
+}
+
+// ErrExited means that a server ended before it was ready.
+var ErrExited = errors.New("ended before it was ready")
+
+// Server is a program that runs until it is stopped.
+type Server struct {
+	Path string
+	Args []string
+	// Env is its whole environment.
+	Env []string
+	// Log is the file that its output is added to.
+	Log string
+	// Ready returns nil once it serves.
+	Ready func(context.Context) error
+}
+
+// Start returns when the server is ready. ctx bounds the wait, not the server's life.
+func (s Server) Start(ctx context.Context) (*Process, error) {
+	log, err := os.OpenFile(s.Log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.Path, s.Args...)
+	cmd.Env = append([]string{}, s.Env...)
+	cmd.Stdout, cmd.Stderr = log, log
+	p, err := Start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	for {
+		if err = s.probe(ctx); err == nil {
+			return p, nil
+		}
+		select {
+		case <-p.done:
+			return nil, fmt.Errorf("%s %w; %s ends:\n%s", filepath.Base(s.Path), ErrExited, s.Log, Tail(s.Log, 5))
+		case <-ctx.Done():
+			p.Stop()
+			return nil, fmt.Errorf("%s did not become ready (see %s): %w", filepath.Base(s.Path), s.Log, err)
+		case <-time.After(150 * time.Millisecond):
+		}
+	}
+}
+
+func (s Server) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	return s.Ready(ctx)
+}
+
+// Retry calls start again when a server ended early: another program can take a port between
+// FreePort and the server's own bind.
+func Retry(start func() error) error {
+	err := start()
+	for try := 1; try < 3 && errors.Is(err, ErrExited); try++ {
+		err = start()
+	}
+	return err
+}
+
+// FreePort finds a free loopback port below the range that outgoing connections draw from, so
+// that a server can restart on it.
+func FreePort(ctx context.Context) (int, error) {
+	var err error
+	for range 100 {
+		port := 20000 + rand.IntN(9999) //nolint:gosec // Not a secret.
+		var listener net.Listener
+		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			return port, listener.Close()
+		}
+	}
+	return 0, fmt.Errorf("find a free loopback port: %w", err)
+}
+
+// Tail returns the last lines of a log, or why it cannot be read.
+func Tail(path string, count int) string {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err.Error()
+	}
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	return strings.Join(lines[max(0, len(lines)-count):], "\n")
+}

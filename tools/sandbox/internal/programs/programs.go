@@ -1,0 +1,141 @@
+// Package programs finds etcd, kube-apiserver and kube-controller-manager, or gets them once per user.
+package programs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// builtMinor and builtVersion are those of k8s.io/kubernetes in kubebuild/go.mod.
+const (
+	builtMinor   = "37"
+	builtVersion = "v1." + builtMinor + ".2"
+)
+
+var names = []string{"etcd", "kube-apiserver", "kube-controller-manager"}
+
+// Set holds the programs' absolute paths.
+type Set struct {
+	Etcd, APIServer, ControllerManager string
+}
+
+// Find looks in KUBEBUILDER_ASSETS, on PATH and in the user's cache. Failing those it fills the
+// cache, from conda-forge or from the module in the folder source, and says so on progress.
+func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
+	if set, ok := in(append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...)...); ok {
+		return set, nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return Set{}, fmt.Errorf("find a cache folder for etcd and Kubernetes (or set KUBEBUILDER_ASSETS): %w", err)
+	}
+	cache = filepath.Join(cache, "hcpkit")
+	if err := os.MkdirAll(cache, 0o750); err != nil {
+		return Set{}, err
+	}
+	lock := flock.New(filepath.Join(cache, "programs.lock"))
+	defer lock.Close()
+	if locked, err := lock.TryLock(); err == nil && !locked {
+		fmt.Fprintln(progress, "Waiting for another sandbox to get etcd and Kubernetes.")
+	}
+	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+		return Set{}, fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+
+	conda, built := filepath.Join(cache, "conda-forge"), filepath.Join(cache, "kubernetes-"+builtVersion)
+	for _, dir := range []string{conda, built} {
+		if set, ok := cached(dir); ok {
+			return set, nil
+		}
+	}
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		fmt.Fprintf(progress, "Installing etcd and Kubernetes from conda-forge into %s, once.\n", conda)
+		set, err := fill(conda, func() error {
+			return run(ctx, cache, "micromamba", "create", "--yes", "--quiet", "--prefix", conda,
+				"--override-channels", "--channel", "conda-forge", "etcd", "kubernetes-server")
+		})
+		if err == nil || ctx.Err() != nil {
+			return set, err
+		}
+		fmt.Fprintf(progress, "That failed: %v\n", err)
+	}
+	fmt.Fprintf(progress, "Building etcd and Kubernetes %s into %s, once. This takes about 10 minutes on 2 cores.\n", builtVersion, built)
+	set, err := fill(built, func() error { return build(ctx, source, filepath.Join(built, "bin")) })
+	if err != nil {
+		return Set{}, fmt.Errorf("%w\nTo skip the build, set KUBEBUILDER_ASSETS to a folder that holds %v", err, names)
+	}
+	return set, nil
+}
+
+// in takes each program from the first of dirs that has it.
+func in(dirs ...string) (Set, bool) {
+	var paths []string
+	for _, name := range names {
+		for _, dir := range dirs {
+			path, err := filepath.Abs(filepath.Join(dir, name))
+			if dir == "" || err != nil {
+				continue
+			}
+			if _, err := exec.LookPath(path); err == nil {
+				paths = append(paths, path)
+				break
+			}
+		}
+	}
+	if len(paths) < len(names) {
+		return Set{}, false
+	}
+	return Set{Etcd: paths[0], APIServer: paths[1], ControllerManager: paths[2]}, true
+}
+
+// cached trusts a folder only if fill finished it.
+func cached(dir string) (Set, bool) {
+	if _, err := os.Stat(filepath.Join(dir, ".complete")); err != nil {
+		return Set{}, false
+	}
+	return in(filepath.Join(dir, "bin"))
+}
+
+func fill(dir string, get func() error) (Set, error) {
+	if err := os.RemoveAll(dir); err != nil {
+		return Set{}, err
+	}
+	if err := get(); err != nil {
+		return Set{}, err
+	}
+	set, ok := in(filepath.Join(dir, "bin"))
+	if !ok {
+		return Set{}, fmt.Errorf("%s lacks one of %v", dir, names)
+	}
+	return set, os.WriteFile(filepath.Join(dir, ".complete"), nil, 0o600)
+}
+
+func build(ctx context.Context, source, bin string) error {
+	const version = " -X k8s.io/component-base/version."
+	flags := "-s -w" + version + "gitVersion=" + builtVersion + version + "gitMajor=1" + version + "gitMinor=" + builtMinor
+	err := run(ctx, source, "go", "build", "-buildvcs=false", "-ldflags", flags, "-o", filepath.Join(bin, "kubebuild"), ".")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		err = errors.Join(err, os.Symlink("kubebuild", filepath.Join(bin, name)))
+	}
+	return err
+}
+
+func run(ctx context.Context, dir, program string, args ...string) error {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s %s: %w\n%s", program, args[0], err, output[max(0, len(output)-2000):])
+	}
+	return nil
+}
