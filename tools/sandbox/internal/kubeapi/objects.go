@@ -8,6 +8,7 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	appsv1 "k8s.io/api/apps/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -104,4 +105,10 @@ func InstallCRDs(ctx context.Context, c client.Client, manager string, crds ...*
 		}
 	}
 	return nil
+}
+
+// RolledOut says whether every replica of a Deployment is new and available.
+func RolledOut(d *appsv1.Deployment) bool {
+	wanted, status := *d.Spec.Replicas, d.Status
+	return status.ObservedGeneration >= d.Generation && status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted
 }

@@ -32,10 +32,12 @@ var versions = []string{"4.8.0", "4.19.0", "4.20.0", "4.21.0", "4.21.1", "4.22.0
 
 // Registry is a read-only registry with two accounts.
 type Registry struct {
+	// Host is its address and port.
+	Host string
 	// Repository holds the tags <version>-multi.
 	Repository string
 
-	host     string
+
 	accounts [2]string // user:password
 	releases map[string]string
 }
@@ -59,8 +61,8 @@ func Start(ctx context.Context, ca *pki.CA) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.host = address.String()
-	r.Repository = r.host + "/" + repositoryPath
+	r.Host = address.String()
+	r.Repository = r.Host + "/" + repositoryPath
 	for _, version := range versions {
 		if err := r.push(ctx, store, version); err != nil {
 			return nil, fmt.Errorf("publish release %s: %w", version, err)
@@ -71,7 +73,7 @@ func Start(ctx context.Context, ca *pki.CA) (*Registry, error) {
 
 // PullSecret returns a pull secret for account 0 or 1.
 func (r *Registry) PullSecret(index int) []byte {
-	return fmt.Appendf(nil, `{"auths":{%q:{"auth":%q}}}`, r.host, base64.StdEncoding.EncodeToString([]byte(r.accounts[index])))
+	return fmt.Appendf(nil, `{"auths":{%q:{"auth":%q}}}`, r.Host, base64.StdEncoding.EncodeToString([]byte(r.accounts[index])))
 }
 
 // Version reads a release as a cluster with that pull secret would. It knows no other registry.
@@ -80,7 +82,7 @@ func (r *Registry) Version(image string, secret []byte) (string, error) {
 	if err := json.Unmarshal(secret, &parsed); err != nil {
 		return "", errors.New("failed to parse docker credentials: the pull secret is not a valid Docker configuration")
 	}
-	if !strings.HasPrefix(image, r.host+"/") {
+	if !strings.HasPrefix(image, r.Host+"/") {
 		return "", fmt.Errorf("%s is outside the sandbox, which holds releases in %s only", image, r.Repository)
 	}
 	authorized := false

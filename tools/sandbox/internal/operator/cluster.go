@@ -1,0 +1,279 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+)
+
+const (
+	healthyInterval = 30 * time.Second
+	busyInterval    = 300 * time.Millisecond
+)
+
+// memory is what is known of a cluster between passes. One pass at a time uses it.
+type memory struct {
+	uid   types.UID
+	cloud Cloud
+	// signer holds the last key that parsed, as the control plane's copy of the secret does.
+	signer *Signer
+	keyPEM string
+	guest  *guest
+
+	verdict     Verdict
+	judged      string // what the verdict was reached on
+	judgeAt     time.Time
+	doubts      int // unhealthy verdicts in a row
+	routed bool
+	wasUp       bool
+	published   bool
+	unpublished string // why not
+	publishAt   time.Time
+	machines    map[string][]*machine // by pool
+	settled map[types.UID]shape // what each pool last finished rolling out
+}
+
+// pass is one look at one cluster.
+type pass struct {
+	*operator
+	*memory
+	hc    *hyperv1.HostedCluster
+	saved *hyperv1.HostedClusterStatus
+	again time.Duration
+	// namespace is the control plane's.
+	namespace string
+}
+
+func (o *operator) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	hc := &hyperv1.HostedCluster{}
+	if err := o.client.Get(ctx, request.NamespacedName, hc); apierrors.IsNotFound(err) {
+		o.forget(request.NamespacedName)
+		return reconcile.Result{}, o.releaseOrphans(ctx, request.NamespacedName)
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := &pass{
+		operator: o, memory: o.recall(hc), hc: hc, saved: hc.Status.DeepCopy(), again: healthyInterval,
+		namespace: hc.Namespace + "-" + strings.ReplaceAll(hc.Name, ".", "-"),
+	}
+	step := p.converge
+	if hc.DeletionTimestamp != nil {
+		step = p.destroy
+	}
+	err := step(ctx)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return reconcile.Result{}, err
+	}
+	p.setOutcome(hyperv1.ReconciliationSucceeded, err, "ReconciliationError", "Reconciliation completed successfully")
+	if err := errors.Join(err, client.IgnoreNotFound(p.save(ctx))); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: p.again}, nil
+}
+
+func (w *world) recall(hc *hyperv1.HostedCluster) *memory {
+	key := client.ObjectKeyFromObject(hc)
+	w.mu.Lock()
+	m := w.clusters[key]
+	w.mu.Unlock()
+	if m != nil && m.uid == hc.UID {
+		return m
+	}
+	w.forget(key)
+	m = &memory{uid: hc.UID, machines: map[string][]*machine{}, settled: map[types.UID]shape{}}
+	if platform := w.platforms[hc.Spec.Platform.Type]; platform != nil {
+		m.cloud = platform(w.Stage)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.clusters[key] = m
+	return m
+}
+
+func (w *world) forget(key types.NamespacedName) {
+	w.mu.Lock()
+	m := w.clusters[key]
+	delete(w.clusters, key)
+	w.mu.Unlock()
+	if m != nil {
+		w.stopGuest(m)
+	}
+}
+
+// converge takes a cluster as far through the real operator's stages as it can go now.
+func (p *pass) converge(ctx context.Context) error {
+	err := p.patch(ctx, p.hc, func() {
+		controllerutil.AddFinalizer(p.hc, finalizer)
+		p.hc.Spec.ClusterID = cmp.Or(p.hc.Spec.ClusterID, uuid.NewString())
+		p.hc.Spec.InfraID = cmp.Or(p.hc.Spec.InfraID, p.hc.Name)
+	})
+	if err != nil {
+		return err
+	}
+	pools, err := p.adopt(ctx)
+	if err != nil {
+		return err
+	}
+	in, valid := p.validate(ctx)
+	var plane controlPlane
+	if valid {
+		if !p.runGuest(in) {
+			return p.guestError()
+		}
+		if plane, err = p.runControlPlane(ctx, in); err != nil {
+			return err
+		}
+		p.judge(ctx, in)
+		if err := p.reportControlPlane(ctx, in, plane); err != nil {
+			return err
+		}
+	}
+	if err := p.save(ctx); err != nil {
+		return err
+	}
+	if err := p.runPools(ctx, in, pools); err != nil || !valid || !p.wasUp {
+		return errors.Join(err, p.guestError())
+	}
+	p.publish(ctx)
+	return p.reportRollout(ctx, in, plane, pools)
+}
+
+// judge asks the cloud again when the cluster has changed, and otherwise seldom unless it is ill.
+func (p *pass) judge(ctx context.Context, in inputs) {
+	subject := hash(p.hc.Generation, p.hc.Annotations, in.secrets, in.poolGenerations)
+	if subject != p.judged || !time.Now().Before(p.judgeAt) {
+		verdict, err := p.cloud.Judge(ctx, p.cluster())
+		if err == nil {
+			p.verdict = verdict
+		} else if slog.Warn("the cloud gave no answer", "cluster", p.hc.Name, "error", err); !p.wasUp {
+			p.verdict = Verdict{Broken: "cloud-controller-manager: " + err.Error()}
+		}
+		pause := wait.Jitter(healthyInterval, 0.2)
+		if p.doubts++; err == nil && verdict == (Verdict{}) {
+			p.doubts = 0
+		} else {
+			pause = time.Duration(min(p.doubts, 5)) * time.Second
+		}
+		p.judged, p.judgeAt = subject, time.Now().Add(pause)
+	}
+	p.lookAgain(time.Until(p.judgeAt))
+}
+
+// publish makes the cluster's ingress once it has a node to run on.
+func (p *pass) publish(ctx context.Context) {
+	if p.verdict.NoLoadBalancer != "" {
+		p.published = false
+	}
+	if p.published || p.readyNodes() == 0 {
+		return
+	}
+	if !time.Now().Before(p.publishAt) {
+		if err := p.cloud.Publish(ctx, p.cluster()); err == nil {
+			p.published, p.unpublished = true, ""
+		} else {
+			p.unpublished, p.publishAt = err.Error(), time.Now().Add(retryInterval)
+		}
+	}
+	p.lookAgain(retryInterval)
+}
+
+func (p *pass) cluster() Cluster { return Cluster{p.hc, p.signer} }
+
+func (p *pass) lookAgain(after time.Duration) { p.again = min(p.again, max(after, time.Millisecond)) }
+
+// patch sends what change does to object, if anything, as a merge patch.
+func (o *operator) patch(ctx context.Context, object client.Object, change func()) error {
+	before, _ := object.DeepCopyObject().(client.Object)
+	if change(); equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return o.client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func (p *pass) save(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(p.saved, &p.hc.Status) {
+		return nil
+	}
+	err := kubeapi.SetStatus(ctx, p.client, p.hc, p.hc.Status)
+	p.saved = p.hc.Status.DeepCopy()
+	return err
+}
+
+func (p *pass) set(kind hyperv1.ConditionType, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(&p.hc.Status.Conditions, metav1.Condition{
+		Type: string(kind), Status: status, Reason: reason, Message: message, ObservedGeneration: p.hc.Generation,
+	})
+}
+
+// setOutcome sets a condition that is True unless there is a problem, and says whether it is.
+func (p *pass) setOutcome(kind hyperv1.ConditionType, problem error, reason, good string) bool {
+	if problem != nil {
+		p.set(kind, metav1.ConditionFalse, reason, problem.Error())
+		return false
+	}
+	p.set(kind, metav1.ConditionTrue, hyperv1.AsExpectedReason, good)
+	return true
+}
+
+// setDefault sets a condition that has not been reported yet.
+func (p *pass) setDefault(kind hyperv1.ConditionType, status metav1.ConditionStatus, reason, message string) {
+	if p.condition(kind) == nil {
+		p.set(kind, status, reason, message)
+	}
+}
+
+func (p *pass) condition(kind hyperv1.ConditionType) *metav1.Condition {
+	return meta.FindStatusCondition(p.hc.Status.Conditions, string(kind))
+}
+
+// problem turns a message, which may be empty, into an error.
+func problem(message string) error {
+	if message == "" {
+		return nil
+	}
+	return errors.New(message)
+}
+
+func unless(holds bool, message string) error {
+	if holds {
+		return nil
+	}
+	return errors.New(message)
+}
+
+func truth(holds bool) metav1.ConditionStatus {
+	if holds {
+		return metav1.ConditionTrue
+	}
+	return metav1.ConditionFalse
+}
+
+func hash(values ...any) string {
+	data, err := json.Marshal(values)
+	if err != nil {
+		panic(fmt.Sprintf("only plain data is hashed: %v", err))
+	}
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:4])
+}

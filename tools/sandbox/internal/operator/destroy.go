@@ -1,0 +1,94 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+// cleanupLimit is how long a real control plane tries to remove its cloud resources.
+const cleanupLimit = 10 * time.Minute
+
+// destroy follows the real order: pools and machines, the cluster's own cloud resources if it is
+// asked to, the control plane and its namespace, and last the finalizer. A pause does not hold it.
+func (p *pass) destroy(ctx context.Context) error {
+	if !controllerutil.ContainsFinalizer(p.hc, finalizer) {
+		return nil
+	}
+	p.lookAgain(time.Second)
+	if gone, err := p.destroyPools(ctx); !gone {
+		return err
+	}
+	cleaned := p.condition(hyperv1.CloudResourcesDestroyed)
+	if p.hc.Annotations[hyperv1.CleanupCloudResourcesAnnotation] == "true" && (cleaned == nil || cleaned.Status != metav1.ConditionTrue) {
+		var err error
+		if p.wasUp {
+			err = p.cloud.CleanUp(ctx, p.cluster())
+		}
+		if err == nil {
+			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionTrue, "CloudResourcesDestroyed", "All guest resources destroyed")
+		} else {
+			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionFalse, "RemainingCloudResources", "Remaining resources: "+err.Error())
+			if time.Since(p.hc.DeletionTimestamp.Time) < cleanupLimit {
+				return nil
+			}
+		}
+	}
+	if err := p.save(ctx); err != nil {
+		return err
+	}
+	p.stopGuest(p.memory)
+	if gone, err := p.destroyControlPlane(ctx); !gone {
+		return err
+	}
+	return p.release(ctx, p.hc)
+}
+
+func (p *pass) destroyPools(ctx context.Context) (gone bool, err error) {
+	pools, err := p.pools(ctx, client.ObjectKeyFromObject(p.hc))
+	if err != nil {
+		return false, err
+	}
+	for _, pool := range pools {
+		if pool.DeletionTimestamp == nil {
+			err = p.client.Delete(ctx, pool)
+		} else {
+			err = p.runPool(ctx, inputs{}, pool, pools)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return false, err
+		}
+		for _, m := range p.machines[pool.Name] {
+			if m.doomed && m.failure != "" {
+				return false, fmt.Errorf("failed to delete machine %s: %s", m.name, m.failure)
+			}
+		}
+	}
+	return len(pools) == 0, nil
+}
+
+func (p *pass) destroyControlPlane(ctx context.Context) (gone bool, err error) {
+	var namespace corev1.Namespace
+	if err := p.client.Get(ctx, client.ObjectKey{Name: p.namespace}, &namespace); err != nil {
+		return client.IgnoreNotFound(err) == nil, client.IgnoreNotFound(err)
+	}
+	if namespace.DeletionTimestamp != nil {
+		return false, nil
+	}
+	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}} {
+		if err := p.client.DeleteAllOf(ctx, kind, client.InNamespace(p.namespace)); err != nil {
+			return false, err
+		}
+	}
+	if p.hc.Annotations[prefix+"skip-delete-hosted-controlplane-namespace"] == "true" {
+		return true, nil
+	}
+	return false, client.IgnoreNotFound(p.client.Delete(ctx, &namespace))
+}

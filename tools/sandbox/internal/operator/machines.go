@@ -1,0 +1,134 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/rand"
+)
+
+const retryInterval = 3 * time.Second
+
+// shape is all that replaces a machine when it changes.
+type shape struct{ version, config, template string }
+
+// machine is one virtual machine of a pool.
+type machine struct {
+	name string
+	shape
+	created, ignited, doomed bool
+	// failure is the cloud's last refusal to create or delete it.
+	failure string
+	retryAt time.Time
+}
+
+// offline says why nodes cannot reach the control plane.
+func (p *pass) offline() string { return cmp.Or(p.verdict.NoLoadBalancer, p.verdict.NoEgress) }
+
+func (p *pass) ready(m *machine) bool { return m.ignited && !m.doomed && p.offline() == "" }
+
+func (p *pass) readyNodes() (total int) {
+	for _, machines := range p.machines {
+		total += count(machines, p.ready)
+	}
+	return total
+}
+
+func count(machines []*machine, matches func(*machine) bool) (n int) {
+	for _, m := range machines {
+		if matches(m) {
+			n++
+		}
+	}
+	return n
+}
+
+
+// wantedReplicas has no load to follow, so an autoscaled pool only keeps within its bounds.
+func wantedReplicas(pool *hyperv1.NodePool) int {
+	switch {
+	case pool.DeletionTimestamp != nil:
+		return 0
+	case pool.Spec.AutoScaling != nil:
+		return min(max(int(pool.Status.Replicas), int(pool.Spec.AutoScaling.Min), 1), int(pool.Spec.AutoScaling.Max))
+	case pool.Spec.Replicas != nil:
+		return int(*pool.Spec.Replicas)
+	}
+	return 0
+}
+
+// plan takes one step of a rolling update with a surge of one and none unavailable: it adds the
+// machines to create and dooms those to delete.
+func plan(poolName string, machines []*machine, wanted int, target shape) []*machine {
+	current := func(m *machine) bool { return !m.doomed && m.shape == target }
+	outdated := func(m *machine) bool { return !m.doomed && m.shape != target }
+	for _, m := range machines {
+		if outdated(m) && !m.ignited {
+			m.doomed = true
+		}
+	}
+	for _, ignited := range []bool{false, true} {
+		for _, m := range slices.Backward(machines) {
+			if current(m) && m.ignited == ignited && count(machines, current) > wanted {
+				m.doomed = true
+			}
+		}
+	}
+	for _, m := range machines {
+		if outdated(m) && count(machines, func(m *machine) bool { return m.ignited && !m.doomed }) > wanted {
+			m.doomed = true
+		}
+	}
+	for count(machines, current) < wanted && len(machines) <= wanted {
+		machines = append(machines, &machine{name: poolName + "-" + rand.String(5) + "-" + rand.String(5), shape: target})
+	}
+	return machines
+}
+
+// build makes the cloud match a pool's machines, and drops those that are gone.
+func (p *pass) build(ctx context.Context, pool *hyperv1.NodePool) {
+	machines := p.machines[pool.Name]
+	gone := make([]bool, len(machines))
+	var group errgroup.Group
+	group.SetLimit(10)
+	for i, m := range machines {
+		if m.created && !m.doomed {
+			continue
+		}
+		if wait := time.Until(m.retryAt); wait > 0 {
+			p.lookAgain(wait)
+			continue
+		}
+		p.lookAgain(busyInterval)
+		group.Go(func() error {
+			var err error
+			if m.doomed {
+				err = p.cloud.DeleteMachine(ctx, p.cluster(), m.name)
+				gone[i] = err == nil
+			} else {
+				err = p.cloud.CreateMachine(ctx, p.cluster(), pool, m.name)
+				m.created = err == nil
+			}
+			if m.failure = ""; err != nil {
+				m.failure, m.retryAt = err.Error(), time.Now().Add(retryInterval)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Each failure is kept on its machine.
+
+	ignition := p.condition(hyperv1.IgnitionEndpointAvailable)
+	reachable := p.offline() == "" && p.verdict.Unresolved == "" && ignition != nil && ignition.Status == truth(true)
+	var kept []*machine
+	for i, m := range machines {
+		if !gone[i] {
+			m.ignited = m.ignited || m.created && reachable
+			kept = append(kept, m)
+		}
+	}
+	p.machines[pool.Name] = kept
+}

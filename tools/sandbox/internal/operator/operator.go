@@ -1,0 +1,204 @@
+// Package operator simulates the HyperShift operator and the control planes that it runs. It is a
+// sceptic: a cluster is Available only when what it was given really works.
+package operator
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/kubelet"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+const (
+	prefix       = "hypershift.openshift.io/"
+	finalizer    = prefix + "finalizer"
+	fieldManager = "hypershift-operator"
+	// clusterAnnotation names the HostedCluster that an object in a control plane namespace serves.
+	clusterAnnotation = prefix + "cluster"
+	oldestMinor       = 14
+)
+
+// world is what outlives an operator Pod: the machines and the hosted API servers.
+type world struct {
+	*stage.Stage
+	platforms map[hyperv1.PlatformType]Platform
+	// lifetime starts a hosted API server's context, which ends with the sandbox at the latest.
+	lifetime func() (context.Context, context.CancelFunc)
+	// noServerURL answers for the clusters that have no API server.
+	noServerURL string
+
+	mu       sync.Mutex
+	clusters map[types.NamespacedName]*memory
+	servers  int
+}
+
+// operator is one running version of the operator.
+type operator struct {
+	*world
+	client      client.Client
+	newestMinor uint64
+	// knowsOldKey is false for operators from before signing keys could be rotated.
+	knowsOldKey bool
+}
+
+// Simulator runs the operator for as long as its Deployment has a ready Pod.
+func Simulator(platforms map[hyperv1.PlatformType]Platform) stage.Simulator {
+	return func(ctx context.Context, s *stage.Stage) error {
+		address, err := s.CA.Serve(ctx, "no-server", tls.NoClientCert, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "this hosted cluster has no API server: raise SANDBOX_HOSTED_SERVERS", http.StatusServiceUnavailable)
+		}))
+		if err != nil {
+			return err
+		}
+		w := &world{
+			Stage: s, platforms: platforms, noServerURL: "https://" + address.String(), clusters: map[types.NamespacedName]*memory{},
+			lifetime: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
+		}
+		go wait.UntilWithContext(ctx, w.supervise, 200*time.Millisecond)
+		return nil
+	}
+}
+
+// installation is the namespace and image of a ready operator Pod.
+type installation struct{ namespace, image string }
+
+func (w *world) installed(ctx context.Context) (found installation) {
+	var pods corev1.PodList
+	cached := w.Management.Manager.GetClient()
+	if err := cached.List(ctx, &pods, client.MatchingLabels{prefix + "operator-component": "operator"}, client.UnsafeDisableDeepCopy); err != nil {
+		return found
+	}
+	var newest *corev1.Pod
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if kubelet.Ready(pod) && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+			newest = pod
+		}
+	}
+	if newest == nil || cached.Get(ctx, client.ObjectKey{Namespace: newest.Namespace, Name: "operator"}, &appsv1.Deployment{}) != nil {
+		return found
+	}
+	return installation{newest.Namespace, newest.Spec.Containers[0].Image}
+}
+
+func (w *world) supervise(ctx context.Context) {
+	running := w.installed(ctx)
+	if running == (installation{}) {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if w.installed(ctx) != running {
+			cancel()
+		}
+	}, 200*time.Millisecond)
+	if err := w.operate(ctx, running); err != nil && ctx.Err() == nil {
+		slog.Error("the simulated operator failed, and starts again", "error", err)
+		time.Sleep(2 * time.Second)
+	}
+}
+
+func (w *world) operate(ctx context.Context, running installation) error {
+	o := &operator{world: w, newestMinor: 22}
+	if strings.HasSuffix(running.image, ":4.20-only") {
+		o.newestMinor = 20
+	}
+	if err := o.announce(ctx, running); err != nil {
+		return err
+	}
+	var crd extv1.CustomResourceDefinition
+	if err := w.Management.Client.Get(ctx, client.ObjectKey{Name: "hostedclusters.hypershift.openshift.io"}, &crd); err != nil {
+		return err
+	}
+	described, err := json.Marshal(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["serviceAccountSigningKey"])
+	if err != nil {
+		return err
+	}
+	o.knowsOldKey = bytes.Contains(described, []byte(oldKeyName))
+
+	mgr, err := stage.NewManager(w.Management.Config)
+	if err != nil {
+		return err
+	}
+	o.client = mgr.GetClient()
+	related := handler.EnqueueRequestsFromMapFunc(o.related)
+	b := builder.ControllerManagedBy(mgr).For(&hyperv1.HostedCluster{}).WithOptions(controller.Options{
+		MaxConcurrentReconciles: 64,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second),
+	})
+	for _, kind := range []client.Object{&hyperv1.NodePool{}, &corev1.Secret{}, &corev1.Service{}, &corev1.Namespace{}, &appsv1.Deployment{}, &appsv1.StatefulSet{}} {
+		b = b.Watches(kind, related)
+	}
+	if err := b.Complete(kubelet.QuietConflicts(o.reconcile)); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// announce writes the ConfigMap that says which releases this operator takes.
+func (o *operator) announce(ctx context.Context, running installation) error {
+	var supported struct {
+		Versions []string `json:"versions"`
+	}
+	for minor := o.newestMinor; minor >= oldestMinor; minor-- {
+		supported.Versions = append(supported.Versions, fmt.Sprintf("4.%d", minor))
+	}
+	data, err := json.Marshal(supported)
+	if err != nil {
+		return err
+	}
+	return kubeapi.Apply(ctx, o.Management.Client, fieldManager, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: running.namespace, Name: "supported-versions", Labels: map[string]string{prefix + "supported-versions": "true"}},
+		Data:       map[string]string{"supported-versions": string(data), "server-version": "<unknown>"},
+	})
+}
+
+// related names the clusters that a changed object bears on.
+func (o *operator) related(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	add := func(namespace, name string) {
+		requests = append(requests, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}})
+	}
+	if namespace, name, found := strings.Cut(object.GetAnnotations()[clusterAnnotation], "/"); found {
+		add(namespace, name)
+	}
+	switch object := object.(type) {
+	case *hyperv1.NodePool:
+		add(object.Namespace, object.Spec.ClusterName)
+	case *corev1.Secret:
+		var clusters hyperv1.HostedClusterList
+		if err := o.client.List(ctx, &clusters, client.InNamespace(object.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return requests // Clusters are looked at on a timer too.
+		}
+		for i := range clusters.Items {
+			if hc := &clusters.Items[i]; usesSecret(hc, object) {
+				add(hc.Namespace, hc.Name)
+			}
+		}
+	}
+	return requests
+}

@@ -1,0 +1,199 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+	configv1 "github.com/openshift/api/config/v1"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+)
+
+func (o *operator) pools(ctx context.Context, cluster client.ObjectKey) (pools []*hyperv1.NodePool, err error) {
+	var list hyperv1.NodePoolList
+	if err := o.client.List(ctx, &list, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	for i := range list.Items {
+		if list.Items[i].Spec.ClusterName == cluster.Name {
+			pools = append(pools, list.Items[i].DeepCopy())
+		}
+	}
+	return pools, nil
+}
+
+// adopt makes the cluster the owner of its pools and of the secrets that are labelled to go with it.
+func (p *pass) adopt(ctx context.Context) ([]*hyperv1.NodePool, error) {
+	own := func(object client.Object) {
+		if !slices.ContainsFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == p.hc.UID }) {
+			object.SetOwnerReferences(append(object.GetOwnerReferences(), p.owner()))
+		}
+	}
+	var secrets corev1.SecretList
+	if err := p.client.List(ctx, &secrets, client.InNamespace(p.hc.Namespace), client.MatchingLabels{prefix + "auto-created-for-infra": p.hc.Spec.InfraID}); err != nil {
+		return nil, err
+	}
+	for i := range secrets.Items {
+		if secret := &secrets.Items[i]; goesWithCluster(p.hc, secret) {
+			if err := p.patch(ctx, secret, func() { own(secret) }); client.IgnoreNotFound(err) != nil {
+				return nil, err
+			}
+		}
+	}
+	pools, err := p.pools(ctx, client.ObjectKeyFromObject(p.hc))
+	for _, pool := range pools {
+		if err == nil && pool.DeletionTimestamp == nil {
+			err = p.patch(ctx, pool, func() {
+				own(pool)
+				controllerutil.AddFinalizer(pool, finalizer)
+			})
+		}
+	}
+	return pools, err
+}
+
+// releaseOrphans lets go of the pools of a cluster that is gone. Their machines stay in the cloud.
+func (o *operator) releaseOrphans(ctx context.Context, cluster client.ObjectKey) error {
+	pools, err := o.pools(ctx, cluster)
+	for _, pool := range pools {
+		if pool.DeletionTimestamp != nil {
+			err = errors.Join(err, o.release(ctx, pool))
+		}
+	}
+	return err
+}
+
+func (o *operator) release(ctx context.Context, object client.Object) error {
+	return client.IgnoreNotFound(o.patch(ctx, object, func() { controllerutil.RemoveFinalizer(object, finalizer) }))
+}
+
+func (p *pass) runPools(ctx context.Context, in inputs, pools []*hyperv1.NodePool) error {
+	for name := range p.machines {
+		if !slices.ContainsFunc(pools, func(pool *hyperv1.NodePool) bool { return pool.Name == name }) {
+			delete(p.machines, name) // Its finalizer was taken off: the machines are orphans.
+		}
+	}
+	for _, pool := range pools {
+		if err := p.runPool(ctx, in, pool, pools); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, all []*hyperv1.NodePool) error {
+	saved := pool.Status.DeepCopy()
+	save := func() error {
+		if equality.Semantic.DeepEqual(saved, &pool.Status) {
+			return nil
+		}
+		err := kubeapi.SetStatus(ctx, p.client, pool, pool.Status)
+		saved = pool.Status.DeepCopy()
+		return err
+	}
+	var target shape
+	if pool.DeletionTimestamp == nil {
+		var proceed bool
+		if target, proceed = p.validatePool(in, pool); !proceed || in.paused {
+			return save()
+		}
+	}
+	wanted := wantedReplicas(pool)
+	if pool.Spec.Management.UpgradeType == hyperv1.UpgradeTypeInPlace {
+		for _, m := range p.machines[pool.Name] {
+			m.shape = target
+		}
+	}
+	p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], wanted, target)
+	p.reportMachines(pool, wanted, target)
+	if err := save(); err != nil {
+		return err
+	}
+	p.build(ctx, pool)
+	if err := p.syncNodes(ctx, all); err != nil {
+		return err
+	}
+	if pool.DeletionTimestamp != nil && len(p.machines[pool.Name]) == 0 {
+		return p.release(ctx, pool)
+	}
+	if p.reportMachines(pool, wanted, target); !equality.Semantic.DeepEqual(saved, &pool.Status) {
+		p.lookAgain(busyInterval)
+	}
+	return save()
+}
+
+// validatePool sets the conditions that come before machines, and says whether to go on to them.
+func (p *pass) validatePool(in inputs, pool *hyperv1.NodePool) (target shape, proceed bool) {
+	if scaling := pool.Spec.AutoScaling; scaling != nil {
+		setPool(pool, "AutoscalingEnabled", true, hyperv1.AsExpectedReason, fmt.Sprintf("Maximum nodes: %d, Minimum nodes: %d", scaling.Max, scaling.Min))
+	} else {
+		setPool(pool, "AutoscalingEnabled", false, hyperv1.AsExpectedReason, "")
+	}
+	setPool(pool, "AutorepairEnabled", pool.Spec.Management.AutoRepair, hyperv1.AsExpectedReason, "")
+	setPoolOutcome(pool, "UpdateManagementEnabled", nil, "", "")
+	setPoolOutcome(pool, "ValidArchPlatform", nil, "", "")
+	active := setPoolOutcome(pool, "ReconciliationActive", p.pause(pool.Spec.PausedUntil), hyperv1.ReconciliationPausedConditionReason, "Reconciliation active on resource")
+	version, err := p.checkPoolRelease(in, pool)
+	if !setPoolOutcome(pool, "ValidReleaseImage", err, hyperv1.NodePoolValidationFailedReason, "Using release image: "+pool.Spec.Release.Image) {
+		return target, false
+	}
+	if !p.wasUp {
+		setPool(pool, "IgnitionEndpointAvailable", false, "IgnitionEndpointMissing", "Ignition endpoint not available, waiting")
+		return target, false
+	}
+	dropPoolCondition(pool, "IgnitionEndpointAvailable")
+	skew := unless(version.Minor()+3 >= p.desiredVersion().Minor(), fmt.Sprintf("NodePool version %s is more than 3 minor versions behind the control plane", version))
+	setPoolOutcome(pool, "SupportedVersionSkew", skew, "UnsupportedSkew", "Release image version is valid")
+	if azure := pool.Spec.Platform.Azure; azure != nil && version.Minor() < 20 && azure.Image.ImageID == nil &&
+		(azure.Image.AzureMarketplace == nil || azure.Image.AzureMarketplace.Publisher == "") {
+		setPool(pool, "ValidPlatformImage", false, hyperv1.NodePoolValidationFailedReason, "no Azure VM image configured: releases before 4.20 have no default image")
+		return target, false
+	}
+	dropPoolCondition(pool, "ValidPlatformImage")
+	for _, kind := range []string{"ValidMachineConfig", "ValidTuningConfig", "ValidPlatformConfig", "ValidGeneratedPayload"} {
+		setPoolOutcome(pool, kind, nil, "", "")
+	}
+	// Like upstream's, the configuration holds the pull secret's name and not its content.
+	config := hash(pool.Spec.Config, pool.Spec.TuningConfig, p.hc.Spec.PullSecret.Name, p.hc.Spec.SSHKey.Name)
+	return shape{version.String(), config, hash(pool.Spec.Platform)}, active
+}
+
+func (p *pass) checkPoolRelease(in inputs, pool *hyperv1.NodePool) (*semver.Version, error) {
+	version, err := p.lookUp(pool.Spec.Release.Image, in)
+	if err != nil {
+		return nil, fmt.Errorf("Failed to get release image: %w", err) //nolint:staticcheck // Upstream's words.
+	}
+	if current, err := semver.NewVersion(pool.Status.Version); err == nil && current.Minor() > version.Minor() {
+		return nil, fmt.Errorf("y-stream downgrade from %q to %q is not supported", current, version)
+	}
+	limit := p.completedVersion()
+	if limit == nil {
+		limit = p.desiredVersion()
+	}
+	if limit != nil && version.Minor() > limit.Minor() {
+		return nil, fmt.Errorf("the latest version supported is: %q. Attempting to use: %q", limit, version)
+	}
+	return version, nil
+}
+
+// completedVersion is the newest release that the control plane has finished rolling out, or nil.
+func (p *pass) completedVersion() *semver.Version {
+	if p.hc.Status.Version == nil {
+		return nil
+	}
+	for _, entry := range p.hc.Status.Version.History {
+		if version, err := semver.NewVersion(entry.Version); err == nil && entry.State == configv1.CompletedUpdate {
+			return version
+		}
+	}
+	return nil
+}

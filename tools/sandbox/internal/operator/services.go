@@ -1,0 +1,106 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+// managementDomain is the management cluster's own ingress domain.
+const managementDomain = "apps.management.example.net"
+
+var routeNames = map[hyperv1.ServiceType]string{
+	hyperv1.APIServer: "kube-apiserver", hyperv1.Ignition: "ignition-server", hyperv1.Konnectivity: "konnectivity-server", hyperv1.OAuthServer: "oauth",
+}
+
+type route struct {
+	Spec struct {
+		Host string `json:"host"`
+		To   struct {
+			Kind string `json:"kind"`
+			Name string `json:"name"`
+		} `json:"to"`
+	} `json:"spec"`
+	Status struct {
+		Ingress []routeIngress `json:"ingress"`
+	} `json:"status"`
+}
+
+type routeIngress struct {
+	Host                    string             `json:"host"`
+	RouterName              string             `json:"routerName"`
+	RouterCanonicalHostname string             `json:"routerCanonicalHostname"`
+	Conditions              []metav1.Condition `json:"conditions"`
+}
+
+// publishServices makes the API's Service and the Routes, and says what they still lack.
+func (p *pass) publishServices(ctx context.Context) (lacking string, err error) {
+	service := &corev1.Service{ObjectMeta: p.meta("kube-apiserver"), Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeClusterIP, Ports: []corev1.ServicePort{{Port: 6443, Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(6443)}},
+	}}
+	for _, published := range p.hc.Spec.Services {
+		switch {
+		case published.Service == hyperv1.APIServer && published.Type == hyperv1.LoadBalancer:
+			service.Spec.Type, service.Spec.AllocateLoadBalancerNodePorts = corev1.ServiceTypeLoadBalancer, new(false)
+		case published.Type == hyperv1.Route && routeNames[published.Service] != "" && !p.routed:
+			if err := p.applyRoute(ctx, published); err != nil {
+				return "", err
+			}
+		}
+	}
+	p.routed = true
+	if service, err = ensure(ctx, p, service); err != nil {
+		return "", err
+	}
+	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0 {
+		return "kube-apiserver load balancer is not provisioned", nil
+	}
+	return "", nil
+}
+
+func (p *pass) hostname(service hyperv1.ServiceType) string {
+	for _, published := range p.hc.Spec.Services {
+		if published.Service == service && published.Route != nil && published.Route.Hostname != "" {
+			return published.Route.Hostname
+		}
+	}
+	return fmt.Sprintf("%s-%s.%s", routeNames[service], p.namespace, managementDomain)
+}
+
+func (p *pass) applyRoute(ctx context.Context, published hyperv1.ServicePublishingStrategyMapping) error {
+	var r route
+	r.Spec.Host = p.hostname(published.Service)
+	r.Spec.To.Kind, r.Spec.To.Name = "Service", routeNames[published.Service]
+	r.Status.Ingress = []routeIngress{{
+		Host: r.Spec.Host, RouterName: "default", RouterCanonicalHostname: "router-default." + managementDomain,
+		Conditions: []metav1.Condition{{Type: "Admitted", Status: metav1.ConditionTrue, LastTransitionTime: metav1.Now()}},
+	}}
+	return applyOpen(ctx, p.client, stage.RouteKind(), client.ObjectKey{Namespace: p.namespace, Name: r.Spec.To.Name}, &r)
+}
+
+// applyOpen writes the spec and status in content to a kind for which we have no Go type.
+func applyOpen(ctx context.Context, c client.Client, kind schema.GroupVersionKind, key client.ObjectKey, content any) error {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(content)
+	if err != nil {
+		return err
+	}
+	status, object := fields["status"], &unstructured.Unstructured{Object: fields}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(key.Namespace)
+	object.SetName(key.Name)
+	if err := kubeapi.Apply(ctx, c, fieldManager, object); err != nil {
+		return err
+	}
+	return kubeapi.SetStatus(ctx, c, object, status)
+}

@@ -1,0 +1,68 @@
+package stage
+
+import (
+	"context"
+	"log/slog"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/kubelet"
+)
+
+// Cluster is a real API server whose Pods are played by a simulated kubelet. Pods start once
+// Nodes from Kubelet.Node have been created.
+type Cluster struct {
+	*kubeapi.Server
+	// Client is an administrator's, and has no cache.
+	Client client.Client
+	// Manager is running: a controller that is added to it starts at once.
+	Manager manager.Manager
+	Kubelet *kubelet.Kubelet
+}
+
+// StartCluster starts a cluster that runs until ctx ends.
+func (s *Stage) StartCluster(ctx context.Context, options kubeapi.Options) (_ *Cluster, err error) {
+	server, err := s.Host.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			server.Stop()
+		}
+	}()
+	context.AfterFunc(ctx, server.Stop)
+	c := &Cluster{Server: server}
+	if c.Manager, err = NewManager(server.Config); err != nil {
+		return nil, err
+	}
+	if c.Client, err = client.New(server.Config, client.Options{Scheme: c.Manager.GetScheme(), Mapper: c.Manager.GetRESTMapper()}); err != nil {
+		return nil, err
+	}
+	if c.Kubelet, err = kubelet.Add(ctx, c.Manager, server.CA); err != nil {
+		return nil, err
+	}
+	go func() {
+		if err := c.Manager.Start(ctx); err != nil {
+			slog.Error("simulators stopped", "cluster", c.Name, "error", err)
+		}
+	}()
+	c.Manager.GetCache().WaitForCacheSync(ctx)
+	return c, ctx.Err()
+}
+
+// NewManager makes a controller manager that opens no port, and of which a process can hold many.
+func NewManager(server *rest.Config) (manager.Manager, error) {
+	return manager.New(server, manager.Options{
+		Scheme:     kubeapi.NewScheme(),
+		Metrics:    metrics.Options{BindAddress: "0"},
+		Controller: config.Controller{SkipNameValidation: new(true)},
+		Cache:      cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+	})
+}

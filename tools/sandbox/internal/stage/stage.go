@@ -1,0 +1,215 @@
+// Package stage is what the sandbox's simulators stand on: the real API servers, the Azure
+// stand-in and the release registry.
+package stage
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/kubelet"
+	"hcpkit/tools/sandbox/internal/pki"
+	"hcpkit/tools/sandbox/internal/programs"
+	"hcpkit/tools/sandbox/internal/registry"
+)
+
+// Options are fixed when a sandbox starts.
+type Options struct {
+	Folder  Folder
+	Profile string
+	// CRDs is a folder of HyperShift CRDs to use in place of the API module's.
+	CRDs string
+	// Hypershift is a real installer for the installer Job to run.
+	Hypershift string
+	// HostedServers is how many hosted clusters at a time get a real API server.
+	HostedServers int
+	Programs      programs.Set
+}
+
+// Simulator plays one part. It returns once it is set up, and works until ctx ends.
+type Simulator func(ctx context.Context, s *Stage) error
+
+// Stage is a running sandbox.
+type Stage struct {
+	Options
+	// CA signs the certificates of the stand-ins. It is the CA_BUNDLE of the env file.
+	CA         *pki.CA
+	Azure      *azurecloud.Cloud
+	Registry   *registry.Registry
+	Management *Cluster
+	// Host starts further API servers; StartCluster adds clients and nodes to that.
+	Host *kubeapi.Host
+
+	mu       sync.Mutex
+	env      map[string]string
+	onHosted []func(context.Context, *Cluster) error
+}
+
+// Start brings up everything but the simulators. The caller ends ctx, then calls Stop.
+func Start(ctx context.Context, options Options) (_ *Stage, err error) {
+	s := &Stage{Options: options, env: map[string]string{}}
+	if s.CA, err = pki.NewCA("hcpkit sandbox"); err != nil {
+		return nil, err
+	}
+	if s.Host, err = kubeapi.StartHost(ctx, options.Programs, s.Folder.Path("kubernetes")); err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return s.startManagement(ctx) })
+	group.Go(func() error { return s.startAzure(ctx) })
+	group.Go(func() (err error) {
+		s.Registry, err = registry.Start(ctx, s.CA)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, s.writeSettings()
+}
+
+// Stop ends the programs that the stage started.
+func (s *Stage) Stop() { s.Host.Stop() }
+
+// SetEnv adds a setting to the env file, which is written once every simulator is set up.
+func (s *Stage) SetEnv(name, value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.env[name] = value
+}
+
+// Env returns the settings so far.
+func (s *Stage) Env() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.env)
+}
+
+// OnHosted has setUp called for each hosted cluster's real API server, before its kubeconfig is
+// handed out. The context ends with the cluster.
+func (s *Stage) OnHosted(setUp func(context.Context, *Cluster) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.onHosted = append(s.onHosted, setUp)
+}
+
+// StartHosted starts a hosted cluster's API server, which runs until ctx ends.
+func (s *Stage) StartHosted(ctx context.Context, name string, signer kubeapi.Signer) (*Cluster, error) {
+	cluster, err := s.StartCluster(ctx, kubeapi.Options{Name: name, Signer: signer, Controllers: kubeapi.WorkloadControllers()})
+	if err != nil {
+		return nil, err
+	}
+	err = kubeapi.InstallCRDs(ctx, cluster.Client, FieldManager, kubeapi.OpenCRD(RouteKind(), extv1.NamespaceScoped),
+		kubeapi.OpenCRD(ConfigKind("ClusterVersion"), extv1.ClusterScoped), kubeapi.OpenCRD(ConfigKind("ClusterOperator"), extv1.ClusterScoped))
+	s.mu.Lock()
+	hooks := slices.Clone(s.onHosted)
+	s.mu.Unlock()
+	for _, setUp := range hooks {
+		if err == nil {
+			err = setUp(ctx, cluster)
+		}
+	}
+	if err != nil {
+		cluster.Stop()
+		return nil, err
+	}
+	return cluster, nil
+}
+
+// FieldManager owns what the sandbox itself applies.
+const FieldManager = "sandbox"
+
+// RouteKind is OpenShift's Route.
+func RouteKind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: "route.openshift.io", Version: "v1", Kind: "Route"}
+}
+
+// ConfigKind is a kind of OpenShift's configuration API.
+func ConfigKind(kind string) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: kind}
+}
+
+func (s *Stage) startManagement(ctx context.Context) (err error) {
+	s.Management, err = s.StartCluster(ctx, kubeapi.Options{Name: "management", Controllers: kubeapi.WorkloadControllers()})
+	if err != nil {
+		return err
+	}
+	c := s.Management.Client
+	if err := c.Create(ctx, &storagev1.StorageClass{
+		ObjectMeta:  metav1.ObjectMeta{Name: "managed-csi", Annotations: map[string]string{kubelet.DefaultClassAnnotation: "true"}},
+		Provisioner: "disk.csi.azure.com",
+	}); err != nil {
+		return err
+	}
+	for zone := 1; zone <= 3; zone++ {
+		node := s.Management.Kubelet.Node(fmt.Sprintf("management-worker-%d", zone), "amd64", 16)
+		node.Labels[corev1.LabelTopologyZone] = fmt.Sprintf("eastus-%d", zone)
+		if err := c.Create(ctx, node); err != nil {
+			return err
+		}
+	}
+	crds := []*extv1.CustomResourceDefinition{kubeapi.OpenCRD(RouteKind(), extv1.NamespaceScoped)}
+	for _, kind := range []string{"ServiceMonitor", "PodMonitor", "PrometheusRule"} {
+		crds = append(crds, kubeapi.OpenCRD(schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: kind}, extv1.NamespaceScoped))
+	}
+	return kubeapi.InstallCRDs(ctx, c, FieldManager, crds...)
+}
+
+func (s *Stage) startAzure(ctx context.Context) error {
+	pair, err := s.CA.Issue("azure")
+	if err != nil {
+		return err
+	}
+	s.Azure, err = azurecloud.Start(azurecloud.Config{Certificate: pair.TLS, CAs: s.CA.Pool(), Dir: string(s.Folder), Profile: s.Profile})
+	if err != nil {
+		return fmt.Errorf("start the Azure stand-in: %w", err)
+	}
+	context.AfterFunc(ctx, func() { _ = s.Azure.Close() }) // The daemon is ending.
+	return nil
+}
+
+func (s *Stage) writeSettings() error {
+	azure := s.Azure
+	for name, data := range map[string][]byte{
+		KubeconfigFile:       s.Management.Kubeconfig,
+		CABundleFile:         s.CA.CertPEM,
+		PullSecretFile:       s.Registry.PullSecret(0),
+		SecondPullSecretFile: s.Registry.PullSecret(1),
+		AzureCredsFile: fmt.Appendf(nil, "{\"subscriptionId\": %q, \"tenantId\": %q, \"clientId\": %q, \"clientSecret\": %q}\n",
+			azure.SubscriptionID, azure.TenantID, azure.User.ClientID, azure.User.ClientSecret),
+	} {
+		if err := os.WriteFile(s.Folder.Path(name), data, 0o600); err != nil {
+			return err
+		}
+	}
+	for name, value := range map[string]string{
+		"PREFIX":               "demo",
+		"PARENT_DNS_ZONE":      azurecloud.PublicZone,
+		"RELEASE_IMAGE":        "4.21.0",
+		"RELEASE_REPOSITORY":   s.Registry.Repository,
+		"PULL_SECRET":          s.Folder.Path(PullSecretFile),
+		"MGMT_KUBECONFIG":      s.Folder.Path(KubeconfigFile),
+		"AZURE_CREDS":          s.Folder.Path(AzureCredsFile),
+		"AZURE_ARM_ENDPOINT":   azure.ARMEndpoint,
+		"AZURE_AUTHORITY_HOST": azure.AuthorityHost,
+		"AZURE_GRAPH_ENDPOINT": azure.GraphEndpoint,
+		"CA_BUNDLE":            s.Folder.Path(CABundleFile),
+		"OUTPUT_DIR":           s.Folder.Path(OutputFolder),
+		"HYPERSHIFT_IMAGE":     s.Registry.Host + "/hypershift/hypershift-operator:v0.1.70",
+	} {
+		s.SetEnv(name, value)
+	}
+	return nil
+}
