@@ -1,0 +1,159 @@
+package azureplatform
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
+
+	"hcpkit/tools/sandbox/internal/operator"
+)
+
+// securityGroups holds a lock for each security group, since clusters may share one.
+var securityGroups sync.Map
+
+// routerName is the cloud provider's name for the router's Service.
+func routerName(cluster operator.Cluster) string {
+	return "a" + strings.ReplaceAll(string(cluster.UID), "-", "")[:31]
+}
+
+func routerIPID(cluster operator.Cluster) string {
+	return managed(cluster, network+"publicIPAddresses", cluster.Spec.InfraID+"-"+routerName(cluster))
+}
+
+func volumeID(cluster operator.Cluster) string {
+	return managed(cluster, compute+"disks", "pvc-"+string(cluster.UID))
+}
+
+// recordID is that of the *.apps record in a zone, or empty if there is no such zone.
+func recordID(cluster operator.Cluster, zoneID string) string {
+	if zoneID == "" {
+		return ""
+	}
+	return zoneID + "/A/" + strings.TrimSuffix("*."+cluster.IngressDomain(), "."+strings.ToLower(path.Base(zoneID)))
+}
+
+// Publish exposes the router and provisions one volume. None of it is tagged.
+func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
+	location, provider := &cluster.Spec.Platform.Azure.Location, c.as(cluster, cloudProvider)
+	address := armnetwork.PublicIPAddress{
+		Location: location, SKU: &armnetwork.PublicIPAddressSKU{Name: new(armnetwork.PublicIPAddressSKUNameStandard)},
+		Properties: &armnetwork.PublicIPAddressPropertiesFormat{PublicIPAllocationMethod: new(armnetwork.IPAllocationMethodStatic)},
+	}
+	if err := provider.put(ctx, routerIPID(cluster), address); err != nil {
+		return err
+	}
+	if err := provider.get(ctx, routerIPID(cluster), &address); err != nil {
+		return err
+	}
+	if err := provider.setRules(ctx, true); err != nil {
+		return err
+	}
+	ip, ttl := address.Properties.IPAddress, new(int64(30))
+	for id, record := range map[string]any{
+		recordID(cluster, cluster.Spec.DNS.PublicZoneID): armdns.RecordSet{
+			Properties: &armdns.RecordSetProperties{TTL: ttl, ARecords: []*armdns.ARecord{{IPv4Address: ip}}},
+		},
+		recordID(cluster, cluster.Spec.DNS.PrivateZoneID): armprivatedns.RecordSet{
+			Properties: &armprivatedns.RecordSetProperties{TTL: ttl, ARecords: []*armprivatedns.ARecord{{IPv4Address: ip}}},
+		},
+	} {
+		if id == "" {
+			continue
+		}
+		if err := c.as(cluster, ingress).put(ctx, id, record); err != nil {
+			return err
+		}
+	}
+	return c.as(cluster, disks).put(ctx, volumeID(cluster), armcompute.Disk{Location: location, Properties: &armcompute.DiskProperties{
+		DiskSizeGB: new(int32(10)), CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)},
+	}})
+}
+
+// CleanUp undoes Publish.
+func (c *cloud) CleanUp(ctx context.Context, cluster operator.Cluster) error {
+	for _, zone := range []string{cluster.Spec.DNS.PublicZoneID, cluster.Spec.DNS.PrivateZoneID} {
+		if zone == "" {
+			continue
+		}
+		if err := c.as(cluster, ingress).delete(ctx, recordID(cluster, zone)); err != nil {
+			return err
+		}
+	}
+	provider := c.as(cluster, cloudProvider)
+	if err := provider.setRules(ctx, false); err != nil {
+		return err
+	}
+	if err := provider.delete(ctx, routerIPID(cluster)); err != nil {
+		return err
+	}
+	return c.as(cluster, disks).delete(ctx, volumeID(cluster))
+}
+
+// setRules adds the router's rules to the load balancer and the security group, or takes them out.
+func (s session) setRules(ctx context.Context, present bool) error {
+	name := routerName(s.cluster)
+	rule := name + "-TCP-443"
+	balancerID := loadBalancerID(s.cluster)
+	err := edit(ctx, s, balancerID, present, func(balancer *armnetwork.LoadBalancer) {
+		p := balancer.Properties
+		p.FrontendIPConfigurations = slices.DeleteFunc(p.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) bool { return value(f.Name) == name })
+		p.LoadBalancingRules = slices.DeleteFunc(p.LoadBalancingRules, func(r *armnetwork.LoadBalancingRule) bool { return value(r.Name) == rule })
+		if !present {
+			return
+		}
+		p.FrontendIPConfigurations = append(p.FrontendIPConfigurations, &armnetwork.FrontendIPConfiguration{
+			Name: &name, Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{PublicIPAddress: &armnetwork.PublicIPAddress{ID: new(routerIPID(s.cluster))}},
+		})
+		p.LoadBalancingRules = append(p.LoadBalancingRules, &armnetwork.LoadBalancingRule{Name: &rule, Properties: &armnetwork.LoadBalancingRulePropertiesFormat{
+			Protocol: new(armnetwork.TransportProtocolTCP), FrontendPort: new(int32(443)), BackendPort: new(int32(443)), DisableOutboundSnat: new(true),
+			FrontendIPConfiguration: &armnetwork.SubResource{ID: new(balancerID + "/frontendIPConfigurations/" + name)},
+			BackendAddressPool:      &armnetwork.SubResource{ID: new(backendPoolID(s.cluster))},
+		}})
+	})
+	if err != nil {
+		return err
+	}
+
+	groupID := s.cluster.Spec.Platform.Azure.SecurityGroupID
+	entry, _ := securityGroups.LoadOrStore(strings.ToLower(groupID), &sync.Mutex{})
+	lock := entry.(*sync.Mutex)
+	lock.Lock()
+	defer lock.Unlock()
+	return edit(ctx, s, groupID, present, func(group *armnetwork.SecurityGroup) {
+		p := group.Properties
+		p.SecurityRules = slices.DeleteFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool { return value(r.Name) == rule })
+		if !present {
+			return
+		}
+		priority := int32(500)
+		for slices.ContainsFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool { return value(value(r.Properties).Priority) == priority }) {
+			priority++
+		}
+		p.SecurityRules = append(p.SecurityRules, &armnetwork.SecurityRule{Name: &rule, Properties: &armnetwork.SecurityRulePropertiesFormat{
+			Priority: &priority, Protocol: new(armnetwork.SecurityRuleProtocolTCP), Access: new(armnetwork.SecurityRuleAccessAllow),
+			Direction: new(armnetwork.SecurityRuleDirectionInbound), SourceAddressPrefix: new("Internet"), SourcePortRange: new("*"),
+			DestinationAddressPrefix: new("*"), DestinationPortRange: new("443"),
+		}})
+	})
+}
+
+// edit reads a resource and writes it back changed.
+func edit[T any](ctx context.Context, s session, id string, mustExist bool, change func(*T)) error {
+	var resource T
+	if err := s.get(ctx, id, &resource); err != nil {
+		if !mustExist && hasStatus(err, http.StatusNotFound) {
+			return nil
+		}
+		return err
+	}
+	change(&resource)
+	return s.put(ctx, id, resource)
+}

@@ -1,0 +1,97 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/gofrs/flock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+// Serve is the daemon. It runs until ctx ends, the lease is let go or the management cluster dies.
+func Serve(ctx context.Context, folder stage.Folder) error {
+	config, err := ReadConfig(folder)
+	if err != nil {
+		return err
+	}
+	alive := flock.New(folder.Path(aliveLock))
+	if _, err := alive.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer alive.Close()
+	if err := writeWhole(folder.Path(pidFile), strconv.Itoa(os.Getpid())); err != nil {
+		return err
+	}
+	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if config.Lease != "" {
+		go func() {
+			if _, err := flock.New(config.Lease).TryRLockContext(ctx, time.Second); ctx.Err() == nil {
+				slog.Info("the lease has ended", "error", err)
+				cancel()
+			}
+		}()
+	}
+
+	s, err := stage.Start(ctx, config.Options)
+	if err != nil {
+		return err
+	}
+	defer s.Stop()
+	for _, simulate := range simulators() {
+		if err := simulate(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := writeWhole(folder.Path(stage.EnvFile), formatEnv(s.Env())); err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+		if err := s.Management.Err(); err != nil {
+			return err
+		}
+		if _, err := os.Stat(folder.Path(aliveLock)); err != nil {
+			return fmt.Errorf("the sandbox's folder is gone: %w", err)
+		}
+	}
+}
+
+var plainValue = regexp.MustCompile(`^[\w./:@+-]*$`)
+
+// formatEnv writes lines that hcpkit and a POSIX shell read alike.
+func formatEnv(env map[string]string) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		value := env[name]
+		if !plainValue.MatchString(value) {
+			value = "'" + strings.ReplaceAll(value, "'", `'"'"'`) + "'"
+		}
+		fmt.Fprintf(&text, "%s=%s\n", name, value)
+	}
+	return text.String()
+}
+
+// writeWhole never lets a reader see part of a file.
+func writeWhole(path, text string) error {
+	if err := os.WriteFile(path+".new", []byte(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

@@ -1,0 +1,20 @@
+package daemon
+
+import (
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/sandbox/internal/azureplatform"
+	"hcpkit/tools/sandbox/internal/installer"
+	"hcpkit/tools/sandbox/internal/operator"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+// simulators lists every simulated part, in the order in which they are set up.
+func simulators() []stage.Simulator {
+	return []stage.Simulator{
+		installer.Simulate,
+		operator.Simulator(map[hyperv1.PlatformType]operator.Platform{
+			hyperv1.AzurePlatform: azureplatform.New,
+		}),
+	}
+}
