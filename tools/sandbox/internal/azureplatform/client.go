@@ -26,7 +26,7 @@ import (
 
 // cloud serves one hosted cluster.
 type cloud struct {
-	azure    *azurecloud.Cloud
+	azure   *azurecloud.Cloud
 	options azcore.ClientOptions
 	// hasBackendPool is what Judge last saw.
 	hasBackendPool atomic.Bool

@@ -102,7 +102,9 @@ func (c *command) validate() error {
 			problems = append(problems, fmt.Errorf(format, args...))
 		}
 	}
-	count := func(names ...string) int { return len(slices.DeleteFunc(names, func(name string) bool { return !c.has(name) })) }
+	count := func(names ...string) int {
+		return len(slices.DeleteFunc(names, func(name string) bool { return !c.has(name) }))
+	}
 
 	refuse(!slices.Contains([]string{"all", "crds", "resources"}, c.scope()), "invalid scope %q: must be 'all', 'crds', or 'resources'", c.scope())
 	refuse(c.render && c.get("format") != "yaml" && c.get("format") != "json", "--format must be yaml or json")

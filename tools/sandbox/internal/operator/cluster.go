@@ -45,13 +45,13 @@ type memory struct {
 	judged      string // what the verdict was reached on
 	judgeAt     time.Time
 	doubts      int // unhealthy verdicts in a row
-	routed bool
+	routed      bool
 	wasUp       bool
 	published   bool
 	unpublished string // why not
 	publishAt   time.Time
 	machines    map[string][]*machine // by pool
-	settled map[types.UID]shape // what each pool last finished rolling out
+	settled     map[types.UID]shape   // what each pool last finished rolling out
 }
 
 // pass is one look at one cluster.

@@ -47,7 +47,6 @@ func count(machines []*machine, matches func(*machine) bool) (n int) {
 	return n
 }
 
-
 // wantedReplicas has no load to follow, so an autoscaled pool only keeps within its bounds.
 func wantedReplicas(pool *hyperv1.NodePool) int {
 	switch {

@@ -37,7 +37,6 @@ type Registry struct {
 	// Repository holds the tags <version>-multi.
 	Repository string
 
-
 	accounts [2]string // user:password
 	releases map[string]string
 }

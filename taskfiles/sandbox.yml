@@ -1,0 +1,20 @@
+version: '3.51.0'
+
+tasks:
+  up:
+    desc: Start the sandbox in the background, and wait until it is ready
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: up}}
+
+  down:
+    desc: Stop the sandbox and remove its folder
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: down}}
+
+  status:
+    desc: Show whether the sandbox runs, and where
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: status}}
+
+  demo:
+    desc: Start the sandbox and run setup against it
+    # Setup runs without proxy settings, so its helpers are built before it.
+    deps: [{task: ':build', for: [sandbox, prereq, azure], vars: {HELPER: '{{.ITEM}}'}}]
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: demo}}

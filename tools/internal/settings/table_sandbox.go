@@ -1,0 +1,20 @@
+package settings
+
+// GroupSandbox is read from the command line and the environment, never from the settings file.
+var GroupSandbox = Group{Order: 110, Title: "Sandbox (on the command line or in the environment only)", Arguments: true}
+
+// What the sandbox starts with.
+var (
+	SandboxDir = define(anyText, Setting{Name: "SANDBOX_DIR", Group: GroupSandbox, Path: true, Default: ".sandbox",
+		Meaning: "The sandbox's folder, which sandbox:down removes."})
+	SandboxProfile = define(OneOf("fast", "azure"), Setting{Name: "SANDBOX_PROFILE", Group: GroupSandbox, Default: "fast",
+		Meaning: "fast has every rule and almost no delay; azure adds Azure's rate limits and durations."})
+	SandboxCRDs = define(anyText, Setting{Name: "SANDBOX_CRDS", Group: GroupSandbox, Path: true,
+		Meaning: "A folder with the HostedCluster and NodePool CRDs to use in place of the API module's."})
+	SandboxHypershift = define(anyText, Setting{Name: "SANDBOX_HYPERSHIFT", Group: GroupSandbox, Path: true,
+		Meaning: "A real hypershift program for the installer Job to run."})
+	SandboxHostedServers = define(number(0, 20), Setting{Name: "SANDBOX_HOSTED_SERVERS", Group: GroupSandbox, Default: "3",
+		Meaning: "How many hosted clusters at a time get a real API server."})
+	SandboxLease = define(anyText, Setting{Name: "SANDBOX_LEASE", Group: GroupSandbox, Path: true,
+		Meaning: "A file that another process keeps locked. The sandbox stops when the lock is let go."})
+)

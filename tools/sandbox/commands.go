@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/sandbox/internal/daemon"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+// configure reads the sandbox's settings, and ignores faults in all others.
+func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
+	v := s.Settings
+	var own []*settings.Setting
+	for _, setting := range settings.All() {
+		if setting.Group == settings.GroupSandbox {
+			own = append(own, setting)
+		}
+	}
+	if results := check.Run(ctx, onlyAbout(own, v.Checks("", settings.Uses{Optional: own}))); check.Failed(results) {
+		s.Report.Checks(results, false)
+		return daemon.Config{}, cli.ErrReported
+	}
+	if s.Previewing() && s.Name != "status" {
+		return daemon.Config{}, fault.New("the sandbox's own tasks have no preview").Fix("Run it again without DRY_RUN and EXPLAIN.")
+	}
+	return daemon.Config{Lease: settings.SandboxLease.Of(v), Options: stage.Options{
+		Folder:        stage.Folder(settings.SandboxDir.Of(v)),
+		Profile:       settings.SandboxProfile.Of(v),
+		CRDs:          settings.SandboxCRDs.Of(v),
+		Hypershift:    settings.SandboxHypershift.Of(v),
+		HostedServers: int(settings.SandboxHostedServers.Of(v)),
+	}}, nil
+}
+
+func onlyAbout(own []*settings.Setting, checks []check.Check) (kept []check.Check) {
+	for _, c := range checks {
+		for _, setting := range own {
+			if c.Name == setting.CheckName() {
+				kept = append(kept, c)
+			}
+		}
+	}
+	return kept
+}
+
+// root is hcpkit's folder, whose bin/ holds this program.
+func root() (string, error) {
+	self, err := os.Executable()
+	return filepath.Dir(filepath.Dir(self)), err
+}
+
+func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
+	config, err := configure(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	if config.Hypershift != "" {
+		if _, err := exec.LookPath(config.Hypershift); err != nil {
+			return "", fault.New("SANDBOX_HYPERSHIFT is not a program: %w", err).Fix("Give the path of a hypershift program, or unset it.")
+		}
+	}
+	dir, err := root()
+	if err != nil {
+		return "", err
+	}
+	if err := daemon.Up(ctx, dir, config, s.Stderr); err != nil {
+		return "", err
+	}
+	running, err := daemon.ReadConfig(config.Folder)
+	if err != nil {
+		return "", err
+	}
+	for setting, same := range map[*settings.Setting]bool{
+		settings.SandboxProfile.Setting:       running.Profile == config.Profile,
+		settings.SandboxCRDs.Setting:          running.CRDs == config.CRDs,
+		settings.SandboxHypershift.Setting:    running.Hypershift == config.Hypershift,
+		settings.SandboxHostedServers.Setting: running.HostedServers == config.HostedServers,
+	} {
+		if !same && s.Settings.IsSet(setting) {
+			return "", fault.New("a sandbox with another %s runs in %s", setting.Name, files.Display(string(config.Folder))).
+				Fix("Run `%s` first, or choose another SANDBOX_DIR.", sandboxTask(s, "sandbox:down"))
+		}
+	}
+	return config.Folder, nil
+}
+
+// task spells out a command without this run's settings, which may name real things.
+func task(words ...string) string {
+	if _, err := exec.LookPath("task"); err != nil {
+		return "go tool task " + shell.Line(words...)
+	}
+	return "task " + shell.Line(words...)
+}
+
+func sandboxTask(s *cli.Session, name string) string {
+	if !s.Settings.IsSet(settings.SandboxDir.Setting) {
+		return task(name)
+	}
+	return task(name, "SANDBOX_DIR="+files.Display(settings.SandboxDir.Of(s.Settings)))
+}
+
+func envFileArgument(folder stage.Folder) string {
+	return "ENV_FILE=" + files.Display(folder.Path(stage.EnvFile))
+}
+
+func up(ctx context.Context, s *cli.Session) error {
+	folder, err := start(ctx, s)
+	if err != nil {
+		return err
+	}
+	s.Report.Say("The sandbox is ready in %s.", files.Display(string(folder)))
+	s.Report.Next(task("plan", envFileArgument(folder)), task("setup", envFileArgument(folder)), sandboxTask(s, "sandbox:down"))
+	return nil
+}
+
+func down(ctx context.Context, s *cli.Session) error {
+	config, err := configure(ctx, s)
+	if err != nil {
+		return err
+	}
+	found, err := daemon.Down(ctx, config.Folder)
+	switch where := files.Display(string(config.Folder)); {
+	case err != nil:
+	case found:
+		s.Report.Say("The sandbox has stopped, and %s is removed.", where)
+	default:
+		s.Report.Say("There is no sandbox in %s.", where)
+	}
+	return err
+}
+
+func status(ctx context.Context, s *cli.Session) error {
+	config, err := configure(ctx, s)
+	if err != nil {
+		return err
+	}
+	folder := config.Folder
+	if ready, err := daemon.Ready(folder); err != nil {
+		return err
+	} else if !ready {
+		return fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`.", sandboxTask(s, "sandbox:up"))
+	}
+	if config, err = daemon.ReadConfig(folder); err != nil {
+		return err
+	}
+	pid, err := daemon.PID(folder)
+	if err != nil {
+		return err
+	}
+	state := struct {
+		PID     int    `json:"pid"`
+		Profile string `json:"profile"`
+		EnvFile string `json:"envFile"`
+		Log     string `json:"log"`
+	}{pid, config.Profile, folder.Path(stage.EnvFile), folder.Path(stage.LogFile)}
+	if s.Report.JSON {
+		s.Report.Record(state)
+		return nil
+	}
+	s.Report.Print("The sandbox is ready.\n  Process   %d\n  Profile   %s\n  Settings  %s\n  Log       %s", state.PID, state.Profile, state.EnvFile, state.Log)
+	return nil
+}

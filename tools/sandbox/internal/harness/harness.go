@@ -1,0 +1,200 @@
+// Package harness lets end-to-end tests start a sandbox and run tasks in it as a user does.
+//
+//	box := harness.Start(t, harness.NoHostedServers)
+//	box.Must(t, "setup")
+//	before := len(box.Requests(t))
+//	box.Must(t, "setup")
+//	require.Empty(t, box.Requests(t)[before:].Writes())
+package harness
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/joho/godotenv"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/process"
+)
+
+// NoHostedServers is a setting for Start that saves the start of an API server for each cluster.
+const NoHostedServers = "SANDBOX_HOSTED_SERVERS=0"
+
+// NewerCRDs is a setting for Start that uses upstream's current CRDs. Without them the test skips.
+func NewerCRDs(t testing.TB) string {
+	t.Helper()
+	return "SANDBOX_CRDS=" + Upstream(t, "crds")
+}
+
+// Sandbox is a running sandbox, and a User who has exported its ENV_FILE and SANDBOX_DIR.
+type Sandbox struct {
+	User
+	// Dir is SANDBOX_DIR.
+	Dir string
+	// Settings holds the lines of its env file.
+	Settings map[string]string
+	// Kube and Config are an administrator's on the management cluster.
+	Kube   client.Client
+	Config *rest.Config
+	// Azure steers the stand-in. Its Client trusts every stand-in, and the registry.
+	Azure azurecloud.Control
+}
+
+// Start runs `task sandbox:up` with the given NAME=value settings. The sandbox stops when the test
+// ends, even if it is killed. With -short the test skips.
+func Start(t testing.TB, settings ...string) *Sandbox {
+	t.Helper()
+	s := Prepare(t)
+	s.Must(t, append([]string{"sandbox:up"}, settings...)...)
+	s.Connect(t)
+	return s
+}
+
+// Prepare is Start for a test that brings the sandbox up by itself, and then calls Connect.
+func Prepare(t testing.TB) *Sandbox {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that start a sandbox")
+	}
+	base := t.TempDir()
+	lease := flock.New(filepath.Join(base, "lease"))
+	require.NoError(t, lease.Lock())
+	s := &Sandbox{Dir: filepath.Join(base, "sandbox")}
+	s.User = NewUser(t, "SANDBOX_DIR="+s.Dir, "SANDBOX_LEASE="+lease.Path(), "ENV_FILE="+s.Path("env"))
+	t.Cleanup(func() {
+		defer lease.Close()
+		if t.Failed() {
+			t.Logf("the sandbox's log ends:\n%s", process.Tail(s.Path("daemon.log"), 20))
+		}
+		s.Must(t, "sandbox:down")
+	})
+	return s
+}
+
+// Connect reads the settings of a sandbox that is up, and makes the clients.
+func (s *Sandbox) Connect(t testing.TB) {
+	t.Helper()
+	var err error
+	s.Settings, err = godotenv.Read(s.Path("env"))
+	require.NoError(t, err)
+	s.Kube, s.Config = Client(t, ReadFile(t, s.Settings["MGMT_KUBECONFIG"]))
+	roots := x509.NewCertPool()
+	require.True(t, roots.AppendCertsFromPEM(ReadFile(t, s.Settings["CA_BUNDLE"])))
+	s.Azure = azurecloud.Control{ARMEndpoint: s.Settings["AZURE_ARM_ENDPOINT"], Client: &http.Client{
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
+	}}
+}
+
+// Path names a file in SANDBOX_DIR.
+func (s *Sandbox) Path(parts ...string) string {
+	return filepath.Join(append([]string{s.Dir}, parts...)...)
+}
+
+// Client signs in with a kubeconfig's content. It knows Kubernetes's types, CRDs and HyperShift's.
+func Client(t testing.TB, kubeconfig []byte) (client.Client, *rest.Config) {
+	t.Helper()
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	require.NoError(t, err)
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	c, err := client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
+	require.NoError(t, err)
+	return c, config
+}
+
+// ReadFile fails the test if the file cannot be read.
+func ReadFile(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return data
+}
+
+// Inventory lists all that the subscription and the directory hold.
+func (s *Sandbox) Inventory(t testing.TB) azurecloud.Inventory {
+	t.Helper()
+	inventory, err := s.Azure.Inventory(context.Background())
+	require.NoError(t, err)
+	return inventory
+}
+
+// Tune changes the conditions under which the subscription runs.
+func (s *Sandbox) Tune(t testing.TB, change func(*azurecloud.Knobs)) {
+	t.Helper()
+	require.NoError(t, s.Azure.Tune(context.Background(), change))
+}
+
+// Request is a line of requests.jsonl.
+type Request struct {
+	Time   time.Time `json:"time"`
+	Method string    `json:"method"`
+	Path   string    `json:"path"`
+	Status int       `json:"status"`
+}
+
+// Requests are in the order in which they were answered. The simulated cluster's are among them.
+type Requests []Request
+
+// Writes keeps the requests that can change something.
+func (r Requests) Writes() Requests {
+	return slices.DeleteFunc(slices.Clone(r), func(request Request) bool {
+		return !slices.Contains([]string{http.MethodPut, http.MethodPatch, http.MethodDelete}, request.Method)
+	})
+}
+
+// Requests reads requests.jsonl.
+func (s *Sandbox) Requests(t testing.TB) (requests Requests) {
+	t.Helper()
+	data := ReadFile(t, s.Path("requests.jsonl"))
+	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
+		var request Request
+		require.NoError(t, json.Unmarshal(line, &request))
+		requests = append(requests, request)
+	}
+	return requests
+}
+
+// Fault is an entry of faults.json.
+type Fault struct {
+	azurecloud.Fault
+	Service azurecloud.Service `json:"service,omitempty"`
+	Method  string             `json:"method,omitempty"`
+	// Path is a regular expression.
+	Path  string `json:"path,omitempty"`
+	Times int    `json:"times,omitempty"`
+}
+
+// SetFaults replaces faults.json. With no faults, requests pass again.
+func (s *Sandbox) SetFaults(t testing.TB, faults ...Fault) {
+	t.Helper()
+	data, err := json.Marshal(append([]Fault{}, faults...))
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(s.Path("faults.new"), data, 0o600))
+	require.NoError(t, os.Rename(s.Path("faults.new"), s.Path("faults.json")))
+}
+
+// Eventually polls until try returns nil, and fails with its last error after a generous deadline.
+func Eventually(t testing.TB, try func() error) {
+	t.Helper()
+	deadline := time.Now().Add(5 * time.Minute)
+	for err := try(); err != nil; err = try() {
+		if time.Now().After(deadline) {
+			require.NoError(t, err)
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+}

@@ -1,0 +1,39 @@
+// Sandbox runs a rehearsal stage for hcpkit on loopback: real Kubernetes API servers, a stand-in
+// for Azure, a release registry and a simulated HyperShift operator.
+package main
+
+import (
+	"context"
+	"errors"
+
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/sandbox/internal/daemon"
+	"hcpkit/tools/sandbox/internal/installer"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+func main() {
+	// All are standalone: the user's settings file describes real things, and is never read.
+	cli.Main(
+		cli.Command{Name: "up", Standalone: true, Run: up},
+		cli.Command{Name: "down", Standalone: true, Run: down},
+		cli.Command{Name: "status", Standalone: true, Run: status},
+		cli.Command{Name: "demo", Standalone: true, Run: demo},
+		cli.Command{Name: "daemon", Standalone: true, Run: inFolder(func(ctx context.Context, _ *cli.Session, folder stage.Folder) error {
+			return daemon.Serve(ctx, folder)
+		})},
+		cli.Command{Name: "hypershift", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
+			return installer.RunLocal(ctx, folder, s.Args[1:], s.Stdout)
+		})},
+	)
+}
+
+// inFolder adapts a command that the sandbox starts itself, with its folder as the first argument.
+func inFolder(run func(context.Context, *cli.Session, stage.Folder) error) func(context.Context, *cli.Session) error {
+	return func(ctx context.Context, s *cli.Session) error {
+		if len(s.Args) == 0 {
+			return errors.New("the sandbox starts this command itself; run `task sandbox:up`")
+		}
+		return run(ctx, s, stage.Folder(s.Args[0]))
+	}
+}
