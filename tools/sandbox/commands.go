@@ -25,7 +25,7 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 			own = append(own, setting)
 		}
 	}
-	if results := check.Run(ctx, onlyAbout(own, v.Checks("", settings.Uses{Optional: own}))); check.Failed(results) {
+	if results := check.Run(ctx, onlyAbout(own, v.Checks("", settings.Uses{Arguments: own}))); check.Failed(results) {
 		s.Report.Checks(results, false)
 		return daemon.Config{}, cli.ErrReported
 	}
