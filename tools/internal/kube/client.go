@@ -67,18 +67,23 @@ type Client struct {
 // Management connects to the management cluster. If the kubeconfig is faulty,
 // every call fails and Access says why, so that other checks can still run.
 func Management(v *settings.Values) *Client {
-	setting, paths := settings.MgmtKubeconfig.Name, []string{settings.MgmtKubeconfig.Of(v)}
-	if !v.IsSet(settings.MgmtKubeconfig.Setting) {
-		paths = []string{clientcmd.RecommendedHomeFile}
-		if v.IsSet(settings.Kubeconfig.Setting) {
-			setting, paths = settings.Kubeconfig.Name, filepath.SplitList(settings.Kubeconfig.Of(v))
-		}
-	}
+	setting, paths := ManagementFiles(v)
 	c, err := FromFiles(setting, paths, settings.MgmtContext.Of(v))
 	if err != nil {
 		return failing(err)
 	}
 	return c
+}
+
+// ManagementFiles lists the management cluster's kubeconfig files, and the setting that chose them.
+func ManagementFiles(v *settings.Values) (setting string, paths []string) {
+	switch {
+	case v.IsSet(settings.MgmtKubeconfig.Setting):
+		return settings.MgmtKubeconfig.Name, []string{settings.MgmtKubeconfig.Of(v)}
+	case v.IsSet(settings.Kubeconfig.Setting):
+		return settings.Kubeconfig.Name, filepath.SplitList(settings.Kubeconfig.Of(v))
+	}
+	return settings.MgmtKubeconfig.Name, []string{clientcmd.RecommendedHomeFile}
 }
 
 // FromFiles connects with kubeconfig files, merged as kubectl does. Errors name the setting.

@@ -1,0 +1,125 @@
+package kube
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/graph"
+)
+
+// Ref names an object of any kind.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// RefTo names a parsed manifest.
+func RefTo(obj *unstructured.Unstructured) Ref {
+	return Ref{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName()}
+}
+
+// Object is enough of the object to read its metadata or delete it.
+func (r Ref) Object() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: r.APIVersion, Kind: r.Kind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name},
+	}
+}
+
+// Key is unique among a cluster's objects, and fit for a step's name.
+func (r Ref) Key() string {
+	return strings.ToLower(r.Kind) + "/" + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
+}
+
+// ParseManifests reads a stream of YAML or JSON manifests, and unpacks Lists.
+// Its errors quote none of the content, which may hold Secrets.
+func ParseManifests(content []byte) (objects []*unstructured.Unstructured, err error) {
+	reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content)))
+	for number := 1; ; number++ {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err == nil {
+			document, err = yaml.ToJSON(document)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("document %d is not valid YAML", number)
+		}
+		if string(document) == "null" {
+			continue
+		}
+		var parsed unstructured.Unstructured
+		add := func(item runtime.Object) error {
+			obj := item.(*unstructured.Unstructured)
+			if obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName() == "" {
+				return errors.New("incomplete")
+			}
+			objects = append(objects, obj)
+			return nil
+		}
+		if err = parsed.UnmarshalJSON(document); err == nil && parsed.IsList() {
+			err = parsed.EachListItem(add)
+		} else if err == nil {
+			err = add(&parsed)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("document %d is not a manifest with an apiVersion, a kind and a name", number)
+		}
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("there is no manifest in it")
+	}
+	return objects, nil
+}
+
+// ApplyObject creates obj, or takes over the fields that it sets, by server-side apply.
+func (c *Client) ApplyObject(ctx context.Context, obj client.Object) error {
+	manifest, err := Manifest(obj)
+	if err != nil {
+		return err
+	}
+	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.ForceOwnership); err != nil {
+		return fmt.Errorf("apply %s: %w", Title(obj), err)
+	}
+	return nil
+}
+
+// EnsureNamespace creates a namespace as ours unless it exists, and first lets a deleted one go.
+func (c *Client) EnsureNamespace(ctx context.Context, name string) error {
+	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+		var live corev1.Namespace
+		found, err := c.Find(ctx, "", name, &live)
+		if !found && err == nil {
+			return true, c.Ensure(ctx, &corev1.Namespace{ObjectMeta: Meta("", name)})
+		}
+		if live.DeletionTimestamp != nil {
+			graph.Progress(ctx, "waiting until the deleted namespace %s is gone", name)
+		}
+		return live.DeletionTimestamp == nil, err
+	})
+}
+
+// Afterwards is a context for tidying up, which outlasts ctx. After Ctrl-C it does so only briefly.
+func Afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := time.Minute
+	if errors.Is(ctx.Err(), context.Canceled) {
+		limit = 800 * time.Millisecond
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), limit)
+}

@@ -1,0 +1,104 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+)
+
+// RolledOut reports whether a Deployment runs all its replicas, and only of its newest template.
+func RolledOut(d *appsv1.Deployment) bool {
+	s := d.Status
+	return s.ObservedGeneration >= d.Generation && d.Spec.Replicas != nil && *d.Spec.Replicas > 0 &&
+		s.UpdatedReplicas == *d.Spec.Replicas && s.Replicas == s.UpdatedReplicas && s.AvailableReplicas == s.Replicas
+}
+
+// PodTrouble says why a Pod does not run, or is empty while all goes as it should.
+func PodTrouble(pod *corev1.Pod) string {
+	say := func(reason, message string) string {
+		return strings.TrimSuffix(fmt.Sprintf("Pod %s: %s: %s", pod.Name, reason, message), ": ")
+	}
+	if pod.Status.Reason != "" {
+		return say(pod.Status.Reason, pod.Status.Message)
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if w := container.State.Waiting; w != nil && (w.Message != "" || w.Reason != "ContainerCreating" && w.Reason != "PodInitializing") {
+			return say(w.Reason, w.Message)
+		}
+		if t := container.State.Terminated; t != nil && t.ExitCode != 0 {
+			return say(t.Reason, fmt.Sprint("exit code ", t.ExitCode))
+		}
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return say(condition.Reason, condition.Message)
+		}
+	}
+	return ""
+}
+
+// DeploymentTrouble says what holds a Deployment back, if anything shows. It only
+// adds to another message, so Pods that cannot be listed are no error.
+func (c *Client) DeploymentTrouble(ctx context.Context, d *appsv1.Deployment) string {
+	if d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+		return "Deployment is scaled to 0"
+	}
+	var pods corev1.PodList
+	if selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector); err == nil &&
+		c.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector}) == nil {
+		for i := range pods.Items {
+			if trouble := PodTrouble(&pods.Items[i]); trouble != "" && pods.Items[i].DeletionTimestamp == nil {
+				return trouble
+			}
+		}
+	}
+	for _, condition := range d.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return "Pods cannot be created: " + condition.Message
+		}
+	}
+	return ""
+}
+
+// LastWarning is ": " and an object's latest warning event, or empty.
+func (c *Client) LastWarning(ctx context.Context, obj client.Object) string {
+	var events corev1.EventList
+	err := c.List(ctx, &events, client.InNamespace(obj.GetNamespace()), client.MatchingFields{"involvedObject.name": obj.GetName(), "type": corev1.EventTypeWarning})
+	if err != nil || len(events.Items) == 0 {
+		return ""
+	}
+	return ": " + events.Items[len(events.Items)-1].Message
+}
+
+// AwaitDeployment waits until ready holds, and says meanwhile and at the limit what is in the way.
+func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, limit time.Duration, ready func(*appsv1.Deployment) bool) error {
+	deadline := time.Now().Add(limit)
+	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+		var d appsv1.Deployment
+		found, err := c.Find(ctx, namespace, name, &d)
+		if err != nil || found && ready(&d) {
+			return true, err
+		}
+		trouble := "it does not exist"
+		if found {
+			trouble = cmp.Or(c.DeploymentTrouble(ctx, &d), fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas))
+		}
+		if time.Now().After(deadline) || found && d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+			return false, fault.New("Deployment %s/%s is not available: %s", namespace, name, trouble).
+				Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
+		}
+		graph.Progress(ctx, "waiting for Deployment %s: %s", name, trouble)
+		return false, nil
+	})
+}
