@@ -114,6 +114,7 @@ func (c *cloud) exchange(ctx context.Context, cluster operator.Cluster, who iden
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
+		c.keep(clientID, accessToken{})
 		return "", fmt.Errorf("failed to get a token for %s (client %s): %w", subject, clientID, refuse(response))
 	}
 	var reply struct {
@@ -123,11 +124,15 @@ func (c *cloud) exchange(ctx context.Context, cluster operator.Cluster, who iden
 	if err := runtime.UnmarshalAsJSON(response, &reply); err != nil {
 		return "", err
 	}
+	// A real token lasts an hour. One that is kept this briefly lets a wrong teardown fail at once.
+	c.keep(clientID, accessToken{reply.Token, time.Now().Add(min(2*time.Second, time.Duration(reply.ExpiresIn)*time.Second/2))})
+	return reply.Token, nil
+}
+
+func (c *cloud) keep(clientID string, token accessToken) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// A real token lasts an hour. One that is kept this briefly lets a wrong teardown fail at once.
-	c.tokens[clientID] = accessToken{reply.Token, time.Now().Add(min(2*time.Second, time.Duration(reply.ExpiresIn)*time.Second/2))}
-	return reply.Token, nil
+	c.tokens[clientID] = token
 }
 
 // session is one identity at work.

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/programs"
@@ -76,7 +77,7 @@ func inspect(folder stage.Folder) (isSandbox bool, err error) {
 		return false, fmt.Errorf("SANDBOX_DIR must be a folder: %w", err)
 	}
 	if _, err := os.Stat(folder.Path(marker)); err != nil {
-		return false, fmt.Errorf("%s holds files but is not a sandbox, so it is left alone; set SANDBOX_DIR to a new or empty folder", folder)
+		return false, fault.New("%s holds files but is not a sandbox, so it is left alone", folder).Fix("Set SANDBOX_DIR to a new or empty folder.")
 	}
 	return true, nil
 }
@@ -197,12 +198,10 @@ func Down(ctx context.Context, folder stage.Folder) (found bool, err error) {
 		return true, err
 	}
 	defer lock.Close()
-	if err := stop(ctx, folder, syscall.SIGTERM); wait.Interrupted(err) && ctx.Err() == nil {
+	if err = stop(ctx, folder, syscall.SIGTERM); wait.Interrupted(err) && ctx.Err() == nil {
 		err = stop(ctx, folder, syscall.SIGKILL)
-		if err != nil {
-			return true, err
-		}
-	} else if err != nil {
+	}
+	if err != nil {
 		return true, err
 	}
 	if err := empty(folder); err != nil {

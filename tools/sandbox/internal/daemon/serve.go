@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,8 @@ import (
 	"github.com/gofrs/flock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -30,7 +31,7 @@ func Serve(ctx context.Context, folder stage.Folder) error {
 		return err
 	}
 	defer alive.Close()
-	if err := writeWhole(folder.Path(pidFile), strconv.Itoa(os.Getpid())); err != nil {
+	if err := files.Write(folder.Path(pidFile), []byte(strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	}
 	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
@@ -55,7 +56,7 @@ func Serve(ctx context.Context, folder stage.Folder) error {
 			return err
 		}
 	}
-	if err := writeWhole(folder.Path(stage.EnvFile), formatEnv(s.Env())); err != nil {
+	if err := files.Write(folder.Path(stage.EnvFile), []byte(formatEnv(s.Env()))); err != nil {
 		return err
 	}
 	for {
@@ -73,25 +74,11 @@ func Serve(ctx context.Context, folder stage.Folder) error {
 	}
 }
 
-var plainValue = regexp.MustCompile(`^[\w./:@+-]*$`)
-
 // formatEnv writes lines that hcpkit and a POSIX shell read alike.
 func formatEnv(env map[string]string) string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		value := env[name]
-		if !plainValue.MatchString(value) {
-			value = "'" + strings.ReplaceAll(value, "'", `'"'"'`) + "'"
-		}
-		fmt.Fprintf(&text, "%s=%s\n", name, value)
+		fmt.Fprintln(&text, shell.Assign(name, env[name]))
 	}
 	return text.String()
-}
-
-// writeWhole never lets a reader see part of a file.
-func writeWhole(path, text string) error {
-	if err := os.WriteFile(path+".new", []byte(text), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }

@@ -20,13 +20,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/gofrs/flock"
 	"github.com/joho/godotenv"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"hcpkit/tools/internal/files"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/process"
@@ -110,6 +113,7 @@ func Client(t testing.TB, kubeconfig []byte) (client.Client, *rest.Config) {
 	t.Helper()
 	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
 	require.NoError(t, err)
+	log.SetLogger(logr.Discard()) // Unset, it prints a stack trace.
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	c, err := client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
 	require.NoError(t, err)
@@ -183,8 +187,7 @@ func (s *Sandbox) SetFaults(t testing.TB, faults ...Fault) {
 	t.Helper()
 	data, err := json.Marshal(append([]Fault{}, faults...))
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(s.Path("faults.new"), data, 0o600))
-	require.NoError(t, os.Rename(s.Path("faults.new"), s.Path("faults.json")))
+	require.NoError(t, files.Write(s.Path("faults.json"), data))
 }
 
 // Eventually polls until try returns nil, and fails with its last error after a generous deadline.

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"mvdan.cc/sh/v3/syntax"
 
+	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -42,13 +42,6 @@ func writeWrapper(folder stage.Folder) error {
 	if err != nil {
 		return err
 	}
-	script := "#!/bin/sh\nexec"
-	for _, word := range []string{self, "hypershift", string(folder)} {
-		quoted, err := syntax.Quote(word, syntax.LangPOSIX)
-		if err != nil {
-			return err
-		}
-		script += " " + quoted
-	}
-	return os.WriteFile(folder.Path(stage.InstallerFile), []byte(script+" \"$@\"\n"), 0o700) //nolint:gosec // It is a program.
+	script := "#!/bin/sh\nexec " + shell.Line(self, "hypershift", string(folder)) + " \"$@\"\n"
+	return os.WriteFile(folder.Path(stage.InstallerFile), []byte(script), 0o700)
 }

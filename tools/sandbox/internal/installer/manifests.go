@@ -28,7 +28,7 @@ type manifests struct {
 func (c *command) resources(readFile func(string) ([]byte, error)) ([]client.Object, error) {
 	m := &manifests{command: c, readFile: readFile}
 	for i, name := range []string{"control-plane", "api-critical", "etcd", "operator"} {
-		m.add(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "hypershift-" + name}, Value: 100_000_000 + 1000*int32(i)}) //nolint:gosec // At most 3.
+		m.add(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "hypershift-" + name}, Value: 100_000_000 + 1000*int32(i)})
 	}
 	m.add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.get("namespace"), Labels: map[string]string{"hypershift.openshift.io/component": "operator"}}})
 	m.addRights()
@@ -148,7 +148,7 @@ func requests(cpu, memory string) corev1.ResourceRequirements {
 }
 
 func (m *manifests) addOperator() error {
-	const s3, s3Secret = "oidc-storage-provider-s3-", "hypershift-operator-oidc-provider-s3-credentials" //nolint:gosec // A Secret's name.
+	const s3, s3Secret = "oidc-storage-provider-s3-", "hypershift-operator-oidc-provider-s3-credentials"
 	if err := m.addSecret(s3+"credentials", s3Secret, m.get(s3+"secret-key")); err != nil {
 		return err
 	}
@@ -194,7 +194,7 @@ func (m *manifests) addOperator() error {
 }
 
 func (m *manifests) addExternalDNS() error {
-	const name, secret = "external-dns", "external-dns-credentials" //nolint:gosec // A Secret's name.
+	const name, secret = "external-dns", "external-dns-credentials"
 	m.addAccount(name, name, rule("route.openshift.io", "*", "get list watch"), rule("", "endpoints services nodes pods", "get list watch"))
 	if err := m.addSecret("external-dns-credentials", secret, "credentials"); err != nil {
 		return err

@@ -25,9 +25,9 @@ import (
 	"hcpkit/tools/sandbox/internal/pki"
 )
 
-// Annotations that cause faults. The value is the reason given in the Pod's log.
+// Annotations that cause faults.
 const (
-	// CrashAnnotation puts a Pod in CrashLoopBackOff.
+	// CrashAnnotation puts a Pod in CrashLoopBackOff. Its value ends the Pod's log.
 	CrashAnnotation = "sandbox.hcpkit/crash"
 	// PendingAnnotation keeps a LoadBalancer Service without an address, or a claim without a volume.
 	PendingAnnotation = "sandbox.hcpkit/pending"

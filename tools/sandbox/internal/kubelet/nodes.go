@@ -35,7 +35,7 @@ func (k *Kubelet) Node(name, arch string, cpus int64) *corev1.Node {
 				LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
 			}},
 			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
-			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(k.port)}}, //nolint:gosec // A port.
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(k.port)}},
 			NodeInfo:        corev1.NodeSystemInfo{Architecture: arch, OperatingSystem: "linux", OSImage: "hcpkit sandbox (simulated)", KubeletVersion: "v1.34.0"},
 		},
 	}

@@ -194,7 +194,7 @@ func (p *pass) ensureKubeadmin(ctx context.Context) (*corev1.Secret, error) {
 		if exists {
 			return nil, client.IgnoreNotFound(p.client.Delete(ctx, secret))
 		}
-		return nil, nil //nolint:nilnil // There is none.
+		return nil, nil
 	}
 	password := secret.Data["password"]
 	if len(password) == 0 {

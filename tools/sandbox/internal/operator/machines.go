@@ -3,6 +3,7 @@ package operator
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -83,7 +84,7 @@ func plan(poolName string, machines []*machine, wanted int, target shape) []*mac
 		}
 	}
 	for count(machines, current) < wanted && len(machines) <= wanted {
-		machines = append(machines, &machine{name: poolName + "-" + rand.String(5) + "-" + rand.String(5), shape: target})
+		machines = append(machines, &machine{name: fmt.Sprintf("%.50s-%s-%s", poolName, rand.String(5), rand.String(5)), shape: target})
 	}
 	return machines
 }

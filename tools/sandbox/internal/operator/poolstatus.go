@@ -48,7 +48,7 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, wanted int, target shape) 
 	setPool(pool, "ReachedIgnitionEndpoint", reached, map[bool]string{true: hyperv1.AsExpectedReason, false: "ignitionNotReached"}[reached], "")
 
 	ready := count(machines, p.ready)
-	pool.Status.Replicas = int32(ready) //nolint:gosec // At most the pool's replicas and one more.
+	pool.Status.Replicas = int32(ready)
 	setPoolOutcome(pool, "Ready", unless(ready >= wanted, fmt.Sprintf("Minimum availability requires %d replicas, current %d available", wanted, ready)),
 		"WaitingForAvailableMachines", "")
 	if pool.DeletionTimestamp != nil {

@@ -72,7 +72,7 @@ func (ca *CA) Serve(ctx context.Context, name string, clients tls.ClientAuthType
 			slog.Error("stopped serving", "server", name, "error", err)
 		}
 	}()
-	return listener.Addr().(*net.TCPAddr), nil //nolint:forcetypeassert // A TCP listener has a TCP address.
+	return listener.Addr().(*net.TCPAddr), nil
 }
 
 // NewKey makes a P-256 key and its PEM form.

@@ -154,7 +154,7 @@ func Retry(start func() error) error {
 func FreePort(ctx context.Context) (int, error) {
 	var err error
 	for range 100 {
-		port := 20000 + rand.IntN(9999) //nolint:gosec // Not a secret.
+		port := 20000 + rand.IntN(9999)
 		var listener net.Listener
 		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
 			return port, listener.Close()

@@ -67,7 +67,7 @@ func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
 		}
 		fmt.Fprintf(progress, "That failed: %v\n", err)
 	}
-	fmt.Fprintf(progress, "Building etcd and Kubernetes %s into %s, once. This takes about 10 minutes on 2 cores.\n", builtVersion, built)
+	fmt.Fprintf(progress, "Building etcd and Kubernetes %s into %s, once. This takes 10 to 20 minutes on 2 cores.\n", builtVersion, built)
 	set, err := fill(built, func() error { return build(ctx, source, filepath.Join(built, "bin")) })
 	if err != nil {
 		return Set{}, fmt.Errorf("%w\nTo skip the build, set KUBEBUILDER_ASSETS to a folder that holds %v", err, names)

@@ -9,7 +9,7 @@ type Folder string
 const (
 	EnvFile              = "env"
 	KubeconfigFile       = "management.kubeconfig"
-	AzureCredsFile       = "azure-credentials.json" //nolint:gosec // A file's name.
+	AzureCredsFile       = "azure-credentials.json"
 	CABundleFile         = "ca.pem"
 	PullSecretFile       = "pull-secret.json"
 	SecondPullSecretFile = "pull-secret-2.json"
