@@ -100,6 +100,25 @@ func (c *Client) ApplyObject(ctx context.Context, obj client.Object) error {
 	return nil
 }
 
+// DiscardAll deletes objects in order, and waits until they are gone. The last
+// one, which may record the others, is deleted only then.
+func (c *Client) DiscardAll(ctx context.Context, refs []Ref) error {
+	for _, ref := range refs[:max(0, len(refs)-1)] {
+		if err := c.Discard(ctx, ref.Object()); err != nil {
+			return fmt.Errorf("delete %s: %w", Title(ref.Object()), err)
+		}
+	}
+	for _, ref := range refs {
+		if ref.Kind == "Namespace" {
+			graph.Progress(ctx, "waiting until namespace %s is gone", ref.Name)
+		}
+		if err := c.DiscardAndWait(ctx, ref.Object()); err != nil {
+			return fmt.Errorf("delete %s: %w", Title(ref.Object()), err)
+		}
+	}
+	return nil
+}
+
 // EnsureNamespace creates a namespace as ours unless it exists, and first lets a deleted one go.
 func (c *Client) EnsureNamespace(ctx context.Context, name string) error {
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {

@@ -29,7 +29,7 @@ func (o *Operator) Checks(newSingle, newHA int) []check.Check {
 			if err != nil || !in.due() {
 				return "", err
 			}
-			return o.checkInstaller(o.wanted(in.record))
+			return o.checkInstaller(o.wanted(in, installing))
 		}),
 	}
 	if newSingle+newHA > 0 {
@@ -133,5 +133,5 @@ func (o *Operator) checkInstaller(opts options) (string, error) {
 		problems = append(problems, fault.Warn("the operator image %s is not pinned, so a restarted Pod may run a version that does not match its CRDs", opts.Image).
 			Fix("Set %s to a digest or a fixed tag.", settings.HypershiftImage.Name))
 	}
-	return "the operator will be installed from " + opts.Image, errors.Join(problems...)
+	return "the operator comes from " + opts.Image, errors.Join(problems...)
 }

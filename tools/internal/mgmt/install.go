@@ -67,7 +67,7 @@ func (o *Operator) withInstaller(ctx context.Context, image string, use func(ins
 
 // install runs the installer. approve, if not nil, may refuse before anything but the installer's own namespace is made.
 func (o *Operator) install(ctx context.Context, in installation, during stage, approve func(context.Context, installer) error) error {
-	next := record{Stage: during, Options: o.wanted(in.record)}
+	next := record{Stage: during, Options: o.wanted(in, during)}
 	if in.record != nil {
 		next.Objects = in.record.Objects
 	}
@@ -134,8 +134,7 @@ func (o *Operator) awaitVersions(ctx context.Context) error {
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		_, known, err := o.readVersions(ctx)
 		if !known && err == nil && time.Now().After(deadline) {
-			err = fault.New("the operator runs, but has not published ConfigMap %s", versionsMap).
-				Fix("Read its log: oc logs --namespace %s deployment/%s", o.namespace, operatorDeployment)
+			err = o.noVersions()
 		}
 		return known, err
 	})

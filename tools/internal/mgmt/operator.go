@@ -101,7 +101,7 @@ func (o *Operator) Steps() []*graph.Step {
 		Name: OperatorStep, Title: o.title(), Needs: o.needs(),
 		Look:    o.look,
 		Apply:   func(ctx context.Context, _ graph.State) error { return o.ensure(ctx) },
-		Explain: func() []string { return o.explain(o.wanted(nil)) },
+		Explain: func() []string { return o.explain(o.wanted(installation{}, installing)) },
 	})
 }
 

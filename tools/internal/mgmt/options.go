@@ -31,21 +31,25 @@ type dnsOptions struct {
 }
 
 // wanted adds what this run asks for to the recorded options, if there are any.
-func (o *Operator) wanted(present *record) options {
+func (o *Operator) wanted(in installation, during stage) options {
 	var want options
-	if present != nil {
-		want = present.Options
-	}
-	// The image or flags of an install that never finished may be why it did not.
-	if present == nil || present.Stage == installing {
-		want.Image, want.Flags = "", nil
+	if in.record != nil {
+		want = in.record.Options
+		switch in.record.Stage {
+		case installing: // The image or flags of an install that never finished may be why it did not.
+			want.Image, want.Flags = "", nil
+		case installed: // Going back from an image set by hand would be a downgrade that nobody asked for.
+			want.Image = cmp.Or(in.image(), want.Image)
+		}
 	}
 	if want.Image == "" || o.settings.IsSet(settings.HypershiftImage.Setting) {
 		want.Image = settings.HypershiftImage.Of(o.settings)
 	}
-	want.Platforms = append(slices.Clone(want.Platforms), settings.Platform.Of(o.settings))
-	slices.Sort(want.Platforms)
-	want.Platforms = slices.Compact(want.Platforms)
+	if during == installing || len(want.Platforms) == 0 || o.settings.IsSet(settings.Platform.Setting) {
+		want.Platforms = append(slices.Clone(want.Platforms), settings.Platform.Of(o.settings))
+		slices.Sort(want.Platforms)
+		want.Platforms = slices.Compact(want.Platforms)
+	}
 	want.Flags = overrideFlags(want.Flags, settings.HypershiftInstallFlags.Of(o.settings))
 	if dns := o.ExternalDNS; dns != nil {
 		var kept string // A new owner ID would disown every record.
@@ -55,6 +59,13 @@ func (o *Operator) wanted(present *record) options {
 		want.ExternalDNS = &dnsOptions{dns.Provider, dns.Domain, cmp.Or(kept, dns.OwnerID)}
 	}
 	return want
+}
+
+func (d *dnsOptions) String() string {
+	if d == nil {
+		return "none"
+	}
+	return d.Domain + " on " + d.Provider
 }
 
 // overrideFlags keeps the earlier flags that the later ones do not name.

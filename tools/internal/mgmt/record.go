@@ -3,6 +3,7 @@ package mgmt
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -32,6 +33,9 @@ type record struct {
 	// Objects are all that `install render` has listed for this install and its upgrades, but for CRDs.
 	// Keeping them lets an uninstall be planned without running a Job, and outlive the image.
 	Objects []kube.Ref `json:"objects"`
+
+	// made is when the first install began. Whatever is older, hcpkit did not create.
+	made time.Time
 }
 
 func (o *Operator) recordMap() *corev1.ConfigMap {
@@ -43,7 +47,7 @@ func (o *Operator) readRecord(ctx context.Context) (*record, error) {
 	if found, err := o.client.Find(ctx, o.namespace, recordName, holder); !found {
 		return nil, err
 	}
-	var r record
+	r := record{made: holder.CreationTimestamp.Time}
 	if err := json.Unmarshal([]byte(holder.Data[recordKey]), &r); err != nil {
 		return nil, fault.New("%s, the record of the operator's install, is damaged: %w", kube.Title(holder), err).
 			Fix("Restore it. If you delete it instead, hcpkit uses the operator but no longer upgrades or removes it.")

@@ -30,6 +30,7 @@ const fieldManager = "hypershift"
 // machine is where the installer runs: a Pod, or the user's own computer.
 type machine struct {
 	folder    stage.Folder
+	image     string
 	out       io.Writer
 	readFile  func(path string) ([]byte, error)
 	writeFile func(path string, data []byte, mode os.FileMode) error
@@ -37,6 +38,11 @@ type machine struct {
 }
 
 func (m machine) run(ctx context.Context, args []string) error {
+	if slices.Equal(args, []string{"--version"}) {
+		_, newest := stage.OperatorMinors(m.image)
+		_, err := fmt.Fprintf(m.out, "hypershift version openshift/hypershift: <unknown>. Latest supported OCP: 4.%d.0\n", newest)
+		return err
+	}
 	c, err := parse(args)
 	if err != nil {
 		return err

@@ -26,13 +26,13 @@ import (
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-// Simulate plays the operator image's entrypoint in Pods whose arguments start with "install",
+// Simulate plays the operator image's entrypoint in Pods whose arguments start with "install" or "--version",
 // and offers it as a local program.
 func Simulate(_ context.Context, s *stage.Stage) error {
 	s.Management.Kubelet.Handle(kubelet.Program{
 		Matches: func(pod *corev1.Pod) bool {
 			container := pod.Spec.Containers[0]
-			return len(container.Command) == 0 && len(container.Args) > 0 && container.Args[0] == "install"
+			return len(container.Command) == 0 && len(container.Args) > 0 && (container.Args[0] == "install" || container.Args[0] == "--version")
 		},
 		Run: func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error {
 			kubeconfig, err := podKubeconfig(ctx, s.Management, pod)
@@ -44,7 +44,7 @@ func Simulate(_ context.Context, s *stage.Stage) error {
 				return runReal(ctx, s, args, kubeconfig, files, log)
 			}
 			return machine{
-				folder: s.Folder, out: log,
+				folder: s.Folder, out: log, image: pod.Spec.Containers[0].Image,
 				readFile: func(name string) ([]byte, error) {
 					if data, found := files[path.Clean(name)]; found {
 						return data, nil

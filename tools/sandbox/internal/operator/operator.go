@@ -39,7 +39,6 @@ const (
 	fieldManager = "hypershift-operator"
 	// clusterAnnotation names the HostedCluster that an object in a control plane namespace serves.
 	clusterAnnotation = prefix + "cluster"
-	oldestMinor       = 14
 )
 
 // world is what outlives an operator Pod: the machines and the hosted API servers.
@@ -59,8 +58,8 @@ type world struct {
 // operator is one running version of the operator.
 type operator struct {
 	*world
-	client      client.Client
-	newestMinor uint64
+	client                   client.Client
+	oldestMinor, newestMinor uint64
 	// knowsOldKey is false for operators from before signing keys could be rotated.
 	knowsOldKey bool
 }
@@ -124,10 +123,8 @@ func (w *world) supervise(ctx context.Context) {
 }
 
 func (w *world) operate(ctx context.Context, running installation) error {
-	o := &operator{world: w, newestMinor: 22}
-	if strings.HasSuffix(running.image, ":4.20-only") {
-		o.newestMinor = 20
-	}
+	o := &operator{world: w}
+	o.oldestMinor, o.newestMinor = stage.OperatorMinors(running.image)
 	if err := o.announce(ctx, running); err != nil {
 		return err
 	}
@@ -165,7 +162,7 @@ func (o *operator) announce(ctx context.Context, running installation) error {
 	var supported struct {
 		Versions []string `json:"versions"`
 	}
-	for minor := o.newestMinor; minor >= oldestMinor; minor-- {
+	for minor := o.newestMinor; minor >= o.oldestMinor; minor-- {
 		supported.Versions = append(supported.Versions, fmt.Sprintf("4.%d", minor))
 	}
 	data, err := json.Marshal(supported)

@@ -215,8 +215,8 @@ func (p *pass) checkRelease(in inputs) (*semver.Version, error) {
 		return nil, fmt.Errorf("y-stream downgrade from %q to %q is not supported", current, version)
 	case version.Minor() > p.newestMinor:
 		return nil, fmt.Errorf("the latest version supported is: \"4.%d.0\". Attempting to use: %q", p.newestMinor, version)
-	case version.Minor() < oldestMinor:
-		return nil, fmt.Errorf("the minimum version supported for platform %s is: \"4.%d.0\". Attempting to use: %q", p.hc.Spec.Platform.Type, oldestMinor, version)
+	case version.Minor() < p.oldestMinor:
+		return nil, fmt.Errorf("the minimum version supported for platform %s is: \"4.%d.0\". Attempting to use: %q", p.hc.Spec.Platform.Type, p.oldestMinor, version)
 	}
 	return version, nil
 }

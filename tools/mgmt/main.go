@@ -1,0 +1,9 @@
+// Command mgmt looks after the management cluster's HyperShift operator, and the ExternalDNS Operator.
+package main
+
+import (
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/mgmt"
+)
+
+func main() { cli.Main(mgmt.Commands()...) }
