@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -64,6 +65,10 @@ func (in *inspection) addFindings(plan []graph.Outcome, failed map[string]bool, 
 		}
 		if conflicts {
 			found = append(found, check.Results(o.Step.Name, o.Step.Cluster, o.State.Conflict)...)
+			for _, diff := range o.State.Left {
+				found = append(found, check.Results(o.Step.Name, o.Step.Cluster,
+					fault.Warn("%s: %s", o.Step.Title, diff).Fix("%s", cmp.Or(o.State.Advice, "hcpkit leaves it as it is.")))...)
+			}
 		}
 		in.results = append(in.results, found...)
 	}

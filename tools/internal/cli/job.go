@@ -155,3 +155,29 @@ func count[T any](items []T, counts func(T) bool) (n int) {
 	}
 	return n
 }
+
+// Look runs the job's checks and looks at its steps, for a task that only reads.
+// What would merely refuse Apply does not stop it.
+func (s *Session) Look(ctx context.Context, job Job) error {
+	_, err := s.survey(ctx, job)
+	return err
+}
+
+func (s *Session) survey(ctx context.Context, job Job) ([]graph.Outcome, error) {
+	whole, err := graph.New(job.Steps)
+	if err != nil {
+		return nil, err
+	}
+	in := inspection{graph: whole.WithNeeds(job.Select)}
+	in.look(ctx, s, job.Checks, in.graph)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	plan := in.graph.Plan()
+	in.addFindings(plan, failedClusters(in.results), false)
+	s.Report.Checks(in.results, false)
+	if check.Failed(in.results) {
+		return nil, ErrReported
+	}
+	return plan, nil
+}

@@ -59,24 +59,13 @@ func (s *Session) explain(in inspection, removal bool) error {
 
 // Drift lists every resource that is missing or differs, and then ends with ErrDrift.
 func (s *Session) Drift(ctx context.Context, job Job) error {
-	whole, err := graph.New(job.Steps)
+	plan, err := s.survey(ctx, job)
 	if err != nil {
 		return err
 	}
-	in := inspection{graph: whole.WithNeeds(job.Select)}
-	in.look(ctx, s, job.Checks, in.graph)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	in.addFindings(in.graph.Plan(), failedClusters(in.results), false)
-	s.Report.Checks(in.results, false)
-	if check.Failed(in.results) {
-		s.Report.Say("\nCould not compare.")
-		return ErrReported
-	}
 	var shown []graph.Outcome
 	differing := 0
-	for _, o := range in.graph.Plan() {
+	for _, o := range plan {
 		if o.Step.Kind != graph.Resource {
 			continue
 		}

@@ -58,8 +58,9 @@ type State struct {
 	Unfinished bool
 	// Diffs are what Apply would repair.
 	Diffs []Diff
-	// Left are differences that drift reports and Apply leaves alone.
-	Left []Diff
+	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.
+	Left   []Diff
+	Advice string
 	// Conflict refuses the run before its first write. It does not stop a removal.
 	Conflict error
 }

@@ -68,7 +68,7 @@ type Cloud interface {
 	// cluster, or when machines remain although no HostedCluster is about to clean them up.
 	Guard(ctx context.Context) error
 	// Leftovers are the steps that remove what the cluster made and left behind, such as
-	// its *.apps record. Their Look always settles, so that Apply never runs; they need only steps of Steps.
+	// its *.apps record. They join removals only, so have no Apply, and need only steps of Steps.
 	Leftovers() []*graph.Step
 
 	// CheckMachines says whether that many further machines can be had.

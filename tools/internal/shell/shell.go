@@ -83,3 +83,11 @@ func Save(text, path string) string {
 
 // Comment comments out every line of text.
 func Comment(text string) string { return "# " + strings.ReplaceAll(text, "\n", "\n# ") }
+
+// HasVar reports whether text still holds a value that is not known yet.
+func HasVar(text string) bool { return reference.MatchString(text) }
+
+// Fill replaces each Var in text.
+func Fill(text string, value func(name string) string) string {
+	return reference.ReplaceAllStringFunc(text, func(marker string) string { return value(reference.FindStringSubmatch(marker)[1]) })
+}

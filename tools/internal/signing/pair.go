@@ -105,18 +105,25 @@ func (p *Pair) lookPrivate(context.Context) (graph.State, error) {
 	if onDisk == nil || onDisk.Equal(p.InUse) {
 		return state, nil
 	}
-	have, want := ID(&onDisk.PublicKey), ID(&p.InUse.PublicKey)
 	if p.Recover && !p.chosen {
-		state.Diffs = graph.Compare("key ID", want, have)
-		return state, nil
+		state.Diffs = graph.Compare("key ID", ID(&p.InUse.PublicKey), ID(&onDisk.PublicKey))
+	} else {
+		state.Conflict = p.Mismatch(onDisk)
+	}
+	return state, nil
+}
+
+// Mismatch is the fault of a key file that the existing cluster does not sign with, or nil.
+func (p *Pair) Mismatch(onDisk *rsa.PrivateKey) error {
+	if p.InUse == nil || onDisk.Equal(p.InUse) {
+		return nil
 	}
 	fix := "Run `task prereq:keys` to recover the cluster's key; this file is kept beside it."
 	if p.chosen {
 		fix = "Move this file away, then run `task prereq:keys` to recover the cluster's key."
 	}
-	state.Conflict = fault.New("the signing key in %s is %s, but cluster %s signs with the published key %s, which is never replaced",
-		files.Display(p.PrivatePath), have, p.cluster, want).Fix("%s", fix)
-	return state, nil
+	return fault.New("the signing key in %s is %s, but cluster %s signs with the published key %s, which is never replaced",
+		files.Display(p.PrivatePath), ID(&onDisk.PublicKey), p.cluster, ID(&p.InUse.PublicKey)).Fix("%s", fix)
 }
 
 func (p *Pair) applyPrivate(ctx context.Context, seen graph.State) (err error) {

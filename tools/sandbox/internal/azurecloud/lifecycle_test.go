@@ -64,7 +64,9 @@ func TestNetworkAndMachineLifecycle(t *testing.T) {
 	vnet := must(network.NewVirtualNetworksClient().Get(ctx, "main", "vnet", nil))
 	require.Equal(t, nic.Properties.IPConfigurations[0].ID, vnet.Properties.Subnets[0].Properties.IPConfigurations[0].ID)
 	listed := drain(r, client(r, armresources.NewClient).NewListByResourceGroupPager("main", nil),
-		func(p armresources.ClientListByResourceGroupResponse) []*armresources.GenericResourceExpanded { return p.Value })
+		func(p armresources.ClientListByResourceGroupResponse) []*armresources.GenericResourceExpanded {
+			return p.Value
+		})
 	require.ElementsMatch(t, strings.Fields("nsg vnet ip lb nic volume os node"), mapped(listed, func(g *armresources.GenericResourceExpanded) string { return *g.Name }))
 
 	r.refuses(r.destroy(*nic.ID), 400, "NicInUse")

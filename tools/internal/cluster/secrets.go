@@ -1,0 +1,243 @@
+package cluster
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/release"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/signing"
+)
+
+// SigningKeyEntry is where the signing secret holds the private key.
+const SigningKeyEntry = "key"
+
+// secretNames has "" for a secret that an existing cluster does without.
+type secretNames struct{ pull, ssh, signing, etcd string }
+
+func secretNamesOf(c *platform.Cluster) secretNames {
+	if c.Existing == nil {
+		// The missing hyphen is HyperShift's own.
+		return secretNames{c.Name + "-pull-secret", c.Name + "-ssh-key", c.Name + "sa-token-issuer-key", c.Name + "-etcd-encryption-key"}
+	}
+	spec := c.Existing.Spec
+	names := secretNames{pull: spec.PullSecret.Name, ssh: spec.SSHKey.Name}
+	if spec.ServiceAccountSigningKey != nil {
+		names.signing = spec.ServiceAccountSigningKey.Name
+	}
+	if spec.SecretEncryption != nil && spec.SecretEncryption.AESCBC != nil {
+		names.etcd = spec.SecretEncryption.AESCBC.ActiveKey.Name
+	}
+	return names
+}
+
+// secret is one of the cluster's secrets, each of which holds one entry of ours.
+type secret struct {
+	step, name, entry string
+	needs             []string
+	content           func() ([]byte, error)
+	// judge completes the state, given the entry's present content.
+	judge func(state *graph.State, have []byte)
+	// explain makes the secret, given the command that creates it from a file.
+	explain func(fromFile func(path string) string) []string
+}
+
+func (s secret) asStep(c *platform.Cluster) *graph.Step {
+	fresh := func() *corev1.Secret {
+		want := &corev1.Secret{ObjectMeta: objectMeta(c, s.name)}
+		want.Labels["hypershift.openshift.io/safe-to-delete-with-cluster"] = "true"
+		return want
+	}
+	step := c.Mgmt.ObjectStep(s.step, fresh(), append(s.needs, namespaceStep(c))...)
+	step.Look = func(ctx context.Context) (graph.State, error) {
+		var live corev1.Secret
+		found, err := c.Mgmt.Find(ctx, c.Namespace, s.name, &live)
+		state := graph.State{Exists: found, Foreign: found && !kube.Owned(&live) && !settings.Adopt.Of(c.Settings)}
+		s.judge(&state, live.Data[s.entry])
+		if state.Foreign && len(state.Diffs) > 0 {
+			state.Conflict = fault.New("%s was not made by hcpkit, and its %s", step.Title, state.Diffs[0]).
+				Fix("Delete it if no cluster uses it, or let hcpkit take it over with ADOPT=1.")
+		}
+		if found && !state.Foreign && !kube.Owned(&live) {
+			state.Diffs = append(state.Diffs, adoption)
+		}
+		return state, err
+	}
+	step.Apply = func(ctx context.Context, seen graph.State) (err error) {
+		want := fresh()
+		if !seen.Exists || seen.Diffs[0] != adoption {
+			want.Data = map[string][]byte{}
+			if want.Data[s.entry], err = s.content(); err != nil {
+				return err
+			}
+		}
+		if !seen.Exists {
+			return c.Mgmt.Ensure(ctx, want)
+		}
+		live := &corev1.Secret{}
+		live.Namespace, live.Name = c.Namespace, s.name
+		return c.Mgmt.Change(ctx, live, func() { live.Data, live.Labels = want.Data, want.Labels })
+	}
+	step.Explain = func() []string {
+		return s.explain(func(path string) string {
+			return shell.Cmd("oc", "create", "secret", "generic", s.name, "--namespace", c.Namespace, "--from-file="+s.entry+"="+path)
+		})
+	}
+	return step
+}
+
+var adoption = graph.Diff{Field: "label " + kube.OwnerLabel, Want: kube.Owner}
+
+// secretSteps writes the signing secret only after ready, so that of two runs
+// with different keys only the one whose key was published gets that far.
+func secretSteps(c *platform.Cluster, ready []string) []*graph.Step {
+	names := secretNamesOf(c)
+	var steps []*graph.Step
+	for _, s := range []secret{pullSecret(c, names.pull), sshSecret(c, names.ssh), signingSecret(c, names.signing, ready), etcdSecret(c, names.etcd)} {
+		if s.name != "" {
+			steps = append(steps, s.asStep(c))
+		}
+	}
+	return steps
+}
+
+func pullSecret(c *platform.Cluster, name string) secret {
+	return secret{
+		step: "cluster/pull-secret", name: name, entry: corev1.DockerConfigJsonKey,
+		content: func() ([]byte, error) {
+			file, err := release.ReadPullSecret(c.Settings)
+			if err != nil {
+				return nil, err
+			}
+			return file.JSON, nil
+		},
+		judge: func(state *graph.State, have []byte) {
+			// A file that cannot be read is for the checks to report: a teardown needs none.
+			if file, err := release.ReadPullSecret(c.Settings); err != nil || !state.Exists || file.Matches(have) {
+				return
+			}
+			diffs := graph.Compare("content", "as in PULL_SECRET", "different")
+			if c.Existing != nil && (state.Foreign || HasBeenAvailable(c.Existing)) {
+				state.Left, state.Advice = diffs, "The cluster keeps the one that it has. `task day2:rotate-pull-secret` replaces it."
+			} else {
+				state.Diffs = diffs
+			}
+		},
+		explain: func(fromFile func(string) string) []string {
+			return []string{fromFile(settings.PullSecret.Of(c.Settings))}
+		},
+	}
+}
+
+func signingSecret(c *platform.Cluster, name string, ready []string) secret {
+	return secret{
+		step: "cluster/signing-secret", name: name, entry: SigningKeyEntry, needs: append([]string{signing.KeyStep}, ready...),
+		content: func() ([]byte, error) { return signing.PrivatePEM(c.Keys.Key()), nil },
+		judge: func(state *graph.State, content []byte) {
+			want, have := "a new key", "unreadable"
+			if key := c.Keys.Key(); key != nil {
+				want = signing.ID(&key.PublicKey)
+			}
+			if key, err := signing.Parse(content); err == nil {
+				have = signing.ID(&key.PublicKey)
+			}
+			if state.Exists {
+				state.Diffs = graph.Compare("key", want, have)
+			}
+		},
+		explain: func(fromFile func(string) string) []string { return []string{fromFile(c.Keys.PrivatePath)} },
+	}
+}
+
+func etcdSecret(c *platform.Cluster, name string) secret {
+	return secret{
+		step: "cluster/etcd-encryption-key", name: name, entry: "key",
+		content: func() ([]byte, error) {
+			key := make([]byte, 32)
+			_, err := rand.Read(key)
+			return key, err
+		},
+		judge: func(state *graph.State, _ []byte) {
+			if !state.Exists && c.Existing != nil && c.Existing.DeletionTimestamp == nil {
+				state.Conflict = fault.New("the etcd encryption key %s/%s is gone, and a new one would make the cluster's data unreadable", c.Namespace, name).
+					Fix("Restore it from a backup, or from its copy in namespace %s.", ControlPlaneNamespace(c.Namespace, c.Name))
+			}
+		},
+		explain: func(fromFile func(string) string) []string {
+			return []string{"openssl rand 32 | " + fromFile("/dev/stdin")}
+		},
+	}
+}
+
+func sshSecret(c *platform.Cluster, name string) secret {
+	generated := c.Settings.ClusterFile("ssh-key")
+	return secret{
+		step: "cluster/ssh-key", name: name, entry: "id_rsa.pub",
+		content: func() ([]byte, error) {
+			if c.Settings.IsSet(settings.SSHKey.Setting) {
+				return readSSHKey(c.Settings)
+			}
+			return generateSSHKey(generated)
+		},
+		judge: func(*graph.State, []byte) {}, // A new key would replace every node.
+		explain: func(fromFile func(string) string) []string {
+			if path := settings.SSHKey.Of(c.Settings); path != "" {
+				return []string{fromFile(path)}
+			}
+			return []string{
+				shell.Line("test", "-f", generated) + " ||\n  " + shell.Line("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", generated),
+				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + fromFile("/dev/stdin"),
+			}
+		},
+	}
+}
+
+func readSSHKey(v *settings.Values) ([]byte, error) {
+	path := settings.SSHKey.Of(v)
+	text, err := files.ReadText(settings.SSHKey.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil {
+		return nil, fault.New("SSH_KEY: %s is not a public SSH key", path).Fix("Point SSH_KEY at the .pub file, or unset it to have a key made.")
+	}
+	return []byte(text), nil
+}
+
+// generateSSHKey makes an ECDSA key, which takes no time and which FIPS nodes accept. It keeps an existing one.
+func generateSSHKey(path string) ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := files.Create(path, pem.EncodeToMemory(block)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	text, err := files.ReadText(settings.SSHKey.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := ssh.ParsePrivateKey([]byte(text))
+	if err != nil {
+		return nil, fault.New("%s is not an unencrypted SSH key", path).Fix("Move it away, or set SSH_KEY to a public key.")
+	}
+	return ssh.MarshalAuthorizedKey(signer.PublicKey()), nil
+}

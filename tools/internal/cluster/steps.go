@@ -1,0 +1,211 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+// The cluster's phase, and the steps that others refer to.
+const (
+	Phase      = "cluster"
+	SubmitStep = "cluster/hosted-cluster"
+	PoolsStep  = "cluster/node-pools"
+	WaitStep   = "cluster/ready"
+)
+
+// poolsCreated marks a cluster whose first pools have been made. From then on
+// its pools are day 2's, and one that is deleted stays deleted.
+const poolsCreated = "hcpkit/node-pools-created"
+
+// strict has the API server refuse a misspelt field in a patch, which it would otherwise drop.
+const strict = client.FieldValidation(metav1.FieldValidationStrict)
+
+func namespaceStep(c *platform.Cluster) string { return "cluster/namespace/" + c.Namespace }
+
+// Steps submit the cluster once the cloud is ready and the steps in before are done.
+func Steps(c *platform.Cluster, cloud platform.Cloud, before ...string) []*graph.Step {
+	namespace := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
+	namespace.Remove = nil // Other clusters may come to live in it.
+	s := &submission{c: c, cloud: cloud}
+	steps := secretSteps(c, cloud.Ready())
+	steps = append(steps, &graph.Step{
+		Name: SubmitStep, Title: "HostedCluster " + c.Namespace + "/" + c.Name,
+		Needs: slices.Concat(graph.Names(steps), cloud.Ready(), before),
+		Look:  s.lookCluster, Apply: s.applyCluster,
+		BeforeRemove: s.beforeDestroy, Remove: s.destroy,
+		Explain: func() []string { return s.explain(func(all []client.Object) []client.Object { return all[:1] }) },
+		ExplainRemove: func() []string {
+			hc := s.named()
+			return []string{kube.OC(hc, "annotate", "--overwrite", hyperv1.CleanupCloudResourcesAnnotation+"=true"), kube.OC(hc, "delete", "--wait")}
+		},
+	}, &graph.Step{
+		Name: PoolsStep, Title: "node pools of " + c.Name, Needs: []string{SubmitStep},
+		Look: s.lookPools, Apply: s.applyPools,
+		Explain: func() []string { return s.explain(func(all []client.Object) []client.Object { return all[1:] }) },
+	})
+	return append(graph.For(c.Name, Phase, steps...), graph.For("", "namespace", namespace)...)
+}
+
+type submission struct {
+	c     *platform.Cluster
+	cloud platform.Cloud
+	// live is the HostedCluster as last seen, or nil.
+	live *hyperv1.HostedCluster
+}
+
+func (s *submission) named() *hyperv1.HostedCluster {
+	return &hyperv1.HostedCluster{ObjectMeta: metav1.ObjectMeta{Namespace: s.c.Namespace, Name: s.c.Name}}
+}
+
+func (s *submission) refresh(ctx context.Context) error {
+	s.live = &hyperv1.HostedCluster{}
+	found, err := s.c.Mgmt.Find(ctx, s.c.Namespace, s.c.Name, s.live)
+	if !found {
+		s.live = nil
+	}
+	return err
+}
+
+func (s *submission) lookCluster(ctx context.Context) (graph.State, error) {
+	if err := s.refresh(ctx); err != nil {
+		return graph.State{}, err
+	}
+	want, unbuildable := Build(s.c, s.cloud)
+	if s.live == nil {
+		if unbuildable == nil {
+			unbuildable = s.tryPatches(ctx, want)
+		}
+		return graph.State{Conflict: unbuildable}, nil
+	}
+	state := graph.State{Exists: true, Foreign: !kube.Owned(s.live) && !settings.Adopt.Of(s.c.Settings), Conflict: unbuildable}
+	if s.live.DeletionTimestamp != nil {
+		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `task cluster:destroy`, then create it again.")
+	}
+	if state.Conflict != nil {
+		return state, nil
+	}
+	state.Conflict = immutableChanges(s.c, want.Cluster.Typed, s.live)
+	if diffs := identityDiffs(want.Cluster.Typed, s.live); state.Foreign {
+		state.Left = diffs
+	} else if state.Diffs = diffs; !kube.Owned(s.live) {
+		state.Diffs = append(state.Diffs, adoption)
+	}
+	return state, nil
+}
+
+// tryPatches has the API server judge the user's patches, where it has the CRDs already.
+func (s *submission) tryPatches(ctx context.Context, want Manifests) error {
+	var faults []error
+	for i, obj := range want.Objects()[:min(2, len(want.Pools)+1)] {
+		setting := []*settings.Setting{settings.ClusterPatch.Setting, settings.NodePoolPatch.Setting}[i]
+		if !s.c.Settings.IsSet(setting) {
+			continue
+		}
+		text, err := obj.(*unstructured.Unstructured).MarshalJSON()
+		trial := &unstructured.Unstructured{}
+		if err == nil {
+			err = trial.UnmarshalJSON([]byte(StandIns(string(text))))
+		}
+		if err == nil {
+			trial.SetNamespace(metav1.NamespaceDefault) // The cluster's own may not exist yet.
+			err = s.c.Mgmt.Ensure(ctx, trial, client.DryRunAll, strict)
+		}
+		if err != nil && !kube.Absent(err) {
+			faults = append(faults, fault.New("%s: %w", setting.Name, err).Fix("Correct the patch; `task cluster:render` shows its result."))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (s *submission) applyCluster(ctx context.Context, seen graph.State) error {
+	want, err := Build(s.c, s.cloud)
+	if err != nil {
+		return err
+	}
+	if !seen.Exists {
+		return errors.Join(s.submit(ctx, want.Cluster.Sent), s.refresh(ctx))
+	}
+	return s.c.Mgmt.Change(ctx, s.live, func() {
+		if !kube.Owned(s.live) {
+			kube.AddLabels(s.live, map[string]string{kube.OwnerLabel: kube.Owner})
+			metav1.SetMetaDataAnnotation(&s.live.ObjectMeta, poolsCreated, "true")
+		}
+		if identitiesOf(s.live) != nil {
+			*identitiesOf(s.live) = *identitiesOf(want.Cluster.Typed)
+		}
+	})
+}
+
+func (s *submission) submit(ctx context.Context, obj *unstructured.Unstructured) error {
+	if text, err := obj.MarshalJSON(); err != nil || shell.HasVar(string(text)) {
+		return errors.Join(err, fmt.Errorf("%s refers to something that does not exist yet", kube.Title(obj)))
+	}
+	err := s.c.Mgmt.Ensure(ctx, obj, strict)
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		return fault.New("%w", err).Fix("Correct the setting or patch behind that field; `task cluster:render` shows what is sent.")
+	}
+	return err
+}
+
+func (s *submission) lookPools(ctx context.Context) (graph.State, error) {
+	if s.live == nil || kube.Owned(s.live) && s.live.Annotations[poolsCreated] == "" {
+		return graph.State{}, nil
+	}
+	state := graph.State{Exists: true}
+	if !s.c.Settings.IsSet(settings.Arch.Setting) {
+		return state, nil
+	}
+	pools, err := Pools(ctx, s.c.Mgmt, s.live)
+	arch := settings.Arch.Of(s.c.Settings)
+	if i := slices.IndexFunc(pools, func(p hyperv1.NodePool) bool { return p.Name == s.c.Name && p.Spec.Arch != arch }); i >= 0 {
+		state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pools[i].Name, pools[i].Spec.Arch).
+			Fix("Restore ARCH, and add a pool with `task day2:nodepool:add`.")
+	}
+	return state, err
+}
+
+func (s *submission) applyPools(ctx context.Context, _ graph.State) error {
+	want, err := Build(s.c, s.cloud)
+	if err != nil {
+		return err
+	}
+	for _, pool := range want.Pools {
+		var live hyperv1.NodePool
+		if err := s.submit(ctx, pool.Sent); err != nil {
+			return err
+		}
+		if err := s.c.Mgmt.Get(ctx, client.ObjectKeyFromObject(pool.Typed), &live); err != nil {
+			return err
+		}
+		if live.Spec.ClusterName != s.c.Name {
+			return fault.New("node pool %s already belongs to cluster %s", live.Name, live.Spec.ClusterName).
+				Fix("Add this cluster's pool under another name with `task day2:nodepool:add`.")
+		}
+	}
+	hc := s.named()
+	return s.c.Mgmt.Change(ctx, hc, func() { hc.Annotations = map[string]string{poolsCreated: "true"} })
+}
+
+func (s *submission) explain(pick func([]client.Object) []client.Object) []string {
+	want, err := Build(s.c, s.cloud)
+	if err != nil {
+		return []string{shell.Comment("Cannot be shown: " + err.Error()), "exit 1"}
+	}
+	return kube.ExplainCreate(pick(want.Objects())...)
+}

@@ -1,0 +1,161 @@
+package lifecycle
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+// Command is a task that works on the cluster in the settings.
+func Command(p platform.Platform, name string, run func(context.Context, *Run) error) cli.Command {
+	return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
+		if err := s.Settings.Unconfigured(); err != nil {
+			return err
+		}
+		return run(ctx, Open(ctx, s, p))
+	}}
+}
+
+// Commands are the tasks that are the same on every platform.
+func Commands(p platform.Platform) []cli.Command {
+	return []cli.Command{
+		Command(p, "setup", setup),
+		Command(p, "cluster:create", setup),
+		Command(p, "plan", setupWith(settings.DryRun.Setting)),
+		Command(p, "explain", setupWith(settings.Explain.Setting)),
+		Command(p, "drift", drift),
+		Command(p, "prereq:validate", validate),
+		Command(p, "prereq:all", validateAndMakeKeys),
+		Command(p, "cluster:render", render),
+		Command(p, "teardown", func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Teardown()) }),
+		Command(p, "cluster:destroy", func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Destroy()) }),
+	}
+}
+
+// ApplyPhases is a platform's task that makes the given phases, or all. next is the task to suggest.
+func ApplyPhases(p platform.Platform, name, next string, phases ...string) cli.Command {
+	return Command(p, name, func(ctx context.Context, r *Run) error {
+		job, err := r.Phases(phases...)
+		if err != nil {
+			return err
+		}
+		job.Next = []string{r.Session.Task(next)}
+		return r.Session.Apply(ctx, job)
+	})
+}
+
+// RemovePhases is a platform's task that deletes the given phases, or all.
+func RemovePhases(p platform.Platform, name string, phases ...string) cli.Command {
+	return Command(p, name, func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Cleanup(phases...)) })
+}
+
+// Verify is a platform's task that proves the trust chain.
+func Verify(p platform.Platform, name string) cli.Command {
+	return Command(p, name, func(ctx context.Context, r *Run) error {
+		if err := r.Survey(ctx); err != nil {
+			return err
+		}
+		m := r.Members[0]
+		return r.Session.Validate(ctx, cli.Job{Checks: []check.Check{{Name: name, Run: func(ctx context.Context) (string, error) {
+			key, err := m.Keys.Read()
+			if key == nil && err == nil {
+				if key = m.Keys.InUse; key == nil {
+					err = fault.New("key: there is no signing key at %s", m.Keys.PrivatePath).Fix("Run `%s`.", r.Session.Task("setup"))
+				}
+			}
+			if err != nil {
+				return "", err
+			}
+			return "the cloud accepts a token for every subject, and each holds its roles", errors.Join(m.Keys.Mismatch(key), m.Cloud.Prove(ctx, key))
+		}}}})
+	})
+}
+
+func setup(ctx context.Context, r *Run) error { return r.Session.Apply(ctx, r.Setup()) }
+
+func setupWith(flag *settings.Setting) func(context.Context, *Run) error {
+	return func(ctx context.Context, r *Run) error {
+		s := r.Session
+		s.Name, s.Settings = "setup", s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: "the task"})
+		if err := setup(ctx, r); err != nil {
+			return err
+		}
+		s.Report.Next(s.Task("setup"))
+		return nil
+	}
+}
+
+func drift(ctx context.Context, r *Run) error { return r.Session.Drift(ctx, r.Drift()) }
+
+// Drift is Setup without the checks that only matter to a write.
+func (r *Run) Drift() cli.Job {
+	return cli.Job{
+		Steps:  r.Setup().Steps,
+		Checks: slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), r.mgmtChecks(false)),
+		Next:   []string{r.Session.Task("setup")},
+	}
+}
+
+func validate(ctx context.Context, r *Run) error {
+	job := r.Setup()
+	job.Next = []string{r.Session.Task("plan"), r.Session.Task("setup")}
+	return r.Session.Validate(ctx, job)
+}
+
+func validateAndMakeKeys(ctx context.Context, r *Run) error {
+	job := r.Setup()
+	job.Next = nil
+	if err := r.Session.Validate(ctx, job); err != nil {
+		return err
+	}
+	return r.Session.Apply(ctx, cli.Job{Steps: r.Members[0].Keys.Steps(), Next: []string{r.Session.Task("setup")}})
+}
+
+func render(ctx context.Context, r *Run) error {
+	s, m := r.Session, r.Members[0]
+	if err := s.Look(ctx, cli.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), Steps: r.CloudSteps()}); err != nil {
+		return err
+	}
+	manifests, err := cluster.Build(m.Cluster, m.Cloud)
+	if err != nil {
+		return err
+	}
+	namespace, err := kube.Manifest(&corev1.Namespace{ObjectMeta: kube.Meta("", m.Namespace)})
+	if err != nil {
+		return err
+	}
+	objects := append([]client.Object{namespace}, manifests.Objects()...)
+	text, err := kube.YAML(objects...)
+	if err != nil {
+		return err
+	}
+	if shell.HasVar(text) {
+		s.Report.Fault(fault.Warn("some cloud resources do not exist yet, so their IDs are stand-ins").
+			Fix("Run `%s` before you apply this output.", s.Task(r.platform+":all")))
+	}
+	if !s.Report.JSON {
+		s.Report.Raw(cluster.StandIns(text))
+		return nil
+	}
+	for _, obj := range objects {
+		line, err := json.Marshal(obj)
+		if err != nil {
+			return err
+		}
+		s.Report.Raw(cluster.StandIns(string(line)) + "\n")
+	}
+	return nil
+}

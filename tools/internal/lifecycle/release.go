@@ -1,0 +1,124 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/release"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/web"
+)
+
+// The first release whose payload names its own Azure node image.
+const firstMinorWithImage = 20
+
+// inspect asks the registry once for each image and pull secret of the run.
+func (r *Run) inspect(ctx context.Context, m *Member) (release.Image, error) {
+	reference := m.Settings.Release()
+	if m.Existing != nil {
+		reference = m.Existing.Spec.Release.Image
+	}
+	once, _ := r.releases.LoadOrStore([2]string{reference, settings.PullSecret.Of(m.Settings)}, sync.OnceValues(func() (release.Image, error) {
+		secret, err := release.ReadPullSecret(m.Settings)
+		if err != nil {
+			return release.Image{Version: release.VersionInTag(reference)}, err
+		}
+		return release.Inspect(ctx, web.Retrying(r.Transport), reference, secret)
+	}))
+	return once.(func() (release.Image, error))()
+}
+
+func (r *Run) pullSecretChecks(m *Member) []check.Check {
+	file := check.Check{
+		Name: "pull-secret/file", Cluster: m.Name, Needs: []string{settings.PullSecret.CheckName()},
+		Run: func(context.Context) (string, error) {
+			_, err := release.ReadPullSecret(m.Settings)
+			return "the pull secret is well formed", err
+		},
+	}
+	// A cluster that works keeps its release and pull secret, whatever the settings now say.
+	if m.Existing != nil && cluster.HasBeenAvailable(m.Existing) {
+		return []check.Check{file}
+	}
+	return []check.Check{file, {
+		Name: "pull-secret/release", Cluster: m.Name,
+		Needs: []string{file.Name, settings.ReleaseImage.CheckName(), settings.ReleaseRepository.CheckName(), settings.CABundle.CheckName()},
+		Run: func(ctx context.Context) (string, error) {
+			image, err := r.inspect(ctx, m)
+			if arch := settings.Arch.Of(m.Settings); err == nil && arch != "" && !slices.Contains(image.Architectures, arch) {
+				err = fault.New("ARCH is %s, but the release image is for %v", arch, image.Architectures).Fix("Give RELEASE_IMAGE as a bare version, which selects the -multi image.")
+			}
+			return fmt.Sprintf("the pull secret can read release %v", image.Version), err
+		},
+	}}
+}
+
+// releaseStep holds a new cluster back until the operator is known to support
+// its release. With an operator in place that is known before the first write.
+func (r *Run) releaseStep(m *Member) *graph.Step {
+	look := func(ctx context.Context) (graph.State, error) {
+		if m.Existing != nil || m.Settings.Release() == "" {
+			return graph.State{Exists: true}, nil
+		}
+		image, _ := r.inspect(ctx, m) // The pull secret's check reports a failure.
+		if image.Version == nil {
+			return graph.State{Exists: true}, nil
+		}
+		known, unsupported := r.Operator.Supports(ctx, image.Version)
+		if !known && unsupported != nil {
+			return graph.State{}, unsupported
+		}
+		if unsupported != nil {
+			return graph.State{Exists: true, Conflict: unsupported}, nil
+		}
+		crdKnown, defaults, err := r.Operator.DefaultsImages(ctx)
+		return graph.State{Exists: known, Conflict: needsNodeImage(m, image.Version, crdKnown && !defaults)}, err
+	}
+	return &graph.Step{
+		Name: "cluster/release", Cluster: m.Name, Phase: cluster.Phase, Kind: graph.Wait,
+		Title: "release supported by the operator", Needs: []string{mgmt.OperatorStep}, Look: look,
+		Apply: func(ctx context.Context, _ graph.State) error {
+			deadline := time.Now().Add(3 * time.Minute)
+			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+				state, err := look(ctx)
+				if err == nil && !state.Exists && time.Now().After(deadline) {
+					err = fault.New("the operator has not published its supported versions").Fix("`task mgmt:verify` shows what is wrong with it.")
+				}
+				return state.Exists, errors.Join(err, state.Conflict)
+			})
+		},
+	}
+}
+
+func needsNodeImage(m *Member, version *semver.Version, operatorCannot bool) error {
+	releaseCannot := version.Major() == 4 && version.Minor() < firstMinorWithImage
+	if !releaseCannot && !operatorCannot {
+		return nil
+	}
+	manifests, err := cluster.Build(m.Cluster, m.Cloud)
+	if err != nil || len(manifests.Pools) == 0 {
+		return nil //nolint:nilerr // The HostedCluster's step reports a faulty patch.
+	}
+	azure := manifests.Pools[0].Typed.Spec.Platform.Azure
+	if azure == nil || azure.Image.ImageID != nil || azure.Image.AzureMarketplace != nil && azure.Image.AzureMarketplace.SKU != "" {
+		return nil
+	}
+	cause := "the installed operator cannot choose a node image"
+	if releaseCannot {
+		cause = fmt.Sprintf("release %s is below 4.%d and names no node image", version, firstMinorWithImage)
+	}
+	return fault.New("%s, so the node pool needs an explicit one", cause).Fix("Set NODEPOOL_PATCH to " +
+		"{spec: {platform: {azure: {image: {azureMarketplace: {publisher: azureopenshift, offer: aro4, sku: SKU, version: VERSION}}}}}}; " +
+		"`az vm image list --all --publisher azureopenshift --offer aro4` lists them.")
+}

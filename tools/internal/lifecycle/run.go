@@ -1,0 +1,131 @@
+// Package lifecycle joins the phases into one graph, for any platform and any number of clusters.
+package lifecycle
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/web"
+)
+
+// Run is the clusters of one task, with the account and management cluster that they share.
+type Run struct {
+	Session   *cli.Session
+	Account   platform.Account
+	Mgmt      *kube.Client
+	Operator  *mgmt.Operator
+	Transport *http.Transport
+	Members   []*Member
+
+	platform string
+	caBundle error
+	releases sync.Map
+}
+
+// Member is one cluster of a run.
+type Member struct {
+	*platform.Cluster
+	Cloud platform.Cloud
+	// Before names further steps that must be done before the HostedCluster is submitted.
+	Before []string
+}
+
+// Open looks for each cluster, by default the one in the session's settings.
+// The first one's settings choose the account and the management cluster.
+func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...*settings.Values) *Run {
+	if len(clusters) == 0 {
+		clusters = []*settings.Values{s.Settings}
+	}
+	defer s.Report.Watch("looking for the cluster", 0)()
+	shared := clusters[0]
+	r := &Run{Session: s, Mgmt: kube.Management(shared), Members: make([]*Member, len(clusters)), platform: p.Name}
+	r.Operator = mgmt.NewOperator(shared, r.Mgmt)
+	r.Transport, r.caBundle = web.Transport(shared)
+	r.Account = p.Connect(shared, r.Transport)
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, v := range clusters {
+		r.Members[i] = &Member{}
+		group.Go(func() error {
+			r.Members[i].Cluster = cluster.Open(ctx, v, r.Mgmt)
+			return nil
+		})
+	}
+	_ = group.Wait() // Faults are kept in each cluster's Unknown.
+	for _, m := range r.Members {
+		m.Cloud = r.Account.For(ctx, m.Cluster)
+	}
+	s.Report.NameClusters = len(clusters) > 1
+	return r
+}
+
+// BaseChecks are those of the settings and the sign-in. PREFIX is always required.
+func (r *Run) BaseChecks(required ...*settings.Setting) []check.Check {
+	var checks []check.Check
+	for _, m := range r.Members {
+		uses := settings.Uses{Required: append([]*settings.Setting{settings.Prefix.Setting}, required...)}
+		checks = append(checks, m.Settings.Checks(m.Name, uses)...)
+		if have := settings.Platform.Of(m.Settings); have != r.platform {
+			checks = append(checks, check.Known(settings.Platform.CheckName(), m.Name,
+				fault.New("this task is for %s, but PLATFORM is %s", r.platform, have).Fix("Set PLATFORM=%s, or use the %s tasks.", r.platform, have)))
+		}
+	}
+	return append(checks, check.Known(settings.CABundle.CheckName(), "", r.caBundle), r.Account.SignIn())
+}
+
+// mgmtChecks need the management cluster to answer, or with optional only warn that it does not.
+func (r *Run) mgmtChecks(optional bool) []check.Check {
+	access := r.Mgmt.Access()
+	checks := []check.Check{access}
+	for _, m := range r.Members {
+		lookup := check.Known("cluster/lookup", m.Name, m.Unknown)
+		lookup.Needs = []string{kube.AccessCheck}
+		checks = append(checks, lookup)
+	}
+	if !optional {
+		return checks
+	}
+	return []check.Check{{Name: access.Name, Run: func(ctx context.Context) (string, error) {
+		if i := slices.IndexFunc(r.Members, func(m *Member) bool { return m.Unknown != nil }); i >= 0 {
+			return "", fault.Warn("going on without the management cluster: %w", r.Members[i].Unknown)
+		}
+		return access.Run(ctx)
+	}}}
+}
+
+// named reports whether the settings are whole enough to name the cluster's
+// resources. If not, there are no steps, and the settings' checks say why.
+func (m *Member) named() bool {
+	return m.Name != "" && m.Namespace != "" && settings.Prefix.Of(m.Settings) != "" && settings.InfraID.Of(m.Settings) != ""
+}
+
+// CloudSteps are the key pair and the cloud resources of every cluster.
+func (r *Run) CloudSteps() []*graph.Step {
+	var steps []*graph.Step
+	for _, m := range r.Members {
+		if m.named() {
+			steps = append(steps, m.cloudSteps()...)
+		}
+	}
+	return steps
+}
+
+func (m *Member) cloudSteps() []*graph.Step { return slices.Concat(m.Keys.Steps(), m.Cloud.Steps()) }
+
+// Survey looks at the cloud, for a task that then uses what the clouds have seen.
+func (r *Run) Survey(ctx context.Context) error {
+	return r.Session.Look(ctx, cli.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting), Steps: r.CloudSteps()})
+}

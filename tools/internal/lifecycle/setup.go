@@ -1,0 +1,68 @@
+package lifecycle
+
+import (
+	"slices"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/settings"
+)
+
+// Setup is the job that makes every cluster of the run, and all that it needs.
+func (r *Run) Setup() cli.Job {
+	job := cli.Job{Steps: r.Operator.Steps(), Independent: len(r.Members) > 1}
+	watcher := &cluster.Watcher{Mgmt: r.Mgmt}
+	var own []check.Check
+	newClusters := map[string]int{}
+	for _, m := range r.Members {
+		own = append(own, r.pullSecretChecks(m)...)
+		if !m.named() {
+			continue
+		}
+		own = append(own, cluster.Checks(m.Cluster)...)
+		if m.Existing == nil {
+			newClusters[settings.ControlPlaneAvailability.Of(m.Settings)]++
+		}
+		cloud, supported := m.cloudSteps(), r.releaseStep(m)
+		job.Steps = append(job.Steps, cloud...)
+		job.Steps = append(job.Steps, supported)
+		job.Steps = append(job.Steps, cluster.Steps(m.Cluster, m.Cloud, append(slices.Clip(m.Before), supported.Name)...)...)
+		if settings.Wait.Of(m.Settings) {
+			// Waiting last means that a step which fails while the cluster boots ends the run at once.
+			job.Steps = append(job.Steps, watcher.Step(m.Cluster, append(graph.Names(cloud), cluster.PoolsStep)...), cluster.KubeconfigStep(m.Cluster))
+		}
+	}
+	job.Checks = slices.Concat(
+		r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting),
+		r.mgmtChecks(false), own, r.Account.Checks(job.Steps),
+		r.Operator.Checks(newClusters["SingleReplica"], newClusters["HighlyAvailable"]))
+
+	s := r.Session
+	if !settings.Wait.Of(s.Settings) {
+		job.Next = []string{s.Task("cluster:wait")}
+	} else if len(r.Members) == 1 {
+		job.Next = []string{cluster.NodesCommand(s.Settings.ClusterFile(cluster.KubeconfigFile)), s.Task("cluster:credentials"), s.Task("status")}
+	}
+	return job
+}
+
+// Phases is the job that makes part of the cloud's resources, with whatever those need.
+// It can do without the management cluster. No phases means all.
+func (r *Run) Phases(phases ...string) (cli.Job, error) {
+	job := cli.Job{Steps: r.CloudSteps(), Select: inPhases(phases)}
+	whole, err := graph.New(job.Steps)
+	if err != nil {
+		return job, err
+	}
+	job.Checks = slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting), r.mgmtChecks(true), r.Account.Checks(whole.WithNeeds(job.Select).Steps()))
+	return job, nil
+}
+
+func inPhases(phases []string) graph.Selector {
+	if len(phases) == 0 {
+		return nil
+	}
+	return graph.InPhase(phases...)
+}
