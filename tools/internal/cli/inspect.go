@@ -56,6 +56,7 @@ func (s *Session) inspect(ctx context.Context, job Job, removal bool) (inspectio
 // is left out after a failed check, which is nearly always the cause.
 func (in *inspection) addFindings(plan []graph.Outcome, failed map[string]bool, conflicts bool) {
 	allFailed := failed[""] || len(failed) > 0 && len(failed) >= clusterCount(plan)
+	reported := map[[2]string]bool{}
 	for _, o := range plan {
 		var found []check.Result
 		if !allFailed && !failed[o.Step.Cluster] {
@@ -70,7 +71,12 @@ func (in *inspection) addFindings(plan []graph.Outcome, failed map[string]bool, 
 					fault.Warn("%s: %s", o.Step.Title, diff).Fix("%s", cmp.Or(o.State.Advice, "hcpkit leaves it as it is.")))...)
 			}
 		}
-		in.results = append(in.results, found...)
+		// Many steps may see one cause.
+		for _, result := range found {
+			if key := [2]string{result.Cluster, result.Message}; !reported[key] {
+				reported[key], in.results = true, append(in.results, result)
+			}
+		}
 	}
 }
 

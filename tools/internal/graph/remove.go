@@ -42,7 +42,7 @@ func (n *node) planRemoval() Outcome {
 	o := n.plan()
 	switch {
 	case !n.seen:
-	case !n.state.Exists || n.Remove == nil:
+	case !n.state.Exists || n.state.GoesWithParent || n.Remove == nil:
 		o.Action, o.Status = None, Done
 	case n.state.Foreign:
 		o.Action, o.Status, o.Notes = None, Stays, []string{"hcpkit did not create it"}

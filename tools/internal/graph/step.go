@@ -40,7 +40,7 @@ type Step struct {
 	Look func(context.Context) (State, error)
 	// Apply creates or repairs what Look saw. It must be safe to interrupt.
 	Apply func(context.Context, State) error
-	// Remove is nil for a thing that stays, or goes with its parent.
+	// Remove is nil for a thing that stays, or always goes with its parent.
 	Remove func(context.Context) error
 	// BeforeRemove may list what else would be lost, or refuse the whole removal.
 	BeforeRemove func(context.Context) ([]string, error)
@@ -54,6 +54,8 @@ type State struct {
 	Exists bool
 	// Foreign marks what hcpkit did not create: it is used, but never removed.
 	Foreign bool
+	// GoesWithParent marks what a need's removal takes along.
+	GoesWithParent bool
 	// Unfinished marks a thing whose creation failed or is still under way.
 	Unfinished bool
 	// Diffs are what Apply would repair.

@@ -1,0 +1,17 @@
+// Command azure runs every task that needs Azure.
+package main
+
+import (
+	"slices"
+
+	"hcpkit/tools/internal/azure"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/lifecycle"
+)
+
+func main() {
+	cli.Main(slices.Concat(
+		azure.Commands(),
+		lifecycle.Commands(azure.Platform),
+	)...)
+}

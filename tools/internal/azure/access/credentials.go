@@ -1,0 +1,156 @@
+// Package access signs in to Azure, and gives every client the same retries and errors.
+package access
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/settings"
+)
+
+// Credentials say who signs in, and to which subscription. With no ClientID that is az's user.
+type Credentials struct {
+	// Source names where they came from, for messages.
+	Source                               string
+	SubscriptionID, TenantID, ClientID   string
+	Secret                               string
+	CertificatePath, CertificatePassword string
+	TokenFile                            string
+
+	resourceManagerURL string
+}
+
+// credentialsFile covers HyperShift's shape, the OpenShift installer's, and
+// `az ad sp create-for-rbac` with and without --json-auth.
+type credentialsFile struct {
+	SubscriptionID      string `json:"subscriptionId"`
+	TenantID            string `json:"tenantId"`
+	ClientID            string `json:"clientId"`
+	ClientSecret        string `json:"clientSecret"`
+	Tenant              string `json:"tenant"`
+	AppID               string `json:"appId"`
+	Password            string `json:"password"`
+	Certificate         string `json:"clientCertificate"`
+	CertificatePassword string `json:"clientCertificatePassword"`
+	CertificateAndKey   string `json:"fileWithCertAndPrivateKey"`
+	ResourceManagerURL  string `json:"resourceManagerEndpointUrl"`
+}
+
+const makeCredentials = "Save the output of `az ad sp create-for-rbac --json-auth`, or write subscriptionId, tenantId, clientId and clientSecret as JSON."
+
+// ReadCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`.
+// It never falls back to a managed identity, which could be the wrong principal.
+func ReadCredentials(v *settings.Values) (Credentials, error) {
+	c, err := findCredentials(v)
+	c.SubscriptionID = strings.ToLower(cmp.Or(settings.SubscriptionID.Of(v), c.SubscriptionID, settings.AzureSubscriptionID.Of(v)))
+	c.TenantID = strings.ToLower(cmp.Or(settings.TenantID.Of(v), c.TenantID))
+	if err != nil {
+		return c, err
+	}
+	if c.SubscriptionID == "" {
+		return c, fault.New("%s names no subscription", c.Source).Fix("Set SUBSCRIPTION_ID; `az account list --output table` shows yours.")
+	}
+	if !isGUID(c.SubscriptionID) {
+		return c, fault.New("%s has a subscriptionId that is not a GUID", c.Source).Fix("Correct it, or set SUBSCRIPTION_ID.")
+	}
+	return c, nil
+}
+
+func findCredentials(v *settings.Values) (Credentials, error) {
+	path := settings.AzureCreds.Of(v)
+	text, err := files.ReadText(settings.AzureCreds.Name, path)
+	if err == nil {
+		return ParseCredentials("AZURE_CREDS: "+files.Display(path), text)
+	}
+	if v.IsSet(settings.AzureCreds.Setting) || !errors.Is(err, fs.ErrNotExist) {
+		return Credentials{}, err
+	}
+	if !v.IsSet(settings.AzureClientID.Setting) {
+		return fromAzLogin(v, path)
+	}
+	c := Credentials{
+		Source: "the AZURE_* variables", TenantID: cmp.Or(settings.TenantID.Of(v), settings.AzureTenantID.Of(v)),
+		ClientID: settings.AzureClientID.Of(v), Secret: settings.AzureClientSecret.Of(v), TokenFile: settings.AzureFederatedTokenFile.Of(v),
+		CertificatePath: settings.AzureClientCertificate.Of(v), CertificatePassword: settings.AzureCertificatePassword.Of(v),
+	}
+	if c.TenantID == "" || c.Secret+c.CertificatePath+c.TokenFile == "" {
+		return c, fault.New("AZURE_CLIENT_ID is set without the rest of a service principal").
+			Fix("Set AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE.")
+	}
+	return c, nil
+}
+
+// ParseCredentials reads a credentials file in JSON or YAML. Its errors quote none of it.
+func ParseCredentials(source, text string) (Credentials, error) {
+	var file credentialsFile
+	if strings.HasPrefix(strings.TrimSpace(text), "{") || strings.TrimSpace(text) == "" {
+		if err := files.DecodeJSON([]byte(text), &file); err != nil {
+			return Credentials{}, fault.New("%s %w", source, err).Fix(makeCredentials)
+		}
+	} else if yaml.Unmarshal([]byte(text), &file) != nil {
+		return Credentials{}, fault.New("%s is neither JSON nor YAML with the credentials at its top level", source).Fix(makeCredentials)
+	}
+	first := func(values ...string) string { return strings.TrimSpace(cmp.Or(values...)) }
+	c := Credentials{
+		Source: source, SubscriptionID: first(file.SubscriptionID), TenantID: first(file.TenantID, file.Tenant),
+		ClientID: first(file.ClientID, file.AppID), Secret: first(file.ClientSecret, file.Password),
+		CertificatePath: first(file.Certificate, file.CertificateAndKey), CertificatePassword: file.CertificatePassword,
+		resourceManagerURL: file.ResourceManagerURL,
+	}
+	fault.Hide(c.Secret)
+	fault.Hide(c.CertificatePassword)
+	var lacks []string
+	if c.TenantID == "" {
+		lacks = append(lacks, "a tenantId")
+	}
+	if !isGUID(c.ClientID) {
+		lacks = append(lacks, "a clientId that is a GUID")
+	}
+	if c.Secret == "" && c.CertificatePath == "" {
+		lacks = append(lacks, "a clientSecret or clientCertificate")
+	}
+	if len(lacks) > 0 {
+		return c, fault.New("%s lacks %s", source, strings.Join(lacks, ", ")).Fix(makeCredentials)
+	}
+	return c, nil
+}
+
+func isGUID(text string) bool { return len(text) == 36 && uuid.Validate(text) == nil }
+
+func fromAzLogin(v *settings.Values, defaultFile string) (Credentials, error) {
+	none := fault.New("there are no Azure credentials: %s does not exist, AZURE_CLIENT_ID is not set, and nobody is signed in to az", files.Display(defaultFile)).
+		Fix("Run `az login`, or set AZURE_CREDS to a service principal's file. %s", makeCredentials)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	args := []string{"account", "show", "--output", "json"}
+	if id := cmp.Or(settings.SubscriptionID.Of(v), settings.AzureSubscriptionID.Of(v)); id != "" {
+		args = append(args, "--subscription", id)
+	}
+	az := exec.CommandContext(ctx, "az", args...)
+	az.Env = append(os.Environ(), "AZURE_CORE_COLLECT_TELEMETRY=0")
+	out, err := az.Output()
+	var refused *exec.ExitError
+	if errors.As(err, &refused) {
+		return Credentials{}, fault.New("%w (az: %s)", none, bytes.TrimSpace(refused.Stderr))
+	}
+	var account struct {
+		ID       string `json:"id"`
+		TenantID string `json:"tenantId"`
+	}
+	if err != nil || files.DecodeJSON(out, &account) != nil {
+		return Credentials{}, none
+	}
+	return Credentials{Source: "az login", SubscriptionID: account.ID, TenantID: account.TenantID}, nil
+}

@@ -1,0 +1,168 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/web"
+)
+
+const (
+	// passingAttempts bounds retries of server errors and broken connections: about half a minute.
+	passingAttempts = 12
+	// A new principal or parent can take minutes to reach every Azure region.
+	replication = 5 * time.Minute
+	// An operation that a killed run left behind has to end first.
+	otherOperation = 10 * time.Minute
+)
+
+// writePatience says how long a write is repeated after each refusal that passes with time.
+var writePatience = map[string]time.Duration{
+	"PrincipalNotFound":      replication,
+	"ParentResourceNotFound": replication,
+
+	"AnotherOperationInProgress":        otherOperation,
+	"StorageAccountOperationInProgress": otherOperation,
+	"StorageAccountIsNotProvisioned":    otherOperation,
+	"ReferencedResourceNotProvisioned":  otherOperation,
+
+	"ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity": time.Minute,
+	// A deleted container's name, and a deleted link's hold on its zone, linger.
+	"ContainerBeingDeleted": 2 * time.Minute,
+	"CannotDeleteResource":  2 * time.Minute,
+	// Private DNS and storage say no more than this of an operation in progress.
+	"Conflict": 2 * time.Minute,
+}
+
+// retrying replaces the SDK's retries, which know only status codes and give up
+// on a long Retry-After. Policy, locks and missing rights are never retried.
+type retrying struct {
+	// answered holds the hosts that have replied. One that never has is given up at once.
+	answered sync.Map
+	// resume holds, for reads, writes and deletes, when the subscription's limit lets requests through again.
+	resume [3]atomic.Int64
+}
+
+func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
+	raw, start := req.Raw(), time.Now()
+	ctx, resume := raw.Context(), &r.resume[bucket(raw.Method)]
+	for attempt, failures := 1, 0; ; attempt++ {
+		if wait := time.Until(time.Unix(0, resume.Load())); wait > 0 {
+			if err := graph.Sleep(ctx, wait); err != nil {
+				return nil, err
+			}
+		}
+		if err := req.RewindBody(); err != nil {
+			return nil, err
+		}
+		resp, err := req.Clone(ctx).Next()
+		pause, again := web.Backoff(attempt), false
+		if err != nil {
+			_, answered := r.answered.Load(raw.URL.Host)
+			var final signInError
+			failures++
+			again = failures < passingAttempts && !errors.As(err, &final) && (answered || !web.Unreachable(err))
+		} else if r.answered.Store(raw.URL.Host, true); resp.StatusCode >= http.StatusBadRequest {
+			code, asked := readError(resp).Code, retryAfter(resp)
+			switch {
+			case resp.StatusCode == http.StatusTooManyRequests:
+				again = true
+				if asked > 0 {
+					pause = asked + web.Backoff(1)
+				}
+				if code == "SubscriptionRequestsThrottled" {
+					resume.Store(time.Now().Add(asked).UnixNano())
+				}
+			case resp.StatusCode == http.StatusRequestTimeout || resp.StatusCode >= http.StatusInternalServerError || code == "ExpiredAuthenticationToken":
+				failures++
+				again, pause = failures < passingAttempts, max(pause, asked)
+			case raw.Method != http.MethodGet && (raw.Method != http.MethodDelete || resp.StatusCode != http.StatusNotFound):
+				again, pause = time.Since(start) < writePatience[code], max(pause, asked)
+			}
+			if again && time.Since(start)+pause > 10*time.Second {
+				graph.Progress(ctx, "Azure asks to wait (%s)", cmp.Or(code, resp.Status))
+			}
+		}
+		if !again || ctx.Err() != nil {
+			return resp, err
+		}
+		runtime.Drain(resp)
+		if err := graph.Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func bucket(method string) int {
+	switch method {
+	case http.MethodGet, http.MethodHead:
+		return 0
+	case http.MethodDelete:
+		return 2
+	}
+	return 1
+}
+
+func retryAfter(resp *http.Response) time.Duration {
+	for _, header := range []string{"retry-after-ms", "x-ms-retry-after-ms"} {
+		if ms, err := strconv.Atoi(resp.Header.Get(header)); err == nil {
+			return time.Duration(ms) * time.Millisecond
+		}
+	}
+	text := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.Atoi(text); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(text); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+// finalFailure matches the codes of a failed operation that would only fail again.
+var finalFailure = regexp.MustCompile(`Policy|Lock|Authorization|Quota|Limit|InUse|Invalid|BadRequest|NotFound|NotAllowed|Blocked|Taken`)
+
+// Complete starts a long-running operation and waits for its result. One that
+// is accepted and then fails in passing is started again.
+func Complete[T any](ctx context.Context, begin func() (*runtime.Poller[T], error)) (result T, err error) {
+	const attempts = 8
+	for attempt := 1; ; attempt++ {
+		poller, err := begin()
+		if err != nil {
+			return result, err
+		}
+		result, err = poller.PollUntilDone(ctx, &runtime.PollUntilDoneOptions{Frequency: time.Second})
+		var failed *azcore.ResponseError
+		if !errors.As(err, &failed) || finalFailure.MatchString(failed.ErrorCode) || attempt == attempts {
+			return result, err
+		}
+		if err := graph.Sleep(ctx, web.Backoff(attempt)); err != nil {
+			return result, err
+		}
+	}
+}
+
+// All reads every page of a list.
+func All[Page, Item any](ctx context.Context, pager *runtime.Pager[Page], items func(Page) []Item) ([]Item, error) {
+	var all []Item
+	for pager.More() {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items(page)...)
+	}
+	return all, nil
+}

@@ -1,0 +1,173 @@
+// Package azure is the Azure platform: the steps that give a hosted cluster its
+// issuer, identities, roles and network, and the checks that come before them.
+package azure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armsubscriptions"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+
+	"hcpkit/tools/internal/azure/access"
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/web"
+)
+
+// Platform is Azure, for the shared commands.
+var Platform = platform.Platform{
+	Name:    settings.Azure,
+	Connect: func(v *settings.Values, transport *http.Transport) platform.Account { return Connect(v, transport) },
+}
+
+const signInCheck = "azure/sign-in"
+
+// Account is one subscription.
+type Account struct {
+	*access.Session
+	anonymous *http.Client
+
+	raw           *arm.Client
+	subscriptions *armsubscriptions.Client
+	resources     *armresources.ClientFactory
+	identities    *armmsi.ClientFactory
+	authorization *armauthorization.ClientFactory
+	storage       *armstorage.ClientFactory
+	network       *armnetwork.ClientFactory
+	privateDNS    *armprivatedns.ClientFactory
+	dns           *armdns.ClientFactory
+	compute       *armcompute.ClientFactory
+
+	clouds []*Cloud
+	// What the clusters of a run share, by lower-case name.
+	groups    map[string]*group
+	accounts  map[string]*storageAccount
+	described map[*graph.Step]bool
+	// What is read once in a run.
+	zones        memo[[]*armdns.Zone]
+	assignments  memo[[]*armauthorization.RoleAssignment]
+	sizes        memo[[]*armcompute.ResourceSKU]
+	permissions  memo[[]*armauthorization.Permission]
+	privateZones memo[[]*armprivatedns.PrivateZone]
+	accountKeys  memo[*blob.SharedKeyCredential]
+	// deleted holds lower-case IDs, since Azure's lists lag behind its deletions.
+	deleted sync.Map
+}
+
+// Connect makes the clients. It sends nothing.
+func Connect(v *settings.Values, transport http.RoundTripper) *Account {
+	a := &Account{
+		Session: access.Open(v, transport), anonymous: &http.Client{Transport: web.Retrying(transport)},
+		groups: map[string]*group{}, accounts: map[string]*storageAccount{}, described: map[*graph.Step]bool{},
+	}
+	// The SDK refuses to build a request without one, which would hide the sign-in's fault.
+	a.SubscriptionID = cmp.Or(a.SubscriptionID, "unknown")
+	a.raw = must(arm.NewClient("hcpkit", "v1.0.0", a.Token, a.ARM()))
+	a.subscriptions = must(armsubscriptions.NewClient(a.Token, a.ARM()))
+	a.resources = factory(a, armresources.NewClientFactory)
+	a.identities = factory(a, armmsi.NewClientFactory)
+	a.authorization = factory(a, armauthorization.NewClientFactory)
+	a.storage = factory(a, armstorage.NewClientFactory)
+	a.network = factory(a, armnetwork.NewClientFactory)
+	a.privateDNS = factory(a, armprivatedns.NewClientFactory)
+	a.dns = factory(a, armdns.NewClientFactory)
+	a.compute = factory(a, armcompute.NewClientFactory)
+	return a
+}
+
+func factory[T any](a *Account, build func(string, azcore.TokenCredential, *arm.ClientOptions) (T, error)) T {
+	return must(build(a.SubscriptionID, a.Token, a.ARM()))
+}
+
+// must is for the SDK's constructors, which fail only on a cloud configuration without Resource Manager.
+func must[T any](client T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return client
+}
+
+// SignIn checks the credentials against the subscription.
+func (a *Account) SignIn() check.Check {
+	var needs []string
+	for _, s := range settings.All() {
+		if s.Group == settings.GroupAzureAccess || s == settings.CABundle.Setting {
+			needs = append(needs, s.CheckName())
+		}
+	}
+	return check.Check{Name: signInCheck, Needs: needs, Run: func(ctx context.Context) (string, error) {
+		if _, err := a.Token.GetToken(ctx, a.ARMScope()); err != nil {
+			return "", err
+		}
+		subscription, err := a.subscriptions.Get(ctx, a.SubscriptionID, nil)
+		if err != nil {
+			return "", fmt.Errorf("subscription %s in tenant %s: %w", a.SubscriptionID, a.TenantID, access.Describe(err))
+		}
+		if state := value(subscription.State); state == armsubscriptions.SubscriptionStateDisabled || state == armsubscriptions.SubscriptionStateDeleted {
+			return "", fault.New("subscription %s is %s", a.SubscriptionID, state).Fix("Enable it, or set SUBSCRIPTION_ID to another.")
+		}
+		return fmt.Sprintf("signed in to subscription %s (%s)", value(subscription.DisplayName), a.SubscriptionID), nil
+	}}
+}
+
+func (a *Account) subscriptionScope() string { return "/subscriptions/" + a.SubscriptionID }
+
+func (a *Account) groupID(name string) string {
+	return a.subscriptionScope() + "/resourceGroups/" + name
+}
+
+// read is a GET for the few calls that the SDK has no client for. target is a path or a nextLink.
+func (a *Account) read(ctx context.Context, target, apiVersion string, into any) error {
+	if apiVersion != "" {
+		target = runtime.JoinPaths(a.raw.Endpoint(), (&url.URL{Path: target}).EscapedPath()) + "?api-version=" + apiVersion
+	}
+	req, err := runtime.NewRequest(ctx, http.MethodGet, target)
+	if err != nil {
+		return err
+	}
+	resp, err := a.raw.Pipeline().Do(req) //nolint:bodyclose // The pipeline has read and closed it.
+	if err != nil {
+		return err
+	}
+	if resp.StatusCode != http.StatusOK {
+		return runtime.NewResponseError(resp)
+	}
+	return runtime.UnmarshalAsJSON(resp, into)
+}
+
+// memo reads each key once.
+type memo[T any] struct{ reads sync.Map }
+
+func (m *memo[T]) get(key string, read func() (T, error)) (T, error) {
+	once, _ := m.reads.LoadOrStore(key, sync.OnceValues(read))
+	return once.(func() (T, error))()
+}
+
+func (m *memo[T]) forget(key string) { m.reads.Delete(key) }
+
+// value reads one of the SDK's optional fields.
+func value[T any](pointer *T) (zero T) {
+	if pointer == nil {
+		return zero
+	}
+	return *pointer
+}

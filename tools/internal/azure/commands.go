@@ -1,0 +1,95 @@
+package azure
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"hcpkit/tools/internal/azure/access"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/lifecycle"
+	"hcpkit/tools/internal/report"
+)
+
+// Commands are the azure namespace.
+func Commands() []cli.Command {
+	p := Platform
+	return []cli.Command{
+		lifecycle.ApplyPhases(p, "azure:oidc", "azure:identities", PhaseOIDC),
+		lifecycle.ApplyPhases(p, "azure:identities", "azure:federated-creds", PhaseIdentities),
+		lifecycle.ApplyPhases(p, "azure:federated-creds", "azure:infra", PhaseCredentials),
+		lifecycle.ApplyPhases(p, "azure:infra", "azure:roles", PhaseInfra),
+		lifecycle.ApplyPhases(p, "azure:roles", "azure:verify", PhaseRoles),
+		lifecycle.ApplyPhases(p, "azure:all", "cluster:create"),
+		lifecycle.RemovePhases(p, "azure:delete-oidc", PhaseOIDC),
+		lifecycle.RemovePhases(p, "azure:delete-identities", PhaseIdentities),
+		lifecycle.RemovePhases(p, "azure:delete-federated-creds", PhaseCredentials),
+		lifecycle.RemovePhases(p, "azure:delete-infra", PhaseInfra),
+		lifecycle.RemovePhases(p, "azure:delete-roles", PhaseRoles),
+		lifecycle.RemovePhases(p, "azure:cleanup"),
+		lifecycle.Verify(p, "azure:verify"),
+		lifecycle.Command(p, "azure:list-identities", listIdentities),
+		lifecycle.Command(p, "azure:list-federated-creds", listCredentials),
+		{Name: "azure:orphans", Run: listOrphans},
+	}
+}
+
+// existingIdentities looks at the cluster's identities alone.
+func existingIdentities(ctx context.Context, r *lifecycle.Run) ([]*identity, error) {
+	job := cli.Job{Checks: r.BaseChecks(), Steps: r.CloudSteps(), Select: func(s *graph.Step) bool { return strings.HasPrefix(s.Name, "azure/identity/") }}
+	if err := r.Session.Look(ctx, job); err != nil {
+		return nil, err
+	}
+	found := slices.DeleteFunc(slices.Clone(r.Members[0].Cloud.(*Cloud).members), func(i *identity) bool { return i.live == nil })
+	if len(found) == 0 {
+		r.Session.Report.Say("The cluster has no identities yet; `%s` creates them.", r.Session.Task("azure:identities"))
+	}
+	return found, nil
+}
+
+func listIdentities(ctx context.Context, r *lifecycle.Run) error {
+	type row struct {
+		Name        string `json:"name"`
+		ClientID    string `json:"clientID"`
+		PrincipalID string `json:"principalID"`
+		ID          string `json:"id"`
+	}
+	identities, err := existingIdentities(ctx, r)
+	if len(identities) == 0 {
+		return err
+	}
+	var rows []row
+	for _, i := range identities {
+		rows = append(rows, row{i.azureName, i.clientID(), i.principalID(), i.id})
+	}
+	report.Table(r.Session.Report, []string{"NAME", "CLIENT ID"}, rows, func(i row) []string { return []string{i.Name, i.ClientID} })
+	return nil
+}
+
+func listCredentials(ctx context.Context, r *lifecycle.Run) error {
+	type row struct {
+		Identity  string    `json:"identity"`
+		Name      string    `json:"name"`
+		Issuer    string    `json:"issuer"`
+		Subject   string    `json:"subject"`
+		Audiences []*string `json:"audiences"`
+	}
+	identities, err := existingIdentities(ctx, r)
+	if len(identities) == 0 {
+		return err
+	}
+	var rows []row
+	for _, i := range identities {
+		credentials, err := i.federated(ctx)
+		if err != nil {
+			return access.Describe(err)
+		}
+		for _, f := range credentials {
+			p := value(f.Properties)
+			rows = append(rows, row{i.azureName, value(f.Name), value(p.Issuer), value(p.Subject), p.Audiences})
+		}
+	}
+	report.Table(r.Session.Report, []string{"IDENTITY", "SUBJECT"}, rows, func(f row) []string { return []string{f.Identity, f.Subject} })
+	return nil
+}

@@ -1,0 +1,136 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"hcpkit/tools/internal/azure/access"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+// Leftovers implements platform.Cloud.
+func (c *Cloud) Leftovers() []*graph.Step {
+	steps := []*graph.Step{c.appsRecordStep(), c.danglingRolesStep()}
+	for _, step := range steps {
+		describeErrors(step)
+	}
+	return steps
+}
+
+// appsRecordStep removes the cluster's public wildcard record. Left pointing at
+// a released address, it would send the cluster's users to that address's next owner.
+func (c *Cloud) appsRecordStep() *graph.Step {
+	client, zone, name := c.dns.NewRecordSetsClient(), settings.ParentDNSZone.Of(c.Settings), "*.apps."+c.Name
+	// The addresses are remembered from before the cluster releases them.
+	var addresses []string
+	find := func(ctx context.Context) (record armdns.RecordSet, ours bool, err error) {
+		reply, err := client.Get(ctx, c.dnsGroup(), zone, name, armdns.RecordTypeA, nil)
+		if err != nil {
+			return record, false, access.IgnoreNotFound(err)
+		}
+		present, err := c.publicAddresses(ctx)
+		addresses = append(addresses, present...)
+		return reply.RecordSet, c.pointsHere(value(reply.Properties), addresses), err
+	}
+	return &graph.Step{
+		Name: "azure/apps-record", Title: "DNS record " + name + "." + zone, Needs: []string{publicZoneStep, c.managed.step.Name},
+		Look: func(ctx context.Context) (graph.State, error) {
+			if c.publicZone == nil {
+				return graph.State{}, nil
+			}
+			record, ours, err := find(ctx)
+			// A cluster that is still booting may make the record before it is deleted.
+			return graph.State{Exists: record.ID != nil || c.Existing != nil, Foreign: record.ID != nil && !ours}, err
+		},
+		Remove: func(ctx context.Context) error {
+			record, ours, err := find(ctx)
+			if err != nil || record.ID == nil {
+				return err
+			}
+			if !ours {
+				return graph.Kept("it does not point at this cluster")
+			}
+			_, err = client.Delete(ctx, c.dnsGroup(), zone, name, armdns.RecordTypeA, &armdns.RecordSetsClientDeleteOptions{IfMatch: record.Etag})
+			if access.HasStatus(err, http.StatusPreconditionFailed) {
+				// A repeated request says this too, once the first has taken effect.
+				if record, _, lookErr := find(ctx); record.ID == nil {
+					return lookErr
+				}
+			}
+			return c.nameLocks(ctx, err, value(c.publicZone.ID))
+		},
+		ExplainRemove: func() []string {
+			return []string{shell.Cmd("az", "network", "dns", "record-set", "a", "delete", "--resource-group", c.dnsGroup(), "--zone-name", zone, "--name", name, "--yes")}
+		},
+	}
+}
+
+// pointsHere also accepts the mark that OpenShift's ingress operator leaves, for when the address is gone already.
+func (c *Cloud) pointsHere(record armdns.RecordSetProperties, addresses []string) bool {
+	if len(record.ARecords) > 0 && !slices.ContainsFunc(record.ARecords, func(a *armdns.ARecord) bool { return !slices.Contains(addresses, value(a.IPv4Address)) }) {
+		return true
+	}
+	plain := strings.NewReplacer("-", "_", ".", "_")
+	for key := range record.Metadata {
+		if strings.HasSuffix(plain.Replace(key), "cluster_"+plain.Replace(c.infraID)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Cloud) publicAddresses(ctx context.Context) ([]string, error) {
+	ips, err := access.All(ctx, c.network.NewPublicIPAddressesClient().NewListPager(c.managed.name, nil),
+		func(page armnetwork.PublicIPAddressesClientListResponse) []*armnetwork.PublicIPAddress {
+			return page.Value
+		})
+	var addresses []string
+	for _, ip := range ips {
+		addresses = append(addresses, value(value(ip.Properties).IPAddress))
+	}
+	return addresses, access.IgnoreNotFound(err)
+}
+
+// danglingRolesStep removes the assignments of identities that someone else has deleted, which Azure keeps.
+func (c *Cloud) danglingRolesStep() *graph.Step {
+	needs := []string{publicZoneStep}
+	for _, i := range c.members {
+		needs = append(needs, i.stepName)
+	}
+	var dangling []string
+	return &graph.Step{
+		Name: "azure/dangling-roles", Title: "role assignments of deleted identities", Needs: needs,
+		Look: func(ctx context.Context) (graph.State, error) {
+			var principals []string
+			for _, i := range c.members {
+				principals = append(principals, i.principalID())
+			}
+			for _, s := range []scope{managedScope, vnetScope, nsgScope, dnsScope} {
+				if group, _ := c.groupOf(s); group != "" {
+					ids, err := c.marked(ctx, c.groupID(group), principals...)
+					if dangling = append(dangling, ids...); err != nil {
+						return graph.State{}, err
+					}
+				}
+			}
+			return graph.State{Exists: len(dangling) > 0}, nil
+		},
+		Remove: func(ctx context.Context) (err error) {
+			for _, id := range dangling {
+				err = errors.Join(err, access.Describe(c.unassign(ctx, id)))
+			}
+			return err
+		},
+		ExplainRemove: func() []string {
+			return []string{shell.Cmd(append([]string{"az", "role", "assignment", "delete", "--ids"}, dangling...)...)}
+		},
+	}
+}
