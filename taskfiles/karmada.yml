@@ -1,0 +1,44 @@
+version: '3.51.0'
+
+tasks:
+  install:
+    desc: Install a Karmada control plane (METHOD=helm, karmadactl or operator)
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:install'}}
+
+  images:
+    desc: List the images that Karmada needs, for mirroring
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:images'}}
+
+  status:
+    desc: Show how Karmada and its members are doing
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:status'}}
+
+  kubeconfig:
+    desc: Save Karmada's admin kubeconfig, and print its path
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:kubeconfig'}}
+
+  join:
+    desc: Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:join'}}
+
+  unjoin:
+    desc: Take the cluster, or each of a FLEET, out of Karmada
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:unjoin'}}
+
+  propagate:
+    desc: Send the workload in FILE to the members (MEMBERS=a,b SCHEDULING=divided)
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:propagate'}}
+
+  withdraw:
+    desc: Take the workload in FILE off the members
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:withdraw'}}
+
+  uninstall:
+    desc: Remove the Karmada control plane, once no member is joined
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:uninstall'}}
+
+  demo:
+    desc: Start the sandbox with a control plane and three members, two Push and one Pull
+    # The demo's tasks run without proxy settings, so their helpers are built before it.
+    deps: [{task: ':build', for: [sandbox, prereq, azure, karmada], vars: {HELPER: '{{.ITEM}}'}}]
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: karmada-demo}}

@@ -1,0 +1,80 @@
+package karmada
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/settings"
+)
+
+// openClusters looks for the cluster of the settings, or for each of a fleet.
+func openClusters(ctx context.Context, s *cli.Session) ([]*platform.Cluster, *Plane, error) {
+	all := []*settings.Values{s.Settings}
+	if err := s.Require(ctx, settings.Uses{Required: []*settings.Setting{settings.ClusterName.Setting}, Arguments: []*settings.Setting{settings.KarmadaMode.Setting}}); err != nil {
+		return nil, nil, err
+	}
+	mgmt := kube.Management(all[0])
+	if _, err := mgmt.UID(ctx); err != nil {
+		return nil, nil, err
+	}
+	clusters := make([]*platform.Cluster, len(all))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for at, v := range all {
+		group.Go(func() error {
+			clusters[at] = cluster.Open(ctx, v, mgmt)
+			return clusters[at].Unknown
+		})
+	}
+	s.Report.NameClusters = len(all) > 1
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
+	}
+	return clusters, NewPlane(all[0], mgmt), nil
+}
+
+func join(ctx context.Context, s *cli.Session) error {
+	clusters, plane, err := openClusters(ctx, s)
+	if err != nil {
+		return err
+	}
+	job := cli.Job{Checks: []check.Check{plane.access()}, Independent: len(clusters) > 1}
+	for _, c := range clusters {
+		if len(clusters) > 1 && c.Settings.IsSet(settings.KarmadaMember.Setting) && asked(c.Settings) == "" {
+			s.Report.Say("%s is left out: its KARMADA_MEMBER is none.", c.Name)
+			continue
+		}
+		job.Checks = append(job.Checks, check.Known("cluster/lookup", c.Name, cluster.MustExist(s, c)), plane.claimName(c))
+		job.Steps = append(job.Steps, Join(c, plane, cmp.Or(modeOf(settings.KarmadaMode.Of(s.Settings)), asked(c.Settings)))...)
+	}
+	var unread error
+	job.Finished = func([]graph.Outcome) { unread = printMembers(ctx, s.Report, plane.connection) }
+	job.Next = []string{s.Task("karmada:propagate", "FILE=config/karmada/web.yaml")}
+	err = s.Apply(ctx, job)
+	return cmp.Or(err, unread)
+}
+
+func unjoin(ctx context.Context, s *cli.Session) error {
+	clusters, plane, err := openClusters(ctx, s)
+	if err != nil {
+		return err
+	}
+	job := cli.Job{Independent: len(clusters) > 1}
+	for _, c := range clusters {
+		job.Steps = append(job.Steps, Leave(c, plane)...)
+		if asked(c.Settings) != "" {
+			job.Checks = append(job.Checks, check.Known("karmada/asked", c.Name,
+				fault.Warn("KARMADA_MEMBER (%s) will make setup join the cluster again", c.Settings.Origin(settings.KarmadaMember.Setting)).Fix("Set it to none.")))
+		}
+	}
+	return s.Remove(ctx, job)
+}

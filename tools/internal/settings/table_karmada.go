@@ -1,0 +1,131 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// GroupKarmada holds the settings of the Karmada control plane and of membership in it.
+var GroupKarmada = Group{Order: 80, Title: "Karmada"}
+
+// KarmadaComponents are the names that KARMADA_IMAGES takes.
+var KarmadaComponents = []string{
+	"etcd", "kube-apiserver", "kube-controller-manager", "karmada-aggregated-apiserver", "karmada-controller-manager",
+	"karmada-scheduler", "karmada-webhook", "karmada-agent", "karmada-operator", "karmada-metrics-adapter", "cfssl", "kubectl",
+}
+
+// Where the control plane is, and who belongs to it.
+var (
+	KarmadaKubeconfig = define(anyText, Setting{Name: "KARMADA_KUBECONFIG", Group: GroupKarmada, Path: true,
+		Meaning: "The admin kubeconfig of a Karmada control plane that hcpkit did not install."})
+	KarmadaContext = define(anyText, Setting{Name: "KARMADA_CONTEXT", Group: GroupKarmada, Example: "karmada-apiserver",
+		Meaning: "The context to use in KARMADA_KUBECONFIG, if not its current one."})
+	KarmadaHostKubeconfig = define(anyText, Setting{Name: "KARMADA_HOST_KUBECONFIG", Group: GroupKarmada, Path: true,
+		Meaning: "The kubeconfig of the cluster that runs Karmada's pods, if not the management cluster."})
+	KarmadaHostContext = define(anyText, Setting{Name: "KARMADA_HOST_CONTEXT", Group: GroupKarmada,
+		Meaning: "The context to use in KARMADA_HOST_KUBECONFIG, if not its current one."})
+	KarmadaNamespace = define(dnsLabel, Setting{Name: "KARMADA_NAMESPACE", Group: GroupKarmada, Default: "karmada-system",
+		Meaning: "The namespace of Karmada's pods."})
+	KarmadaMember = define(OneOf("push", "pull", "none"), Setting{Name: "KARMADA_MEMBER", Group: GroupKarmada, Default: "none",
+		Meaning: "push or pull makes setup join the cluster to Karmada in that mode."})
+	KarmadaMemberName = define(dnsLabel, Setting{Name: "KARMADA_MEMBER_NAME", Group: GroupKarmada, Default: "<CLUSTER_NAME>", Derive: suffixed(ClusterName, ""),
+		Meaning: "The cluster's name in Karmada."})
+)
+
+// How the control plane is installed.
+var (
+	KarmadaVersion = define(normalised(withV, matching(`v1\.\d+\.\d+(-[a-z]+\.\d+)?`, "a Karmada release, such as v1.18.1")),
+		Setting{Name: "KARMADA_VERSION", Group: GroupKarmada, Default: "v1.18.1", Meaning: "The Karmada release."})
+	KarmadaChart = define(anyText, Setting{Name: "KARMADA_CHART", Group: GroupKarmada, Path: true,
+		Meaning: "A local chart to use in place of the release's: karmada, or karmada-operator for METHOD=operator."})
+	KarmadaCRDs = define(anyText, Setting{Name: "KARMADA_CRDS", Group: GroupKarmada, Path: true,
+		Meaning: "A local crds.tar.gz to use in place of the release's, for METHOD=karmadactl."})
+	KarmadaCRDsURL = define(matching(`https?://[^\s@]+`, "an http:// or https:// address with no user"), Setting{Name: "KARMADA_CRDS_URL", Group: GroupKarmada,
+		Meaning: "A mirror of the release's crds.tar.gz, for METHOD=karmadactl or operator."})
+	KarmadaRegistry = define(matching(`[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*`, "a registry's host and path, with no scheme"),
+		Setting{Name: "KARMADA_REGISTRY", Group: GroupKarmada, Example: "mirror.example.com/karmada",
+			Meaning: "A registry that holds every image as <registry>/<name>:<tag>. none undoes it."})
+	KarmadaImages = define(componentImages, Setting{Name: "KARMADA_IMAGES", Group: GroupKarmada, Example: "etcd=mirror.example.com/etcd:3.6.6-0",
+		Meaning: "Single images, as component=image pairs. none undoes them."})
+	KarmadaHA = define(flag, Setting{Name: "KARMADA_HA", Group: GroupKarmada, Default: "0",
+		Meaning: "1 runs three API servers and three etcd members."})
+	KarmadaAPIServerReplicas = define(number(1, 9), Setting{Name: "KARMADA_APISERVER_REPLICAS", Group: GroupKarmada,
+		Default: "1, or 3 with KARMADA_HA", Derive: karmadaReplicas, Meaning: "How many API servers Karmada runs."})
+	KarmadaEtcdReplicas = define(quorum, Setting{Name: "KARMADA_ETCD_REPLICAS", Group: GroupKarmada,
+		Default: "1, or 3 with KARMADA_HA", Derive: karmadaReplicas, Meaning: "How many members Karmada's etcd has."})
+	KarmadaStorageClass = define(matching(`[a-z0-9]([a-z0-9.-]*[a-z0-9])?`, "the name of a storage class"), Setting{Name: "KARMADA_STORAGE_CLASS", Group: GroupKarmada,
+		Meaning: "The storage class of etcd's volumes, if not the host cluster's default."})
+	KarmadaExpose = define(OneOf("route", "loadbalancer", "nodeport"), Setting{Name: "KARMADA_EXPOSE", Group: GroupKarmada,
+		Meaning: "How Karmada's API is reached: route (default on OpenShift), loadbalancer (on other clouds) or nodeport (elsewhere)."})
+	KarmadaAddress = define(normalised(strings.ToLower, hostAndPort), Setting{Name: "KARMADA_ADDRESS", Group: GroupKarmada, Example: "karmada.example.com:443",
+		Meaning: "The host, or host:port, at which you and the members reach Karmada's API, if not the one that the host cluster gives."})
+	KarmadaHelm = define(anyText, Setting{Name: "KARMADA_HELM", Group: GroupKarmada, Path: true,
+		Meaning: "The path of the helm program, if it is not on PATH."})
+	KarmadaCtl = define(anyText, Setting{Name: "KARMADA_CTL", Group: GroupKarmada, Path: true,
+		Meaning: "The path of the karmadactl or kubectl-karmada program, if it is not on PATH."})
+)
+
+// The arguments of Karmada's tasks.
+var (
+	KarmadaMode = define(OneOf("push", "pull"), Setting{Name: "MODE", Group: GroupArguments,
+		Meaning: "How karmada:join joins: push (default) or pull."})
+	KarmadaMembers = define(listOf(dnsLabel), Setting{Name: "MEMBERS", Group: GroupArguments, Example: "east,west",
+		Meaning: "The members that karmada:propagate sends a workload to, if not all."})
+	KarmadaScheduling = define(OneOf("duplicated", "divided"), Setting{Name: "SCHEDULING", Group: GroupArguments, Default: "duplicated",
+		Meaning: "duplicated gives each member all of a workload's replicas; divided shares them out."})
+)
+
+func withV(text string) string { return "v" + strings.TrimPrefix(text, "v") }
+
+func karmadaReplicas(v *Values) string {
+	if KarmadaHA.Of(v) {
+		return "3"
+	}
+	return "1"
+}
+
+func quorum(text string) (int32, error) {
+	n, err := number(1, 7)(text)
+	if err != nil || n%2 == 0 {
+		return 0, errors.New("it must be 1, 3, 5 or 7")
+	}
+	return n, nil
+}
+
+func hostAndPort(text string) (string, error) {
+	host := text
+	if name, port, err := net.SplitHostPort(text); err == nil {
+		if _, err := number(1, 65535)(port); err != nil {
+			return "", errors.New("it must be a host name or an IP address, with no scheme, and a port from 1 to 65535 if any")
+		}
+		host = name
+	}
+	if _, err := domain(host); err != nil && host != "localhost" && net.ParseIP(host) == nil {
+		return "", errors.New("it must be a host name or an IP address, with no scheme or path")
+	}
+	return text, nil
+}
+
+// Karmada's chart and operator both take a repository and a tag, so a digest alone will not do.
+var taggedImage = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)+:\w[\w.-]*(@sha256:[0-9a-f]{64})?$`)
+
+func componentImages(text string) (map[string]string, error) {
+	if text == "none" {
+		return nil, nil
+	}
+	images, err := pairs(text)
+	for _, component := range slices.Sorted(maps.Keys(images)) {
+		if !slices.Contains(KarmadaComponents, component) {
+			return nil, fmt.Errorf("%s is not one of %s", component, strings.Join(KarmadaComponents, ", "))
+		}
+		if !taggedImage.MatchString(images[component]) {
+			return nil, fmt.Errorf("the image of %s must be registry/name:tag, which a digest may follow", component)
+		}
+	}
+	return images, err
+}
