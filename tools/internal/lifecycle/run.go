@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/karmada"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/mgmt"
 	"hcpkit/tools/internal/platform"
@@ -27,6 +28,7 @@ type Run struct {
 	Account   platform.Account
 	Mgmt      *kube.Client
 	Operator  *mgmt.Operator
+	Karmada   *karmada.Plane
 	Transport *http.Transport
 	Members   []*Member
 
@@ -53,6 +55,7 @@ func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...
 	shared := clusters[0]
 	r := &Run{Session: s, Mgmt: kube.Management(shared), Members: make([]*Member, len(clusters)), platform: p.Name}
 	r.Operator = mgmt.NewOperator(shared, r.Mgmt)
+	r.Karmada = karmada.NewPlane(shared, r.Mgmt)
 	r.Transport, r.caBundle = web.Transport(shared)
 	r.Account = p.Connect(shared, r.Transport)
 	var group errgroup.Group

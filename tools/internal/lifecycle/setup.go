@@ -7,6 +7,7 @@ import (
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/karmada"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -33,6 +34,8 @@ func (r *Run) Setup() cli.Job {
 			// Waiting last means that a step which fails while the cluster boots ends the run at once.
 			job.Steps = append(job.Steps, watcher.Step(m.Cluster, append(graph.Names(cloud), cluster.PoolsStep)...), cluster.KubeconfigStep(m.Cluster))
 		}
+		joining, checks := karmada.JoinAsked(m.Cluster, r.Karmada, cluster.WaitStep)
+		job.Steps, own = append(job.Steps, joining...), append(own, checks...)
 	}
 	job.Checks = slices.Concat(
 		r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting),

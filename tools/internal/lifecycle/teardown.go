@@ -9,6 +9,7 @@ import (
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/karmada"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/settings"
 )
@@ -55,6 +56,7 @@ func (r *Run) removal(withCluster bool) cli.Job {
 		job.Steps = append(job.Steps, cloud...)
 		if withCluster && m.Unknown == nil {
 			job.Steps = append(job.Steps, slices.Concat(cluster.Steps(m.Cluster, m.Cloud), cluster.AccessFiles(m.Cluster))...)
+			job.Steps = append(job.Steps, karmada.LeaveBefore(m.Cluster, r.Karmada, cluster.SubmitStep)...)
 		}
 	}
 	return job
