@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"hcpkit/tools/internal/cli"
@@ -20,23 +21,55 @@ func demo(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	dir, err := root()
-	if err != nil {
+	if err := rehearse(ctx, s, folder, "demo", "setup"); err != nil {
 		return err
 	}
 	settings := envFileArgument(folder)
-	setup := exec.CommandContext(ctx, cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), "--taskfile", filepath.Join(dir, "Taskfile.yml"), "setup", settings)
-	setup.Env = process.Scrub(s.Environ)
-	setup.Stdin, setup.Stdout, setup.Stderr = s.Stdin, s.Stdout, s.Stderr
-	setup.Cancel, setup.WaitDelay = func() error { return setup.Process.Signal(os.Interrupt) }, 5*time.Second
-	if err := setup.Run(); err != nil {
-		return fault.New("setup failed in the sandbox: %w", err).
-			Fix("Run `%s` to resume, or `%s` to stop. The sandbox's log is %s.", sandboxTask(s, "demo"), sandboxTask(s, "sandbox:down"), folder.Path(stage.LogFile))
-	}
 	s.Report.Say("\nThat cluster is in the sandbox: its API server is real; Azure, the operator\nand the nodes are simulated. Try:")
 	for _, words := range [][]string{{"status"}, {"day2:scale", "REPLICAS=3"}, {"doctor"}, {"explain"}, {"teardown"}} {
 		s.Report.Say("  %s", task(append(words, settings)...))
 	}
 	s.Report.Say("The sandbox runs until you stop it:\n  %s", sandboxTask(s, "sandbox:down"))
+	return nil
+}
+
+// karmadaDemo makes a control plane and three members, and ends with their table.
+func karmadaDemo(ctx context.Context, s *cli.Session) error {
+	folder, err := start(ctx, s)
+	if err != nil {
+		return err
+	}
+	for _, words := range [][]string{
+		{"karmada:install"},
+		{"setup", "PREFIX=east", "KARMADA_MEMBER=push"},
+		{"setup", "PREFIX=west", "KARMADA_MEMBER=push"},
+		{"setup", "PREFIX=edge", "KARMADA_MEMBER=pull"},
+	} {
+		s.Report.Say("\n$ %s", task(words...))
+		if err := rehearse(ctx, s, folder, "karmada:demo", words...); err != nil {
+			return err
+		}
+	}
+	s.Report.Say("\nThe control plane and the members are real API servers. Helm, Karmada's\ncontrollers and agent, Azure and the nodes are simulated. Try:\n  %s\n"+
+		"The sandbox runs until you stop it:\n  %s\n",
+		task("karmada:propagate", "FILE=config/karmada/web.yaml", "SCHEDULING=divided", envFileArgument(folder)), sandboxTask(s, "sandbox:down"))
+	return rehearse(ctx, s, folder, "karmada:demo", "karmada:status")
+}
+
+// rehearse runs one task of a demo.
+func rehearse(ctx context.Context, s *cli.Session, folder stage.Folder, demo string, words ...string) error {
+	dir, err := root()
+	if err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"--taskfile", filepath.Join(dir, "Taskfile.yml")}, words, []string{envFileArgument(folder)})
+	cmd := exec.CommandContext(ctx, cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), args...)
+	cmd.Env = process.Scrub(s.Environ)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Stdin, s.Stdout, s.Stderr
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
+	if err := cmd.Run(); err != nil {
+		return fault.New("%s failed in the sandbox: %w", words[0], err).
+			Fix("Run `%s` to resume, or `%s` to stop. The sandbox's log is %s.", sandboxTask(s, demo), sandboxTask(s, "sandbox:down"), folder.Path(stage.LogFile))
+	}
 	return nil
 }

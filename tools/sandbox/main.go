@@ -9,6 +9,7 @@ import (
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/installer"
+	"hcpkit/tools/sandbox/internal/karmadatools"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -24,6 +25,13 @@ func main() {
 		})},
 		cli.Command{Name: "hypershift", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
 			return installer.RunLocal(ctx, folder, s.Args[1:], s.Stdout)
+		})},
+		cli.Command{Name: "karmada-demo", Standalone: true, Run: karmadaDemo},
+		cli.Command{Name: "helm", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
+			return karmadatools.Helm(ctx, folder, s.Args[1:], s.Stdout)
+		})},
+		cli.Command{Name: "karmadactl", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
+			return karmadatools.RunKarmadactl(ctx, folder, s.Args[1:], s.Stdout)
 		})},
 	)
 }

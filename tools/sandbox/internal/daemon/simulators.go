@@ -5,6 +5,7 @@ import (
 
 	"hcpkit/tools/sandbox/internal/azureplatform"
 	"hcpkit/tools/sandbox/internal/installer"
+	"hcpkit/tools/sandbox/internal/karmadasim"
 	"hcpkit/tools/sandbox/internal/operator"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -16,5 +17,6 @@ func simulators() []stage.Simulator {
 		operator.Simulator(map[hyperv1.PlatformType]operator.Platform{
 			hyperv1.AzurePlatform: azureplatform.New,
 		}),
+		karmadasim.Simulate,
 	}
 }
