@@ -42,7 +42,17 @@ func (c *Cloud) Credential(p Principal) (azcore.TokenCredential, error) {
 		&azidentity.ClientSecretCredentialOptions{ClientOptions: c.ClientOptions(), DisableInstanceDiscovery: true})
 }
 
-// loopbackClient decides by the address as written, so that not even a name lookup leaves the machine.
+// loopbackHost decides by the host as written, so that not even a name lookup leaves the machine.
+func loopbackHost(host string) (string, error) {
+	if host == "localhost" {
+		return "127.0.0.1", nil
+	}
+	if !net.ParseIP(host).IsLoopback() {
+		return "", fmt.Errorf("the sandbox connects to loopback addresses only, not to %s", host)
+	}
+	return host, nil
+}
+
 func loopbackClient(authorities *x509.CertPool) *http.Client {
 	return &http.Client{Transport: &http.Transport{
 		TLSClientConfig:   &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12},
@@ -52,11 +62,8 @@ func loopbackClient(authorities *x509.CertPool) *http.Client {
 			if err != nil {
 				return nil, err
 			}
-			if host == "localhost" {
-				host = "127.0.0.1"
-			}
-			if !net.ParseIP(host).IsLoopback() {
-				return nil, fmt.Errorf("the sandbox connects to loopback addresses only, not to %s", host)
+			if host, err = loopbackHost(host); err != nil {
+				return nil, err
 			}
 			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port))
 		},

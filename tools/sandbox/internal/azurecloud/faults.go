@@ -111,7 +111,8 @@ func (f *faultsFile) match(request Request) (*Fault, error) {
 	defer f.mu.Unlock()
 	if err := f.refresh(); errors.Is(err, fs.ErrNotExist) {
 		f.read, f.rules = nil, nil
-	} else if err != nil {
+	} else if err != nil && request.Service.journaled() {
+		// Reported where it reads as what it is, rather than as a failed sign-in.
 		return nil, fmt.Errorf("correct or remove %s: %w", f.path, err)
 	}
 	for i := range f.rules {

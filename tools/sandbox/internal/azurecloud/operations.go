@@ -88,7 +88,10 @@ func (c *Cloud) getOperationResult(r *call) (reply, *refusal) {
 	case !op.done:
 		return c.accepted(r, op, http.StatusAccepted, false), nil
 	case op.failure != nil:
-		return reply{}, op.failure
+		// Pollers take 408, 429 and 5xx for a failed poll and go on, so the result is never one of those.
+		final := *op.failure
+		final.status, final.header = http.StatusConflict, nil
+		return reply{}, &final
 	case op.showsResource:
 		return ok(c.render(op.resource))
 	}

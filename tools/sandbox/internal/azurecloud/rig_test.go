@@ -1,6 +1,7 @@
 package azurecloud
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -81,9 +82,16 @@ func client[C any](r rig, build func(string, azcore.TokenCredential, *arm.Client
 	return must(build(r.SubscriptionID, r.credential, r.options()))
 }
 
+// deadline turns an operation that never ends into a failure.
+func (r rig) deadline() context.Context {
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	r.t.Cleanup(cancel)
+	return ctx
+}
+
 func finish[T any](r rig, poller *runtime.Poller[T]) T {
 	r.t.Helper()
-	result, err := poller.PollUntilDone(r.t.Context(), nil)
+	result, err := poller.PollUntilDone(r.deadline(), nil)
 	require.NoError(r.t, err)
 	return result
 }
@@ -109,7 +117,7 @@ func (r rig) put(id, body string) error {
 	require.NoError(r.t, json.Unmarshal([]byte(body), &parameters))
 	poller, err := client(r, armresources.NewClient).BeginCreateOrUpdateByID(r.t.Context(), id, apiVersion, parameters, nil)
 	if err == nil {
-		_, err = poller.PollUntilDone(r.t.Context(), nil)
+		_, err = poller.PollUntilDone(r.deadline(), nil)
 	}
 	return err
 }
@@ -122,7 +130,7 @@ func (r rig) create(id, body string) {
 func (r rig) destroy(id string) error {
 	poller, err := client(r, armresources.NewClient).BeginDeleteByID(r.t.Context(), id, apiVersion, nil)
 	if err == nil {
-		_, err = poller.PollUntilDone(r.t.Context(), nil)
+		_, err = poller.PollUntilDone(r.deadline(), nil)
 	}
 	return err
 }
