@@ -77,7 +77,7 @@ func (s *submission) destroy(ctx context.Context) error {
 
 // HeldBy says what a cluster that is being deleted waits for.
 func HeldBy(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) string {
-	reason := "the operator has given no reason; check that it is running"
+	reason := "the operator has not finished with the control plane"
 	if len(pools) > 0 {
 		reason = "node pool " + pools[0].Name + " is not gone yet"
 		if c := poolCondition(&pools[0], hyperv1.NodePoolAllMachinesReadyConditionType); c != nil && c.Status != "True" && c.Message != "" {

@@ -14,8 +14,18 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 )
 
+// sideServices are the account's services other than blobs, with what each holds. They keep no data.
+var sideServices = [][2]string{{"fileServices", "shares"}, {"queueServices", "queues"}, {"tableServices", "tables"}}
+
 func storageKinds() []*kind {
-	return []*kind{{
+	var side []*kind
+	for _, service := range sideServices {
+		anything := typed(func(*write, *struct{}) *refusal { return nil })
+		side = append(side,
+			&kind{typ: typeAccount + "/" + service[0], stateless: true, name: names(`default`, 7, 7, "InvalidResourceName"), check: anything},
+			&kind{typ: typeAccount + "/" + service[0] + "/" + service[1], stateless: true, name: names(`[A-Za-z0-9-]+`, 3, 63, "InvalidResourceName"), check: anything})
+	}
+	return append([]*kind{{
 		typ: typeAccount, place: regional,
 		name:      names(`[a-z0-9]+`, 3, 24, "AccountNameInvalid"),
 		putStatus: http.StatusAccepted, putTime: 20 * time.Second, busyCode: "StorageAccountOperationInProgress",
@@ -36,7 +46,7 @@ func storageKinds() []*kind {
 		typ: typeContainer, stateless: true, conditional: true,
 		name:  names(`[a-z0-9]+(-[a-z0-9]+)*`, 3, 63, "InvalidResourceName"),
 		check: typed(checkContainer),
-	}}
+	}}, side...)
 }
 
 func (c *Cloud) findAccount(name string) *resource {
@@ -79,6 +89,9 @@ func checkAccount(w *write, p *armstorage.AccountProperties) *refusal {
 	if w.old == nil {
 		w.accountKeys = mapped([][]byte{randomBytes(64), randomBytes(64)}, base64.StdEncoding.EncodeToString)
 		w.plantLater(w.ID+"/blobServices/default", envelope{})
+		for _, service := range sideServices {
+			w.plantLater(w.ID+"/"+service[0]+"/default", envelope{})
+		}
 	}
 	return nil
 }

@@ -198,6 +198,8 @@ func (s session) send(ctx context.Context, method, id string, in, out any) error
 		return refuse(response)
 	case method == http.MethodGet:
 		return runtime.UnmarshalAsJSON(response, out)
+	case response.StatusCode != http.StatusAccepted && response.Header.Get("Azure-AsyncOperation") == "":
+		return nil // Done at once. A poller would read it back, which the ingress role may not.
 	}
 	return await(ctx, response, pipeline)
 }
