@@ -31,7 +31,7 @@ func Command(p platform.Platform, name string, run func(context.Context, *Run) e
 
 // Commands are the tasks that are the same on every platform.
 func Commands(p platform.Platform) []cli.Command {
-	return []cli.Command{
+	return append(dnsCommands(p),
 		Command(p, "setup", setup),
 		Command(p, "cluster:create", setup),
 		Command(p, "plan", setupWith(settings.DryRun.Setting)),
@@ -42,7 +42,7 @@ func Commands(p platform.Platform) []cli.Command {
 		Command(p, "cluster:render", render),
 		Command(p, "teardown", func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Teardown()) }),
 		Command(p, "cluster:destroy", func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Destroy()) }),
-	}
+	)
 }
 
 // ApplyPhases is a platform's task that makes the given phases, or all. next is the task to suggest.

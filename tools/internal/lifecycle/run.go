@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/externaldns"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/karmada"
@@ -31,6 +32,10 @@ type Run struct {
 	Karmada   *karmada.Plane
 	Transport *http.Transport
 	Members   []*Member
+
+	dnsSite externaldns.Site
+	// dns is nil unless a cluster's settings have an EXTERNAL_DNS_DOMAIN.
+	dns *externaldns.Service
 
 	platform string
 	caBundle error
@@ -71,6 +76,7 @@ func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...
 	for _, m := range r.Members {
 		m.Cloud = r.Account.For(ctx, m.Cluster)
 	}
+	r.openDNS(ctx, p, shared)
 	s.Report.NameClusters = len(clusters) > 1
 	return r
 }

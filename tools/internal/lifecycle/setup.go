@@ -13,7 +13,8 @@ import (
 
 // Setup is the job that makes every cluster of the run, and all that it needs.
 func (r *Run) Setup() cli.Job {
-	job := cli.Job{Steps: r.Operator.Steps(), Independent: len(r.Members) > 1}
+	dnsSteps, dnsChecks := r.externalDNS()
+	job := cli.Job{Steps: append(dnsSteps, r.Operator.Steps()...), Independent: len(r.Members) > 1}
 	watcher := &cluster.Watcher{Mgmt: r.Mgmt}
 	var own []check.Check
 	newClusters := map[string]int{}
@@ -39,7 +40,7 @@ func (r *Run) Setup() cli.Job {
 	}
 	job.Checks = slices.Concat(
 		r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting),
-		r.mgmtChecks(false), own, r.Account.Checks(job.Steps),
+		r.mgmtChecks(false), own, dnsChecks, r.Account.Checks(job.Steps),
 		r.Operator.Checks(newClusters["SingleReplica"], newClusters["HighlyAvailable"]))
 
 	s := r.Session

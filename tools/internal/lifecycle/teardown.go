@@ -48,7 +48,7 @@ func (r *Run) removal(withCluster bool) cli.Job {
 			continue
 		}
 		job.Checks = append(job.Checks, r.guard(m, withCluster, forced))
-		cloud := slices.Concat(m.cloudSteps(), graph.For(m.Name, cluster.Phase, m.Cloud.Leftovers()...))
+		cloud := slices.Concat(m.cloudSteps(), graph.For(m.Name, cluster.Phase, append(m.Cloud.Leftovers(), r.dnsSite.Leftovers(m.Cluster)...)...))
 		for _, step := range cloud {
 			// The cluster signs in as its identities, and uses its network, until it is finalized.
 			step.RemoveAfter = append(slices.Clip(step.RemoveAfter), cluster.SubmitStep)

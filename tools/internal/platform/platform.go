@@ -36,6 +36,8 @@ type Platform struct {
 	Name string
 	// Connect sends nothing and cannot fail: faulty credentials fail Account.SignIn, and every call.
 	Connect func(v *settings.Values, transport *http.Transport) Account
+	// ExternalDNS sends nothing either. It is given an account from Connect.
+	ExternalDNS func(Account, DNSDomain) DNS
 }
 
 // Account is a subscription or account. A run has one, so its clusters share clients and rate limits.

@@ -1,0 +1,77 @@
+package platform
+
+import (
+	"context"
+	"time"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/settings"
+)
+
+// DNSDomain is the domain that one management cluster's external-dns serves.
+type DNSDomain struct {
+	Settings *settings.Values
+	// Name is in lower case, without a final dot.
+	Name string
+	// Management is that cluster's UID. It marks what is made for it, and is empty if a check is about to fail.
+	Management string
+}
+
+// DNS is a cloud's part of External DNS. Package externaldns decides when each method is called.
+// Its steps belong to no cluster, and their names start with "dns/".
+type DNS interface {
+	DNSZone
+	DNSPrincipal
+	// Provider is the value of the installer's --external-dns-provider.
+	Provider() string
+	// Checks ask for the rights that the given steps of ours would need.
+	Checks(steps []*graph.Step) []check.Check
+}
+
+// DNSZone is the public zone that bears the domain's name.
+type DNSZone interface {
+	// ZoneSteps make the zone, then its delegation. They refuse a domain that can have
+	// neither, and never overwrite a record. The zone is emptied before they are removed.
+	ZoneSteps() []*graph.Step
+	// Records needs no step to have been looked at. It leaves out the zone's own
+	// NS and SOA, and is empty without a zone.
+	Records(context.Context) ([]DNSRecord, error)
+	// DeleteRecord succeeds if the record is gone already, and fails if it has changed.
+	DeleteRecord(context.Context, DNSRecord) error
+	ExplainDelete(DNSRecord) string
+	// Prove signs in with a credentials file as external-dns would. Once ZoneSteps
+	// have seen or made the zone, it also lists it. It tries once.
+	Prove(ctx context.Context, credentials []byte) error
+}
+
+// DNSPrincipal is the identity that hcpkit makes for external-dns, unless the user brings one.
+// Its other methods are called once its steps have been looked at.
+type DNSPrincipal interface {
+	// PrincipalSteps make it and let it write the zone. They may need ZoneSteps. Its keys go with it.
+	PrincipalSteps() []*graph.Step
+	// Keys lists those that Mint has made. It is empty without a principal.
+	Keys(context.Context) ([]DNSKey, error)
+	// Mint adds a key, and returns the credentials file that holds it.
+	Mint(context.Context) (DNSKey, []byte, error)
+	// Revoke succeeds if the key is gone already.
+	Revoke(ctx context.Context, id string) error
+	// ExplainMint gives the commands that write such a file to path, without showing the secret.
+	ExplainMint(path string) []string
+}
+
+// DNSKey names a secret of the principal.
+type DNSKey struct {
+	ID string
+	// Expires is zero for a key that never does.
+	Expires time.Time
+}
+
+// DNSRecord is a record set.
+type DNSRecord struct {
+	// Name is fully qualified, in lower case and without a final dot.
+	Name, Type string
+	Values     []string
+	// Version is whatever DeleteRecord needs to tell that the record is unchanged.
+	Version string
+}
