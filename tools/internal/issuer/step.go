@@ -137,19 +137,11 @@ func (s *publishing) explain() []string {
 		url = shell.Var("ISSUER")
 	}
 	discovery, _ := json.MarshalIndent(discoveryFor(url), "", "  ") // Strings always encode.
-	keys := fmt.Sprintf(`{"keys": [{"use": "sig", "kty": "RSA", "alg": "RS256", "e": "AQAB",`+"\n"+`  "kid": "%s", "n": "%s"}]}`,
-		shell.Var("KEY_ID"), shell.Var("MODULUS"))
-	openssl := shell.Line("openssl", "rsa", "-in", s.pair.PrivatePath)
-	const base64url = " |\n  openssl base64 -A | tr '+/' '-_' | tr -d ="
-	commands := []string{
-		shell.Cmd("mkdir", "-p", filepath.Join(s.dir, filepath.Dir(DiscoveryPath)), filepath.Join(s.dir, filepath.Dir(KeySetPath))),
-		shell.Capture("KEY_ID", openssl+" -pubout -outform DER |\n  openssl dgst -sha256 -binary"+base64url),
-		shell.Comment("The modulus lies between a 9-byte header and the 5-byte exponent."),
-		shell.Capture("BYTES", openssl+" -RSAPublicKey_out -outform DER | wc -c"),
-		shell.Capture("MODULUS", openssl+" -RSAPublicKey_out -outform DER |\n  dd bs=1 skip=9 count=$((BYTES - 14)) 2>/dev/null"+base64url),
-		shell.Save(keys, filepath.Join(s.dir, KeySetPath)),
-		shell.Save(string(discovery), filepath.Join(s.dir, DiscoveryPath)),
-	}
+	derive, jwk := ExplainKey(s.pair.PrivatePath)
+	commands := []string{shell.Cmd("mkdir", "-p", filepath.Join(s.dir, filepath.Dir(DiscoveryPath)), filepath.Join(s.dir, filepath.Dir(KeySetPath)))}
+	commands = append(append(commands, derive...),
+		shell.Save(`{"keys": [`+jwk+`]}`, filepath.Join(s.dir, KeySetPath)),
+		shell.Save(string(discovery), filepath.Join(s.dir, DiscoveryPath)))
 	if s.Put == nil {
 		return append(commands, shell.Comment("Now publish both files under "+url))
 	}
@@ -157,4 +149,17 @@ func (s *publishing) explain() []string {
 		commands = append(commands, s.ExplainPut(path, filepath.Join(s.dir, path))...)
 	}
 	return commands
+}
+
+// ExplainKey returns a key file's JSON Web Key, and the commands that set the shell variables in it.
+func ExplainKey(privatePath string) (commands []string, jwk string) {
+	openssl := shell.Line("openssl", "rsa", "-in", privatePath)
+	const base64url = " |\n  openssl base64 -A | tr '+/' '-_' | tr -d ="
+	jwk = fmt.Sprintf(`{"use": "sig", "kty": "RSA", "alg": "RS256", "e": "AQAB",`+"\n"+`  "kid": "%s", "n": "%s"}`, shell.Var("KEY_ID"), shell.Var("MODULUS"))
+	return []string{
+		shell.Capture("KEY_ID", openssl+" -pubout -outform DER |\n  openssl dgst -sha256 -binary"+base64url),
+		shell.Comment("The modulus lies between a 9-byte header and the 5-byte exponent."),
+		shell.Capture("BYTES", openssl+" -RSAPublicKey_out -outform DER | wc -c"),
+		shell.Capture("MODULUS", openssl+" -RSAPublicKey_out -outform DER |\n  dd bs=1 skip=9 count=$((BYTES - 14)) 2>/dev/null"+base64url),
+	}, jwk
 }

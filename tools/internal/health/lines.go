@@ -1,0 +1,161 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/report"
+)
+
+// mustNotBeFalse lists conditions in the order in which they turn True. Some stay Unknown on a healthy cluster.
+var mustNotBeFalse = []string{
+	"ValidConfiguration", "SupportedHostedCluster", "ValidReleaseImage", "ReconciliationActive", "PlatformCredentialsFound",
+	"ValidOIDCConfiguration", "ReconciliationSucceeded", "ValidHostedControlPlaneConfiguration", "ValidReleaseInfo",
+	"InfrastructureReady", "EtcdAvailable", "KubeAPIServerAvailable", "ExternalDNSReachable", "ValidAWSIdentityProvider",
+	"Available", "IgnitionEndpointAvailable", "ClusterVersionReleaseAccepted", "DataPlaneConnectionAvailable", "ClusterVersionSucceeding",
+}
+
+// Results judges the snapshot: a line for each part that is well, and one for each fault, causes before their effects.
+func (s *Snapshot) Results() []check.Result {
+	results := slices.Concat(s.operator(), s.conditions(), s.pods())
+	for i := range s.Pools {
+		pool := &s.Pools[i]
+		good := fmt.Sprintf("%s ready at %s", report.Count(int(pool.Status.Replicas), "node"), cmp.Or(pool.Status.Version, "no version yet"))
+		results = append(results, part("node-pool/"+pool.Name, good, cluster.PoolLacks(pool))...)
+	}
+	results = append(results, s.version()...)
+	if s.HostedErr != nil {
+		return append(results, unknown("hosted-cluster", s.HostedErr)...)
+	}
+	return slices.Concat(results, s.nodes(), s.clusterOperators())
+}
+
+// part keeps to one screen by naming only the first few faults.
+func part(name, good string, faults ...string) (results []check.Result) {
+	const shown = 4
+	faults = slices.DeleteFunc(faults, func(text string) bool { return text == "" })
+	if len(faults) > shown+1 {
+		faults = append(faults[:shown], fmt.Sprintf("and %d more", len(faults)-shown))
+	}
+	for _, text := range faults {
+		results = append(results, check.Result{Check: name, Status: check.Fail, Message: strings.Join(strings.Fields(text), " ")})
+	}
+	if len(results) == 0 {
+		return []check.Result{{Check: name, Status: check.OK, Message: good}}
+	}
+	return results
+}
+
+func unknown(name string, err error) []check.Result {
+	return []check.Result{{Check: name, Status: check.Warn, Message: "cannot be read: " + err.Error()}}
+}
+
+func (s *Snapshot) operator() []check.Result {
+	switch {
+	case s.OperatorErr != nil:
+		return unknown("operator", s.OperatorErr)
+	case s.Operator == nil:
+		return part("operator", "", "the HyperShift operator is not installed in HYPERSHIFT_NAMESPACE")
+	case s.Operator.Status.AvailableReplicas == 0:
+		return part("operator", "", "the HyperShift operator has no available pod, so the conditions are stale")
+	}
+	return part("operator", "running")
+}
+
+func (s *Snapshot) conditions() []check.Result {
+	var faults []string
+	hc := s.Cluster
+	if hc.DeletionTimestamp != nil {
+		faults = append(faults, "being deleted: "+cluster.HeldBy(hc, s.Pools))
+	}
+	for _, kind := range mustNotBeFalse {
+		if c := s.Condition(hyperv1.ConditionType(kind), metav1.ConditionFalse); c != nil {
+			faults = append(faults, Quote(c))
+		}
+	}
+	if c := s.Condition(hyperv1.HostedClusterDegraded, metav1.ConditionTrue); c != nil {
+		faults = append(faults, Quote(c))
+	}
+	if len(faults) == 0 && s.Condition(hyperv1.HostedClusterAvailable, metav1.ConditionTrue) == nil {
+		faults = append(faults, "the operator has not reported the cluster Available")
+	}
+	return part("conditions", "Available, and not Degraded", faults...)
+}
+
+// Condition returns the cluster's condition of that type if it has that status, and otherwise nil.
+func (s *Snapshot) Condition(kind hyperv1.ConditionType, status metav1.ConditionStatus) *metav1.Condition {
+	if c := meta.FindStatusCondition(s.Cluster.Status.Conditions, string(kind)); c != nil && c.Status == status {
+		return c
+	}
+	return nil
+}
+
+// Quote writes a condition for people.
+func Quote(c *metav1.Condition) string {
+	return fmt.Sprintf("%s is %s: %s", c.Type, c.Status, cmp.Or(c.Message, c.Reason))
+}
+
+func (s *Snapshot) version() []check.Result {
+	hc := s.Cluster
+	status := cmp.Or(hc.Status.Version, &hyperv1.ClusterVersionStatus{})
+	switch {
+	case cluster.RolledOut(hc):
+		return part("version", status.History[0].Version+" is Completed")
+	case status.Desired.Image != hc.Spec.Release.Image:
+		return part("version", "", "the control plane has not taken up "+hc.Spec.Release.Image)
+	}
+	return part("version", "", status.Desired.Version+" is still rolling out")
+}
+
+func (s *Snapshot) pods() []check.Result {
+	if s.PodsErr != nil {
+		return unknown("control-plane", s.PodsErr)
+	}
+	var faults []string
+	for i := range s.Pods {
+		if pod := &s.Pods[i]; !Ready(pod) {
+			faults = append(faults, cmp.Or(kube.PodTrouble(pod), "Pod "+pod.Name+" is not ready"))
+		}
+	}
+	if len(s.Pods) == 0 {
+		faults = append(faults, "there are no pods")
+	}
+	return part("control-plane", report.Count(len(s.Pods), "pod")+" ready", faults...)
+}
+
+func (s *Snapshot) nodes() []check.Result {
+	var faults []string
+	for _, node := range s.Nodes {
+		i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+		if i < 0 {
+			faults = append(faults, "node "+node.Name+" has not reported yet")
+		} else if ready := node.Status.Conditions[i]; ready.Status != corev1.ConditionTrue {
+			faults = append(faults, fmt.Sprintf("node %s is not ready: %s", node.Name, ready.Message))
+		}
+	}
+	return part("nodes", report.Count(len(s.Nodes), "node")+" ready", faults...)
+}
+
+func (s *Snapshot) clusterOperators() []check.Result {
+	var faults []string
+	for _, operator := range s.Operators {
+		for _, c := range operator.Status.Conditions {
+			if c.Type == configv1.OperatorAvailable && c.Status != configv1.ConditionTrue || c.Type == configv1.OperatorDegraded && c.Status == configv1.ConditionTrue {
+				faults = append(faults, fmt.Sprintf("cluster operator %s: %s is %s: %s", operator.Name, c.Type, c.Status, c.Message))
+				break
+			}
+		}
+	}
+	return part("cluster-operators", fmt.Sprintf("%d available, none degraded", len(s.Operators)), faults...)
+}
