@@ -60,6 +60,14 @@ tasks:
     desc: Compare what exists with the settings (task -x drift exits 2 on a difference)
     cmd: {task: on-platform, vars: {COMMAND: drift}}
 
+  doctor:
+    desc: Find out why the cluster is stuck, and which command fixes it
+    cmd: {task: on-platform, vars: {COMMAND: doctor}}
+
+  dump:
+    desc: Write an archive for a support case, with no secret in it
+    cmd: {task: on-platform, vars: {COMMAND: dump}}
+
   teardown:
     desc: Delete the cluster, then all that hcpkit made for it in the cloud
     cmd: {task: on-platform, vars: {COMMAND: teardown}}

@@ -13,6 +13,10 @@ tasks:
     desc: Show whether the sandbox runs, and where
     cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: status}}
 
+  break:
+    desc: Cause a fault to practise on (SCENARIO=quota, UNDO=1); without SCENARIO, list them
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: break}}
+
   demo:
     desc: Start the sandbox and run setup against it
     # Setup runs without proxy settings, so its helpers are built before it.

@@ -6,6 +6,8 @@ import (
 
 	"hcpkit/tools/internal/azure"
 	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/day2"
+	"hcpkit/tools/internal/doctor"
 	"hcpkit/tools/internal/lifecycle"
 )
 
@@ -13,5 +15,7 @@ func main() {
 	cli.Main(slices.Concat(
 		azure.Commands(),
 		lifecycle.Commands(azure.Platform),
+		day2.CloudCommands(azure.Platform),
+		doctor.Commands(azure.Platform),
 	)...)
 }

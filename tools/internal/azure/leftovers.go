@@ -12,6 +12,7 @@ import (
 
 	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -41,14 +42,14 @@ func (c *Cloud) appsRecordStep() *graph.Step {
 		return reply.RecordSet, c.pointsHere(value(reply.Properties), addresses), err
 	}
 	return &graph.Step{
-		Name: "azure/apps-record", Title: "DNS record " + name + "." + zone, Needs: []string{publicZoneStep, c.managed.step.Name},
+		Name: "azure" + platform.AppsRecord, Title: "DNS record " + name + "." + zone, Needs: []string{publicZoneStep, c.managed.step.Name},
 		Look: func(ctx context.Context) (graph.State, error) {
 			if c.publicZone == nil {
 				return graph.State{}, nil
 			}
 			record, ours, err := find(ctx)
 			// A cluster that is still booting may make the record before it is deleted.
-			return graph.State{Exists: record.ID != nil || c.Existing != nil, Foreign: record.ID != nil && !ours}, err
+			return graph.State{Exists: record.ID != nil || c.Existing != nil, Unfinished: record.ID == nil, Foreign: record.ID != nil && !ours}, err
 		},
 		Remove: func(ctx context.Context) error {
 			record, ours, err := find(ctx)

@@ -116,6 +116,10 @@ func (c *Cloud) exchange(ctx context.Context, key *rsa.PrivateKey, i *identity, 
 		return err
 	}
 	deadline := time.Now().Add(propagationPatience)
+	// A caller with less time still gets Entra's own words.
+	if limit, set := ctx.Deadline(); set && limit.Before(deadline) {
+		deadline = limit.Add(-10 * time.Second)
+	}
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		_, err := credential.GetToken(ctx, c.ARMScope())
 		codes, description := access.EntraRefusal(err)

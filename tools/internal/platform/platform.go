@@ -82,6 +82,10 @@ type Cloud interface {
 	Inventory(context.Context) ([]Resource, error)
 }
 
+// AppsRecord ends the name of the leftover step for the cluster's public *.apps record.
+// Its Look reports Unfinished while there is no such record, which tells the doctor.
+const AppsRecord = "/apps-record"
+
 // Machines is a request for nodes.
 type Machines struct {
 	Size, Arch string

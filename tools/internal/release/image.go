@@ -25,6 +25,13 @@ const (
 	registryPatience = 20 * time.Second
 )
 
+// The refusals of Inspect that callers tell apart. Each is part of a sentence.
+var (
+	ErrNoEntry  = errors.New("has no entry")
+	ErrRejected = errors.New("rejects the pull secret")
+	ErrNoImage  = errors.New("does not exist")
+)
+
 var versionInTag = regexp.MustCompile(`:(\d+\.\d+\.\d+(?:-[a-z]+\.\d+)?)(?:-[\w-]+)?$`)
 
 // Image is what is known of a release image.
@@ -56,7 +63,7 @@ func Inspect(ctx context.Context, via http.RoundTripper, reference string, secre
 	registry := ref.Context().RegistryStr()
 	credentials, found := secret.credentialsFor(ref.Context().Name())
 	if !found {
-		return image, fault.New("PULL_SECRET has no entry for %s, the release's registry; it has %s", registry, strings.Join(slices.Sorted(maps.Keys(secret.entries)), ", ")).
+		return image, fault.New("PULL_SECRET %w for %s, the release's registry; it has %s", ErrNoEntry, registry, strings.Join(slices.Sorted(maps.Keys(secret.entries)), ", ")).
 			Fix("Add credentials for %s to it. For Red Hat's registries: %s", registry, downloadAgain)
 	}
 	ctx, cancel := context.WithTimeout(ctx, registryPatience)
@@ -69,10 +76,10 @@ func Inspect(ctx context.Context, via http.RoundTripper, reference string, secre
 	}
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return image, fault.New("%s rejects the pull secret (PULL_SECRET) for %s: %s", registry, reference, http.StatusText(status)).
+		return image, fault.New("%s %w (PULL_SECRET) for %s: %s", registry, ErrRejected, reference, http.StatusText(status)).
 			Fix("Check the repository's name. If it is right, the pull secret has expired or lacks access. %s", downloadAgain)
 	case status == http.StatusNotFound:
-		return image, fault.New("the release image %s does not exist", reference).Fix("Check the version or tag in RELEASE_IMAGE.")
+		return image, fault.New("the release image %s %w", reference, ErrNoImage).Fix("Check the version or tag in RELEASE_IMAGE.")
 	case err != nil:
 		return image, fault.Warn("could not reach %s to try the pull secret: %w", registry, err).
 			Fix("If the management cluster can reach it, go on. Otherwise check HTTPS_PROXY and CA_BUNDLE.")

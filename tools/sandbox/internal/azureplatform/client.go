@@ -30,6 +30,8 @@ type cloud struct {
 	options azcore.ClientOptions
 	// hasBackendPool is what Judge last saw.
 	hasBackendPool atomic.Bool
+	// published says that the *.apps records were made, and so should be there.
+	published atomic.Bool
 
 	mu     sync.Mutex
 	tokens map[string]accessToken // by client ID
@@ -159,10 +161,12 @@ func (s session) Do(request *policy.Request) (*http.Response, error) {
 	return request.Next()
 }
 
-func apiVersion(id string) string {
+// APIVersion is one that serves the resource.
+func APIVersion(id string) string {
 	id = strings.ToLower(id)
 	for _, known := range [][2]string{
 		{"/microsoft.authorization/", "2022-04-01"}, {"/privatednszones/", "2020-06-01"}, {"/dnszones/", "2018-05-01"},
+		{"/microsoft.managedidentity/", "2023-01-31"}, {"/microsoft.storage/", "2023-05-01"},
 		{"/microsoft.network/", "2024-05-01"}, {"/disks/", "2024-03-02"}, {"/microsoft.compute/", "2024-07-01"},
 	} {
 		if strings.Contains(id, known[0]) {
@@ -176,7 +180,7 @@ func apiVersion(id string) string {
 func (s session) send(ctx context.Context, method, id string, in, out any) error {
 	address := id
 	if !strings.HasPrefix(id, s.azure.ARMEndpoint+"/") {
-		address = s.azure.ARMEndpoint + (&url.URL{Path: "/" + strings.TrimPrefix(id, "/"), RawQuery: "api-version=" + apiVersion(id)}).String()
+		address = s.azure.ARMEndpoint + (&url.URL{Path: "/" + strings.TrimPrefix(id, "/"), RawQuery: "api-version=" + APIVersion(id)}).String()
 	}
 	request, err := runtime.NewRequest(ctx, method, address)
 	if err == nil && in != nil {

@@ -72,6 +72,7 @@ func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
 			return err
 		}
 	}
+	c.published.Store(true)
 	return c.as(cluster, disks).put(ctx, volumeID(cluster), armcompute.Disk{Location: location, Properties: &armcompute.DiskProperties{
 		DiskSizeGB: new(int32(10)), CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)},
 	}})

@@ -3,6 +3,7 @@ package azureplatform
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"path"
 	"slices"
@@ -94,8 +95,12 @@ func matches(patterns []string, action string) bool {
 
 func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verdict *operator.Verdict) error {
 	azure, reader := cluster.Spec.Platform.Azure, c.as(cluster, nodePools)
-	if err := c.as(cluster, cloudProvider).get(ctx, azure.SecurityGroupID, &struct{}{}); err != nil {
+	var group armnetwork.SecurityGroup
+	if err := c.as(cluster, cloudProvider).get(ctx, azure.SecurityGroupID, &group); err != nil {
 		return err
+	}
+	if deniesEgress(value(group.Properties).SecurityRules) {
+		verdict.NoEgress = "the security group denies outbound traffic"
 	}
 	if err := reader.get(ctx, azure.SubnetID, &struct{}{}); err != nil {
 		return err
@@ -105,7 +110,8 @@ func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verd
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(links, func(link armprivatedns.VirtualNetworkLink) bool {
+		lost := c.published.Load() && hasStatus(reader.get(ctx, recordID(cluster, zone), &struct{}{}), http.StatusNotFound)
+		if lost || !slices.ContainsFunc(links, func(link armprivatedns.VirtualNetworkLink) bool {
 			p := value(link.Properties)
 			return strings.EqualFold(value(value(p.VirtualNetwork).ID), azure.VnetID) && value(p.ProvisioningState) == armprivatedns.ProvisioningStateSucceeded
 		}) {
@@ -130,6 +136,19 @@ func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verd
 		verdict.NoEgress = "the load balancer has no outbound rule"
 	}
 	return nil
+}
+
+// deniesEgress weighs only the rules that cover all of the internet's HTTPS. The lowest number wins.
+func deniesEgress(rules []*armnetwork.SecurityRule) (denied bool) {
+	first := int32(math.MaxInt32)
+	for _, rule := range rules {
+		p := value(rule.Properties)
+		if value(p.Direction) == armnetwork.SecurityRuleDirectionOutbound && value(p.Priority) < first &&
+			slices.Contains([]string{"*", "Internet", "0.0.0.0/0"}, value(p.DestinationAddressPrefix)) && slices.Contains([]string{"*", "443"}, value(p.DestinationPortRange)) {
+			first, denied = value(p.Priority), value(p.Access) == armnetwork.SecurityRuleAccessDeny
+		}
+	}
+	return denied
 }
 
 // unresolved plays the public DNS: it names the first host that no zone holds an address for.

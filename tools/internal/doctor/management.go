@@ -1,0 +1,279 @@
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/health"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/release"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+func faultySettings(p *patient) (all []finding) {
+	for _, result := range p.settingsFaults {
+		all = append(all, finding{Result: result})
+	}
+	return all
+}
+
+func managementUnreachable(p *patient) []finding { return found(p.managementErr) }
+
+func clusterMissing(p *patient) []finding { return found(p.missing) }
+
+func (p *patient) available() bool {
+	return p.Cluster != nil && p.Condition(hyperv1.HostedClusterAvailable, metav1.ConditionTrue) != nil
+}
+
+// quote gives those of the conditions that are False, as evidence.
+func (p *patient) quote(kinds ...hyperv1.ConditionType) (lines []string) {
+	for _, kind := range kinds {
+		if p.Cluster == nil {
+			break
+		}
+		if c := p.Condition(kind, metav1.ConditionFalse); c != nil {
+			lines = append(lines, health.Quote(c))
+		}
+	}
+	return lines
+}
+
+func (p *patient) oc(args ...string) string {
+	return shell.Line(slices.Concat([]string{"oc"}, args, []string{"--namespace", p.controlPlane()})...)
+}
+
+func operatorDown(p *patient) []finding {
+	namespace := settings.HypershiftNamespace.Of(p.settings)
+	switch d := p.Operator; {
+	case p.Cluster == nil || p.OperatorErr != nil || d != nil && d.Status.AvailableReplicas > 0:
+		return nil
+	case d == nil:
+		return found(fault.New("there is no HyperShift operator in namespace %s, so nothing acts on the cluster", namespace).
+			Fix("Run `%s` to install it, or set HYPERSHIFT_NAMESPACE to where it runs.", p.task("setup")))
+	case ptr.Deref(d.Spec.Replicas, 1) == 0:
+		return found(fault.New("the HyperShift operator is down, so nothing acts on the cluster").
+			Fix("Run `oc scale deployment/operator --replicas 2 --namespace %s`.", namespace), p.operatorTrouble)
+	default:
+		return found(fault.New("the HyperShift operator is down, so nothing acts on the cluster").
+			Fix("Read `oc logs deployment/operator --namespace %s`. `%s` installs another image.", namespace, p.task("mgmt:upgrade", "HYPERSHIFT_IMAGE=...")),
+			cmp.Or(p.operatorTrouble, "Deployment operator has no available pod"))
+	}
+}
+
+func paused(p *patient) []finding {
+	if p.Cluster == nil || p.Cluster.DeletionTimestamp != nil {
+		return nil
+	}
+	var evidence []string
+	if until := p.Cluster.Spec.PausedUntil; cluster.Paused(until) {
+		evidence = append(evidence, "the HostedCluster has pausedUntil: "+*until)
+	}
+	for _, pool := range p.Pools {
+		if until := pool.Spec.PausedUntil; cluster.Paused(until) {
+			evidence = append(evidence, "node pool "+pool.Name+" has pausedUntil: "+*until)
+		}
+	}
+	if evidence == nil {
+		return nil
+	}
+	return found(fault.New("reconciliation is paused, so no change takes effect").Fix("Run `%s`.", p.task("day2:resume")), evidence...)
+}
+
+func pullSecretUnusable(p *patient) []finding {
+	switch err := p.pullSecret; {
+	case errors.Is(err, release.ErrRejected) || errors.Is(err, release.ErrNoEntry):
+		return found(fault.New("the registry rejects the cluster's pull secret").
+			Fix("Download a new one from console.redhat.com/openshift/install/pull-secret, save it as PULL_SECRET, and run `%s`.", p.task("day2:rotate-pull-secret")),
+			append(p.quote(hyperv1.ValidReleaseImage), "it cannot read "+cluster.AcceptedRelease(p.Cluster))...)
+	case errors.Is(err, release.ErrNoImage):
+		return nil // That is for the rule about releases.
+	default:
+		return found(err, p.quote(hyperv1.ValidReleaseImage)...)
+	}
+}
+
+func deletionStuck(p *patient) []finding {
+	if p.Cluster == nil || p.Cluster.DeletionTimestamp == nil {
+		return nil
+	}
+	held := cluster.HeldBy(p.Cluster, p.Pools)
+	fix := fmt.Sprintf("Remove that cause, then run `%s` to see the deletion through.", p.task("cluster:destroy"))
+	ours := func(name string) bool { return strings.HasPrefix(name, "hypershift.openshift.io/") }
+	if strings.Contains(held, "ScopeLocked") {
+		fix = "Find the lock with `az lock list` and remove it with `az lock delete`. The deletion then goes on by itself."
+	} else if !slices.ContainsFunc(p.Cluster.Finalizers, ours) {
+		fix = fmt.Sprintf("HyperShift has finished. Let the finalizer's owner finish too, or remove it with `oc edit hostedcluster %s --namespace %s`.", p.name, p.namespace)
+	}
+	return found(fault.New("the cluster's deletion has not finished").Fix("%s", fix), held, young(p.Cluster.DeletionTimestamp.Time, 15*time.Minute))
+}
+
+func volumeUnbound(p *patient) []finding {
+	var evidence []string
+	for _, claim := range p.claims {
+		// A claim that waits for its pod to be scheduled is a symptom of whatever holds the pod.
+		if claim.Status.Phase == corev1.ClaimBound || p.scheduleRefusedFor(claim.Name) {
+			continue
+		}
+		evidence = append(evidence,
+			fmt.Sprintf("claim %s is %s, with storage class %s", claim.Name, claim.Status.Phase, ptr.Deref(claim.Spec.StorageClassName, "(none: there is no default class)")),
+			p.lastWarning("PersistentVolumeClaim", claim.Name), young(claim.CreationTimestamp.Time, 2*time.Minute))
+	}
+	if evidence == nil {
+		return nil
+	}
+	return found(fault.New("etcd has no volume: the management cluster does not bind its claim").
+		Fix("Give the management cluster a default storage class that works. `%s` shows the provisioner's answer.", p.oc("describe", "pvc")), evidence...)
+}
+
+func (p *patient) scheduleRefusedFor(claim string) bool {
+	return slices.ContainsFunc(p.Pods, func(pod corev1.Pod) bool {
+		refusal := unschedulable(&pod)
+		return refusal != "" && !strings.Contains(strings.ToLower(refusal), "volume") && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
+		})
+	})
+}
+
+func servicePending(p *patient) (all []finding) {
+	for _, service := range p.services {
+		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0 {
+			all = append(all, found(fault.New("the LoadBalancer Service %s has no address on the management cluster", service.Name).
+				Fix("`%s` shows why. Check the management cluster's own load balancer controller and its quota of public addresses.", p.oc("describe", "service", service.Name)),
+				append(p.quote(hyperv1.InfrastructureReady), p.lastWarning("Service", service.Name), young(service.CreationTimestamp.Time, 3*time.Minute))...)...)
+		}
+	}
+	return all
+}
+
+var (
+	crashing = []string{"CrashLoopBackOff", "CreateContainerConfigError", "RunContainerError"}
+	pulling  = []string{"ImagePullBackOff", "ErrImagePull", "InvalidImageName"}
+)
+
+// waitingFor names a container that waits for one of the reasons, or returns "".
+// Between two back-offs, a crashing container shows as one that has failed.
+func waitingFor(pod *corev1.Pod, reasons []string) string {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		state := container.State
+		if state.Waiting != nil && slices.Contains(reasons, state.Waiting.Reason) ||
+			state.Terminated != nil && state.Terminated.ExitCode != 0 && slices.Contains(reasons, "CrashLoopBackOff") {
+			return container.Name
+		}
+	}
+	return ""
+}
+
+func unschedulable(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return cmp.Or(c.Message, c.Reason)
+		}
+	}
+	return ""
+}
+
+// podsThat has etcd first and then the API server, since the others fail without them.
+func (p *patient) podsThat(match func(*corev1.Pod) bool) (pods []*corev1.Pod, troubles []string) {
+	for i := range p.Pods {
+		if match(&p.Pods[i]) {
+			pods = append(pods, &p.Pods[i])
+		}
+	}
+	rank := func(pod *corev1.Pod) int { return slices.Index([]string{"kube-apiserver", "etcd"}, pod.Labels["app"]) }
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return rank(b) - rank(a) })
+	for _, pod := range pods {
+		troubles = append(troubles, kube.PodTrouble(pod))
+	}
+	return pods, troubles
+}
+
+func podsCannotPull(p *patient) []finding {
+	pods, troubles := p.podsThat(func(pod *corev1.Pod) bool { return waitingFor(pod, pulling) != "" })
+	if pods == nil {
+		return nil
+	}
+	return found(fault.New("the management cluster cannot pull the image of %s", report.Count(len(pods), "control plane pod")).
+		Fix("Check its route to the registry, its mirrors, and CPO_IMAGE if you set it. `%s` shows the registry's answer.", p.oc("describe", "pod", pods[0].Name)), troubles...)
+}
+
+func podsPending(p *patient) []finding {
+	pods, troubles := p.podsThat(func(pod *corev1.Pod) bool { return unschedulable(pod) != "" })
+	if pods == nil {
+		return nil
+	}
+	return found(fault.New("the management cluster has no node for %s, which stay Pending", report.Count(len(pods), "control plane pod")).
+		Fix("Look at `oc get nodes`: bring a node back with `oc adm uncordon`, or add workers to the management cluster."), troubles...)
+}
+
+func podsCrashing(p *patient) []finding {
+	pods, troubles := p.podsThat(func(pod *corev1.Pod) bool { return waitingFor(pod, crashing) != "" })
+	if pods == nil {
+		return nil
+	}
+	first := pods[0]
+	return found(fault.New("control plane pod %s keeps crashing", first.Name).
+		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", p.oc("logs", first.Name, "--container", waitingFor(first, crashing)), p.task("day2:restart")),
+		slices.Insert(troubles, 1, p.lastWords[first.Name])...)
+}
+
+func upgradeStuck(p *patient) []finding {
+	hc := p.Cluster
+	if hc == nil || cluster.RolledOut(hc) {
+		return nil
+	}
+	evidence := p.quote(hyperv1.ValidReleaseImage, hyperv1.ClusterVersionReleaseAccepted)
+	done := cluster.Completed(hc)
+	if done == nil && len(evidence) > 0 {
+		return found(fault.New("the operator does not accept the release %s", hc.Spec.Release.Image).
+			Fix("Correct RELEASE_IMAGE, then run `%s` and `%s`.", p.task("cluster:destroy"), p.task("setup")), evidence...)
+	} else if done == nil {
+		return nil
+	}
+	if accepted := cluster.AcceptedRelease(hc); accepted != hc.Spec.Release.Image {
+		if c := p.Condition(hyperv1.HostedClusterProgressing, metav1.ConditionFalse); c != nil && c.Reason == hyperv1.BlockedReason && len(evidence) == 0 {
+			evidence = append(p.quote(hyperv1.ClusterVersionUpgradeable), c.Message)
+		}
+		return found(fault.New("the upgrade to %s is stuck: the control plane has not taken it up", hc.Spec.Release.Image).
+			Fix("Remove that cause, or go back with `%s`.", p.task("day2:upgrade", "RELEASE_IMAGE="+accepted, "NODEPOOL=none")), evidence...)
+	}
+	if c := p.Condition(hyperv1.ClusterVersionProgressing, metav1.ConditionTrue); c != nil {
+		evidence = append(evidence, health.Quote(c))
+	}
+	newest := hc.Status.Version.History[0]
+	return found(fault.New("the upgrade from %s to %s has not finished", done.Version, newest.Version).
+		Fix("`%s` names the cluster operator that holds it; `oc describe clusteroperator` in the hosted cluster says why.", p.task("day2:health")),
+		slices.Concat(evidence, p.quote(hyperv1.ClusterVersionSucceeding), []string{young(newest.StartedTime.Time, time.Hour)})...)
+}
+
+// otherwiseUnhealthy keeps the doctor from passing a cluster whose fault no rule knows.
+func otherwiseUnhealthy(p *patient) []finding {
+	if p.Cluster == nil {
+		return nil
+	}
+	var evidence []string
+	for _, result := range p.Results() {
+		if result.Status == check.Fail {
+			evidence = append(evidence, result.Check+": "+result.Message)
+		}
+	}
+	if evidence == nil {
+		return nil
+	}
+	return found(fault.New("the cluster is not healthy, and the doctor knows no cause; the first line below is the likeliest").
+		Fix("If it is starting or changing, wait with `%s`. Otherwise `%s` gathers what support needs.", p.task("day2:health", "TIMEOUT=30m"), p.task("dump")),
+		append(evidence, young(p.Cluster.CreationTimestamp.Time, 30*time.Minute))...)
+}

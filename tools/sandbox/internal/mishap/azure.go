@@ -1,0 +1,125 @@
+package mishap
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/sandbox/internal/azureplatform"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+// pipeline signs in as the sandbox's administrator.
+func (t *Target) pipeline() (runtime.Pipeline, error) {
+	var creds struct{ TenantID, ClientID, ClientSecret string }
+	text, err := files.ReadText("SANDBOX_DIR", t.folder.Path(stage.AzureCredsFile))
+	if err == nil {
+		err = files.DecodeJSON([]byte(text), &creds)
+	}
+	if err != nil {
+		return runtime.Pipeline{}, err
+	}
+	options := azcore.ClientOptions{Transport: t.azure.Client, Cloud: cloud.Configuration{ActiveDirectoryAuthorityHost: t.Settings.Text(settings.Lookup("AZURE_AUTHORITY_HOST"))}}
+	credential, err := azidentity.NewClientSecretCredential(creds.TenantID, creds.ClientID, creds.ClientSecret,
+		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	if err != nil {
+		return runtime.Pipeline{}, err
+	}
+	bearer := runtime.NewBearerTokenPolicy(credential, []string{t.azure.ARMEndpoint + "/.default"}, nil)
+	return runtime.NewPipeline("sandbox", "v0", runtime.PipelineOptions{PerRetry: []policy.Policy{bearer}}, &options), nil
+}
+
+func notFound(err error) bool {
+	var refused *azcore.ResponseError
+	return errors.As(err, &refused) && refused.StatusCode == http.StatusNotFound
+}
+
+// request makes one Resource Manager request, and waits for its operation.
+func (t *Target) request(ctx context.Context, method, id string, body json.RawMessage) (json.RawMessage, error) {
+	pipeline, err := t.pipeline()
+	if err != nil {
+		return nil, err
+	}
+	request, err := runtime.NewRequest(ctx, method, t.azure.ARMEndpoint+(&url.URL{Path: id, RawQuery: "api-version=" + azureplatform.APIVersion(id)}).String())
+	if err == nil && body != nil {
+		err = runtime.MarshalAsJSON(request, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response, err := pipeline.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	switch {
+	case response.StatusCode >= http.StatusBadRequest:
+		return nil, runtime.NewResponseError(response)
+	case method == http.MethodGet:
+		return runtime.Payload(response)
+	}
+	poller, err := runtime.NewPoller[struct{}](response, pipeline, nil)
+	if err == nil {
+		_, err = poller.PollUntilDone(ctx, &runtime.PollUntilDoneOptions{Frequency: time.Second})
+	}
+	return nil, err
+}
+
+// find returns the first resource of a type whose ID or state holds every one of the texts.
+func (t *Target) find(ctx context.Context, typeEnds string, texts ...string) (string, error) {
+	inventory, err := t.azure.Inventory(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, item := range inventory {
+		matches := strings.HasSuffix(strings.ToLower(item.Type), strings.ToLower(typeEnds))
+		for _, text := range texts {
+			matches = matches && strings.Contains(strings.ToLower(item.ID+" "+item.State), strings.ToLower(text))
+		}
+		if matches {
+			return item.ID, nil
+		}
+	}
+	return "", fmt.Errorf("the cluster has no such resource among its %s any more; undo the earlier scenario first", typeEnds)
+}
+
+// remove deletes what find finds, and remembers how to make it again.
+func (t *Target) remove(ctx context.Context, typeEnds string, texts ...string) error {
+	id, err := t.find(ctx, typeEnds, texts...)
+	if err != nil {
+		return err
+	}
+	body, err := t.request(ctx, http.MethodGet, id, nil)
+	if err == nil {
+		err = t.remember(repair{Resource: id, Method: http.MethodPut, Body: body})
+	}
+	if err == nil {
+		_, err = t.request(ctx, http.MethodDelete, id, nil)
+	}
+	return err
+}
+
+// write sends body, and remembers the request that takes it back.
+func (t *Target) write(ctx context.Context, method string, body any, back repair) error {
+	text, err := json.Marshal(body)
+	if err == nil {
+		err = t.remember(back)
+	}
+	if err == nil {
+		_, err = t.request(ctx, method, back.Resource, text)
+	}
+	return err
+}
