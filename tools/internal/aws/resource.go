@@ -1,0 +1,246 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
+)
+
+// The tags that record ownership. Both are set in the creating request.
+const (
+	infraTag      = "hcpkit-infra-id"
+	managementTag = "hcpkit-management-cluster"
+)
+
+// resource is one thing that hcpkit makes for a cluster, in any service.
+type resource struct {
+	name, title, kind string
+	needs             []string
+	// variable stands for an ID that AWS chooses, in scripts.
+	variable string
+	// tags are those beyond the cluster's common ones.
+	tags map[string]string
+
+	// find only reads, and may run beside the step. More than one result is a conflict.
+	find   func(context.Context) ([]found, error)
+	create func(ctx context.Context, tags map[string]string) error
+	tag    func(ctx context.Context, id string, tags map[string]string) error
+	remove func(ctx context.Context, id string) error
+
+	// explain gives the creating command, which prints the ID, and explainRest what follows it.
+	explain       func(tags map[string]string) string
+	explainRest   func(id string) []string
+	explainRemove func(id string) []string
+
+	seen []found
+}
+
+// found is a resource as it is.
+type found struct {
+	id   string
+	tags map[string]string
+	// ours is for what cannot be tagged at creation, and shows its owner otherwise.
+	ours     bool
+	repairs  []repair
+	left     []graph.Diff
+	conflict error
+}
+
+// repair is a difference, and the call that mends it.
+type repair struct {
+	graph.Diff
+	do func(context.Context) error
+}
+
+// expect adds a repair unless the field is as it should be.
+func (f *found) expect(field, want, have string, do func(context.Context) error) {
+	if want != have {
+		f.repairs = append(f.repairs, repair{graph.Diff{Field: field, Want: want, Have: have}, do})
+	}
+}
+
+// id is the resource's ID once looked, or its variable while it does not exist.
+func (r *resource) id() string {
+	if len(r.seen) == 0 {
+		return shell.Var(r.variable)
+	}
+	return r.seen[0].id
+}
+
+func (r *resource) exists() bool { return len(r.seen) > 0 }
+
+func (c *cloud) owns(f found) bool { return f.ours || f.tags[infraTag] == c.id }
+
+// tagsFor is all that the resource should carry.
+func (c *cloud) tagsFor(r *resource) map[string]string {
+	tags := map[string]string{infraTag: c.id, "hypershift.openshift.io/infra-id": c.id, "hypershift.openshift.io/cluster-name": c.Name}
+	if c.management != "" {
+		tags[managementTag] = c.management
+	}
+	maps.Copy(tags, settings.Tags.Of(c.Settings))
+	maps.Copy(tags, r.tags)
+	return tags
+}
+
+func (c *cloud) step(r *resource) *graph.Step {
+	c.resources = append(c.resources, r)
+	return &graph.Step{
+		Name: r.name, Title: r.title, Needs: r.needs,
+		Look: c.ifUsable(func(ctx context.Context) (state graph.State, err error) {
+			if r.seen, err = r.find(ctx); err != nil || !r.exists() {
+				return state, err
+			}
+			state, _ = c.judge(r)
+			return state, nil
+		}),
+		Apply:        func(ctx context.Context, _ graph.State) error { return c.apply(ctx, r) },
+		BeforeRemove: func(context.Context) ([]string, error) { return nil, c.mayRemove(r.title, &r.seen[0]) },
+		Remove:       func(ctx context.Context) error { return c.remove(ctx, r) },
+		Explain: func() []string {
+			if r.exists() {
+				return []string{shell.Comment("It exists: " + r.id())}
+			}
+			commands := []string{r.explain(c.tagsFor(r))}
+			if r.variable != "" {
+				commands[0] = shell.Capture(r.variable, commands[0])
+			}
+			if r.explainRest != nil {
+				commands = append(commands, r.explainRest(r.id())...)
+			}
+			return commands
+		},
+		ExplainRemove: func() (commands []string) {
+			for _, f := range r.seen {
+				commands = append(commands, r.explainRemove(f.id)...)
+			}
+			return commands
+		},
+	}
+}
+
+// judge says how an existing resource stands, and which repairs hcpkit may make.
+func (c *cloud) judge(r *resource) (graph.State, []repair) {
+	f, adopt := r.seen[0], settings.Adopt.Of(c.Settings)
+	state := graph.State{Exists: true, Foreign: !slices.ContainsFunc(r.seen, c.owns), Left: f.left, Conflict: f.conflict}
+	owner, host := f.tags[infraTag], f.tags[managementTag]
+	switch {
+	case len(r.seen) > 1:
+		state.Conflict = fault.New("%s exists more than once: %s", r.title, strings.Join(ids(r.seen), ", ")).
+			Fix("Delete the one that is not in use. `task aws:cleanup` deletes all that hcpkit made.")
+	case owner != "" && owner != c.id:
+		state.Conflict = fault.New("%s belongs to the cluster with infra ID %s", r.title, owner).Fix("Give this cluster an INFRA_ID and an issuer of its own.")
+	case host != "" && c.management != "" && host != c.management && !adopt:
+		state.Conflict = fault.New("%s belongs to a cluster on another management cluster (%s; this one is %s)", r.title, host, c.management).
+			Fix("Check MGMT_KUBECONFIG, or choose another CLUSTER_NAME. If the cluster has moved here, run again with ADOPT=1.")
+	}
+	if state.Foreign = state.Foreign && (!adopt || owner != ""); state.Foreign {
+		for _, fix := range f.repairs {
+			state.Left = append(state.Left, fix.Diff)
+		}
+		return state, nil
+	}
+	wanted := c.tagsFor(r)
+	missing := maps.Clone(wanted)
+	maps.DeleteFunc(missing, func(key, value string) bool { have, ok := f.tags[key]; return ok && have == value })
+	for _, key := range slices.Sorted(maps.Keys(missing)) {
+		state.Diffs = append(state.Diffs, graph.Diff{Field: "tag " + key, Want: missing[key], Have: f.tags[key]})
+	}
+	var repairs []repair
+	if len(missing) > 0 {
+		repairs = []repair{{do: func(ctx context.Context) error { return r.tag(ctx, f.id, missing) }}}
+	}
+	for _, fix := range f.repairs {
+		state.Diffs = append(state.Diffs, fix.Diff)
+	}
+	return state, append(repairs, f.repairs...)
+}
+
+func ids(list []found) []string {
+	names := make([]string, len(list))
+	for i, f := range list {
+		names[i] = f.id
+	}
+	return names
+}
+
+func (c *cloud) apply(ctx context.Context, r *resource) error {
+	if !r.exists() {
+		if err := c.create(ctx, r); err != nil {
+			return err
+		}
+	}
+	state, repairs := c.judge(r)
+	if state.Conflict != nil {
+		return state.Conflict
+	}
+	for _, fix := range repairs {
+		if err := patiently(ctx, visibleWithin, tooEarly, fix.do); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tooEarly reports an error about something that was made a moment ago.
+func tooEarly(err error) bool {
+	return absent(err) || is(err, "InvalidSubnet", "InvalidVPCId") || is(err, "MalformedPolicyDocument") && strings.Contains(err.Error(), "Invalid principal")
+}
+
+var errUnseen = errors.New("AWS has made it, but does not list it yet")
+
+// create returns once the resource is listed. A request whose reply was lost is repeated only if it left nothing.
+func (c *cloud) create(ctx context.Context, r *resource) error {
+	const lostReplyPatience, tries = 5 * time.Second, 8
+	for try := 1; ; try++ {
+		failure := patiently(ctx, visibleWithin, tooEarly, func(ctx context.Context) error { return r.create(ctx, c.tagsFor(r)) })
+		patience := visibleWithin
+		if failure != nil {
+			if !passing(failure) || try == tries {
+				return failure
+			}
+			patience = lostReplyPatience
+		}
+		err := patiently(ctx, patience, func(err error) bool { return errors.Is(err, errUnseen) || absent(err) }, func(ctx context.Context) (err error) {
+			if r.seen, err = r.find(ctx); err == nil && !r.exists() {
+				return errUnseen
+			}
+			return err
+		})
+		if failure == nil || !errors.Is(err, errUnseen) {
+			return err
+		}
+	}
+}
+
+func (c *cloud) remove(ctx context.Context, r *resource) error {
+	for _, f := range r.seen {
+		if !c.owns(f) && !settings.Adopt.Of(c.Settings) {
+			continue
+		}
+		if err := whenFree(ctx, func(ctx context.Context) error { return r.remove(ctx, f.id) }); err != nil {
+			return fmt.Errorf("%s: %w", f.id, err)
+		}
+	}
+	return nil
+}
+
+// whenFree deletes something as soon as what used it has let go.
+func whenFree(ctx context.Context, remove func(context.Context) error) error {
+	return unlessAbsent(patiently(ctx, releasedWithin, func(err error) bool {
+		return is(err, "DependencyViolation", "InUse", "DeleteConflict")
+	}, remove))
+}
+
+// command is a call of the aws CLI in the cluster's region.
+func (c *clients) command(args ...string) string {
+	return shell.Cmd(slices.Concat([]string{"aws"}, args, []string{"--region", c.region})...)
+}

@@ -1,0 +1,166 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/settings"
+)
+
+const policyFile = "config/aws/hcpkit-policy.json"
+
+// right is a statement of the least-privilege policy.
+type right struct {
+	sid       string
+	actions   words
+	resources words
+	// phase, if set, is the one whose creation needs it, and example a cluster's resource to ask IAM about, or "" if it needs none.
+	phase   string
+	example func(*cloud) string
+}
+
+func anything(*cloud) string { return "*" }
+
+func roleResources() words {
+	list := words{"arn:*:iam::*:role/*-" + workerRoleSuffix}
+	for _, p := range components {
+		list = append(list, "arn:*:iam::*:role/*-"+p.suffix)
+	}
+	return list
+}
+
+func exampleBucket(suffix string) func(*cloud) string {
+	return func(c *cloud) string {
+		if c.bucket == nil {
+			return ""
+		}
+		return c.bucket.arn() + strings.ReplaceAll(suffix, "{id}", c.id)
+	}
+}
+
+// rights are all that hcpkit's own calls need. policyFile is generated from them.
+var rights = []right{
+	{sid: "Read", resources: words{"*"}, actions: slices.Concat(
+		actions("ec2", `DescribeAddresses DescribeAvailabilityZones DescribeDhcpOptions DescribeInstances DescribeInstanceTypes
+			DescribeInstanceTypeOfferings DescribeInternetGateways DescribeNatGateways DescribeNetworkInterfaces DescribeRouteTables
+			DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs DescribeVpcAttribute DescribeVpcEndpoints`),
+		actions(balancing, "DescribeLoadBalancers DescribeTags DescribeTargetGroups"),
+		actions("route53", "GetHostedZone ListHostedZonesByName ListResourceRecordSets ListTagsForResource"),
+		words{"iam:SimulatePrincipalPolicy", "s3:ListAllMyBuckets", "servicequotas:GetServiceQuota"})},
+	{sid: "CreateNetwork", resources: words{"*"}, phase: PhaseInfra, example: anything, actions: slices.Concat(
+		actions("ec2", `AllocateAddress AssociateDhcpOptions AssociateRouteTable AttachInternetGateway CreateDhcpOptions
+			CreateInternetGateway CreateNatGateway CreateRoute CreateRouteTable CreateSubnet CreateTags CreateVpc CreateVpcEndpoint
+			ModifyVpcAttribute ModifyVpcEndpoint ReplaceRoute`),
+		actions("route53", "CreateHostedZone AssociateVPCWithHostedZone"))},
+	{sid: "DeleteNetworkAndLeftovers", resources: words{"*"}, actions: slices.Concat(
+		actions("ec2", `DeleteDhcpOptions DeleteInternetGateway DeleteNatGateway DeleteNetworkInterface DeleteRouteTable DeleteSecurityGroup
+			DeleteSubnet DeleteVolume DeleteVpc DeleteVpcEndpoints DetachInternetGateway DisassociateRouteTable ReleaseAddress
+			RevokeSecurityGroupEgress RevokeSecurityGroupIngress TerminateInstances`),
+		actions(balancing, "DeleteLoadBalancer DeleteTargetGroup"))},
+	{sid: "Zones", resources: words{"arn:*:route53:::hostedzone/*"}, phase: PhaseInfra, example: func(c *cloud) string { return c.zoneARN("ZNEW") },
+		actions: actions("route53", "ChangeResourceRecordSets ChangeTagsForResource DeleteHostedZone")},
+	{sid: "Roles", resources: roleResources(), phase: PhaseIAM, example: func(c *cloud) string { return c.roleARN(components[0].suffix) },
+		actions: actions("iam", `CreateRole DeleteRole DeleteRolePolicy DetachRolePolicy GetRole GetRolePolicy
+			ListAttachedRolePolicies ListRolePolicies PutRolePolicy TagRole UpdateAssumeRolePolicy`)},
+	{sid: "PassWorkerRole", resources: words{"arn:*:iam::*:role/*-" + workerRoleSuffix}, actions: words{"iam:PassRole"},
+		phase: PhaseIAM, example: func(c *cloud) string { return c.roleARN(workerRoleSuffix) }},
+	{sid: "WorkerProfile", resources: words{"arn:*:iam::*:instance-profile/*-worker"},
+		phase: PhaseIAM, example: func(c *cloud) string { return c.iamARN("instance-profile/" + c.profileName()) },
+		actions: actions("iam", "AddRoleToInstanceProfile CreateInstanceProfile DeleteInstanceProfile GetInstanceProfile RemoveRoleFromInstanceProfile TagInstanceProfile")},
+	{sid: "Provider", resources: words{"arn:*:iam::*:oidc-provider/*"}, phase: PhaseOIDC, example: (*cloud).providerARN,
+		actions: actions("iam", `AddClientIDToOpenIDConnectProvider CreateOpenIDConnectProvider DeleteOpenIDConnectProvider
+			GetOpenIDConnectProvider TagOpenIDConnectProvider`)},
+	{sid: "IssuerBucket", resources: words{"arn:*:s3:::" + bucketPrefix + "*"},
+		actions: actions("s3", `CreateBucket DeleteBucket GetBucketPolicy GetBucketPublicAccessBlock GetBucketTagging ListBucket
+			PutBucketPolicy PutBucketPublicAccessBlock TagResource`)},
+	{sid: "IssuerDocuments", resources: words{"arn:*:s3:::" + bucketPrefix + "*/*"}, phase: PhaseOIDC, example: exampleBucket("/{id}/openid/v1/jwks"),
+		actions: actions("s3", "DeleteObject GetObject PutObject")},
+	{sid: "RegistryBuckets", resources: words{"arn:*:s3:::*" + registryInfix + "*"}, actions: actions("s3", "DeleteBucket DeleteObject GetBucketTagging ListBucket")},
+}
+
+func leastPrivilege() policy {
+	p := policy{Version: policyVersion}
+	for _, r := range rights {
+		s := allow(r.resources, r.actions)
+		s.Sid = r.sid
+		p.Statement = append(p.Statement, s)
+	}
+	return p
+}
+
+// principal is the user or role behind the credentials, or "" for one that IAM cannot simulate.
+func (a *account) principal(ctx context.Context) (string, error) {
+	who, err := a.identity(ctx)
+	kind, rest, _ := strings.Cut(who.Resource, "/")
+	switch {
+	case settings.AWSRoleARN.Of(a.settings) != "":
+		return settings.AWSRoleARN.Of(a.settings), err
+	case kind == "assumed-role":
+		role, _, _ := strings.Cut(rest, "/")
+		who.Service, who.Resource = "iam", "role/"+role
+	case kind != "user":
+		return "", err
+	}
+	return who.String(), err
+}
+
+// checkRights asks IAM's simulator about the first cluster's resources.
+func (a *account) checkRights(ctx context.Context, phases map[string]bool) (string, error) {
+	principal, err := a.principal(ctx)
+	if principal == "" || len(a.clouds) == 0 || a.clouds[0].unusable != nil {
+		return "", err
+	}
+	c := a.clouds[0]
+	needed := slices.Clone(rights)
+	if b := c.bucket; b != nil && absent(only(b.bucketTags(ctx, b.name, b.owner()))) {
+		i := slices.IndexFunc(needed, func(r right) bool { return r.sid == "IssuerBucket" })
+		needed[i].phase, needed[i].example = PhaseOIDC, exampleBucket("")
+	}
+	var faults []error
+	for _, r := range needed {
+		if r.example == nil || !phases[r.phase] || r.example(c) == "" {
+			continue
+		}
+		refused, unsure, err := c.simulate(ctx, principal, r.actions, r.example(c))
+		if err != nil {
+			return "", fault.Warn("could not check the rights of %s: %w", principal, err)
+		}
+		fix := "Grant statement " + r.sid + " of " + policyFile + "."
+		if len(refused) > 0 {
+			faults = append(faults, fault.New("%s may not %s on %s", principal, strings.Join(refused, ", "), r.example(c)).Fix("%s", fix))
+		}
+		if len(unsure) > 0 {
+			faults = append(faults, fault.Warn("a condition or an organization's policy may keep %s from %s", principal, strings.Join(unsure, ", ")).Fix("%s", fix))
+		}
+	}
+	return "the credentials have the rights to create all this", errors.Join(faults...)
+}
+
+// simulate is unsure where the simulator lacks the request's context, in which it is known to refuse wrongly.
+func (c *clients) simulate(ctx context.Context, principal string, wanted words, resource string) (refused, unsure []string, err error) {
+	// Whoever may create but not delete can still run setup.
+	wanted = slices.DeleteFunc(slices.Clone(wanted), func(action string) bool {
+		return slices.ContainsFunc([]string{":Delete", ":Detach", ":Remove"}, func(verb string) bool { return strings.Contains(action, verb) })
+	})
+	results, err := all(ctx, iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{
+		PolicySourceArn: &principal, ActionNames: wanted, ResourceArns: []string{resource},
+		ContextEntries: []types.ContextEntry{{ContextKeyName: new("aws:RequestedRegion"), ContextKeyType: types.ContextKeyTypeEnumString, ContextKeyValues: []string{c.region}}},
+	}), func(p *iam.SimulatePrincipalPolicyOutput) []types.EvaluationResult { return p.EvaluationResults })
+	for _, r := range results {
+		switch {
+		case r.EvalDecision == types.PolicyEvaluationDecisionTypeAllowed:
+		case len(r.MissingContextValues) > 0 || r.OrganizationsDecisionDetail != nil && !r.OrganizationsDecisionDetail.AllowedByOrganizations:
+			unsure = append(unsure, sdk.ToString(r.EvalActionName))
+		default:
+			refused = append(refused, sdk.ToString(r.EvalActionName))
+		}
+	}
+	return refused, unsure, err
+}
