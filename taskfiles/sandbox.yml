@@ -20,5 +20,7 @@ tasks:
   demo:
     desc: Start the sandbox and run setup against it
     # Setup runs without proxy settings, so its helpers are built before it.
-    deps: [{task: ':build', for: [sandbox, prereq, azure], vars: {HELPER: '{{.ITEM}}'}}]
+    deps:
+      - {task: ':build', for: [sandbox, prereq], vars: {HELPER: '{{.ITEM}}'}}
+      - {task: ':build', vars: {HELPER: '{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}'}}
     cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: demo}}

@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/sandbox/internal/awscloud"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -19,7 +20,7 @@ import (
 // configure reads the sandbox's settings, and ignores faults in all others.
 func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	v := s.Settings
-	var own []*settings.Setting
+	own := []*settings.Setting{settings.Platform.Setting}
 	for _, setting := range settings.All() {
 		if setting.Group == settings.GroupSandbox {
 			own = append(own, setting)
@@ -68,6 +69,11 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 			return "", fault.New("SANDBOX_HYPERSHIFT is not a program: %w", err).Fix("Give the path of a hypershift program, or unset it.")
 		}
 	}
+	if settings.Platform.Of(s.Settings) == settings.AWS {
+		if config.Moto, err = awscloud.FindMoto(); err != nil {
+			return "", err
+		}
+	}
 	dir, err := root()
 	if err != nil {
 		return "", err
@@ -80,6 +86,7 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		return "", err
 	}
 	for setting, same := range map[*settings.Setting]bool{
+		settings.Platform.Setting:             (running.Moto == "") == (config.Moto == ""),
 		settings.SandboxProfile.Setting:       running.Profile == config.Profile,
 		settings.SandboxCRDs.Setting:          running.CRDs == config.CRDs,
 		settings.SandboxHypershift.Setting:    running.Hypershift == config.Hypershift,

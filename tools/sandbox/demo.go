@@ -25,7 +25,7 @@ func demo(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	settings := envFileArgument(folder)
-	s.Report.Say("\nThat cluster is in the sandbox: its API server is real; Azure, the operator\nand the nodes are simulated. Try:")
+	s.Report.Say("\nThat cluster is in the sandbox: its API server is real; the cloud, the operator\nand the nodes are simulated. Try:")
 	for _, words := range [][]string{{"status"}, {"day2:scale", "REPLICAS=3"}, {"doctor"}, {"explain"}, {"teardown"}} {
 		s.Report.Say("  %s", task(append(words, settings)...))
 	}

@@ -42,6 +42,9 @@ func firstCredentials(v *settings.Values, base sdk.Config) (sdk.CredentialsProvi
 	path, profile := settings.AWSCreds.Of(v), settings.AWSProfile.Of(v)
 	id, secret := settings.AWSAccessKeyID.Of(v), settings.AWSSecretAccessKey.Of(v)
 	switch {
+	case path == "" && v.IsSet(settings.AWSCreds.Setting), profile == "" && v.IsSet(settings.AWSProfile.Setting):
+		// Falling back could act on another account than the one meant.
+		return nil, "", errors.New("AWS_CREDS or AWS_PROFILE is faulty")
 	case path != "":
 		source := "AWS_CREDS (" + files.Display(path) + ")"
 		text, err := files.ReadText(settings.AWSCreds.Name, path)
@@ -66,9 +69,6 @@ func firstCredentials(v *settings.Values, base sdk.Config) (sdk.CredentialsProvi
 		return nil, "", fault.New("only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set").Fix("Set both, or neither.")
 	case id != "":
 		return credentials.NewStaticCredentialsProvider(id, secret, settings.AWSSessionToken.Of(v)), settings.AWSAccessKeyID.Name, nil
-	case v.IsSet(settings.AWSCreds.Setting) || v.IsSet(settings.AWSProfile.Setting):
-		// Falling back could act on another account than the one meant.
-		return nil, "", errors.New("AWS_CREDS or AWS_PROFILE is faulty")
 	}
 	provider, err := chain(v, base)
 	return provider, defaultChain, err

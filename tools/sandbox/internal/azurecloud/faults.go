@@ -23,6 +23,8 @@ const (
 	Entra Service = "entra"
 	Blob  Service = "blob"
 	Graph Service = "graph"
+	// AWS is served elsewhere, and shares faults.json.
+	AWS Service = "aws"
 )
 
 // Request is what a Hook is told about a request.
@@ -54,7 +56,8 @@ type Hook func(Request) *Fault
 // SetHook installs hook in place of any earlier one; nil removes it.
 func (c *Cloud) SetHook(hook Hook) { c.hook.Store(&hook) }
 
-func (c *Cloud) faultFor(request Request) (*Fault, error) {
+// FaultFor says how the hook or faults.json wants a request to fail, if at all.
+func (c *Cloud) FaultFor(request Request) (*Fault, error) {
 	if hook := c.hook.Load(); hook != nil && *hook != nil {
 		if fault := (*hook)(request); fault != nil {
 			return fault, nil
@@ -78,7 +81,7 @@ func (f *Fault) refusal(timed bool) *refusal {
 // faultRule is an entry of faults.json.
 type faultRule struct {
 	Fault
-	// Service is ARM and Blob when empty.
+	// Service is ARM, Blob and AWS when empty.
 	Service Service `json:"service"`
 	Method  string  `json:"method"`
 	Path    string  `json:"path"`

@@ -147,7 +147,7 @@ func (c *Cloud) answer(service Service, r *call, handle handler) (answer reply) 
 			answer = badRequest("SandboxFailure", "The sandbox failed on this request: %v.", cause).reply(service)
 		}
 	}()
-	fault, err := c.faultFor(Request{Service: service, Method: r.Method, Path: r.URL.Path, ClientID: value(r.token).AppID})
+	fault, err := c.FaultFor(Request{Service: service, Method: r.Method, Path: r.URL.Path, ClientID: value(r.token).AppID})
 	if err != nil {
 		return badRequest("InvalidSandboxFaults", "%v", err).reply(service)
 	}
@@ -185,7 +185,7 @@ func (a *reply) write(w http.ResponseWriter) {
 	}
 }
 
-func (s Service) journaled() bool { return s == ARM || s == Blob }
+func (s Service) journaled() bool { return s == ARM || s == Blob || s == AWS }
 
 // journal is requests.jsonl. A nil journal records nothing.
 type journal struct {

@@ -3,6 +3,7 @@ package daemon
 import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
+	"hcpkit/tools/sandbox/internal/awsplatform"
 	"hcpkit/tools/sandbox/internal/azureplatform"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadasim"
@@ -16,6 +17,7 @@ func simulators() []stage.Simulator {
 		installer.Simulate,
 		operator.Simulator(map[hyperv1.PlatformType]operator.Platform{
 			hyperv1.AzurePlatform: azureplatform.New,
+			hyperv1.AWSPlatform:   awsplatform.New,
 		}),
 		karmadasim.Simulate,
 	}

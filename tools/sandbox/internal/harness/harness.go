@@ -148,6 +148,9 @@ type Request struct {
 	Method string    `json:"method"`
 	Path   string    `json:"path"`
 	Status int       `json:"status"`
+	// Write and Caller are given for AWS, whose methods do not tell reads from writes.
+	Write  bool   `json:"write"`
+	Caller string `json:"caller"`
 }
 
 // Requests are in the order in which they were answered. The simulated cluster's are among them.
@@ -156,7 +159,7 @@ type Requests []Request
 // Writes keeps the requests that can change something.
 func (r Requests) Writes() Requests {
 	return slices.DeleteFunc(slices.Clone(r), func(request Request) bool {
-		return !slices.Contains([]string{http.MethodPut, http.MethodPatch, http.MethodDelete}, request.Method)
+		return !request.Write && !slices.Contains([]string{http.MethodPut, http.MethodPatch, http.MethodDelete}, request.Method)
 	})
 }
 

@@ -10,6 +10,7 @@ const (
 	EnvFile              = "env"
 	KubeconfigFile       = "management.kubeconfig"
 	AzureCredsFile       = "azure-credentials.json"
+	AWSCredsFile         = "aws-credentials"
 	CABundleFile         = "ca.pem"
 	PullSecretFile       = "pull-secret.json"
 	SecondPullSecretFile = "pull-secret-2.json"

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"hcpkit/tools/sandbox/internal/awscloud"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/kubelet"
@@ -35,7 +36,9 @@ type Options struct {
 	Hypershift string
 	// HostedServers is how many hosted clusters at a time get a real API server.
 	HostedServers int
-	Programs      programs.Set
+	// Moto is the path of its server, for a sandbox that has AWS too.
+	Moto     string
+	Programs programs.Set
 }
 
 // Simulator plays one part. It returns once it is set up, and works until ctx ends.
@@ -45,8 +48,10 @@ type Simulator func(ctx context.Context, s *Stage) error
 type Stage struct {
 	Options
 	// CA signs the certificates of the stand-ins. It is the CA_BUNDLE of the env file.
-	CA         *pki.CA
-	Azure      *azurecloud.Cloud
+	CA    *pki.CA
+	Azure *azurecloud.Cloud
+	// AWS is nil unless Moto is set.
+	AWS        *awscloud.Cloud
 	Registry   *registry.Registry
 	Management *Cluster
 	// Host starts further API servers; StartCluster adds clients and nodes to that.
@@ -68,7 +73,12 @@ func Start(ctx context.Context, options Options) (_ *Stage, err error) {
 	}
 	var group errgroup.Group
 	group.Go(func() error { return s.startManagement(ctx) })
-	group.Go(func() error { return s.startAzure(ctx) })
+	group.Go(func() error {
+		if err := s.startAzure(ctx); err != nil {
+			return err
+		}
+		return s.startAWS(ctx)
+	})
 	group.Go(func() (err error) {
 		s.Registry, err = registry.Start(ctx, s.CA)
 		return err
@@ -81,7 +91,12 @@ func Start(ctx context.Context, options Options) (_ *Stage, err error) {
 }
 
 // Stop ends the programs that the stage started.
-func (s *Stage) Stop() { s.Host.Stop() }
+func (s *Stage) Stop() {
+	s.Host.Stop()
+	if s.AWS != nil {
+		s.AWS.Stop()
+	}
+}
 
 // SetEnv adds a setting to the env file, which is written once every simulator is set up.
 func (s *Stage) SetEnv(name, value string) {

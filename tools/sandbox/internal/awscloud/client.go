@@ -1,0 +1,174 @@
+package awscloud
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Keys are an access key. Signatures are not checked, so only the ID is ever sent.
+type Keys struct{ ID, Secret string }
+
+// File is the keys as a shared credentials file.
+func (k Keys) File() []byte {
+	return fmt.Appendf(nil, "[default]\naws_access_key_id = %s\naws_secret_access_key = %s\n", k.ID, k.Secret)
+}
+
+// Client speaks AWS's XML protocols, for the simulated cluster and for tests.
+type Client struct {
+	Endpoint, Region string
+	HTTP             *http.Client
+	Keys             Keys
+}
+
+// Node is an element of a reply.
+type Node struct {
+	XMLName  xml.Name
+	Value    string `xml:",chardata"`
+	Children []Node `xml:",any"`
+}
+
+// All finds the elements of that name, at any depth but not within each other.
+func (n Node) All(name string) (found []Node) {
+	for _, child := range n.Children {
+		if child.XMLName.Local == name {
+			found = append(found, child)
+		} else {
+			found = append(found, child.All(name)...)
+		}
+	}
+	return found
+}
+
+// Texts gives the text of each element that All finds.
+func (n Node) Texts(name string) (texts []string) {
+	for _, found := range n.All(name) {
+		texts = append(texts, strings.TrimSpace(found.Value))
+	}
+	return texts
+}
+
+// Text is that of the child of that name, or else of the first such element further down.
+func (n Node) Text(name string) string {
+	for _, child := range n.Children {
+		if child.XMLName.Local == name {
+			return strings.TrimSpace(child.Value)
+		}
+	}
+	return cmp.Or(n.Texts(name)...)
+}
+
+// Items are the members of every list of that name.
+func (n Node) Items(list string) (items []Node) {
+	for _, found := range n.All(list) {
+		items = append(items, found.Children...)
+	}
+	return items
+}
+
+func parse(body []byte) (n Node) {
+	_ = xml.Unmarshal(body, &n) // Replies that are empty, or not XML, have no elements.
+	return n
+}
+
+// Error is a refusal.
+type Error struct {
+	Status        int
+	Code, Message string
+}
+
+func (e *Error) Error() string { return e.Code + ": " + e.Message }
+
+// Refused reports whether err is AWS's considered answer, rather than a passing failure.
+func Refused(err error) bool {
+	var e *Error
+	return errors.As(err, &e) && e.Status < http.StatusInternalServerError && e.Status != http.StatusTooManyRequests
+}
+
+// Unless drops an error whose code ends in one of the given ones.
+func Unless(err error, codes ...string) error {
+	var e *Error
+	for _, code := range codes {
+		if errors.As(err, &e) && strings.HasSuffix(e.Code, code) {
+			return nil
+		}
+	}
+	return err
+}
+
+var versions = map[string]string{"ec2": "2016-11-15", "iam": "2010-05-08", "sts": "2011-06-15", "elb": "2012-06-01", "elbv2": "2015-12-01"}
+
+// Call makes a request of the query protocol. The action is like "ec2:CreateVpc", and pairs are names and values by turns.
+func (c Client) Call(ctx context.Context, action string, pairs ...string) (Node, error) {
+	service, name, _ := strings.Cut(action, ":")
+	form := url.Values{"Action": {name}, "Version": {versions[service]}}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		form.Set(pairs[i], pairs[i+1])
+	}
+	if strings.HasPrefix(service, "elb") {
+		service = "elasticloadbalancing"
+	}
+	return c.Send(ctx, service, http.MethodPost, "/", form.Encode(), "Content-Type", formType)
+}
+
+const formType = "application/x-www-form-urlencoded"
+
+// Do is Call for a reply that does not matter.
+func (c Client) Do(ctx context.Context, action string, pairs ...string) error {
+	_, err := c.Call(ctx, action, pairs...)
+	return err
+}
+
+// Send makes any request. The headers are names and values by turns.
+func (c Client) Send(ctx context.Context, service, method, path, body string, headers ...string) (Node, error) {
+	header := http.Header{}
+	if c.Keys.ID != "" {
+		header.Set("Authorization", fmt.Sprintf("AWS4-HMAC-SHA256 Credential=%s/20260101/%s/%s/aws4_request, SignedHeaders=host, Signature=0", c.Keys.ID, c.Region, service))
+	}
+	for i := 0; i+1 < len(headers); i += 2 {
+		header.Set(headers[i], headers[i+1])
+	}
+	answer, err := c.exchange(ctx, method, path, header, []byte(body))
+	if err != nil {
+		return Node{}, err
+	}
+	node := parse(answer.body)
+	if answer.status >= http.StatusBadRequest {
+		return node, &Error{answer.status, cmp.Or(node.Text("Code"), http.StatusText(answer.status)), node.Text("Message")}
+	}
+	return node, nil
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (c Client) exchange(ctx context.Context, method, path string, header http.Header, body []byte) (reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.Endpoint+path, bytes.NewReader(body))
+	if err != nil {
+		return reply{}, err
+	}
+	request.Header = header
+	response, err := c.HTTP.Do(request)
+	if err != nil {
+		return reply{}, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	return reply{response.StatusCode, response.Header, content}, err
+}
+
+func escaped(text string) string {
+	var out strings.Builder
+	_ = xml.EscapeText(&out, []byte(text)) // A Builder cannot fail.
+	return out.String()
+}

@@ -1,0 +1,199 @@
+package awscloud
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"hcpkit/tools/sandbox/internal/azurecloud"
+)
+
+// Request is a line of requests.jsonl.
+type Request struct {
+	Time   time.Time `json:"time"`
+	Method string    `json:"method"`
+	// Path is "/<service>/<operation>", followed for S3 and Route 53 by the request's own path.
+	Path   string `json:"path"`
+	Status int    `json:"status"`
+	// Write is needed since most of AWS's reads are POST requests too.
+	Write bool `json:"write"`
+	// Caller is the user or role, or empty for an anonymous request.
+	Caller string `json:"caller,omitempty"`
+}
+
+// call is a request that has been read.
+type call struct {
+	*http.Request
+	body                            []byte
+	form                            url.Values
+	key, region, service, operation string
+}
+
+func (r *call) action() string { return r.service + ":" + r.operation }
+
+func (r *call) logPath() string {
+	return strings.TrimSuffix("/"+r.service+"/"+r.operation+r.URL.Path, "/")
+}
+
+var (
+	scope   = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/`)
+	reading = regexp.MustCompile(`^(Describe|Get|Head|List|Simulate|Assume)`)
+)
+
+func read(request *http.Request) (*call, error) {
+	body, err := io.ReadAll(request.Body)
+	r := &call{Request: request, body: body, region: Region, service: "s3"}
+	if err == nil && request.Method == http.MethodPost && strings.HasPrefix(request.Header.Get("Content-Type"), formType) {
+		r.form, err = url.ParseQuery(string(body))
+		r.service = "sts"
+	}
+	if match := scope.FindStringSubmatch(request.Header.Get("Authorization")); match != nil {
+		r.key, r.region, r.service = match[1], match[2], match[3]
+	}
+	_, target, _ := strings.Cut(request.Header.Get("X-Amz-Target"), ".")
+	r.operation = cmp.Or(r.form.Get("Action"), target, restOperation(r))
+	return r, err
+}
+
+var route53Operations = map[string]string{
+	"POST hostedzone": "CreateHostedZone", "GET hostedzone": "ListHostedZones", "GET hostedzonesbyname": "ListHostedZonesByName",
+	"GET hostedzone/*": "GetHostedZone", "DELETE hostedzone/*": "DeleteHostedZone", "POST hostedzone/*/associatevpc": "AssociateVPCWithHostedZone",
+	"GET hostedzone/*/rrset": "ListResourceRecordSets", "POST hostedzone/*/rrset": "ChangeResourceRecordSets",
+	"GET tags/hostedzone/*": "ListTagsForResource", "POST tags/hostedzone/*": "ChangeTagsForResource",
+}
+
+// restOperation names a request to S3 or Route 53, which say it with the method and the path.
+func restOperation(r *call) string {
+	verb := r.Method[:1] + strings.ToLower(r.Method[1:])
+	trimmed := strings.Trim(r.URL.Path, "/")
+	if r.service == "route53" {
+		for pattern, name := range route53Operations {
+			if matched, _ := path.Match(pattern, r.Method+" "+strings.TrimPrefix(trimmed, "2013-04-01/")); matched { // The patterns are well formed.
+				return name
+			}
+		}
+		return verb
+	}
+	for key, subject := range map[string]string{"policy": "BucketPolicy", "tagging": "BucketTagging", "publicAccessBlock": "PublicAccessBlock"} {
+		if r.URL.Query().Has(key) {
+			return verb + subject
+		}
+	}
+	switch {
+	case trimmed == "":
+		return "ListBuckets"
+	case strings.Contains(trimmed, "/"):
+		return verb + "Object"
+	}
+	return cmp.Or(map[string]string{"Put": "CreateBucket", "Get": "ListObjectsV2", "Post": "DeleteObjects"}[verb], verb+"Bucket")
+}
+
+func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	arrived := time.Now()
+	r, err := read(request)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	// A request that has arrived takes effect, even if its sender is killed.
+	answer, err := c.answer(context.WithoutCancel(request.Context()), r)
+	if err != nil {
+		answer = r.refusal(err)
+	}
+	stored, _ := c.callers.Load(r.key)
+	caller, _ := stored.(string)
+	line, _ := json.Marshal(Request{arrived.UTC(), r.Method, r.logPath(), answer.status, !reading.MatchString(r.operation), caller}) // It is plain data.
+	if _, err := c.journal.Write(append(line, '\n')); err != nil {
+		slog.Error("cannot write the request log", "error", err)
+	}
+	if answer.status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	maps.Copy(w.Header(), answer.header)
+	w.Header().Del("Connection")
+	w.WriteHeader(answer.status)
+	_, _ = w.Write(answer.body) // The sender may have gone.
+}
+
+// answer returns a reply without a status when the connection is to be dropped.
+func (c *Cloud) answer(ctx context.Context, r *call) (reply, error) {
+	if _, known := c.callers.Load(r.key); !known && r.key != "" {
+		return reply{}, &Error{http.StatusForbidden, "InvalidClientTokenId", "The security token included in the request is invalid."}
+	}
+	fault, err := c.Fault(azurecloud.Request{Service: azurecloud.AWS, Method: r.Method, Path: r.logPath()})
+	if err != nil {
+		return reply{}, &Error{http.StatusBadRequest, "SandboxFailure", err.Error()}
+	}
+	if fault == nil {
+		return c.serve(ctx, r)
+	}
+	if fault.After {
+		_, _ = c.serve(ctx, r) // The fault takes the reply's place.
+	}
+	if fault.Status == 0 {
+		return reply{}, nil
+	}
+	return reply{}, &Error{fault.Status, cmp.Or(fault.Code, strings.ReplaceAll(http.StatusText(fault.Status), " ", "")), "The sandbox was told to fail this request."}
+}
+
+func (c *Cloud) serve(ctx context.Context, r *call) (reply, error) {
+	// Before the turn is taken, since the issuer may be one of this account's buckets.
+	if r.action() == "sts:AssumeRoleWithWebIdentity" {
+		if err := c.checkWebIdentity(ctx, r); err != nil {
+			return reply{}, err
+		}
+	}
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	direct := c.Direct
+	direct.Region = r.region
+	s := serving{Cloud: c, Client: direct, r: r}
+	if err := s.checkDependencies(ctx); err != nil {
+		return reply{}, err
+	}
+	if amend := amendments[r.action()]; amend != nil {
+		return amend(s, ctx)
+	}
+	return s.forward(ctx)
+}
+
+// serving is a request that has its turn, with a client of moto in its region.
+type serving struct {
+	*Cloud
+	Client
+	r *call
+}
+
+func (s serving) forward(ctx context.Context) (reply, error) {
+	header := s.r.Header.Clone()
+	header.Del("Expect")
+	return s.exchange(ctx, s.r.Method, s.r.URL.RequestURI(), header, s.r.body)
+}
+
+// refusal words an error in the protocol of the request's service.
+func (r *call) refusal(err error) reply {
+	e := &Error{http.StatusInternalServerError, "InternalFailure", err.Error()}
+	errors.As(err, &e)
+	body := fmt.Sprintf("<Error><Code>%s</Code><Message>%s</Message></Error>", escaped(e.Code), escaped(e.Message))
+	switch r.service {
+	case "s3":
+	case "ec2":
+		body = "<Response><Errors>" + body + "</Errors></Response>"
+	case "servicequotas":
+		body = fmt.Sprintf(`{"__type":%q,"message":%q}`, e.Code, e.Message)
+	default:
+		body = "<ErrorResponse>" + body + "</ErrorResponse>"
+	}
+	return reply{status: e.Status, body: []byte(body)}
+}

@@ -1,0 +1,196 @@
+package awsplatform
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/sandbox/internal/awscloud"
+	"hcpkit/tools/sandbox/internal/operator"
+)
+
+func clusterTag(cluster operator.Cluster) string {
+	return "kubernetes.io/cluster/" + cluster.Spec.InfraID
+}
+
+func named(ctx context.Context, client awscloud.Client, cluster operator.Cluster, kind, name string) ([]string, error) {
+	return client.IDs(ctx, kind, "tag:"+clusterTag(cluster), "owned", "tag:Name", name)
+}
+
+// ensure makes an EC2 resource with the cluster's tag, unless one of that name exists.
+func (c *cloud) ensure(ctx context.Context, cluster operator.Cluster, who component, kind, name, action string, parameters ...string) (string, error) {
+	client, err := c.as(ctx, cluster, who)
+	if err != nil {
+		return "", err
+	}
+	ids, err := named(ctx, client, cluster, kind, name)
+	if err == nil && len(ids) == 0 {
+		if err = client.Do(ctx, action, append(parameters, awscloud.Tags(kind, clusterTag(cluster), "owned", "Name", name)...)...); err == nil {
+			ids, err = named(ctx, client, cluster, kind, name)
+		}
+	}
+	return cmp.Or(ids...), err
+}
+
+func (c *cloud) securityGroup(ctx context.Context, cluster operator.Cluster, who component, name string) (string, error) {
+	c.network.Lock()
+	defer c.network.Unlock()
+	if _, err := c.as(ctx, cluster, who); err != nil {
+		return "", err
+	}
+	return c.ensure(ctx, cluster, who, "security-group", name, "ec2:CreateSecurityGroup",
+		"GroupName", name, "GroupDescription", name, "VpcId", cluster.Spec.Platform.AWS.CloudProviderConfig.VPC)
+}
+
+func (c *cloud) nodeGroup(ctx context.Context, cluster operator.Cluster) (string, error) {
+	return c.securityGroup(ctx, cluster, controlPlane, cluster.Spec.InfraID+"-default-sg")
+}
+
+// CreateMachine runs an instance, as Cluster API does.
+func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, pool *hyperv1.NodePool, name string) error {
+	spec := pool.Spec.Platform.AWS
+	if spec == nil || spec.Subnet.ID == nil {
+		return errors.New("the sandbox needs the NodePool's spec.platform.aws.subnet.id")
+	}
+	group, err := c.nodeGroup(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	client, err := c.as(ctx, cluster, nodePools)
+	if err != nil {
+		return err
+	}
+	// The default is HyperShift's, and names no profile that its own CLI makes.
+	profile := cmp.Or(spec.InstanceProfile, cluster.Spec.InfraID+"-worker-profile")
+	if held, err := client.Call(ctx, "iam:GetInstanceProfile", "InstanceProfileName", profile); err != nil || held.Text("RoleName") == "" {
+		return fmt.Errorf("invalid IAM instance profile %s: %w", profile, cmp.Or(err, errors.New("it has no role")))
+	}
+	if err := client.Do(ctx, "ec2:DescribeInstanceTypes", "InstanceType.1", spec.InstanceType); err != nil {
+		return err
+	}
+	_, err = c.ensure(ctx, cluster, nodePools, "instance", name, "ec2:RunInstances", "ImageId", "ami-12c6146b", "MinCount", "1", "MaxCount", "1",
+		"InstanceType", spec.InstanceType, "SubnetId", *spec.Subnet.ID, "SecurityGroupId.1", group, "IamInstanceProfile.Name", profile)
+	return err
+}
+
+// DeleteMachine terminates an instance.
+func (c *cloud) DeleteMachine(ctx context.Context, cluster operator.Cluster, name string) error {
+	client, err := c.as(ctx, cluster, nodePools)
+	if err != nil {
+		return err
+	}
+	ids, err := named(ctx, client, cluster, "instance", name)
+	for _, id := range ids {
+		err = errors.Join(err, client.Do(ctx, "ec2:TerminateInstances", "InstanceId.1", id))
+	}
+	return err
+}
+
+// balancerName has the shape of the cloud provider's: "a" and a service's UID.
+func balancerName(cluster operator.Cluster) string {
+	return fmt.Sprintf("a%x", sha256.Sum256([]byte(cluster.UID)))[:32]
+}
+
+func registryBucket(cluster operator.Cluster) string {
+	return cluster.Spec.InfraID + "-image-registry-" + cluster.Spec.Platform.AWS.Region
+}
+
+// Publish makes the router's load balancer and records, a volume and the registry's bucket.
+func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
+	host, err := c.createBalancer(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	dns, err := c.as(ctx, cluster, ingress)
+	if err != nil {
+		return err
+	}
+	for _, zone := range []string{cluster.Spec.DNS.PrivateZoneID, cluster.Spec.DNS.PublicZoneID} {
+		if err := dns.ChangeRecord(ctx, zone, "UPSERT", awscloud.Record{Name: "*." + cluster.IngressDomain(), Type: "A", Value: host}); err != nil {
+			return err
+		}
+	}
+	if _, err := c.ensure(ctx, cluster, storage, "volume", cluster.Spec.InfraID+"-dynamic-pvc", "ec2:CreateVolume",
+		"AvailabilityZone", cluster.Spec.Platform.AWS.CloudProviderConfig.Zone, "Size", "1"); err != nil {
+		return err
+	}
+	return c.createRegistry(ctx, cluster)
+}
+
+func (c *cloud) createBalancer(ctx context.Context, cluster operator.Cluster) (host string, err error) {
+	name := balancerName(cluster)
+	group, err := c.securityGroup(ctx, cluster, provider, "k8s-elb-"+name)
+	if err != nil {
+		return "", err
+	}
+	nodes, err := c.nodeGroup(ctx, cluster)
+	if err != nil {
+		return "", err
+	}
+	client, err := c.as(ctx, cluster, provider)
+	if err != nil {
+		return "", err
+	}
+	if err := awscloud.Unless(client.Do(ctx, "ec2:AuthorizeSecurityGroupIngress", "GroupId", nodes,
+		"IpPermissions.1.IpProtocol", "-1", "IpPermissions.1.Groups.1.GroupId", group), "Duplicate"); err != nil {
+		return "", err
+	}
+	public, err := client.IDs(ctx, "subnet", "tag:"+clusterTag(cluster), "owned", "tag:kubernetes.io/role/elb", "1")
+	if err != nil || len(public) == 0 {
+		return "", cmp.Or(err, errors.New("could not find any suitable subnets for creating the ELB"))
+	}
+	if err := awscloud.Unless(client.Do(ctx, "elb:CreateLoadBalancer", "LoadBalancerName", name, "Subnets.member.1", public[0], "SecurityGroups.member.1", group,
+		"Listeners.member.1.Protocol", "TCP", "Listeners.member.1.LoadBalancerPort", "443", "Listeners.member.1.InstancePort", "30443",
+		"Tags.member.1.Key", clusterTag(cluster), "Tags.member.1.Value", "owned"), "DuplicateLoadBalancerName"); err != nil {
+		return "", err
+	}
+	made, err := client.Call(ctx, "elb:DescribeLoadBalancers", "LoadBalancerNames.member.1", name)
+	return made.Text("DNSName"), err
+}
+
+func (c *cloud) createRegistry(ctx context.Context, cluster operator.Cluster) error {
+	client, err := c.as(ctx, cluster, registry)
+	if err != nil {
+		return err
+	}
+	name, location := registryBucket(cluster), ""
+	if client.Region != awscloud.Region {
+		location = "<CreateBucketConfiguration><LocationConstraint>" + client.Region + "</LocationConstraint></CreateBucketConfiguration>"
+	}
+	if _, err := client.Send(ctx, "s3", http.MethodPut, "/"+name, location); awscloud.Unless(err, "BucketAlreadyOwnedByYou") != nil {
+		return err
+	}
+	_, err = client.Send(ctx, "s3", http.MethodPut, "/"+name+"/docker/registry/v2/blob", "a layer")
+	return errors.Join(err, client.TagBucket(ctx, name, clusterTag(cluster), "owned"))
+}
+
+// CleanUp removes the records, the load balancer and the volume. It leaves the security groups and
+// the bucket, as a real cluster does when its own clean-up runs out of time, so that teardown must sweep.
+func (c *cloud) CleanUp(ctx context.Context, cluster operator.Cluster) error {
+	dns, dnsErr := c.signIn(ctx, cluster, ingress)
+	balancers, balancerErr := c.signIn(ctx, cluster, provider)
+	volumes, err := c.signIn(ctx, cluster, storage)
+	if err := errors.Join(dnsErr, balancerErr, err); err != nil {
+		return err
+	}
+	for _, zone := range []string{cluster.Spec.DNS.PublicZoneID, cluster.Spec.DNS.PrivateZoneID} {
+		records, err := dns.Records(ctx, zone)
+		if i := slices.IndexFunc(records, func(r awscloud.Record) bool { return r.Name == "*."+cluster.IngressDomain() }); i >= 0 {
+			err = dns.ChangeRecord(ctx, zone, "DELETE", records[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	ids, err := named(ctx, volumes, cluster, "volume", cluster.Spec.InfraID+"-dynamic-pvc")
+	for _, id := range ids {
+		err = errors.Join(err, volumes.Do(ctx, "ec2:DeleteVolume", "VolumeId", id))
+	}
+	return errors.Join(err, balancers.Do(ctx, "elb:DeleteLoadBalancer", "LoadBalancerName", balancerName(cluster)))
+}

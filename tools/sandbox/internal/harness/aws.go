@@ -1,0 +1,27 @@
+package harness
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/sandbox/internal/awscloud"
+)
+
+// OnAWS is a setting for Start that adds AWS and makes it the platform. Without moto the test skips.
+func OnAWS(t testing.TB) string {
+	t.Helper()
+	if _, err := awscloud.FindMoto(); err != nil {
+		t.Skip(err)
+	}
+	return "PLATFORM=aws"
+}
+
+// AWS is a client of the account, signed in as the user in the settings.
+func (s *Sandbox) AWS(t testing.TB) awscloud.Client {
+	t.Helper()
+	key := regexp.MustCompile(`aws_access_key_id = (\w+)`).FindSubmatch(ReadFile(t, s.Settings["AWS_CREDS"]))
+	require.NotNil(t, key)
+	return awscloud.Client{Endpoint: s.Settings["AWS_ENDPOINT_URL"], Region: awscloud.Region, HTTP: s.Azure.Client, Keys: awscloud.Keys{ID: string(key[1])}}
+}

@@ -1,0 +1,23 @@
+package stage
+
+import (
+	"context"
+	"os"
+
+	"hcpkit/tools/sandbox/internal/awscloud"
+)
+
+// startAWS adds an account beside the subscription, and makes it the platform in the settings.
+func (s *Stage) startAWS(ctx context.Context) (err error) {
+	if s.Moto == "" {
+		return nil
+	}
+	if s.AWS, err = awscloud.Start(ctx, awscloud.Config{Moto: s.Moto, Dir: string(s.Folder), CA: s.CA, Fault: s.Azure.FaultFor}); err != nil {
+		return err
+	}
+	s.SetEnv("PLATFORM", "aws")
+	s.SetEnv("AWS_CREDS", s.Folder.Path(AWSCredsFile))
+	s.SetEnv("AWS_REGION", awscloud.Region)
+	s.SetEnv("AWS_ENDPOINT_URL", s.AWS.Endpoint)
+	return os.WriteFile(s.Folder.Path(AWSCredsFile), s.AWS.Keys.File(), 0o600)
+}
