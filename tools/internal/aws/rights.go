@@ -14,7 +14,7 @@ import (
 	"hcpkit/tools/internal/settings"
 )
 
-const policyFile = "config/aws/hcpkit-policy.json"
+const policyFile = "config/aws-policy.json"
 
 // right is a statement of the least-privilege policy.
 type right struct {
