@@ -66,6 +66,7 @@ type Account struct {
 	zones        memo[[]*armdns.Zone]
 	assignments  memo[[]*armauthorization.RoleAssignment]
 	sizes        memo[[]*armcompute.ResourceSKU]
+	usages       memo[[]*armcompute.Usage]
 	permissions  memo[[]*armauthorization.Permission]
 	privateZones memo[[]*armprivatedns.PrivateZone]
 	accountKeys  memo[*blob.SharedKeyCredential]

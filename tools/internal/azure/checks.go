@@ -3,6 +3,7 @@ package azure
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -20,49 +21,73 @@ import (
 
 const regionCheck = "azure/region"
 
-// Checks implements platform.Account.
+// Checks implements platform.Account. What is short for the sum fails the clusters that draw on it, and no others.
 func (a *Account) Checks(steps []*graph.Step) []check.Check {
-	signedIn := func(name string, run func(context.Context) (string, error), needs ...string) check.Check {
-		return check.Check{Name: name, Needs: append(needs, signInCheck), Run: func(ctx context.Context) (string, error) {
-			message, err := run(ctx)
+	var checks []check.Check
+	var answers memo[string]
+	// add asks once for all the clusters that give the same key.
+	add := func(name, cluster, key string, run func(context.Context) (string, error), needs ...string) {
+		checks = append(checks, check.Check{Name: name, Cluster: cluster, Needs: append(needs, signInCheck), Run: func(ctx context.Context) (string, error) {
+			message, err := answers.get(name+" "+key, func() (string, error) { return run(ctx) })
 			return message, access.Describe(err)
-		}}
+		}})
 	}
-	checks := []check.Check{
-		signedIn(regionCheck, a.regionsExist, settings.Location.CheckName()),
-		signedIn("azure/providers", a.providersRegistered),
-		signedIn("azure/rights", func(ctx context.Context) (string, error) { return a.hasRights(ctx, steps) }),
+	for _, c := range a.clouds {
+		add(regionCheck, c.Name, c.location, c.regionExists, settings.Location.CheckName())
 	}
-	// Machines matter only to a run that creates clusters.
+	add("azure/providers", "", "", a.providersRegistered)
+	add("azure/rights", "", "", func(ctx context.Context) (string, error) { return a.hasRights(ctx, steps) })
+	// Machines and limits matter only to a run that creates clusters.
 	if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Name == cluster.SubmitStep }) {
 		return checks
 	}
-	var demands []demand
-	encrypted := false
+	var fresh []*Cloud
+	freshIn, demandsIn := map[string][]*Cloud{}, map[string][]demand{}
 	for _, c := range a.clouds {
-		manifests, err := cluster.Build(c.Cluster, c)
-		if c.Existing != nil || err != nil {
-			continue // A faulty patch is reported by the HostedCluster's step.
+		own, location := c.demands(), c.location
+		demandsIn[location] = append(demandsIn[location], own...)
+		if slices.ContainsFunc(own, func(d demand) bool { return d.encrypted }) {
+			add("azure/encryption-at-host", c.Name, "", a.encryptionAtHost)
 		}
-		for _, pool := range manifests.Pools {
-			spec := value(pool.Typed.Spec.Platform.Azure)
-			machines := platform.Machines{Size: spec.VMSize, Arch: pool.Typed.Spec.Arch, Count: int(cluster.WantedNodes(pool.Typed))}
-			if spec.AvailabilityZone != "" {
-				machines.Zones = []string{spec.AvailabilityZone}
-			}
-			// The CRD turns encryption at host on unless a patch turns it off.
-			d := demand{machines, c.location, spec.EncryptionAtHost != "Disabled"}
-			demands, encrypted = append(demands, d), encrypted || d.encrypted
+		if len(own) > 0 {
+			add("azure/machines", c.Name, fmt.Sprint(own), func(ctx context.Context) (string, error) { return a.canSupply(ctx, own, demandsIn[location]) },
+				regionCheck, settings.VMSize.CheckName(), settings.Arch.CheckName())
 		}
-	}
-	if encrypted {
-		checks = append(checks, signedIn("azure/encryption-at-host", a.encryptionAtHost))
-	}
-	if len(demands) > 0 {
-		checks = append(checks, signedIn("azure/machines", func(ctx context.Context) (string, error) { return a.canSupply(ctx, demands) },
-			regionCheck, settings.VMSize.CheckName(), settings.Arch.CheckName()))
+		if c.Existing == nil {
+			fresh, freshIn[location] = append(fresh, c), append(freshIn[location], c)
+			add("azure/role-assignments", c.Name, "", func(ctx context.Context) (string, error) { return a.roomForRoles(ctx, fresh) })
+			add("azure/public-ips", c.Name, location, func(ctx context.Context) (string, error) { return a.roomForAddresses(ctx, location, freshIn[location]) }, regionCheck)
+		}
 	}
 	return checks
+}
+
+// demands are the machines that the run asks for on the cluster's behalf.
+func (c *Cloud) demands() (demands []demand) {
+	if c.Existing != nil && len(c.Further) == 0 {
+		return nil
+	}
+	manifests, err := cluster.Build(c.Cluster, c)
+	if err != nil {
+		return nil // A faulty patch is reported by the HostedCluster's step.
+	}
+	encrypted := false
+	for _, pool := range manifests.Pools {
+		spec := value(pool.Typed.Spec.Platform.Azure)
+		// The CRD turns encryption at host on unless a patch turns it off.
+		encrypted = spec.EncryptionAtHost != "Disabled"
+		machines := platform.Machines{Size: spec.VMSize, Arch: pool.Typed.Spec.Arch, Count: int(cluster.WantedNodes(pool.Typed))}
+		if spec.AvailabilityZone != "" {
+			machines.Zones = []string{spec.AvailabilityZone}
+		}
+		if c.Existing == nil {
+			demands = append(demands, demand{machines, c.location, encrypted})
+		}
+	}
+	for _, machines := range c.Further {
+		demands = append(demands, demand{machines, c.location, encrypted})
+	}
+	return demands
 }
 
 // Regions lists those that the subscription may use.
@@ -81,17 +106,12 @@ func (a *Account) Regions(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-func (a *Account) regionsExist(ctx context.Context) (string, error) {
-	regions, err := a.Regions(ctx)
-	if err != nil {
-		return "", err
+func (c *Cloud) regionExists(ctx context.Context) (string, error) {
+	regions, err := c.Regions(ctx)
+	if err == nil && !slices.Contains(regions, c.location) {
+		err = fault.New("LOCATION is %s, which is not a region of this subscription", c.location).Fix("Choose one of %s.", strings.Join(regions, ", "))
 	}
-	for _, c := range a.clouds {
-		if !slices.Contains(regions, c.location) {
-			return "", fault.New("LOCATION is %s, which is not a region of this subscription", c.location).Fix("Choose one of %s.", strings.Join(regions, ", "))
-		}
-	}
-	return "the region exists", nil
+	return "the region exists", err
 }
 
 func (a *Account) providersRegistered(ctx context.Context) (string, error) {

@@ -25,15 +25,16 @@ type demand struct {
 
 // CheckMachines implements platform.Cloud.
 func (c *Cloud) CheckMachines(ctx context.Context, machines platform.Machines) error {
-	_, err := c.canSupply(ctx, []demand{{Machines: machines, location: c.location}})
+	demands := []demand{{Machines: machines, location: c.location}}
+	_, err := c.canSupply(ctx, demands, demands)
 	return access.Describe(err)
 }
 
-// canSupply checks each size, and the quota for the sum.
-func (a *Account) canSupply(ctx context.Context, demands []demand) (string, error) {
+// canSupply checks the sizes of one cluster, and the quotas that they draw on for all that the run asks of its region.
+func (a *Account) canSupply(ctx context.Context, own, all []demand) (string, error) {
 	unfit := map[string]error{}
-	needed := map[string]map[string]int64{}
-	for _, d := range demands {
+	needed := map[string]int64{}
+	for _, d := range own {
 		size, err := a.findSize(ctx, d.location, d.Size)
 		if err != nil {
 			return "", err
@@ -41,26 +42,28 @@ func (a *Account) canSupply(ctx context.Context, demands []demand) (string, erro
 		if err := fits(size, d); err != nil {
 			unfit[err.Error()] = err
 		}
+		if size != nil && d.Count > 0 {
+			needed["cores"], needed[strings.ToLower(value(size.Family))] = 0, 0
+		}
+	}
+	for _, d := range all {
+		size, _ := a.findSize(ctx, d.location, d.Size) // The region's list has been read above.
 		if size == nil {
 			continue
 		}
 		cores, _ := strconv.ParseInt(capability(size, "vCPUs"), 10, 64) // A size that does not say counts as none.
-		if needed[d.location] == nil {
-			needed[d.location] = map[string]int64{}
+		for _, quota := range []string{"cores", strings.ToLower(value(size.Family))} {
+			if _, drawn := needed[quota]; drawn {
+				needed[quota] += cores * int64(d.Count)
+			}
 		}
-		needed[d.location]["cores"] += cores * int64(d.Count)
-		needed[d.location][strings.ToLower(value(size.Family))] += cores * int64(d.Count)
 	}
 	var faults []error
 	for _, text := range slices.Sorted(maps.Keys(unfit)) {
 		faults = append(faults, unfit[text])
 	}
-	total := int64(0)
-	for _, location := range slices.Sorted(maps.Keys(needed)) {
-		total += needed[location]["cores"]
-		faults = append(faults, a.withinQuota(ctx, location, needed[location]))
-	}
-	return fmt.Sprintf("the VM size is available, with quota for %d vCPUs", total), errors.Join(faults...)
+	faults = append(faults, a.withinQuota(ctx, own[0].location, needed))
+	return fmt.Sprintf("the VM size is available, with quota for %d vCPUs", needed["cores"]), errors.Join(faults...)
 }
 
 func (a *Account) findSize(ctx context.Context, location, name string) (*armcompute.ResourceSKU, error) {
@@ -121,8 +124,10 @@ func fits(size *armcompute.ResourceSKU, d demand) error {
 }
 
 func (a *Account) withinQuota(ctx context.Context, location string, needed map[string]int64) error {
-	usages, err := access.All(ctx, a.compute.NewUsageClient().NewListPager(location, nil),
-		func(page armcompute.UsageClientListResponse) []*armcompute.Usage { return page.Value })
+	usages, err := a.usages.get(location, func() ([]*armcompute.Usage, error) {
+		return access.All(ctx, a.compute.NewUsageClient().NewListPager(location, nil),
+			func(page armcompute.UsageClientListResponse) []*armcompute.Usage { return page.Value })
+	})
 	faults := []error{access.Describe(err)}
 	for _, usage := range usages {
 		name, limit := value(usage.Name), value(usage.Limit)

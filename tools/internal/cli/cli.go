@@ -109,8 +109,8 @@ func (s *Session) run(ctx context.Context, commands []Command) (err error) {
 	}
 	if commands[i].Standalone {
 		s.Settings = s.Invocation.Direct()
-	} else {
-		s.Settings, err = s.Invocation.Load()
+	} else if s.Settings, err = s.Invocation.Load(); err == nil {
+		err = s.useFleet()
 	}
 	s.Report.JSON = settings.Output.Of(s.Settings) == "json"
 	if err != nil {

@@ -16,6 +16,16 @@ type inspection struct {
 	graph   *graph.Graph
 	plan    []graph.Outcome
 	results []check.Result
+	// served holds, where clusters are independent, those that need each shared step.
+	served map[*graph.Step][]string
+}
+
+func newInspection(job Job, whole *graph.Graph) inspection {
+	in := inspection{graph: whole.WithNeeds(job.Select)}
+	if job.Independent {
+		in.served = whole.Served()
+	}
+	return in
 }
 
 // look runs the checks and the survey side by side.
@@ -34,7 +44,7 @@ func (s *Session) inspect(ctx context.Context, job Job, removal bool) (inspectio
 	if err != nil {
 		return inspection{}, err
 	}
-	in := inspection{graph: whole.WithNeeds(job.Select)}
+	in := newInspection(job, whole)
 	surveyed := in.graph
 	if removal {
 		in.graph, surveyed = whole.WithDependents(job.Select), whole
@@ -59,13 +69,22 @@ func (in *inspection) addFindings(plan []graph.Outcome, failed map[string]bool, 
 	reported := map[[2]string]bool{}
 	for _, o := range plan {
 		var found []check.Result
-		if !allFailed && !failed[o.Step.Cluster] {
-			for _, err := range fault.Split(o.Err) {
-				found = append(found, check.Results(o.Step.Name, o.Step.Cluster, fmt.Errorf("%s: %w", o.Step.Title, err))...)
+		// A shared step's fault stops the clusters that need it, and no others.
+		concerned := in.served[o.Step]
+		if len(concerned) == 0 {
+			concerned = []string{o.Step.Cluster}
+		}
+		for _, cluster := range concerned {
+			if !allFailed && !failed[cluster] {
+				for _, err := range fault.Split(o.Err) {
+					found = append(found, check.Results(o.Step.Name, cluster, fmt.Errorf("%s: %w", o.Step.Title, err))...)
+				}
+			}
+			if conflicts {
+				found = append(found, check.Results(o.Step.Name, cluster, o.State.Conflict)...)
 			}
 		}
 		if conflicts {
-			found = append(found, check.Results(o.Step.Name, o.Step.Cluster, o.State.Conflict)...)
 			for _, diff := range o.State.Left {
 				found = append(found, check.Results(o.Step.Name, o.Step.Cluster,
 					fault.Warn("%s: %s", o.Step.Title, diff).Fix("%s", cmp.Or(o.State.Advice, "hcpkit leaves it as it is.")))...)

@@ -25,6 +25,8 @@ type Job struct {
 	Independent bool
 	// Finished, if set, is given the outcomes of a run that got as far as making changes.
 	Finished func([]graph.Outcome)
+	// Summary, if set, ends a plan, a drift report or a run that the checks did not refuse as a whole.
+	Summary func([]graph.Outcome, []check.Result)
 	// Next are the commands to suggest after success.
 	Next []string
 }
@@ -67,12 +69,13 @@ func (s *Session) change(ctx context.Context, job Job, removal bool) error {
 	}
 	s.Report.Checks(in.results, false)
 	failed := failedClusters(in.results)
-	if failed[""] || len(failed) > 0 && (!job.Independent || len(failed) >= clusterCount(in.plan)) {
+	if in.stopsAll(job, failed) {
 		return s.refuse(in.results)
 	}
 	refused := in.dropClusters(failed)
 	if s.Previewing() {
 		s.preview(in)
+		job.summarise(in.plan, in.results)
 	} else if err := s.execute(ctx, job, in, refused, removal); err != nil {
 		return err
 	}
@@ -86,14 +89,28 @@ func (s *Session) change(ctx context.Context, job Job, removal bool) error {
 	return nil
 }
 
-// dropClusters takes clusters out of the run, and returns their steps as skipped.
+func (job Job) summarise(outcomes []graph.Outcome, results []check.Result) {
+	if job.Summary != nil {
+		job.Summary(outcomes, results)
+	}
+}
+
+func (in *inspection) stopsAll(job Job, failed map[string]bool) bool {
+	return failed[""] || len(failed) > 0 && (!job.Independent || len(failed) >= clusterCount(in.plan))
+}
+
+// dropClusters takes clusters out of the run, with the shared steps that only they need, and returns those steps as skipped.
 func (in *inspection) dropClusters(failed map[string]bool) (refused []graph.Outcome) {
-	in.graph = in.graph.Only(func(step *graph.Step) bool { return !failed[step.Cluster] })
+	dropped := func(step *graph.Step) bool {
+		served := in.served[step]
+		return failed[step.Cluster] || len(served) > 0 && !slices.ContainsFunc(served, func(cluster string) bool { return !failed[cluster] })
+	}
+	in.graph = in.graph.Only(func(step *graph.Step) bool { return !dropped(step) })
 	in.plan = slices.DeleteFunc(in.plan, func(o graph.Outcome) bool {
-		if failed[o.Step.Cluster] {
+		if dropped(o.Step) {
 			refused = append(refused, graph.Outcome{Step: o.Step, Action: graph.None, Status: graph.Skipped, Notes: []string{"failed its checks"}})
 		}
-		return failed[o.Step.Cluster]
+		return dropped(o.Step)
 	})
 	return refused
 }
@@ -135,6 +152,7 @@ func (s *Session) execute(ctx context.Context, job Job, in inspection, refused [
 	if job.Finished != nil {
 		job.Finished(append(outcomes, refused...))
 	}
+	job.summarise(outcomes, in.results)
 	if undone {
 		return ErrReported
 	}
@@ -142,8 +160,13 @@ func (s *Session) execute(ctx context.Context, job Job, in inspection, refused [
 }
 
 func (s *Session) refuse(results []check.Result) error {
-	problems := count(results, func(r check.Result) bool { return r.Status == check.Fail })
-	s.Report.Say("\nFound %s. Nothing was changed.", report.Count(problems, "problem"))
+	problems := map[string]bool{} // Many clusters may have the same.
+	for _, r := range results {
+		if r.Status == check.Fail {
+			problems[r.Message] = true
+		}
+	}
+	s.Report.Say("\nFound %s. Nothing was changed.", report.Count(len(problems), "problem"))
 	return ErrReported
 }
 
@@ -159,25 +182,31 @@ func count[T any](items []T, counts func(T) bool) (n int) {
 // Look runs the job's checks and looks at its steps, for a task that only reads.
 // What would merely refuse Apply does not stop it.
 func (s *Session) Look(ctx context.Context, job Job) error {
-	_, err := s.survey(ctx, job)
+	in, err := s.survey(ctx, job)
+	if err == nil && check.Failed(in.results) {
+		return ErrReported
+	}
 	return err
 }
 
-func (s *Session) survey(ctx context.Context, job Job) ([]graph.Outcome, error) {
+// survey fails unless some cluster has passed its checks, and then leaves the others out.
+func (s *Session) survey(ctx context.Context, job Job) (inspection, error) {
 	whole, err := graph.New(job.Steps)
 	if err != nil {
-		return nil, err
+		return inspection{}, err
 	}
-	in := inspection{graph: whole.WithNeeds(job.Select)}
+	in := newInspection(job, whole)
 	in.look(ctx, s, job.Checks, in.graph)
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return in, ctx.Err()
 	}
-	plan := in.graph.Plan()
-	in.addFindings(plan, failedClusters(in.results), false)
+	in.plan = in.graph.Plan()
+	in.addFindings(in.plan, failedClusters(in.results), false)
 	s.Report.Checks(in.results, false)
-	if check.Failed(in.results) {
-		return nil, ErrReported
+	failed := failedClusters(in.results)
+	if in.stopsAll(job, failed) {
+		return in, ErrReported
 	}
-	return plan, nil
+	in.dropClusters(failed)
+	return in, nil
 }

@@ -59,13 +59,13 @@ func (s *Session) explain(in inspection, removal bool) error {
 
 // Drift lists every resource that is missing or differs, and then ends with ErrDrift.
 func (s *Session) Drift(ctx context.Context, job Job) error {
-	plan, err := s.survey(ctx, job)
+	in, err := s.survey(ctx, job)
 	if err != nil {
 		return err
 	}
 	var shown []graph.Outcome
 	differing := 0
-	for _, o := range plan {
+	for _, o := range in.plan {
 		if o.Step.Kind != graph.Resource {
 			continue
 		}
@@ -81,6 +81,11 @@ func (s *Session) Drift(ctx context.Context, job Job) error {
 		}
 	}
 	s.Report.Plan(shown)
+	job.summarise(shown, in.results)
+	if check.Failed(in.results) {
+		s.Report.Say("Not compared after failed checks: %s.", report.Count(len(failedClusters(in.results)), "cluster"))
+		return ErrReported
+	}
 	if differing == 0 {
 		s.Report.Say("No drift.")
 		return nil

@@ -12,6 +12,7 @@ import (
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/fleetfile"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
@@ -24,7 +25,9 @@ type Session struct {
 	Name       string
 	Invocation settings.Invocation
 	Settings   *settings.Values
-	Report     *report.Reporter
+	// Fleet is nil unless the task reads FLEET.
+	Fleet  *fleetfile.Fleet
+	Report *report.Reporter
 }
 
 // Task spells out a command for the user to run, on the same cluster as this one.

@@ -53,6 +53,7 @@ func NewHostedCluster(c *platform.Cluster) *hyperv1.HostedCluster {
 			},
 		},
 	}
+	kube.AddLabels(hc, c.Labels)
 	if image := settings.CPOImage.Of(v); image != "" {
 		hc.Annotations = map[string]string{hyperv1.ControlPlaneOperatorImageAnnotation: image}
 	}

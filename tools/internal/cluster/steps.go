@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -171,7 +172,7 @@ func (s *submission) lookPools(ctx context.Context) (graph.State, error) {
 	if !s.c.Settings.IsSet(settings.Arch.Setting) {
 		return state, nil
 	}
-	pools, err := Pools(ctx, s.c.Mgmt, s.live)
+	pools, err := s.pools(ctx, time.Time{})
 	arch := settings.Arch.Of(s.c.Settings)
 	if i := slices.IndexFunc(pools, func(p hyperv1.NodePool) bool { return p.Name == s.c.Name && p.Spec.Arch != arch }); i >= 0 {
 		state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pools[i].Name, pools[i].Spec.Arch).

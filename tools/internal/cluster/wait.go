@@ -14,6 +14,9 @@ import (
 	"hcpkit/tools/internal/platform"
 )
 
+// sharedFor is how long those who poll make do with one list.
+const sharedFor = 250 * time.Millisecond
+
 // Watcher follows clusters by polling, which no broken watch can stall.
 // Clusters that wait at the same time share its list of node pools.
 type Watcher struct {
@@ -37,6 +40,22 @@ func (w *Watcher) poolsAsOf(ctx context.Context, since time.Time, key client.Obj
 		w.pools, w.listed = pools, started
 	}
 	return w.pools[key], nil
+}
+
+// Share makes the cluster's steps read their pools through the watcher. Each
+// would otherwise list its whole namespace, which grows with the square of a fleet.
+func (w *Watcher) Share(c *platform.Cluster) {
+	c.PoolsAsOf = func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error) {
+		return w.poolsAsOf(ctx, since, client.ObjectKey{Namespace: c.Namespace, Name: c.Name})
+	}
+}
+
+// pools lists the live cluster's pools as they were at that time or later.
+func (s *submission) pools(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error) {
+	if s.c.PoolsAsOf != nil {
+		return s.c.PoolsAsOf(ctx, since)
+	}
+	return Pools(ctx, s.c.Mgmt, s.live)
 }
 
 // Step waits until the cluster's nodes are ready and its rollout is complete.
@@ -66,7 +85,6 @@ func (w *Watcher) Step(c *platform.Cluster, needs ...string) *graph.Step {
 }
 
 func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
-	const sharedFor = 250 * time.Millisecond
 	var last Stage
 	began := time.Now()
 	since := began

@@ -17,6 +17,7 @@ type node struct {
 	// removeFirst holds the dependents and RemoveAfter.
 	removeFirst []*node
 	dependents  []*node
+	rank        int
 
 	state   State
 	lookErr error
@@ -30,10 +31,14 @@ type stepID struct{ cluster, name string }
 func New(steps []*Step) (*Graph, error) {
 	byID := map[stepID]*node{}
 	var listed []*node
+	ranks := map[string]int{"": 0}
 	for _, s := range steps {
+		if _, met := ranks[s.Cluster]; !met {
+			ranks[s.Cluster] = len(ranks)
+		}
 		id := stepID{s.Cluster, s.Name}
 		if byID[id] == nil {
-			byID[id] = &node{Step: s}
+			byID[id] = &node{Step: s, rank: ranks[s.Cluster]}
 			listed = append(listed, byID[id])
 		} else if s.Cluster != "" {
 			return nil, fmt.Errorf("step %s of %s is listed twice", s.Name, s.Cluster)

@@ -59,6 +59,6 @@ func (g *Graph) Remove(ctx context.Context, observer Observer) []Outcome {
 		if o.Status != Planned {
 			return o
 		}
-		return perform(ctx, o, observer, n.Remove)
+		return perform(n.ranked(ctx), o, observer, n.Remove)
 	})
 }

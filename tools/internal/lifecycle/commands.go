@@ -106,6 +106,8 @@ func (r *Run) Drift() cli.Job {
 		Steps:  r.Setup().Steps,
 		Checks: slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), r.mgmtChecks(false)),
 		Next:   []string{r.Session.Task("setup")},
+
+		Independent: len(r.Members) > 1,
 	}
 }
 

@@ -40,6 +40,7 @@ type Run struct {
 	platform string
 	caBundle error
 	releases sync.Map
+	watcher  *cluster.Watcher
 }
 
 // Member is one cluster of a run.
@@ -73,7 +74,9 @@ func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...
 		})
 	}
 	_ = group.Wait() // Faults are kept in each cluster's Unknown.
+	r.watcher = &cluster.Watcher{Mgmt: r.Mgmt}
 	for _, m := range r.Members {
+		r.watcher.Share(m.Cluster)
 		m.Cloud = r.Account.For(ctx, m.Cluster)
 	}
 	r.openDNS(ctx, p, shared)

@@ -15,7 +15,6 @@ import (
 func (r *Run) Setup() cli.Job {
 	dnsSteps, dnsChecks := r.externalDNS()
 	job := cli.Job{Steps: append(dnsSteps, r.Operator.Steps()...), Independent: len(r.Members) > 1}
-	watcher := &cluster.Watcher{Mgmt: r.Mgmt}
 	var own []check.Check
 	newClusters := map[string]int{}
 	for _, m := range r.Members {
@@ -33,7 +32,7 @@ func (r *Run) Setup() cli.Job {
 		job.Steps = append(job.Steps, cluster.Steps(m.Cluster, m.Cloud, append(slices.Clip(m.Before), supported.Name)...)...)
 		if settings.Wait.Of(m.Settings) {
 			// Waiting last means that a step which fails while the cluster boots ends the run at once.
-			job.Steps = append(job.Steps, watcher.Step(m.Cluster, append(graph.Names(cloud), cluster.PoolsStep)...), cluster.KubeconfigStep(m.Cluster))
+			job.Steps = append(job.Steps, r.watcher.Step(m.Cluster, append(graph.Names(cloud), cluster.PoolsStep)...), cluster.KubeconfigStep(m.Cluster))
 		}
 		joining, checks := karmada.JoinAsked(m.Cluster, r.Karmada, cluster.WaitStep)
 		job.Steps, own = append(job.Steps, joining...), append(own, checks...)

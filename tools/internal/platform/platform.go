@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rsa"
 	"net/http"
+	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
@@ -28,6 +29,13 @@ type Cluster struct {
 	// Unknown says why the management cluster could not tell whether it exists.
 	Unknown error
 	Keys    *signing.Pair
+
+	// Labels go on a new HostedCluster.
+	Labels map[string]string
+	// Further are the machines that the run adds beside a new cluster's first pools. Account.Checks counts them.
+	Further []Machines
+	// PoolsAsOf, if set, lists the node pools as they were at that time or later, in requests that a run's clusters share.
+	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
 }
 
 // Platform is a cloud, as a helper hands it to the shared commands.

@@ -10,15 +10,18 @@ func (r *Reporter) Checks(results []check.Result, all bool) {
 	marks := map[check.Status]string{
 		check.OK: r.paint(green, markOK), check.Warn: r.paint(yellow, markWarn), check.Fail: r.paint(red, markFail),
 	}
+	shown := results
+	if r.NameClusters {
+		shown = merged(results)
+	}
 	for _, status := range []check.Status{check.OK, check.Warn, check.Fail} {
 		for _, result := range results {
-			if result.Status != status {
-				continue
-			}
-			if r.JSON {
+			if result.Status == status && r.JSON {
 				r.record(result)
 			}
-			if all || status != check.OK {
+		}
+		for _, result := range shown {
+			if result.Status == status && (all || status != check.OK) {
 				r.say(r.wrap(marks[status]+" ", r.inCluster(result.Cluster, result.Message)) + r.fixLine(result.Fix))
 			}
 		}

@@ -82,7 +82,7 @@ func (r *Reporter) Progress(step *graph.Step, text string) {
 			a.waitingFor = text
 		}
 	}
-	if r.terminal == nil {
+	if r.terminal == nil && (!r.brief() || step.Cluster == "") {
 		r.say(r.counter() + "… " + r.inCluster(step.Cluster, step.Title) + ": " + text)
 	}
 }
@@ -98,7 +98,9 @@ func (r *Reporter) Finished(o graph.Outcome) {
 	if o.Status == graph.Skipped || o.Took == 0 && o.Err == nil {
 		return
 	}
-	r.live.done++
+	if r.live.done++; r.quiet(o.Step) && o.Err == nil && o.Status != graph.Stays {
+		return
+	}
 	title := r.inCluster(o.Step.Cluster, o.Step.Title)
 	mark, text := r.paint(green, markOK), title
 	switch {
@@ -141,7 +143,13 @@ func (r *Reporter) draw() {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	spinner := r.paint(yellow, string(frames[int(time.Since(r.live.start).Milliseconds()/100)%len(frames)]))
 	var lines []string
+	if r.brief() {
+		lines = append(lines, r.counter()+r.live.label)
+	}
 	for _, a := range r.live.running {
+		if len(lines) > height {
+			break
+		}
 		lines = append(lines, fmt.Sprintf("%s %s %s", spinner, clock(time.Since(a.start)), r.inCluster(a.step.Cluster, a.step.Title)))
 		if a.waitingFor != "" {
 			detail := strings.Split(r.wrap("       ", a.waitingFor), "\n")

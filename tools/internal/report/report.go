@@ -24,6 +24,9 @@ type Reporter struct {
 	JSON bool
 	// NameClusters starts each line with its cluster, for runs over several.
 	NameClusters bool
+	// Milestones, if set, makes the text brief enough for dozens of clusters:
+	// of a cluster's steps only these and the failures get a line of progress.
+	Milestones []string
 
 	mu          sync.Mutex
 	out, status io.Writer

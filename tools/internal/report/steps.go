@@ -36,21 +36,22 @@ func stepRecord(o graph.Outcome) StepRecord {
 
 // Plan writes every step of a plan as data.
 func (r *Reporter) Plan(plan []graph.Outcome) {
-	for _, o := range plan {
-		if r.JSON {
+	if r.JSON {
+		for _, o := range plan {
 			r.Record(stepRecord(o))
-		} else {
-			r.Print("%s", r.planLine(o))
 		}
+		return
+	}
+	for _, line := range r.planLines(plan) {
+		r.Print("%s", line)
 	}
 }
 
 // Announce shows each change that is about to be made.
 func (r *Reporter) Announce(plan []graph.Outcome) {
-	for _, o := range plan {
-		if o.Action != graph.None || o.Status == graph.Stays {
-			r.Say("%s", r.planLine(o))
-		}
+	changes := slices.DeleteFunc(slices.Clone(plan), func(o graph.Outcome) bool { return o.Action == graph.None && o.Status != graph.Stays })
+	for _, line := range r.planLines(changes) {
+		r.Say("%s", line)
 	}
 }
 
@@ -97,7 +98,7 @@ func Tally(plan []graph.Outcome) string {
 func (r *Reporter) Undone(outcomes []graph.Outcome) {
 	r.Say("\nLeft undone:")
 	for _, o := range outcomes {
-		if o.Status == graph.Skipped {
+		if o.Status == graph.Skipped && !r.quiet(o.Step) {
 			r.Say("  %s", r.inCluster(o.Step.Cluster, o.Step.Title))
 		}
 	}

@@ -53,11 +53,14 @@ type retrying struct {
 	answered sync.Map
 	// resume holds, for reads, writes and deletes, when the subscription's limit lets requests through again.
 	resume [3]atomic.Int64
+	lanes  sync.Map
 }
 
 func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 	raw, start := req.Raw(), time.Now()
 	ctx, resume := raw.Context(), &r.resume[bucket(raw.Method)]
+	known, _ := r.lanes.LoadOrStore(laneOf(raw), &lane{})
+	queue, refused := known.(*lane), false
 	for attempt, failures := 1, 0; ; attempt++ {
 		if wait := time.Until(time.Unix(0, resume.Load())); wait > 0 {
 			if err := graph.Sleep(ctx, wait); err != nil {
@@ -67,7 +70,16 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 		if err := req.RewindBody(); err != nil {
 			return nil, err
 		}
+		turn, err := queue.enter(ctx)
+		if err != nil {
+			return nil, err
+		}
 		resp, err := req.Clone(ctx).Next()
+		throttled := throttledFor(resp)
+		if queue.leave(turn, throttled, refused); throttled > 0 && !refused {
+			refused = true
+			defer queue.through()
+		}
 		pause, again := web.Backoff(attempt), false
 		if err != nil {
 			_, answered := r.answered.Load(raw.URL.Host)

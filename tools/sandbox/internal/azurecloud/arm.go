@@ -35,6 +35,7 @@ var routes = map[string]route{
 	"GET microsoft.authorization/permissions":                        {handle: (*Cloud).listPermissions, open: true},
 	"GET microsoft.authorization/roledefinitions":                    {handle: (*Cloud).getRoleDefinitions},
 	"GET microsoft.authorization/roleassignments":                    {handle: (*Cloud).getAssignments},
+	"GET microsoft.authorization/roleassignmentsusagemetrics":        {handle: (*Cloud).getAssignmentUsage, action: typeAssignment + "/read"},
 	"POST microsoft.storage/checknameavailability":                   {handle: (*Cloud).checkAccountName, action: "Microsoft.Storage/checknameavailability/read"},
 	"POST microsoft.storage/storageaccounts/listkeys":                {handle: (*Cloud).listAccountKeys},
 	"GET microsoft.compute/skus":                                     {handle: (*Cloud).listSizes},

@@ -137,6 +137,20 @@ func (c *Cloud) listNetworkUsages(r *call) (reply, *refusal) {
 	})
 }
 
+// getAssignmentUsage is in one version of the API only.
+func (c *Cloud) getAssignmentUsage(r *call) (reply, *refusal) {
+	if version := r.query.Get("api-version"); version != "2019-08-01-preview" {
+		return reply{}, notFound("InvalidResourceType", "The resource type 'roleAssignmentsUsageMetrics' could not be found for api version '%s'.", version)
+	}
+	limit, count := c.knobs.quota(quotaAssignments), int64(len(c.byType[typeAssignment]))
+	return ok(struct {
+		SubscriptionID string `json:"subscriptionId"`
+		Limit          int64  `json:"roleAssignmentsLimit"`
+		Count          int64  `json:"roleAssignmentsCurrentCount"`
+		Remaining      int64  `json:"roleAssignmentsRemainingCount"`
+	}{subscriptionID, limit, count, max(limit-count, 0)})
+}
+
 func (c *Cloud) listUsages(r *call, counted []string, useIn func(location string) map[string]int64) (reply, *refusal) {
 	region := findRegion(lastSegment(r.parentID))
 	if region == nil {
