@@ -142,8 +142,11 @@ func (g *group) mayGo(ctx context.Context) error {
 		return g.cloud.noMachines(ctx)
 	}
 	held, err := g.cloud.contents(ctx, g.name)
-	if err != nil || len(held) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(held) == 0 {
+		return g.seesAll(ctx)
 	}
 	if g.own == shared {
 		return graph.Kept("it still holds " + report.Count(len(held), "resource"))
@@ -154,6 +157,16 @@ func (g *group) mayGo(ctx context.Context) error {
 	}
 	return fault.New("it is not deleted, because it holds what hcpkit did not create for this cluster: %s", strings.Join(names, ", ")).
 		Fix("Move or delete that, and run the task again. To keep the group for good, remove its %s tag.", tagInfraID)
+}
+
+// seesAll guards against a list that only looks empty: Azure leaves out the kinds that the caller may not read.
+func (g *group) seesAll(ctx context.Context) error {
+	permissions, err := g.cloud.permissionsAt(ctx, g.id)
+	if err != nil || allows(permissions, "Any.Provider/anyKind/read") {
+		return err
+	}
+	return fault.New("it is not deleted, because the signed-in principal lacks */read and so cannot see whether it is empty").
+		Fix("Give the principal the Reader role on %s, and run the task again.", g.id)
 }
 
 // nameLocks adds the locks' names to a refusal, since Azure's message gives only their scopes.

@@ -88,10 +88,13 @@ func (c *Cloud) infraSteps() (steps []*graph.Step, link *graph.Step) {
 	n := c.net
 	nsg, vnet := n.nsg.step(nsgStep), n.vnet.step(vnetStep)
 	// Azure refuses to delete what is in use: the nodes' interfaces hold the subnet, and the subnet the security group.
-	if n.vnet.in != c.managed && n.nsg.in != c.managed {
-		vnet.RemoveAfter = []string{c.managed.step.Name}
-	}
 	nsg.RemoveAfter = []string{vnetStep}
+	if n.nsg.in != c.managed {
+		nsg.RemoveAfter = append(nsg.RemoveAfter, c.managed.step.Name)
+		if n.vnet.in != c.managed {
+			vnet.RemoveAfter = []string{c.managed.step.Name}
+		}
+	}
 	nsg.Explain = func() []string {
 		if !n.nsg.ours() || n.nsg.own == brought {
 			return nil

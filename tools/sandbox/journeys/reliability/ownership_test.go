@@ -198,3 +198,16 @@ func TestRepairKeepsWhatOthersAdded(t *testing.T) {
 	}
 	require.Contains(t, r.must("azure:all", "TAGS=team=a b"), "Nothing to change")
 }
+
+func TestAGroupThatOnlyLooksEmptyStays(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.must("azure:identities")
+	r.send(http.MethodPut, r.group("os4-common")+"/providers/Microsoft.Compute/disks/theirs",
+		`{"location": "eastus", "properties": {"diskSizeGB": 8, "creationData": {"createOption": "Empty"}}}`)
+	blind := r.cloud.AddPrincipal(azurecloud.Role{Name: "blind to disks", Actions: []string{
+		"Microsoft.Resources/*", "Microsoft.Authorization/*", "Microsoft.ManagedIdentity/*", "Microsoft.Network/*", "Microsoft.Storage/*", "Microsoft.Compute/virtualMachines/read",
+	}})
+	r.onMachine(blind, testKeys()[0]).fails("azure:cleanup", []string{force}, "lacks */read")
+	r.find("/disks/theirs")
+}
