@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadatools"
@@ -23,6 +24,9 @@ func main() {
 		cli.Command{Name: "break", Standalone: true, Run: breakCluster},
 		cli.Command{Name: "daemon", Standalone: true, Run: inFolder(func(ctx context.Context, _ *cli.Session, folder stage.Folder) error {
 			return daemon.Serve(ctx, folder)
+		})},
+		cli.Command{Name: azcli.Command, Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
+			return azcli.Reroute(ctx, folder, s.Args[1:])
 		})},
 		cli.Command{Name: "hypershift", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
 			return installer.RunLocal(ctx, folder, s.Args[1:], s.Stdout)

@@ -208,9 +208,13 @@ func (s *issuerStore) where() []string {
 }
 
 func (s *issuerStore) explain() []string {
+	address := shell.Assign("ISSUER", shell.Var("BLOB_ENDPOINT")+s.container)
+	if s.live != nil && !s.cloud.owns(exclusive, renamed(s.live.Metadata, "_", "-")) {
+		return []string{address}
+	}
 	return []string{
 		shell.Cmd(slices.Concat([]string{"az", "storage", "container-rm", "create"}, s.where(),
 			[]string{"--public-access", "blob", "--metadata"}, s.marks().words(), []string{"--output", "none"})...),
-		shell.Assign("ISSUER", shell.Var("BLOB_ENDPOINT")+s.container),
+		address,
 	}
 }

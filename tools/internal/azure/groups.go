@@ -77,10 +77,10 @@ func (c *Cloud) newGroup(name string, own ownership) *group {
 	g.step = g.resource.step("azure/group/" + strings.ToLower(name))
 	g.step.BeforeRemove = g.beforeRemove
 	g.step.Explain = func() []string {
-		if !g.ours() || own == shared && g.live != nil {
+		if own == shared && g.live != nil {
 			return nil
 		}
-		return []string{c.az(own, "group", "create", "--name", name, "--location", c.location)}
+		return g.az("group", "create", "--name", name, "--location", c.location)
 	}
 	g.step.ExplainRemove = func() []string {
 		remove := shell.Cmd("az", "group", "delete", "--name", name, "--yes")

@@ -84,10 +84,7 @@ func (c *Cloud) newIdentity(part component) *identity {
 
 func (i *identity) explain() []string {
 	c, where := i.cloud, []string{"--resource-group", i.in.name, "--name", i.azureName}
-	var commands []string
-	if i.ours() {
-		commands = append(commands, c.az(exclusive, slices.Concat([]string{"identity", "create"}, where, []string{"--location", c.location})...))
-	}
+	commands := i.az(slices.Concat([]string{"identity", "create"}, where, []string{"--location", c.location})...)
 	show := shell.Line(slices.Concat([]string{"az", "identity", "show"}, where)...)
 	// One call gives both IDs.
 	return append(commands,

@@ -28,22 +28,25 @@ func (c *Cloud) loadBalancerSteps() []*graph.Step {
 	ipStep, balancerStep := ip.step(publicIPStep), balancer.step("azure/load-balancer", publicIPStep)
 	group, name := c.managed.name, c.infraID
 	ipStep.Explain = func() []string {
-		return []string{c.az(exclusive, "network", "public-ip", "create", "--resource-group", group, "--name", name, "--location", c.location,
-			"--sku", "Standard", "--allocation-method", "Static", "--version", "IPv4", "--idle-timeout", strconv.Itoa(idleMinutes))}
+		return ip.az("network", "public-ip", "create", "--resource-group", group, "--name", name, "--location", c.location,
+			"--sku", "Standard", "--allocation-method", "Static", "--version", "IPv4", "--idle-timeout", strconv.Itoa(idleMinutes))
 	}
 	balancerStep.Explain = func() []string {
 		part := func(kind string, args ...string) string {
 			return shell.Cmd(slices.Concat([]string{"az", "network", "lb", kind, "create", "--resource-group", group, "--lb-name", name, "--name", name},
 				args, []string{"--output", "none"})...)
 		}
-		return []string{
-			c.az(exclusive, "network", "lb", "create", "--resource-group", group, "--name", name, "--location", c.location, "--sku", "Standard",
+		if !balancer.ours() {
+			return nil
+		}
+		return append(
+			balancer.az("network", "lb", "create", "--resource-group", group, "--name", name, "--location", c.location, "--sku", "Standard",
 				"--public-ip-address", ip.id, "--frontend-ip-name", name, "--backend-pool-name", name),
 			part("probe", "--protocol", "Http", "--port", strconv.Itoa(probePort), "--path", probePath,
 				"--interval", strconv.Itoa(probeInterval), "--probe-threshold", strconv.Itoa(probeThreshold)),
 			part("outbound-rule", "--protocol", "All", "--frontend-ip-configs", name, "--address-pool", name,
 				"--outbound-ports", strconv.Itoa(outboundPorts), "--enable-tcp-reset", "true", "--idle-timeout", strconv.Itoa(idleMinutes)),
-		}
+		)
 	}
 	return []*graph.Step{ipStep, balancerStep}
 }

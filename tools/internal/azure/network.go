@@ -96,17 +96,11 @@ func (c *Cloud) infraSteps() (steps []*graph.Step, link *graph.Step) {
 		}
 	}
 	nsg.Explain = func() []string {
-		if !n.nsg.ours() || n.nsg.own == brought {
-			return nil
-		}
-		return []string{c.az(borrowable, "network", "nsg", "create", "--resource-group", n.nsgGroup, "--name", n.nsgName, "--location", c.location)}
+		return n.nsg.az("network", "nsg", "create", "--resource-group", n.nsgGroup, "--name", n.nsgName, "--location", c.location)
 	}
 	vnet.Explain = func() []string {
-		if !n.vnet.ours() || n.vnet.own == brought {
-			return nil
-		}
-		return []string{c.az(borrowable, "network", "vnet", "create", "--resource-group", n.vnetGroup, "--name", n.vnetName,
-			"--location", c.location, "--address-prefixes", settings.VNetCIDR.Of(c.Settings).String())}
+		return n.vnet.az("network", "vnet", "create", "--resource-group", n.vnetGroup, "--name", n.vnetName,
+			"--location", c.location, "--address-prefixes", settings.VNetCIDR.Of(c.Settings).String())
 	}
 	zone, link := c.privateZoneSteps()
 	own := slices.Concat([]*graph.Step{nsg, vnet, c.subnetStep(), zone}, c.loadBalancerSteps())

@@ -60,13 +60,13 @@ func (c *Cloud) privateZoneSteps() (zoneStep, linkStep *graph.Step) {
 	}
 	zoneStep = zone.step(privateZoneStep)
 	zoneStep.Explain = func() []string {
-		return []string{c.az(exclusive, "network", "private-dns", "zone", "create", "--resource-group", group, "--name", name)}
+		return zone.az("network", "private-dns", "zone", "create", "--resource-group", group, "--name", name)
 	}
 	link := c.newLink(zone)
 	linkStep = link.step("azure/zone-link", privateZoneStep, vnetStep)
 	linkStep.Explain = func() []string {
-		return []string{c.az(exclusive, "network", "private-dns", "link", "vnet", "create", "--resource-group", group, "--zone-name", name,
-			"--name", path.Base(link.id), "--virtual-network", c.net.vnet.id, "--registration-enabled", "false")}
+		return link.az("network", "private-dns", "link", "vnet", "create", "--resource-group", group, "--zone-name", name,
+			"--name", path.Base(link.id), "--virtual-network", c.net.vnet.id, "--registration-enabled", "false")
 	}
 	return zoneStep, linkStep
 }

@@ -217,9 +217,4 @@ func set[T comparable](field string, have **T, want T) []graph.Diff {
 	return diffs
 }
 
-// az starts the command that creates a tagged resource.
-func (c *Cloud) az(own ownership, args ...string) string {
-	return shell.Cmd(slices.Concat([]string{"az"}, args, []string{"--tags"}, c.tagsFor(own).words(), []string{"--output", "none"})...)
-}
-
 func (c *Cloud) forced() bool { return settings.Force.Of(c.Settings) }

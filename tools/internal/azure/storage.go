@@ -172,10 +172,10 @@ func (s *storageAccount) explain() []string {
 	where := []string{"--resource-group", s.in.name, "--name", s.name}
 	var commands []string
 	if s.live == nil {
-		commands = append(commands, s.cloud.az(shared, slices.Concat([]string{"storage", "account", "create"}, where, []string{
+		commands = s.az(slices.Concat([]string{"storage", "account", "create"}, where, []string{
 			"--location", s.cloud.location, "--kind", "StorageV2", "--sku", "Standard_LRS",
 			"--allow-blob-public-access", "true", "--https-only", "true", "--min-tls-version", "TLS1_2",
-		})...))
+		})...)
 	}
 	return append(commands, shell.Capture("BLOB_ENDPOINT",
 		shell.Cmd(slices.Concat([]string{"az", "storage", "account", "show"}, where, []string{"--query", "primaryEndpoints.blob", "--output", "tsv"})...)))

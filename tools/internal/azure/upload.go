@@ -108,5 +108,5 @@ func (s *issuerStore) explainUpload(path, file string) []string {
 	}
 	return []string{shell.Cmd("az", "storage", "blob", "upload", "--auth-mode", mode, "--account-name", s.account.name,
 		"--blob-endpoint", shell.Var("BLOB_ENDPOINT"), "--container-name", s.container, "--name", path, "--file", file,
-		"--content-type", "application/json", "--only-show-errors", "--output", "none")}
+		"--content-type", "application/json", "--no-progress", "--only-show-errors", "--output", "none")}
 }

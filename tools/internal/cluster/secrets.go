@@ -8,9 +8,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"io/fs"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
@@ -52,7 +54,7 @@ type secret struct {
 	content           func() ([]byte, error)
 	// judge completes the state, given the entry's present content.
 	judge func(state *graph.State, have []byte)
-	// explain makes the secret, given the command that creates it from a file.
+	// explain makes the secret, given the command that creates it from a file, or with "" from its input.
 	explain func(fromFile func(path string) string) []string
 }
 
@@ -93,9 +95,15 @@ func (s secret) asStep(c *platform.Cluster) *graph.Step {
 		return c.Mgmt.Change(ctx, live, func() { live.Data, live.Labels = want.Data, want.Labels })
 	}
 	step.Explain = func() []string {
-		return s.explain(func(path string) string {
-			return shell.Cmd("oc", "create", "secret", "generic", s.name, "--namespace", c.Namespace, "--from-file="+s.entry+"="+path)
+		commands := s.explain(func(path string) string {
+			// oc would split a path at its commas and equals signs.
+			create := shell.Cmd("oc", "create", "secret", "generic", s.name, "--namespace", c.Namespace, "--from-file="+s.entry+"=/dev/stdin")
+			if path == "" {
+				return create
+			}
+			return create + " < " + shell.Quote(path)
 		})
+		return append(commands, kube.OC(fresh(), "label", strings.Split(labels.FormatLabels(fresh().Labels), ",")...))
 	}
 	return step
 }
@@ -159,7 +167,10 @@ func signingSecret(c *platform.Cluster, name string, ready []string) secret {
 				state.Diffs = graph.Compare("key", want, have)
 			}
 		},
-		explain: func(fromFile func(string) string) []string { return []string{fromFile(c.Keys.PrivatePath)} },
+		explain: func(fromFile func(string) string) []string {
+			// The operator reads only PKCS#1, whatever form the file has.
+			return []string{shell.Line("openssl", "rsa", "-traditional", "-in", c.Keys.PrivatePath) + " |\n  " + fromFile("")}
+		},
 	}
 }
 
@@ -178,7 +189,7 @@ func etcdSecret(c *platform.Cluster, name string) secret {
 			}
 		},
 		explain: func(fromFile func(string) string) []string {
-			return []string{"openssl rand 32 | " + fromFile("/dev/stdin")}
+			return []string{"openssl rand 32 | " + fromFile("")}
 		},
 	}
 }
@@ -200,7 +211,7 @@ func sshSecret(c *platform.Cluster, name string) secret {
 			}
 			return []string{
 				shell.Line("test", "-f", generated) + " ||\n  " + shell.Line("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", generated),
-				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + fromFile("/dev/stdin"),
+				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + fromFile(""),
 			}
 		},
 	}

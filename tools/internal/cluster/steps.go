@@ -58,7 +58,9 @@ func Steps(c *platform.Cluster, cloud platform.Cloud, before ...string) []*graph
 	}, &graph.Step{
 		Name: PoolsStep, Title: "node pools of " + c.Name, Needs: []string{SubmitStep},
 		Look: s.lookPools, Apply: s.applyPools,
-		Explain: func() []string { return s.explain(func(all []client.Object) []client.Object { return all[1:] }) },
+		Explain: func() []string {
+			return append(s.explain(func(all []client.Object) []client.Object { return all[1:] }), kube.OC(s.named(), "annotate", poolsCreated+"=true"))
+		},
 	})
 	return append(graph.For(c.Name, Phase, steps...), graph.For("", "namespace", namespace)...)
 }

@@ -45,14 +45,14 @@ func Line(args ...string) string {
 	return strings.Join(words, " ")
 }
 
-// Cmd quotes a command, and folds it before an option where it grows too wide to read.
+// Cmd quotes a command, and folds it before an option, or within a list of values, where it grows too wide to read.
 func Cmd(args ...string) string {
 	const width = 60
 	var text strings.Builder
 	column := 0
 	for i, arg := range args {
 		switch {
-		case column > width && strings.HasPrefix(arg, "--"):
+		case column > width && (strings.HasPrefix(arg, "--") || !strings.HasPrefix(args[i-1], "-") && strings.Contains(arg, "=")):
 			text.WriteString(" \\\n  ")
 			column = 0
 		case i > 0:
