@@ -165,7 +165,7 @@ func (p *patient) examineCloud(ctx context.Context, run *lifecycle.Run) {
 		p.signIn = err
 		return
 	}
-	cloud, leftovers := p.member.Cloud, p.member.Cloud.Leftovers()
+	cloud, leftovers := p.member.Cloud, graph.For(p.name, "", p.member.Cloud.Leftovers()...)
 	g, err := graph.New(append(run.CloudSteps(), leftovers...))
 	if err != nil {
 		p.signIn = err

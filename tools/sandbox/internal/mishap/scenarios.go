@@ -37,7 +37,7 @@ type Scenario struct {
 
 // All is in the order of the troubleshooting chapter.
 var All = []Scenario{
-	{"trust-chain", "deletes the cloud provider's federated credential", "AADSTS", (*Target).deleteCredential},
+	{"trust-chain", "deletes a federated credential of the disk driver", "AADSTS", (*Target).deleteCredential},
 	{"missing-role", "takes the ingress identity's role on the DNS group away", "may not perform", (*Target).deleteRole},
 	{"pull-secret-malformed", "cuts the cluster's pull secret short", "ValidReleaseImage", (*Target).truncatePullSecret},
 	{"pull-secret-rejected", "gives the cluster a pull secret that the registry does not know", "ValidReleaseImage", (*Target).expirePullSecret},
@@ -89,11 +89,11 @@ func (t *Target) identity(ctx context.Context, pick func(*hyperv1.AzureWorkloadI
 }
 
 func (t *Target) deleteCredential(ctx context.Context) error {
-	id, err := t.identity(ctx, func(all *hyperv1.AzureWorkloadIdentities) hyperv1.WorkloadIdentity { return all.CloudProvider })
+	id, err := t.identity(ctx, func(all *hyperv1.AzureWorkloadIdentities) hyperv1.WorkloadIdentity { return all.Disk })
 	if err != nil {
 		return err
 	}
-	return t.remove(ctx, "federatedIdentityCredentials", id+"/")
+	return t.remove(ctx, "federatedIdentityCredentials", id+"/", "controller-sa")
 }
 
 func (t *Target) deleteRole(ctx context.Context) error {

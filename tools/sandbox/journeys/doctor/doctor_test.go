@@ -58,7 +58,7 @@ func failures(findings []finding) (checks []string) {
 
 // diagnoses has, for each scenario, the rule, words of its finding, and the task that its fix names, if that heals the sandbox.
 var diagnoses = map[string]struct{ check, says, cure string }{
-	"trust-chain":           {"trust-chain", "AADSTS", "setup"},
+	"trust-chain":           {"trust-chain", "AADSTS70021", "setup"},
 	"missing-role":          {"role", "ingress", "setup"},
 	"pull-secret-malformed": {"pull-secret", "not valid JSON", "day2:rotate-pull-secret"},
 	"pull-secret-rejected":  {"pull-secret", "rejects", "day2:rotate-pull-secret"},
