@@ -40,6 +40,10 @@ tasks:
     desc: Create the cloud resources and the operator side by side, then the cluster
     cmd: {task: on-platform, vars: {COMMAND: setup}}
 
+  setup-with-dns:
+    desc: Like setup, with the control plane's host names in EXTERNAL_DNS_DOMAIN (default hcp.<PARENT_DNS_ZONE>)
+    cmd: {task: on-platform, vars: {COMMAND: setup-with-dns}}
+
   plan:
     desc: Show what setup would change (OUTPUT=mermaid draws it)
     cmd: {task: on-platform, vars: {COMMAND: plan}}

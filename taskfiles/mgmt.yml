@@ -22,8 +22,14 @@ tasks:
     cmd: {task: ':run', vars: {HELPER: mgmt, COMMAND: 'mgmt:setup'}}
 
   upgrade:
-    desc: Change the operator's image (HYPERSHIFT_IMAGE) or add a PLATFORM, keeping its other options
-    cmd: {task: ':run', vars: {HELPER: mgmt, COMMAND: 'mgmt:upgrade'}}
+    desc: Change the operator's image (HYPERSHIFT_IMAGE) or add a PLATFORM or EXTERNAL_DNS_DOMAIN, keeping its other options
+    deps: [{task: ':build', vars: {HELPER: prereq}}]
+    vars: {HCPKIT_PREREQ: '{{shellQuote .ROOT_DIR}}/bin/prereq{{exeExt}}'}
+    env: {TASK_VARS: '{{toJson .}}'}
+    cmds:
+      # Only External DNS needs the cloud.
+      - {task: ':run', vars: {HELPER: mgmt, COMMAND: 'mgmt:upgrade'}, if: '! {{.HCPKIT_PREREQ}} with-dns >/dev/null 2>&1'}
+      - {task: ':on-platform', vars: {COMMAND: 'mgmt:upgrade'}, if: '{{.HCPKIT_PREREQ}} with-dns >/dev/null 2>&1'}
 
   render:
     desc: Print the operator's manifests, without Secrets, for GitOps
@@ -36,3 +42,23 @@ tasks:
   cleanup:
     desc: Remove the operator that hcpkit installed (DELETE_CRDS=1 also its unused CRDs)
     cmd: {task: ':run', vars: {HELPER: mgmt, COMMAND: 'mgmt:cleanup'}}
+
+  install-with-external-dns:
+    desc: Create the DNS zone and credentials, and install the operator with External DNS
+    cmd: {task: ':on-platform', vars: {COMMAND: 'mgmt:install-with-external-dns'}}
+
+  verify-external-dns:
+    desc: Check external-dns, its credentials, the delegation and each cluster's records
+    cmd: {task: ':on-platform', vars: {COMMAND: 'mgmt:verify-external-dns'}}
+
+  setup-with-dns:
+    desc: Check the management cluster, install the operator with External DNS and verify both
+    cmd: {task: ':on-platform', vars: {COMMAND: 'mgmt:setup-with-dns'}}
+
+  delete-dns-resources:
+    desc: Delete the principal, roles, delegation and zone that hcpkit made for External DNS
+    cmd: {task: ':on-platform', vars: {COMMAND: 'mgmt:delete-dns-resources'}}
+
+  cleanup-with-dns:
+    desc: Delete those DNS resources, then remove the operator
+    cmd: {task: ':on-platform', vars: {COMMAND: 'mgmt:cleanup-with-dns'}}

@@ -14,6 +14,7 @@ func main() {
 	cli.Main(
 		cli.Command{Name: "readable", Run: readable},
 		cli.Command{Name: "platform", Run: printPlatform},
+		cli.Command{Name: "with-dns", Run: withDNS},
 	)
 }
 
@@ -22,7 +23,7 @@ func readable(ctx context.Context, s *cli.Session) error {
 	if settings.Platform.Of(s.Settings) == "" {
 		return s.Require(ctx, settings.Uses{})
 	}
-	if len(s.Args) > 0 && slices.Contains([]string{"setup", "plan", "prereq:validate", "teardown"}, s.Args[0]) {
+	if len(s.Args) > 0 && slices.Contains([]string{"setup", "setup-with-dns", "plan", "prereq:validate", "teardown"}, s.Args[0]) {
 		return s.Settings.Unconfigured()
 	}
 	return nil
@@ -30,5 +31,13 @@ func readable(ctx context.Context, s *cli.Session) error {
 
 func printPlatform(_ context.Context, s *cli.Session) error {
 	s.Report.Print("%s", settings.Platform.Of(s.Settings))
+	return nil
+}
+
+// withDNS answers through its exit code whether the settings ask for External DNS.
+func withDNS(_ context.Context, s *cli.Session) error {
+	if !s.Settings.IsSet(settings.ExternalDNSDomain.Setting) {
+		return cli.ErrReported
+	}
 	return nil
 }

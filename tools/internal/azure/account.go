@@ -37,6 +37,8 @@ import (
 var Platform = platform.Platform{
 	Name:    settings.Azure,
 	Connect: func(v *settings.Values, transport *http.Transport) platform.Account { return Connect(v, transport) },
+
+	ExternalDNS: newExternalDNS,
 }
 
 const signInCheck = "azure/sign-in"

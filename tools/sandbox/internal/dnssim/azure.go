@@ -1,0 +1,108 @@
+package dnssim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+type azureConfig struct {
+	Cloud          string `json:"cloud"`
+	TenantID       string `json:"tenantId"`
+	SubscriptionID string `json:"subscriptionId"`
+	ResourceGroup  string `json:"resourceGroup"`
+	ClientID       string `json:"aadClientId"`
+	ClientSecret   string `json:"aadClientSecret"`
+}
+
+type azureZones struct {
+	azureConfig
+	stage   *stage.Stage
+	clients *armdns.ClientFactory
+}
+
+// Azure is the Provider for Azure DNS.
+func Azure(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error) {
+	z, file := &azureZones{stage: s}, Flag(pod, "azure-config-file")
+	if content, found := files[file]; !found || yaml.Unmarshal(content, &z.azureConfig) != nil {
+		return nil, fmt.Errorf("failed to read Azure config file '%s'", file)
+	}
+	if !slices.Contains([]string{"", "AZURECLOUD", "AZUREPUBLICCLOUD"}, strings.ToUpper(z.Cloud)) {
+		return nil, fmt.Errorf("the sandbox stands in for the public cloud, not for %s", z.Cloud)
+	}
+	if z.ClientID == "" || z.ClientSecret == "" {
+		return nil, errors.New("no credentials provided for Azure API")
+	}
+	return z, nil
+}
+
+// Names signs in afresh, so that a revoked secret fails at once and not when its token runs out.
+func (z *azureZones) Names(ctx context.Context) (names []string, _ error) {
+	options := z.stage.Azure.ClientOptions()
+	credential, err := azidentity.NewClientSecretCredential(z.TenantID, z.ClientID, z.ClientSecret,
+		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	if err == nil {
+		z.clients, err = armdns.NewClientFactory(z.SubscriptionID, credential, &arm.ClientOptions{ClientOptions: options})
+	}
+	if err != nil {
+		return nil, err
+	}
+	for pager := z.clients.NewZonesClient().NewListByResourceGroupPager(z.ResourceGroup, nil); pager.More(); {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, zone := range page.Value {
+			names = append(names, *zone.Name)
+		}
+	}
+	return names, nil
+}
+
+func (z *azureZones) Records(ctx context.Context, zone string) (records []Record, _ error) {
+	for pager := z.clients.NewRecordSetsClient().NewListAllByDNSZonePager(z.ResourceGroup, zone, nil); pager.More(); {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, set := range page.Value {
+			record := Record{Zone: zone, Name: *set.Name + "." + zone, Type: path.Base(*set.Type)}
+			switch p := set.Properties; {
+			case p.CnameRecord != nil:
+				record.Value = *p.CnameRecord.Cname
+			case len(p.TxtRecords) > 0 && len(p.TxtRecords[0].Value) > 0:
+				record.Value = *p.TxtRecords[0].Value[0]
+			}
+			records = append(records, record)
+		}
+	}
+	return records, nil
+}
+
+func (z *azureZones) Put(ctx context.Context, r Record) error {
+	p := &armdns.RecordSetProperties{TTL: new(int64(300))}
+	if r.Type == "TXT" {
+		p.TxtRecords = []*armdns.TxtRecord{{Value: []*string{&r.Value}}}
+	} else {
+		p.CnameRecord = &armdns.CnameRecord{Cname: &r.Value}
+	}
+	_, err := z.clients.NewRecordSetsClient().CreateOrUpdate(ctx, z.ResourceGroup, r.Zone, strings.TrimSuffix(r.Name, "."+r.Zone),
+		armdns.RecordType(r.Type), armdns.RecordSet{Properties: p}, nil)
+	return err
+}
+
+func (z *azureZones) Delete(ctx context.Context, r Record) error {
+	_, err := z.clients.NewRecordSetsClient().Delete(ctx, z.ResourceGroup, r.Zone, strings.TrimSuffix(r.Name, "."+r.Zone), armdns.RecordType(r.Type), nil)
+	return err
+}
