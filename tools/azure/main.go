@@ -8,6 +8,7 @@ import (
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/day2"
 	"hcpkit/tools/internal/doctor"
+	"hcpkit/tools/internal/fleet"
 	"hcpkit/tools/internal/lifecycle"
 )
 
@@ -17,5 +18,6 @@ func main() {
 		lifecycle.Commands(azure.Platform),
 		day2.CloudCommands(azure.Platform),
 		doctor.Commands(azure.Platform),
+		fleet.Commands(azure.Platform),
 	)...)
 }

@@ -22,6 +22,13 @@ import (
 )
 
 func (r *run) upgrade(ctx context.Context) error {
+	if err := r.planUpgrade(ctx); err != nil {
+		return err
+	}
+	return r.apply(ctx)
+}
+
+func (r *run) planUpgrade(ctx context.Context) error {
 	pools, err := r.poolsToUpgrade()
 	if err != nil {
 		return err
@@ -63,7 +70,7 @@ func (r *run) upgrade(ctx context.Context) error {
 		r.note("effect/"+pool.Name, errors.Join(hasArchitecture(target, pool), effects(pool, upgraded)))
 		r.add(needs, step, afterChange(step, r.poolWait(pool)))
 	}
-	return r.apply(ctx, r.session.Task("day2:health"))
+	return nil
 }
 
 func unknownVersion(target release.Image, image string, cause error) error {

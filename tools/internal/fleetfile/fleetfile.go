@@ -119,7 +119,11 @@ func resolve(v *settings.Values, doc document) *Fleet {
 		own := over(f.Shared, e.given)
 		c := &Cluster{Name: settings.ClusterName.Of(own), Namespace: settings.ClusterNamespace.Of(own), Origin: e.origin, Settings: own}
 		for _, p := range e.pools {
-			options := own.With(noPoolOptions...).With(p.given...)
+			options := own.With(noPoolOptions...)
+			if arch := settings.Arch.Of(options); settings.Arch.Of(options.With(p.given...)) != arch {
+				options = options.With(settings.Given{Name: settings.VMSize.Name}) // The cluster's suits another architecture.
+			}
+			options = options.With(p.given...)
 			c.Pools = append(c.Pools, Pool{Name: c.Name + "-" + options.Text(settings.NodePool.Setting), Origin: p.origin, Settings: options})
 		}
 		f.Clusters = append(f.Clusters, c)

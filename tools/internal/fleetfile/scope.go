@@ -39,7 +39,7 @@ func perCluster(s *settings.Setting) bool {
 	case settings.GroupRequired, settings.GroupCluster, settings.GroupIssuer, settings.GroupAzureNames:
 		return s != settings.Platform.Setting && s != settings.CABundle.Setting
 	}
-	return namesOneCluster(s) || slices.Contains([]string{"EXTERNAL_DNS_DOMAIN", "KARMADA_MEMBER", "VPC_CIDR"}, s.Name)
+	return namesOneCluster(s) || slices.Contains([]string{"EXTERNAL_DNS_DOMAIN", "KARMADA_MEMBER", "AWS_REGION", "OIDC_BUCKET_NAME", "VPC_CIDR"}, s.Name)
 }
 
 // steersOneRun reports a setting such as FORCE, which must not last in a file that others apply.

@@ -1,0 +1,118 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+)
+
+// snapshot is the management cluster's hosted clusters, read in two requests however many there are.
+type snapshot struct {
+	clusters map[client.ObjectKey]*hyperv1.HostedCluster
+	pools    map[client.ObjectKey][]hyperv1.NodePool
+	unlisted []stray
+}
+
+func takeSnapshot(ctx context.Context, s *cli.Session, mgmt *kube.Client) (snapshot, error) {
+	all, err := census(ctx, mgmt)
+	if err != nil {
+		return snapshot{}, err
+	}
+	now := snapshot{clusters: map[client.ObjectKey]*hyperv1.HostedCluster{}, unlisted: strays(s.Fleet, all)}
+	for i := range all {
+		now.clusters[client.ObjectKeyFromObject(&all[i])] = &all[i]
+	}
+	now.pools, err = cluster.AllPools(ctx, mgmt, "")
+	return now, err
+}
+
+// settingsChecks are those of every selected cluster, for the tasks that need no cloud.
+func settingsChecks(s *cli.Session, required ...*settings.Setting) []check.Check {
+	checks := append(s.Settings.Checks("", settings.Uses{}), check.Known("fleet/settings", "", s.Fleet.Warnings))
+	for _, c := range s.Fleet.Selected {
+		checks = append(checks, c.Settings.Checks(c.Name, settings.Uses{Required: required})...)
+	}
+	return checks
+}
+
+type statusRow struct {
+	cluster.Summary
+	// Listed is false for a cluster that was taken out of the file.
+	Listed bool `json:"listed"`
+	Exists bool `json:"exists"`
+	// Behind means that its release is not the one in the file.
+	Behind bool `json:"releaseDiffers"`
+}
+
+func status(ctx context.Context, s *cli.Session) error {
+	if err := s.Look(ctx, cli.Job{Checks: settingsChecks(s)}); err != nil {
+		return err
+	}
+	now, err := takeSnapshot(ctx, s, kube.Management(s.Settings))
+	if err != nil {
+		return err
+	}
+	var rows []statusRow
+	for _, c := range s.Fleet.Selected {
+		r := statusRow{Listed: true, Summary: cluster.Summary{Name: c.Name, Namespace: c.Namespace, Stage: cluster.Stage{Name: "not created"}, Pools: []cluster.PoolSummary{}}}
+		if hc := now.clusters[keyOf(c)]; hc != nil {
+			r.Summary, r.Exists = cluster.Summarise(hc, now.pools[keyOf(c)]), true
+			r.Behind = c.Settings.Release() != "" && c.Settings.Release() != hc.Spec.Release.Image
+		}
+		rows = append(rows, r)
+	}
+	for _, stray := range now.unlisted {
+		rows = append(rows, statusRow{Exists: true, Summary: cluster.Summarise(stray.HostedCluster, now.pools[client.ObjectKeyFromObject(stray)])})
+	}
+	report.Table(s.Report, []string{"CLUSTER", "NAMESPACE", "VERSION", "AVAILABLE", "NODES", "STAGE", "NOTE"}, rows, statusRow.cells)
+	s.Report.Fault(warnings(now.unlisted))
+	advise(s, rows[:len(s.Fleet.Selected)])
+	return nil
+}
+
+func (r statusRow) cells() []string {
+	if !r.Exists {
+		return []string{r.Name, r.Namespace, "-", "-", "-", r.Stage.Name, ""}
+	}
+	var note string
+	switch {
+	case !r.Listed:
+		note = notListed
+	case !r.Ready:
+		note = shortened(r.Message)
+	case r.Behind:
+		note = "the file has another release"
+	}
+	available := map[bool]string{true: "True", false: "False"}[r.Available]
+	return []string{r.Name, r.Namespace, cmp.Or(r.Version, "-"), available, fmt.Sprintf("%d/%d", r.Nodes, r.WantedNodes), r.Stage.Name, note}
+}
+
+func advise(s *cli.Session, rows []statusRow) {
+	ready := 0
+	var missing, stuck, behind []string
+	for _, r := range rows {
+		switch {
+		case !r.Exists:
+			missing = []string{s.Task("fleet:apply")}
+		case r.Ready:
+			ready++
+		case stuck == nil:
+			stuck = []string{taskFor(s, r.Name, "doctor")}
+		}
+		if r.Behind {
+			behind = []string{s.Task("fleet:upgrade")}
+		}
+	}
+	s.Report.Say("\n%d of %s ready.", ready, report.Count(len(rows), "cluster"))
+	s.Report.Next(append(append(missing, stuck...), behind...)...)
+}
