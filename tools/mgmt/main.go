@@ -3,7 +3,8 @@ package main
 
 import (
 	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/dnsoperator"
 	"hcpkit/tools/internal/mgmt"
 )
 
-func main() { cli.Main(mgmt.Commands()...) }
+func main() { cli.Main(append(mgmt.Commands(), dnsoperator.Commands()...)...) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,11 @@ func PodTrouble(pod *corev1.Pod) string {
 	}
 	return ""
 }
+
+var lastingTrouble = regexp.MustCompile(`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
+
+// Lasting reports whether waiting cannot cure what PodTrouble has said.
+func Lasting(trouble string) bool { return lastingTrouble.MatchString(trouble) }
 
 // DeploymentTrouble says what holds a Deployment back, if anything shows. It only
 // adds to another message, so Pods that cannot be listed are no error.

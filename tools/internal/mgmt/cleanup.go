@@ -150,7 +150,7 @@ func (o *Operator) planRemoval(ctx context.Context, r *record) (plan removal, er
 }
 
 func (r *record) predates(object metav1.Object) bool {
-	return !kube.Owned(object) && (r == nil || object.GetCreationTimestamp().Time.Before(r.made))
+	return !kube.Owned(object) && (r == nil || object.GetCreationTimestamp().Time.Before(r.Since))
 }
 
 func (o *Operator) uninstall(ctx context.Context) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -160,8 +159,6 @@ func (j *jobs) job(name string, c call) *batchv1.Job {
 	}
 }
 
-var lastingTrouble = regexp.MustCompile(`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
-
 // follow waits until the Job's Pod ends, and returns its log.
 func (j *jobs) follow(ctx context.Context, job *batchv1.Job, c call) (log string, err error) {
 	started := time.Now()
@@ -184,7 +181,7 @@ func (j *jobs) follow(ctx context.Context, job *batchv1.Job, c call) (log string
 		case trouble == "":
 			untroubled = time.Now()
 			graph.Progress(ctx, "running hypershift %s", c.purpose)
-		case len(pods.Items) > 0 && lastingTrouble.MatchString(trouble) || time.Since(untroubled) > troubleLimit:
+		case len(pods.Items) > 0 && kube.Lasting(trouble) || time.Since(untroubled) > troubleLimit:
 			return false, fault.New("the installer cannot run: %s", trouble).
 				Fix("Check that the cluster's nodes can pull and run %s (%s, with %s), or set %s to a local hypershift program.",
 					j.image, settings.HypershiftImage.Name, settings.PullSecret.Name, settings.HypershiftCLI.Name)

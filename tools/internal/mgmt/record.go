@@ -33,9 +33,8 @@ type record struct {
 	// Objects are all that `install render` has listed for this install and its upgrades, but for CRDs.
 	// Keeping them lets an uninstall be planned without running a Job, and outlive the image.
 	Objects []kube.Ref `json:"objects"`
-
-	// made is when the first install began. Whatever is older, hcpkit did not create.
-	made time.Time
+	// Since is when the first install began, by the cluster's clock. Whatever is older, hcpkit did not create.
+	Since time.Time `json:"since,omitzero"`
 }
 
 func (o *Operator) recordMap() *corev1.ConfigMap {
@@ -47,7 +46,7 @@ func (o *Operator) readRecord(ctx context.Context) (*record, error) {
 	if found, err := o.client.Find(ctx, o.namespace, recordName, holder); !found {
 		return nil, err
 	}
-	r := record{made: holder.CreationTimestamp.Time}
+	r := record{Since: holder.CreationTimestamp.Time}
 	if err := json.Unmarshal([]byte(holder.Data[recordKey]), &r); err != nil {
 		return nil, fault.New("%s, the record of the operator's install, is damaged: %w", kube.Title(holder), err).
 			Fix("Restore it. If you delete it instead, hcpkit uses the operator but no longer upgrades or removes it.")
@@ -56,6 +55,11 @@ func (o *Operator) readRecord(ctx context.Context) (*record, error) {
 }
 
 func (o *Operator) writeRecord(ctx context.Context, r record) error {
+	if present, err := o.readRecord(ctx); err != nil {
+		return err
+	} else if present != nil {
+		r.Since = present.Since
+	}
 	text, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"hcpkit/tools/sandbox/internal/awsplatform"
 	"hcpkit/tools/sandbox/internal/azureplatform"
+	"hcpkit/tools/sandbox/internal/dnsoperator"
 	"hcpkit/tools/sandbox/internal/dnssim"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadasim"
@@ -17,6 +18,7 @@ func simulators() []stage.Simulator {
 	return []stage.Simulator{
 		installer.Simulate,
 		dnssim.Simulator(map[string]dnssim.Provider{"azure": dnssim.Azure}),
+		dnsoperator.Simulate,
 		operator.Simulator(map[hyperv1.PlatformType]operator.Platform{
 			hyperv1.AzurePlatform: azureplatform.New,
 			hyperv1.AWSPlatform:   awsplatform.New,

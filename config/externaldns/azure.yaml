@@ -1,0 +1,22 @@
+# Publishes the Routes of OpenShift's default router in one Azure DNS zone.
+#   task dns:operator:create FILE=config/externaldns/azure.yaml DNS_CREDS=azure.json
+apiVersion: externaldns.olm.openshift.io/v1beta1
+kind: ExternalDNS
+metadata:
+  name: azure
+spec:
+  provider:
+    type: Azure
+    azure:
+      configFile:
+        name: azure-dns-credentials
+  source:
+    type: OpenShiftRoute
+    openshiftRouteOptions:
+      routerName: default
+  domains:
+    - filterType: Include
+      matchType: Exact
+      name: apps.example.com
+  zones:
+    - /subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/dns/providers/Microsoft.Network/dnszones/example.com

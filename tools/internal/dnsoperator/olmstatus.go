@@ -1,0 +1,137 @@
+package dnsoperator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/kube"
+)
+
+const seeOLMLog = "Read OLM's log: oc logs --namespace openshift-operator-lifecycle-manager deployment/catalog-operator"
+
+var csvFixes = map[olm.ConditionReason]string{
+	olm.CSVReasonNoOperatorGroup:          "Run the install again, which creates one.",
+	olm.CSVReasonTooManyOperatorGroups:    "Delete all but one: oc get operatorgroups --namespace " + namespace,
+	olm.CSVReasonUnsupportedOperatorGroup: "Set the OperatorGroup's spec.targetNamespaces to [" + namespace + "], or delete it and run the install again.",
+	olm.CSVReasonRequirementsNotMet:       "status.requirementStatus names what is missing: oc describe csv --namespace " + namespace,
+	olm.CSVReasonOwnerConflict:            "Another installed operator provides the same API. Remove that one: oc get csv --all-namespaces",
+}
+
+// subscriptionFailures are the conditions that end an install, each with its remedy.
+var subscriptionFailures = []struct {
+	condition olm.SubscriptionConditionType
+	what, fix string
+}{
+	{olm.SubscriptionResolutionFailed, "OLM finds nothing to install", "Check that the catalog has package " + operatorName +
+		" in this CHANNEL: oc get packagemanifest " + operatorName + " --namespace " + namespace + " --output yaml"},
+	{olm.SubscriptionBundleUnpackFailed, "OLM cannot unpack the operator's bundle",
+		"Check that the cluster can pull the bundle image that the catalog names. Then uninstall and install again."},
+	{olm.SubscriptionInstallPlanFailed, "the InstallPlan failed", "Correct that, then uninstall and install again: OLM does not retry a failed plan."},
+	{olm.SubscriptionInstallPlanMissing, "the InstallPlan was deleted", "Uninstall and install again."},
+}
+
+func missingCatalog(spec *olm.SubscriptionSpec) *obstacle {
+	return &obstacle{
+		fmt.Sprintf("there is no CatalogSource %s/%s", spec.CatalogSourceNamespace, spec.CatalogSource),
+		"Set CATALOG_SOURCE to one of `oc get catalogsources --all-namespaces`, or CATALOG_IMAGE to a catalog image.", briefly,
+	}
+}
+
+// olmObstacle follows an install from the catalog to the ClusterServiceVersion, and is nil once that has succeeded.
+func (t *target) olmObstacle(ctx context.Context) (*obstacle, error) {
+	subscription, err := t.subscription(ctx)
+	if subscription == nil {
+		return &obstacle{"there is no Subscription", "Run `" + t.task("install") + "`.", briefly}, err
+	}
+	if found, err := t.catalogObstacle(ctx, subscription.Spec); found != nil || err != nil {
+		return found, err
+	}
+	if found := subscriptionObstacle(subscription); found != nil {
+		return found, nil
+	}
+	var csv olm.ClusterServiceVersion
+	if found, err := t.client.Find(ctx, namespace, subscription.Status.CurrentCSV, &csv); !found {
+		return &obstacle{"waiting for ClusterServiceVersion " + subscription.Status.CurrentCSV, seeOLMLog, patiently}, err
+	}
+	if csv.Status.Phase == olm.CSVPhaseInstalling {
+		if found, err := t.deploymentObstacle(ctx, operatorName); found != nil || err != nil {
+			return found, err
+		}
+	}
+	return csvObstacle(&csv), nil
+}
+
+func (t *target) catalogObstacle(ctx context.Context, spec *olm.SubscriptionSpec) (*obstacle, error) {
+	var catalog olm.CatalogSource
+	if found, err := t.client.Find(ctx, spec.CatalogSourceNamespace, spec.CatalogSource, &catalog); !found {
+		return missingCatalog(spec), err
+	}
+	state := "not connected yet"
+	if connection := catalog.Status.GRPCConnectionState; connection != nil {
+		state = connection.LastObservedState
+	}
+	if state == "READY" {
+		return nil, nil
+	}
+	var pods corev1.PodList
+	if err := t.client.List(ctx, &pods, client.InNamespace(catalog.Namespace), client.MatchingLabels{"olm.catalogSource": catalog.Name}); err != nil {
+		return nil, err
+	}
+	trouble := cmp.Or(catalog.Status.Message, state)
+	for i := range pods.Items {
+		trouble = cmp.Or(kube.PodTrouble(&pods.Items[i]), trouble)
+	}
+	return podObstacle(kube.Title(&catalog)+" is not ready", trouble,
+		fmt.Sprintf("Check that the cluster can pull %s, and that it serves a catalog.", catalog.Spec.Image)), nil
+}
+
+// subscriptionObstacle is nil once OLM has chosen a version and is free to install it.
+func subscriptionObstacle(subscription *olm.Subscription) *obstacle {
+	status := &subscription.Status
+	for _, failure := range subscriptionFailures {
+		if c := status.GetCondition(failure.condition); c.Status == corev1.ConditionTrue {
+			found := &obstacle{failure.what + ": " + cmp.Or(c.Message, c.Reason), failure.fix, briefly}
+			if c.Reason == "ErrorPreventedResolution" { // Any catalog that does not answer stops resolution, as one does while it starts.
+				found.fix, found.patience = "Repair or disable the catalog that the message names: oc get catalogsources --all-namespaces", patiently
+			}
+			return found
+		}
+	}
+	if c := status.GetCondition(olm.SubscriptionInstallPlanPending); c.Status == corev1.ConditionTrue &&
+		c.Reason == string(olm.InstallPlanPhaseRequiresApproval) && status.InstallPlanRef != nil {
+		return &obstacle{
+			"InstallPlan " + status.InstallPlanRef.Name + " waits for approval, since a Subscription in this namespace is set to Manual",
+			fmt.Sprintf(`Approve it: oc patch installplan %s --namespace %s --type merge --patch '{"spec":{"approved":true}}'`, status.InstallPlanRef.Name, namespace), briefly,
+		}
+	}
+	if status.CurrentCSV != "" {
+		return nil
+	}
+	if c := status.GetCondition(olm.SubscriptionCatalogSourcesUnhealthy); c.Status == corev1.ConditionTrue {
+		return &obstacle{"a catalog is unhealthy: " + c.Message, "See: oc get catalogsources --all-namespaces", patiently}
+	}
+	return &obstacle{"waiting for OLM to choose a version", seeOLMLog, patiently}
+}
+
+func csvObstacle(csv *olm.ClusterServiceVersion) *obstacle {
+	status := &csv.Status
+	if status.Phase == olm.CSVPhaseSucceeded {
+		return nil
+	}
+	found := &obstacle{
+		fmt.Sprintf("ClusterServiceVersion %s is %s", csv.Name, cmp.Or(string(status.Phase), "new")),
+		cmp.Or(csvFixes[status.Reason], "See: oc describe csv "+csv.Name+" --namespace "+namespace), patiently,
+	}
+	if status.Message != "" {
+		found.what += fmt.Sprintf(" (%s): %s", status.Reason, status.Message)
+	}
+	if status.Phase == olm.CSVPhaseFailed {
+		found.patience = briefly
+	}
+	return found
+}

@@ -1,0 +1,124 @@
+package dnsoperator
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/kubelet"
+)
+
+var externalDNSKind = schema.GroupVersionKind{Group: "externaldns.olm.openshift.io", Version: "v1beta1", Kind: "ExternalDNS"}
+
+// providers says where each names its Secret, and which keys the operator wants in it.
+var providers = map[string]struct {
+	options, reference string
+	keys               []string
+}{
+	"Azure":    {"azure", "configFile", []string{"azure.json"}},
+	"AWS":      {"aws", "credentials", []string{"credentials"}},
+	"GCP":      {"gcp", "credentials", []string{"gcp-credentials.json"}},
+	"BlueCat":  {"blueCat", "configFile", []string{"bluecat.json"}},
+	"Infoblox": {"infoblox", "credentials", []string{"EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME", "EXTERNAL_DNS_INFOBLOX_WAPI_PASSWORD"}},
+}
+
+func ownedBy(owner client.Object, kind schema.GroupVersionKind) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: owner.GetName(), UID: owner.GetUID()}}
+}
+
+func credentialsOf(e *unstructured.Unstructured) (secret string, keys []string) {
+	kind, _, _ := unstructured.NestedString(e.Object, "spec", "provider", "type")
+	p := providers[kind]
+	secret, _, _ = unstructured.NestedString(e.Object, "spec", "provider", p.options, p.reference, "name")
+	return secret, p.keys
+}
+
+// operator returns the operator's Deployment while a Pod of it runs.
+func (w *world) operator(ctx context.Context) (*appsv1.Deployment, error) {
+	var d appsv1.Deployment
+	if err := w.client.Get(ctx, key(name), &d); err != nil || d.Status.AvailableReplicas == 0 {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &d, nil
+}
+
+func (w *world) syncOperator(ctx context.Context) error {
+	operator, err := w.operator(ctx)
+	if operator == nil {
+		return err
+	}
+	image := "registry.redhat.io/edo/external-dns-rhel9:latest"
+	for _, container := range operator.Spec.Template.Spec.Containers {
+		if i := slices.IndexFunc(container.Env, func(e corev1.EnvVar) bool { return e.Name == "RELATED_IMAGE_EXTERNAL_DNS" }); i >= 0 {
+			image = container.Env[i].Value
+		}
+	}
+	var list unstructured.UnstructuredList
+	list.SetGroupVersionKind(externalDNSKind)
+	if err := w.client.List(ctx, &list); err != nil {
+		return err
+	}
+	names := map[string]bool{}
+	for i := range list.Items {
+		names[list.Items[i].GetName()] = true
+		err = errors.Join(err, w.syncInstance(ctx, &list.Items[i], image))
+	}
+	// The garbage collector learns of a new kind only every half minute.
+	var operands appsv1.DeploymentList
+	err = errors.Join(err, w.client.List(ctx, &operands, client.InNamespace(namespace), client.HasLabels{instanceLabel}))
+	for i := range operands.Items {
+		if !names[operands.Items[i].Labels[instanceLabel]] {
+			err = errors.Join(err, w.client.Delete(ctx, &operands.Items[i]))
+		}
+	}
+	return err
+}
+
+const instanceLabel = "app.kubernetes.io/instance"
+
+func (w *world) syncInstance(ctx context.Context, e *unstructured.Unstructured, image string) error {
+	status := struct {
+		Conditions         []metav1.Condition `json:"conditions"`
+		ObservedGeneration int64              `json:"observedGeneration"`
+	}{ObservedGeneration: e.GetGeneration()}
+	set := func(kind string, holds bool, yes, no string) {
+		c := metav1.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: no, LastTransitionTime: e.GetCreationTimestamp()}
+		if holds {
+			c.Status, c.Reason = metav1.ConditionTrue, yes
+		}
+		meta.SetStatusCondition(&status.Conditions, c)
+	}
+	var secret corev1.Secret
+	secretName, keys := credentialsOf(e)
+	found := secretName != "" && w.client.Get(ctx, key(secretName), &secret) == nil &&
+		!slices.ContainsFunc(keys, func(key string) bool { return len(secret.Data[key]) == 0 })
+	if set("CredentialsSecretExists", found, "SecretFound", "SecretNotFound"); found {
+		operand := deployment("external-dns-"+e.GetName(), corev1.Container{Name: "external-dns", Image: image})
+		operand.Labels = map[string]string{instanceLabel: e.GetName()}
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:" + namespace + ":" + operand.Name, Groups: []string{"system:serviceaccounts:" + namespace},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "services"},
+		}}
+		if err := w.client.Create(ctx, review); err != nil {
+			return err
+		}
+		if !review.Status.Allowed {
+			operand.Spec.Template.Annotations = map[string]string{kubelet.CrashAnnotation: "failed to sync *v1.Service: services is forbidden"}
+		}
+		if err := kubeapi.Apply(ctx, w.client, name, operand); err != nil {
+			return err
+		}
+		set("DeploymentAvailable", operand.Status.AvailableReplicas > 0, "DeploymentAvailable", "DeploymentUnavailable")
+	}
+	return kubeapi.SetStatus(ctx, w.client, e, status)
+}

@@ -1,0 +1,80 @@
+// Package dnsoperator_test installs the ExternalDNS Operator both ways, beside HyperShift's own external-dns.
+package dnsoperator_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+const (
+	namespace = "external-dns-operator"
+	marked    = "MARKED-s3cret-value"
+)
+
+var credentials = map[string]string{
+	"azure":    `{"tenantId":"t","subscriptionId":"s","resourceGroup":"g","aadClientId":"c","aadClientSecret":"` + marked + `"}`,
+	"aws":      "[default]\r\naws_access_key_id = id\r\naws_secret_access_key = " + marked + "\r\n",
+	"gcp":      `{"type":"service_account","project_id":"p","client_email":"e","private_key":"` + marked + `"}`,
+	"bluecat":  `{"gatewayHost":"h","gatewayUsername":"u","gatewayPassword":"` + marked + `","dnsConfiguration":"c","dnsView":"v","rootZone":"z"}`,
+	"infoblox": `{"username":"u","password":"` + marked + `"}`,
+}
+
+func credsArg(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "credentials")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return "DNS_CREDS=" + path
+}
+
+func found(t *testing.T, c client.Client, namespace, name string, object client.Object) bool {
+	t.Helper()
+	err := c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, object)
+	if kube.Absent(err) {
+		return false
+	}
+	require.NoError(t, err)
+	return true
+}
+
+// requireRights waits until each of the two external-dns may list Services, or may not.
+func requireRights(t *testing.T, box *harness.Sandbox, hypershift, operand bool) {
+	t.Helper()
+	check := func(namespace string, want bool) error {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:" + namespace + ":external-dns", Groups: []string{"system:serviceaccounts:" + namespace},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "services"},
+		}}
+		require.NoError(t, box.Kube.Create(t.Context(), review))
+		if review.Status.Allowed != want {
+			return fmt.Errorf("external-dns in %s: allowed is %t", namespace, !want)
+		}
+		return nil
+	}
+	harness.Eventually(t, func() error { return errors.Join(check("hypershift", hypershift), check(namespace, operand)) })
+}
+
+// installHyperShift installs it with External DNS, but with no zone or principal, which these tests do not need.
+func installHyperShift(t *testing.T, box *harness.Sandbox) {
+	t.Helper()
+	install := cli.Command{Name: "install", Run: func(ctx context.Context, s *cli.Session) error {
+		operator := mgmt.NewOperator(s.Settings, kube.Management(s.Settings))
+		operator.ExternalDNS = &mgmt.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner",
+			Credentials: func(context.Context) ([]byte, error) { return []byte(credentials["azure"]), nil }}
+		return s.Apply(ctx, cli.Job{Steps: operator.Steps()})
+	}}
+	process := cli.Process{Args: []string{"install"}, Environ: box.Environ, Dir: box.WorkDir, Stdout: t.Output(), Stderr: t.Output()}
+	require.Zero(t, cli.Run(t.Context(), process, []cli.Command{install}))
+}

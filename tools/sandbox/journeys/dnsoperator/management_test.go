@@ -1,0 +1,226 @@
+package dnsoperator_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	olmv1 "github.com/operator-framework/api/pkg/operators/v1"
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/require"
+	registration "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	certutil "k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/sandbox/internal/harness"
+	"hcpkit/tools/sandbox/internal/kubeapi"
+)
+
+const (
+	crdName     = "externaldnses.externaldns.olm.openshift.io"
+	webhookHost = "webhook-service." + namespace + ".svc"
+)
+
+func TestOnTheManagementCluster(t *testing.T) {
+	box := harness.Start(t, harness.NoHostedServers)
+	for _, chapter := range []struct {
+		name string
+		run  func(*testing.T, *harness.Sandbox)
+	}{
+		{"mistakes are refused before any write", refusals},
+		{"OLM's failures are explained", olmFailures},
+		{"OLM, then HyperShift", olmThenHyperShift},
+		{"five providers", fiveProviders},
+		{"the real CRD accepts them", realCRD},
+		{"HyperShift, then OLM", hyperShiftThenOLM},
+		{"direct", direct},
+	} {
+		if !t.Run(chapter.name, func(t *testing.T) { chapter.run(t, box) }) {
+			return
+		}
+	}
+}
+
+func refusals(t *testing.T, box *harness.Sandbox) {
+	for want, args := range map[string][]string{
+		"must be one of olm, direct":        {"dns:operator:install", "METHOD=helm"},
+		"needs the operator's manifests":    {"dns:operator:install", "METHOD=direct"},
+		"no CatalogSource default/none":     {"dns:operator:install", "CATALOG_SOURCE=default/none"},
+		"OPERATOR_IMAGE has no effect":      {"dns:operator:install", "OPERATOR_IMAGE=registry.example.com/mine:v1"},
+		"Operator is not installed":         {"dns:operator:status"},
+		"Azure needs credentials":           {"dns:operator:create", "PROVIDER=azure"},
+		"lacks tenantId":                    {"dns:operator:create", "PROVIDER=azure", credsArg(t, credentials["gcp"])},
+		"there is no hosted cluster":        {"dns:operator:install", "TARGET=hosted"},
+		"neither PROVIDER nor DNS_INSTANCE": {"--yes", "dns:operator:delete"},
+	} {
+		output := box.MustFail(t, args...).String()
+		require.Contains(t, output, want)
+		require.NotContains(t, output, marked)
+	}
+	require.Contains(t, box.Must(t, "dns:operator:install", "DRY_RUN=1").Stdout, "+ create Subscription")
+	require.Contains(t, box.Must(t, "dns:operator:install", "EXPLAIN=1").Stdout, "channel: stable-v1")
+	require.False(t, found(t, box.Kube, "", namespace, &corev1.Namespace{}))
+}
+
+func olmFailures(t *testing.T, box *harness.Sandbox) {
+	require.Contains(t, box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:missing").Stderr, "Check that the cluster can pull")
+	require.Contains(t, box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:v1", "CHANNEL=alpha").Stderr,
+		"OLM finds nothing to install: constraints not satisfiable: no operators found in channel alpha")
+
+	second := &olmv1.OperatorGroup{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "second"}}
+	require.NoError(t, box.Kube.Create(t.Context(), second))
+	require.Contains(t, box.MustFail(t, "dns:operator:install", "CHANNEL=stable-v1.2").Stderr, "has 2 OperatorGroups")
+	require.NoError(t, box.Kube.Delete(t.Context(), second))
+}
+
+func olmThenHyperShift(t *testing.T, box *harness.Sandbox) {
+	box.Must(t, "dns:operator:install", "CHANNEL=stable-v1.2")
+	var csv olm.ClusterServiceVersion
+	require.True(t, found(t, box.Kube, namespace, namespace+".v1.2.0", &csv))
+	require.Equal(t, olm.CSVPhaseSucceeded, csv.Status.Phase)
+	require.Contains(t, box.Must(t, "dns:operator:install").Stderr, "Nothing to change", "it keeps the channel and the catalog")
+	require.Contains(t, box.MustFail(t, "dns:operator:install", "METHOD=direct").Stderr, "installed with METHOD=olm")
+
+	installHyperShift(t, box)
+	requireRights(t, box, true, true)
+	box.Must(t, "mgmt:upgrade", "HYPERSHIFT_IMAGE=registry.example.com/hypershift:v2")
+	var dns appsv1.Deployment
+	var secret corev1.Secret
+	require.True(t, found(t, box.Kube, "hypershift", "external-dns", &dns) && found(t, box.Kube, "hypershift", "external-dns-credentials", &secret))
+	require.Contains(t, dns.Spec.Template.Spec.Containers[0].Args, "--txt-owner-id=owner")
+	require.Equal(t, credentials["azure"], string(secret.Data["credentials"]), "an upgrade keeps External DNS")
+
+	box.Must(t, "--yes", "mgmt:cleanup")
+	requireRights(t, box, false, true)
+}
+
+func createAll(t *testing.T, box *harness.Sandbox, args func(provider string) []string) {
+	for _, provider := range slices.Sorted(maps.Keys(credentials)) {
+		create := append([]string{"dns:operator:create", credsArg(t, credentials[provider])}, args(provider)...)
+		require.NotContains(t, box.Must(t, create...).String(), marked)
+		require.Contains(t, box.Must(t, create...).Stderr, "Nothing to change")
+	}
+}
+
+func fromArguments(provider string) []string {
+	return []string{"PROVIDER=" + provider, "INFOBLOX_GRID_HOST=grid.example.com", "DNS_DOMAIN=apps.example.com"}
+}
+
+func fiveProviders(t *testing.T, box *harness.Sandbox) {
+	createAll(t, box, fromArguments)
+	require.Contains(t, box.Must(t, "dns:operator:status").String(), "ExternalDNS infoblox runs")
+
+	rotate := []string{"dns:operator:create", "PROVIDER=infoblox", credsArg(t, `{"username":"u","password":"another-password"}`)}
+	plan := box.Must(t, append(rotate, "DRY_RUN=1")...)
+	require.Contains(t, plan.Stdout, "~ update Secret")
+	require.Contains(t, plan.Stdout, "= ok     ExternalDNS infoblox", "new credentials leave its domain and grid alone")
+	require.NotRegexp(t, "another-password|YW5vdGhlci1wYXNzd29yZA", plan.String()+box.Must(t, append(rotate, "EXPLAIN=1")...).String())
+
+	require.Contains(t, box.MustFail(t, "--yes", "dns:operator:uninstall").Stderr, "still runs ExternalDNS aws, azure")
+	deleteAll(t, box)
+}
+
+func deleteAll(t *testing.T, box *harness.Sandbox) {
+	for provider := range credentials {
+		box.Must(t, "--yes", "dns:operator:delete", "PROVIDER="+provider)
+		require.False(t, found(t, box.Kube, namespace, provider+"-dns-credentials", &corev1.Secret{}))
+	}
+}
+
+func realCRD(t *testing.T, box *harness.Sandbox) {
+	crd, err := kube.ParseManifests(harness.ReadFile(t, harness.Upstream(t, "other-crds", "externaldns.olm.openshift.io_externaldnses.yaml")))
+	require.NoError(t, err)
+	require.NoError(t, kubeapi.Apply(t.Context(), box.Kube, "test", crd[0]))
+	wrong := &unstructured.Unstructured{}
+	require.NoError(t, wrong.UnmarshalJSON([]byte(`{"apiVersion":"externaldns.olm.openshift.io/v1beta1","kind":"ExternalDNS","metadata":{"name":"wrong"},
+		"spec":{"provider":{"type":"AWS","aws":{"credentials":{"name":"c"}}},"source":{"type":"OpenShiftRoute"},"intervalSeconds":1}}`)))
+	harness.Eventually(t, func() error {
+		if box.Kube.Create(t.Context(), wrong.DeepCopy(), client.DryRunAll) == nil {
+			return os.ErrInvalid // The real schema is not in force yet.
+		}
+		return nil
+	})
+	createAll(t, box, fromArguments)
+	createAll(t, box, func(provider string) []string {
+		return []string{"FILE=" + filepath.Join(harness.Root(t), "config", "externaldns", provider+".yaml")}
+	})
+	deleteAll(t, box)
+}
+
+func hyperShiftThenOLM(t *testing.T, box *harness.Sandbox) {
+	box.Must(t, "--yes", "dns:operator:uninstall", "DELETE_CRDS=1")
+	require.False(t, found(t, box.Kube, "", namespace, &corev1.Namespace{}))
+	require.False(t, found(t, box.Kube, "", crdName, &extv1.CustomResourceDefinition{}))
+	require.False(t, found(t, box.Kube, "", "external-dns", &rbacv1.ClusterRoleBinding{}))
+	requireRights(t, box, false, false)
+
+	installHyperShift(t, box)
+	// As if hcpkit had not installed HyperShift.
+	require.NoError(t, box.Kube.Delete(t.Context(), &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "hcpkit-external-dns-hypershift"}}))
+	box.Must(t, "dns:operator:install")
+	requireRights(t, box, true, true)
+	box.Must(t, "--yes", "dns:operator:uninstall")
+	require.True(t, found(t, box.Kube, "", crdName, &extv1.CustomResourceDefinition{}))
+	requireRights(t, box, true, false)
+	require.Contains(t, box.Must(t, "--yes", "dns:operator:uninstall").Stderr, "Nothing to change")
+}
+
+func direct(t *testing.T, box *harness.Sandbox) {
+	checkout, err := filepath.Abs("testdata")
+	require.NoError(t, err)
+	install := []string{"dns:operator:install", "METHOD=direct", "FILE=" + checkout}
+	box.Must(t, append(install, "OPERATOR_IMAGE=registry.example.com/mine:v1")...)
+	require.Contains(t, box.Must(t, install...).Stderr, "Nothing to change")
+	require.Contains(t, box.Must(t, "dns:operator:status").String(), "registry.example.com/mine:v1")
+	requireRights(t, box, true, true)
+	requireTrusted(t, box)
+	box.Must(t, "dns:operator:create", "PROVIDER=aws", "DNS_SOURCE=route", credsArg(t, credentials["aws"]))
+
+	var secret corev1.Secret
+	require.True(t, found(t, box.Kube, namespace, "webhook-server-cert", &secret))
+	secret.Data["tls.crt"], secret.Data["tls.key"], err = certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{Host: webhookHost, MaxAge: 48 * time.Hour})
+	require.NoError(t, err)
+	require.NoError(t, box.Kube.Update(t.Context(), &secret))
+	require.Contains(t, box.Must(t, "dns:operator:status").String(), "is valid only until")
+	box.Must(t, "dns:operator:renew-cert")
+	require.Greater(t, time.Until(requireTrusted(t, box).NotAfter), 365*24*time.Hour)
+
+	box.Must(t, "--yes", "dns:operator:delete", "PROVIDER=aws")
+	box.Must(t, "--yes", "dns:operator:uninstall")
+	require.False(t, found(t, box.Kube, "", namespace, &registration.ValidatingWebhookConfiguration{}))
+	requireRights(t, box, true, false)
+}
+
+// requireTrusted connects, trusting only caBundle, to a server that has the Secret's certificate.
+func requireTrusted(t *testing.T, box *harness.Sandbox) *x509.Certificate {
+	var secret corev1.Secret
+	var configuration registration.ValidatingWebhookConfiguration
+	require.True(t, found(t, box.Kube, namespace, "webhook-server-cert", &secret) && found(t, box.Kube, "", namespace, &configuration))
+	pair, err := tls.X509KeyPair(secret.Data["tls.crt"], secret.Data["tls.key"])
+	require.NoError(t, err)
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	server.StartTLS()
+	defer server.Close()
+
+	roots := x509.NewCertPool()
+	require.True(t, roots.AppendCertsFromPEM(configuration.Webhooks[0].ClientConfig.CABundle))
+	connection, err := tls.Dial("tcp", server.Listener.Addr().String(), &tls.Config{RootCAs: roots, ServerName: webhookHost})
+	require.NoError(t, err)
+	require.NoError(t, connection.Close())
+	return pair.Leaf
+}
