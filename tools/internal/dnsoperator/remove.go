@@ -95,6 +95,11 @@ func (t *target) uninstall(ctx context.Context) error {
 			if err := t.client.ApplyObject(ctx, t.record.configMap()); err != nil {
 				return err
 			}
+			if t.record.Method == methodOLM {
+				if err := mgmt.ReturnExternalDNSRights(ctx, t.client, mgmt.HyperShiftRights); err != nil {
+					return err
+				}
+			}
 			return remove(ctx)
 		}
 	}
@@ -135,7 +140,11 @@ func (t *target) candidates(ctx context.Context) ([]kube.Ref, error) {
 	if _, err := t.client.Find(ctx, "", mgmt.SharedRights, &shared); err != nil {
 		return nil, err
 	}
-	if !mgmt.BindsHyperShift(&shared) {
+	claimed, err := t.client.Find(ctx, "", mgmt.HyperShiftRights, &rbacv1.ClusterRoleBinding{})
+	if err != nil {
+		return nil, err
+	}
+	if !claimed && !mgmt.BindsHyperShift(&shared) {
 		names = append(names, mgmt.SharedRights)
 	}
 	for _, name := range names {
@@ -157,8 +166,9 @@ func (t *target) planUninstall(ctx context.Context) (doomed []kube.Ref, kept []s
 		live := ref.Object()
 		found, err := t.client.Find(ctx, ref.Namespace, ref.Name, live)
 		// OLM and the service CA make things for our install that bear no label of ours.
-		byProxy := t.record != nil && !live.CreationTimestamp.Time.Before(t.record.made) &&
-			(t.record.Method == methodOLM || ref.Name == certificateSecret) && ref.Kind != "Namespace"
+		// The shared rights may be older, if they come from a HyperShift that has been removed since.
+		byProxy := t.record != nil && ref.Kind != "Namespace" && (t.record.Method == methodOLM || ref.Name == certificateSecret) &&
+			(!live.CreationTimestamp.Time.Before(t.record.made) || ref.Name == mgmt.SharedRights && live.Labels["olm.managed"] != "")
 		switch title := kube.Title(ref.Object()); {
 		case err != nil:
 			return nil, nil, err

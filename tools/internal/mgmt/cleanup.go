@@ -23,6 +23,8 @@ type removal struct {
 	kept   []string
 	// keptCRDs are ours. They are labelled so, because the record that proves it is about to go.
 	keptCRDs []kube.Ref
+	// borrowedRights says that the installer overwrote the ExternalDNS Operator's SharedRights.
+	borrowedRights bool
 }
 
 // CleanupJob removes the operator that hcpkit installed, before the steps in ExternalDNS.Needs. Run it with Session.Remove.
@@ -127,6 +129,7 @@ func (o *Operator) planRemoval(ctx context.Context, r *record) (plan removal, er
 		case ref.Name == SharedRights && ref.Namespace == "" && sharedFound && !BindsHyperShift(&shared):
 			plan.kept = append(plan.kept, "keeps "+title+": the ExternalDNS Operator uses it")
 		case r.predates(live):
+			plan.borrowedRights = plan.borrowedRights || ref.Name == SharedRights && ref.Namespace == ""
 			plan.kept = append(plan.kept, "keeps "+title+": it was there before hcpkit's install")
 		default:
 			plan.doomed = append(plan.doomed, ref)
@@ -179,6 +182,11 @@ func (o *Operator) uninstall(ctx context.Context) error {
 		crd := ref.Object()
 		if err := o.client.Change(ctx, crd, func() { kube.AddLabels(crd, map[string]string{kube.OwnerLabel: kube.Owner}) }); err != nil {
 			return fmt.Errorf("label CRD %s: %w", ref.Name, err)
+		}
+	}
+	if plan.borrowedRights {
+		if err := ReturnExternalDNSRights(ctx, o.client, OperandRights); err != nil {
+			return err
 		}
 	}
 	return o.client.DiscardAll(ctx, plan.doomed)

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -95,4 +97,36 @@ func KeepExternalDNSRights(ctx context.Context, c *kube.Client) error {
 		ObjectMeta: kube.Meta("", name), Subjects: binding.Subjects,
 		RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
 	})
+}
+
+// ReturnExternalDNSRights gives SharedRights back to the side whose copy has that name, if there
+// is one. An uninstall that leaves it would otherwise leave rights for accounts that are gone.
+func ReturnExternalDNSRights(ctx context.Context, c *kube.Client, name string) error {
+	var role, keptRole rbacv1.ClusterRole
+	var binding, keptBinding rbacv1.ClusterRoleBinding
+	for object, name := range map[client.Object]string{&role: SharedRights, &binding: SharedRights, &keptRole: name, &keptBinding: name} {
+		if found, err := c.Find(ctx, "", name, object); !found {
+			return err
+		}
+	}
+	if err := c.Change(ctx, &role, func() { role.Rules = keptRole.Rules }); err != nil {
+		return err
+	}
+	return c.Change(ctx, &binding, func() { binding.Subjects = keptBinding.Subjects })
+}
+
+// refuseRivalDNS protects a third claimant of SharedRights, such as external-dns's own Helm chart.
+func (o *Operator) refuseRivalDNS(ctx context.Context) error {
+	if o.ExternalDNS == nil {
+		return nil
+	}
+	var binding rbacv1.ClusterRoleBinding
+	_, err := o.client.Find(ctx, "", SharedRights, &binding)
+	for _, subject := range binding.Subjects {
+		if subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace != o.namespace {
+			return fault.New("ClusterRoleBinding %s serves service account %s/%s, and the installer would overwrite it", SharedRights, subject.Namespace, subject.Name).
+				Fix("Give that external-dns's ClusterRole and ClusterRoleBinding another name.")
+		}
+	}
+	return err
 }

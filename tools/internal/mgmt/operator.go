@@ -11,6 +11,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
@@ -121,7 +122,7 @@ func (o *Operator) look(ctx context.Context) (state graph.State, err error) {
 	}
 	state.Exists = in.deployment != nil
 	if in.due() {
-		state.Unfinished = state.Exists
+		state.Unfinished, state.Conflict = state.Exists, o.refuseRivalDNS(ctx)
 		return state, o.lookElsewhere(ctx, &state)
 	}
 	state.Foreign = in.record == nil
@@ -130,7 +131,7 @@ func (o *Operator) look(ctx context.Context) (state graph.State, err error) {
 		state.Left = graph.Compare("image (mgmt:upgrade changes it)", settings.HypershiftImage.Of(o.settings), in.image())
 	}
 	left, err := o.leftovers(ctx)
-	if err != nil {
+	if err != nil && !apierrors.IsForbidden(err) { // Whoever cannot list them has not left any.
 		return state, err
 	}
 	state.Diffs = graph.Compare("installer namespaces", 0, len(left))

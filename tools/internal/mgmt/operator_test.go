@@ -2,6 +2,7 @@ package mgmt
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -127,6 +129,18 @@ func TestAnOperatorWithoutTheWantedExternalDNSIsAConflict(t *testing.T) {
 			object.SetResourceVersion("")
 		}
 	}
+}
+
+func TestAThirdExternalDNSKeepsItsBinding(t *testing.T) {
+	o, _ := operatorWith(t, "", &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: SharedRights}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "dns", Name: "external-dns"}},
+	})
+	state, err := o.look(t.Context())
+	require.NoError(t, errors.Join(err, state.Conflict))
+	o.ExternalDNS = &ExternalDNS{}
+	state, err = o.look(t.Context())
+	require.NoError(t, err)
+	require.ErrorContains(t, state.Conflict, "dns/external-dns")
 }
 
 func TestTheJobLeavesItsUserToOpenShift(t *testing.T) {

@@ -90,7 +90,9 @@ func (o *Operator) lookForUpgrade(ctx context.Context, in installation) (graph.S
 	if want.ExternalDNS != nil {
 		compare("External DNS", want.ExternalDNS.String(), have.ExternalDNS.String())
 	}
-	if want.ExternalDNS != nil && dns != nil && dns.Domain != want.ExternalDNS.Domain {
+	if dns == nil {
+		state.Conflict = o.refuseRivalDNS(ctx)
+	} else if want.ExternalDNS != nil && dns.Domain != want.ExternalDNS.Domain {
 		state.Conflict = o.refuseToStrand(ctx, dns.Domain)
 	}
 	return state, errors.Join(err, listing)

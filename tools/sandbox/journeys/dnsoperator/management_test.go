@@ -219,8 +219,9 @@ func requireTrusted(t *testing.T, box *harness.Sandbox) *x509.Certificate {
 
 	roots := x509.NewCertPool()
 	require.True(t, roots.AppendCertsFromPEM(configuration.Webhooks[0].ClientConfig.CABundle))
-	connection, err := tls.Dial("tcp", server.Listener.Addr().String(), &tls.Config{RootCAs: roots, ServerName: webhookHost})
+	trusting := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: webhookHost}}}
+	response, err := trusting.Get(server.URL)
 	require.NoError(t, err)
-	require.NoError(t, connection.Close())
+	require.NoError(t, response.Body.Close())
 	return pair.Leaf
 }
