@@ -1,0 +1,96 @@
+package setup
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/internal/azure"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+// differences are all that sets our objects apart from those of `hypershift create cluster azure --render`.
+var differences = map[string]string{
+	"status":                       "it is the operator's, and the API server drops it",
+	"metadata.labels":              "ours record ownership, and the infra ID that the CLI adds only when it applies",
+	"spec.platform.azure.topology": "older CRDs lack it, and unset means Public",
+}
+
+var renderings = map[string][]settings.Given{
+	"cluster.yaml":           nil,
+	"cluster-dns-zones.yaml": {{Name: "EXTERNAL_DNS_DOMAIN", Text: "hcp.example.com"}, {Name: "AVAILABILITY_ZONES", Text: "1,2"}},
+}
+
+func ourObjects(t *testing.T, given []settings.Given) (objects []*unstructured.Unstructured) {
+	target := azure.Target{
+		SubscriptionID: "00000000-0000-0000-0000-000000000001", TenantID: "00000000-0000-0000-0000-000000000002",
+		IssuerURL: "https://demooidc.blob.core.windows.net/demooidc",
+	}
+	infra := harness.ReadFile(t, harness.Upstream(t, "azure", "infra.json"))
+	require.NoError(t, json.Unmarshal(infra, &target.Infra))
+	written, err := json.Marshal(target.Infra)
+	require.NoError(t, err)
+	require.JSONEq(t, string(infra), string(written))
+
+	v := settings.New(t.TempDir(), given...).With(settings.Given{Name: "PREFIX", Text: "demo"}, settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
+		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain}, settings.Given{Name: "INFRA_ID", Text: target.InfraID})
+	c := &platform.Cluster{Settings: v, Name: demo.Name, Namespace: demo.Namespace}
+	hc := cluster.NewHostedCluster(c)
+	typed := []client.Object{hc}
+	for _, pool := range target.Shape(v, hc, cluster.NewPool(c, c.Name)) {
+		typed = append(typed, pool)
+	}
+	for _, obj := range typed {
+		manifest, err := kube.Manifest(obj)
+		require.NoError(t, err)
+		objects = append(objects, manifest)
+	}
+	return objects
+}
+
+func lessDifferences(t *testing.T, obj *unstructured.Unstructured) string {
+	for path := range differences {
+		unstructured.RemoveNestedField(obj.Object, strings.Split(path, ".")...)
+	}
+	text, err := yaml.Marshal(obj.Object)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestObjectsEqualUpstreams(t *testing.T) {
+	for file, given := range renderings {
+		ours := ourObjects(t, given)
+		documents := strings.Split(strings.TrimSuffix(strings.TrimSpace(string(harness.ReadFile(t, harness.Upstream(t, "azure", file)))), "---"), "\n---\n")[1:]
+		require.Len(t, ours, len(documents))
+		for i, document := range documents {
+			var theirs unstructured.Unstructured
+			require.NoError(t, yaml.Unmarshal([]byte(document), &theirs))
+			require.Equal(t, lessDifferences(t, &theirs), lessDifferences(t, ours[i]), file)
+		}
+	}
+}
+
+func TestBothSetsOfCRDsAcceptTheObjects(t *testing.T) {
+	t.Parallel()
+	for _, crds := range []string{"SANDBOX_CRDS=", harness.NewerCRDs(t)} {
+		t.Run(crds[strings.LastIndexAny(crds, "=/")+1:], func(t *testing.T) {
+			box := harness.Start(t, harness.NoHostedServers, crds)
+			box.Must(t, "mgmt:install")
+			for _, given := range renderings {
+				for _, obj := range ourObjects(t, given) {
+					obj.SetNamespace("default")
+					require.NoError(t, box.Kube.Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict")))
+				}
+			}
+		})
+	}
+}

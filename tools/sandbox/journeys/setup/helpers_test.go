@@ -1,0 +1,137 @@
+package setup
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/json"
+	"encoding/pem"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/azure/access"
+	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+var demo = client.ObjectKey{Namespace: "clusters", Name: "demo-hc"}
+
+func write(t *testing.T, path string, content []byte) string {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	return path
+}
+
+// newKey saves a PKCS#8 key, which is quicker to make than hcpkit's own and has to be converted.
+func newKey(t *testing.T, path string) *rsa.PrivateKey {
+	t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	require.NoError(t, err)
+	der, err := x509.MarshalPKCS8PrivateKey(key)
+	require.NoError(t, err)
+	write(t, path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	return key
+}
+
+func clusterFile(box *harness.Sandbox, name string) string {
+	return filepath.Join(box.Settings["OUTPUT_DIR"], demo.Name, name)
+}
+
+func hostedCluster(t *testing.T, box *harness.Sandbox) *hyperv1.HostedCluster {
+	t.Helper()
+	var hc hyperv1.HostedCluster
+	require.NoError(t, box.Kube.Get(t.Context(), demo, &hc))
+	return &hc
+}
+
+func secrets(t *testing.T, box *harness.Sandbox) map[string]corev1.Secret {
+	t.Helper()
+	var list corev1.SecretList
+	require.NoError(t, box.Kube.List(t.Context(), &list, client.InNamespace(demo.Namespace)))
+	byName := map[string]corev1.Secret{}
+	for _, secret := range list.Items {
+		byName[secret.Name] = secret
+	}
+	return byName
+}
+
+// records decodes stdout, every line of which must be JSON.
+func records[T any](t *testing.T, result harness.Result) (all []T) {
+	t.Helper()
+	for line := range strings.Lines(result.Stdout) {
+		var record T
+		require.NoError(t, json.Unmarshal([]byte(line), &record), line)
+		all = append(all, record)
+	}
+	return all
+}
+
+// failures joins the messages of the failed checks, each of which must have a fix.
+func failures(t *testing.T, result harness.Result) (text string) {
+	t.Helper()
+	for _, r := range records[check.Result](t, result) {
+		if r.Status == check.Fail {
+			require.NotEmpty(t, r.Fix, r.Message)
+			text += r.Message + "\n"
+		}
+	}
+	return text
+}
+
+func says(t *testing.T, text string, all ...string) {
+	t.Helper()
+	for _, want := range all {
+		require.Contains(t, text, want)
+	}
+}
+
+func signIn(t *testing.T, box *harness.Sandbox) *access.Session {
+	t.Helper()
+	v := settings.New(box.Dir)
+	for name, text := range box.Settings {
+		v = v.With(settings.Given{Name: name, Text: text, Origin: "the sandbox"})
+	}
+	session := access.Open(v, box.Azure.Client.Transport)
+	require.NoError(t, session.Fault)
+	return session
+}
+
+// meddle makes a change in Azure that takes effect at once, behind hcpkit's back.
+func meddle(t *testing.T, box *harness.Sandbox, method, id, body string) {
+	t.Helper()
+	session := signIn(t, box)
+	c, err := arm.NewClient("test", "v1.0.0", session.Token, session.ARM())
+	require.NoError(t, err)
+	req, err := runtime.NewRequest(t.Context(), method, c.Endpoint()+id+"?api-version=2024-05-01")
+	require.NoError(t, err)
+	if body != "" {
+		require.NoError(t, runtime.MarshalAsJSON(req, json.RawMessage(body)))
+	}
+	resp, err := c.Pipeline().Do(req)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	require.Less(t, resp.StatusCode, http.StatusBadRequest)
+}
+
+func idEndingIn(t *testing.T, box *harness.Sandbox, suffix string) string {
+	t.Helper()
+	for _, id := range box.Inventory(t).IDs() {
+		if strings.HasSuffix(id, suffix) {
+			return id
+		}
+	}
+	require.Fail(t, "nothing ends in "+suffix)
+	return ""
+}

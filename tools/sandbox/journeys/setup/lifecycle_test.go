@@ -1,0 +1,211 @@
+package setup
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+// The whole of this journey runs with the role in config/ and nothing more.
+func TestFromEmptyToRunningAndBack(t *testing.T) {
+	t.Parallel()
+	box := harness.Start(t)
+	useShippedRole(t, box)
+	empty := box.Inventory(t)
+
+	step(t, "plan and render write nothing", func(t *testing.T) {
+		plan := records[report.StepRecord](t, box.Must(t, "plan", "OUTPUT=json"))
+		for prefix, want := range map[string]int{"azure/identity/": 7, "azure/credential/": 12, "azure/role/": 15, "azure/group/": 4, cluster.SubmitStep: 1, "mgmt/operator": 1} {
+			require.Len(t, slices.DeleteFunc(slices.Clone(plan), func(r report.StepRecord) bool {
+				return !strings.HasPrefix(r.Step, prefix) || r.Action != graph.Create
+			}), want, prefix)
+		}
+		says(t, box.Must(t, "cluster:render").Stdout, "kind: HostedCluster", "kind: NodePool")
+		says(t, box.Must(t, "plan", "OUTPUT=mermaid").Stdout, "flowchart", " --> ")
+		require.Equal(t, empty, box.Inventory(t))
+		require.NoDirExists(t, clusterFile(box, ""))
+		require.Error(t, box.Kube.Get(t.Context(), client.ObjectKey{Name: "clusters"}, &corev1.Namespace{}))
+	})
+	step(t, "the preview's short path", func(t *testing.T) {
+		for _, task := range []string{"prereq:validate", "azure:oidc", "azure:identities", "cluster:create"} {
+			require.Empty(t, box.Must(t, task).Stdout)
+		}
+		status := records[cluster.Summary](t, box.Must(t, "status", "OUTPUT=json"))[0]
+		require.True(t, status.Available && status.Ready, "%+v", status)
+		require.EqualValues(t, 2, status.Nodes)
+		says(t, box.Must(t, "cluster:list").Stdout, "demo-hc", "2/2")
+		box.Must(t, "cluster:wait")
+		box.Must(t, "azure:verify")
+	})
+	step(t, "files are private", func(t *testing.T) {
+		password := strings.TrimSpace(string(secrets(t, box)["demo-hc-kubeadmin-password"].Data["password"]))
+		require.NotContains(t, box.Must(t, "cluster:credentials").String(), password)
+		require.Equal(t, password, string(harness.ReadFile(t, clusterFile(box, "kubeadmin-password"))))
+		entries, err := os.ReadDir(clusterFile(box, ""))
+		require.NoError(t, err)
+		require.Len(t, entries, 7)
+		for _, entry := range entries {
+			info, err := entry.Info()
+			require.NoError(t, err)
+			require.Equal(t, fs.FileMode(0o600), info.Mode(), entry.Name())
+		}
+	})
+	step(t, "a token of the hosted API server becomes an Azure token", func(t *testing.T) { exchangeHostedToken(t, box) })
+	step(t, "a second setup changes nothing", func(t *testing.T) {
+		requests, versions := len(box.Requests(t)), ourVersions(t, box)
+		says(t, box.Must(t, "setup").Stderr, "Nothing to change")
+		require.Empty(t, box.Requests(t)[requests:].Writes())
+		require.Equal(t, versions, ourVersions(t, box))
+		box.Must(t, "drift")
+	})
+	step(t, "drift is found and repaired, and day 2 is left", func(t *testing.T) {
+		var pool hyperv1.NodePool
+		require.NoError(t, box.Kube.Get(t.Context(), demo, &pool))
+		before := client.MergeFrom(pool.DeepCopy())
+		pool.Spec.Replicas = new(int32(1))
+		require.NoError(t, box.Kube.Patch(t.Context(), &pool, before))
+		meddle(t, box, http.MethodPut, idEndingIn(t, box, "demo-hc-network-fed-id"),
+			`{"properties": {"issuer": "`+hostedCluster(t, box).Spec.IssuerURL+`", "subject": "wrong", "audiences": ["openshift"]}}`)
+		meddle(t, box, http.MethodDelete, idEndingIn(t, box, "/demo-hc-file-csi"), "")
+		drift := box.Run(t, "drift")
+		require.Equal(t, 2, drift.Code, drift)
+		says(t, drift.Stdout, `subject is "wrong"`, "missing identity demo-hc-file-csi", "file client ID")
+		box.Must(t, "setup")
+		box.Must(t, "drift")
+		require.NoError(t, box.Kube.Get(t.Context(), demo, &pool))
+		require.EqualValues(t, 1, *pool.Spec.Replicas)
+	})
+	step(t, "immutable fields are refused before any write", func(t *testing.T) {
+		requests := len(box.Requests(t))
+		says(t, failures(t, box.MustFail(t, "setup", "OUTPUT=json", "LOCATION=westus2", "CONTROL_PLANE_AVAILABILITY=HighlyAvailable", "OIDC_CONTAINER_NAME=other", "NSG=other")),
+			"spec.platform.azure.location", "spec.controllerAvailabilityPolicy", "issuerURL", "securityGroupID")
+		require.Empty(t, slices.DeleteFunc(box.Requests(t)[requests:].Writes(), func(r harness.Request) bool { return r.Method == http.MethodPost }))
+	})
+	step(t, "a new pull secret is only reported", func(t *testing.T) {
+		other, versions := "PULL_SECRET="+box.Path("pull-secret-2.json"), ourVersions(t, box)
+		says(t, box.Must(t, "setup", other).Stderr, "day2:rotate-pull-secret")
+		require.Equal(t, versions, ourVersions(t, box))
+		require.Equal(t, 2, box.Run(t, "drift", other).Code)
+	})
+	step(t, "a second machine is told of the key, and recovers it", func(t *testing.T) {
+		dir := t.TempDir()
+		path, second := filepath.Join(dir, demo.Name, "serviceaccount-signer.private"), box.With("OUTPUT_DIR="+dir)
+		newKey(t, path)
+		says(t, second.MustFail(t, "setup").Stderr, "never replaced", "prereq:keys")
+		second.Must(t, "prereq:keys")
+		require.Equal(t, harness.ReadFile(t, clusterFile(box, "serviceaccount-signer.private")), harness.ReadFile(t, path))
+		kept, err := filepath.Glob(filepath.Join(dir, demo.Name, "*.private"))
+		require.NoError(t, err)
+		require.Len(t, kept, 2)
+		second.Must(t, "setup")
+	})
+	step(t, "nothing is deleted from under the cluster", func(t *testing.T) {
+		requests := len(box.Requests(t))
+		for _, task := range []string{"azure:delete-identities", "azure:delete-infra", "azure:delete-oidc", "azure:cleanup"} {
+			says(t, box.MustFail(t, "--yes", task).Stderr, "still uses")
+		}
+		says(t, box.MustFail(t, "teardown").Stderr, "delete HostedCluster", "--yes")
+		says(t, box.Must(t, "teardown", "DRY_RUN=1").Stdout, "with disk pvc-")
+		// The hosted cluster's API server stands in for another management cluster.
+		elsewhere := "MGMT_KUBECONFIG=" + clusterFile(box, "kubeconfig")
+		for _, task := range []string{"teardown", "cluster:destroy", "setup"} {
+			says(t, box.MustFail(t, "--yes", task, elsewhere).Stderr, "belong to management cluster")
+		}
+		says(t, box.Must(t, "azure:orphans", elsewhere).Stderr, "No orphans", "another management cluster hosts them: clusters/demo-hc")
+		box.MustFail(t, "--yes", "teardown", "MGMT_KUBECONFIG=absent")
+		require.Empty(t, box.Requests(t)[requests:].Writes())
+		require.Nil(t, hostedCluster(t, box).DeletionTimestamp)
+	})
+	step(t, "teardown leaves the subscription as it was", func(t *testing.T) {
+		box.Must(t, "--yes", "teardown")
+		require.Equal(t, empty, box.Inventory(t))
+		require.Empty(t, secrets(t, box))
+		require.FileExists(t, clusterFile(box, "serviceaccount-signer.private"))
+		require.NoFileExists(t, clusterFile(box, "kubeconfig"))
+		says(t, box.Must(t, "teardown").Stderr, "Nothing to change")
+		box.Must(t, "mgmt:verify")
+	})
+}
+
+// step is a part of a journey, which cannot go on without it.
+func step(t *testing.T, name string, run func(*testing.T)) {
+	t.Helper()
+	if !t.Run(name, run) {
+		t.FailNow()
+	}
+}
+
+func useShippedRole(t *testing.T, box *harness.Sandbox) {
+	var role azurecloud.Role
+	require.NoError(t, json.Unmarshal(harness.ReadFile(t, filepath.Join(harness.Root(t), "config/azure-role.json")), &role))
+	box.User = box.With(credentialsWith(t, box, role))
+}
+
+// credentialsWith is the setting that signs in as a new principal with that role, in the shape that az gives.
+func credentialsWith(t *testing.T, box *harness.Sandbox, role azurecloud.Role) string {
+	principal, err := box.Azure.AddPrincipal(t.Context(), role)
+	require.NoError(t, err)
+	session := signIn(t, box)
+	content, err := json.Marshal(map[string]string{
+		"appId": principal.ClientID, "password": principal.ClientSecret, "tenant": session.TenantID, "subscriptionId": session.SubscriptionID,
+	})
+	require.NoError(t, err)
+	return "AZURE_CREDS=" + write(t, filepath.Join(t.TempDir(), "créds file.json"), content)
+}
+
+// ourVersions leaves out the status, which is the operator's.
+func ourVersions(t *testing.T, box *harness.Sandbox) map[string]string {
+	versions := map[string]string{}
+	for name, secret := range secrets(t, box) {
+		versions[name] = secret.ResourceVersion
+	}
+	var pool hyperv1.NodePool
+	require.NoError(t, box.Kube.Get(t.Context(), demo, &pool))
+	hc := hostedCluster(t, box)
+	text, err := json.Marshal([]any{hc.Generation, hc.Labels, hc.Annotations, pool.Generation, pool.Labels})
+	require.NoError(t, err)
+	versions["objects"] = string(text)
+	return versions
+}
+
+func exchangeHostedToken(t *testing.T, box *harness.Sandbox) {
+	path := strings.TrimSpace(box.Must(t, "cluster:kubeconfig").Stdout)
+	hosted, _ := harness.Client(t, harness.ReadFile(t, path))
+	var nodes corev1.NodeList
+	require.NoError(t, hosted.List(t.Context(), &nodes))
+	require.Len(t, nodes.Items, 2)
+
+	session := signIn(t, box)
+	clientID := hostedCluster(t, box).Spec.Platform.Azure.AzureAuthenticationConfig.WorkloadIdentities.CloudProvider.ClientID
+	exchange := func(name string) error {
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: name}}
+		require.NoError(t, client.IgnoreAlreadyExists(hosted.Create(t.Context(), account)))
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{"openshift"}}}
+		require.NoError(t, hosted.SubResource("token").Create(t.Context(), account, request))
+		credential, err := session.Federated(string(clientID), func(context.Context) (string, error) { return request.Status.Token, nil })
+		require.NoError(t, err)
+		_, err = credential.GetToken(t.Context(), session.ARMScope())
+		return err
+	}
+	require.NoError(t, exchange("azure-cloud-provider"))
+	require.ErrorContains(t, exchange("someone-else"), "AADSTS700213")
+}
