@@ -17,7 +17,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armsubscriptions"
@@ -54,10 +53,8 @@ type Account struct {
 	identities    *armmsi.ClientFactory
 	authorization *armauthorization.ClientFactory
 	storage       *armstorage.ClientFactory
-	network       *armnetwork.ClientFactory
 	privateDNS    *armprivatedns.ClientFactory
 	dns           *armdns.ClientFactory
-	compute       *armcompute.ClientFactory
 
 	clouds []*Cloud
 	// What the clusters of a run share, by lower-case name.
@@ -86,18 +83,18 @@ func Connect(v *settings.Values, transport http.RoundTripper) *Account {
 	a.SubscriptionID = cmp.Or(a.SubscriptionID, "unknown")
 	a.raw = must(arm.NewClient("hcpkit", "v1.0.0", a.Token, a.ARM()))
 	a.subscriptions = must(armsubscriptions.NewClient(a.Token, a.ARM()))
-	a.resources = factory(a, armresources.NewClientFactory)
-	a.identities = factory(a, armmsi.NewClientFactory)
-	a.authorization = factory(a, armauthorization.NewClientFactory)
-	a.storage = factory(a, armstorage.NewClientFactory)
-	a.network = factory(a, armnetwork.NewClientFactory)
-	a.privateDNS = factory(a, armprivatedns.NewClientFactory)
-	a.dns = factory(a, armdns.NewClientFactory)
-	a.compute = factory(a, armcompute.NewClientFactory)
+	a.resources = newClient(a, armresources.NewClientFactory)
+	a.identities = newClient(a, armmsi.NewClientFactory)
+	a.authorization = newClient(a, armauthorization.NewClientFactory)
+	a.storage = newClient(a, armstorage.NewClientFactory)
+	a.privateDNS = newClient(a, armprivatedns.NewClientFactory)
+	a.dns = newClient(a, armdns.NewClientFactory)
 	return a
 }
 
-func factory[T any](a *Account, build func(string, azcore.TokenCredential, *arm.ClientOptions) (T, error)) T {
+// newClient also makes the network and compute clients, one by one: naming their
+// factories has the compiler instantiate thousands of pollers, which takes most of a minute.
+func newClient[T any](a *Account, build func(string, azcore.TokenCredential, *arm.ClientOptions) (T, error)) T {
 	return must(build(a.SubscriptionID, a.Token, a.ARM()))
 }
 

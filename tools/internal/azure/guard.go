@@ -87,7 +87,7 @@ func (c *Cloud) sameAsExisting() error {
 
 // noMachines asks Compute itself, since the general list of resources lags.
 func (c *Cloud) noMachines(ctx context.Context) error {
-	machines, err := access.All(ctx, c.compute.NewVirtualMachinesClient().NewListPager(c.managed.name, nil),
+	machines, err := access.All(ctx, newClient(c.Account, armcompute.NewVirtualMachinesClient).NewListPager(c.managed.name, nil),
 		func(page armcompute.VirtualMachinesClientListResponse) []*armcompute.VirtualMachine {
 			return page.Value
 		})

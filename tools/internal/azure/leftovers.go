@@ -89,7 +89,7 @@ func (c *Cloud) pointsHere(record armdns.RecordSetProperties, addresses []string
 }
 
 func (c *Cloud) publicAddresses(ctx context.Context) ([]string, error) {
-	ips, err := access.All(ctx, c.network.NewPublicIPAddressesClient().NewListPager(c.managed.name, nil),
+	ips, err := access.All(ctx, newClient(c.Account, armnetwork.NewPublicIPAddressesClient).NewListPager(c.managed.name, nil),
 		func(page armnetwork.PublicIPAddressesClientListResponse) []*armnetwork.PublicIPAddress {
 			return page.Value
 		})

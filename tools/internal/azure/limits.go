@@ -60,7 +60,7 @@ const addressesPerCluster = 2
 
 // roomForAddresses checks one region's public IP quota for its new clusters.
 func (a *Account) roomForAddresses(ctx context.Context, location string, fresh []*Cloud) (string, error) {
-	usages, err := access.All(ctx, a.network.NewUsagesClient().NewListPager(location, nil),
+	usages, err := access.All(ctx, newClient(a, armnetwork.NewUsagesClient).NewListPager(location, nil),
 		func(page armnetwork.UsagesClientListResponse) []*armnetwork.Usage { return page.Value })
 	if err != nil {
 		return "", fault.Warn("cannot tell whether %s has quota for the public IP addresses: %w", location, access.Describe(err))

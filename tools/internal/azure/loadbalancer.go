@@ -52,7 +52,7 @@ func (c *Cloud) loadBalancerSteps() []*graph.Step {
 }
 
 func (c *Cloud) newPublicIP() *resource[armnetwork.PublicIPAddress] {
-	client, group, name := c.network.NewPublicIPAddressesClient(), c.managed.name, c.infraID
+	client, group, name := newClient(c.Account, armnetwork.NewPublicIPAddressesClient), c.managed.name, c.infraID
 	return &resource[armnetwork.PublicIPAddress]{
 		cloud: c, title: "public IP " + name, id: c.networkID(group, "publicIPAddresses", name), in: c.managed, regional: true,
 		get: func(ctx context.Context) (armnetwork.PublicIPAddress, error) {
@@ -92,7 +92,7 @@ func (c *Cloud) newPublicIP() *resource[armnetwork.PublicIPAddress] {
 }
 
 func (c *Cloud) newLoadBalancer() *resource[armnetwork.LoadBalancer] {
-	client, group, name := c.network.NewLoadBalancersClient(), c.managed.name, c.infraID
+	client, group, name := newClient(c.Account, armnetwork.NewLoadBalancersClient), c.managed.name, c.infraID
 	return &resource[armnetwork.LoadBalancer]{
 		cloud: c, title: "load balancer " + name, id: c.networkID(group, "loadBalancers", name), in: c.managed, regional: true,
 		get: func(ctx context.Context) (armnetwork.LoadBalancer, error) {

@@ -68,7 +68,7 @@ func (a *Account) canSupply(ctx context.Context, own, all []demand) (string, err
 
 func (a *Account) findSize(ctx context.Context, location, name string) (*armcompute.ResourceSKU, error) {
 	sizes, err := a.sizes.get(location, func() ([]*armcompute.ResourceSKU, error) {
-		pager := a.compute.NewResourceSKUsClient().NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq '" + location + "'")})
+		pager := newClient(a, armcompute.NewResourceSKUsClient).NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq '" + location + "'")})
 		return access.All(ctx, pager, func(page armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return page.Value })
 	})
 	for _, size := range sizes {
@@ -125,7 +125,7 @@ func fits(size *armcompute.ResourceSKU, d demand) error {
 
 func (a *Account) withinQuota(ctx context.Context, location string, needed map[string]int64) error {
 	usages, err := a.usages.get(location, func() ([]*armcompute.Usage, error) {
-		return access.All(ctx, a.compute.NewUsageClient().NewListPager(location, nil),
+		return access.All(ctx, newClient(a, armcompute.NewUsageClient).NewListPager(location, nil),
 			func(page armcompute.UsageClientListResponse) []*armcompute.Usage { return page.Value })
 	})
 	faults := []error{access.Describe(err)}

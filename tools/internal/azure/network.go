@@ -114,7 +114,7 @@ func (c *Cloud) infraSteps() (steps []*graph.Step, link *graph.Step) {
 }
 
 func (c *Cloud) newNSG(group, name string, own ownership) *resource[armnetwork.SecurityGroup] {
-	client := c.network.NewSecurityGroupsClient()
+	client := newClient(c.Account, armnetwork.NewSecurityGroupsClient)
 	return &resource[armnetwork.SecurityGroup]{
 		cloud: c, title: "network security group " + name, id: c.networkID(group, "networkSecurityGroups", name), own: own, regional: true,
 		get: func(ctx context.Context) (armnetwork.SecurityGroup, error) {
@@ -142,7 +142,7 @@ func (c *Cloud) newNSG(group, name string, own ownership) *resource[armnetwork.S
 }
 
 func (c *Cloud) newVNet(group, name string, own ownership) *resource[armnetwork.VirtualNetwork] {
-	client, cidr := c.network.NewVirtualNetworksClient(), settings.VNetCIDR.Of(c.Settings)
+	client, cidr := newClient(c.Account, armnetwork.NewVirtualNetworksClient), settings.VNetCIDR.Of(c.Settings)
 	r := &resource[armnetwork.VirtualNetwork]{
 		cloud: c, title: "virtual network " + name, id: c.networkID(group, "virtualNetworks", name), own: own, regional: true,
 		get: func(ctx context.Context) (armnetwork.VirtualNetwork, error) {

@@ -32,7 +32,7 @@ func (c *Cloud) subnetStep() *graph.Step {
 			}
 			want.Properties.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: &n.nsg.id}
 			return finish(ctx, func() (*runtime.Poller[armnetwork.SubnetsClientCreateOrUpdateResponse], error) {
-				return c.network.NewSubnetsClient().BeginCreateOrUpdate(ctx, n.vnetGroup, n.vnetName, n.subnetName, want, nil)
+				return newClient(c.Account, armnetwork.NewSubnetsClient).BeginCreateOrUpdate(ctx, n.vnetGroup, n.vnetName, n.subnetName, want, nil)
 			})
 		},
 		Explain: func() []string {
