@@ -36,6 +36,13 @@ tasks:
 
       task --list shows every task. Without Task installed, type go tool task.'
 
+  init:
+    desc: Write .env, asking only what it cannot find out (PLATFORM=aws for AWS)
+    # Not on-platform, which reads the settings file: that may be missing or broken.
+    cmd:
+      task: exec
+      vars: {HELPER: '{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}', COMMAND: init}
+
   setup:
     desc: Create the cloud resources and the operator side by side, then the cluster
     cmd: {task: on-platform, vars: {COMMAND: setup}}
@@ -80,20 +87,44 @@ tasks:
     desc: Start the sandbox and run setup against it
     cmd: {task: 'sandbox:demo'}
 
+  version:
+    desc: Name this build of hcpkit
+    cmd: {task: exec, vars: {HELPER: prereq, COMMAND: version}}
+
+  dist:
+    desc: Write a release archive and its checksum to dist/ (DIST_TARGETS=linux/amd64,darwin/arm64)
+    cmds:
+      - task: from-source
+      - {task: exec, vars: {HELPER: dist, COMMAND: dist}}
+
+  docs:
+    desc: Regenerate .env.example, the reference and the "Under the hood" sections
+    cmds:
+      - task: from-source
+      - {task: exec, vars: {HELPER: docs, COMMAND: docs}}
+
   test:
     desc: Run every test
+    deps: [from-source]
     silent: true
     dir: '{{.TASKFILE_DIR}}'
     cmd: go test -count=1 -timeout=60m -ldflags='-s -w' ./...
 
   lint:
     desc: Run go vet, golangci-lint and shellcheck
+    deps: [from-source]
     silent: true
     dir: '{{.TASKFILE_DIR}}'
     cmds:
       - go vet ./...
       - golangci-lint run
       - shellcheck .ci/run
+
+  from-source:
+    internal: true
+    preconditions:
+      - sh: test -f {{shellQuote .TASKFILE_DIR}}/go.mod
+        msg: This task needs Go and hcpkit's source, which a release archive does not hold. Run it in a clone.
 
   # A release archive has no go.mod, and ships its helpers built.
   build:
@@ -111,6 +142,12 @@ tasks:
       - exclude: 'tools/**/*_test.go'
     generates: ['bin/{{.HELPER}}{{exeExt}}']
     cmds:
+      - |
+        command -v go >/dev/null || {
+          echo 'Go is not on PATH, and a clone of hcpkit builds its helpers with it.' >&2
+          echo 'Install Go, or use a release archive, which needs none.' >&2
+          exit 1
+        }
       - echo 'Building bin/{{.HELPER}} (the first build takes a few minutes)' >&2
       # Task has stored the checksum already, so an old helper must not survive a killed build.
       - rm -f bin/{{.HELPER}}{{exeExt}}

@@ -8,11 +8,12 @@ import (
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/fleet"
 	"hcpkit/tools/internal/lifecycle"
+	"hcpkit/tools/internal/wizard"
 )
 
 func main() {
 	p := aws.Platform
-	cli.Main(slices.Concat(lifecycle.Commands(p), fleet.Commands(p), []cli.Command{
+	cli.Main(slices.Concat(lifecycle.Commands(p), fleet.Commands(p), wizard.Commands(aws.Wizard), []cli.Command{
 		lifecycle.ApplyPhases(p, "aws:oidc", "aws:infra", aws.PhaseOIDC),
 		lifecycle.ApplyPhases(p, "aws:infra", "aws:iam", aws.PhaseInfra),
 		lifecycle.ApplyPhases(p, "aws:iam", "aws:verify", aws.PhaseIAM),

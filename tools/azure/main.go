@@ -10,11 +10,13 @@ import (
 	"hcpkit/tools/internal/doctor"
 	"hcpkit/tools/internal/fleet"
 	"hcpkit/tools/internal/lifecycle"
+	"hcpkit/tools/internal/wizard"
 )
 
 func main() {
 	cli.Main(slices.Concat(
 		azure.Commands(),
+		wizard.Commands(azure.Wizard),
 		lifecycle.Commands(azure.Platform),
 		day2.CloudCommands(azure.Platform),
 		doctor.Commands(azure.Platform),

@@ -8,6 +8,7 @@ import (
 
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/version"
 )
 
 func main() {
@@ -15,6 +16,7 @@ func main() {
 		cli.Command{Name: "readable", Run: readable},
 		cli.Command{Name: "platform", Run: printPlatform},
 		cli.Command{Name: "with-dns", Run: withDNS},
+		cli.Command{Name: "version", Standalone: true, Run: printVersion},
 	)
 }
 
@@ -38,6 +40,15 @@ func printPlatform(_ context.Context, s *cli.Session) error {
 func withDNS(_ context.Context, s *cli.Session) error {
 	if !s.Settings.IsSet(settings.ExternalDNSDomain.Setting) {
 		return cli.ErrReported
+	}
+	return nil
+}
+
+func printVersion(_ context.Context, s *cli.Session) error {
+	if build := version.Current(); s.Report.JSON {
+		s.Report.Record(build)
+	} else {
+		s.Report.Print("hcpkit %s (%s, %s)", build.Version, build.Platform, build.Go)
 	}
 	return nil
 }

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
@@ -53,12 +51,6 @@ func onlyAbout(own []*settings.Setting, checks []check.Check) (kept []check.Chec
 	return kept
 }
 
-// root is hcpkit's folder, whose bin/ holds this program.
-func root() (string, error) {
-	self, err := os.Executable()
-	return filepath.Dir(filepath.Dir(self)), err
-}
-
 func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 	config, err := configure(ctx, s)
 	if err != nil {
@@ -74,7 +66,7 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 			return "", err
 		}
 	}
-	dir, err := root()
+	dir, err := cli.Root()
 	if err != nil {
 		return "", err
 	}

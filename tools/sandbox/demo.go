@@ -58,7 +58,7 @@ func karmadaDemo(ctx context.Context, s *cli.Session) error {
 
 // rehearse runs one task of a demo.
 func rehearse(ctx context.Context, s *cli.Session, folder stage.Folder, demo string, words ...string) error {
-	dir, err := root()
+	dir, err := cli.Root()
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,10 @@ var Platform = platform.Platform{
 	ExternalDNS: newExternalDNS,
 }
 
-const signInCheck = "azure/sign-in"
+const (
+	signInCheck         = "azure/sign-in"
+	unknownSubscription = "unknown"
+)
 
 // Account is one subscription.
 type Account struct {
@@ -80,7 +83,7 @@ func Connect(v *settings.Values, transport http.RoundTripper) *Account {
 		groups: map[string]*group{}, accounts: map[string]*storageAccount{}, described: map[*graph.Step]bool{},
 	}
 	// The SDK refuses to build a request without one, which would hide the sign-in's fault.
-	a.SubscriptionID = cmp.Or(a.SubscriptionID, "unknown")
+	a.SubscriptionID = cmp.Or(a.SubscriptionID, unknownSubscription)
 	a.raw = must(arm.NewClient("hcpkit", "v1.0.0", a.Token, a.ARM()))
 	a.subscriptions = must(armsubscriptions.NewClient(a.Token, a.ARM()))
 	a.resources = newClient(a, armresources.NewClientFactory)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -58,6 +59,12 @@ func Main(commands ...Command) {
 	}
 	stop()
 	os.Exit(code)
+}
+
+// Root is hcpkit's folder, whose bin/ holds this program.
+func Root() (string, error) {
+	self, err := os.Executable()
+	return filepath.Dir(filepath.Dir(self)), err
 }
 
 // enterUsersFolder undoes Task's change of folder, so that relative paths mean what the user meant.

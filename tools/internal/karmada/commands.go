@@ -147,7 +147,10 @@ func kubeconfig(ctx context.Context, s *cli.Session) error {
 		}
 	}
 	if s.Report.JSON {
-		s.Report.Record(map[string]string{"kubeconfig": path, "server": plane.Config.Host})
+		s.Report.Record(struct {
+			Kubeconfig string `json:"kubeconfig"`
+			Server     string `json:"server"`
+		}{path, plane.Config.Host})
 	} else {
 		s.Report.Print("%s", path)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,14 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"hcpkit/tools/internal/apicrds"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/stage"
 )
-
-const apiModule = "github.com/openshift/hypershift/api"
-
-// realCRDs are those whose schema judges what hcpkit sends.
-var realCRDs = []string{"hostedclusters.hypershift.openshift.io", "nodepools.hypershift.openshift.io"}
 
 // openKinds are installed with a schema that accepts anything, always or for one platform.
 var openKinds = []struct{ platform, group, kinds string }{
@@ -45,7 +40,7 @@ func CopyCRDs(ctx context.Context, root, from string, folder stage.Folder) error
 	if err := os.MkdirAll(folder.Path(stage.CRDFolder), 0o700); err != nil {
 		return err
 	}
-	missing := slices.Clone(realCRDs)
+	missing := slices.Clone(apicrds.Names)
 	for _, path := range paths {
 		crds, err := readCRDs(path)
 		if err != nil {
@@ -89,17 +84,7 @@ func crdFiles(ctx context.Context, root, from string) (paths []string, err error
 		}
 		return paths, nil
 	}
-	cmd := exec.CommandContext(ctx, "go", "list", "-f", "{{.Dir}}", "-find", apiModule+"/hypershift/v1beta1")
-	var complaint bytes.Buffer
-	cmd.Dir, cmd.Stderr = root, &complaint
-	dir, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("find the CRDs in %s (without Go, set SANDBOX_CRDS to a folder that holds them): %w\n%s", apiModule, err, &complaint)
-	}
-	for _, name := range realCRDs {
-		paths = append(paths, filepath.Join(strings.TrimSpace(string(dir)), "zz_generated.featuregated-crd-manifests", name, "AAA_ungated.yaml"))
-	}
-	return paths, nil
+	return apicrds.Files(ctx, root)
 }
 
 func readCRDs(path string) (crds []*extv1.CustomResourceDefinition, err error) {
@@ -130,7 +115,7 @@ func (c *command) crds(folder stage.Folder) (crds []*extv1.CustomResourceDefinit
 			crds = append(crds, kubeapi.OpenCRD(schema.GroupVersionKind{Group: open.group, Version: "v1beta1", Kind: kind}, extv1.NamespaceScoped))
 		}
 	}
-	for _, name := range realCRDs {
+	for _, name := range apicrds.Names {
 		found, err := readCRDs(crdPath(folder, name))
 		if err != nil {
 			return nil, err

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"hcpkit/tools/internal/fault"
 )
 
 // builtMinor and builtVersion are those of k8s.io/kubernetes in kubebuild/go.mod.
@@ -66,6 +68,10 @@ func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
 			return set, err
 		}
 		fmt.Fprintf(progress, "That failed: %v\n", err)
+	}
+	if _, err := os.Stat(source); err != nil {
+		return Set{}, fault.New("the sandbox needs etcd, kube-apiserver and kube-controller-manager, and only a clone of hcpkit with Go can build them").
+			Fix("Install micromamba, with which the sandbox gets them from conda-forge, or set KUBEBUILDER_ASSETS to a folder that holds all three.")
 	}
 	fmt.Fprintf(progress, "Building etcd and Kubernetes %s into %s, once. This takes 10 to 20 minutes on 2 cores.\n", builtVersion, built)
 	set, err := fill(built, func() error { return build(ctx, source, filepath.Join(built, "bin")) })

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"hcpkit/tools/internal/azure"
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/lifecycle"
+	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+)
+
+// exampleFolder does not exist, so no kubeconfig, credential or key of this machine is read.
+const exampleFolder = "/hcpkit-example"
+
+var exampleSettings = map[*settings.Setting]string{
+	settings.Prefix.Setting:         "demo",
+	settings.ParentDNSZone.Setting:  "example.com",
+	settings.ReleaseImage.Setting:   "4.21.0",
+	settings.SubscriptionID.Setting: "00000000-0000-0000-0000-000000000000",
+	settings.TenantID.Setting:       "11111111-1111-1111-1111-111111111111",
+	settings.AzureCreds.Setting:     "azure-credentials.json",
+	settings.MgmtKubeconfig.Setting: "management.kubeconfig",
+}
+
+// hood is an "Under the hood" section: some steps of setup, and their equivalent commands.
+type hood struct {
+	section, task string
+	pick          graph.Selector
+	// shown, if not 0, cuts off steps that only repeat the first ones.
+	shown int
+}
+
+var hoods = []hood{
+	{"hood-keys", "prereq:keys", func(s *graph.Step) bool { return strings.HasPrefix(s.Name, "prereq/") }, 0},
+	{"hood-oidc", "azure:oidc", graph.InPhase(azure.PhaseOIDC), 0},
+	{"hood-identities", "azure:identities", graph.InPhase(azure.PhaseIdentities), 1},
+	{"hood-federated-creds", "azure:federated-creds", graph.InPhase(azure.PhaseCredentials), 1},
+	{"hood-infra", "azure:infra", graph.InPhase(azure.PhaseInfra), 0},
+	{"hood-roles", "azure:roles", graph.InPhase(azure.PhaseRoles), 1},
+	{"hood-operator", "mgmt:install", graph.InPhase(mgmt.Phase), 0},
+	{"hood-cluster", "cluster:create", graph.InPhase(cluster.Phase), 0},
+}
+
+type offline struct{}
+
+func (offline) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("the docs are written without a network")
+}
+
+// exampleSteps are those of setup, in order. None has looked, so each explains a first run.
+func exampleSteps(ctx context.Context) ([]*graph.Step, error) {
+	v := settings.New(exampleFolder)
+	for s, text := range exampleSettings {
+		v = v.With(settings.Given{Name: s.Name, Text: text, Origin: "the example"})
+	}
+	p := azure.Platform
+	p.Connect = func(v *settings.Values, _ *http.Transport) platform.Account { return azure.Connect(v, offline{}) }
+	session := &cli.Session{Settings: v, Report: report.New(io.Discard, io.Discard, false)}
+	whole, err := graph.New(lifecycle.Open(ctx, session, p).Setup().Steps)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(whole.Steps(), func(s *graph.Step) bool { return s.Explain == nil }), nil
+}
+
+func underTheHood(ctx context.Context) (map[string]string, error) {
+	all, err := exampleSteps(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sections := map[string]string{}
+	for _, h := range hoods {
+		steps := slices.DeleteFunc(slices.Clone(all), func(s *graph.Step) bool { return !h.pick(s) })
+		if len(steps) == 0 {
+			return nil, fmt.Errorf("section %s matches no step of setup", h.section)
+		}
+		rest := ""
+		if h.shown > 0 && len(steps) > h.shown {
+			rest = "\n# The remaining steps:\n"
+			for _, step := range steps[h.shown:] {
+				rest += "#   " + step.Title + "\n"
+			}
+			steps = steps[:h.shown]
+		}
+		script := strings.ReplaceAll(report.Commands(steps, false)+rest, exampleFolder+"/", "")
+		// The fence is not sh, which marks the commands that a reader runs.
+		sections[h.section] = fmt.Sprintf("<details>\n<summary>What <code>task %s</code> does, as commands</summary>\n\n```bash\n%s```\n\n</details>", h.task, script)
+	}
+	return sections, nil
+}
