@@ -1,0 +1,100 @@
+package externaldns
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+func TestOnAManagementClusterThatIsInUse(t *testing.T) {
+	r, stage := start(t), stages(t)
+	const dnsWriter = "Microsoft.Network/dnszones/*"
+	var (
+		wrongSecret = r.externalDNSCreds(t, func(file map[string]string) { file["aadClientSecret"] = "not-the-secret" }, dnsWriter)
+		wrongGroup  = r.externalDNSCreds(t, func(file map[string]string) { file["resourceGroup"] = "elsewhere" }, dnsWriter)
+		onlyReads   = r.externalDNSCreds(t, nil, "*/read")
+		own         = r.externalDNSCreds(t, nil, dnsWriter, "Microsoft.Authorization/*/read")
+		noDNSRole   = r.holding(t, true, "azure-role.json")
+		noGraph     = r.holding(t, false, "azure-role.json", "azure-role-external-dns.json")
+		before      = r.Inventory(t)
+		ownerID     = func(t *testing.T) string {
+			args := r.deployment(t).Spec.Template.Spec.Containers[0].Args
+			return args[slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--txt-owner-id=") })]
+		}
+		firstOwnerID string
+	)
+
+	stage("mistakes are refused before any write", func(t *testing.T) {
+		for why, setting := range map[string]string{
+			"would hide its names":          "EXTERNAL_DNS_DOMAIN=" + parent,
+			"private zone demo-hc.":         "EXTERNAL_DNS_DOMAIN=api.demo-hc." + parent,
+			"selects no zone: neither":      "EXTERNAL_DNS_DOMAIN=hcp.example.org",
+			"AADSTS7000215":                 wrongSecret,
+			"would look in group elsewhere": wrongGroup,
+			"may not write records":         onlyReads,
+			"absent.json":                   "EXTERNAL_DNS_CREDS=absent.json",
+			"azure-role-external-dns.json":  noDNSRole,
+			"Application.ReadWrite.OwnedBy": noGraph,
+		} {
+			result := r.refuses(t, why, "setup-with-dns", setting)
+			require.NotContains(t, result.String(), "not-the-secret")
+		}
+		undo := r.put(t, parent, "hcp", armdns.RecordTypeNS, "ns1.example.net.")
+		r.refuses(t, "already delegates", "validate", "EXTERNAL_DNS_DOMAIN="+domain)
+		undo()
+		undo = r.put(t, parent, "www.hcp", armdns.RecordTypeCNAME, "example.net")
+		r.refuses(t, "cannot work beside a delegation", "mgmt:setup-with-dns")
+		undo()
+	})
+
+	stage("the upgrade that a refusal gives adds External DNS", func(t *testing.T) {
+		r.Must(t, "mgmt:install")
+		require.Contains(t, r.With("AZURE_CREDS=absent.json").Must(t, "mgmt:upgrade").Stderr, "Nothing to change", "without DNS it needs no cloud")
+		refusal := r.refuses(t, "has no External DNS", "setup-with-dns")
+		command := regexp.MustCompile("`(?:go tool )?task (mgmt:upgrade[^`]*)`").FindStringSubmatch(refusal.String())
+		require.NotNil(t, command, refusal)
+
+		lost := azurecloud.Fault{Status: http.StatusServiceUnavailable, After: true}
+		r.SetFaults(t,
+			harness.Fault{Service: azurecloud.Graph, Method: http.MethodPost, Path: "applications$", Times: 1, Fault: lost},
+			harness.Fault{Service: azurecloud.Graph, Method: http.MethodPost, Path: "servicePrincipals$", Times: 1, Fault: lost},
+			harness.Fault{Method: http.MethodPut, Path: "(?i)dnszones/" + domain + "$", Times: 1, Fault: lost},
+			harness.Fault{Method: http.MethodPut, Path: "/NS/hcp$", Times: 1, Fault: lost})
+		r.Must(t, strings.Fields(command[1])...)
+		require.Len(t, r.applications(t), 1)
+		firstOwnerID = ownerID(t)
+		r.refuses(t, "not for other."+parent, "setup-with-dns", "EXTERNAL_DNS_DOMAIN=other."+parent)
+		r.Must(t, "setup-with-dns")
+	})
+
+	stage("an existing cluster's host names cannot change", func(t *testing.T) {
+		r.Must(t, "setup", "PREFIX=plain")
+		require.Contains(t, r.refuses(t, "spec.services", "setup-with-dns", "PREFIX=plain").String(), "immutable")
+		r.Must(t, "--yes", "teardown", "PREFIX=plain")
+	})
+
+	stage("teardown and cleanup leave nothing", func(t *testing.T) {
+		r.Must(t, "--yes", "teardown")
+		require.Empty(t, r.inZone(t, domain))
+		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
+		requireSame(t, before, r.Inventory(t))
+	})
+
+	stage("the user's own credentials need no Graph, and the owner ID is the same", func(t *testing.T) {
+		r.User = r.With(noGraph)
+		r.Must(t, "mgmt:setup-with-dns", own)
+		require.Equal(t, firstOwnerID, ownerID(t))
+		require.Contains(t, r.Must(t, "mgmt:install-with-external-dns").Stderr, "Nothing to change")
+		r.refuses(t, "your own credentials", "dns:rotate-credentials")
+		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
+		requireSame(t, before, r.Inventory(t))
+	})
+}
