@@ -24,3 +24,7 @@ tasks:
   operator:uninstall:
     desc: Remove the ExternalDNS Operator that hcpkit installed
     cmd: {task: ':run', vars: {HELPER: mgmt, COMMAND: 'dns:operator:uninstall'}}
+
+  rotate-credentials:
+    desc: Replace the secret of the hosted clusters' external-dns, and revoke the old one
+    cmd: {task: ':on-platform', vars: {COMMAND: 'dns:rotate-credentials'}}
