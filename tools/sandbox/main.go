@@ -21,6 +21,7 @@ func main() {
 		cli.Command{Name: "down", Standalone: true, Run: down},
 		cli.Command{Name: "status", Standalone: true, Run: status},
 		cli.Command{Name: "demo", Standalone: true, Run: demo},
+		cli.Command{Name: "bench", Standalone: true, Run: benchmark},
 		cli.Command{Name: "break", Standalone: true, Run: breakCluster},
 		cli.Command{Name: "daemon", Standalone: true, Run: inFolder(func(ctx context.Context, _ *cli.Session, folder stage.Folder) error {
 			return daemon.Serve(ctx, folder)

@@ -179,6 +179,6 @@ func (c *Client) ObjectStep(name string, want client.Object, needs ...string) *g
 		Apply:         func(ctx context.Context, _ graph.State) error { return c.Ensure(ctx, fresh()) },
 		Remove:        func(ctx context.Context) error { return c.DiscardAndWait(ctx, fresh()) },
 		Explain:       func() []string { return ExplainCreate(want) },
-		ExplainRemove: func() []string { return []string{OC(want, "delete")} },
+		ExplainRemove: func() []string { return []string{OC(want, "delete", "--ignore-not-found")} },
 	}
 }

@@ -22,6 +22,9 @@ const (
 	fastTime = 15 * time.Millisecond
 )
 
+// CreationTime is how long the azure profile takes to create an item of a type.
+func CreationTime(typ string) time.Duration { return cmp.Or(value(kindOf(typ)).putTime, writeTime) }
+
 func (c *Cloud) duration(modelled time.Duration) time.Duration {
 	if c.config.Durations {
 		return cmp.Or(modelled, writeTime)

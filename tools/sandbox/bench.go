@@ -1,0 +1,49 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/sandbox/internal/bench"
+)
+
+// benchmark prints every figure that it got, even after a failure, and fails unless all hold.
+func benchmark(ctx context.Context, s *cli.Session) error {
+	if _, err := configure(ctx, s); err != nil {
+		return err
+	}
+	dir, err := root()
+	if err != nil {
+		return err
+	}
+	suites := settings.BenchSuites.Of(s.Settings)
+	wants := func(suite string) bool { return len(suites) == 0 || slices.Contains(suites, suite) }
+	if _, err := exec.LookPath("az"); err != nil && (wants("fast") || wants("azure")) {
+		return fault.New("the baseline is run by az, which is not on PATH").Fix("Install the Azure CLI, or set SUITES=start.")
+	}
+	if wants("start") && !files.Exists(filepath.Join(dir, "go.mod")) {
+		return fault.New("the start suite watches what gets built, and %s has no sources", dir).Fix("Run it in a checkout, or set SUITES=fast,azure.")
+	}
+	b := &bench.Bench{Root: dir, Task: cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), Say: s.Report.Say}
+	s.Report.Say("Measuring on %s/%s with %s. Azure's delays are modelled.", runtime.GOOS, runtime.GOARCH, report.Count(runtime.NumCPU(), "processor"))
+	err = b.Run(ctx, suites)
+	if len(b.Rows) > 0 {
+		report.Table(s.Report, []string{"MEASURE", "FIGURE", "REACH", "HOLDS"}, b.Rows, func(row bench.Row) []string {
+			return []string{row.Measure, row.Figure, row.Reach, map[bool]string{true: "yes", false: "NO"}[row.Holds]}
+		})
+	}
+	if slices.ContainsFunc(b.Rows, func(row bench.Row) bool { return !row.Holds }) {
+		err = errors.Join(err, fault.New("not every figure holds").Fix("Measure again on an idle machine; docs/performance.md says where the time goes."))
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/sandbox/internal/azcli"
+	"hcpkit/tools/sandbox/internal/daemon"
+	"hcpkit/tools/sandbox/internal/process"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+// user runs the tasks of a checkout from a folder, with none of the caller's settings.
+type user struct {
+	task, root, dir string
+	environ         []string
+}
+
+// finished is what a task left.
+type finished struct {
+	stdout string
+	took   time.Duration
+	// peak is the largest resident size of Task or any one helper, in bytes.
+	peak int64
+}
+
+func (u user) with(environ ...string) user {
+	u.environ = slices.Concat(u.environ, environ)
+	return u
+}
+
+func (u user) run(ctx context.Context, args ...string) (f finished, err error) {
+	cmd := exec.CommandContext(ctx, u.task, append([]string{"--taskfile", filepath.Join(u.root, "Taskfile.yml")}, args...)...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.dir, slices.Concat(process.Scrub(os.Environ()), []string{"PWD=" + u.dir}, u.environ), time.Second
+	start := time.Now()
+	if f.stdout, err = process.Output(cmd); err != nil {
+		err = fmt.Errorf("%s: %w", strings.Join(args, " "), err)
+	}
+	if f.took = time.Since(start); cmd.ProcessState != nil {
+		if f.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+			f.peak *= 1024
+		}
+	}
+	return f, err
+}
+
+// box is a running sandbox, and a user of it.
+type box struct {
+	user
+	bench  *Bench
+	folder stage.Folder
+}
+
+// inSandbox starts a sandbox for the time of use. Its lease ends it if the bench is killed.
+func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*box) error) (err error) {
+	b.Say("Starting a sandbox with the %s profile.", profile)
+	dir, err := os.MkdirTemp(b.dir, profile)
+	if err != nil {
+		return err
+	}
+	lease := flock.New(filepath.Join(dir, "lease"))
+	if err := lease.Lock(); err != nil {
+		return err
+	}
+	defer lease.Close()
+	folder := stage.Folder(filepath.Join(dir, "sandbox"))
+	defer func() {
+		_, stopping := daemon.Down(context.WithoutCancel(ctx), folder)
+		err = errors.Join(err, stopping)
+	}()
+	if err := daemon.Up(ctx, b.Root, daemon.Config{Lease: lease.Path(), Options: stage.Options{Folder: folder, Profile: profile}}, io.Discard); err != nil {
+		return err
+	}
+	return use(&box{user{b.Task, b.Root, dir, []string{"ENV_FILE=" + folder.Path(stage.EnvFile)}}, b, folder})
+}
+
+// newCluster shares nothing with earlier ones, not even the storage account. Its key is made beforehand.
+func (x *box) newCluster(ctx context.Context, prefix string) (user, error) {
+	path := filepath.Join(x.bench.dir, "signer.private")
+	if !files.Exists(path) {
+		key, err := signing.Generate(ctx)
+		if err != nil {
+			return user{}, err
+		}
+		if err := files.Write(path, signing.PrivatePEM(key)); err != nil {
+			return user{}, err
+		}
+	}
+	return x.with("PREFIX="+prefix, "PERSISTENT_RG_NAME="+prefix+"-common", "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+path), nil
+}
+
+// measure runs a task for one cluster, and counts its memory.
+func (x *box) measure(ctx context.Context, u user, args ...string) (time.Duration, error) {
+	f, err := u.run(ctx, args...)
+	x.bench.peak = max(x.bench.peak, f.peak)
+	return f.took, err
+}
+
+func (x *box) login(ctx context.Context) (*azcli.CLI, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return azcli.Login(ctx, x.folder, self, filepath.Join(x.dir, "az"))
+}
+
+// baseline times the Azure part of the explain script, and checks that it did all that the task would have.
+func (x *box) baseline(ctx context.Context, az *azcli.CLI) (time.Duration, error) {
+	x.bench.Say("Running the baseline with az %s. It takes some minutes.", az.Version)
+	u, err := x.newCluster(ctx, "baseline")
+	if err != nil {
+		return 0, err
+	}
+	script, err := u.run(ctx, "azure:all", "EXPLAIN=1")
+	if err != nil {
+		return 0, err
+	}
+	took, err := timed(func() error { return az.Script(ctx, script.stdout) })
+	if err != nil {
+		return 0, err
+	}
+	steps, err := u.plan(ctx, "azure:all")
+	for _, s := range steps {
+		if s.Action != "none" {
+			err = errors.Join(err, fmt.Errorf("the baseline left %s undone", s.Step))
+		}
+	}
+	return took, err
+}
+
+var writeRequest = regexp.MustCompile(`"method":"(PUT|PATCH|DELETE)"`)
+
+// azureWrites counts those that the stand-in has been sent.
+func (x *box) azureWrites() (int, error) {
+	log, err := os.ReadFile(x.folder.Path(stage.RequestsFile))
+	return len(writeRequest.FindAll(log, -1)), err
+}
