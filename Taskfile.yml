@@ -111,7 +111,7 @@ tasks:
     cmd: go test -count=1 -timeout=60m -ldflags='-s -w' ./...
 
   bench:
-    desc: Measure speed and memory in the sandbox, against the real az (about 12 minutes)
+    desc: Measure speed and memory in the sandbox, against the real az (SUITES= picks a part)
     # Building is not what is measured, so it comes first.
     deps: [{task: build, for: [sandbox, prereq, azure, mgmt], vars: {HELPER: '{{.ITEM}}'}}]
     cmd: {task: exec, vars: {HELPER: sandbox, COMMAND: bench}}

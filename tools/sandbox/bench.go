@@ -31,8 +31,8 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 	if _, err := exec.LookPath("az"); err != nil && (wants("fast") || wants("azure")) {
 		return fault.New("the baseline is run by az, which is not on PATH").Fix("Install the Azure CLI, or set SUITES=start.")
 	}
-	if wants("start") && !files.Exists(filepath.Join(dir, "go.mod")) {
-		return fault.New("the start suite watches what gets built, and %s has no sources", dir).Fix("Run it in a checkout, or set SUITES=fast,azure.")
+	if (wants("start") || wants("fleet")) && !files.Exists(filepath.Join(dir, "go.mod")) {
+		return fault.New("the start and fleet suites need the sources, and %s has none", dir).Fix("Run it in a checkout, or set SUITES=fast,azure.")
 	}
 	b := &bench.Bench{Root: dir, Task: cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), Say: s.Report.Say}
 	s.Report.Say("Measuring on %s/%s with %s. Azure's delays are modelled.", runtime.GOOS, runtime.GOARCH, report.Count(runtime.NumCPU(), "processor"))

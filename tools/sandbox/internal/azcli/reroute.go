@@ -54,21 +54,15 @@ func Reroute(ctx context.Context, folder stage.Folder, args []string) error {
 	}
 	c.subscription = "/subscriptions/" + p.SubscriptionID
 	c.read = func(target string, into any) error { return get(ctx, client, target, into) }
-	writes := translate(c)
+	w := translate(c)
 	if err := c.finish(); err != nil {
 		return err
 	}
-	for _, w := range writes {
-		if err := w.send(ctx, program); err != nil {
-			return err
-		}
-		if w.method == http.MethodPut {
-			if err := awaitProvisioning(ctx, client, w.target); err != nil {
-				return err
-			}
-		}
+	// The reply is the end of a deletion of a record, and of a role assignment.
+	if err := w.send(ctx, program); err != nil || w.method != http.MethodPut || strings.Contains(w.target, assignments) {
+		return err
 	}
-	return nil
+	return awaitProvisioning(ctx, client, w.target)
 }
 
 // write is a request to Resource Manager. target is a path with its api-version.
@@ -126,9 +120,6 @@ func get(ctx context.Context, client *arm.Client, target string, into any) error
 }
 
 func awaitProvisioning(ctx context.Context, client *arm.Client, target string) error {
-	if strings.Contains(target, assignments) {
-		return nil // Its reply is its end.
-	}
 	return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var live struct {
 			Properties struct{ ProvisioningState string }

@@ -17,25 +17,25 @@ const (
 )
 
 // translations take every value from the command line, so a wrong or missing one shows as drift.
-var translations = map[string]func(*command) []write{
-	"network nsg create": func(c *command) []write {
+var translations = map[string]func(*command) write{
+	"network nsg create": func(c *command) write {
 		return put(c.id("networkSecurityGroups", "--name")+networkAPI, armnetwork.SecurityGroup{Location: c.text("--location"), Tags: c.tags()})
 	},
-	"network vnet create": func(c *command) []write {
+	"network vnet create": func(c *command) write {
 		return put(c.id("virtualNetworks", "--name")+networkAPI, armnetwork.VirtualNetwork{
 			Location: c.text("--location"), Tags: c.tags(), Properties: &armnetwork.VirtualNetworkPropertiesFormat{
 				AddressSpace: &armnetwork.AddressSpace{AddressPrefixes: to.SliceOfPtrs(c.list("--address-prefixes")...)},
 			},
 		})
 	},
-	"network vnet subnet create": func(c *command) []write {
+	"network vnet subnet create": func(c *command) write {
 		return put(c.id("virtualNetworks", "--vnet-name")+"/subnets/"+*c.text("--name")+networkAPI, armnetwork.Subnet{
 			Properties: &armnetwork.SubnetPropertiesFormat{
 				AddressPrefix: c.text("--address-prefixes"), NetworkSecurityGroup: &armnetwork.SecurityGroup{ID: c.text("--network-security-group")},
 			},
 		})
 	},
-	"network public-ip create": func(c *command) []write {
+	"network public-ip create": func(c *command) write {
 		return put(c.id("publicIPAddresses", "--name")+networkAPI, armnetwork.PublicIPAddress{
 			Location: c.text("--location"), Tags: c.tags(), SKU: &armnetwork.PublicIPAddressSKU{Name: (*armnetwork.PublicIPAddressSKUName)(c.text("--sku"))},
 			Properties: &armnetwork.PublicIPAddressPropertiesFormat{
@@ -44,7 +44,7 @@ var translations = map[string]func(*command) []write{
 			},
 		})
 	},
-	"network lb create": func(c *command) []write {
+	"network lb create": func(c *command) write {
 		return put(c.id("loadBalancers", "--name")+networkAPI, armnetwork.LoadBalancer{
 			Location: c.text("--location"), Tags: c.tags(), SKU: &armnetwork.LoadBalancerSKU{Name: (*armnetwork.LoadBalancerSKUName)(c.text("--sku"))},
 			Properties: &armnetwork.LoadBalancerPropertiesFormat{
@@ -58,7 +58,7 @@ var translations = map[string]func(*command) []write{
 			},
 		})
 	},
-	"network lb probe create": func(c *command) []write {
+	"network lb probe create": func(c *command) write {
 		return c.changeBalancer(func(_ string, lb *armnetwork.LoadBalancerPropertiesFormat) {
 			lb.Probes = append(lb.Probes, &armnetwork.Probe{Name: c.text("--name"), Properties: &armnetwork.ProbePropertiesFormat{
 				Protocol: (*armnetwork.ProbeProtocol)(c.text("--protocol")), Port: c.number("--port"), RequestPath: c.text("--path"),
@@ -66,7 +66,7 @@ var translations = map[string]func(*command) []write{
 			}})
 		})
 	},
-	"network lb outbound-rule create": func(c *command) []write {
+	"network lb outbound-rule create": func(c *command) write {
 		return c.changeBalancer(func(id string, lb *armnetwork.LoadBalancerPropertiesFormat) {
 			lb.OutboundRules = append(lb.OutboundRules, &armnetwork.OutboundRule{Name: c.text("--name"), Properties: &armnetwork.OutboundRulePropertiesFormat{
 				Protocol: (*armnetwork.LoadBalancerOutboundRuleProtocol)(c.text("--protocol")), AllocatedOutboundPorts: c.number("--outbound-ports"),
@@ -76,18 +76,18 @@ var translations = map[string]func(*command) []write{
 			}})
 		})
 	},
-	"network private-dns link vnet create": func(c *command) []write {
+	"network private-dns link vnet create": func(c *command) write {
 		return put(c.id("privateDnsZones", "--zone-name")+"/virtualNetworkLinks/"+*c.text("--name")+"?api-version=2020-06-01", armprivatedns.VirtualNetworkLink{
 			Location: new("global"), Tags: c.tags(), Properties: &armprivatedns.VirtualNetworkLinkProperties{
 				VirtualNetwork: &armprivatedns.SubResource{ID: c.text("--virtual-network")}, RegistrationEnabled: c.truth("--registration-enabled"),
 			},
 		})
 	},
-	"network dns record-set a delete": func(c *command) []write {
+	"network dns record-set a delete": func(c *command) write {
 		c.list("--yes")
-		return []write{{method: http.MethodDelete, target: c.id("dnszones", "--zone-name") + "/A/" + *c.text("--name") + "?api-version=2018-05-01"}}
+		return write{method: http.MethodDelete, target: c.id("dnszones", "--zone-name") + "/A/" + *c.text("--name") + "?api-version=2018-05-01"}
 	},
-	"role assignment create": func(c *command) []write {
+	"role assignment create": func(c *command) write {
 		return put(*c.text("--scope")+assignments+uuid.NewString()+authorizationAPI, armauthorization.RoleAssignmentCreateParameters{
 			Properties: &armauthorization.RoleAssignmentProperties{
 				RoleDefinitionID: new(c.subscription + "/providers/Microsoft.Authorization/roleDefinitions/" + *c.text("--role")),
@@ -96,22 +96,16 @@ var translations = map[string]func(*command) []write{
 			},
 		})
 	},
-	"role assignment delete": func(c *command) (writes []write) {
-		for _, id := range c.list("--ids") {
-			writes = append(writes, write{method: http.MethodDelete, target: id + authorizationAPI})
-		}
-		return writes
-	},
 }
 
-func put(target string, body any) []write { return []write{{http.MethodPut, target, body}} }
+func put(target string, body any) write { return write{http.MethodPut, target, body} }
 
 func (c *command) id(kind, nameOption string) string {
 	return c.subscription + "/resourceGroups/" + *c.text("--resource-group") + "/providers/Microsoft.Network/" + kind + "/" + *c.text(nameOption)
 }
 
 // changeBalancer writes the whole load balancer back, since its parts have no address of their own.
-func (c *command) changeBalancer(change func(id string, lb *armnetwork.LoadBalancerPropertiesFormat)) []write {
+func (c *command) changeBalancer(change func(id string, lb *armnetwork.LoadBalancerPropertiesFormat)) write {
 	id, lb := c.id("loadBalancers", "--lb-name"), armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{}}
 	c.faults = append(c.faults, c.read(id+networkAPI, &lb))
 	change(id, lb.Properties)

@@ -28,6 +28,7 @@ var suites = []struct {
 	{"start", measureStart},
 	{"fast", measureFastProfile},
 	{"azure", measureAzureProfile},
+	{"fleet", measureFleets},
 }
 
 // Bench is one run.

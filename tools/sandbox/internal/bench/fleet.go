@@ -1,0 +1,52 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+
+	"hcpkit/tools/sandbox/internal/process"
+)
+
+// fleetReaches are the metrics that the fleet's Go benchmarks report, each with its upper limit.
+var fleetReaches = []struct {
+	metric, measure, unit string
+	limit                 float64
+}{
+	{"x-floor", "50 clusters until Available", "x their floor", 1.2},
+	{"peak-MB", "peak memory, 50 clusters", "MB", 300},
+	{"x-requests", "planning 500", "x the requests of 50", 12},
+	{"x-CPU", "planning 500", "x the CPU time of 50", 12},
+}
+
+func measureFleets(ctx context.Context, b *Bench) error {
+	b.Say("Running the fleet's benchmarks. They take about 20 minutes.")
+	cmd := exec.CommandContext(ctx, "go", "test", "-run=^$", "-bench=^Benchmark(Fifty|Plan)$", "-benchtime=1x", "-timeout=0", "./tools/sandbox/journeys/fleet")
+	cmd.Dir, cmd.Env = b.Root, process.Scrub(os.Environ())
+	output, err := process.Output(cmd)
+	if err != nil {
+		return fmt.Errorf("%w%s", err, output)
+	}
+	return b.addFleets(output)
+}
+
+func (b *Bench) addFleets(output string) error {
+	for _, reach := range fleetReaches {
+		found := regexp.MustCompile(`\s([\d.]+) ` + reach.metric + `\b`).FindStringSubmatch(output)
+		if found == nil {
+			return fmt.Errorf("no benchmark reported %s:\n%s", reach.metric, output)
+		}
+		value, err := strconv.ParseFloat(found[1], 64)
+		if err != nil {
+			return err
+		}
+		b.add(Row{
+			reach.measure, fmt.Sprintf("%.3g %s", value, reach.unit), fmt.Sprintf("at most %g %s", reach.limit, reach.unit),
+			value, reach.limit, value <= reach.limit,
+		})
+	}
+	return nil
+}
