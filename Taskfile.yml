@@ -1,4 +1,5 @@
-version: '3.51.0'
+# A fuller version would keep a team's Taskfile from including this one. The build task checks Task's.
+version: '3'
 
 silent: true
 
@@ -140,6 +141,10 @@ tasks:
     run: when_changed
     dir: '{{.TASKFILE_DIR}}'
     if: test -f {{shellQuote .TASKFILE_DIR}}/go.mod
+    preconditions:
+      - sh: '{{not (regexMatch `^v?3\.([1-4]?[0-9]|50)\.` .TASK_VERSION)}}'
+        msg: hcpkit needs Task 3.51 or later. In a clone, go tool task runs a suitable one.
+    set: [pipefail]
     sources:
       - go.mod
       - go.sum
@@ -157,7 +162,15 @@ tasks:
       - echo 'Building bin/{{.HELPER}} (the first build takes a few minutes)' >&2
       # Task has stored the checksum already, so an old helper must not survive a killed build.
       - rm -f bin/{{.HELPER}}{{exeExt}}
-      - go build -ldflags='-s -w' -o bin/{{.HELPER}}{{exeExt}} ./tools/{{.HELPER}}
+      # Go names each module and package. Counting them shows life without filling the screen.
+      - |
+        go build -v -ldflags='-s -w' -o bin/{{.HELPER}}{{exeExt}} ./tools/{{.HELPER}} 2>&1 | while IFS= read -r line; do
+          case $line in
+            'go: downloading '*) [ $((++modules % 25)) != 1 ] || echo '  bin/{{.HELPER}}: downloading modules' ;;
+            *[[:space:]]*) printf '%s\n' "$line" ;;
+            *) [ $((++packages % 75)) != 0 ] || echo "  bin/{{.HELPER}}: $packages packages compiled" ;;
+          esac
+        done >&2
 
   # Users' values reach helpers only as data in TASK_VARS, never through a command template.
   exec:

@@ -1,4 +1,4 @@
-version: '3.51.0'
+version: '3'
 
 tasks:
   oidc:

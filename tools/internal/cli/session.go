@@ -36,7 +36,7 @@ func (s *Session) Task(name string, args ...string) string {
 	if _, err := exec.LookPath("task"); err != nil {
 		runner = []string{"go", "tool", "task"}
 	}
-	return shell.Line(slices.Concat(runner, []string{name}, s.Settings.CommandLine(), args)...)
+	return shell.Line(slices.Concat(runner, []string{s.Invocation.Namespace() + name}, s.Settings.CommandLine(), args)...)
 }
 
 // Require stops a command whose settings are faulty, having shown every fault.

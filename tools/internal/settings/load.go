@@ -61,6 +61,16 @@ func (in Invocation) home() string {
 	return in.Dir
 }
 
+// Namespace starts the name of each task where a team's Taskfile includes ours: "hcp:", or else "".
+func (in Invocation) Namespace() string {
+	for _, starter := range []string{"run", "exec", "on-platform"} {
+		if namespace, ok := strings.CutSuffix(in.TaskVars["TASK"], ":"+starter); ok {
+			return namespace + ":"
+		}
+	}
+	return ""
+}
+
 // Direct resolves the settings without reading the settings file.
 func (in Invocation) Direct() *Values {
 	v := New(in.home())

@@ -141,6 +141,9 @@ func fromAzLogin(v *settings.Values, defaultFile string) (Credentials, error) {
 	az := exec.CommandContext(ctx, "az", args...)
 	az.Env = append(os.Environ(), "AZURE_CORE_COLLECT_TELEMETRY=0")
 	out, err := az.Output()
+	if err != nil && ctx.Err() != nil {
+		return Credentials{}, fault.New("`az account show` did not answer in time").Fix("Try again, or set AZURE_CREDS to a service principal's file.")
+	}
 	var refused *exec.ExitError
 	if errors.As(err, &refused) {
 		return Credentials{}, fault.New("%w (az: %s)", none, bytes.TrimSpace(refused.Stderr))

@@ -113,14 +113,27 @@ type Running struct {
 // Start starts `task args...` and returns at once.
 func (u User) Start(t testing.TB, args ...string) *Running {
 	t.Helper()
+	return u.StartProgram(t, Task(t), append([]string{"--exit-code", "--taskfile", filepath.Join(Root(t), "Taskfile.yml")}, args...)...)
+}
+
+// Task is the path of the task program.
+func Task(t testing.TB) string {
+	t.Helper()
 	task, err := findTask()
 	require.NoError(t, err, "find Task")
-	r := &Running{cmd: exec.Command(task, append([]string{"--exit-code", "--taskfile", filepath.Join(Root(t), "Taskfile.yml")}, args...)...)}
+	return task
+}
+
+// StartProgram is Start for any other command of the user's.
+func (u User) StartProgram(t testing.TB, program string, args ...string) *Running {
+	t.Helper()
+	r := &Running{cmd: exec.Command(program, args...)}
 	r.cmd.Dir, r.cmd.Stdout, r.cmd.Stderr = u.WorkDir, &r.stdout, &r.stderr
 	// A task that is given no kubeconfig or az login must not find the developer's.
 	r.cmd.Env = append(process.Scrub(os.Environ()), "PWD="+u.WorkDir, "NO_COLOR=1",
 		"KUBECONFIG="+filepath.Join(u.WorkDir, "no-kubeconfig"), "AZURE_CONFIG_DIR="+filepath.Join(u.WorkDir, "no-az-login"))
 	r.cmd.Env = append(r.cmd.Env, u.Environ...)
+	var err error
 	r.process, err = process.Start(r.cmd)
 	require.NoError(t, err)
 	t.Cleanup(r.process.Stop)
