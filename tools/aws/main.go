@@ -1,4 +1,4 @@
-// Aws runs the tasks that need an AWS account.
+// Command aws runs the tasks that need an AWS account.
 package main
 
 import (
@@ -6,6 +6,8 @@ import (
 
 	"hcpkit/tools/internal/aws"
 	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/day2"
+	"hcpkit/tools/internal/doctor"
 	"hcpkit/tools/internal/fleet"
 	"hcpkit/tools/internal/lifecycle"
 	"hcpkit/tools/internal/wizard"
@@ -13,7 +15,7 @@ import (
 
 func main() {
 	p := aws.Platform
-	cli.Main(slices.Concat(lifecycle.Commands(p), fleet.Commands(p), wizard.Commands(aws.Wizard), []cli.Command{
+	cli.Main(slices.Concat(lifecycle.Commands(p), day2.CloudCommands(p), doctor.Commands(p), fleet.Commands(p), wizard.Commands(aws.Wizard), []cli.Command{
 		lifecycle.ApplyPhases(p, "aws:oidc", "aws:infra", aws.PhaseOIDC),
 		lifecycle.ApplyPhases(p, "aws:infra", "aws:iam", aws.PhaseInfra),
 		lifecycle.ApplyPhases(p, "aws:iam", "aws:verify", aws.PhaseIAM),

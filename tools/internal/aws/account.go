@@ -36,7 +36,7 @@ const (
 const signInCheck = "aws/sign-in"
 
 // Platform is AWS, for the shared commands.
-var Platform = platform.Platform{Name: settings.AWS, Connect: connect}
+var Platform = platform.Platform{Name: settings.AWS, Connect: connect, ExternalDNS: externalDNS}
 
 type account struct {
 	settings *settings.Values

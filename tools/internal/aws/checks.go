@@ -36,7 +36,8 @@ func (a *account) Checks(steps []*graph.Step) (checks []check.Check) {
 			continue
 		}
 		networks[c.clients] = append(networks[c.clients], c)
-		checks = append(checks, check.Check{Name: "aws/zones", Cluster: c.Name, Needs: signedIn, Run: c.checkZones})
+		checks = append(checks, check.Check{Name: "aws/zones", Cluster: c.Name, Needs: signedIn, Run: c.checkZones},
+			check.Known("aws/vpc-range", c.Name, cluster.Overlaps(c.Cluster, "the VPC's range (VPC_CIDR)", c.cidr)))
 		if c.Existing == nil && planned[[2]string{c.Name, cluster.SubmitStep}] {
 			newClusters[c.clients] = append(newClusters[c.clients], c)
 			checks = append(checks,

@@ -24,14 +24,13 @@ const publicZoneStep = "aws/public-zone"
 type cloud struct {
 	*platform.Cluster
 	*clients
-	account *account
-	caller  arn.ARN
-	// id is the infra ID, and management the management cluster's UID if it could be read.
-	id, management string
-	baseDomain     string
-	cidr           netip.Prefix
-	// unusable stops every step, and unzoned those of the network.
-	unusable, unzoned error
+	owner
+	account    *account
+	caller     arn.ARN
+	baseDomain string
+	cidr       netip.Prefix
+	// unzoned stops the steps of the network.
+	unzoned error
 
 	bucket     *bucket
 	zones      []*zone
@@ -39,10 +38,9 @@ type cloud struct {
 
 	dhcp, vpc, gateway, endpoint, privateZone, localZone, provider, profile *resource
 
-	roles     []*resource
-	resources []*resource
-	steps     []*graph.Step
-	vacant    memo[struct{}]
+	roles  []*resource
+	steps  []*graph.Step
+	vacant memo[struct{}]
 }
 
 func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.Cloud {
@@ -52,9 +50,11 @@ func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.C
 		region = spec.Region
 	}
 	c := &cloud{
-		Cluster: cluster, clients: a.in(region), account: a, id: settings.InfraID.Of(v), baseDomain: settings.ParentDNSZone.Of(v),
+		Cluster: cluster, clients: a.in(region), account: a, baseDomain: settings.ParentDNSZone.Of(v),
 		cidr: cmp.Or(settings.VPCCIDR.Of(v), netip.MustParsePrefix(settings.VPCCIDR.Default)),
 	}
+	c.values, c.id = v, settings.InfraID.Of(v)
+	c.commonTags = map[string]string{"hypershift.openshift.io/infra-id": c.id, "hypershift.openshift.io/cluster-name": c.Name}
 	if c.caller, c.unusable = a.identity(ctx); c.unusable == nil && c.id == "" {
 		c.unusable = errors.New("the cluster has no infra ID")
 	}
@@ -81,17 +81,6 @@ func existingSpec(cluster *platform.Cluster) *hyperv1.AWSPlatformSpec {
 		return nil
 	}
 	return cluster.Existing.Spec.Platform.AWS
-}
-
-type look = func(context.Context) (graph.State, error)
-
-func (c *cloud) ifUsable(next look) look {
-	return func(ctx context.Context) (graph.State, error) {
-		if c.unusable != nil {
-			return graph.State{}, c.unusable
-		}
-		return next(ctx)
-	}
 }
 
 func (c *cloud) Steps() []*graph.Step { return c.steps }

@@ -115,6 +115,10 @@ func parseCredentials(text, profile string) (sdk.Credentials, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return parseSession(text)
 	}
+	return parseProfile(text, profile)
+}
+
+func parseProfile(text, profile string) (sdk.Credentials, error) {
 	values, found := profileIn(text, profile)
 	if !found {
 		return sdk.Credentials{}, fmt.Errorf("has no profile [%s]", profile)

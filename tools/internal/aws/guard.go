@@ -13,7 +13,6 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/report"
-	"hcpkit/tools/internal/settings"
 )
 
 func (c *cloud) Guard(ctx context.Context) error {
@@ -37,27 +36,6 @@ func (c *cloud) Guard(ctx context.Context) error {
 	}
 	return fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), few(ids(machines))).
 		Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE. If the cluster is really gone, FORCE=1 terminates them.")
-}
-
-func (c *cloud) hostedHere(title string, f found) error {
-	host := f.tags[managementTag]
-	if host == "" || host == c.management {
-		return nil
-	}
-	here := "this one is " + c.management
-	if c.management == "" {
-		here = "this one cannot be reached"
-	}
-	return fault.New("%s belongs to a cluster on management cluster %s, and %s", title, host, here).
-		Fix("Point MGMT_KUBECONFIG at the cluster whose kube-system namespace has that UID. If it is gone for good, add FORCE=1.")
-}
-
-// mayRemove is Guard for each resource, since a cluster may have roles or an issuer but no VPC.
-func (c *cloud) mayRemove(title string, f *found) error {
-	if f == nil || settings.Force.Of(c.Settings) {
-		return nil
-	}
-	return c.hostedHere(title, *f)
 }
 
 func few(list []string) string {

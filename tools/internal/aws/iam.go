@@ -143,13 +143,9 @@ func (c *cloud) newRole(suffix, policyName string, trust func() statement, right
 			} else {
 				f.left = graph.Compare("further trust", "", brief(trusted.extra))
 			}
-			granted, err := compare(inline, rights()...)
-			if len(granted.missing)+len(granted.extra) > 0 {
-				f.repairs = append(f.repairs, repair{graph.Diff{Field: "policy " + policyName, Want: brief(granted.missing), Have: brief(granted.extra)},
-					func(ctx context.Context) error {
-						return only(c.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &name, PolicyName: &policyName, PolicyDocument: new(document(rights()...))}))
-					}})
-			}
+			err = f.expectPolicy(policyName, inline, rights(), func(ctx context.Context, text string) error {
+				return only(c.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &name, PolicyName: &policyName, PolicyDocument: &text}))
+			})
 			return []found{f}, errors.Join(trustErr, err)
 		},
 		create: func(ctx context.Context, tags map[string]string) error {
@@ -178,6 +174,18 @@ func (c *cloud) newRole(suffix, policyName string, trust func() statement, right
 }
 
 const trustField = "trust policy"
+
+// expectPolicy rewrites an inline policy of hcpkit's unless it says exactly what it should.
+func (f *found) expectPolicy(name, have string, want []statement, put func(ctx context.Context, text string) error) error {
+	granted, err := compare(have, want...)
+	if len(granted.missing)+len(granted.extra) > 0 {
+		f.repairs = append(f.repairs, repair{
+			graph.Diff{Field: "policy " + name, Want: brief(granted.missing), Have: brief(granted.extra)},
+			func(ctx context.Context) error { return put(ctx, document(want...)) },
+		})
+	}
+	return err
+}
 
 func (c *cloud) removeRole(ctx context.Context, name string) error {
 	attached, err := all(ctx, iam.NewListAttachedRolePoliciesPaginator(c.iam, &iam.ListAttachedRolePoliciesInput{RoleName: &name}),

@@ -85,15 +85,6 @@ func (c *cloud) Issuer() *issuer.Issuer {
 	return i
 }
 
-// ownership is what a document carries as metadata, in place of tags.
-func (c *cloud) ownership() map[string]string {
-	marks := map[string]string{infraTag: c.id}
-	if c.management != "" {
-		marks[managementTag] = c.management
-	}
-	return marks
-}
-
 func (c *cloud) putDocument(ctx context.Context, path string, content []byte, etag string) error {
 	b := c.bucket
 	in := &s3.PutObjectInput{

@@ -15,7 +15,7 @@ import (
 
 const (
 	sweepPrefix    = "aws/leftover-"
-	appsRecordStep = sweepPrefix + "apps-record"
+	appsRecordStep = "aws" + platform.AppsRecord
 )
 
 // sweep removes one kind of thing that the cluster's controllers make. Only what bears the cluster's tag goes.
@@ -150,7 +150,7 @@ func (c *cloud) appsRecord() *graph.Step {
 		Name: appsRecordStep, Title: "public record " + c.appsName(),
 		Look: func(ctx context.Context) (graph.State, error) {
 			own, all, err := read(ctx)
-			return graph.State{Exists: len(all) > 0 || c.Existing != nil, Foreign: len(all) > 0 && len(own) == 0}, err
+			return graph.State{Exists: len(all) > 0 || c.Existing != nil, Unfinished: len(all) == 0, Foreign: len(all) > 0 && len(own) == 0}, err
 		},
 		Remove: func(ctx context.Context) error {
 			return c.deleteRecords(ctx, c.publicZone, func(ctx context.Context) ([]types.ResourceRecordSet, error) {

@@ -15,12 +15,6 @@ import (
 	"hcpkit/tools/internal/shell"
 )
 
-// The tags that record ownership. Both are set in the creating request.
-const (
-	infraTag      = "hcpkit-infra-id"
-	managementTag = "hcpkit-management-cluster"
-)
-
 // resource is one thing that hcpkit makes for a cluster, in any service.
 type resource struct {
 	name, title, kind string
@@ -78,38 +72,25 @@ func (r *resource) id() string {
 
 func (r *resource) exists() bool { return len(r.seen) > 0 }
 
-func (c *cloud) owns(f found) bool { return f.ours || f.tags[infraTag] == c.id }
-
-// tagsFor is all that the resource should carry.
-func (c *cloud) tagsFor(r *resource) map[string]string {
-	tags := map[string]string{infraTag: c.id, "hypershift.openshift.io/infra-id": c.id, "hypershift.openshift.io/cluster-name": c.Name}
-	if c.management != "" {
-		tags[managementTag] = c.management
-	}
-	maps.Copy(tags, settings.Tags.Of(c.Settings))
-	maps.Copy(tags, r.tags)
-	return tags
-}
-
-func (c *cloud) step(r *resource) *graph.Step {
-	c.resources = append(c.resources, r)
+func (o *owner) step(r *resource) *graph.Step {
+	o.resources = append(o.resources, r)
 	return &graph.Step{
 		Name: r.name, Title: r.title, Needs: r.needs,
-		Look: c.ifUsable(func(ctx context.Context) (state graph.State, err error) {
+		Look: o.ifUsable(func(ctx context.Context) (state graph.State, err error) {
 			if r.seen, err = r.find(ctx); err != nil || !r.exists() {
 				return state, err
 			}
-			state, _ = c.judge(r)
+			state, _ = o.judge(r)
 			return state, nil
 		}),
-		Apply:        func(ctx context.Context, _ graph.State) error { return c.apply(ctx, r) },
-		BeforeRemove: func(context.Context) ([]string, error) { return nil, c.mayRemove(r.title, &r.seen[0]) },
-		Remove:       func(ctx context.Context) error { return c.remove(ctx, r) },
+		Apply:        func(ctx context.Context, _ graph.State) error { return o.apply(ctx, r) },
+		BeforeRemove: func(context.Context) ([]string, error) { return nil, o.mayRemove(r.title, &r.seen[0]) },
+		Remove:       func(ctx context.Context) error { return o.remove(ctx, r) },
 		Explain: func() []string {
 			if r.exists() {
 				return []string{shell.Comment("It exists: " + r.id())}
 			}
-			commands := []string{r.explain(c.tagsFor(r))}
+			commands := []string{r.explain(o.tagsFor(r))}
 			if r.variable != "" {
 				commands[0] = shell.Capture(r.variable, commands[0])
 			}
@@ -128,27 +109,27 @@ func (c *cloud) step(r *resource) *graph.Step {
 }
 
 // judge says how an existing resource stands, and which repairs hcpkit may make.
-func (c *cloud) judge(r *resource) (graph.State, []repair) {
-	f, adopt := r.seen[0], settings.Adopt.Of(c.Settings)
-	state := graph.State{Exists: true, Foreign: !slices.ContainsFunc(r.seen, c.owns), Left: f.left, Conflict: f.conflict}
-	owner, host := f.tags[infraTag], f.tags[managementTag]
+func (o *owner) judge(r *resource) (graph.State, []repair) {
+	f, adopt := r.seen[0], settings.Adopt.Of(o.values)
+	state := graph.State{Exists: true, Foreign: !slices.ContainsFunc(r.seen, o.owns), Left: f.left, Conflict: f.conflict}
+	other, host := f.tags[infraTag], f.tags[managementTag]
 	switch {
 	case len(r.seen) > 1:
 		state.Conflict = fault.New("%s exists more than once: %s", r.title, strings.Join(ids(r.seen), ", ")).
 			Fix("Delete the one that is not in use. `task aws:cleanup` deletes all that hcpkit made.")
-	case owner != "" && owner != c.id:
-		state.Conflict = fault.New("%s belongs to the cluster with infra ID %s", r.title, owner).Fix("Give this cluster an INFRA_ID and an issuer of its own.")
-	case host != "" && c.management != "" && host != c.management && !adopt:
-		state.Conflict = fault.New("%s belongs to a cluster on another management cluster (%s; this one is %s)", r.title, host, c.management).
+	case other != "" && other != o.id:
+		state.Conflict = fault.New("%s belongs to the cluster with infra ID %s", r.title, other).Fix("Give this cluster an INFRA_ID and an issuer of its own.")
+	case host != "" && o.management != "" && host != o.management && !adopt:
+		state.Conflict = fault.New("%s belongs to a cluster on another management cluster (%s; this one is %s)", r.title, host, o.management).
 			Fix("Check MGMT_KUBECONFIG, or choose another CLUSTER_NAME. If the cluster has moved here, run again with ADOPT=1.")
 	}
-	if state.Foreign = state.Foreign && (!adopt || owner != ""); state.Foreign {
+	if state.Foreign = state.Foreign && (!adopt || other != ""); state.Foreign {
 		for _, fix := range f.repairs {
 			state.Left = append(state.Left, fix.Diff)
 		}
 		return state, nil
 	}
-	wanted := c.tagsFor(r)
+	wanted := o.tagsFor(r)
 	missing := maps.Clone(wanted)
 	maps.DeleteFunc(missing, func(key, value string) bool { have, ok := f.tags[key]; return ok && have == value })
 	for _, key := range slices.Sorted(maps.Keys(missing)) {
@@ -172,13 +153,13 @@ func ids(list []found) []string {
 	return names
 }
 
-func (c *cloud) apply(ctx context.Context, r *resource) error {
+func (o *owner) apply(ctx context.Context, r *resource) error {
 	if !r.exists() {
-		if err := c.create(ctx, r); err != nil {
+		if err := o.create(ctx, r); err != nil {
 			return err
 		}
 	}
-	state, repairs := c.judge(r)
+	state, repairs := o.judge(r)
 	if state.Conflict != nil {
 		return state.Conflict
 	}
@@ -198,10 +179,10 @@ func tooEarly(err error) bool {
 var errUnseen = errors.New("AWS has made it, but does not list it yet")
 
 // create returns once the resource is listed. A request whose reply was lost is repeated only if it left nothing.
-func (c *cloud) create(ctx context.Context, r *resource) error {
+func (o *owner) create(ctx context.Context, r *resource) error {
 	const lostReplyPatience, tries = 5 * time.Second, 8
 	for try := 1; ; try++ {
-		failure := patiently(ctx, visibleWithin, tooEarly, func(ctx context.Context) error { return r.create(ctx, c.tagsFor(r)) })
+		failure := patiently(ctx, visibleWithin, tooEarly, func(ctx context.Context) error { return r.create(ctx, o.tagsFor(r)) })
 		patience := visibleWithin
 		if failure != nil {
 			if !passing(failure) || try == tries {
@@ -221,9 +202,9 @@ func (c *cloud) create(ctx context.Context, r *resource) error {
 	}
 }
 
-func (c *cloud) remove(ctx context.Context, r *resource) error {
+func (o *owner) remove(ctx context.Context, r *resource) error {
 	for _, f := range r.seen {
-		if !c.owns(f) && !settings.Adopt.Of(c.Settings) {
+		if !o.owns(f) && !settings.Adopt.Of(o.values) {
 			continue
 		}
 		if err := whenFree(ctx, func(ctx context.Context) error { return r.remove(ctx, f.id) }); err != nil {

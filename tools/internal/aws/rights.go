@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/issuer"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -36,13 +37,11 @@ func roleResources() words {
 	return list
 }
 
-func exampleBucket(suffix string) func(*cloud) string {
-	return func(c *cloud) string {
-		if c.bucket == nil {
-			return ""
-		}
-		return c.bucket.arn() + strings.ReplaceAll(suffix, "{id}", c.id)
+func exampleDocument(c *cloud) string {
+	if c.bucket == nil {
+		return ""
 	}
+	return c.bucket.arn() + "/" + c.id + "/" + issuer.KeySetPath
 }
 
 // rights are all that hcpkit's own calls need. policyFile is generated from them.
@@ -80,8 +79,10 @@ var rights = []right{
 	{sid: "IssuerBucket", resources: words{"arn:*:s3:::" + bucketPrefix + "*"},
 		actions: actions("s3", `CreateBucket DeleteBucket GetBucketPolicy GetBucketPublicAccessBlock GetBucketTagging ListBucket
 			PutBucketPolicy PutBucketPublicAccessBlock TagResource`)},
-	{sid: "IssuerDocuments", resources: words{"arn:*:s3:::" + bucketPrefix + "*/*"}, phase: PhaseOIDC, example: exampleBucket("/{id}/openid/v1/jwks"),
+	{sid: "IssuerDocuments", resources: words{"arn:*:s3:::" + bucketPrefix + "*/*"}, phase: PhaseOIDC, example: exampleDocument,
 		actions: actions("s3", "DeleteObject GetObject PutObject")},
+	{sid: "ExternalDNSUser", resources: words{"arn:*:iam::*:user/" + dnsUserPrefix + "*"},
+		actions: actions("iam", "CreateAccessKey CreateUser DeleteAccessKey DeleteUser DeleteUserPolicy GetUser GetUserPolicy ListAccessKeys PutUserPolicy TagUser")},
 	{sid: "RegistryBuckets", resources: words{"arn:*:s3:::*" + registryInfix + "*"}, actions: actions("s3", "DeleteBucket DeleteObject GetBucketTagging ListBucket")},
 }
 
@@ -111,30 +112,42 @@ func (a *account) principal(ctx context.Context) (string, error) {
 	return who.String(), err
 }
 
-// checkRights asks IAM's simulator about the first cluster's resources.
+// checkRights asks about the first cluster's resources.
 func (a *account) checkRights(ctx context.Context, phases map[string]bool) (string, error) {
+	if len(a.clouds) == 0 || a.clouds[0].unusable != nil {
+		return "", nil
+	}
+	c, needed := a.clouds[0], map[string]string{}
+	for _, r := range rights {
+		if r.example != nil && phases[r.phase] {
+			needed[r.sid] = r.example(c)
+		}
+	}
+	if b := c.bucket; b != nil && phases[PhaseOIDC] && absent(only(b.bucketTags(ctx, b.name, b.owner()))) {
+		needed["IssuerBucket"] = b.arn()
+	}
+	return a.holds(ctx, needed)
+}
+
+// holds asks IAM's simulator about each statement named in needed, on the resource given there.
+func (a *account) holds(ctx context.Context, needed map[string]string) (string, error) {
 	principal, err := a.principal(ctx)
-	if principal == "" || len(a.clouds) == 0 || a.clouds[0].unusable != nil {
+	if principal == "" {
 		return "", err
 	}
-	c := a.clouds[0]
-	needed := slices.Clone(rights)
-	if b := c.bucket; b != nil && absent(only(b.bucketTags(ctx, b.name, b.owner()))) {
-		i := slices.IndexFunc(needed, func(r right) bool { return r.sid == "IssuerBucket" })
-		needed[i].phase, needed[i].example = PhaseOIDC, exampleBucket("")
-	}
 	var faults []error
-	for _, r := range needed {
-		if r.example == nil || !phases[r.phase] || r.example(c) == "" {
+	for _, r := range rights {
+		resource := needed[r.sid]
+		if resource == "" {
 			continue
 		}
-		refused, unsure, err := c.simulate(ctx, principal, r.actions, r.example(c))
+		refused, unsure, err := a.home().simulate(ctx, principal, r.actions, resource)
 		if err != nil {
 			return "", fault.Warn("could not check the rights of %s: %w", principal, err)
 		}
 		fix := "Grant statement " + r.sid + " of " + policyFile + "."
 		if len(refused) > 0 {
-			faults = append(faults, fault.New("%s may not %s on %s", principal, strings.Join(refused, ", "), r.example(c)).Fix("%s", fix))
+			faults = append(faults, fault.New("%s may not %s on %s", principal, strings.Join(refused, ", "), resource).Fix("%s", fix))
 		}
 		if len(unsure) > 0 {
 			faults = append(faults, fault.Warn("a condition or an organization's policy may keep %s from %s", principal, strings.Join(unsure, ", ")).Fix("%s", fix))

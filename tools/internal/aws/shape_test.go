@@ -37,7 +37,7 @@ func upstreamsCluster(t *testing.T) *cloud {
 	c := &cloud{
 		Cluster: &platform.Cluster{Settings: v, Name: "demo-hc", Namespace: "clusters", Keys: signing.NewPair(v)},
 		clients: region, account: &account{}, caller: arn.ARN{Partition: "aws", AccountID: "123456789012"},
-		id: settings.InfraID.Of(v), baseDomain: "example.com", cidr: settings.VPCCIDR.Of(v), publicZone: "ZPUBLIC",
+		owner: owner{values: v, id: settings.InfraID.Of(v)}, baseDomain: "example.com", cidr: settings.VPCCIDR.Of(v), publicZone: "ZPUBLIC",
 		bucket: &bucket{clients: region, name: "demo-oidc"}, zones: []*zone{{name: "us-east-1a", pooled: true}},
 	}
 	c.infraSteps()

@@ -48,6 +48,7 @@ var kinds = map[string][3]string{
 	"balancer":         {"elbv2:DescribeLoadBalancers", "LoadBalancers", "LoadBalancerArn"},
 	"target-group":     {"elbv2:DescribeTargetGroups", "TargetGroups", "TargetGroupArn"},
 	"role":             {"iam:ListRoles", "Roles", "RoleName"},
+	"user":             {"iam:ListUsers", "Users", "UserName"},
 	"profile":          {"iam:ListInstanceProfiles", "InstanceProfiles", "InstanceProfileName"},
 	"provider":         {"iam:ListOpenIDConnectProviders", "OpenIDConnectProviderList", "Arn"},
 }
