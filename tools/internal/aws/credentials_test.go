@@ -2,6 +2,7 @@ package aws
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,7 +28,8 @@ func values(dir string, pairs ...string) *settings.Values {
 	return settings.New(dir, given...)
 }
 
-// retrieve resolves credentials on a machine that has none but the given file.
+// retrieve resolves credentials on a machine that has none but the given file. Its metadata
+// service is a stand-in on loopback, which has a role and may be asked only if a setting says so.
 func retrieve(t *testing.T, content string, pairs ...string) (sdk.Credentials, error) {
 	t.Helper()
 	dir := t.TempDir()
@@ -36,7 +38,18 @@ func retrieve(t *testing.T, content string, pairs ...string) (sdk.Credentials, e
 			t.Setenv(name, "")
 		}
 	}
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Contains(t, pairs, "AWS_USE_INSTANCE_ROLE=1", "the metadata service was asked")
+		w.Header().Set("X-Aws-Ec2-Metadata-Token-Ttl-Seconds", "60")
+		answer := "node"
+		if strings.HasSuffix(r.URL.Path, "/node") {
+			answer = `{"Code": "Success", "AccessKeyId": "ROLE", "SecretAccessKey": "s", "Token": "t", "Expiration": "2999-01-01T00:00:00Z"}`
+		}
+		_, err := w.Write([]byte(answer))
+		assert.NoError(t, err)
+	}))
+	defer metadata.Close()
+	t.Setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", metadata.URL)
 	t.Setenv("AWS_CONFIG_FILE", filepath.Join(dir, "none"))
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(dir, "none"))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "my créds"), []byte(content), 0o600))
@@ -66,15 +79,15 @@ func TestFaultyCredentialsAreNamedAndNotEchoed(t *testing.T) {
 		content string
 		pairs   []string
 	}{
-		"has no profile [work]":            {"[default]\naws_secret_access_key=" + testSecret, []string{"AWS_CREDS=my créds", "AWS_PROFILE=work"}},
-		"lacks aws_access_key_id":          {"[default]\naws_secret_access_key=" + testSecret, []string{"AWS_CREDS=my créds"}},
-		"is not valid JSON at line 1":      {`{"Credentials": ` + testSecret, []string{"AWS_CREDS=my créds"}},
-		"lacks Credentials.AccessKeyId":    {`{"SecretAccessKey": "` + testSecret + `"}`, []string{"AWS_CREDS=my créds"}},
-		"expired at 2020-01-01":            {`{"Credentials": {"AccessKeyId": "A", "SecretAccessKey": "` + testSecret + `", "Expiration": "2020-01-01T00:00:00Z"}}`, []string{"AWS_CREDS=my créds"}},
-		"file does not exist":              {"", []string{"AWS_CREDS=absent"}},
-		"only one of":                      {"", []string{"AWS_SECRET_ACCESS_KEY=" + testSecret}},
-		"reading the AWS profile":          {"", []string{"AWS_PROFILE=absent"}},
-		"AWS_CREDS or AWS_PROFILE is faul": {"", []string{"AWS_CREDS=[default] " + testSecret, "AWS_ACCESS_KEY_ID=A", "AWS_SECRET_ACCESS_KEY=B"}},
+		"has no profile [work]":              {"[default]\naws_secret_access_key=" + testSecret, []string{"AWS_CREDS=my créds", "AWS_PROFILE=work"}},
+		"lacks aws_access_key_id":            {"[default]\naws_secret_access_key=" + testSecret, []string{"AWS_CREDS=my créds"}},
+		"is not valid JSON at line 1":        {`{"Credentials": ` + testSecret, []string{"AWS_CREDS=my créds"}},
+		"lacks Credentials.AccessKeyId":      {`{"SecretAccessKey": "` + testSecret + `"}`, []string{"AWS_CREDS=my créds"}},
+		"expired at 2020-01-01":              {`{"Credentials": {"AccessKeyId": "A", "SecretAccessKey": "` + testSecret + `", "Expiration": "2020-01-01T00:00:00Z"}}`, []string{"AWS_CREDS=my créds"}},
+		"file does not exist":                {"", []string{"AWS_CREDS=absent"}},
+		"only one of":                        {"", []string{"AWS_SECRET_ACCESS_KEY=" + testSecret}},
+		"reading the AWS profile":            {"", []string{"AWS_PROFILE=absent"}},
+		"AWS_CREDS or AWS_PROFILE is faulty": {"", []string{"AWS_CREDS=[default] " + testSecret, "AWS_ACCESS_KEY_ID=A", "AWS_SECRET_ACCESS_KEY=B"}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := retrieve(t, c.content, c.pairs...)
@@ -84,10 +97,14 @@ func TestFaultyCredentialsAreNamedAndNotEchoed(t *testing.T) {
 	}
 }
 
-func TestNoCredentialsSaysHowToGiveSome(t *testing.T) {
+func TestInstanceRoleIsUsedOnlyWhenAskedFor(t *testing.T) {
 	_, err := retrieve(t, "")
 	require.Error(t, err)
 	assert.Contains(t, fault.FixOf(noCredentials(defaultChain, err)), "AWS_USE_INSTANCE_ROLE=1")
+
+	keys, err := retrieve(t, "", "AWS_USE_INSTANCE_ROLE=1")
+	require.NoError(t, err)
+	assert.Equal(t, "ROLE", keys.AccessKeyID)
 }
 
 func FuzzParseCredentials(f *testing.F) {

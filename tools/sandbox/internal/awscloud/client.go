@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -19,6 +20,16 @@ type Keys struct{ ID, Secret string }
 // File is the keys as a shared credentials file.
 func (k Keys) File() []byte {
 	return fmt.Appendf(nil, "[default]\naws_access_key_id = %s\naws_secret_access_key = %s\n", k.ID, k.Secret)
+}
+
+var keyID = regexp.MustCompile(`aws_access_key_id\s*=\s*(\w+)`)
+
+// KeysIn finds the first key's ID in a shared credentials file.
+func KeysIn(file []byte) (keys Keys) {
+	if match := keyID.FindSubmatch(file); match != nil {
+		keys.ID = string(match[1])
+	}
+	return keys
 }
 
 // Client speaks AWS's XML protocols, for the simulated cluster and for tests.

@@ -34,7 +34,7 @@ func FindMoto() (string, error) {
 	path, err := exec.LookPath("moto_server")
 	if err != nil {
 		return "", fault.New("the sandbox's AWS is moto, and moto_server is not on PATH").
-			Fix("Install it with `micromamba create -n moto -c conda-forge moto` and activate that environment, or with `pipx install 'moto[server]'`.")
+			Fix("Install it with `micromamba create -n moto -c conda-forge moto flask flask-cors` and activate that environment, or with `pipx install 'moto[server]'`.")
 	}
 	return filepath.Abs(path)
 }

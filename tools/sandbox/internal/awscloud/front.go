@@ -122,6 +122,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	maps.Copy(w.Header(), answer.header)
 	w.Header().Del("Connection")
+	w.Header().Del("Content-Length") // An amendment may have changed the body.
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(answer.body) // The sender may have gone.
 }

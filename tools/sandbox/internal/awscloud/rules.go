@@ -18,12 +18,14 @@ var amendments = map[string]func(serving, context.Context) (reply, error){
 	"ec2:CreateDhcpOptions":                     serving.createDHCPOptions,
 	"ec2:CreateNatGateway":                      serving.createNATGateway,
 	"ec2:DeleteNatGateway":                      serving.deleteNATGateway,
+	"ec2:DescribeRouteTables":                   serving.describeRouteTables,
 	"ec2:TerminateInstances":                    serving.terminateInstances,
 	"route53:CreateHostedZone":                  serving.createZone,
 	"s3:CreateBucket":                           serving.createBucket,
 	"s3:PutBucketPolicy":                        serving.putBucketPolicy,
 	"iam:SimulatePrincipalPolicy":               serving.simulate,
 	"iam:CreateAccessKey":                       serving.issueKeys,
+	"iam:DeleteAccessKey":                       serving.revokeKeys,
 	"sts:AssumeRole":                            serving.issueKeys,
 	"sts:AssumeRoleWithWebIdentity":             serving.issueKeys,
 	"sts:GetSessionToken":                       serving.issueKeys,
@@ -102,6 +104,25 @@ func (s serving) deleteNATGateway(ctx context.Context) (reply, error) {
 	})
 }
 
+var natGatewayID = regexp.MustCompile(`<natGatewayId>(nat-\w+)<`)
+
+// describeRouteTables shows a route to a deleted NAT gateway as a blackhole.
+func (s serving) describeRouteTables(ctx context.Context) (reply, error) {
+	live, err := s.IDs(ctx, "nat-gateway")
+	if err != nil {
+		return reply{}, err
+	}
+	answer, err := s.forward(ctx)
+	items := strings.Split(string(answer.body), "<item>")
+	for i, item := range items {
+		if match := natGatewayID.FindStringSubmatch(item); match != nil && !slices.Contains(live, match[1]) {
+			items[i] = strings.Replace(item, "<state>active<", "<state>blackhole<", 1)
+		}
+	}
+	answer.body = []byte(strings.Join(items, "<item>"))
+	return answer, err
+}
+
 // terminateInstances deletes the machine's interface with it.
 func (s serving) terminateInstances(ctx context.Context) (reply, error) {
 	machines, err := s.List(ctx, "instance", "instance-id", s.r.form.Get("InstanceId.1"))
@@ -174,6 +195,13 @@ func (s serving) issueKeys(ctx context.Context) (reply, error) {
 			owner = path.Base(name)
 		}
 		s.callers.Store(issued.Text("AccessKeyId"), owner)
+		return nil
+	})
+}
+
+func (s serving) revokeKeys(ctx context.Context) (reply, error) {
+	return s.then(ctx, func(Node) error {
+		s.callers.Delete(s.r.form.Get("AccessKeyId"))
 		return nil
 	})
 }

@@ -17,7 +17,7 @@ import (
 func simulators() []stage.Simulator {
 	return []stage.Simulator{
 		installer.Simulate,
-		dnssim.Simulator(map[string]dnssim.Provider{"azure": dnssim.Azure}),
+		dnssim.Simulator(map[string]dnssim.Provider{"azure": dnssim.Azure, "aws": dnssim.AWS}),
 		dnsoperator.Simulate,
 		operator.Simulator(map[hyperv1.PlatformType]operator.Platform{
 			hyperv1.AzurePlatform: azureplatform.New,

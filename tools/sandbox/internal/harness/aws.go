@@ -1,10 +1,7 @@
 package harness
 
 import (
-	"regexp"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/sandbox/internal/awscloud"
 )
@@ -21,7 +18,6 @@ func OnAWS(t testing.TB) string {
 // AWS is a client of the account, signed in as the user in the settings.
 func (s *Sandbox) AWS(t testing.TB) awscloud.Client {
 	t.Helper()
-	key := regexp.MustCompile(`aws_access_key_id = (\w+)`).FindSubmatch(ReadFile(t, s.Settings["AWS_CREDS"]))
-	require.NotNil(t, key)
-	return awscloud.Client{Endpoint: s.Settings["AWS_ENDPOINT_URL"], Region: awscloud.Region, HTTP: s.Azure.Client, Keys: awscloud.Keys{ID: string(key[1])}}
+	keys := awscloud.KeysIn(ReadFile(t, s.Settings["AWS_CREDS"]))
+	return awscloud.Client{Endpoint: s.Settings["AWS_ENDPOINT_URL"], Region: awscloud.Region, HTTP: s.Azure.Client, Keys: keys}
 }

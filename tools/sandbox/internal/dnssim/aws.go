@@ -1,0 +1,52 @@
+package dnssim
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"hcpkit/tools/sandbox/internal/awscloud"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+type awsZones struct {
+	client awscloud.Client
+	ids    map[string]string
+}
+
+// AWS is the Provider for Route 53's public zones.
+func AWS(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error) {
+	for _, variable := range pod.Spec.Containers[0].Env {
+		if keys := awscloud.KeysIn(files[variable.Value]); variable.Name == "AWS_SHARED_CREDENTIALS_FILE" && keys.ID != "" && s.AWS != nil {
+			return &awsZones{client: s.AWS.As(keys, awscloud.Region), ids: map[string]string{}}, nil
+		}
+	}
+	return nil, errors.New("NoCredentialProviders: no valid providers in chain")
+}
+
+func (z *awsZones) Names(ctx context.Context) (names []string, _ error) {
+	zones, err := z.client.Zones(ctx)
+	for _, zone := range zones {
+		if !zone.Private {
+			names, z.ids[zone.Name] = append(names, zone.Name), zone.ID
+		}
+	}
+	return names, err
+}
+
+func (z *awsZones) Records(ctx context.Context, zone string) (records []Record, _ error) {
+	list, err := z.client.Records(ctx, z.ids[zone])
+	for _, r := range list {
+		records = append(records, Record{zone, r.Name, r.Type, r.Value})
+	}
+	return records, err
+}
+
+func (z *awsZones) Put(ctx context.Context, r Record) error { return z.change(ctx, "UPSERT", r) }
+
+func (z *awsZones) Delete(ctx context.Context, r Record) error { return z.change(ctx, "DELETE", r) }
+
+func (z *awsZones) change(ctx context.Context, action string, r Record) error {
+	return z.client.ChangeRecord(ctx, z.ids[r.Zone], action, awscloud.Record{Name: r.Name, Type: r.Type, Value: r.Value})
+}
