@@ -1,6 +1,7 @@
 package awscloud
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -144,6 +145,10 @@ func (s serving) createZone(ctx context.Context) (reply, error) {
 	reference := parse(s.r.body).Text("CallerReference")
 	if s.references[reference] {
 		return reply{}, &Error{http.StatusConflict, "HostedZoneAlreadyExists", "A hosted zone has already been created with the specified caller reference."}
+	}
+	// Some versions of moto fail on a configuration without a comment.
+	if !bytes.Contains(s.r.body, []byte("<Comment")) {
+		s.r.body = bytes.Replace(s.r.body, []byte("<HostedZoneConfig>"), []byte("<HostedZoneConfig><Comment/>"), 1)
 	}
 	return s.then(ctx, func(Node) error {
 		s.references[reference] = true
