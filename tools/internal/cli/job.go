@@ -202,7 +202,7 @@ func (s *Session) survey(ctx context.Context, job Job) (inspection, error) {
 	}
 	in.plan = in.graph.Plan()
 	in.addFindings(in.plan, failedClusters(in.results), false)
-	s.Report.Checks(in.results, false)
+	s.Report.Preamble(in.results)
 	failed := failedClusters(in.results)
 	if in.stopsAll(job, failed) {
 		return in, ErrReported

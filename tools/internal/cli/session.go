@@ -49,7 +49,7 @@ func (s *Session) Require(ctx context.Context, uses settings.Uses) error {
 		}
 	}
 	results := check.Run(ctx, s.Settings.Checks("", uses))
-	s.Report.Checks(results, false)
+	s.Report.Preamble(results)
 	if check.Failed(results) {
 		return ErrReported
 	}

@@ -4,7 +4,14 @@ import "hcpkit/tools/internal/check"
 
 // Checks writes the results, failures last so that they stay on screen.
 // Those that passed are shown to people only if all is set.
-func (r *Reporter) Checks(results []check.Result, all bool) {
+func (r *Reporter) Checks(results []check.Result, all bool) { r.checks(results, all, r.JSON) }
+
+// Preamble is Checks for a task whose output is other data, which only a failure joins on stdout.
+func (r *Reporter) Preamble(results []check.Result) {
+	r.checks(results, false, r.JSON && check.Failed(results))
+}
+
+func (r *Reporter) checks(results []check.Result, all, record bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	marks := map[check.Status]string{
@@ -16,7 +23,7 @@ func (r *Reporter) Checks(results []check.Result, all bool) {
 	}
 	for _, status := range []check.Status{check.OK, check.Warn, check.Fail} {
 		for _, result := range results {
-			if result.Status == status && r.JSON {
+			if result.Status == status && record {
 				r.record(result)
 			}
 		}
