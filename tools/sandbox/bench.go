@@ -22,7 +22,7 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 	if _, err := configure(ctx, s); err != nil {
 		return err
 	}
-	dir, err := root()
+	dir, err := cli.Root()
 	if err != nil {
 		return err
 	}
