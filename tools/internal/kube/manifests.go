@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	sigsyaml "sigs.k8s.io/yaml"
 
 	"hcpkit/tools/internal/graph"
 )
@@ -55,8 +57,8 @@ func ParseManifests(content []byte) (objects []*unstructured.Unstructured, err e
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err == nil {
-			document, err = yaml.ToJSON(document)
+		if err == nil && !json.Valid(document) { // YAML may start with a brace too.
+			document, err = sigsyaml.YAMLToJSON(document)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("document %d is not valid YAML", number)
