@@ -52,7 +52,6 @@ type chartValues struct {
 	PreInstallJob         chartHook      `json:"preInstallJob"`
 	PreUpdateJob          chartHook      `json:"preUpdateJob"`
 	PostInstallJob        chartHook      `json:"postInstallJob"`
-	PostDeleteJob         chartHook      `json:"postDeleteJob"`
 	Certs                 struct {
 		Auto struct {
 			Hosts []string `json:"hosts"`
@@ -93,7 +92,7 @@ func (in *installation) values(d door) ([]byte, error) {
 		Webhook:               in.chartComponent("karmada-webhook", in.APIServerReplicas),
 		CFSSL:                 in.chartComponent("cfssl", 0),
 		Kubectl:               in.chartComponent("kubectl", 0),
-		PreInstallJob:         again, PreUpdateJob: again, PostInstallJob: again, PostDeleteJob: again,
+		PreInstallJob:         again, PreUpdateJob: again, PostInstallJob: again,
 	}
 	// A list replaces the chart's, so its own names are repeated.
 	services := "." + in.Namespace + ".svc"
@@ -118,8 +117,10 @@ func (in *installation) helmInstallArgs(v *settings.Values, valuesFile string) [
 	return []string{"upgrade", in.release(), chart, "--install", "--namespace", in.Namespace, "--values", valuesFile, "--timeout", settings.Timeout.Of(v).String()}
 }
 
-func (in *installation) helmUninstallArgs(more ...string) []string {
-	return append([]string{"uninstall", in.release(), "--namespace", in.Namespace}, more...)
+// helmUninstallArgs skip the chart's post-delete hook. It deletes from the host cluster the objects that it had
+// put in the control plane: namespaces karmada-system and karmada-cluster and kube-public/cluster-info among them.
+func (in *installation) helmUninstallArgs() []string {
+	return []string{"uninstall", in.release(), "--namespace", in.Namespace, "--no-hooks"}
 }
 
 // releaseStatus reads the labels of Helm's newest record. It is empty if there is no release.
@@ -144,7 +145,7 @@ func (i *installer) runHelm(ctx context.Context, w workshop) error {
 	case err != nil || status == "":
 	case !i.want.Finished && i.want.Method == helm, status == "pending-install", status == "uninstalling":
 		// Only an install makes the chart's certificates: an upgrade would go on without them.
-		err = w.run(ctx, i.want.helmUninstallArgs("--no-hooks")...)
+		err = w.run(ctx, i.want.helmUninstallArgs()...)
 	case strings.HasPrefix(status, "pending-"):
 		err = w.run(ctx, "rollback", i.want.release(), "--namespace", i.want.Namespace, "--no-hooks")
 	}

@@ -160,11 +160,13 @@ func (i *installer) look(ctx context.Context) (graph.State, error) {
 			state.Conflict = fault.New("namespace %s has a %s that hcpkit did not install", i.want.Namespace, parts[at].Name).
 				Fix("To use that Karmada, set KARMADA_KUBECONFIG. To install another, set KARMADA_NAMESPACE.")
 		}
-		for _, claim := range i.want.volumes() {
-			if old, err := live(ctx, i.host, claim); err != nil {
+		// The installer would take these over, and an uninstall would delete them.
+		name, _ := i.want.Method.adminSecret()
+		for _, obj := range append(i.want.volumes(), &corev1.Secret{ObjectMeta: kube.Meta(i.want.Namespace, name)}) {
+			if old, err := live(ctx, i.host, obj); err != nil {
 				return state, err
 			} else if old != nil && state.Conflict == nil {
-				state.Conflict = fault.New("%s holds the data of an earlier Karmada", kube.Title(claim)).Fix("Delete it, or set KARMADA_NAMESPACE.")
+				state.Conflict = fault.New("%s exists, from another Karmada or its agent", kube.Title(obj)).Fix("Set KARMADA_NAMESPACE to another namespace, or delete it if it is left over.")
 			}
 		}
 		return state, nil

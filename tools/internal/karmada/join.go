@@ -62,7 +62,7 @@ func JoinAsked(c *platform.Cluster, p *Plane, after string) ([]*graph.Step, []ch
 		return nil, []check.Check{check.Known("karmada/asked", c.Name,
 			fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `task karmada:join` once it is up."))}
 	default:
-		return Join(c, p, mode, after), []check.Check{p.access(), p.claimName(c)}
+		return Join(c, p, mode, after), []check.Check{p.access()}
 	}
 }
 

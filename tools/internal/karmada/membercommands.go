@@ -10,16 +10,44 @@ import (
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/fleetfile"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 )
 
-// openClusters looks for the cluster of the settings, or for each of a fleet.
+// forFleet says whether a task is for FLEET. One in .env does not outrank the cluster that .env names.
+func forFleet(v *settings.Values) bool {
+	typed := v.Origin(settings.Fleet.Setting) == settings.FromCommandLine || v.IsSet(settings.Only.Setting)
+	return typed || v.IsSet(settings.Fleet.Setting) && settings.ClusterName.Of(v) == ""
+}
+
+// clusterSettings are those of the one cluster, or of each of a fleet, and have passed their checks.
+func clusterSettings(ctx context.Context, s *cli.Session) ([]*settings.Values, error) {
+	uses := settings.Uses{Required: []*settings.Setting{settings.ClusterName.Setting}, Arguments: []*settings.Setting{settings.KarmadaMode.Setting}}
+	if !forFleet(s.Settings) {
+		return []*settings.Values{s.Settings}, s.Require(ctx, uses)
+	}
+	all, err := fleetfile.Load(s.Settings)
+	if err != nil {
+		return nil, err
+	}
+	var checks []check.Check
+	for _, v := range all {
+		checks = append(checks, v.Checks(settings.ClusterName.Of(v), uses)...)
+	}
+	s.Report.NameClusters = true
+	results := check.Run(ctx, checks)
+	if s.Report.Checks(results, false); check.Failed(results) {
+		return nil, cli.ErrReported
+	}
+	return all, nil
+}
+
 func openClusters(ctx context.Context, s *cli.Session) ([]*platform.Cluster, *Plane, error) {
-	all := []*settings.Values{s.Settings}
-	if err := s.Require(ctx, settings.Uses{Required: []*settings.Setting{settings.ClusterName.Setting}, Arguments: []*settings.Setting{settings.KarmadaMode.Setting}}); err != nil {
+	all, err := clusterSettings(ctx, s)
+	if err != nil {
 		return nil, nil, err
 	}
 	mgmt := kube.Management(all[0])
@@ -35,7 +63,6 @@ func openClusters(ctx context.Context, s *cli.Session) ([]*platform.Cluster, *Pl
 			return clusters[at].Unknown
 		})
 	}
-	s.Report.NameClusters = len(all) > 1
 	if err := group.Wait(); err != nil {
 		return nil, nil, err
 	}
@@ -49,11 +76,11 @@ func join(ctx context.Context, s *cli.Session) error {
 	}
 	job := cli.Job{Checks: []check.Check{plane.access()}, Independent: len(clusters) > 1}
 	for _, c := range clusters {
-		if len(clusters) > 1 && c.Settings.IsSet(settings.KarmadaMember.Setting) && asked(c.Settings) == "" {
+		if forFleet(s.Settings) && c.Settings.IsSet(settings.KarmadaMember.Setting) && asked(c.Settings) == "" {
 			s.Report.Say("%s is left out: its KARMADA_MEMBER is none.", c.Name)
 			continue
 		}
-		job.Checks = append(job.Checks, check.Known("cluster/lookup", c.Name, cluster.MustExist(s, c)), plane.claimName(c))
+		job.Checks = append(job.Checks, check.Known("cluster/lookup", c.Name, cluster.MustExist(s, c)))
 		job.Steps = append(job.Steps, Join(c, plane, cmp.Or(modeOf(settings.KarmadaMode.Of(s.Settings)), asked(c.Settings)))...)
 	}
 	var unread error

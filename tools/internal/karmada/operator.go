@@ -1,6 +1,7 @@
 package karmada
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -107,7 +108,7 @@ func (i *installer) runOperator(ctx context.Context, w workshop) error {
 		if ready := meta.FindStatusCondition(k.Status.Conditions, "Ready"); ready != nil && trouble == "" {
 			trouble = ready.Message
 		}
-		graph.Progress(ctx, "waiting for Karmada's operator. %s", trouble)
+		graph.Progress(ctx, "waiting for Karmada's operator: %s", cmp.Or(trouble, "it has not answered yet"))
 		return false, err
 	})
 }

@@ -20,7 +20,6 @@ import (
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -35,7 +34,6 @@ type Plane struct {
 	settings *settings.Values
 	mgmt     *kube.Client
 
-	names      sync.Map
 	once       sync.Once
 	connection *connection
 	err        error
@@ -128,16 +126,6 @@ func hostOf(v *settings.Values, mgmt *kube.Client) (*kube.Client, error) {
 		return nil, fault.New("KARMADA_HOST_CONTEXT is set, but KARMADA_HOST_KUBECONFIG is not").Fix("Set both, or neither to use the management cluster.")
 	}
 	return mgmt, nil
-}
-
-// claimName refuses a second cluster of the run that would join under the same name.
-func (p *Plane) claimName(c *platform.Cluster) check.Check {
-	var err error
-	name := settings.KarmadaMemberName.Of(c.Settings)
-	if first, taken := p.names.LoadOrStore(name, c); taken && first != c {
-		err = fault.New("another cluster of this run also joins as %s", name).Fix("Set KARMADA_MEMBER_NAME for single clusters only.")
-	}
-	return check.Known("karmada/name", c.Name, err)
 }
 
 func (p *Plane) access() check.Check {

@@ -268,7 +268,7 @@ func changedParts(want, have *unstructured.Unstructured) (diffs []graph.Diff) {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		diffs = append(diffs, graph.Diff{Field: name, Want: "as asked for", Have: "different"})
+		diffs = append(diffs, graph.Diff{Field: name, Want: "as given now", Have: "as given before"})
 	}
 	return diffs
 }

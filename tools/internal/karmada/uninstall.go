@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,10 +116,10 @@ func (i *installer) uninstall(ctx context.Context) error {
 		if status, err := i.releaseStatus(ctx); status == "" {
 			return err
 		}
-		return w.run(ctx, i.want.helmUninstallArgs("--timeout", settings.Timeout.Of(i.settings).String())...)
+		return w.run(ctx, i.want.helmUninstallArgs()...)
 	})
 	if err == nil && i.want.Method == helm {
-		err = i.discardHookRights(ctx)
+		err = i.discardHooks(ctx)
 	}
 	if err != nil {
 		return err
@@ -128,22 +129,43 @@ func (i *installer) uninstall(ctx context.Context) error {
 
 const hookAccount = releaseName + "-hook-job"
 
-// discardHookRights removes the full rights that the chart leaves to its Jobs' account.
-func (i *installer) discardHookRights(ctx context.Context) error {
+// hookObjects are what the chart's hooks make in its namespace, which Helm keeps no account of.
+func (in *installation) hookObjects() []client.Object {
+	meta := func(name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: in.Namespace, Name: releaseName + "-" + name}
+	}
+	objects := []client.Object{&corev1.ServiceAccount{ObjectMeta: meta("hook-job")}}
+	for _, name := range []string{"pre-install", "post-install", "pre-upgrade"} {
+		objects = append(objects, &batchv1.Job{ObjectMeta: meta(name)})
+	}
+	for _, name := range []string{"cert", "webhook-cert", "kubeconfig"} {
+		objects = append(objects, &corev1.Secret{ObjectMeta: meta(name)})
+	}
+	for _, name := range []string{"config", "static-resources", "crds-kustomization", "crds-patches"} {
+		objects = append(objects, &corev1.ConfigMap{ObjectMeta: meta(name)})
+	}
+	for _, group := range []string{"apps", "autoscaling", "config", "multicluster", "networking", "policy", "remedy", "work"} {
+		objects = append(objects, &corev1.ConfigMap{ObjectMeta: meta("crds-" + group + "-bases")})
+	}
+	return objects
+}
+
+// discardHooks also takes back the hooks' full rights, unless a release in another namespace has them by now.
+func (i *installer) discardHooks(ctx context.Context) error {
 	var binding rbacv1.ClusterRoleBinding
 	if _, err := i.host.Find(ctx, "", hookAccount, &binding); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Namespace == i.want.Namespace }) {
-		return nil
+	objects := i.want.hookObjects()
+	if slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Namespace == i.want.Namespace }) {
+		objects = append(objects, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: hookAccount}}, &binding)
 	}
-	if err := i.host.Discard(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: hookAccount}}); err != nil {
-		return err
+	for _, obj := range objects {
+		if err := i.host.Discard(ctx, obj); err != nil {
+			return err
+		}
 	}
-	if err := i.host.Discard(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: i.want.Namespace, Name: hookAccount}}); err != nil {
-		return err
-	}
-	return i.host.Discard(ctx, &binding)
+	return nil
 }
 
 func (in *installation) volumes() []client.Object {
@@ -178,8 +200,10 @@ func (i *installer) explainRemoval() (commands []string) {
 	} else {
 		commands = append(commands, shell.Cmd(append([]string{"helm"}, in.helmUninstallArgs()...)...))
 	}
+	leftovers := in.volumes()
 	if in.Method == helm {
+		leftovers = append(leftovers, in.hookObjects()...)
 		commands = append(commands, shell.Cmd("oc", "delete", "clusterrole,clusterrolebinding", hookAccount, "--ignore-not-found"))
 	}
-	return append(commands, explainDelete(func(command string) string { return command }, in.volumes())...)
+	return append(commands, explainDelete(func(command string) string { return command }, leftovers)...)
 }

@@ -42,7 +42,7 @@ func Helm(ctx context.Context, folder stage.Folder, args []string, out io.Writer
 	kubeconfig, namespace := flags.String("kubeconfig", "", ""), flags.StringP("namespace", "n", "default", "")
 	values, timeout := flags.StringP("values", "f", "", ""), flags.Duration("timeout", 5*time.Minute, "")
 	install := flags.BoolP("install", "i", false, "")
-	flags.Bool("no-hooks", false, "")
+	noHooks := flags.Bool("no-hooks", false, "")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -66,10 +66,7 @@ func Helm(ctx context.Context, folder stage.Folder, args []string, out io.Writer
 	case "rollback":
 		return r.mark(ctx, "deployed", r.installer())
 	case "uninstall":
-		if err := r.installer().Remove(ctx, r, r.namespace); err != nil {
-			return err
-		}
-		return r.Delete(ctx, &r.record)
+		return r.uninstall(ctx, !*noHooks)
 	}
 	return fmt.Errorf("the stand-in has no command %q", flags.Arg(0))
 }
@@ -113,6 +110,18 @@ func (r *release) upgrade(ctx context.Context, plan Plan, timeout time.Duration)
 		return errors.Join(err, r.mark(ctx, "failed", plan.Installer))
 	}
 	return r.mark(ctx, "deployed", plan.Installer)
+}
+
+func (r *release) uninstall(ctx context.Context, hooks bool) error {
+	if err := errors.Join(r.installer().Remove(ctx, r, r.namespace), r.Delete(ctx, &r.record)); err != nil || !hooks || r.installer() != Chart {
+		return err
+	}
+	// The chart's post-delete hook aims at the control plane's namespaces, and hits the host's.
+	var faults []error
+	for _, name := range []string{"karmada-system", "karmada-cluster"} {
+		faults = append(faults, client.IgnoreNotFound(r.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+	}
+	return errors.Join(faults...)
 }
 
 // defineKarmada leaves a CRD that exists, which may be Karmada's real one.
