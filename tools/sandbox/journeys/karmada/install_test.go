@@ -1,0 +1,134 @@
+package karmada
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+type component struct {
+	Component, Image string
+	Available        int
+}
+
+func TestInstallers(t *testing.T) {
+	box := harness.Start(t, harness.NoHostedServers)
+	user := box.With(patience)
+	useRealCRDs(t, box.Kube, "operator.karmada.io_karmadas.yaml")
+	// The chart's own uninstall hook would delete this one.
+	require.NoError(t, box.Kube.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "karmada-cluster"}}))
+	harness.Eventually(t, func() error {
+		return box.Kube.Get(t.Context(), client.ObjectKey{Namespace: "karmada-cluster", Name: "kube-root-ca.crt"}, &corev1.ConfigMap{})
+	})
+	harness.Eventually(t, func() error {
+		return box.Kube.Get(t.Context(), client.ObjectKey{Namespace: "karmada-cluster", Name: "default"}, &corev1.ServiceAccount{})
+	})
+	before := snapshot(t, box.Kube)
+
+	t.Run("mistakes are found together, before any change", func(t *testing.T) {
+		said := user.MustFail(t, "karmada:install", "KARMADA_HELM=no-helm", "KARMADA_CHART=no-chart.tgz", "KARMADA_STORAGE_CLASS=gold",
+			"KARMADA_ETCD_REPLICAS=5", "KARMADA_EXPOSE=route").Stderr
+		for _, want := range []string{"KARMADA_HELM cannot be run", "no-chart.tgz does not exist", "managed-csi", "5 are needed", "not OpenShift", "Found 5 problems"} {
+			require.Contains(t, said, want)
+		}
+		require.Contains(t, user.MustFail(t, "karmada:status").Stderr, "task karmada:install")
+		require.Contains(t, user.Must(t, "karmada:install", "DRY_RUN=1").String(), "3 to create")
+		for _, method := range []string{"helm", "karmadactl", "operator"} {
+			script := user.Must(t, "karmada:install", "EXPLAIN=1", "METHOD="+method, "KARMADA_EXPOSE=loadbalancer", "KARMADA_ADDRESS=").Stdout
+			require.Contains(t, script, `"$KARMADA_HOST"`)
+			require.NoError(t, exec.Command("sh", "-n", write(t, "install.sh", script)).Run())
+		}
+		require.Equal(t, before, snapshot(t, box.Kube))
+	})
+
+	for method, exposure := range map[string]string{"helm": "loadbalancer", "karmadactl": "nodeport", "operator": "nodeport"} {
+		t.Run(method, func(t *testing.T) {
+			temp := t.TempDir()
+			user := user.With("TMPDIR=" + temp)
+			// The host is named apart from the management cluster, which is not asked.
+			user = user.With("KARMADA_HOST_KUBECONFIG="+box.Settings["MGMT_KUBECONFIG"], "MGMT_KUBECONFIG=no-such-file")
+			chosen := []string{"METHOD=" + method, "KARMADA_EXPOSE=" + exposure, "KARMADA_HA=1", "KARMADA_VERSION=1.17.4", "KARMADA_REGISTRY=mirror.example.com/k"}
+
+			stuck := user.Start(t, slices.Concat([]string{"karmada:install", "KARMADA_IMAGES=kube-apiserver=mirror.example.com/missing:1"}, chosen)...)
+			harness.Eventually(t, func() error {
+				if !strings.Contains(stuck.Stderr(), "ImagePullBackOff") {
+					return errors.New(stuck.Stderr())
+				}
+				return nil
+			})
+			require.NoError(t, stuck.Interrupt())
+			require.NotZero(t, stuck.Wait().Code)
+			require.Contains(t, user.MustFail(t, "karmada:kubeconfig").Stderr, "has not finished")
+
+			chosen = append(chosen, "KARMADA_IMAGES=etcd=other.example.com/etcd:3.6")
+			user.Must(t, append([]string{"karmada:install"}, chosen...)...)
+			left, err := filepath.Glob(filepath.Join(temp, "hcpkit-*"))
+			require.NoError(t, err)
+			require.Empty(t, left, "the installer's folder holds keys")
+			require.Contains(t, user.Must(t, "karmada:install").Stderr, unchanged, "the settings need not be repeated")
+
+			var listed []string
+			for _, c := range records[component](t, user.Must(t, append([]string{"karmada:images", "OUTPUT=json"}, chosen...)...), "image") {
+				listed = append(listed, c.Image)
+			}
+			var pods corev1.PodList
+			require.NoError(t, box.Kube.List(t.Context(), &pods, client.InNamespace("karmada-system")))
+			require.NotEmpty(t, pods.Items)
+			for _, pod := range pods.Items {
+				if pod.DeletionTimestamp == nil {
+					require.Contains(t, listed, pod.Spec.Containers[0].Image)
+				}
+			}
+			running := records[component](t, user.Must(t, "karmada:status", "OUTPUT=json"), "component")
+			require.Contains(t, running, component{"etcd", "other.example.com/etcd:3.6", 3})
+			require.Contains(t, running, component{"scheduler", "mirror.example.com/k/karmada-scheduler:v1.17.4", 1})
+			require.Contains(t, running, component{"apiserver", "mirror.example.com/k/kube-apiserver:v1.35.2", 3})
+
+			path := strings.TrimSpace(user.Must(t, "karmada:kubeconfig").Stdout)
+			plane, _ := harness.Client(t, harness.ReadFile(t, path))
+			require.NotEqual(t, before["Namespace /kube-system"], string(get(t, plane, "v1 Namespace", "", "kube-system").GetUID()))
+			info, err := os.Stat(path)
+			require.NoError(t, err)
+			require.Equal(t, os.FileMode(0o600), info.Mode())
+
+			require.Contains(t, user.MustFail(t, "karmada:install", "KARMADA_ETCD_REPLICAS=1").Stderr, "cannot be changed in place")
+			if upgrade := user.Run(t, "karmada:install", "KARMADA_VERSION=v1.18.1"); method == "karmadactl" {
+				require.Contains(t, upgrade.Stderr, "cannot be changed in place")
+			} else {
+				require.Zero(t, upgrade.Code, upgrade.String())
+				require.Contains(t, records[component](t, user.Must(t, "karmada:status", "OUTPUT=json"), "component"),
+					component{"scheduler", "mirror.example.com/k/karmada-scheduler:v1.18.1", 1})
+			}
+
+			user.Must(t, "karmada:uninstall", "--yes")
+			require.Equal(t, before, snapshot(t, box.Kube))
+			require.NoFileExists(t, path)
+			require.Contains(t, user.Must(t, "karmada:uninstall").Stderr, unchanged)
+		})
+	}
+
+	t.Run("someone else's Karmada is left alone", func(t *testing.T) {
+		labels := map[string]string{"app": "karmada-apiserver"}
+		theirs := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "karmada-apiserver"}, Spec: appsv1.DeploymentSpec{
+			Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "a"}}}},
+		}}
+		require.NoError(t, box.Kube.Create(t.Context(), theirs))
+		before := snapshot(t, box.Kube)
+		require.Contains(t, user.MustFail(t, "karmada:install", "KARMADA_NAMESPACE=default").Stderr, "KARMADA_KUBECONFIG")
+		user.Must(t, "karmada:uninstall", "KARMADA_NAMESPACE=default", "--yes")
+		require.Equal(t, before, snapshot(t, box.Kube))
+	})
+}

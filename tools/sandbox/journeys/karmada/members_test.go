@@ -1,0 +1,286 @@
+package karmada
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+type member struct {
+	Member, Mode, Ready, Reason, Provider, Region string
+}
+
+// world is what the demo leaves.
+type world struct {
+	harness.User
+	box        *harness.Sandbox
+	kubeconfig string
+	plane      client.Client
+	hosted     map[string]client.Client
+}
+
+func (w *world) member(t *testing.T, name string) member {
+	t.Helper()
+	all := records[member](t, w.Must(t, "karmada:status", "OUTPUT=json"), "member")
+	if at := slices.IndexFunc(all, func(m member) bool { return m.Member == name }); at >= 0 {
+		return all[at]
+	}
+	return member{}
+}
+
+func (w *world) awaitReadiness(t *testing.T, name, status string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		conditions, _, err := unstructured.NestedSlice(get(t, w.plane, clusterKind, "", name).Object, "status", "conditions")
+		if text := fmt.Sprint(conditions); !strings.Contains(text, "status:"+status) {
+			return errors.Join(err, errors.New(text))
+		}
+		return nil
+	})
+}
+
+func patch(t *testing.T, c client.Client, o client.Object, merge string) {
+	t.Helper()
+	require.NoError(t, c.Patch(t.Context(), o, client.RawPatch(types.MergePatchType, []byte(merge))))
+}
+
+func TestMembers(t *testing.T) {
+	box := harness.Prepare(t)
+	demo := box.Must(t, "karmada:demo")
+	require.Regexp(t, `NAME +VERSION +MODE +READY\neast-hc +v1\.\S+ +Push +True\nedge-hc +v1\.\S+ +Pull +True\nwest-hc +v1\.\S+ +Push +True\n$`, demo.Stdout)
+	box.Connect(t)
+	w := &world{User: box.With(patience), box: box, hosted: map[string]client.Client{}}
+	w.kubeconfig = strings.TrimSpace(w.Must(t, "karmada:kubeconfig").Stdout)
+	w.plane, _ = harness.Client(t, harness.ReadFile(t, w.kubeconfig))
+	for _, prefix := range []string{"east", "west", "edge"} {
+		w.hosted[prefix], _ = harness.Client(t, harness.ReadFile(t, box.Path("output", prefix+"-hc", "kubeconfig")))
+	}
+	require.Equal(t, member{Member: "edge-hc", Mode: "Pull", Ready: "True", Provider: "azure", Region: "eastus"}, w.member(t, "edge-hc"))
+	useRealCRDs(t, w.plane, "policy.karmada.io_propagationpolicies.yaml", "work.karmada.io_works.yaml")
+
+	// Each goes on from where the one before left off.
+	for _, step := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"the agent's rights", w.agentRights},
+		{"only working credentials are Ready", w.brokenCredentials},
+		{"refusals", w.refusals},
+		{"join and unjoin, twice each", w.roundTrip},
+		{"propagate", w.propagate},
+		{"destroy unjoins first", w.destroy},
+	} {
+		if !t.Run(step.name, step.run) {
+			return
+		}
+	}
+}
+
+func (w *world) agentRights(t *testing.T) {
+	var secret corev1.Secret
+	require.NoError(t, w.hosted["edge"].Get(t.Context(), client.ObjectKey{Namespace: "karmada-system", Name: "karmada-kubeconfig"}, &secret))
+	agent, _ := harness.Client(t, secret.Data["karmada-kubeconfig"])
+	everywhere := []string{
+		"get clusters edge-hc", "delete clusters edge-hc", "create clusters", "list clusters", "watch clusters", "update clusters/status edge-hc",
+		"get resourceinterpreterwebhookconfigurations", "list resourceinterpreterwebhookconfigurations", "watch resourceinterpreterwebhookconfigurations",
+		"get resourceinterpretercustomizations", "list resourceinterpretercustomizations", "watch resourceinterpretercustomizations",
+		"get namespaces", "get leases", "create leases", "update leases", "get certificatesigningrequests", "create certificatesigningrequests",
+		"list services", "watch services", "create events", "patch events", "update events",
+	}
+	for namespace, more := range map[string][]string{
+		"default": nil, "karmada-es-east-hc": nil,
+		"karmada-cluster": {"create secrets", "get secrets edge-hc", "patch secrets edge-hc", "get secrets edge-hc-impersonator", "patch secrets edge-hc-impersonator"},
+		"karmada-es-edge-hc": {
+			"get works", "list works", "watch works", "create works", "update works", "delete works", "patch works/status", "update works/status",
+		},
+	} {
+		review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
+		require.NoError(t, agent.Create(t.Context(), review))
+		var rights []string
+		for _, rule := range review.Status.ResourceRules {
+			if len(rule.ResourceNames) == 0 {
+				rule.ResourceNames = []string{""}
+			}
+			for _, verb := range rule.Verbs {
+				for _, resource := range rule.Resources {
+					for _, name := range rule.ResourceNames {
+						if !strings.HasPrefix(resource, "selfsubject") { // Every user may ask who they are.
+							rights = append(rights, strings.TrimSpace(verb+" "+resource+" "+name))
+						}
+					}
+				}
+			}
+		}
+		require.ElementsMatch(t, append(more, everywhere...), rights, namespace)
+	}
+	err := agent.Get(t.Context(), client.ObjectKey{Namespace: "karmada-cluster", Name: "east-hc"}, &corev1.Secret{})
+	require.True(t, apierrors.IsForbidden(err), "another member's token: %v", err)
+}
+
+func (w *world) brokenCredentials(t *testing.T) {
+	patch(t, w.plane, object("v1 Secret", "karmada-cluster", "east-hc"), `{"stringData":{"token":"stale"}}`)
+	require.NoError(t, w.hosted["west"].Delete(t.Context(), object("rbac.authorization.k8s.io/v1 ClusterRoleBinding", "", "karmada-controller-manager:karmada-west-hc")))
+	require.NoError(t, w.plane.Delete(t.Context(), object("rbac.authorization.k8s.io/v1 ClusterRoleBinding", "", "system:karmada:edge-hc:agent")))
+	patch(t, w.plane, object("coordination.k8s.io/v1 Lease", "karmada-es-edge-hc", "edge-hc"), `{"spec":{"renewTime":null}}`)
+	w.awaitReadiness(t, "east-hc", "False")
+	w.awaitReadiness(t, "west-hc", "False")
+	w.awaitReadiness(t, "edge-hc", "Unknown")
+	require.Contains(t, w.member(t, "west-hc").Reason, "forbidden")
+
+	fleet := "FLEET=" + sample(t, "fleet.yaml")
+	repair := w.Must(t, "karmada:join", fleet)
+	require.Contains(t, repair.Stderr, "3 to update")
+	require.Equal(t, 3, strings.Count(repair.Stdout, "True"), repair.Stdout)
+	require.Contains(t, w.Must(t, "karmada:join", fleet).Stderr, unchanged)
+
+	var stored corev1.Secret
+	require.NoError(t, w.plane.Get(t.Context(), client.ObjectKey{Namespace: "karmada-cluster", Name: "east-hc"}, &stored))
+	script := w.Must(t, "karmada:join", fleet, "EXPLAIN=1").Stdout
+	require.NoError(t, exec.Command("sh", "-n", write(t, "join.sh", script)).Run())
+	require.NotContains(t, script+repair.String(), string(stored.Data["token"]))
+}
+
+func (w *world) refusals(t *testing.T) {
+	before := snapshot(t, w.plane)
+	require.Contains(t, w.MustFail(t, "karmada:join", "PREFIX=east", "MODE=pull").Stderr, "karmada:unjoin")
+	require.Contains(t, w.MustFail(t, "karmada:join", "PREFIX=east", "KARMADA_MEMBER_NAME=other").Stderr, "cannot be renamed")
+	require.Contains(t, w.MustFail(t, "karmada:join", "PREFIX=nowhere").Stderr, "there is no hosted cluster")
+	require.Contains(t, w.MustFail(t, "karmada:unjoin", "PREFIX=nowhere", "KARMADA_MEMBER_NAME=east-hc", "--yes").Stderr, "is not known to be")
+	require.Contains(t, w.MustFail(t, "karmada:unjoin", "PREFIX=east").Stderr, "needs confirmation")
+	require.Contains(t, w.MustFail(t, "karmada:uninstall", "--yes", "FORCE=1").Stderr, "members are still joined: east-hc, edge-hc, west-hc")
+	require.Contains(t, w.MustFail(t, "karmada:status", "KARMADA_KUBECONFIG="+w.box.Settings["MGMT_KUBECONFIG"]).Stderr, "does not serve Karmada's")
+	require.Equal(t, before, snapshot(t, w.plane))
+}
+
+func (w *world) sides(t *testing.T) []map[string]string {
+	return []map[string]string{snapshot(t, w.plane), snapshot(t, w.hosted["east"]), snapshot(t, w.hosted["edge"]),
+		get(t, w.box.Kube, "hypershift.openshift.io/v1beta1 HostedCluster", "clusters", "east-hc").GetAnnotations()}
+}
+
+func (w *world) roundTrip(t *testing.T) {
+	// From here the control plane is one that the user brings, and the two clusters swap modes.
+	user := w.With("KARMADA_KUBECONFIG=" + w.kubeconfig)
+	fleet := "FLEET=" + write(t, "fleet.yaml", "clusters:\n- {PREFIX: east, KARMADA_MEMBER: pull}\n- {PREFIX: edge}\n")
+	user.Must(t, "karmada:unjoin", fleet, "--yes")
+	before := w.sides(t)
+	for name := range before[0] {
+		require.NotRegexp(t, "east|edge", name)
+	}
+	for _, side := range before[1:] {
+		for name := range side {
+			require.NotContains(t, name, "karmada")
+		}
+	}
+
+	taken := user.MustFail(t, "karmada:join", "PREFIX=east", "KARMADA_MEMBER_NAME=west-hc").Stderr
+	require.Contains(t, taken, "it is another cluster")
+	require.Contains(t, taken, "Set KARMADA_MEMBER_NAME to another name")
+	user.Must(t, "karmada:join", fleet, "DRY_RUN=1")
+	require.Equal(t, before, w.sides(t))
+
+	killAfter(t, user, "created east-hc: Karmada's service accounts", "karmada:join", fleet)
+	user.Must(t, "karmada:join", fleet)
+	require.Equal(t, "Pull", w.member(t, "east-hc").Mode)
+	require.Equal(t, "Push", w.member(t, "edge-hc").Mode)
+	joined := w.sides(t)
+	require.Contains(t, user.Must(t, "karmada:join", fleet).Stderr, unchanged)
+	require.Equal(t, joined, w.sides(t))
+
+	killAfter(t, user, "waiting for karmada-controller-manager", "karmada:unjoin", fleet, "--yes")
+	user.Must(t, "karmada:unjoin", fleet, "--yes")
+	require.Equal(t, before, w.sides(t))
+	require.Contains(t, user.Must(t, "karmada:unjoin", fleet).Stderr, unchanged)
+	require.Equal(t, before, w.sides(t))
+	user.Must(t, "karmada:join", "FLEET="+sample(t, "fleet.yaml"))
+}
+
+func killAfter(t *testing.T, user harness.User, line string, args ...string) {
+	t.Helper()
+	running := user.Start(t, args...)
+	harness.Eventually(t, func() error {
+		if said := running.Stderr(); !strings.Contains(said, line) {
+			return errors.New(said)
+		}
+		return nil
+	})
+	running.Kill()
+}
+
+// replicas waits until the members have that many of the sample's Deployment.
+func (w *world) replicas(t *testing.T, want map[string]int32) {
+	t.Helper()
+	for prefix, c := range w.hosted {
+		harness.Eventually(t, func() error {
+			d := appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}}
+			if err := c.Get(t.Context(), client.ObjectKey{Namespace: "web", Name: "web"}, &d); client.IgnoreNotFound(err) != nil || *d.Spec.Replicas != want[prefix] {
+				return errors.Join(err, fmt.Errorf("%s has %d replicas, not %d", prefix, *d.Spec.Replicas, want[prefix]))
+			}
+			return nil
+		})
+	}
+}
+
+func (w *world) propagate(t *testing.T) {
+	web := "FILE=" + sample(t, "web.yaml")
+	misspelt := write(t, "web.yaml", strings.Replace(string(harness.ReadFile(t, sample(t, "web.yaml"))), "replicas: 6", "replica: 6", 1))
+	said := w.MustFail(t, "karmada:propagate", "FILE="+misspelt).Stderr
+	require.Contains(t, said, ".spec.replica")
+	require.Contains(t, w.MustFail(t, "karmada:propagate", web, "MEMBERS=north").Stderr, "Choose from east-hc, edge-hc, west-hc")
+	reserved := write(t, "reserved.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: kube-system}}")
+	require.Contains(t, w.MustFail(t, "karmada:propagate", "FILE="+reserved).Stderr, "never propagates")
+	require.NotContains(t, snapshot(t, w.plane), "Namespace /web")
+
+	require.Regexp(t, `Deployment web/web +edge-hc +6 +true`, w.Must(t, "karmada:propagate", web).Stdout)
+	w.replicas(t, map[string]int32{"east": 6, "west": 6, "edge": 6})
+	require.Contains(t, w.Must(t, "karmada:propagate", web).Stderr, unchanged)
+	divided := w.Must(t, "karmada:propagate", web, "SCHEDULING=divided", "MEMBERS=east-hc,edge-hc").Stdout
+	require.Regexp(t, `Deployment web/web +east-hc +3 +true`, divided)
+	require.NotContains(t, divided, "west-hc")
+	w.replicas(t, map[string]int32{"east": 3, "edge": 3})
+
+	team := "FILE=" + sample(t, "team.yaml")
+	w.Must(t, "karmada:propagate", team, "MEMBERS=west-hc")
+	quota := get(t, w.hosted["west"], "v1 ResourceQuota", "payments", "compute")
+	w.Must(t, "karmada:withdraw", team, "--yes")
+	harness.Eventually(t, func() error {
+		if err := w.hosted["west"].Get(t.Context(), client.ObjectKeyFromObject(quota), quota); !apierrors.IsNotFound(err) {
+			return errors.Join(err, errors.New("the quota is still there"))
+		}
+		return nil
+	})
+
+	require.Regexp(t, "Karmada deletes in the cluster: .*Deployment web/web", w.Must(t, "karmada:unjoin", "PREFIX=east", "--yes").Stderr)
+	w.replicas(t, map[string]int32{"edge": 6})
+}
+
+func (w *world) destroy(t *testing.T) {
+	lost := w.MustFail(t, "cluster:destroy", "PREFIX=west", "KARMADA_NAMESPACE=elsewhere", "--yes").Stderr
+	require.Contains(t, lost, "FORCE=1 goes on")
+	require.Contains(t, lost, "Nothing was changed")
+
+	// One is a Pull member that has workloads, and the other a Push member.
+	for prefix, task := range map[string]string{"edge": "cluster:destroy", "west": "teardown"} {
+		said := w.Must(t, task, "PREFIX="+prefix, "--yes").Stderr
+		require.Regexp(t, `(?s)deleted Karmada member.*deleted HostedCluster`, said)
+	}
+	for name := range snapshot(t, w.plane) {
+		require.NotRegexp(t, "-hc|karmada-cluster", name)
+	}
+	// A cluster that is no member does not look for Karmada.
+	w.Must(t, "cluster:destroy", "PREFIX=east", "KARMADA_NAMESPACE=elsewhere", "DRY_RUN=1")
+	w.Must(t, "karmada:uninstall", "--yes")
+}
