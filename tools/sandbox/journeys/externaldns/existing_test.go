@@ -9,6 +9,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
@@ -81,9 +83,30 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 		r.Must(t, "--yes", "teardown", "PREFIX=plain")
 	})
 
-	stage("teardown and cleanup leave nothing", func(t *testing.T) {
+	stage("a rotation that is killed before the old secret is revoked is finished by the next run", func(t *testing.T) {
+		r.SetFaults(t, harness.Fault{Service: azurecloud.Graph, Path: "removePassword", Times: 1000, Fault: azurecloud.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}})
+		_, old := r.stored(t)
+		running := r.Start(t, "dns:rotate-credentials")
+		harness.Eventually(t, func() error {
+			_, now := r.stored(t)
+			return unless(now != old, "the old secret is still stored")
+		})
+		running.Kill()
+		r.SetFaults(t)
+		require.Equal(t, 2, r.secretCount(t))
+		_, fresh := r.stored(t)
+		r.Must(t, "mgmt:setup-with-dns")
+		require.Equal(t, 1, r.secretCount(t))
+		_, kept := r.stored(t)
+		require.Equal(t, fresh, kept)
+	})
+
+	stage("the domain can change once no cluster uses it, and cleanup leaves nothing", func(t *testing.T) {
 		r.Must(t, "--yes", "teardown")
 		require.Empty(t, r.inZone(t, domain))
+		require.Contains(t, r.Must(t, "mgmt:upgrade", "EXTERNAL_DNS_DOMAIN=other."+parent).Stderr, "mgmt:delete-dns-resources")
+		r.Must(t, "--yes", "mgmt:delete-dns-resources", "EXTERNAL_DNS_DOMAIN="+domain)
+		require.Contains(t, r.Must(t, "mgmt:verify-external-dns").String(), "runs for other."+parent)
 		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
 		requireSame(t, before, r.Inventory(t))
 	})
@@ -96,5 +119,14 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 		r.refuses(t, "your own credentials", "dns:rotate-credentials")
 		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
 		requireSame(t, before, r.Inventory(t))
+	})
+
+	stage("the external-dns of another's operator is used, and left alone", func(t *testing.T) {
+		r.Must(t, "mgmt:install-with-external-dns", own)
+		require.NoError(t, r.Kube.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "hypershift", Name: "hcpkit-install"}}))
+		require.Contains(t, r.Must(t, "mgmt:setup-with-dns").Stderr, "Nothing to change")
+		r.refuses(t, "did not install this external-dns", "dns:rotate-credentials")
+		r.Must(t, "--yes", "mgmt:delete-dns-resources")
+		r.refuses(t, "filters on "+domain+", which selects no zone", "setup-with-dns")
 	})
 }
