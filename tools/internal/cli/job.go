@@ -135,7 +135,7 @@ func (s *Session) execute(ctx context.Context, job Job, in inspection, refused [
 	ctx, cancel := context.WithTimeout(ctx, s.timeout())
 	defer cancel()
 	start := time.Now()
-	stop := s.Report.Watch("working", count(in.plan, func(o graph.Outcome) bool { return o.Status == graph.Planned }))
+	stop := s.Report.WatchPlan(in.plan)
 	outcomes := walk(ctx, s.Report)
 	stop()
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -77,19 +79,30 @@ func (s *Session) Confirm(ctx context.Context, question string) error {
 		return fault.New("nothing was changed: this needs confirmation, and there is no terminal to ask on").
 			Fix("Run `%s` if the above is what you want.", s.Task(s.Name, "--yes"))
 	}
-	s.Report.Ask(question + " [y/N]")
-	answered := make(chan string, 1)
+	answer, err := s.Ask(ctx, question+" [y/N]")
+	if err != nil && !errors.Is(err, io.EOF) { // End of input is a no.
+		return err
+	}
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+		return fault.New("not confirmed, so nothing was changed")
+	}
+	return nil
+}
+
+// Ask reads a line from the terminal.
+func (s *Session) Ask(ctx context.Context, question string) (string, error) {
+	s.Report.Ask(question)
+	var line string
+	read := make(chan error, 1)
 	go func() {
-		line, _ := bufio.NewReader(s.Stdin).ReadString('\n') // End of input is a no.
-		answered <- strings.ToLower(strings.TrimSpace(line))
+		var err error
+		line, err = bufio.NewReader(s.Stdin).ReadString('\n')
+		read <- err
 	}()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
-	case answer := <-answered:
-		if answer != "y" && answer != "yes" {
-			return fault.New("not confirmed, so nothing was changed")
-		}
-		return nil
+		return "", ctx.Err()
+	case err := <-read:
+		return strings.TrimSpace(line), err
 	}
 }

@@ -18,7 +18,9 @@ type live struct {
 	label       string
 	start       time.Time
 	done, total int
-	running     []*activity
+	// expected are the steps that total counts.
+	expected map[*graph.Step]bool
+	running  []*activity
 	// drawn counts the lines of the live view now on screen.
 	drawn int
 }
@@ -66,6 +68,21 @@ func (r *Reporter) Watch(label string, total int) (stop func()) {
 	}
 }
 
+// WatchPlan is Watch for carrying out a plan.
+func (r *Reporter) WatchPlan(plan []graph.Outcome) (stop func()) {
+	expected := map[*graph.Step]bool{}
+	for _, o := range plan {
+		if o.Status == graph.Planned {
+			expected[o.Step] = true
+		}
+	}
+	stop = r.Watch("working", len(expected))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.live.expected = expected
+	return stop
+}
+
 // Started implements graph.Observer.
 func (r *Reporter) Started(step *graph.Step, _ graph.Action) {
 	r.mu.Lock()
@@ -95,7 +112,14 @@ func (r *Reporter) Finished(o graph.Outcome) {
 		r.record(stepRecord(o))
 	}
 	r.live.running = slices.DeleteFunc(r.live.running, func(a *activity) bool { return a.step == o.Step })
-	if o.Status == graph.Skipped || o.Took == 0 && o.Err == nil {
+	if o.Status == graph.Skipped {
+		return
+	}
+	if o.Took == 0 && o.Err == nil {
+		// Earlier steps have settled it. Without this, a finished run would end one short.
+		if r.live.expected[o.Step] {
+			r.live.total--
+		}
 		return
 	}
 	if r.live.done++; r.quiet(o.Step) && o.Err == nil && o.Status != graph.Stays {

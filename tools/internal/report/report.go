@@ -60,6 +60,13 @@ func (r *Reporter) Say(format string, args ...any) {
 	r.say(fmt.Sprintf(format, args...))
 }
 
+// Explain writes a paragraph, folded to the terminal.
+func (r *Reporter) Explain(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.say(r.wrap("", text))
+}
+
 // Ask writes a question, and leaves the cursor behind it.
 func (r *Reporter) Ask(question string) {
 	r.mu.Lock()

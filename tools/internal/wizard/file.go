@@ -24,7 +24,7 @@ func (in *interview) settingsFile(path string) string {
 		}
 	}
 	var text strings.Builder
-	text.WriteString("# The settings of one hosted cluster. hcpkit's .env.example lists all that there are.\n")
+	text.WriteString("# One hosted cluster's settings. hcpkit's .env.example lists the others.\n")
 	var group settings.Group
 	for _, s := range settings.All() {
 		if s.Secret && v.Origin(s) == settings.FromCommandLine {

@@ -29,7 +29,7 @@ func (in *interview) existing(s *settings.Setting, paths []string) []string {
 
 func (in *interview) credentials(context.Context) question {
 	c := in.cloud
-	q := question{setting: c.Credentials, title: "Where are your cloud credentials?", guesses: []string{""}, check: in.signIn}
+	q := question{setting: c.Credentials, title: "Which file holds your cloud credentials?", guesses: []string{""}, check: in.signIn}
 	// When the default file is refused, another file could be another principal's.
 	if own := in.values.Text(c.Credentials); own == "" || !files.Exists(own) {
 		q.guesses = append(q.guesses, in.existing(c.Credentials, c.UsualFiles)...)
@@ -84,7 +84,7 @@ func (in *interview) listed(q question, noun string, valueOf func(*settings.Valu
 }
 
 func (in *interview) zone(ctx context.Context) question {
-	q := in.listed(question{setting: settings.ParentDNSZone.Setting, title: "Which public DNS zone?", required: true},
+	q := in.listed(question{setting: settings.ParentDNSZone.Setting, title: "Which public DNS zone should the cluster's names be under?", required: true},
 		"public DNS zone", settings.ParentDNSZone.Of, func() ([]string, error) { return in.cloud.Zones(ctx, in.account, in.values) })
 	if len(q.choices) == 1 {
 		q.guesses = q.choices
@@ -94,7 +94,7 @@ func (in *interview) zone(ctx context.Context) question {
 
 func (in *interview) region(ctx context.Context) question {
 	region := in.cloud.Region
-	q := question{setting: region.Setting, title: "Which region?", suggestion: region.Default, check: echo(region.Setting)}
+	q := question{setting: region.Setting, title: "Which region should the nodes run in?", suggestion: region.Default, check: echo(region.Setting)}
 	if in.cloud.Regions == nil {
 		return q
 	}
@@ -147,7 +147,7 @@ func (in *interview) kubeContext(context.Context) question {
 func (in *interview) pullSecret(context.Context) question {
 	s := settings.PullSecret
 	return question{
-		setting: s.Setting, title: "Where is your pull secret?", guesses: in.existing(s.Setting, usualPullSecrets),
+		setting: s.Setting, title: "Which file holds your pull secret? It is at console.redhat.com/openshift/install/pull-secret.", guesses: in.existing(s.Setting, usualPullSecrets),
 		check: func(_ context.Context, v *settings.Values) (string, error) {
 			_, err := release.ReadPullSecret(v)
 			return "pull secret " + files.Display(s.Of(v)), err
@@ -157,7 +157,7 @@ func (in *interview) pullSecret(context.Context) question {
 
 func (in *interview) release(ctx context.Context) question {
 	return question{
-		setting: settings.ReleaseImage.Setting, title: "Which OpenShift release?", suggestion: settings.ReleaseImage.Example, required: true,
+		setting: settings.ReleaseImage.Setting, title: "Which OpenShift release? Give a version or an image.", suggestion: settings.ReleaseImage.Example, required: true,
 		check: func(checking context.Context, v *settings.Values) (string, error) {
 			secret, err := release.ReadPullSecret(v)
 			if err != nil {
@@ -174,7 +174,7 @@ func (in *interview) release(ctx context.Context) question {
 
 func (in *interview) prefix(context.Context) question {
 	return question{
-		setting: settings.Prefix.Setting, title: "What short name should the cluster have?", required: true,
+		setting: settings.Prefix.Setting, title: "What should the names of the cluster and its resources start with? For example, team-a.", required: true,
 		check: func(_ context.Context, v *settings.Values) (string, error) {
 			return "the cluster will be called " + settings.ClusterName.Of(v), nil
 		},

@@ -10,6 +10,7 @@ import (
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -122,53 +123,67 @@ func (in *interview) withoutAsking(ctx context.Context, q question) (first verdi
 // ask goes on until an answer passes. One that failed its check is kept when it is given
 // again, since the fault may be this machine's network, or about to be mended.
 func (in *interview) ask(ctx context.Context, q question, last *verdict) error {
-	answer := q.suggestion
-	for {
-		hint := q.setting.Meaning
+	for again := false; ; again = true {
 		if last != nil {
-			in.show(q, *last)
-			if b := (blame{}); errors.As(last.err, &b) {
-				in.values = last.values
-				if err := in.ask(ctx, b.other, nil); err != nil {
-					return err
-				}
-				v := in.judge(ctx, q, in.values)
-				if v.passed() {
-					in.accept(q, v)
-					return nil
-				}
-				in.show(q, v)
-				last = &v
+			v, err := in.lookFurther(ctx, q, *last)
+			if err != nil {
+				return err
 			}
-			if last.values.IsSet(q.setting) {
-				answer = last.values.Text(q.setting)
+			if v.passed() {
+				in.accept(q, v)
+				return nil
 			}
-			if keepable(q, *last) {
-				hint += " Leave the answer as it is to mend this later."
-			}
+			last = &v
 		}
-		var err error
-		if answer, err = in.user.ask(ctx, prompt{q.title + " (" + q.setting.Name + ")", hint, answer, q.choices}); err != nil {
+		answer, err := in.user.ask(ctx, q.prompt(last, again))
+		if err != nil {
 			return err
 		}
 		v := in.judge(ctx, q, in.with(q.setting, answer))
-		repeated := last != nil && last.values.Text(q.setting) == v.values.Text(q.setting)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case v.passed():
-		case repeated && keepable(q, v):
-			v.err = fault.Warn("%s is kept unconfirmed", q.setting.Name).Fix("`task validate` checks it again.")
-		case q.required && !v.values.IsSet(q.setting):
+		case !v.passed() && keepable(q, v) && last != nil && last.values.Text(q.setting) == v.values.Text(q.setting):
+			v.err = fault.Warn("%s is left to mend later; `task validate` checks it again", q.setting.Name)
+		case q.required && answer == "":
 			v.err = fault.New("%s needs a value", q.setting.Name)
-			fallthrough
-		default:
-			last = &v
-			continue
 		}
-		in.accept(q, v)
-		return nil
+		last = &v
 	}
+}
+
+// lookFurther shows a failure. If that blames another answer, it asks for that one and judges again.
+func (in *interview) lookFurther(ctx context.Context, q question, v verdict) (verdict, error) {
+	if v.passed() {
+		return v, nil
+	}
+	in.show(q, v)
+	var b blame
+	if !errors.As(v.err, &b) {
+		return v, nil
+	}
+	in.values = v.values
+	if err := in.ask(ctx, b.other, nil); err != nil {
+		return v, err
+	}
+	if v = in.judge(ctx, q, in.values); !v.passed() {
+		in.show(q, v)
+	}
+	return v, nil
+}
+
+func (q question) prompt(last *verdict, again bool) prompt {
+	p := prompt{name: q.setting.Name, suggestion: q.suggestion, choices: q.choices, again: again}
+	if !again {
+		p.lead = "\n" + q.title
+	}
+	if last != nil && keepable(q, *last) {
+		if p.suggestion = ""; last.values.IsSet(q.setting) {
+			p.suggestion = files.Display(last.values.Text(q.setting))
+		}
+		p.lead = strings.TrimPrefix(p.lead+" Answer, or press Enter to mend this later.", " ")
+	}
+	return p
 }
 
 // keepable is false for a value that no later change of the world could make right.

@@ -36,7 +36,7 @@ func Commands(cloud Cloud) []cli.Command {
 	return []cli.Command{{Name: "init", Standalone: true, Run: func(ctx context.Context, s *cli.Session) error {
 		var user asker
 		if s.Interactive() {
-			user = terminal{s.Stdin, s.Stderr}
+			user = terminal{s}
 		}
 		return run(ctx, s, cloud, user)
 	}}}

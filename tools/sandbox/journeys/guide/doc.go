@@ -1,0 +1,2 @@
+// Package guide follows the guide in a sandbox, as a newcomer would.
+package guide

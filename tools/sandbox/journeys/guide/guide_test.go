@@ -1,0 +1,69 @@
+package guide
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+var shBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
+
+// The blocks run in one shell, so that what one exports holds for the next.
+func TestChapters3To8RunAsWritten(t *testing.T) {
+	box := harness.Prepare(t)
+	root := harness.Root(t)
+	// The reader works in hcpkit's folder, with the sandbox in its default place.
+	box.Dir = filepath.Join(box.WorkDir, ".sandbox")
+	box.Environ = slices.DeleteFunc(box.Environ, func(entry string) bool { return !strings.HasPrefix(entry, "SANDBOX_LEASE=") })
+	require.NoError(t, os.Symlink(filepath.Join(root, "config"), filepath.Join(box.WorkDir, "config")))
+
+	chapters, err := filepath.Glob(filepath.Join(root, "docs", "0[3-8]-*.md"))
+	require.NoError(t, err)
+	require.Len(t, chapters, 6)
+	script := fmt.Sprintf("set -e\ntask() { echo \"$ task $*\" >&2; command %s \"$@\"; }\n", shell.Line(harness.Task(t), "--taskfile", root))
+	for _, chapter := range chapters {
+		blocks := shBlock.FindAllSubmatch(harness.ReadFile(t, chapter), -1)
+		require.NotEmpty(t, blocks, chapter)
+		script += shell.Line("echo", "==", filepath.Base(chapter)) + " >&2\n"
+		for _, block := range blocks {
+			script += string(block[1])
+		}
+	}
+	result := box.StartProgram(t, "sh", "-c", script).Wait()
+	t.Log(result.Stderr)
+	require.Zero(t, result.Code, "the last command above failed")
+	require.Contains(t, result.Stderr, "All checks passed.")
+	require.Contains(t, result.Stderr, "No drift.")
+}
+
+func TestInitFindsEnoughForSetupsChecksToPass(t *testing.T) {
+	box := harness.Start(t, harness.NoHostedServers)
+	user := harness.NewUser(t, "KUBECONFIG="+box.Settings["MGMT_KUBECONFIG"])
+	for name, setting := range map[string]string{"azure-credentials.json": "AZURE_CREDS", "pull-secret.json": "PULL_SECRET"} {
+		require.NoError(t, os.WriteFile(filepath.Join(user.WorkDir, name), harness.ReadFile(t, box.Settings[setting]), 0o600))
+	}
+	args := []string{"init", "PREFIX=first"}
+	for _, name := range []string{"AZURE_ARM_ENDPOINT", "AZURE_AUTHORITY_HOST", "CA_BUNDLE", "RELEASE_REPOSITORY"} {
+		args = append(args, name+"="+box.Settings[name])
+	}
+
+	refused := user.MustFail(t, append(args, "RELEASE_IMAGE=4.21.99", "LOCATION=mars", "PARENT_DNS_ZONE=other.example")...)
+	for _, text := range []string{"4.21.99-multi does not exist", "no region mars", "no public DNS zone other.example"} {
+		require.Contains(t, refused.Stderr, text)
+	}
+	require.NoFileExists(t, filepath.Join(user.WorkDir, ".env"))
+
+	user.Must(t, append(args, "RELEASE_IMAGE=4.21.0")...)
+	// The file is enough, wherever KUBECONFIG points by now.
+	user.With("KUBECONFIG=elsewhere").Must(t, "validate")
+	require.Empty(t, box.Requests(t).Writes())
+}

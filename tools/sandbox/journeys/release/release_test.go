@@ -1,0 +1,106 @@
+package release
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+// run runs a program in the user's folder. Unlike User.Run, it leaves Task to find its Taskfile.
+func run(t *testing.T, u harness.User, program string, args ...string) harness.Result {
+	t.Helper()
+	result := u.StartProgram(t, program, args...).Wait()
+	require.Zero(t, result.Code, "%s %v:\n%s", program, args, result)
+	return result
+}
+
+func pathWithoutGo() string {
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool { return files.Exists(filepath.Join(folder, "go")) })
+	return "PATH=" + strings.Join(folders, string(os.PathListSeparator))
+}
+
+// unpack makes an archive, checks it, and returns the folder that it unpacks to.
+func unpack(t *testing.T) string {
+	t.Helper()
+	maintainer := harness.NewUser(t)
+	name := "hcpkit-v0.0.1-" + runtime.GOOS + "-" + runtime.GOARCH
+	require.Equal(t, "dist/"+name+".tar.gz\n", maintainer.Must(t, "dist", "DIST_VERSION=v0.0.1", "DIST_PORTABLE=0").Stdout)
+	archive := filepath.Join(maintainer.WorkDir, "dist", name+".tar.gz")
+	require.Equal(t, fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(harness.ReadFile(t, archive)), name), string(harness.ReadFile(t, archive+".sha256")))
+	elsewhere := filepath.Join(t.TempDir(), "my tools")
+	require.NoError(t, os.Mkdir(elsewhere, 0o700))
+	run(t, maintainer, "tar", "-xzf", archive, "-C", elsewhere)
+	return filepath.Join(elsewhere, name)
+}
+
+func TestAnArchiveWorksWithoutGo(t *testing.T) {
+	box := harness.Prepare(t)
+	task, home := harness.Task(t), unpack(t)
+	// Without Go the sandbox cannot build Kubernetes, so the checkout's gets it first.
+	box.Must(t, "sandbox:up")
+	box.Must(t, "sandbox:down")
+
+	user := box.With(pathWithoutGo())
+	user.WorkDir = home
+	require.Contains(t, run(t, user, task, "version").Stdout, "hcpkit v0.0.1 ")
+	require.Contains(t, user.StartProgram(t, task, "test").Wait().Stderr, "needs Go")
+	run(t, user, task, "demo", harness.NoHostedServers)
+	require.Contains(t, run(t, user, task, "setup").Stderr, "Nothing to change.")
+	run(t, user, task, "day2:nodepool:list")
+	run(t, user, task, "mgmt:verify")
+
+	// Each team names its own cluster, and finds its files in its own folder.
+	shared := strings.Split(string(harness.ReadFile(t, box.Path("env"))), "\n")
+	shared = slices.DeleteFunc(shared, func(line string) bool {
+		return strings.HasPrefix(line, "OUTPUT_DIR=") || strings.HasPrefix(line, "PREFIX=")
+	})
+	for _, way := range []struct {
+		prefix, taskfile, namespace string
+		options                     []string
+	}{
+		{"namespaced", "version: '3'\nincludes: {hcp: '%s'}", "hcp:", nil},
+		{"flat", "version: '3'\nincludes: {hcp: {taskfile: '%s', flatten: true, excludes: [test]}}\ntasks: {test: 'true'}", "", nil},
+		{"pointed", "", "", []string{"-t", home}},
+	} {
+		t.Run(way.prefix, func(t *testing.T) {
+			team := harness.NewUser(t, pathWithoutGo())
+			require.NoError(t, files.Write(filepath.Join(team.WorkDir, ".env"), []byte(strings.Join(append(shared, "PREFIX="+way.prefix), "\n"))))
+			if way.taskfile != "" {
+				require.NoError(t, files.Write(filepath.Join(team.WorkDir, "Taskfile.yml"), fmt.Appendf(nil, way.taskfile, home)))
+			}
+			require.Contains(t, run(t, team, task, append(way.options, way.namespace+"validate")...).Stderr, "task "+way.namespace+"setup")
+			run(t, team, task, append(way.options, way.namespace+"azure:identities")...)
+			require.FileExists(t, filepath.Join(team.WorkDir, ".hcpkit", way.prefix+"-hc", "workload-identities.json"))
+			require.NoDirExists(t, filepath.Join(home, ".hcpkit"))
+		})
+	}
+}
+
+// It tries what is committed.
+func TestACloneWorksInAPathWithSpaces(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil || !files.Exists(filepath.Join(harness.Root(t), ".git")) {
+		t.Skip("there is no git checkout to clone")
+	}
+	box := harness.Start(t, harness.NoHostedServers)
+	task, user := harness.Task(t), box.User
+	run(t, user, "git", "clone", "--quiet", "file://"+harness.Root(t), "my hcpkit (copy)")
+	user.WorkDir = filepath.Join(user.WorkDir, "my hcpkit (copy)")
+
+	require.Contains(t, user.With(pathWithoutGo()).StartProgram(t, task, "setup").Wait().Stderr, "Go is not on PATH")
+	require.Contains(t, run(t, user, task, "setup").Stderr, "Done: ")
+	version := run(t, user, task, "version")
+	require.Contains(t, version.Stdout, strings.TrimSpace(run(t, user, "git", "rev-parse", "HEAD").Stdout)[:7])
+	require.NotContains(t, version.Stderr, "Building")
+	require.Empty(t, run(t, user, "git", "status", "--porcelain").Stdout)
+}
