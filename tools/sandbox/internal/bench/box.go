@@ -134,6 +134,7 @@ func (x *box) baseline(ctx context.Context, az *azcli.CLI) (time.Duration, error
 	if err != nil {
 		return 0, err
 	}
+	x.bench.Say("  baseline: %s", seconds(took))
 	steps, err := u.plan(ctx, "azure:all")
 	for _, s := range steps {
 		if s.Action != "none" {

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,24 +23,24 @@ import (
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-// againstBaseline runs the baseline in a new sandbox, and then measure in the same one.
-func (b *Bench) againstBaseline(ctx context.Context, profile string, measure func(*box, *azcli.CLI, time.Duration) error) error {
+// withAz starts a sandbox, and signs az in to it.
+func (b *Bench) withAz(ctx context.Context, profile string, measure func(*box, *azcli.CLI) error) error {
 	return b.inSandbox(ctx, profile, func(x *box) error {
 		az, err := x.login(ctx)
 		if err != nil {
 			return err
 		}
 		defer az.Close()
-		baseline, err := x.baseline(ctx, az)
-		if err != nil {
-			return err
-		}
-		return measure(x, az, baseline)
+		return measure(x, az)
 	})
 }
 
 func measureFastProfile(ctx context.Context, b *Bench) error {
-	return b.againstBaseline(ctx, "fast", func(x *box, _ *azcli.CLI, baseline time.Duration) error {
+	return b.withAz(ctx, "fast", func(x *box, az *azcli.CLI) error {
+		baseline, err := x.baseline(ctx, az)
+		if err != nil {
+			return err
+		}
 		took, err := best(func(attempt int) (time.Duration, error) {
 			u, err := x.newCluster(ctx, "fast"+strconv.Itoa(attempt))
 			if err != nil {
@@ -55,10 +56,7 @@ func measureFastProfile(ctx context.Context, b *Bench) error {
 }
 
 func measureAzureProfile(ctx context.Context, b *Bench) error {
-	return b.againstBaseline(ctx, "azure", func(x *box, az *azcli.CLI, baseline time.Duration) error {
-		if err := x.measureAll(ctx); err != nil {
-			return err
-		}
+	return b.withAz(ctx, "azure", func(x *box, az *azcli.CLI) error {
 		if _, err := x.run(ctx, "mgmt:install"); err != nil {
 			return err
 		}
@@ -66,10 +64,21 @@ func measureAzureProfile(ctx context.Context, b *Bench) error {
 		if err != nil {
 			return err
 		}
-		if err := x.measureSubmission(ctx, u, baseline); err != nil {
+		submitted, err := x.measureSubmission(ctx, u)
+		if err != nil {
 			return err
 		}
-		return x.measureNothingToDo(ctx, u, az)
+		if err := x.measureNothingToDo(ctx, u, az); err != nil {
+			return err
+		}
+		if err := x.measureAll(ctx); err != nil {
+			return err
+		}
+		baseline, err := x.baseline(ctx, az)
+		if err == nil {
+			b.sooner("setup until submitted", submitted, 5, baseline)
+		}
+		return err
 	})
 }
 
@@ -89,47 +98,45 @@ func (x *box) measureAll(ctx context.Context) error {
 	return err
 }
 
-func (x *box) kube() (client.WithWatch, error) {
+func (x *box) kube() (client.Client, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", x.folder.Path(stage.KubeconfigFile))
 	if err != nil {
 		return nil, err
 	}
-	return client.NewWithWatch(config, client.Options{Scheme: kubeapi.NewScheme()})
+	config.QPS = -1 // Its own rate limit would blur the moment of submission.
+	return client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
 }
 
 // measureSubmission takes the moment from the API server, not from what the task says.
-func (x *box) measureSubmission(ctx context.Context, u user, baseline time.Duration) error {
+func (x *box) measureSubmission(ctx context.Context, u user) (took time.Duration, err error) {
 	floor, err := x.floorOf(ctx, u, "setup", "cluster/hosted-cluster")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	kube, err := x.kube()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	clusters, err := kube.Watch(ctx, &hyperv1.HostedClusterList{})
-	if err != nil {
+	group, running := errgroup.WithContext(ctx)
+	start := time.Now()
+	// A watch on a CRD that has just been installed can end early, so this polls.
+	group.Go(func() error {
+		return wait.PollUntilContextTimeout(running, 100*time.Millisecond, 10*time.Minute, false, func(ctx context.Context) (bool, error) {
+			var clusters hyperv1.HostedClusterList
+			err := kube.List(ctx, &clusters)
+			took = time.Since(start)
+			return len(clusters.Items) > 0, err
+		})
+	})
+	group.Go(func() error {
+		_, err := x.measure(running, u, "setup")
 		return err
-	}
-	start, submitted := time.Now(), make(chan time.Duration, 1)
-	go func() {
-		defer close(submitted)
-		if event := <-clusters.ResultChan(); event.Type == watch.Added {
-			submitted <- time.Since(start)
-		}
-	}()
-	_, err = x.measure(ctx, u, "setup")
-	clusters.Stop()
-	if err != nil {
-		return err
-	}
-	took, seen := <-submitted
-	if !seen {
-		return errors.New("the API server did not announce the HostedCluster")
+	})
+	if err := group.Wait(); err != nil {
+		return 0, err
 	}
 	x.bench.within("setup until submitted", took, 1.15, "its floor", floor)
-	x.bench.sooner("setup until submitted", took, 5, baseline)
-	return nil
+	return took, nil
 }
 
 func (x *box) measureNothingToDo(ctx context.Context, u user, az *azcli.CLI) error {
