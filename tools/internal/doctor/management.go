@@ -215,7 +215,7 @@ func podsPending(p *patient) []finding {
 	if pods == nil {
 		return nil
 	}
-	return found(fault.New("the management cluster has no node for %s, which stay Pending", report.Count(len(pods), "control plane pod")).
+	return found(fault.New("the management cluster has no node for %s in state Pending", report.Count(len(pods), "control plane pod")).
 		Fix("Look at `oc get nodes`: bring a node back with `oc adm uncordon`, or add workers to the management cluster."), troubles...)
 }
 
