@@ -114,10 +114,11 @@ func (a *account) principal(ctx context.Context) (string, error) {
 
 // checkRights asks about the first cluster's resources.
 func (a *account) checkRights(ctx context.Context, phases map[string]bool) (string, error) {
-	if len(a.clouds) == 0 || a.clouds[0].unusable != nil {
+	i := slices.IndexFunc(a.clouds, func(c *cloud) bool { return c.unusable == nil })
+	if i < 0 {
 		return "", nil
 	}
-	c, needed := a.clouds[0], map[string]string{}
+	c, needed := a.clouds[i], map[string]string{}
 	for _, r := range rights {
 		if r.example != nil && phases[r.phase] {
 			needed[r.sid] = r.example(c)

@@ -23,7 +23,6 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -195,7 +194,8 @@ func (r *run) applyPool(ctx context.Context, m manifest) (none platform.Machines
 		return none, err
 	}
 	if m.converted {
-		r.noteConversion(m)
+		r.note("converted/"+m.GetName(), fault.Warn("NodePool %s is written for v1alpha1, and was converted to v1beta1", m.GetName()).
+			Fix("EXPLAIN=1 prints the converted form."))
 	}
 	before := r.findPool(m.GetName())
 	if before == nil {
@@ -254,14 +254,4 @@ func (r *run) checkBelongs(m manifest) error {
 		}
 	}
 	return errors.Join(all...)
-}
-
-// noteConversion also drops a release as old as the file, which no control plane of today accepts.
-func (r *run) noteConversion(m manifest) {
-	text := "NodePool " + m.GetName() + " is written for v1alpha1, and was converted to v1beta1"
-	if old, ours := release.VersionInTag(m.text("release.image")), completedVersion(r.hc); old != nil && ours != nil && minor(old)+maxSkew < minor(ours) {
-		unstructured.RemoveNestedField(m.Object, "spec", "release")
-		text += fmt.Sprintf("; its release %s is too old for this cluster, and is ignored", old)
-	}
-	r.note("converted/"+m.GetName(), fault.Warn("%s", text).Fix("EXPLAIN=1 prints the converted form."))
 }

@@ -54,13 +54,11 @@ metadata: {name: old, namespace: clusters}
 spec:
   clusterName: demo
   nodeCount: 3
-  release: {image: "quay.io/openshift-release-dev/ocp-release:4.8.0-x86_64"}
   platform: {type: AWS, aws: {instanceType: m5.2xlarge}}`)
 	require.NoError(t, err)
 	r, m := onAWS(), manifests[0]
 	r.pools = nil
 	require.NoError(t, r.checkBelongs(m))
-	r.noteConversion(m)
 	whole, pool, err := m.over(r.newPool("old", "amd64"))
 	require.NoError(t, err)
 

@@ -217,6 +217,12 @@ func hasArchitecture(image release.Image, pool *hyperv1.NodePool) error {
 func (r *run) checkRelease(before, after *hyperv1.NodePool) {
 	r.check("release/"+after.Name, func(ctx context.Context) error {
 		image, err := r.inspect(ctx, after.Spec.Release.Image)
+		// An old file's image may be gone from the registry, and its tag says enough.
+		if version := cmp.Or(image.Version, release.VersionInTag(after.Spec.Release.Image)); version != nil && after.Spec.Release.Image != r.hc.Spec.Release.Image {
+			if known, unsupported := mgmt.NewOperator(r.Settings, r.Mgmt).Supports(ctx, version); known && unsupported != nil {
+				return fault.New("node pool %s: %w", after.Name, unsupported).Fix("Remove spec.release to keep or take the cluster's.")
+			}
+		}
 		if image.Version == nil || err != nil && !fault.IsWarning(err) {
 			return err
 		}
