@@ -147,7 +147,7 @@ func (c *cloud) appsRecord() *graph.Step {
 		return slices.DeleteFunc(slices.Clone(all), func(r types.ResourceRecordSet) bool { return !slices.Contains(hosts, targetOf(r)) }), all, err
 	}
 	return &graph.Step{
-		Name: appsRecordStep, Title: "public record " + c.appsName(),
+		Name: appsRecordStep, Title: "DNS record " + c.appsName(),
 		Look: func(ctx context.Context) (graph.State, error) {
 			own, all, err := read(ctx)
 			return graph.State{Exists: len(all) > 0 || c.Existing != nil, Unfinished: len(all) == 0, Foreign: len(all) > 0 && len(own) == 0}, err

@@ -20,6 +20,8 @@ var amendments = map[string]func(serving, context.Context) (reply, error){
 	"ec2:CreateNatGateway":                      serving.createNATGateway,
 	"ec2:DeleteNatGateway":                      serving.deleteNATGateway,
 	"ec2:DescribeRouteTables":                   serving.describeRouteTables,
+	"ec2:ReleaseAddress":                        serving.releaseAddress,
+	"route53:ChangeResourceRecordSets":          serving.changeRecords,
 	"ec2:TerminateInstances":                    serving.terminateInstances,
 	"route53:CreateHostedZone":                  serving.createZone,
 	"s3:CreateBucket":                           serving.createBucket,
@@ -48,7 +50,6 @@ var dependencies = map[string][][3]string{
 	"ec2:DeleteSubnet":          {{"interface", "subnet-id", "SubnetId"}},
 	"ec2:DetachInternetGateway": {{"nat-gateway", "vpc-id", "VpcId"}},
 	"ec2:DeleteSecurityGroup":   {{"instance", "instance.group-id", "GroupId"}},
-	"ec2:ReleaseAddress":        {{"interface", "association.allocation-id", "AllocationId"}},
 	"ec2:DeleteVpc":             {{"internet-gateway", "attachment.vpc-id", "VpcId"}, {"endpoint", "vpc-id", "VpcId"}, {"security-group", "vpc-id", "VpcId"}},
 }
 
@@ -103,6 +104,23 @@ func (s serving) deleteNATGateway(ctx context.Context) (reply, error) {
 		}
 		return err
 	})
+}
+
+func (s serving) releaseAddress(ctx context.Context) (reply, error) {
+	addresses, err := s.List(ctx, "address", "allocation-id", s.r.form.Get("AllocationId"))
+	if err != nil {
+		return reply{}, err
+	}
+	if len(addresses) > 0 && addresses[0].Text("associationId") != "" {
+		return reply{}, &Error{http.StatusBadRequest, "InvalidIPAddress.InUse", "The address is in use."}
+	}
+	return s.forward(ctx)
+}
+
+// changeRecords stores a wildcard as Route 53 does, in octal.
+func (s serving) changeRecords(ctx context.Context) (reply, error) {
+	s.r.body = bytes.ReplaceAll(s.r.body, []byte("<Name>*."), []byte(`<Name>\052.`))
+	return s.forward(ctx)
 }
 
 var natGatewayID = regexp.MustCompile(`<natGatewayId>(nat-\w+)<`)

@@ -46,8 +46,9 @@ func (r rig) operates(t *testing.T) {
 	assert.EqualValues(t, 5, pool.Spec.AutoScaling.Max)
 	assert.Nil(t, pool.Spec.Replicas)
 	assert.EqualValues(t, 1, pool.Status.Replicas)
-	r.Must(t, "day2:nodepool:delete", "NODEPOOL=extended", "--yes")
+	r.Must(t, "day2:nodepool:delete", "NODEPOOL=demo-hc-extended", "--yes")
 
+	assert.Len(t, r.own(t, "instance"), 2)
 	assert.Contains(t, r.refuses(t, "day2:scale", "REPLICAS=500"), "vCPUs")
 	assert.Contains(t, r.refuses(t, "day2:nodepool:add", "NODEPOOL=big", "VM_SIZE=m5.lage"), "not an instance type")
 	r.Must(t, "doctor")
