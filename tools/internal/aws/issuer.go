@@ -77,9 +77,12 @@ func (c *cloud) Issuer() *issuer.Issuer {
 	i := &issuer.Issuer{URL: c.issuerURL, HTTP: c.account.anonymous, Reset: "aws:delete-oidc"}
 	if c.bucket != nil {
 		i.Put = c.putDocument
-		i.ExplainPut = func(path, file string) []string {
+		i.ExplainReplace = func(path, file string) []string {
 			return []string{c.bucket.command("s3api", "put-object", "--bucket", c.bucket.name, "--key", c.id+"/"+path, "--body", file,
-				"--content-type", "application/json", "--metadata", compact(c.ownership()), "--if-none-match", "*")}
+				"--content-type", "application/json", "--metadata", compact(c.ownership()))}
+		}
+		i.ExplainPut = func(path, file string) []string {
+			return []string{i.ExplainReplace(path, file)[0] + " --if-none-match '*'"}
 		}
 	}
 	return i

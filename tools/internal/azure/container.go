@@ -50,6 +50,7 @@ func (c *Cloud) issuerSteps(ctx context.Context) []*graph.Step {
 	}
 	s := c.store
 	c.issuer.URL, c.issuer.Put, c.issuer.ExplainPut = s.url, s.upload, s.explainUpload
+	c.issuer.ExplainReplace = s.explainReplace
 	container := &graph.Step{
 		Name: containerStep, Title: "container " + s.container, Needs: []string{s.account.step.Name},
 		Look: s.look, Apply: s.apply, Remove: s.remove, Explain: s.explain,

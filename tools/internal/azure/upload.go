@@ -110,3 +110,8 @@ func (s *issuerStore) explainUpload(path, file string) []string {
 		"--blob-endpoint", shell.Var("BLOB_ENDPOINT"), "--container-name", s.container, "--name", path, "--file", file,
 		"--content-type", "application/json", "--no-progress", "--only-show-errors", "--output", "none")}
 }
+
+// explainReplace finds the endpoint itself. The account exists, so its commands only read.
+func (s *issuerStore) explainReplace(path, file string) []string {
+	return append(s.account.explain(), s.explainUpload(path, file)[0]+" --overwrite")
+}

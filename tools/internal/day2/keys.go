@@ -251,7 +251,7 @@ func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish boo
 			if k.issuer.Put == nil {
 				return explain
 			}
-			return append(explain, k.issuer.ExplainPut(issuer.KeySetPath, k.keySetFile())...)
+			return append(explain, k.issuer.ExplainReplace(issuer.KeySetPath, k.keySetFile())...)
 		},
 	}
 }

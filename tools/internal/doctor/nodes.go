@@ -33,7 +33,7 @@ func machinesRefused(p *patient) (all []finding) {
 		}
 		evidence := []string{quotePool(pool, c)}
 		for _, answer := range fault.Split(p.machines[pool.Name]) {
-			evidence = append(evidence, "for one more machine: "+answer.Error(), fault.FixOf(answer))
+			evidence = append(evidence, "for one more machine: "+answer.Error())
 		}
 		size, name := cluster.MachinesOf(pool, 0).Size, "NODEPOOL="+pool.Name
 		shrink := p.task("day2:scale", name, fmt.Sprint("REPLICAS=", pool.Status.Replicas))

@@ -39,6 +39,8 @@ type Issuer struct {
 	Put func(ctx context.Context, path string, content []byte, etag string) error
 	// ExplainPut gives the commands that upload a local file as the document at path.
 	ExplainPut func(path, file string) []string
+	// ExplainReplace does so for a document that exists, and relies on no earlier command.
+	ExplainReplace func(path, file string) []string
 	// Reset is the task that deletes the issuer.
 	Reset string
 }
