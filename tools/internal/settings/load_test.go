@@ -118,10 +118,10 @@ func TestEveryFaultyValueIsReportedOnce(t *testing.T) {
 
 // Users' resources are found by these names, so they hold for every release.
 func TestDerivedNamesNeverChange(t *testing.T) {
-	v := New("/work", Given{Name: "PREFIX", Text: "demo"}, Given{Name: "RELEASE_IMAGE", Text: "v4.21.0"})
+	v := New("/home/me", Given{Name: "PREFIX", Text: "demo"}, Given{Name: "RELEASE_IMAGE", Text: "v4.21.0"})
 	require.Equal(t, "demo-hc-66bz6", InfraID.Of(v))
 	require.Equal(t, "demo-hc-66bz6", Container.Of(v))
-	require.Equal(t, "/work/.hcpkit/demo-hc/serviceaccount-signer.private", SigningKeyPath.Of(v))
+	require.Equal(t, "/home/me/.hcpkit/demo-hc/serviceaccount-signer.private", SigningKeyPath.Of(v))
 	require.Equal(t, "quay.io/openshift-release-dev/ocp-release:4.21.0-multi", v.Release())
 	require.Regexp(t, `^a-long-name-that-goes-\w{5}$`, InfraID.Of(v.With(Given{Name: "CLUSTER_NAME", Text: "a--long-name-that-goes-on"})))
 }
