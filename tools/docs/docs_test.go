@@ -140,7 +140,12 @@ func TestNamedTasksExist(t *testing.T) {
 	expect := func(file, text string, pattern *regexp.Regexp) {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			mentions++
-			assert.True(t, slices.Contains(names, match[1]), "%s names the task %s, which does not exist", file, match[1])
+			// Package dnsoperator adds its namespace itself.
+			relative := pattern == spelledOut && strings.HasPrefix(file, "tools/internal/dnsoperator/")
+			exists := slices.ContainsFunc(names, func(name string) bool {
+				return name == match[1] || relative && strings.HasPrefix(name, "dns:") && strings.HasSuffix(name, ":"+match[1])
+			})
+			assert.True(t, exists, "%s names the task %s, which does not exist", file, match[1])
 		}
 	}
 	for file, page := range readAll(t, ".md", "docs", "config") {

@@ -44,6 +44,7 @@ var records = []record{
 	{"`karmada:propagate`", "karmada.Landing"},
 	{"`sandbox:status`", "sandbox.status()"},
 	{"`sandbox:break`, without `SCENARIO`", "mishap.Scenario"},
+	{"`bench`", "bench.Row"},
 	{"`version`", "version.Build"},
 	{"`dist`", "dist.Archive"},
 }
@@ -53,7 +54,7 @@ type structs map[string]*ast.StructType
 // readStructs finds every struct that a record may name.
 func readStructs(root string) (structs, error) {
 	found := structs{}
-	for _, pattern := range []string{"internal/*/*.go", "*/*.go", "sandbox/internal/mishap/*.go"} {
+	for _, pattern := range []string{"internal/*/*.go", "*/*.go", "sandbox/internal/*/*.go"} {
 		names, err := fs.Glob(os.DirFS(filepath.Join(root, "tools")), pattern)
 		if err != nil {
 			return nil, err

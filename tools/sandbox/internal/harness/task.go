@@ -81,7 +81,7 @@ type Result struct {
 // String is all the output, for a failure's message.
 func (r Result) String() string { return r.Stderr + r.Stdout }
 
-// Run runs `task args...` to its end.
+// Run runs `task ARGS...` to its end.
 func (u User) Run(t testing.TB, args ...string) Result {
 	t.Helper()
 	return u.Start(t, args...).Wait()
@@ -110,7 +110,7 @@ type Running struct {
 	stdout, stderr output
 }
 
-// Start starts `task args...` and returns at once.
+// Start starts `task ARGS...` and returns at once.
 func (u User) Start(t testing.TB, args ...string) *Running {
 	t.Helper()
 	return u.StartProgram(t, Task(t), append([]string{"--exit-code", "--taskfile", filepath.Join(Root(t), "Taskfile.yml")}, args...)...)
