@@ -32,6 +32,10 @@ func (a *account) Checks(steps []*graph.Step) (checks []check.Check) {
 	networks, newClusters := map[*clients][]*cloud{}, map[*clients][]*cloud{}
 	for _, c := range a.clouds {
 		checks = append(checks, check.Known("aws/tags", c.Name, checkTags(settings.Tags.Of(c.Settings))))
+		for i, machines := range c.Further {
+			checks = append(checks, check.Check{Name: fmt.Sprint("aws/further-machines/", i), Cluster: c.Name, Needs: signedIn,
+				Run: func(ctx context.Context) (string, error) { return "", c.CheckMachines(ctx, machines) }})
+		}
 		if !planned[[2]string{c.Name, c.vpc.name}] || c.unzoned != nil {
 			continue
 		}
@@ -238,8 +242,10 @@ func (c *clients) checkFirstCPUs(ctx context.Context, clouds []*cloud) (string, 
 	var requests []platform.Machines
 	for _, cloud := range clouds {
 		// A size that does not exist fails its own check.
-		if m := cloud.firstMachines(); m.Size != "" && only(c.instanceType(ctx, m.Size)) == nil {
-			requests = append(requests, m)
+		for _, m := range append([]platform.Machines{cloud.firstMachines()}, cloud.Further...) {
+			if m.Size != "" && only(c.instanceType(ctx, m.Size)) == nil {
+				requests = append(requests, m)
+			}
 		}
 	}
 	return c.checkCPUs(ctx, requests...)

@@ -41,9 +41,8 @@ func command(name string, task func(context.Context, *cli.Session) error) cli.Co
 		if s.Report.NameClusters = true; len(s.Fleet.Selected) > 1 {
 			s.Report.Milestones = []string{cluster.SubmitStep, cluster.WaitStep}
 		}
-		if len(s.Fleet.Selected) == 0 {
-			s.Report.Say("The fleet file lists no cluster.")
-			return status(ctx, s)
+		if len(s.Fleet.Selected) == 0 && name != "fleet:status" {
+			return fault.New("the fleet file lists no cluster").Fix("Add one. `%s` shows those that were taken out.", s.Task("fleet:status"))
 		}
 		return task(ctx, s)
 	}}

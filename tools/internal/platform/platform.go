@@ -32,7 +32,7 @@ type Cluster struct {
 
 	// Labels go on a new HostedCluster.
 	Labels map[string]string
-	// Further are the machines that the run adds beside a new cluster's first pools. Account.Checks counts them.
+	// Further are the machines that the run adds beside the cluster's first pools. Account.Checks counts them.
 	Further []Machines
 	// PoolsAsOf, if set, lists the node pools as they were at that time or later, in requests that a run's clusters share.
 	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)

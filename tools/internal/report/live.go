@@ -125,7 +125,7 @@ func (r *Reporter) Finished(o graph.Outcome) {
 	if r.live.done++; r.quiet(o.Step) && o.Err == nil && o.Status != graph.Stays {
 		return
 	}
-	title := r.inCluster(o.Step.Cluster, o.Step.Title)
+	title := o.Step.Title
 	mark, text := r.paint(green, markOK), title
 	switch {
 	case o.Err != nil:
@@ -135,7 +135,7 @@ func (r *Reporter) Finished(o graph.Outcome) {
 	case o.Action != graph.None:
 		text = string(o.Action) + "d " + title
 	}
-	r.say(r.wrap(r.counter()+mark+" ", text))
+	r.say(r.wrap(r.counter()+mark+" ", r.inCluster(o.Step.Cluster, text)))
 }
 
 func (r *Reporter) counter() string {
