@@ -102,6 +102,8 @@ func TestMistakes(t *testing.T) {
 		{text: "cluster:\n- {PREFIX: a}", want: `f.yaml line 1: "cluster" is not one of`},
 		{text: "clusters:\n  PREFIX: a", want: "f.yaml line 2: clusters must be a list"},
 		{text: "clusters:\n\t- PREFIX: a", want: "f.yaml line 2 is indented with a tab"},
+		{text: "defaults:\n  LOCATION:\u00a0eastus\n  ARCH: amd64\n" + two, want: "f.yaml line 2 has a no-break space"},
+		{text: "```yaml\n" + two + "\n```", want: "f.yaml line 1 is a Markdown code fence"},
 		{text: "clusters:\n- {PREFIX: a\n- b", want: "f.yaml is not valid YAML: line "},
 		{text: two + "\n---\n" + two, want: "f.yaml line 4: a second YAML document"},
 		{text: "clusters:\n- PREFIX: a\n  PREFIX: b", want: `f.yaml line 3: "PREFIX" is given twice, first on line 2`},
