@@ -25,7 +25,7 @@ type Job struct {
 	Independent bool
 	// Finished, if set, is given the outcomes of a run that got as far as making changes.
 	Finished func([]graph.Outcome)
-	// Summary, if set, ends a plan, a drift report or a run that the checks did not refuse as a whole.
+	// Summary, if set, ends a plan, a drift report or a run, unless a fault of no cluster in particular has stopped it.
 	Summary func([]graph.Outcome, []check.Result)
 	// Next are the commands to suggest after success.
 	Next []string
@@ -70,6 +70,9 @@ func (s *Session) change(ctx context.Context, job Job, removal bool) error {
 	s.Report.Checks(in.results, false)
 	failed := failedClusters(in.results)
 	if in.stopsAll(job, failed) {
+		if !failed[""] {
+			defer job.summarise(unstarted(in.plan), in.results)
+		}
 		return s.refuse(in.results)
 	}
 	refused := in.dropClusters(failed)
@@ -93,6 +96,15 @@ func (job Job) summarise(outcomes []graph.Outcome, results []check.Result) {
 	if job.Summary != nil {
 		job.Summary(outcomes, results)
 	}
+}
+
+// unstarted is a plan that a refusal has ended.
+func unstarted(plan []graph.Outcome) []graph.Outcome {
+	skipped := make([]graph.Outcome, len(plan))
+	for i, o := range plan {
+		skipped[i] = graph.Outcome{Step: o.Step, Action: graph.None, Status: graph.Skipped, Notes: []string{"another cluster failed its checks"}}
+	}
+	return skipped
 }
 
 func (in *inspection) stopsAll(job Job, failed map[string]bool) bool {
