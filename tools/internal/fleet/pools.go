@@ -50,7 +50,7 @@ type extraPool struct {
 // extraPools returns the pools' steps, and tells the cloud of the machines that the missing ones need.
 func (r *run) extraPools(ctx context.Context, m *lifecycle.Member, pools []fleetfile.Pool) (steps []*graph.Step, faults error) {
 	if len(pools) == 0 || m.Unknown != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // The lookup's own check reports it.
 	}
 	live, err := livePools(ctx, m)
 	if err != nil {
