@@ -101,7 +101,7 @@ func (s *submission) lookCluster(ctx context.Context) (graph.State, error) {
 		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `task cluster:destroy`, then create it again.")
 	}
 	if state.Conflict != nil {
-		return state, nil
+		return state, nil //nolint:nilerr // A conflict refuses a setup, but must not stop a teardown.
 	}
 	state.Conflict = immutableChanges(s.c, want.Cluster.Typed, s.live)
 	if diffs := identityDiffs(want.Cluster.Typed, s.live); state.Foreign {

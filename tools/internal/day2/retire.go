@@ -122,7 +122,7 @@ func (k *keyring) checkTokens(ctx context.Context, old *rsa.PublicKey) error {
 	}
 	var stale []string
 	for _, secret := range secrets.Items {
-		if token, err := jose.ParseSigned(string(secret.Data[corev1.ServiceAccountTokenKey]), []jose.SignatureAlgorithm{jose.RS256}); err == nil {
+		if token, err := jose.ParseSignedCompact(string(secret.Data[corev1.ServiceAccountTokenKey]), []jose.SignatureAlgorithm{jose.RS256}); err == nil {
 			if _, err := token.Verify(old); err == nil {
 				stale = append(stale, secret.Namespace+"/"+secret.Name)
 			}

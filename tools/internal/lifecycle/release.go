@@ -80,7 +80,7 @@ func (r *Run) releaseStep(m *Member) *graph.Step {
 			return graph.State{}, unsupported
 		}
 		if unsupported != nil {
-			return graph.State{Exists: true, Conflict: unsupported}, nil
+			return graph.State{Exists: true, Conflict: unsupported}, nil //nolint:nilerr // It is reported as the conflict.
 		}
 		crdKnown, defaults, err := r.Operator.DefaultsImages(ctx)
 		return graph.State{Exists: known, Conflict: needsNodeImage(m, image.Version, crdKnown && !defaults)}, err

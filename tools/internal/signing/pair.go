@@ -167,7 +167,7 @@ func (p *Pair) lookPublic(context.Context) (graph.State, error) {
 		return graph.State{}, nil
 	}
 	if err != nil {
-		return graph.State{Conflict: err}, nil
+		return graph.State{Conflict: err}, nil //nolint:nilerr // It is reported as the conflict.
 	}
 	have := parsePublic(text)
 	if have != nil && p.key != nil && p.key.PublicKey.Equal(have) {

@@ -100,7 +100,7 @@ func (w workload) published(t *testing.T) []jose.JSONWebKey {
 }
 
 func keyIDOf(t *testing.T, token string) string {
-	parsed, err := jose.ParseSigned(token, []jose.SignatureAlgorithm{jose.RS256})
+	parsed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{jose.RS256})
 	require.NoError(t, err)
 	return parsed.Signatures[0].Header.KeyID
 }
