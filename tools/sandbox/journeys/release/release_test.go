@@ -93,7 +93,8 @@ func TestACloneWorksInAPathWithSpaces(t *testing.T) {
 		t.Skip("there is no git checkout to clone")
 	}
 	box := harness.Start(t, harness.NoHostedServers)
-	task, user := harness.Task(t), box.User
+	// The version comes from git, which a developer's own GOFLAGS may turn off.
+	task, user := harness.Task(t), box.With("GOFLAGS=-buildvcs=auto")
 	run(t, user, "git", "clone", "--quiet", "file://"+harness.Root(t), "my hcpkit (copy)")
 	user.WorkDir = filepath.Join(user.WorkDir, "my hcpkit (copy)")
 
