@@ -192,7 +192,7 @@ func (w *world) roundTrip(t *testing.T) {
 	user.Must(t, "karmada:join", fleet, "DRY_RUN=1")
 	require.Equal(t, before, w.sides(t))
 
-	killAfter(t, user, "created east-hc: Karmada's service accounts", "karmada:join", fleet)
+	killAfter(t, user, "created Karmada's service accounts in east-hc", "karmada:join", fleet)
 	user.Must(t, "karmada:join", fleet)
 	require.Equal(t, "Pull", w.member(t, "east-hc").Mode)
 	require.Equal(t, "Push", w.member(t, "edge-hc").Mode)
@@ -200,7 +200,7 @@ func (w *world) roundTrip(t *testing.T) {
 	require.Contains(t, user.Must(t, "karmada:join", fleet).Stderr, unchanged)
 	require.Equal(t, joined, w.sides(t))
 
-	killAfter(t, user, "waiting for karmada-controller-manager", "karmada:unjoin", fleet, "--yes")
+	killAfter(t, user, "✓ edge-hc: deleted ", "karmada:unjoin", fleet, "--yes")
 	user.Must(t, "karmada:unjoin", fleet, "--yes")
 	require.Equal(t, before, w.sides(t))
 	require.Contains(t, user.Must(t, "karmada:unjoin", fleet).Stderr, unchanged)
