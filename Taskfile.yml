@@ -122,6 +122,8 @@ tasks:
     deps: [from-source]
     silent: true
     dir: '{{.TASKFILE_DIR}}'
+    # A cache shared by clones replays findings under another clone's paths, where nolint comments may be gone.
+    env: {GOLANGCI_LINT_CACHE: '{{.TASKFILE_DIR}}/.task/golangci-lint'}
     cmds:
       - go vet ./...
       - golangci-lint run
