@@ -24,7 +24,7 @@ tasks:
   upgrade:
     desc: Change the operator's image (HYPERSHIFT_IMAGE) or add a PLATFORM or EXTERNAL_DNS_DOMAIN, keeping its other options
     deps: [{task: ':build', vars: {HELPER: prereq}}]
-    vars: {HCPKIT_PREREQ: '{{shellQuote .ROOT_DIR}}/bin/prereq{{exeExt}}'}
+    vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/../bin/prereq{{exeExt}}', COMMAND: 'mgmt:upgrade'}
     env: {TASK_VARS: '{{toJson .}}'}
     cmds:
       # Only External DNS needs the cloud.
