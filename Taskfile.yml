@@ -6,14 +6,14 @@ silent: true
 includes:
   prereq: taskfiles/prereq.yml
   azure: taskfiles/azure.yml
-  aws: {taskfile: taskfiles/aws.yml, optional: true}
-  mgmt: {taskfile: taskfiles/mgmt.yml, optional: true, aliases: [mgmt-cluster]}
+  aws: taskfiles/aws.yml
+  mgmt: {taskfile: taskfiles/mgmt.yml, aliases: [mgmt-cluster]}
   cluster: taskfiles/cluster.yml
-  day2: {taskfile: taskfiles/day2.yml, optional: true}
-  dns: {taskfile: taskfiles/dns.yml, optional: true}
-  fleet: {taskfile: taskfiles/fleet.yml, optional: true}
-  karmada: {taskfile: taskfiles/karmada.yml, optional: true}
-  sandbox: {taskfile: taskfiles/sandbox.yml, optional: true}
+  day2: taskfiles/day2.yml
+  dns: taskfiles/dns.yml
+  fleet: taskfiles/fleet.yml
+  karmada: taskfiles/karmada.yml
+  sandbox: taskfiles/sandbox.yml
 
 tasks:
   default:

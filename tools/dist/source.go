@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	shipped = []string{"Taskfile.yml", "taskfiles", "config", "docs", "scripts", "README.md", "CONTRIBUTING.md", "LICENSE", ".env.example", ".gitignore"}
+	shipped = []string{"Taskfile.yml", "taskfiles", "config", "docs", "README.md", "CONTRIBUTING.md", "LICENSE", ".env.example", ".gitignore"}
 	// notHelpers are the folders under tools/ that a user never runs.
 	notHelpers = []string{"internal", "dist", "docs"}
 )
@@ -92,9 +92,6 @@ func (s source) plainFiles(ctx context.Context) (names []string, err error) {
 		return strings.FieldsFunc(listed, func(r rune) bool { return r == 0 }), err
 	}
 	for _, top := range shipped {
-		if !files.Exists(filepath.Join(s.root, top)) {
-			continue
-		}
 		if err := fs.WalkDir(os.DirFS(s.root), top, func(name string, d fs.DirEntry, err error) error {
 			if err == nil && d.Type().IsRegular() {
 				names = append(names, name)

@@ -22,7 +22,6 @@ type taskfile struct{ Includes, Tasks yaml.Node }
 
 type include struct {
 	Taskfile string
-	Optional bool
 	Aliases  []string
 }
 
@@ -40,7 +39,7 @@ func readTasks(root string) ([]task, error) {
 			}
 		}
 		_, more, err := readTaskfile(root, namespace, in)
-		if err != nil && (!in.Optional || !os.IsNotExist(err)) {
+		if err != nil {
 			return nil, err
 		}
 		tasks = append(tasks, more...)

@@ -89,7 +89,7 @@ func Run(ctx context.Context, p Process, commands []Command) int {
 		return 0
 	}
 	if ctx.Err() != nil {
-		s.Report.Say("Interrupted. What is done stays done; to go on, run this again:\n  %s", s.Task(s.Name))
+		s.Report.Say("Interrupted. What is done stays done; to go on, run this again:\n  %s", s.Again())
 		return int(ErrReported)
 	}
 	code := ErrReported

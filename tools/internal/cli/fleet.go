@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"strings"
 
 	"hcpkit/tools/internal/fault"
@@ -13,8 +12,7 @@ import (
 // ones, and a task for one cluster those of the cluster that ONLY names.
 func (s *Session) useFleet() (err error) {
 	v := s.Settings
-	// The helper that chooses the platform runs before the task's own, and must come to the same settings.
-	task := cmp.Or(s.Invocation.TaskVars["COMMAND"], s.Name)
+	task := s.typedTask()
 	typed := func(setting *settings.Setting) bool { return v.Origin(setting) == settings.FromCommandLine }
 	only := v.IsSet(settings.Only.Setting) && v.IsSet(settings.Fleet.Setting) || typed(settings.Only.Setting)
 	forAll := strings.HasPrefix(task, "fleet:")

@@ -190,35 +190,3 @@ func count[T any](items []T, counts func(T) bool) (n int) {
 	}
 	return n
 }
-
-// Look runs the job's checks and looks at its steps, for a task that only reads.
-// What would merely refuse Apply does not stop it.
-func (s *Session) Look(ctx context.Context, job Job) error {
-	in, err := s.survey(ctx, job)
-	if err == nil && check.Failed(in.results) {
-		return ErrReported
-	}
-	return err
-}
-
-// survey fails unless some cluster has passed its checks, and then leaves the others out.
-func (s *Session) survey(ctx context.Context, job Job) (inspection, error) {
-	whole, err := graph.New(job.Steps)
-	if err != nil {
-		return inspection{}, err
-	}
-	in := newInspection(job, whole)
-	in.look(ctx, s, job.Checks, in.graph)
-	if ctx.Err() != nil {
-		return in, ctx.Err()
-	}
-	in.plan = in.graph.Plan()
-	in.addFindings(in.plan, failedClusters(in.results), false)
-	s.Report.Preamble(in.results)
-	failed := failedClusters(in.results)
-	if in.stopsAll(job, failed) {
-		return in, ErrReported
-	}
-	in.dropClusters(failed)
-	return in, nil
-}

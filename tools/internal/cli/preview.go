@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -55,42 +54,4 @@ func (s *Session) explain(in inspection, removal bool) error {
 		return s.refuse(in.results)
 	}
 	return nil
-}
-
-// Drift lists every resource that is missing or differs, and then ends with ErrDrift.
-func (s *Session) Drift(ctx context.Context, job Job) error {
-	in, err := s.survey(ctx, job)
-	if err != nil {
-		return err
-	}
-	var shown []graph.Outcome
-	differing := 0
-	for _, o := range in.plan {
-		if o.Step.Kind != graph.Resource {
-			continue
-		}
-		for _, conflict := range fault.Split(o.State.Conflict) {
-			o.Notes = append(o.Notes, conflict.Error())
-		}
-		if o.Status == graph.Planned || len(o.State.Left) > 0 || o.State.Conflict != nil {
-			o.Status = graph.Differs
-			differing++
-		}
-		if o.Status == graph.Differs || s.Report.JSON {
-			shown = append(shown, o)
-		}
-	}
-	s.Report.Plan(shown)
-	job.summarise(shown, in.results)
-	if check.Failed(in.results) {
-		s.Report.Say("Not compared after failed checks: %s.", report.Count(len(failedClusters(in.results)), "cluster"))
-		return ErrReported
-	}
-	if differing == 0 {
-		s.Report.Say("No drift.")
-		return nil
-	}
-	s.Report.Say("Drift in %s.", report.Count(differing, "resource"))
-	s.Report.Next(job.Next...)
-	return ErrDrift
 }

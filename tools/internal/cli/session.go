@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -34,11 +35,24 @@ type Session struct {
 
 // Task spells out a command for the user to run, on the same cluster as this one.
 func (s *Session) Task(name string, args ...string) string {
+	return s.spell(name, slices.Concat(s.Settings.CommandLine(), args))
+}
+
+// Again spells out the command that started this run. Unlike Task it keeps every
+// argument, without which it could act on another pool or cluster.
+func (s *Session) Again(args ...string) string {
+	return s.spell(s.typedTask(), slices.Concat(s.Invocation.Typed(), args))
+}
+
+// typedTask is the task that the user ran. Name differs in a preview, and in the helper that chooses the platform.
+func (s *Session) typedTask() string { return cmp.Or(s.Invocation.TaskVars["COMMAND"], s.Name) }
+
+func (s *Session) spell(task string, words []string) string {
 	runner := []string{"task"}
 	if _, err := exec.LookPath("task"); err != nil {
 		runner = []string{"go", "tool", "task"}
 	}
-	return shell.Line(slices.Concat(runner, []string{s.Invocation.Namespace() + name}, s.Settings.CommandLine(), args)...)
+	return shell.Line(slices.Concat(runner, []string{s.Invocation.Namespace() + task}, words)...)
 }
 
 // Require stops a command whose settings are faulty, having shown every fault.
@@ -55,6 +69,16 @@ func (s *Session) Require(ctx context.Context, uses settings.Uses) error {
 	if check.Failed(results) {
 		return ErrReported
 	}
+	return nil
+}
+
+// Preview turns this run into one of another task, with DRY_RUN or EXPLAIN set, and then suggests that task.
+func (s *Session) Preview(task string, flag settings.Key[bool], run func() error) error {
+	s.Name, s.Settings = task, s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: "the task"})
+	if err := run(); err != nil {
+		return err
+	}
+	s.Report.Next(s.Task(task))
 	return nil
 }
 
@@ -77,7 +101,7 @@ func (s *Session) Confirm(ctx context.Context, question string) error {
 	}
 	if !s.Interactive() {
 		return fault.New("nothing was changed: this needs confirmation, and there is no terminal to ask on").
-			Fix("Run `%s` if the above is what you want.", s.Task(s.Name, "--yes"))
+			Fix("Run `%s` if the above is what you want.", s.Again("--yes"))
 	}
 	answer, err := s.Ask(ctx, question+" [y/N]")
 	if err != nil && !errors.Is(err, io.EOF) { // End of input is a no.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -34,7 +35,7 @@ func fixedFields(v *settings.Values, hc *hyperv1.HostedCluster) []fixedField {
 	}
 	if v.IsSet(settings.ClusterPatch.Setting) {
 		fields = append(fields, fixedField{"networking", "CLUSTER_PATCH", strings.Join(networks(hc), ", ")},
-			fixedField{"fips", "CLUSTER_PATCH", map[bool]string{true: "true", false: "false"}[spec.FIPS]})
+			fixedField{"fips", "CLUSTER_PATCH", strconv.FormatBool(spec.FIPS)})
 	}
 	if azure := spec.Platform.Azure; azure != nil {
 		fields = append(fields,

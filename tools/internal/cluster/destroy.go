@@ -24,7 +24,7 @@ func (s *submission) orphans() string {
 }
 
 func (s *submission) beforeDestroy(ctx context.Context) ([]string, error) {
-	pools, err := s.pools(ctx, time.Time{})
+	pools, err := s.c.PoolsAsOf(ctx, time.Time{})
 	var notes []string
 	for _, pool := range pools {
 		notes = append(notes, fmt.Sprintf("with node pool %s and its %s", pool.Name, report.Count(int(pool.Status.Replicas), "node")))
@@ -57,7 +57,7 @@ func (s *submission) destroy(ctx context.Context) error {
 		if err := s.refresh(ctx); err != nil || s.live == nil {
 			return true, err
 		}
-		pools, err := s.pools(ctx, time.Now().Add(-sharedFor))
+		pools, err := s.c.PoolsAsOf(ctx, time.Now().Add(-sharedFor))
 		if err != nil {
 			return false, err
 		}

@@ -74,6 +74,16 @@ func MustExist(s *cli.Session, c *platform.Cluster) error {
 		Fix("`%s` shows those that exist, and `%s` creates this one.", s.Task("cluster:list"), s.Task("setup"))
 }
 
+// All lists the HostedClusters of every namespace in one request.
+func All(ctx context.Context, mgmt *kube.Client) ([]hyperv1.HostedCluster, error) {
+	if _, err := mgmt.UID(ctx); err != nil {
+		return nil, err
+	}
+	var list hyperv1.HostedClusterList
+	err := mgmt.ListAny(ctx, &list)
+	return list.Items, err
+}
+
 // Pools lists a cluster's node pools by name.
 func Pools(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) ([]hyperv1.NodePool, error) {
 	pools, err := AllPools(ctx, mgmt, hc.Namespace)

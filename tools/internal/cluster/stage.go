@@ -165,6 +165,5 @@ func RolledOut(hc *hyperv1.HostedCluster) bool {
 
 // HasBeenAvailable reports whether the cluster works or has worked.
 func HasBeenAvailable(hc *hyperv1.HostedCluster) bool {
-	return meta.IsStatusConditionTrue(hc.Status.Conditions, string(hyperv1.HostedClusterAvailable)) ||
-		hc.Status.Version != nil && slices.ContainsFunc(hc.Status.Version.History, func(h configv1.UpdateHistory) bool { return h.State == configv1.CompletedUpdate })
+	return meta.IsStatusConditionTrue(hc.Status.Conditions, string(hyperv1.HostedClusterAvailable)) || Completed(hc) != nil
 }

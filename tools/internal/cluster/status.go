@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -55,26 +57,28 @@ func Summarise(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) Summary {
 
 // Summaries describes every hosted cluster, in two requests.
 func Summaries(ctx context.Context, mgmt *kube.Client) ([]Summary, error) {
-	if _, err := mgmt.UID(ctx); err != nil {
-		return nil, err
-	}
-	var list hyperv1.HostedClusterList
-	if err := mgmt.ListAny(ctx, &list); err != nil {
+	all, err := All(ctx, mgmt)
+	if err != nil {
 		return nil, err
 	}
 	pools, err := AllPools(ctx, mgmt, "")
-	summaries := make([]Summary, len(list.Items))
-	for i := range list.Items {
-		summaries[i] = Summarise(&list.Items[i], pools[client.ObjectKeyFromObject(&list.Items[i])])
+	summaries := make([]Summary, len(all))
+	for i := range all {
+		summaries[i] = Summarise(&all[i], pools[client.ObjectKeyFromObject(&all[i])])
 	}
 	return summaries, err
+}
+
+// Cells fill the columns VERSION, AVAILABLE, NODES and STAGE.
+func (c Summary) Cells() []string {
+	available := map[bool]string{true: "True", false: "False"}[c.Available]
+	return []string{cmp.Or(c.Version, "-"), available, fmt.Sprintf("%d/%d", c.Nodes, c.WantedNodes), c.Stage.Name}
 }
 
 // PrintSummaries writes the table of clusters.
 func PrintSummaries(r *report.Reporter, summaries []Summary) {
 	report.Table(r, []string{"NAMESPACE", "NAME", "VERSION", "AVAILABLE", "NODES", "STAGE"}, summaries, func(c Summary) []string {
-		available := map[bool]string{true: "True", false: "False"}[c.Available]
-		return []string{c.Namespace, c.Name, c.Version, available, fmt.Sprintf("%d/%d", c.Nodes, c.WantedNodes), c.Stage.Name}
+		return slices.Concat([]string{c.Namespace, c.Name}, c.Cells())
 	})
 }
 

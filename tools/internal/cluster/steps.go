@@ -3,15 +3,12 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/fault"
@@ -33,9 +30,6 @@ const (
 // poolsCreated marks a cluster whose first pools have been made. From then on
 // its pools are day 2's, and one that is deleted stays deleted.
 const poolsCreated = "hcpkit/node-pools-created"
-
-// strict has the API server refuse a misspelt field in a patch, which it would otherwise drop.
-const strict = client.FieldValidation(metav1.FieldValidationStrict)
 
 func namespaceStep(c *platform.Cluster) string { return "cluster/namespace/" + c.Namespace }
 
@@ -120,16 +114,7 @@ func (s *submission) tryPatches(ctx context.Context, want Manifests) error {
 		if !s.c.Settings.IsSet(setting) {
 			continue
 		}
-		text, err := obj.(*unstructured.Unstructured).MarshalJSON()
-		trial := &unstructured.Unstructured{}
-		if err == nil {
-			err = trial.UnmarshalJSON([]byte(StandIns(string(text))))
-		}
-		if err == nil {
-			trial.SetNamespace(metav1.NamespaceDefault) // The cluster's own may not exist yet.
-			err = s.c.Mgmt.Ensure(ctx, trial, client.DryRunAll, strict)
-		}
-		if err != nil && !kube.Absent(err) {
+		if err := Try(ctx, s.c.Mgmt, obj); err != nil {
 			faults = append(faults, fault.New("%s: %w", setting.Name, err).Fix("Correct the patch; `task cluster:render` shows its result."))
 		}
 	}
@@ -142,7 +127,7 @@ func (s *submission) applyCluster(ctx context.Context, seen graph.State) error {
 		return err
 	}
 	if !seen.Exists {
-		return errors.Join(s.submit(ctx, want.Cluster.Sent), s.refresh(ctx))
+		return errors.Join(Submit(ctx, s.c.Mgmt, want.Cluster.Sent), s.refresh(ctx))
 	}
 	return s.c.Mgmt.Change(ctx, s.live, func() {
 		if !kube.Owned(s.live) {
@@ -155,17 +140,6 @@ func (s *submission) applyCluster(ctx context.Context, seen graph.State) error {
 	})
 }
 
-func (s *submission) submit(ctx context.Context, obj *unstructured.Unstructured) error {
-	if text, err := obj.MarshalJSON(); err != nil || shell.HasVar(string(text)) {
-		return errors.Join(err, fmt.Errorf("%s refers to something that does not exist yet", kube.Title(obj)))
-	}
-	err := s.c.Mgmt.Ensure(ctx, obj, strict)
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		return fault.New("%w", err).Fix("Correct the setting or patch behind that field; `task cluster:render` shows what is sent.")
-	}
-	return err
-}
-
 func (s *submission) lookPools(ctx context.Context) (graph.State, error) {
 	if s.live == nil || kube.Owned(s.live) && s.live.Annotations[poolsCreated] == "" {
 		return graph.State{}, nil
@@ -174,7 +148,7 @@ func (s *submission) lookPools(ctx context.Context) (graph.State, error) {
 	if !s.c.Settings.IsSet(settings.Arch.Setting) {
 		return state, nil
 	}
-	pools, err := s.pools(ctx, time.Time{})
+	pools, err := s.c.PoolsAsOf(ctx, time.Time{})
 	arch := settings.Arch.Of(s.c.Settings)
 	if i := slices.IndexFunc(pools, func(p hyperv1.NodePool) bool { return p.Name == s.c.Name && p.Spec.Arch != arch }); i >= 0 {
 		state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pools[i].Name, pools[i].Spec.Arch).
@@ -190,7 +164,7 @@ func (s *submission) applyPools(ctx context.Context, _ graph.State) error {
 	}
 	for _, pool := range want.Pools {
 		var live hyperv1.NodePool
-		if err := s.submit(ctx, pool.Sent); err != nil {
+		if err := Submit(ctx, s.c.Mgmt, pool.Sent); err != nil {
 			return err
 		}
 		if err := s.c.Mgmt.Get(ctx, client.ObjectKeyFromObject(pool.Typed), &live); err != nil {
@@ -208,7 +182,7 @@ func (s *submission) applyPools(ctx context.Context, _ graph.State) error {
 func (s *submission) explain(pick func([]client.Object) []client.Object) []string {
 	want, err := Build(s.c, s.cloud)
 	if err != nil {
-		return []string{shell.Comment("Cannot be shown: " + err.Error()), "exit 1"}
+		return []string{shell.Unshowable(err)}
 	}
 	return kube.ExplainCreate(pick(want.Objects())...)
 }

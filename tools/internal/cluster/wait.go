@@ -50,14 +50,6 @@ func (w *Watcher) Share(c *platform.Cluster) {
 	}
 }
 
-// pools lists the live cluster's pools as they were at that time or later.
-func (s *submission) pools(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error) {
-	if s.c.PoolsAsOf != nil {
-		return s.c.PoolsAsOf(ctx, since)
-	}
-	return Pools(ctx, s.c.Mgmt, s.live)
-}
-
 // Step waits until the cluster's nodes are ready and its rollout is complete.
 func (w *Watcher) Step(c *platform.Cluster, needs ...string) *graph.Step {
 	key, looked := client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, false

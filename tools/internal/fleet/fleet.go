@@ -64,7 +64,7 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform) *run {
 	for _, m := range r.Members {
 		m.Labels = map[string]string{Label: r.Name}
 	}
-	seen, err := census(ctx, r.Mgmt)
+	seen, err := cluster.All(ctx, r.Mgmt)
 	r.unlisted, r.unread = strays(r.Fleet, seen), err
 	return r
 }
@@ -98,13 +98,7 @@ func (r *run) fleetChecks() []check.Check {
 }
 
 func (r *run) plan(ctx context.Context) error {
-	s := r.Session
-	s.Name, s.Settings = "fleet:apply", s.Settings.With(settings.Given{Name: settings.DryRun.Name, Text: "1", Origin: "the task"})
-	if err := r.apply(ctx); err != nil {
-		return err
-	}
-	s.Report.Next(s.Task("fleet:apply"))
-	return nil
+	return r.Session.Preview("fleet:apply", settings.DryRun, func() error { return r.apply(ctx) })
 }
 
 func (r *run) apply(ctx context.Context) error {

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,26 +13,14 @@ import (
 	"hcpkit/tools/internal/fleetfile"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/lifecycle"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/signing"
 )
 
 // Label holds the fleet's name on its HostedClusters and their extra node pools.
 const Label = "hcpkit/fleet"
 
 const notListed = "not in the file"
-
-// census lists the HostedClusters of every namespace in one request.
-func census(ctx context.Context, mgmt *kube.Client) ([]hyperv1.HostedCluster, error) {
-	if _, err := mgmt.UID(ctx); err != nil {
-		return nil, err
-	}
-	var list hyperv1.HostedClusterList
-	err := mgmt.ListAny(ctx, &list)
-	return list.Items, err
-}
 
 func keyOf(c *fleetfile.Cluster) client.ObjectKey {
 	return client.ObjectKey{Namespace: c.Namespace, Name: c.Name}
@@ -109,74 +96,4 @@ func markSteps(c *platform.Cluster, fleet string) []*graph.Step {
 		},
 		Explain: func() []string { return []string{kube.OC(hc, "label", "--overwrite", Label+"="+fleet)} },
 	})
-}
-
-// ownKeys refuses one key in two clusters' files, which their paths do not show.
-func (r *run) ownKeys() (checks []check.Check) {
-	members := map[string]*lifecycle.Member{}
-	for _, m := range r.Members {
-		members[m.Name] = m
-	}
-	holders := map[string][]*fleetfile.Cluster{}
-	var ids []string
-	for _, c := range r.Clusters {
-		key, _ := signing.NewPair(c.Settings).Read() // The key's own step reports a faulty file.
-		if m := members[c.Name]; m != nil && m.Keys.InUse != nil {
-			key = m.Keys.InUse
-		}
-		if key == nil {
-			continue
-		}
-		id := signing.ID(&key.PublicKey)
-		if holders[id] = append(holders[id], c); len(holders[id]) == 2 {
-			ids = append(ids, id)
-		}
-	}
-	for _, id := range ids {
-		for i, c := range holders[id] {
-			m, other := members[c.Name], holders[id][(i+1)%len(holders[id])]
-			if m == nil {
-				continue
-			}
-			err := fault.New("its signing key is the same as that of %s (%s), so either could act as the other", other.Name, other.Origin).
-				Fix("Move %s away to have a new key made.", m.Keys.PrivatePath)
-			if m.Existing != nil {
-				err = fault.Warn("%w", err).Fix("Run `%s`, unless the other cluster is still to be created.", taskFor(r.Session, c.Name, "day2:rotate-signing-key"))
-			}
-			checks = append(checks, check.Known("fleet/own-key", c.Name, err))
-		}
-	}
-	return checks
-}
-
-// leftAlone says where an existing cluster has gone its own way in what is set only at creation.
-func (r *run) leftAlone(m *lifecycle.Member, entry *fleetfile.Cluster) check.Check {
-	return check.Check{Name: "fleet/day2", Cluster: m.Name, Needs: []string{kube.AccessCheck}, Run: func(ctx context.Context) (string, error) {
-		if m.Existing == nil {
-			return "", nil
-		}
-		pools, err := livePools(ctx, m)
-		if err != nil {
-			return "", err
-		}
-		var notes []error
-		if want := m.Settings.Release(); want != "" && want != m.Existing.Spec.Release.Image {
-			notes = append(notes, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, m.Existing.Spec.Release.Image).Fix("`%s` changes releases.", r.Session.Task("fleet:upgrade")))
-		}
-		for i := range pools {
-			pool := &pools[i]
-			at := slices.IndexFunc(entry.Pools, func(p fleetfile.Pool) bool { return p.Name == pool.Name })
-			switch {
-			case at >= 0:
-				notes = append(notes, r.resized(m, pool, entry.Pools[at].Settings))
-			case pool.Labels[Label] != "":
-				notes = append(notes, fault.Warn("node pool %s is no longer in the fleet file; it is left running", pool.Name).
-					Fix("`%s` deletes it.", taskFor(r.Session, m.Name, "day2:nodepool:delete", "NODEPOOL="+pool.Name)))
-			case isFirstPool(m, pool.Name) && m.Settings.IsSet(settings.NodePoolReplicas.Setting):
-				size := settings.Given{Name: settings.Replicas.Name, Text: m.Settings.Text(settings.NodePoolReplicas.Setting), Origin: m.Settings.Origin(settings.NodePoolReplicas.Setting)}
-				notes = append(notes, r.resized(m, pool, settings.New("", size)))
-			}
-		}
-		return "", errors.Join(notes...)
-	}}
 }

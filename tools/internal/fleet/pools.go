@@ -9,8 +9,6 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/day2"
@@ -23,8 +21,6 @@ import (
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
-
-const strict = client.FieldValidation(metav1.FieldValidationStrict)
 
 // livePools are the cluster's pools as they were when the run began.
 func livePools(ctx context.Context, m *lifecycle.Member) ([]hyperv1.NodePool, error) {
@@ -156,22 +152,10 @@ func (p *extraPool) try(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	trial, err := kube.Manifest(want)
-	if err != nil {
-		return err
+	if err := cluster.Try(ctx, p.member.Mgmt, want); err != nil {
+		return p.blame(fault.New("%w", err).Fix("Correct the setting behind that field."))
 	}
-	text, err := trial.MarshalJSON()
-	if err == nil {
-		err = trial.UnmarshalJSON([]byte(cluster.StandIns(string(text))))
-	}
-	if err == nil {
-		trial.SetNamespace(metav1.NamespaceDefault) // The cluster's own may not exist yet.
-		err = p.member.Mgmt.Ensure(ctx, trial, client.DryRunAll, strict)
-	}
-	if err == nil || kube.Absent(err) {
-		return nil
-	}
-	return p.blame(fault.New("%w", err).Fix("Correct the setting behind that field."))
+	return nil
 }
 
 func (p *extraPool) apply(ctx context.Context, _ graph.State) error {
@@ -179,34 +163,13 @@ func (p *extraPool) apply(ctx context.Context, _ graph.State) error {
 	if err != nil {
 		return err
 	}
-	if text, err := kube.YAML(want); err != nil || shell.HasVar(text) {
-		return errors.Join(err, fmt.Errorf("node pool %s refers to something that does not exist yet", p.Name))
-	}
-	return p.member.Mgmt.Ensure(ctx, want, strict)
+	return cluster.Submit(ctx, p.member.Mgmt, want)
 }
 
 func (p *extraPool) explain() []string {
 	want, err := p.want()
 	if err != nil {
-		return []string{shell.Comment("Cannot be shown: " + err.Error()), "exit 1"}
+		return []string{shell.Unshowable(err)}
 	}
 	return kube.ExplainCreate(want)
-}
-
-// resized warns of a pool whose size is not the one in v, and gives the command that would make it so.
-func (r *run) resized(m *lifecycle.Member, pool *hyperv1.NodePool, v *settings.Values) error {
-	have := []string{fmt.Sprintf("REPLICAS=%d", cluster.WantedNodes(pool))}
-	if bounds := pool.Spec.AutoScaling; bounds != nil {
-		have = []string{fmt.Sprintf("MIN=%d", bounds.Min), fmt.Sprintf("MAX=%d", bounds.Max)}
-	}
-	task, origin, want := "day2:scale", v.Origin(settings.Replicas.Setting), []string{fmt.Sprintf("REPLICAS=%d", settings.Replicas.Of(v))}
-	if v.IsSet(settings.MinNodes.Setting) {
-		task, origin = "day2:autoscale", v.Origin(settings.MinNodes.Setting)
-		want = []string{fmt.Sprintf("MIN=%d", settings.MinNodes.Of(v)), fmt.Sprintf("MAX=%d", settings.MaxNodes.Of(v))}
-	}
-	if origin == "" || slices.Equal(have, want) {
-		return nil
-	}
-	return fault.Warn("node pool %s keeps %s, where %s says %s: sizes are set only at creation", pool.Name, strings.Join(have, " "), origin, strings.Join(want, " ")).
-		Fix("Correct that line, or run `%s`.", taskFor(r.Session, m.Name, task, append([]string{"NODEPOOL=" + pool.Name}, want...)...))
 }

@@ -1,9 +1,8 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,7 +23,7 @@ type snapshot struct {
 }
 
 func takeSnapshot(ctx context.Context, s *cli.Session, mgmt *kube.Client) (snapshot, error) {
-	all, err := census(ctx, mgmt)
+	all, err := cluster.All(ctx, mgmt)
 	if err != nil {
 		return snapshot{}, err
 	}
@@ -93,8 +92,7 @@ func (r statusRow) cells() []string {
 	case r.Behind:
 		note = "the file has another release"
 	}
-	available := map[bool]string{true: "True", false: "False"}[r.Available]
-	return []string{r.Name, r.Namespace, cmp.Or(r.Version, "-"), available, fmt.Sprintf("%d/%d", r.Nodes, r.WantedNodes), r.Stage.Name, note}
+	return slices.Concat([]string{r.Name, r.Namespace}, r.Cells(), []string{note})
 }
 
 func advise(s *cli.Session, rows []statusRow) {

@@ -127,7 +127,7 @@ func printRows(s *cli.Session, rows []row, unlisted []stray) {
 	})
 	if len(failed) > 0 {
 		s.Report.Say("\n%d of %s did not get there; the faults are above. Once they are mended, this goes on:\n  %s",
-			len(failed), report.Count(len(rows)-len(unlisted), "cluster"), s.Task(s.Name))
+			len(failed), report.Count(len(rows)-len(unlisted), "cluster"), s.Again())
 	}
 }
 

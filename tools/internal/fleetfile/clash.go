@@ -54,9 +54,7 @@ func claimsOf(c *Cluster) []claim {
 		{what: "the signing key", value: files.Display(keys.PrivatePath), setting: settings.SigningKeyPath.Setting},
 		{what: "the public key", value: files.Display(keys.PublicPath), setting: settings.PublicKeyPath.Setting},
 		{what: "the issuer", value: strings.TrimRight(settings.IssuerURL.Of(v), "/"), setting: settings.IssuerURL.Setting},
-	}
-	if member := settings.Lookup("KARMADA_MEMBER_NAME"); member != nil {
-		claims = append(claims, of("the Karmada member name", member))
+		of("the Karmada member name", settings.KarmadaMemberName.Setting),
 	}
 	if settings.Platform.Of(v) != settings.Azure {
 		return claims

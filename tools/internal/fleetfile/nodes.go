@@ -69,12 +69,12 @@ const (
 )
 
 func formOf(s *settings.Setting) form {
-	switch s.Name {
-	case "AVAILABILITY_ZONES", "TAINTS", "WAVES":
+	switch s {
+	case settings.AvailabilityZones.Setting, settings.NodeTaints.Setting, settings.Waves.Setting:
 		return asList
-	case "TAGS", "LABELS", "KARMADA_IMAGES":
+	case settings.Tags.Setting, settings.NodeLabels.Setting, settings.KarmadaImages.Setting:
 		return asPairs
-	case "CLUSTER_PATCH", "NODEPOOL_PATCH":
+	case settings.ClusterPatch.Setting, settings.NodePoolPatch.Setting:
 		return asPatch
 	}
 	return asText

@@ -26,10 +26,11 @@ var poolSettings = []*settings.Setting{
 
 // namesOneCluster reports a setting whose value no two clusters can share.
 func namesOneCluster(s *settings.Setting) bool {
-	return slices.Contains([]string{
-		"PREFIX", "CLUSTER_NAME", "INFRA_ID", "MANAGED_RG_NAME", "VNET_RG_NAME", "NSG_RG_NAME", "OIDC_CONTAINER_NAME", "OIDC_ISSUER_URL",
-		"SA_TOKEN_ISSUER_PRIVATE_KEY_PATH", "SA_TOKEN_ISSUER_PUBLIC_KEY_PATH", "KARMADA_MEMBER_NAME",
-	}, s.Name)
+	return slices.Contains([]*settings.Setting{
+		settings.Prefix.Setting, settings.ClusterName.Setting, settings.InfraID.Setting, settings.KarmadaMemberName.Setting,
+		settings.ManagedGroup.Setting, settings.VNetGroup.Setting, settings.NSGGroup.Setting,
+		settings.Container.Setting, settings.IssuerURL.Setting, settings.SigningKeyPath.Setting, settings.PublicKeyPath.Setting,
+	}, s)
 }
 
 // perCluster reports a setting that may differ between the clusters of one run.
@@ -39,7 +40,9 @@ func perCluster(s *settings.Setting) bool {
 	case settings.GroupRequired, settings.GroupCluster, settings.GroupIssuer, settings.GroupAzureNames:
 		return s != settings.Platform.Setting && s != settings.CABundle.Setting
 	}
-	return namesOneCluster(s) || slices.Contains([]string{"EXTERNAL_DNS_DOMAIN", "KARMADA_MEMBER", "AWS_REGION", "OIDC_BUCKET_NAME", "VPC_CIDR"}, s.Name)
+	return namesOneCluster(s) || slices.Contains([]*settings.Setting{
+		settings.ExternalDNSDomain.Setting, settings.KarmadaMember.Setting, settings.AWSRegion.Setting, settings.OIDCBucket.Setting, settings.VPCCIDR.Setting,
+	}, s)
 }
 
 // steersOneRun reports a setting such as FORCE, which must not last in a file that others apply.

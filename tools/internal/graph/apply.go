@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -45,7 +46,10 @@ func (g *Graph) Apply(ctx context.Context, observer Observer) []Outcome {
 		ctx := n.ranked(ctx)
 		if slices.ContainsFunc(n.needs, func(need *node) bool { return need.changed }) {
 			n.changed = true
-			n.state, n.lookErr = n.Look(ctx)
+			planned := n.plan()
+			if n.state, n.lookErr = n.Look(ctx); n.lookErr != nil && errors.Is(ctx.Err(), context.Canceled) {
+				return planned.interrupted()
+			}
 		}
 		o := n.plan()
 		if o.Err == nil && n.state.Conflict != nil {

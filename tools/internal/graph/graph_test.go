@@ -124,6 +124,21 @@ func TestATimeoutSaysWhatItWaitedFor(t *testing.T) {
 	})
 }
 
+func TestAnInterruptedLookIsNoFailure(t *testing.T) {
+	w := &world{exists: map[string]bool{}}
+	second := w.step("second", "first")
+	g := surveyed(t, w.step("first"), second)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	second.Look = func(ctx context.Context) (State, error) {
+		interrupt()
+		return State{}, ctx.Err()
+	}
+	outcomes := g.Apply(ctx, w)
+	require.Equal(t, map[string]Status{"first": Done, "second": Skipped}, statuses(outcomes))
+	require.NoError(t, outcomes[1].Err)
+}
+
 func TestMalformedGraphsAreRefused(t *testing.T) {
 	w := &world{}
 	_, err := New([]*Step{w.step("a", "b"), w.step("b", "a")})

@@ -49,6 +49,11 @@ type Outcome struct {
 // Undone reports whether the step leaves work for another run.
 func (o Outcome) Undone() bool { return o.Status == Failed || o.Status == Skipped }
 
+func (o Outcome) interrupted() Outcome {
+	o.Status, o.Notes = Skipped, []string{"interrupted"}
+	return o
+}
+
 // Observer is told of a run as it goes, from many goroutines.
 type Observer interface {
 	Started(*Step, Action)
@@ -93,7 +98,7 @@ func perform(ctx context.Context, o Outcome, observer Observer, change func(cont
 	case errors.As(err, &kept):
 		o.Action, o.Status, o.Notes = None, Stays, []string{string(kept)}
 	case errors.Is(ctx.Err(), context.Canceled):
-		o.Status, o.Notes = Skipped, []string{"interrupted"}
+		o = o.interrupted()
 	case ctx.Err() != nil && fault.FixOf(err) == "":
 		if waitingFor == "" {
 			waitingFor = err.Error()
@@ -119,8 +124,7 @@ func (g *Graph) run(ctx context.Context, before edges, observer Observer, plan f
 		if !stopped {
 			o = do(n)
 		} else if o.Status == Planned {
-			o.Status, o.Notes = Skipped, []string{"interrupted"}
-			if blocker != nil {
+			if o = o.interrupted(); blocker != nil {
 				o.Notes = []string{"waits for " + blocker.Title}
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-logr/logr"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -30,6 +29,7 @@ import (
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
 )
@@ -57,11 +57,7 @@ type Client struct {
 	Config    *rest.Config
 
 	unusable error
-	uid      struct {
-		sync.Mutex
-		value string
-		err   error
-	}
+	uid      memo.Value[string]
 }
 
 // Management connects to the management cluster. If the kubeconfig is faulty,
@@ -150,12 +146,7 @@ func failing(cause error) *Client {
 // UID identifies the cluster by its kube-system namespace. It is read once,
 // and its error says how to regain access.
 func (c *Client) UID(ctx context.Context) (string, error) {
-	c.uid.Lock()
-	defer c.uid.Unlock()
-	if c.uid.value == "" && c.uid.err == nil {
-		c.uid.value, c.uid.err = c.readUID(ctx)
-	}
-	return c.uid.value, c.uid.err
+	return c.uid.Get(func() (string, error) { return c.readUID(ctx) })
 }
 
 func (c *Client) readUID(ctx context.Context) (string, error) {

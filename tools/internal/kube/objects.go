@@ -26,6 +26,9 @@ const (
 	Owner      = "hcpkit"
 )
 
+// Strict has the API server refuse a misspelt field, which it would otherwise drop.
+const Strict = client.FieldValidation(metav1.FieldValidationStrict)
+
 // Meta names an object that hcpkit is about to create, and marks it as ours.
 func Meta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{OwnerLabel: Owner}}
@@ -144,7 +147,7 @@ func YAML(objects ...client.Object) (string, error) {
 func ExplainCreate(objects ...client.Object) []string {
 	text, err := YAML(objects...)
 	if err != nil {
-		return []string{shell.Comment("Cannot be shown: " + err.Error()), "exit 1"}
+		return []string{shell.Unshowable(err)}
 	}
 	return []string{shell.Pipe(text, "oc create --filename -")}
 }

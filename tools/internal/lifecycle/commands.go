@@ -2,21 +2,14 @@ package lifecycle
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/shell"
 )
 
 // Command is a task that works on the cluster in the settings.
@@ -34,8 +27,8 @@ func Commands(p platform.Platform) []cli.Command {
 	return append(dnsCommands(p),
 		Command(p, "setup", setup),
 		Command(p, "cluster:create", setup),
-		Command(p, "plan", setupWith(settings.DryRun.Setting)),
-		Command(p, "explain", setupWith(settings.Explain.Setting)),
+		Command(p, "plan", previewSetup(settings.DryRun)),
+		Command(p, "explain", previewSetup(settings.Explain)),
 		Command(p, "drift", drift),
 		Command(p, "prereq:validate", validate),
 		Command(p, "prereq:all", validateAndMakeKeys),
@@ -86,15 +79,9 @@ func Verify(p platform.Platform, name string) cli.Command {
 
 func setup(ctx context.Context, r *Run) error { return r.Session.Apply(ctx, r.Setup()) }
 
-func setupWith(flag *settings.Setting) func(context.Context, *Run) error {
+func previewSetup(flag settings.Key[bool]) func(context.Context, *Run) error {
 	return func(ctx context.Context, r *Run) error {
-		s := r.Session
-		s.Name, s.Settings = "setup", s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: "the task"})
-		if err := setup(ctx, r); err != nil {
-			return err
-		}
-		s.Report.Next(s.Task("setup"))
-		return nil
+		return r.Session.Preview("setup", flag, func() error { return setup(ctx, r) })
 	}
 }
 
@@ -124,40 +111,4 @@ func validateAndMakeKeys(ctx context.Context, r *Run) error {
 		return err
 	}
 	return r.Session.Apply(ctx, cli.Job{Steps: r.Members[0].Keys.Steps(), Next: []string{r.Session.Task("setup")}})
-}
-
-func render(ctx context.Context, r *Run) error {
-	s, m := r.Session, r.Members[0]
-	if err := s.Look(ctx, cli.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), Steps: r.CloudSteps()}); err != nil {
-		return err
-	}
-	manifests, err := cluster.Build(m.Cluster, m.Cloud)
-	if err != nil {
-		return err
-	}
-	namespace, err := kube.Manifest(&corev1.Namespace{ObjectMeta: kube.Meta("", m.Namespace)})
-	if err != nil {
-		return err
-	}
-	objects := append([]client.Object{namespace}, manifests.Objects()...)
-	text, err := kube.YAML(objects...)
-	if err != nil {
-		return err
-	}
-	if shell.HasVar(text) {
-		s.Report.Fault(fault.Warn("some cloud resources do not exist yet, so their IDs are stand-ins").
-			Fix("Run `%s` before you apply this output.", s.Task(r.platform+":all")))
-	}
-	if !s.Report.JSON {
-		s.Report.Raw(cluster.StandIns(text))
-		return nil
-	}
-	for _, obj := range objects {
-		line, err := json.Marshal(obj)
-		if err != nil {
-			return err
-		}
-		s.Report.Raw(cluster.StandIns(string(line)) + "\n")
-	}
-	return nil
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cluster"
@@ -29,14 +29,13 @@ func (r *Run) inspect(ctx context.Context, m *Member) (release.Image, error) {
 	if m.Existing != nil {
 		reference = m.Existing.Spec.Release.Image
 	}
-	once, _ := r.releases.LoadOrStore([2]string{reference, settings.PullSecret.Of(m.Settings)}, sync.OnceValues(func() (release.Image, error) {
+	return r.releases.Get([2]string{reference, settings.PullSecret.Of(m.Settings)}, func() (release.Image, error) {
 		secret, err := release.ReadPullSecret(m.Settings)
 		if err != nil {
 			return release.Image{Version: release.VersionInTag(reference)}, err
 		}
 		return release.Inspect(ctx, web.Retrying(r.Transport), reference, secret)
-	}))
-	return once.(func() (release.Image, error))()
+	})
 }
 
 func (r *Run) pullSecretChecks(m *Member) []check.Check {
@@ -103,15 +102,16 @@ func (r *Run) releaseStep(m *Member) *graph.Step {
 
 func needsNodeImage(m *Member, version *semver.Version, operatorCannot bool) error {
 	releaseCannot := version.Major() == 4 && version.Minor() < firstMinorWithImage
-	if !releaseCannot && !operatorCannot {
+	if settings.Platform.Of(m.Settings) != settings.Azure || !releaseCannot && !operatorCannot {
 		return nil
 	}
-	manifests, err := cluster.Build(m.Cluster, m.Cloud)
-	if err != nil || len(manifests.Pools) == 0 {
+	// Only the patch can name an image. The whole pool would read what the cloud's steps are writing meanwhile.
+	pool, err := cluster.Patched(m.Settings, settings.NodePoolPatch.Setting, cluster.NewPool(m.Cluster, m.Name), &hyperv1.NodePool{})
+	if err != nil {
 		return nil //nolint:nilerr // The HostedCluster's step reports a faulty patch.
 	}
-	azure := manifests.Pools[0].Typed.Spec.Platform.Azure
-	if azure == nil || azure.Image.ImageID != nil || azure.Image.AzureMarketplace != nil && azure.Image.AzureMarketplace.SKU != "" {
+	azure := pool.Typed.Spec.Platform.Azure
+	if azure != nil && (azure.Image.ImageID != nil || azure.Image.AzureMarketplace != nil && azure.Image.AzureMarketplace.SKU != "") {
 		return nil
 	}
 	cause := "the installed operator cannot choose a node image"

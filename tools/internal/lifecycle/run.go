@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,8 +16,10 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/karmada"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/mgmt"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
 )
@@ -39,7 +40,7 @@ type Run struct {
 
 	platform string
 	caBundle error
-	releases sync.Map
+	releases memo.Map[[2]string, release.Image]
 	watcher  *cluster.Watcher
 }
 

@@ -34,7 +34,8 @@ type Cluster struct {
 	Labels map[string]string
 	// Further are the machines that the run adds beside the cluster's first pools. Account.Checks counts them.
 	Further []Machines
-	// PoolsAsOf, if set, lists the node pools as they were at that time or later, in requests that a run's clusters share.
+	// PoolsAsOf lists the node pools as they were at that time or later, in requests that a run's clusters share.
+	// Only the members of a lifecycle.Run have it.
 	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
 }
 

@@ -104,7 +104,7 @@ func isTasksOwn(name string) bool {
 // understood; faulty values are left to Values.Checks, which reports them all.
 func (in Invocation) Load() (*Values, error) {
 	v := in.Direct()
-	if err := v.fault(EnvFile.Setting); err != nil {
+	if err := v.Fault(EnvFile.Setting); err != nil {
 		return v, err
 	}
 	path := EnvFile.Of(v)
@@ -143,6 +143,20 @@ func (in Invocation) Load() (*Values, error) {
 		}
 	}
 	return v.With(fromFile...), nil
+}
+
+// Typed lists the settings on the command line as NAME=value, but for those that may hold a secret.
+func (in Invocation) Typed() (words []string) {
+	v := in.Direct()
+	for _, s := range All() {
+		switch g := v.given[s.Name]; {
+		case in.cleared(s.Name):
+			words = append(words, s.Name+"=")
+		case g.Origin == FromCommandLine && !s.Secret && v.Fault(s) == nil:
+			words = append(words, s.Name+"="+g.Text)
+		}
+	}
+	return words
 }
 
 // cleared reports a bare NAME= on the command line, which asks for the default.

@@ -64,10 +64,10 @@ func define[T any](parse Parser[T], s Setting) Key[T] {
 func (k Key[T]) Of(v *Values) T {
 	var zero T
 	text := v.Text(k.Setting)
-	if text == "" || v.fault(k.Setting) != nil {
+	if text == "" || v.Fault(k.Setting) != nil {
 		return zero
 	}
-	value, _ := k.parse(text) // fault has just accepted it.
+	value, _ := k.parse(text) // Fault has just accepted it.
 	return value
 }
 

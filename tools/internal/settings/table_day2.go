@@ -39,14 +39,6 @@ var (
 		Meaning: "When a pause ends by itself: a duration, or an RFC 3339 time."})
 )
 
-// The arguments of sandbox:break.
-var (
-	Scenario = define(anyText, Setting{Name: "SCENARIO", Group: GroupArguments, Example: "missing-role",
-		Meaning: "The fault that sandbox:break causes."})
-	Undo = define(flag, Setting{Name: "UNDO", Group: GroupArguments, Example: "1",
-		Meaning: "1 has sandbox:break take the fault away again."})
-)
-
 // Mark is a label or a taint to set or to remove.
 type Mark struct {
 	Key, Value string

@@ -19,9 +19,6 @@ var (
 		Meaning: "How many clusters each wave of fleet:upgrade takes. The last number repeats."})
 )
 
-// Fault says what is wrong with a setting's value, or is nil.
-func (v *Values) Fault(s *Setting) error { return v.fault(s) }
-
 func clusterPatterns(text string) ([]string, error) {
 	patterns, err := listOf(func(pattern string) (string, error) {
 		if _, err := path.Match(pattern, ""); err != nil {

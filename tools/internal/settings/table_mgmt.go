@@ -19,4 +19,6 @@ var (
 		Meaning: "A local hypershift program to install the operator with, in place of the installer Job."})
 	ExternalDNSDomain = define(dnsName, Setting{Name: "EXTERNAL_DNS_DOMAIN", Group: GroupManagement, Example: "hcp.example.com",
 		Meaning: "The domain of the control plane's host names. The *-with-dns tasks default it to hcp.<PARENT_DNS_ZONE>."})
+	ExternalDNSCreds = define(anyText, Setting{Name: "EXTERNAL_DNS_CREDS", Group: GroupManagement, Path: true,
+		Meaning: "Your own credentials file for external-dns (on Azure, its azure.json). Without it hcpkit makes a principal that can write only the domain's zone."})
 )

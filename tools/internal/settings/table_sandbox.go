@@ -20,3 +20,11 @@ var (
 	BenchSuites = define(listOf(OneOf("start", "fast", "azure", "fleet")), Setting{Name: "SUITES", Group: GroupSandbox, Example: "start,fast",
 		Meaning: "The suites that task bench runs; by default all."})
 )
+
+// The arguments of sandbox:break.
+var (
+	Scenario = define(anyText, Setting{Name: "SCENARIO", Group: GroupArguments, Example: "missing-role",
+		Meaning: "The fault that sandbox:break causes."})
+	Undo = define(flag, Setting{Name: "UNDO", Group: GroupArguments, Example: "1",
+		Meaning: "1 has sandbox:break take the fault away again."})
+)

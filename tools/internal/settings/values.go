@@ -107,8 +107,8 @@ var (
 
 func looksLikeContent(text string) bool { return content.MatchString(text) }
 
-// fault says what is wrong with a setting's value, if it has one.
-func (v *Values) fault(s *Setting) error {
+// Fault says what is wrong with a setting's value, if it has one.
+func (v *Values) Fault(s *Setting) error {
 	text := v.Text(s)
 	if text == "" {
 		return nil
@@ -157,7 +157,7 @@ func (v *Values) Checks(cluster string, uses Uses) []check.Check {
 		if unused && !required && !slices.Contains(uses.Arguments, s) {
 			continue
 		}
-		err := v.fault(s)
+		err := v.Fault(s)
 		if required && v.Text(s) == "" {
 			err = v.missing(s)
 		}
@@ -184,7 +184,7 @@ func (v *Values) CommandLine() []string {
 	var words []string
 	for _, s := range All() {
 		passing := s.Group.Arguments || s.Group == GroupRun && s != EnvFile.Setting && s != OutputDir.Setting
-		if g := v.given[s.Name]; g.Origin == FromCommandLine && !passing && !s.Secret && v.fault(s) == nil {
+		if g := v.given[s.Name]; g.Origin == FromCommandLine && !passing && !s.Secret && v.Fault(s) == nil {
 			words = append(words, s.Name+"="+g.Text)
 		}
 	}

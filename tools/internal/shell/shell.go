@@ -84,6 +84,9 @@ func Save(text, path string) string {
 // Comment comments out every line of text.
 func Comment(text string) string { return "# " + strings.ReplaceAll(text, "\n", "\n# ") }
 
+// Unshowable stands in for a command that cannot be written, and stops the script there.
+func Unshowable(cause error) string { return Comment("Cannot be shown: "+cause.Error()) + "\nexit 1" }
+
 // HasVar reports whether text still holds a value that is not known yet.
 func HasVar(text string) bool { return reference.MatchString(text) }
 
