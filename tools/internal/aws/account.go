@@ -21,6 +21,7 @@ import (
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
@@ -47,10 +48,10 @@ type account struct {
 	source string
 	broken error
 
-	caller      memo[arn.ARN]
-	publicZones memos[string]
-	regions     memos[*clients]
-	buckets     memos[*bucket]
+	caller      memo.Value[arn.ARN]
+	publicZones memo.Map[string, string]
+	regions     memo.Map[string, *clients]
+	buckets     memo.Map[string, *bucket]
 
 	mu     sync.Mutex
 	clouds []*cloud
@@ -68,9 +69,9 @@ type clients struct {
 	quotas  *servicequotas.Client
 	sts     *sts.Client
 
-	zoneNames memo[[]string]
-	offerings memos[[]string]
-	sizes     memos[ec2types.InstanceTypeInfo]
+	zoneNames memo.Value[[]string]
+	offerings memo.Map[string, []string]
+	sizes     memo.Map[string, ec2types.InstanceTypeInfo]
 }
 
 func connect(v *settings.Values, transport *http.Transport) platform.Account {
@@ -85,7 +86,7 @@ func connect(v *settings.Values, transport *http.Transport) platform.Account {
 }
 
 func (a *account) in(region string) *clients {
-	c, _ := a.regions.get(region, func() (*clients, error) { // Making clients cannot fail.
+	c, _ := a.regions.Get(region, func() (*clients, error) { // Making clients cannot fail.
 		config := a.config.Copy()
 		config.Region = region
 		return &clients{
@@ -102,7 +103,7 @@ func (a *account) home() *clients { return a.in(a.config.Region) }
 
 // identity is who the credentials belong to.
 func (a *account) identity(ctx context.Context) (arn.ARN, error) {
-	return a.caller.get(func() (arn.ARN, error) {
+	return a.caller.Get(func() (arn.ARN, error) {
 		if a.broken != nil {
 			return arn.ARN{}, a.broken
 		}
@@ -124,24 +125,4 @@ func (a *account) SignIn() check.Check {
 		who, err := a.identity(ctx)
 		return fmt.Sprintf("signed in to AWS as %s, in %s", who, a.config.Region), err
 	}}
-}
-
-// memo keeps the first answer to a question.
-type memo[T any] struct {
-	once  sync.Once
-	value T
-	err   error
-}
-
-func (m *memo[T]) get(ask func() (T, error)) (T, error) {
-	m.once.Do(func() { m.value, m.err = ask() })
-	return m.value, m.err
-}
-
-// memos is a memo for each key.
-type memos[T any] struct{ byKey sync.Map }
-
-func (m *memos[T]) get(key string, ask func() (T, error)) (T, error) {
-	entry, _ := m.byKey.LoadOrStore(key, &memo[T]{})
-	return entry.(*memo[T]).get(ask)
 }

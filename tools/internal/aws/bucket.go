@@ -36,7 +36,7 @@ type bucket struct {
 
 // bucketNamed returns the run's one bucket of that name. A new one goes in region.
 func (a *account) bucketNamed(ctx context.Context, caller arn.ARN, name, step, region string) *bucket {
-	b, _ := a.buckets.get(name, func() (*bucket, error) { // Its step reports what goes wrong.
+	b, _ := a.buckets.Get(name, func() (*bucket, error) { // Its step reports what goes wrong.
 		b := &bucket{clients: a.in(region), name: name, caller: caller, tags: map[string]string{sharedTag: "issuer"}}
 		maps.Copy(b.tags, settings.Tags.Of(a.settings))
 		if actual := b.locate(ctx); actual != "" {

@@ -135,7 +135,7 @@ func (c *cloud) CheckMachines(ctx context.Context, m platform.Machines) error {
 }
 
 func (c *clients) instanceType(ctx context.Context, size string) (types.InstanceTypeInfo, error) {
-	return c.sizes.get(size, func() (types.InstanceTypeInfo, error) {
+	return c.sizes.Get(size, func() (types.InstanceTypeInfo, error) {
 		out, err := c.ec2.DescribeInstanceTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(size)}})
 		if err == nil && len(out.InstanceTypes) > 0 {
 			return out.InstanceTypes[0], nil

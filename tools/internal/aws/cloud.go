@@ -13,6 +13,7 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
@@ -40,7 +41,7 @@ type cloud struct {
 
 	roles  []*resource
 	steps  []*graph.Step
-	vacant memo[struct{}]
+	vacant memo.Value[struct{}]
 }
 
 func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.Cloud {

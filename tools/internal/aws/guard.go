@@ -51,7 +51,7 @@ func few(list []string) string {
 func (c *cloud) onceVacant(step *graph.Step, announce bool) *graph.Step {
 	remove, before := step.Remove, step.BeforeRemove
 	step.Remove = func(ctx context.Context) error {
-		_, err := c.vacant.get(func() (struct{}, error) {
+		_, err := c.vacant.Get(func() (struct{}, error) {
 			tenants, err := c.tenants(ctx)
 			if err == nil && len(tenants) > 0 {
 				err = fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", c.vpc.id(), few(tenants)).

@@ -43,7 +43,7 @@ func (c *clients) zonesNamed(ctx context.Context, name string, private bool) (zo
 
 // publicZone returns the ID of the public zone of that name, or "" if there is none.
 func (a *account) publicZone(ctx context.Context, name string) (string, error) {
-	return a.publicZones.get(name, func() (string, error) {
+	return a.publicZones.Get(name, func() (string, error) {
 		zones, err := a.home().zonesNamed(ctx, name, false)
 		if err != nil || len(zones) == 0 {
 			return "", err

@@ -110,7 +110,7 @@ func (c *cloud) firstZone(ctx context.Context) (string, error) {
 }
 
 func (c *clients) availableZones(ctx context.Context) ([]string, error) {
-	return c.zoneNames.get(func() (zones []string, err error) {
+	return c.zoneNames.Get(func() (zones []string, err error) {
 		out, err := c.ec2.DescribeAvailabilityZones(ctx, &ec2.DescribeAvailabilityZonesInput{})
 		if err != nil {
 			return nil, err
@@ -128,7 +128,7 @@ func (c *clients) availableZones(ctx context.Context) ([]string, error) {
 }
 
 func (c *clients) zonesOffering(ctx context.Context, size string) ([]string, error) {
-	return c.offerings.get(size, func() ([]string, error) {
+	return c.offerings.Get(size, func() ([]string, error) {
 		return all(ctx, ec2.NewDescribeInstanceTypeOfferingsPaginator(c.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
 			LocationType: types.LocationTypeAvailabilityZone, Filters: []types.Filter{filter("instance-type", size)},
 		}), func(p *ec2.DescribeInstanceTypeOfferingsOutput) (zones []string) {

@@ -80,9 +80,7 @@ func images(ctx context.Context, s *cli.Session) error {
 	return nil
 }
 
-func openPlane(ctx context.Context, s *cli.Session) (*connection, error) {
-	return NewPlane(s.Settings, kube.Management(s.Settings)).connect(ctx)
-}
+func planeOf(s *cli.Session) *Plane { return NewPlane(s.Settings, kube.Management(s.Settings)) }
 
 // status shows the pods first, since they say why a control plane does not answer.
 func status(ctx context.Context, s *cli.Session) error {
@@ -94,11 +92,7 @@ func status(ctx context.Context, s *cli.Session) error {
 			return err
 		}
 	}
-	plane, err := openPlane(ctx, s)
-	if err != nil {
-		return err
-	}
-	return printMembers(ctx, s.Report, plane)
+	return printMembers(ctx, s.Report, planeOf(s))
 }
 
 func printComponents(ctx context.Context, s *cli.Session) error {
@@ -128,7 +122,7 @@ func kubeconfig(ctx context.Context, s *cli.Session) error {
 	if err := s.Require(ctx, settings.Uses{}); err != nil {
 		return err
 	}
-	plane, err := openPlane(ctx, s)
+	plane, err := planeOf(s).connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -169,7 +163,7 @@ func openWorkload(ctx context.Context, s *cli.Session) (*workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	plane, err := openPlane(ctx, s)
+	plane, err := planeOf(s).connect(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func join(ctx context.Context, s *cli.Session) error {
 		job.Steps = append(job.Steps, Join(c, plane, cmp.Or(modeOf(settings.KarmadaMode.Of(s.Settings)), asked(c.Settings)))...)
 	}
 	var unread error
-	job.Finished = func([]graph.Outcome) { unread = printMembers(ctx, s.Report, plane.connection) }
+	job.Finished = func([]graph.Outcome) { unread = printMembers(ctx, s.Report, plane) }
 	job.Next = []string{s.Task("karmada:propagate", "FILE=config/karmada/web.yaml")}
 	err = s.Apply(ctx, job)
 	return cmp.Or(err, unread)

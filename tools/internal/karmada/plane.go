@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +19,7 @@ import (
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -34,9 +34,7 @@ type Plane struct {
 	settings *settings.Values
 	mgmt     *kube.Client
 
-	once       sync.Once
-	connection *connection
-	err        error
+	connection memo.Value[*connection]
 }
 
 // connection is a control plane that has answered.
@@ -51,8 +49,7 @@ type connection struct {
 func NewPlane(v *settings.Values, mgmt *kube.Client) *Plane { return &Plane{settings: v, mgmt: mgmt} }
 
 func (p *Plane) connect(ctx context.Context) (*connection, error) {
-	p.once.Do(func() { p.connection, p.err = p.dial(ctx) })
-	return p.connection, p.err
+	return p.connection.Get(func() (*connection, error) { return p.dial(ctx) })
 }
 
 func (p *Plane) dial(ctx context.Context) (*connection, error) {

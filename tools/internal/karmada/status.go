@@ -67,7 +67,11 @@ type Member struct {
 	Zones    []string `json:"zones"`
 }
 
-func printMembers(ctx context.Context, r *report.Reporter, plane *connection) error {
+func printMembers(ctx context.Context, r *report.Reporter, p *Plane) error {
+	plane, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
 	registered, err := list[registration](ctx, plane.Client, clusterKind, "")
 	if err != nil {
 		return err
