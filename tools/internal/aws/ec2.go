@@ -2,8 +2,6 @@ package aws
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -25,33 +23,10 @@ func (c *cloud) tagged() []types.Filter { return []types.Filter{filter("tag:"+c.
 
 func (c *cloud) marked(tags map[string]string) bool { return tags[c.clusterTag()] == owned }
 
-// tagMap and tagList convert between a map and any service's own type of tag.
-func tagMap[T any](tags []T, pair func(T) (key, value *string)) map[string]string {
-	byKey := make(map[string]string, len(tags))
-	for _, tag := range tags {
-		key, value := pair(tag)
-		byKey[sdk.ToString(key)] = sdk.ToString(value)
-	}
-	return byKey
-}
-
-func tagList[T any](tags map[string]string, tag func(key, value *string) T) (list []T) {
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, tag(&key, new(tags[key])))
-	}
-	return list
-}
-
 func ec2Tag(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} }
 
 func ec2Found(id *string, tags []types.Tag) found {
 	return found{id: sdk.ToString(id), tags: tagMap(tags, func(t types.Tag) (*string, *string) { return t.Key, t.Value })}
-}
-
-// compact is JSON for a command line.
-func compact(value any) string {
-	text, _ := json.Marshal(value) // Only plain structs come here.
-	return string(text)
 }
 
 // ec2Kind is what differs between EC2's kinds of resource.
@@ -98,15 +73,6 @@ func (c *cloud) inEC2(r *resource, name string, k ec2Kind) *resource {
 		return append(commands, c.command(slices.Concat([]string{"ec2"}, k.deleteArgs, []string{id})...))
 	}
 	return r
-}
-
-// each maps a list that may have failed.
-func each[T any](list []T, err error, describe func(T) found) ([]found, error) {
-	described := make([]found, len(list))
-	for i, item := range list {
-		described[i] = describe(item)
-	}
-	return described, err
 }
 
 func (c *clients) vpcs(ctx context.Context, filters ...types.Filter) ([]types.Vpc, error) {

@@ -269,11 +269,3 @@ func (c *cloud) removeEndpoint(ctx context.Context, id string) error {
 	}
 	return nil
 }
-
-func names(resources ...*resource) []string {
-	list := make([]string, len(resources))
-	for i, r := range resources {
-		list[i] = r.name
-	}
-	return list
-}

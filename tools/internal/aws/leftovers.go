@@ -103,16 +103,6 @@ func (c *cloud) sweepStep(s sweep) *graph.Step {
 
 func (c *cloud) appsName() string { return "*.apps." + c.Name + "." + c.baseDomain }
 
-func targetOf(r types.ResourceRecordSet) string {
-	if r.AliasTarget != nil {
-		return strings.TrimPrefix(plainName(r.AliasTarget.DNSName), "dualstack.")
-	}
-	if len(r.ResourceRecords) > 0 {
-		return plainName(r.ResourceRecords[0].Value)
-	}
-	return ""
-}
-
 // ingressHosts are the addresses that a record of the cluster's may point at. Records take no tags,
 // so one is the cluster's if it names a load balancer with its tag, or what its private zone names.
 func (c *cloud) ingressHosts(ctx context.Context) (hosts []string, err error) {

@@ -2,12 +2,15 @@ package aws
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
@@ -224,4 +227,52 @@ func whenFree(ctx context.Context, remove func(context.Context) error) error {
 // command is a call of the aws CLI in the cluster's region.
 func (c *clients) command(args ...string) string {
 	return shell.Cmd(slices.Concat([]string{"aws"}, args, []string{"--region", c.region})...)
+}
+
+func names(resources ...*resource) []string {
+	list := make([]string, len(resources))
+	for i, r := range resources {
+		list[i] = r.name
+	}
+	return list
+}
+
+// shown is id for a message.
+func (r *resource) shown() string {
+	if !r.exists() {
+		return "the new " + r.title
+	}
+	return r.id()
+}
+
+// tagMap and tagList convert between a map and any service's own type of tag.
+func tagMap[T any](tags []T, pair func(T) (key, value *string)) map[string]string {
+	byKey := make(map[string]string, len(tags))
+	for _, tag := range tags {
+		key, value := pair(tag)
+		byKey[sdk.ToString(key)] = sdk.ToString(value)
+	}
+	return byKey
+}
+
+func tagList[T any](tags map[string]string, tag func(key, value *string) T) (list []T) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		list = append(list, tag(&key, new(tags[key])))
+	}
+	return list
+}
+
+// each maps a list that may have failed.
+func each[T any](list []T, err error, describe func(T) found) ([]found, error) {
+	described := make([]found, len(list))
+	for i, item := range list {
+		described[i] = describe(item)
+	}
+	return described, err
+}
+
+// compact is JSON for a command line.
+func compact(value any) string {
+	text, _ := json.Marshal(value) // Only plain structs come here.
+	return string(text)
 }

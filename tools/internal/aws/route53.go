@@ -150,3 +150,23 @@ func (c *clients) explainCreateZone(name, mark string, options ...string) string
 	return c.command(append([]string{"route53", "create-hosted-zone", "--name", name, "--query", "HostedZone.Id", "--output", "text"}, options...)...) +
 		" --caller-reference " + shell.Quote(mark) + `"$(date +%s)" | cut -d/ -f3`
 }
+
+func valuesOf(r types.ResourceRecordSet) (values []string) {
+	for _, record := range r.ResourceRecords {
+		values = append(values, sdk.ToString(record.Value))
+	}
+	if r.AliasTarget != nil {
+		values = append(values, targetOf(r))
+	}
+	return values
+}
+
+func targetOf(r types.ResourceRecordSet) string {
+	if r.AliasTarget != nil {
+		return strings.TrimPrefix(plainName(r.AliasTarget.DNSName), "dualstack.")
+	}
+	if len(r.ResourceRecords) > 0 {
+		return plainName(r.ResourceRecords[0].Value)
+	}
+	return ""
+}

@@ -97,14 +97,6 @@ func (c *cloud) findVPCs(ctx context.Context) (list []found, err error) {
 	return list, err
 }
 
-// shown is id for a message.
-func (r *resource) shown() string {
-	if !r.exists() {
-		return "the new " + r.title
-	}
-	return r.id()
-}
-
 func (c *cloud) newInternetGateway() *resource {
 	attachment := func(verb, id string) []string {
 		return []string{c.command("ec2", verb+"-internet-gateway", "--internet-gateway-id", id, "--vpc-id", c.vpc.id())}

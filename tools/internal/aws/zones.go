@@ -139,3 +139,10 @@ func (c *clients) zonesOffering(ctx context.Context, size string) ([]string, err
 		})
 	})
 }
+
+func zoneNames(zones []*zone) (list []string) {
+	for _, z := range zones {
+		list = append(list, z.name)
+	}
+	return list
+}
