@@ -87,8 +87,8 @@ func passing(err error) bool {
 	return throttled(err) || is(err, "ConcurrentModification", "OperationAborted") || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 
-// once is for a call that makes another resource each time: after a lost reply, the caller must look before it repeats.
-func once(o *ec2.Options) { o.Retryer = retryer(throttled) }
+// noResend is for a call that makes another resource each time: after a lost reply, the caller must look before it repeats.
+func noResend(o *ec2.Options) { o.Retryer = retryer(throttled) }
 
 // refusal words an error as AWS did, without the SDK's request IDs.
 type refusal struct {

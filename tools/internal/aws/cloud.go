@@ -60,7 +60,7 @@ func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.C
 	}
 	if c.unusable == nil {
 		if cluster.Unknown == nil {
-			c.management, _ = c.Mgmt.UID(ctx) // The check of the management cluster reports a failure, and Guard asks again.
+			c.management, _ = c.Mgmt.UID(ctx) // The check of the management cluster reports a failure.
 		}
 		c.unzoned = c.chooseZones(ctx)
 		c.chooseBucket(ctx)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"hcpkit/tools/internal/fault"
@@ -73,10 +72,8 @@ func (d *domain) delegation() *graph.Step {
 	return &graph.Step{
 		Name: "dns/delegation", Title: "delegation of " + d.name, Needs: []string{d.zone.name}, Look: look,
 		Apply: func(ctx context.Context, _ graph.State) error {
-			refused := only(d.route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
-				HostedZoneId: &parent, ChangeBatch: changes(types.ChangeActionCreate, []types.ResourceRecordSet{
-					{Name: &d.name, Type: types.RRTypeNs, TTL: new(int64(300)), ResourceRecords: own[0].ResourceRecords}}),
-			}))
+			refused := d.changeRecords(ctx, parent, types.ChangeActionCreate,
+				types.ResourceRecordSet{Name: &d.name, Type: types.RRTypeNs, TTL: new(int64(300)), ResourceRecords: own[0].ResourceRecords})
 			if is(refused, "InvalidChangeBatch") {
 				if state, err := look(ctx); err != nil || state.Exists {
 					return err

@@ -34,7 +34,7 @@ func (c *cloud) newAddress(z *zone) *resource {
 			return each(list, err, func(a types.Address) found { return ec2Found(a.AllocationId, a.Tags) })
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
-			return only(c.ec2.AllocateAddress(ctx, &ec2.AllocateAddressInput{Domain: types.DomainTypeVpc, TagSpecifications: tags}, once))
+			return only(c.ec2.AllocateAddress(ctx, &ec2.AllocateAddressInput{Domain: types.DomainTypeVpc, TagSpecifications: tags}, noResend))
 		},
 		createArgs: func() []string { return []string{"allocate-address", "--domain", "vpc"} },
 		query:      "AllocationId", deleteArgs: []string{"release-address", "--allocation-id"},
@@ -81,7 +81,7 @@ func (c *cloud) newNATGateway(z *zone) *resource {
 			created = true
 			return only(c.ec2.CreateNatGateway(ctx, &ec2.CreateNatGatewayInput{
 				SubnetId: new(z.public.id()), AllocationId: new(z.address.id()), TagSpecifications: tags,
-			}, once))
+			}, noResend))
 		},
 		createArgs: func() []string {
 			return []string{"create-nat-gateway", "--subnet-id", z.public.id(), "--allocation-id", z.address.id()}
@@ -147,7 +147,7 @@ func (c *cloud) newRouteTable(suffix, variable string, target *resource, subnets
 			})
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
-			return only(c.ec2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: new(c.vpc.id()), TagSpecifications: tags}, once))
+			return only(c.ec2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: new(c.vpc.id()), TagSpecifications: tags}, noResend))
 		},
 		createArgs: func() []string { return []string{"create-route-table", "--vpc-id", c.vpc.id()} },
 		query:      "RouteTable.RouteTableId", deleteArgs: []string{"delete-route-table", "--route-table-id"},
@@ -247,7 +247,7 @@ func (c *cloud) newS3Endpoint(tables []*resource) *resource {
 			return only(c.ec2.CreateVpcEndpoint(ctx, &ec2.CreateVpcEndpointInput{
 				VpcId: new(c.vpc.id()), ServiceName: new(c.s3Service()), VpcEndpointType: types.VpcEndpointTypeGateway,
 				RouteTableIds: tableIDs(), TagSpecifications: tags,
-			}, once))
+			}, noResend))
 		},
 		createArgs: func() []string {
 			return append([]string{"create-vpc-endpoint", "--vpc-id", c.vpc.id(), "--vpc-endpoint-type", "Gateway", "--service-name", c.s3Service(), "--route-table-ids"}, tableIDs()...)

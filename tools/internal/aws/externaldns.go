@@ -86,8 +86,8 @@ func (d *domain) newZone() *resource {
 	return r
 }
 
-// version is all that Route 53 wants back to delete a record.
-type version struct {
+// recordVersion is all that Route 53 wants back to delete a record.
+type recordVersion struct {
 	Zone   string
 	Record types.ResourceRecordSet
 }
@@ -100,14 +100,14 @@ func (d *domain) Records(ctx context.Context) (list []platform.DNSRecord, _ erro
 			return nil, err
 		}
 		for _, r := range records {
-			list = append(list, platform.DNSRecord{Name: plainName(r.Name), Type: string(r.Type), Values: valuesOf(r), Version: compact(version{zoneID(z), r})})
+			list = append(list, platform.DNSRecord{Name: plainName(r.Name), Type: string(r.Type), Values: valuesOf(r), Version: compact(recordVersion{zoneID(z), r})})
 		}
 	}
 	return list, err
 }
 
 func (d *domain) DeleteRecord(ctx context.Context, record platform.DNSRecord) error {
-	var seen version
+	var seen recordVersion
 	if err := json.Unmarshal([]byte(record.Version), &seen); err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (d *domain) DeleteRecord(ctx context.Context, record platform.DNSRecord) er
 }
 
 func (d *domain) ExplainDelete(record platform.DNSRecord) string {
-	var seen version
+	var seen recordVersion
 	_ = json.Unmarshal([]byte(record.Version), &seen) // Records wrote it.
 	return strings.Join(d.explainDeleteRecords(seen.Zone, fmt.Sprintf("Type=='%s' && Name=='%s'", record.Type, sdk.ToString(seen.Record.Name))), "\n")
 }

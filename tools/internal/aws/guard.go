@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -34,16 +33,8 @@ func (c *cloud) Guard(ctx context.Context) error {
 	if err != nil || len(machines) == 0 {
 		return err
 	}
-	return fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), few(ids(machines))).
+	return fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
 		Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE. If the cluster is really gone, FORCE=1 terminates them.")
-}
-
-func few(list []string) string {
-	const most = 5
-	if len(list) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(list[:most], ", "), len(list)-most)
-	}
-	return strings.Join(list, ", ")
 }
 
 // onceVacant keeps a part of the network while anything foreign lives in the VPC, which would lose its routes or names.
@@ -54,7 +45,7 @@ func (c *cloud) onceVacant(step *graph.Step, announce bool) *graph.Step {
 		_, err := c.vacant.Get(func() (struct{}, error) {
 			tenants, err := c.tenants(ctx)
 			if err == nil && len(tenants) > 0 {
-				err = fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", c.vpc.id(), few(tenants)).
+				err = fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", c.vpc.id(), report.Some(tenants)).
 					Fix("Delete or move those, and run the task again.")
 			}
 			return struct{}{}, err
@@ -69,7 +60,7 @@ func (c *cloud) onceVacant(step *graph.Step, announce bool) *graph.Step {
 			notes, refusal := before(ctx)
 			tenants, err := c.tenants(ctx)
 			if len(tenants) > 0 {
-				notes = append(notes, "the network will stay while it holds what is not the cluster's: "+few(tenants))
+				notes = append(notes, "the network will stay while it holds what is not the cluster's: "+report.Some(tenants))
 			}
 			return notes, errors.Join(refusal, err)
 		}
@@ -82,8 +73,7 @@ func (c *cloud) tenants(ctx context.Context) (list []string, _ error) {
 	if !c.vpc.exists() {
 		return nil, nil
 	}
-	vpcs := ids(c.vpc.seen)
-	inside := filter("vpc-id", vpcs...)
+	inside := filter("vpc-id", ids(c.vpc.seen)...)
 	var failures []error
 	add := func(described []found, err error) {
 		failures = append(failures, err)
@@ -122,6 +112,6 @@ func (c *cloud) tenants(ctx context.Context) (list []string, _ error) {
 		return f
 	}))
 	balancers, err := c.balancers(ctx)
-	add(each(slices.DeleteFunc(balancers, func(b balancer) bool { return !slices.Contains(vpcs, b.vpc) }), err, func(b balancer) found { return b.found }))
+	add(each(balancers, err, func(b balancer) found { return b.found }))
 	return list, errors.Join(failures...)
 }

@@ -90,9 +90,7 @@ func (c *cloud) examineZone(ctx context.Context, z types.HostedZone, ours bool) 
 		last := strings.LastIndex(value, " ") + 1
 		soa.ResourceRecords = []types.ResourceRecord{{Value: new(value[:last] + negativeTTL)}}
 		f.expect("negative TTL", negativeTTL, value[last:], func(ctx context.Context) error {
-			return only(c.route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
-				HostedZoneId: &f.id, ChangeBatch: changes(types.ChangeActionUpsert, []types.ResourceRecordSet{soa}),
-			}))
+			return c.changeRecords(ctx, f.id, types.ChangeActionUpsert, soa)
 		})
 	}
 	return f, err

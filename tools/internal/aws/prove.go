@@ -5,10 +5,10 @@ import (
 	"crypto/rsa"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"golang.org/x/sync/errgroup"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/signing"
@@ -35,14 +35,12 @@ func (c *cloud) Prove(ctx context.Context, key *rsa.PrivateKey) error {
 		}
 	}
 	faults := make([]error, len(components))
-	var group errgroup.Group
+	var wg sync.WaitGroup
 	for i, p := range components {
-		group.Go(func() error {
-			faults[i] = c.proveRole(ctx, key, p, c.roles[i])
-			return nil
-		})
+		wg.Go(func() { faults[i] = c.proveRole(ctx, key, p, c.roles[i]) })
 	}
-	return errors.Join(append(faults, group.Wait())...)
+	wg.Wait()
+	return errors.Join(faults...)
 }
 
 func (c *cloud) proveIssuer(ctx context.Context, key *rsa.PrivateKey) error {

@@ -36,8 +36,8 @@ func (c *clients) fits(ctx context.Context, q quota, used, needed int) (string, 
 	limit := int(sdk.ToFloat64(out.Quota.Value))
 	if used+needed > limit {
 		return "", fault.New("%s allows %d %s; %d are in use and %d more are needed", c.region, limit, q.what, used, needed).
-			Fix("Free some, or run `%s`.", fmt.Sprintf("aws service-quotas request-service-quota-increase --region %s --service-code %s --quota-code %s --desired-value %d",
-				c.region, q.service, q.code, used+needed))
+			Fix("Free some, or run `aws service-quotas request-service-quota-increase --region %s --service-code %s --quota-code %s --desired-value %d`.",
+				c.region, q.service, q.code, used+needed)
 	}
 	return fmt.Sprintf("%s: %d needed, %d free", q.what, needed, limit-used), nil
 }

@@ -27,7 +27,7 @@ type resource struct {
 	// tags are those beyond the cluster's common ones.
 	tags map[string]string
 
-	// find only reads, and may run beside the step. More than one result is a conflict.
+	// find only reads. More than one result is a conflict.
 	find   func(context.Context) ([]found, error)
 	create func(ctx context.Context, tags map[string]string) error
 	tag    func(ctx context.Context, id string, tags map[string]string) error

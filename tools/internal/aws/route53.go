@@ -76,15 +76,16 @@ func (c *clients) recordsNamed(ctx context.Context, zone, name string) ([]types.
 	return slices.DeleteFunc(out.ResourceRecordSets, func(r types.ResourceRecordSet) bool { return plainName(r.Name) != name }), nil
 }
 
-func changes(action types.ChangeAction, records []types.ResourceRecordSet) *types.ChangeBatch {
+// changeRecords changes all the records or none.
+func (c *clients) changeRecords(ctx context.Context, zone string, action types.ChangeAction, records ...types.ResourceRecordSet) error {
 	batch := &types.ChangeBatch{}
 	for _, record := range records {
 		batch.Changes = append(batch.Changes, types.Change{Action: action, ResourceRecordSet: &record})
 	}
-	return batch
+	return only(c.route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &zone, ChangeBatch: batch}))
 }
 
-// deleteRecords deletes what list returns until it returns nothing. A batch fails whole
+// deleteRecords deletes what list returns. A batch fails whole
 // if one of its records is gone, as after a lost reply, so a refused batch is listed again.
 func (c *clients) deleteRecords(ctx context.Context, zone string, list func(context.Context) ([]types.ResourceRecordSet, error)) error {
 	const batchSize, refusals = 100, 3
@@ -94,9 +95,7 @@ func (c *clients) deleteRecords(ctx context.Context, zone string, list func(cont
 			return err
 		}
 		for batch := range slices.Chunk(records, batchSize) {
-			if err = only(c.route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
-				HostedZoneId: &zone, ChangeBatch: changes(types.ChangeActionDelete, batch),
-			})); err != nil {
+			if err = c.changeRecords(ctx, zone, types.ChangeActionDelete, batch...); err != nil {
 				break
 			}
 		}

@@ -34,7 +34,7 @@ func (c *cloud) newDHCPOptions() *resource {
 			return each(list, err, func(o types.DhcpOptions) found { return ec2Found(o.DhcpOptionsId, o.Tags) })
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
-			return only(c.ec2.CreateDhcpOptions(ctx, &ec2.CreateDhcpOptionsInput{DhcpConfigurations: options, TagSpecifications: tags}, once))
+			return only(c.ec2.CreateDhcpOptions(ctx, &ec2.CreateDhcpOptionsInput{DhcpConfigurations: options, TagSpecifications: tags}, noResend))
 		},
 		createArgs: func() []string { return []string{"create-dhcp-options", "--dhcp-configurations", compact(options)} },
 		query:      "DhcpOptions.DhcpOptionsId", deleteArgs: []string{"delete-dhcp-options", "--dhcp-options-id"},
@@ -57,7 +57,7 @@ func (c *cloud) newVPC() *resource {
 	}, c.id+"-vpc", ec2Kind{
 		kind: types.ResourceTypeVpc, list: c.findVPCs,
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
-			return only(c.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new(c.cidr.String()), TagSpecifications: tags}, once))
+			return only(c.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new(c.cidr.String()), TagSpecifications: tags}, noResend))
 		},
 		createArgs: func() []string { return []string{"create-vpc", "--cidr-block", c.cidr.String()} },
 		query:      "Vpc.VpcId", deleteArgs: []string{"delete-vpc", "--vpc-id"},
@@ -126,7 +126,7 @@ func (c *cloud) newInternetGateway() *resource {
 			})
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
-			return only(c.ec2.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{TagSpecifications: tags}, once))
+			return only(c.ec2.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{TagSpecifications: tags}, noResend))
 		},
 		createArgs: func() []string { return []string{"create-internet-gateway"} },
 		query:      "InternetGateway.InternetGatewayId", deleteArgs: []string{"delete-internet-gateway", "--internet-gateway-id"},
@@ -159,7 +159,7 @@ func (c *cloud) newSubnet(z *zone, reach string, slot int, tags map[string]strin
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			return only(c.ec2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
 				VpcId: new(c.vpc.id()), AvailabilityZone: &z.name, CidrBlock: &cidr, TagSpecifications: tags,
-			}, once))
+			}, noResend))
 		},
 		createArgs: func() []string {
 			return []string{"create-subnet", "--vpc-id", c.vpc.id(), "--availability-zone", z.name, "--cidr-block", cidr}
