@@ -103,7 +103,7 @@ func (o *owner) step(r *resource) *graph.Step {
 			return commands
 		},
 		ExplainRemove: func() (commands []string) {
-			for _, f := range r.seen {
+			for _, f := range o.removable(r) {
 				commands = append(commands, r.explainRemove(f.id)...)
 			}
 			return commands
@@ -205,11 +205,14 @@ func (o *owner) create(ctx context.Context, r *resource) error {
 	}
 }
 
+// removable leaves out the namesakes that are someone else's. Even ADOPT=1 takes none from another cluster.
+func (o *owner) removable(r *resource) []found {
+	adopt := settings.Adopt.Of(o.values)
+	return slices.DeleteFunc(slices.Clone(r.seen), func(f found) bool { return !o.owns(f) && (!adopt || f.tags[infraTag] != "") })
+}
+
 func (o *owner) remove(ctx context.Context, r *resource) error {
-	for _, f := range r.seen {
-		if !o.owns(f) && !settings.Adopt.Of(o.values) {
-			continue
-		}
+	for _, f := range o.removable(r) {
 		if err := whenFree(ctx, func(ctx context.Context) error { return r.remove(ctx, f.id) }); err != nil {
 			return fmt.Errorf("%s: %w", f.id, err)
 		}
