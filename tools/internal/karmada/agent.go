@@ -154,7 +154,7 @@ func (j *joiner) issueKubeconfig(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	// One from an interrupted run is for a key that is lost.
-	if err := discardAll(ctx, j.plane.Client, []client.Object{request}, j.name.owns); err != nil {
+	if err := discardOurs(ctx, j.plane.Client, []client.Object{request}, j.name.owns); err != nil {
 		return nil, err
 	}
 	config := rest.AnonymousClientConfig(j.plane.Config)

@@ -3,7 +3,6 @@ package karmada
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 
 	"hcpkit/tools/internal/check"
@@ -95,25 +94,6 @@ func status(ctx context.Context, s *cli.Session) error {
 	return printMembers(ctx, s.Report, planeOf(s))
 }
 
-func printComponents(ctx context.Context, s *cli.Session) error {
-	i, err := openInstaller(ctx, s.Settings)
-	if err != nil || i.earlier == nil {
-		return err
-	}
-	in := i.earlier
-	parts, err := readComponents(ctx, i.host, in.Namespace)
-	if err != nil {
-		return err
-	}
-	s.Report.Say("Karmada %s (%s) in namespace %s, at https://%s\n", in.Version, in.Method, in.Namespace, in.Address)
-	report.Table(s.Report, []string{"COMPONENT", "READY", "IMAGE"}, parts, func(c Component) []string {
-		return []string{c.Name, fmt.Sprintf("%d/%d", c.Available, c.Replicas), cmp.Or(c.Image, "missing")}
-	})
-	trouble, err := podTrouble(ctx, i.host, in.Namespace)
-	s.Report.Say("%s", trouble)
-	return err
-}
-
 func kubeconfigPath(v *settings.Values) string {
 	return filepath.Join(settings.OutputDir.Of(v), "karmada.kubeconfig")
 }
@@ -181,18 +161,7 @@ func propagate(ctx context.Context, s *cli.Session) error {
 	}
 	job.Steps = append(job.Steps, w.landedStep(graph.Names(job.Steps)))
 	var unread error
-	job.Finished = func([]graph.Outcome) {
-		var landings []Landing
-		if landings, _, unread = w.landings(ctx); len(landings) > 0 {
-			report.Table(s.Report, []string{"OBJECT", "MEMBER", "REPLICAS", "APPLIED", ""}, landings, func(l Landing) []string {
-				replicas := "-"
-				if l.Replicas > 0 {
-					replicas = fmt.Sprint(l.Replicas)
-				}
-				return []string{l.Object, l.Member, replicas, fmt.Sprint(l.Applied), l.Message}
-			})
-		}
-	}
+	job.Finished = func([]graph.Outcome) { unread = w.printLandings(ctx, s.Report) }
 	err = s.Apply(ctx, job)
 	return cmp.Or(err, unread)
 }
@@ -203,12 +172,4 @@ func withdraw(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	return s.Remove(ctx, cli.Job{Steps: w.steps()})
-}
-
-// chain makes each step need the one before it.
-func chain(cluster string, needs []string, steps []*graph.Step) []*graph.Step {
-	for _, step := range steps {
-		step.Needs, needs = needs, []string{step.Name}
-	}
-	return graph.For(cluster, Phase, steps...)
 }

@@ -18,7 +18,9 @@ import (
 )
 
 // oursOrKarmadas also accepts what an earlier `karmadactl join` left behind, as that command does.
-func (j *joiner) oursOrKarmadas(obj metav1.Object) bool { return j.name.owns(obj) || karmadas(obj) }
+func (j *joiner) oursOrKarmadas(obj metav1.Object) bool {
+	return j.name.owns(obj) || madeForKarmada(obj)
+}
 
 func (j *joiner) accessStep() *graph.Step {
 	return &graph.Step{

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -191,22 +190,6 @@ func (i *installer) look(ctx context.Context) (graph.State, error) {
 	return state, nil
 }
 
-func (in *installation) diffs(have *installation) (fixed, changeable []graph.Diff) {
-	fixed = slices.Concat(
-		graph.Compare("METHOD", in.Method, have.Method), graph.Compare("KARMADA_EXPOSE", in.Expose, have.Expose),
-		graph.Compare("KARMADA_ADDRESS", in.Address, have.Address), graph.Compare("KARMADA_STORAGE_CLASS", in.StorageClass, have.StorageClass),
-		graph.Compare("KARMADA_ETCD_REPLICAS", in.EtcdReplicas, have.EtcdReplicas))
-	changeable = slices.Concat(
-		graph.Compare("KARMADA_VERSION", in.Version, have.Version), graph.Compare("KARMADA_REGISTRY", in.Registry, have.Registry),
-		graph.Compare("KARMADA_APISERVER_REPLICAS", in.APIServerReplicas, have.APIServerReplicas), graph.Compare("KARMADA_CRDS_URL", in.CRDsURL, have.CRDsURL))
-	if !maps.Equal(in.Overrides, have.Overrides) {
-		for _, component := range settings.KarmadaComponents {
-			changeable = append(changeable, graph.Compare("the image override of "+component, in.Overrides[component], have.Overrides[component])...)
-		}
-	}
-	return fixed, changeable
-}
-
 // install writes its record first, so that whatever an interrupted installer leaves is known to be ours.
 func (i *installer) install(ctx context.Context, _ graph.State) (err error) {
 	if i.door.host == "" {
@@ -250,6 +233,9 @@ func (i *installer) explain() (commands []string) {
 
 // obstacle says why the control plane cannot be used yet, or is empty.
 func (i *installer) obstacle(ctx context.Context) (string, error) {
+	if !i.want.Finished {
+		return "the installer has not finished", nil
+	}
 	parts, err := readComponents(ctx, i.host, i.want.Namespace)
 	if err != nil {
 		return "", err
@@ -267,26 +253,6 @@ func (i *installer) obstacle(ctx context.Context) (string, error) {
 }
 
 func (i *installer) answersStep() *graph.Step {
-	return &graph.Step{
-		Name: "karmada/answers", Title: "Karmada's control plane answers", Kind: graph.Wait,
-		Look: func(ctx context.Context) (graph.State, error) {
-			if !i.want.Finished {
-				return graph.State{}, nil
-			}
-			obstacle, err := i.obstacle(ctx)
-			return graph.State{Exists: obstacle == ""}, err
-		},
-		Apply: func(ctx context.Context, _ graph.State) error {
-			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-				obstacle, err := i.obstacle(ctx)
-				if obstacle != "" {
-					graph.Progress(ctx, "%s", obstacle)
-				}
-				return obstacle == "", err
-			})
-		},
-		Explain: func() []string {
-			return []string{shell.Cmd("oc", "wait", "deployment", "--all", "--namespace", i.want.Namespace, "--for", "condition=Available", "--timeout", "10m")}
-		},
-	}
+	command := shell.Cmd("oc", "wait", "deployment", "--all", "--namespace", i.want.Namespace, "--for", "condition=Available", "--timeout", "10m")
+	return waitStep("karmada/answers", "Karmada's control plane answers", command, i.obstacle)
 }

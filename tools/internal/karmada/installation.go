@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/settings"
 )
@@ -183,3 +184,17 @@ func (in *installation) releaseAsset(name string) string {
 }
 
 func (in *installation) crdsURL() string { return cmp.Or(in.CRDsURL, in.releaseAsset("crds.tar.gz")) }
+
+func (in *installation) diffs(have *installation) (fixed, changeable []graph.Diff) {
+	fixed = slices.Concat(
+		graph.Compare("METHOD", in.Method, have.Method), graph.Compare("KARMADA_EXPOSE", in.Expose, have.Expose),
+		graph.Compare("KARMADA_ADDRESS", in.Address, have.Address), graph.Compare("KARMADA_STORAGE_CLASS", in.StorageClass, have.StorageClass),
+		graph.Compare("KARMADA_ETCD_REPLICAS", in.EtcdReplicas, have.EtcdReplicas))
+	changeable = slices.Concat(
+		graph.Compare("KARMADA_VERSION", in.Version, have.Version), graph.Compare("KARMADA_REGISTRY", in.Registry, have.Registry),
+		graph.Compare("KARMADA_APISERVER_REPLICAS", in.APIServerReplicas, have.APIServerReplicas), graph.Compare("KARMADA_CRDS_URL", in.CRDsURL, have.CRDsURL))
+	for _, component := range settings.KarmadaComponents {
+		changeable = append(changeable, graph.Compare("the image override of "+component, in.Overrides[component], have.Overrides[component])...)
+	}
+	return fixed, changeable
+}

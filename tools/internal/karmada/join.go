@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -235,39 +236,32 @@ func (j *joiner) registrationStep() *graph.Step {
 	}
 }
 
-func (want registrationSpec) diffs(have registrationSpec) (diffs []graph.Diff) {
-	diffs = append(diffs, graph.Compare("apiEndpoint", want.APIEndpoint, have.APIEndpoint)...)
-	diffs = append(diffs, graph.Compare("provider", want.Provider, have.Provider)...)
-	diffs = append(diffs, graph.Compare("region", want.Region, have.Region)...)
-	return append(diffs, graph.Compare("zones", strings.Join(want.Zones, ","), strings.Join(have.Zones, ","))...)
+func (want registrationSpec) diffs(have registrationSpec) []graph.Diff {
+	return slices.Concat(
+		graph.Compare("apiEndpoint", want.APIEndpoint, have.APIEndpoint), graph.Compare("provider", want.Provider, have.Provider),
+		graph.Compare("region", want.Region, have.Region), graph.Compare("zones", strings.Join(want.Zones, ","), strings.Join(have.Zones, ",")))
+}
+
+// obstacle says why the member is not Ready, or is empty.
+func (j *joiner) obstacle(ctx context.Context) (string, error) {
+	have, err := j.registration(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case have == nil:
+		return "Karmada does not list it", nil
+	case have.ready():
+		return "", nil
+	}
+	_, why := have.readiness()
+	if j.mode != Pull || j.hosted == nil {
+		return why, nil
+	}
+	trouble, err := podTrouble(ctx, j.hosted, agentNamespace)
+	return cmp.Or(trouble, why+" (the agent must be able to reach "+j.plane.Config.Host+")"), err
 }
 
 func (j *joiner) readyStep() *graph.Step {
-	ready := func(ctx context.Context) (bool, error) {
-		have, err := j.registration(ctx)
-		if have == nil || have.ready() {
-			return have != nil, err
-		}
-		_, why := have.readiness()
-		if j.mode == Pull && j.hosted != nil {
-			trouble, err := podTrouble(ctx, j.hosted, agentNamespace)
-			if err != nil {
-				return false, err
-			}
-			why = cmp.Or(trouble, why+" (the agent must be able to reach "+j.plane.Config.Host+")")
-		}
-		graph.Progress(ctx, "%s", why)
-		return false, nil
-	}
-	return &graph.Step{
-		Name: "karmada/ready", Title: fmt.Sprintf("member %s is Ready", j.name), Kind: graph.Wait,
-		Look: func(ctx context.Context) (graph.State, error) {
-			done, err := ready(ctx)
-			return graph.State{Exists: done}, err
-		},
-		Apply: func(ctx context.Context, _ graph.State) error { return graph.Poll(ctx, ready) },
-		Explain: func() []string {
-			return []string{onPlane(shell.Cmd("oc", "wait", "clusters."+clusterKind.Group+"/"+string(j.name), "--for", "condition=Ready", "--timeout", "10m"))}
-		},
-	}
+	command := onPlane(shell.Cmd("oc", "wait", "clusters."+clusterKind.Group+"/"+string(j.name), "--for", "condition=Ready", "--timeout", "10m"))
+	return waitStep("karmada/ready", fmt.Sprintf("member %s is Ready", j.name), command, j.obstacle)
 }

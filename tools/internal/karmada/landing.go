@@ -12,6 +12,7 @@ import (
 
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/shell"
 )
 
@@ -101,22 +102,26 @@ func (w *workload) landings(ctx context.Context) (all []Landing, pending string,
 }
 
 func (w *workload) landedStep(needs []string) *graph.Step {
-	landed := func(ctx context.Context) (bool, error) {
+	command := onPlane(shell.Cmd("oc", "get", "resourcebindings."+bindingKind.Group, "--all-namespaces"))
+	step := waitStep("karmada/landed", "the members have the workload", command, func(ctx context.Context) (string, error) {
 		_, pending, err := w.landings(ctx)
-		if pending != "" {
-			graph.Progress(ctx, "%s", pending)
+		return pending, err
+	})
+	step.Needs = needs
+	return step
+}
+
+func (w *workload) printLandings(ctx context.Context, r *report.Reporter) error {
+	landings, _, err := w.landings(ctx)
+	if len(landings) == 0 {
+		return err
+	}
+	report.Table(r, []string{"OBJECT", "MEMBER", "REPLICAS", "APPLIED", ""}, landings, func(l Landing) []string {
+		replicas := "-"
+		if l.Replicas > 0 {
+			replicas = fmt.Sprint(l.Replicas)
 		}
-		return pending == "", err
-	}
-	return &graph.Step{
-		Name: "karmada/landed", Title: "the members have the workload", Phase: Phase, Kind: graph.Wait, Needs: needs,
-		Look: func(ctx context.Context) (graph.State, error) {
-			done, err := landed(ctx)
-			return graph.State{Exists: done}, err
-		},
-		Apply: func(ctx context.Context, _ graph.State) error { return graph.Poll(ctx, landed) },
-		Explain: func() []string {
-			return []string{onPlane(shell.Cmd("oc", "get", "resourcebindings."+bindingKind.Group, "--all-namespaces"))}
-		},
-	}
+		return []string{l.Object, l.Member, replicas, fmt.Sprint(l.Applied), l.Message}
+	})
+	return nil
 }

@@ -131,7 +131,7 @@ func (l *leaver) objectsStep(name, title string, side func() *kube.Client, on fu
 			}
 			return graph.State{Exists: len(found) > 0}, err
 		},
-		Remove:        func(ctx context.Context) error { return discardAll(ctx, side(), objects, l.name.owns) },
+		Remove:        func(ctx context.Context) error { return discardOurs(ctx, side(), objects, l.name.owns) },
 		ExplainRemove: func() []string { return explainDelete(on, found) },
 	}
 }
@@ -156,7 +156,7 @@ func (l *leaver) planeSideStep() *graph.Step {
 	discard := step.Remove
 	step.Remove = func(ctx context.Context) error {
 		// The agent loses its right to register first. One that restarted a moment ago has used it.
-		if err := discardAll(ctx, l.plane.Client, l.name.agentClusterRole(), l.name.owns); err != nil {
+		if err := discardOurs(ctx, l.plane.Client, l.name.agentClusterRole(), l.name.owns); err != nil {
 			return err
 		}
 		again, err := l.registration(ctx)
@@ -184,7 +184,7 @@ func (l *leaver) registrationStep() *graph.Step {
 			return l.deregister(ctx, l.registered, !l.registered.ready() && (l.force || l.doomed))
 		},
 		ExplainRemove: func() []string {
-			commands := []string{shell.Comment(planeVar + " must hold the path of Karmada's kubeconfig, which `task karmada:kubeconfig` prints.")}
+			commands := []string{planeNote}
 			if l.registered.Spec.SyncMode == Pull {
 				commands = append(commands, onPlane(shell.Cmd("oc", "delete", "works."+workKind.Group, "--all", "--namespace", l.name.executionSpace())))
 			}

@@ -30,7 +30,7 @@ const (
 // memberName yields the objects of one member.
 type memberName string
 
-func karmadas(obj metav1.Object) bool { return obj.GetLabels()[systemLabel] == "true" }
+func madeForKarmada(obj metav1.Object) bool { return obj.GetLabels()[systemLabel] == "true" }
 
 func (n memberName) owns(obj metav1.Object) bool {
 	label := obj.GetLabels()[memberLabel]

@@ -146,7 +146,7 @@ func (m *member) registration(ctx context.Context) (*registration, error) {
 func (m *member) explainKubeconfigs() []string {
 	c := m.cluster
 	return []string{
-		shell.Comment(planeVar + " must hold the path of Karmada's kubeconfig, which `task karmada:kubeconfig` prints."),
+		planeNote,
 		shell.Capture(memberVar, "mktemp"),
 		shell.Cmd("oc", "extract", "secret/"+c.Name+"-admin-kubeconfig", "--namespace", c.Namespace, "--keys", "kubeconfig", "--to", "-") +
 			" > " + shell.Quote(shell.Var(memberVar)),

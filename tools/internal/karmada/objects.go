@@ -14,7 +14,6 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/shell"
 )
 
 // applyStrictly is a server-side apply that refuses fields which the server does not know. It returns the result.
@@ -113,14 +112,14 @@ func occupied(ctx context.Context, c *kube.Client, namespace string, ours func(m
 	}
 	return slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return !ours(&d) }) ||
 		slices.ContainsFunc(secrets.Items, func(s corev1.Secret) bool {
-			automatic := s.Type == corev1.SecretTypeDockercfg || s.Type == corev1.SecretTypeServiceAccountToken && !karmadas(&s)
+			automatic := s.Type == corev1.SecretTypeDockercfg || s.Type == corev1.SecretTypeServiceAccountToken && !madeForKarmada(&s)
 			return !automatic && !ours(&s)
 		}), nil
 }
 
-// discardAll deletes what is removable. It looks again for the namespaces,
+// discardOurs deletes what is removable. It looks again for the namespaces,
 // which members that leave at the same time may have emptied meanwhile.
-func discardAll(ctx context.Context, c *kube.Client, objects []client.Object, ours func(metav1.Object) bool) error {
+func discardOurs(ctx context.Context, c *kube.Client, objects []client.Object, ours func(metav1.Object) bool) error {
 	for _, want := range slices.Backward(objects) {
 		found, err := removable(ctx, c, []client.Object{want}, ours)
 		if err == nil && len(found) > 0 {
@@ -131,33 +130,4 @@ func discardAll(ctx context.Context, c *kube.Client, objects []client.Object, ou
 		}
 	}
 	return nil
-}
-
-// The variables that an explaining script expects to hold the kubeconfigs' paths.
-const (
-	planeVar  = "KARMADA_KUBECONFIG"
-	memberVar = "MEMBER_KUBECONFIG"
-)
-
-func onPlane(command string) string {
-	return command + " --kubeconfig " + shell.Quote(shell.Var(planeVar))
-}
-func onMember(command string) string {
-	return command + " --kubeconfig " + shell.Quote(shell.Var(memberVar))
-}
-
-func explainCreate(on func(string) string, objects ...client.Object) string {
-	text, err := kube.YAML(objects...)
-	if err != nil {
-		return shell.Comment("Cannot be shown: "+err.Error()) + "\nexit 1"
-	}
-	return shell.Pipe(text, on("oc apply --filename -"))
-}
-
-func explainDelete(on func(string) string, objects []client.Object) []string {
-	commands := make([]string, len(objects))
-	for i, obj := range objects {
-		commands[i] = on(kube.OC(obj, "delete", "--ignore-not-found"))
-	}
-	return commands
 }

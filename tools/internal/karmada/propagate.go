@@ -211,7 +211,7 @@ func (w *workload) steps() (steps []*graph.Step) {
 
 func (w *workload) objectStep(want *unstructured.Unstructured, needs []string) *graph.Step {
 	return &graph.Step{
-		Name:  strings.ToLower("karmada/" + want.GetKind() + "/" + want.GetNamespace() + "/" + want.GetName()),
+		Name:  "karmada/" + kube.RefTo(want).Key(),
 		Title: kube.Title(want), Needs: needs,
 		Look: func(ctx context.Context) (graph.State, error) { return w.look(ctx, want) },
 		Apply: func(ctx context.Context, _ graph.State) error {

@@ -1,13 +1,16 @@
 package karmada
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/report"
 )
@@ -89,14 +92,26 @@ func printMembers(ctx context.Context, r *report.Reporter, p *Plane) error {
 		members[at] = Member{m.Name, m.Status.KubernetesVersion, m.Spec.SyncMode, string(ready), why, m.Spec.Provider, m.Spec.Region, m.Spec.Zones}
 	}
 	report.Table(r, []string{"NAME", "VERSION", "MODE", "READY", ""}, members, func(m Member) []string {
-		return []string{m.Name, dash(m.Version), string(m.Mode), m.Ready, m.Reason}
+		return []string{m.Name, cmp.Or(m.Version, "-"), string(m.Mode), m.Ready, m.Reason}
 	})
 	return nil
 }
 
-func dash(text string) string {
-	if text == "" {
-		return "-"
+func printComponents(ctx context.Context, s *cli.Session) error {
+	i, err := openInstaller(ctx, s.Settings)
+	if err != nil || i.earlier == nil {
+		return err
 	}
-	return text
+	in := i.earlier
+	parts, err := readComponents(ctx, i.host, in.Namespace)
+	if err != nil {
+		return err
+	}
+	s.Report.Say("Karmada %s (%s) in namespace %s, at https://%s\n", in.Version, in.Method, in.Namespace, in.Address)
+	report.Table(s.Report, []string{"COMPONENT", "READY", "IMAGE"}, parts, func(c Component) []string {
+		return []string{c.Name, fmt.Sprintf("%d/%d", c.Available, c.Replicas), cmp.Or(c.Image, "missing")}
+	})
+	trouble, err := podTrouble(ctx, i.host, in.Namespace)
+	s.Report.Say("%s", trouble)
+	return err
 }
