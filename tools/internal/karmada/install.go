@@ -154,21 +154,8 @@ func (i *installer) look(ctx context.Context) (graph.State, error) {
 		return graph.State{}, err
 	}
 	if i.earlier == nil {
-		var state graph.State
-		if at := slices.IndexFunc(parts, func(c Component) bool { return c.Exists }); at >= 0 {
-			state.Conflict = fault.New("namespace %s has a %s that hcpkit did not install", i.want.Namespace, parts[at].Name).
-				Fix("To use that Karmada, set KARMADA_KUBECONFIG. To install another, set KARMADA_NAMESPACE.")
-		}
-		// The installer would take these over, and an uninstall would delete them.
-		name, _ := i.want.Method.adminSecret()
-		for _, obj := range append(i.want.volumes(), &corev1.Secret{ObjectMeta: kube.Meta(i.want.Namespace, name)}) {
-			if old, err := live(ctx, i.host, obj); err != nil {
-				return state, err
-			} else if old != nil && state.Conflict == nil {
-				state.Conflict = fault.New("%s exists, from another Karmada or its agent", kube.Title(obj)).Fix("Set KARMADA_NAMESPACE to another namespace, or delete it if it is left over.")
-			}
-		}
-		return state, nil
+		conflict, err := i.findAnother(ctx, parts)
+		return graph.State{Conflict: conflict}, err
 	}
 	fixed, changeable := i.want.diffs(i.earlier)
 	state := graph.State{Exists: true, Unfinished: !i.earlier.Finished || i.earlier.Changing, Diffs: changeable}
@@ -188,6 +175,28 @@ func (i *installer) look(ctx context.Context) (graph.State, error) {
 			Fix("Leave it as it is, or run `task karmada:uninstall` and install again.")
 	}
 	return state, nil
+}
+
+// findAnother refuses a first install beside what the installer would take over, and an uninstall would delete.
+func (i *installer) findAnother(ctx context.Context, parts []Component) (conflict, err error) {
+	const elsewhere = "Set KARMADA_NAMESPACE to another namespace, or delete it if it is left over."
+	in := i.want
+	if at := slices.IndexFunc(parts, func(c Component) bool { return c.Exists }); at >= 0 {
+		return fault.New("namespace %s has a %s that hcpkit did not install", in.Namespace, parts[at].Name).
+			Fix("To use that Karmada, set KARMADA_KUBECONFIG. To install another, set KARMADA_NAMESPACE."), nil
+	}
+	name, _ := in.Method.adminSecret()
+	for _, obj := range append(in.volumes(), &corev1.Secret{ObjectMeta: kube.Meta(in.Namespace, name)}) {
+		if old, err := live(ctx, i.host, obj); err != nil {
+			return nil, err
+		} else if old != nil {
+			return fault.New("%s exists, from another Karmada or its agent", kube.Title(obj)).Fix(elsewhere), nil
+		}
+	}
+	if status, err := i.releaseStatus(ctx); status == "" {
+		return nil, err
+	}
+	return fault.New("namespace %s has a Helm release %s that hcpkit did not install", in.Namespace, in.release()).Fix(elsewhere), nil
 }
 
 // install writes its record first, so that whatever an interrupted installer leaves is known to be ours.

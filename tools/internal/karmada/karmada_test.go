@@ -46,6 +46,10 @@ func installationOf(t *testing.T, pairs ...string) *installation {
 	return in
 }
 
+func fakeCluster(existing ...client.Object) *kube.Client {
+	return &kube.Client{Client: fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(existing...).Build()}
+}
+
 func TestFaultySettingsAreRefused(t *testing.T) {
 	for _, pair := range []string{
 		"KARMADA_ETCD_REPLICAS=2", "KARMADA_VERSION=latest", "KARMADA_ADDRESS=https://k.example.com", "KARMADA_ADDRESS=k.example.com:0",
@@ -144,6 +148,23 @@ func TestTheWayInSuitsTheHost(t *testing.T) {
 	require.Contains(t, route, "termination: passthrough")
 }
 
+func TestAFirstInstallLeavesAnotherHelmReleaseAlone(t *testing.T) {
+	for method, release := range map[string]string{"helm": releaseName, "operator": operatorName} {
+		i := &installer{host: fakeCluster(), want: installationOf(t, "METHOD="+method)}
+		state, err := i.look(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, state.Conflict)
+
+		require.NoError(t, i.host.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+			Namespace: i.want.Namespace, Name: "sh.helm.release.v1." + release + ".v1",
+			Labels: map[string]string{"owner": "helm", "name": release, "status": "deployed", "version": "1"},
+		}}))
+		state, err = i.look(t.Context())
+		require.NoError(t, err)
+		require.ErrorContains(t, state.Conflict, "Helm release "+release+" that hcpkit did not install")
+	}
+}
+
 func TestZonesAreNamedAsOnTheNodes(t *testing.T) {
 	node := func(zone string) []corev1.Node {
 		return []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelTopologyZone: zone}}}}
@@ -205,8 +226,7 @@ func TestAgentCertificateIsRenewedInItsLastThird(t *testing.T) {
 func TestLeavingSparesWhatIsNotThisMembers(t *testing.T) {
 	const name = memberName("east")
 	titles := func(existing ...client.Object) (all []string) {
-		c := &kube.Client{Client: fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(existing...).Build()}
-		found, err := removable(t.Context(), c, slices.Concat(name.access(), name.agentObjects()), name.owns)
+		found, err := removable(t.Context(), fakeCluster(existing...), slices.Concat(name.access(), name.agentObjects()), name.owns)
 		require.NoError(t, err)
 		for _, obj := range found {
 			all = append(all, kube.Title(obj))
