@@ -147,7 +147,7 @@ func awaitLoadBalancer(ctx context.Context, host *kube.Client, namespace string)
 			address = cmp.Or(address, ingress.IP, ingress.Hostname)
 		}
 		if address == "" {
-			graph.Progress(ctx, "%s", strings.TrimSpace("waiting for the load balancer's address. "+host.LastWarning(ctx, &service)))
+			graph.Progress(ctx, "waiting for the load balancer's address%s", host.LastWarning(ctx, &service))
 		}
 		return address != "", nil
 	})

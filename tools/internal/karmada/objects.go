@@ -27,12 +27,12 @@ func applyStrictly(ctx context.Context, c *kube.Client, obj *unstructured.Unstru
 	return result, c.Patch(ctx, result, client.RawPatch(types.ApplyPatchType, data), options...)
 }
 
-// podTrouble says what holds back the first pod of a namespace that something does, or is empty.
+// podTrouble says why one of a namespace's pods does not run, or is empty. It passes over those that are being replaced.
 func podTrouble(ctx context.Context, c *kube.Client, namespace string) (string, error) {
 	var pods corev1.PodList
 	err := c.List(ctx, &pods, client.InNamespace(namespace))
 	for i := range pods.Items {
-		if trouble := kube.PodTrouble(&pods.Items[i]); trouble != "" {
+		if trouble := kube.PodTrouble(&pods.Items[i]); trouble != "" && pods.Items[i].DeletionTimestamp == nil {
 			return trouble, nil
 		}
 	}

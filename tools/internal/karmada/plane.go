@@ -107,7 +107,8 @@ func greet(ctx context.Context, c *kube.Client, in *installation, fix string) (*
 	if err != nil {
 		return nil, fault.New("Karmada's control plane: %w", err).Fix("%s", fix)
 	}
-	if _, err := c.Clientset.Discovery().ServerResourcesForGroupVersion(clusterKind.GroupVersion().String()); err != nil {
+	// The discovery client's own methods take no context, so Ctrl-C could not stop them.
+	if err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/apis", clusterKind.Group, clusterKind.Version).Do(ctx).Error(); err != nil {
 		return nil, fault.New("the API server at %s does not serve Karmada's %s: %w", c.Config.Host, clusterKind.Group, err).Fix("%s", fix)
 	}
 	return &connection{c, uid, in}, nil
