@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-jose/go-jose/v4"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -212,7 +211,8 @@ func (k *keyring) rolloutWait(name, title string) *graph.Step {
 }
 
 // keySetStep has the issuer publish a key, or not. For an issuer that the user hosts, it hands over the key set.
-func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish bool, explain ...string) *graph.Step {
+// jq are the arguments with which that program makes the same edit.
+func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish bool, jq ...string) *graph.Step {
 	edit := func(keys []jose.JSONWebKey) []jose.JSONWebKey {
 		i := slices.IndexFunc(keys, func(jwk jose.JSONWebKey) bool { return jwk.KeyID == signing.ID(key()) })
 		switch {
@@ -227,7 +227,11 @@ func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish boo
 	return &graph.Step{
 		Name: name, Title: "issuer's key set",
 		Look: func(ctx context.Context) (state graph.State, err error) {
-			if seen, err = k.issuer.Read(ctx); err != nil || key() != nil && seen.Has(key()) == publish {
+			// A key set that cannot be read does not show that a key is gone.
+			if seen, err = k.issuer.Read(ctx); err == nil && seen.Keys == nil {
+				err = fault.New("the issuer %s serves none", k.issuer.URL()).Fix("`%s` looks for the cause.", k.task("doctor"))
+			}
+			if err != nil || key() != nil && seen.Has(key()) == publish {
 				return graph.State{Exists: true}, err
 			}
 			diff := graph.Diff{Field: "the new key", Want: "published", Have: "absent"}
@@ -240,24 +244,29 @@ func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish boo
 			if k.issuer.Put != nil {
 				return k.issuer.ChangeKeys(ctx, edit)
 			}
-			content, err := json.MarshalIndent(jose.JSONWebKeySet{Keys: edit(cmp.Or(seen.Keys, &jose.JSONWebKeySet{}).Keys)}, "", "  ")
+			content, err := json.MarshalIndent(jose.JSONWebKeySet{Keys: edit(seen.Keys.Keys)}, "", "  ")
 			if err == nil {
 				err = files.Write(k.keySetFile(), content)
 			}
 			return cmp.Or(err, fault.New("you host the issuer %s yourself, so its key set is yours to change", k.issuer.URL()).
 				Fix("Publish %s as its key set, and run the task again.", files.Display(k.keySetFile())))
 		},
-		Explain: func() []string {
-			if k.issuer.Put == nil {
-				return explain
-			}
-			return append(explain, k.issuer.ExplainReplace(issuer.KeySetPath, k.keySetFile())...)
-		},
+		Explain: func() []string { return k.explainKeySet(seen, jq...) },
 	}
 }
 
 func (k *keyring) keySetFile() string { return k.Settings.ClusterFile("jwks.json") }
 
-func (k *keyring) keySetURL() string {
-	return strings.TrimSuffix(k.issuer.URL(), "/") + "/" + issuer.KeySetPath
+func (k *keyring) secretKeysStep(name, field string, done func() bool, apply func(context.Context) error, explain ...string) *graph.Step {
+	return &graph.Step{
+		Name: name, Title: field + " in " + kube.Title(k.secret),
+		Look:  func(context.Context) (graph.State, error) { return graph.State{Exists: true, Unfinished: !done()}, nil },
+		Apply: func(ctx context.Context, _ graph.State) error { return apply(ctx) },
+		Explain: func() []string {
+			if done() { // Its commands would wait for a change that does not come.
+				return nil
+			}
+			return explain
+		},
+	}
 }

@@ -17,7 +17,6 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/health"
-	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/internal/signing"
 )
 
@@ -44,17 +43,18 @@ func (r *run) retireSigningKey(ctx context.Context) error {
 	r.check("signers", func(ctx context.Context) error { return k.checkUnused(ctx, old) })
 	r.note("age", r.forcible(k.checkAge(time.Now())))
 	r.check("tokens", func(ctx context.Context) error { return k.checkTokens(ctx, old) })
-
-	// The Secret goes last, since it is what tells a later run which key to retire.
-	distrust := k.secretKeysStep("distrust-key", oldKeyField, func() bool { return k.other == nil },
-		func(ctx context.Context) error { return k.setKeys(ctx, k.current, nil, false) }, explainSetData(k.secret, oldKeyField+"-"))
-	r.add(nil,
-		k.keySetStep("withdraw-key", func() *rsa.PublicKey { return old }, false,
-			shell.Line("curl", "--fail", "--silent", k.keySetURL())+" |\n  "+
-				shell.Line("jq", "--arg", "id", signing.ID(old), ".keys |= map(select(.kid != $id))")+" > "+shell.Quote(k.keySetFile())),
-		distrust, afterChange(distrust, rollout))
+	k.withdraw(old, rollout)
 	r.job.Confirm = func([]graph.Outcome) string { return "Void every token signed with key " + signing.ID(old) + "?" }
 	return r.apply(ctx)
+}
+
+// withdraw changes the Secret last, since that is what tells a later run which key to retire.
+func (k *keyring) withdraw(old *rsa.PublicKey, rollout *graph.Step) {
+	unpublish := k.keySetStep("withdraw-key", func() *rsa.PublicKey { return old }, false, "--arg", "id", signing.ID(old), ".keys |= map(select(.kid != $id))")
+	distrust := k.secretKeysStep("distrust-key", oldKeyField, func() bool { return k.other == nil },
+		func(ctx context.Context) error { return k.setKeys(ctx, k.current, nil, false) },
+		k.explainHandOver(explainSetData(k.secret, oldKeyField+"-"), k.explainNotes(rotatedNote+"-"))...)
+	k.add(nil, unpublish, distrust, afterChange(distrust, rollout))
 }
 
 func (k *keyring) unfinished(why string) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,6 @@ import (
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/issuer"
-	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/internal/signing"
 )
@@ -112,13 +112,12 @@ func (t *rotation) prepareAndSwitch() []string {
 	})
 	// Pods are told apart by what they held at the last change, so that one must have reached them.
 	needs := t.addAlways(nil, t.rolloutWait("keys-settled", "control plane's use of the present key"))
-	needs = t.addAlways(needs, t.newKeyStep(), t.keySetStep("publish-key", t.nextPublic, true, t.explainPublish()...), t.proofStep())
+	needs = t.addAlways(needs, t.newKeyStep(), t.publishStep(), t.proofStep())
 
 	// API servers are replaced one by one. With several, the old ones must know the new key before any signs with it.
 	if t.hc.Spec.ControllerAvailabilityPolicy != hyperv1.SingleReplica {
 		introduce := t.secretKeysStep("introduce-key", oldKeyField, func() bool { return t.next != nil && t.other != nil && t.other.Equal(t.nextPublic()) },
-			func(ctx context.Context) error { return t.setKeys(ctx, old, t.nextPublic(), true) },
-			t.explainPublicHalf(t.nextFile.PrivatePath)+" |\n  "+explainSetData(t.secret, "--from-file", oldKeyField+"=/dev/stdin"))
+			func(ctx context.Context) error { return t.setKeys(ctx, old, t.nextPublic(), true) }, t.explainIntroduce()...)
 		needs = t.addAlways(needs, introduce, afterChange(introduce, t.rolloutWait("key-introduced", "control plane's trust in the new key")))
 	}
 	return t.addAlways(needs, t.secretKeysStep("switch-key", "key", t.switched, func(ctx context.Context) error {
@@ -126,8 +125,7 @@ func (t *rotation) prepareAndSwitch() []string {
 			return err
 		}
 		return t.setKeys(ctx, t.next, &old.PublicKey, false)
-	}, shell.Cmd("cp", t.Keys.PrivatePath, t.Keys.KeptPath(&old.PublicKey)),
-		t.explainPublicHalf(t.Keys.PrivatePath)+" |\n  "+explainSetData(t.secret, "--from-file", "key="+t.nextFile.PrivatePath, "--from-file", oldKeyField+"=/dev/stdin")))
+	}, t.explainSwitch(&old.PublicKey)...))
 }
 
 func (t *rotation) nextPublic() *rsa.PublicKey {
@@ -137,14 +135,12 @@ func (t *rotation) nextPublic() *rsa.PublicKey {
 	return &t.next.PublicKey
 }
 
-func (t *rotation) explainPublicHalf(path string) string {
-	return shell.Line("openssl", "rsa", "-in", path, "-pubout")
-}
-
-func (t *rotation) explainPublish() []string {
-	commands, jwk := issuer.ExplainKey(t.nextFile.PrivatePath)
-	return append(commands,
-		shell.Line("curl", "--fail", "--silent", t.keySetURL())+" |\n  "+shell.Line("jq", "--argjson", "key", jwk, ".keys += [$key]")+" > "+shell.Quote(t.keySetFile()))
+func (t *rotation) publishStep() *graph.Step {
+	derive, jwk := issuer.ExplainKey(t.nextFile.PrivatePath)
+	step := t.keySetStep("publish-key", t.nextPublic, true, "--argjson", "key", jwk, ".keys |= map(select(.kid != $key.kid)) + [$key]")
+	publish := step.Explain
+	step.Explain = func() []string { return slices.Concat(derive, publish()) }
+	return step
 }
 
 func (t *rotation) newKeyStep() *graph.Step {
@@ -160,7 +156,10 @@ func (t *rotation) newKeyStep() *graph.Step {
 			return err
 		},
 		Explain: func() []string {
-			return []string{"(umask 077 && " + shell.Line("openssl", "genrsa", "-traditional", "-out", path, "4096") + ")"}
+			if t.next != nil { // The issuer and the cluster may know it already.
+				return nil
+			}
+			return []string{explainWrite(path, shell.Line("openssl", "genrsa", "-traditional", "-out", path, "4096"))}
 		},
 	}
 }
@@ -175,18 +174,9 @@ func (t *rotation) proofStep() *graph.Step {
 			}
 		}
 		return "", nil
-	}, shell.Comment("Stop here until the cloud accepts a token signed with the new key: it caches the issuer's keys."))
+	}, shell.Comment("The cloud caches the issuer's keys."), explainStop("the cloud accepts a token signed with the new key"))
 	step.Look = func(context.Context) (graph.State, error) { return graph.State{}, nil }
 	return step
-}
-
-func (k *keyring) secretKeysStep(name, field string, done func() bool, apply func(context.Context) error, explain ...string) *graph.Step {
-	return &graph.Step{
-		Name: name, Title: field + " in " + kube.Title(k.secret),
-		Look:    func(context.Context) (graph.State, error) { return graph.State{Exists: true, Unfinished: !done()}, nil },
-		Apply:   func(ctx context.Context, _ graph.State) error { return apply(ctx) },
-		Explain: func() []string { return explain },
-	}
 }
 
 // unlessSwitched keeps a wait in the plan while the switch is still to come.
@@ -204,17 +194,19 @@ func (t *rotation) keep(key *rsa.PrivateKey) error {
 // keyFilesStep puts the key that the cluster signs with in the usual files. What they held is kept.
 func (t *rotation) keyFilesStep() *graph.Step {
 	pair := t.Keys
-	var onDisk *rsa.PrivateKey
+	// unused is this machine's next key. A run on another machine may have been first, and the cloud still trusts it.
+	var onDisk, unused *rsa.PrivateKey
 	return &graph.Step{
 		Name: "key-files", Title: "signing key " + files.Display(pair.PrivatePath), Kind: graph.File,
 		Look: func(context.Context) (state graph.State, err error) {
-			onDisk, err = pair.Read()
-			done := t.switched() && onDisk != nil && onDisk.Equal(t.current) && !files.Exists(t.nextFile.PrivatePath)
+			if onDisk, err = pair.Read(); err == nil {
+				unused, err = t.nextFile.Read()
+			}
+			done := t.switched() && onDisk != nil && onDisk.Equal(t.current) && unused == nil
 			return graph.State{Exists: onDisk != nil, Unfinished: !done}, err
 		},
 		Apply: func(context.Context, graph.State) error {
-			// A run on another machine may have been first, and the cloud still trusts this machine's unused key.
-			unused, err := t.nextFile.Read()
+			var err error
 			for _, key := range []*rsa.PrivateKey{onDisk, unused} {
 				if key != nil && !key.Equal(t.current) {
 					err = errors.Join(err, t.keep(key))
@@ -228,9 +220,7 @@ func (t *rotation) keyFilesStep() *graph.Step {
 			}
 			return files.Remove(t.nextFile.PrivatePath)
 		},
-		Explain: func() []string {
-			return []string{shell.Cmd("mv", t.nextFile.PrivatePath, pair.PrivatePath), t.explainPublicHalf(pair.PrivatePath) + " > " + shell.Quote(pair.PublicPath)}
-		},
+		Explain: func() []string { return t.explainKeyFiles(onDisk, unused) },
 	}
 }
 
@@ -241,5 +231,5 @@ func (t *rotation) recordStep() *graph.Step {
 				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, rotatedNote, time.Now().UTC().Format(time.RFC3339))
 			})
 		},
-		shell.Capture("NOW", "date -u +%Y-%m-%dT%H:%M:%SZ"), kube.OC(t.secret, "annotate", "--overwrite", rotatedNote+"="+shell.Var("NOW")))
+		shell.Capture("NOW", "date -u +%Y-%m-%dT%H:%M:%SZ"), t.explainNotes(rotatedNote+"="+shell.Var("NOW")))
 }
