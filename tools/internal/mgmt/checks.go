@@ -8,6 +8,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
@@ -53,7 +54,11 @@ func (o *Operator) checkRights(ctx context.Context, changing bool) (string, erro
 		return "you are an administrator of the management cluster", err
 	}
 	const fix = "Use the kubeconfig of a user with the cluster-admin role."
-	if in, err := o.find(ctx); changing || err != nil || in.due() {
+	in, err := o.find(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return "", err
+	}
+	if changing || err != nil || in.due() {
 		return "", fault.New("installing, upgrading or removing the operator takes every right on the management cluster, and this user lacks some").Fix(fix)
 	}
 	var missing []string
@@ -89,8 +94,12 @@ func (o *Operator) checkStorageClass(ctx context.Context) (string, error) {
 		}
 		names = append(names, class.Name)
 	}
+	patch, err := o.settings.TextOrFile(settings.ClusterPatch.Setting)
+	if err != nil {
+		return "", err
+	}
 	problem := fault.New("the management cluster has no default storage class, so etcd's volumes would stay pending")
-	if strings.Contains(settings.ClusterPatch.Of(o.settings), "storageClassName") {
+	if strings.Contains(patch, "storageClassName") {
 		problem = fault.Warn("the management cluster has no default storage class")
 	}
 	if len(names) == 0 {

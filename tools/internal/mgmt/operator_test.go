@@ -162,3 +162,16 @@ func TestInstallFlagsCannotTakeOverTheInstall(t *testing.T) {
 		require.Equal(t, accepted, settings.HypershiftInstallFlags.Of(v) != nil, text)
 	}
 }
+
+func TestAPatchFileMayNameTheStorageClass(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "patch.yaml")
+	for patch, warning := range map[string]bool{
+		"spec: {etcd: {managed: {storage: {persistentVolume: {storageClassName: fast}}}}}": true, "spec: {fips: true}": false,
+	} {
+		require.NoError(t, os.WriteFile(path, []byte(patch), 0o600))
+		o, _ := operatorWith(t, "CLUSTER_PATCH="+path)
+		_, err := o.checkStorageClass(t.Context())
+		require.ErrorContains(t, err, "no default storage class")
+		require.Equal(t, warning, fault.IsWarning(err), patch)
+	}
+}
