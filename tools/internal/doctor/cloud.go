@@ -56,7 +56,7 @@ func refused(summary string, links []error, complaints []string, otherwise strin
 	if len(links) == 0 {
 		return found(fault.New("%s", summary).Fix("%s", otherwise), complaints...)
 	}
-	evidence := complaints[:min(len(complaints), 1)]
+	evidence := slices.Clone(complaints[:min(len(complaints), 1)])
 	for _, err := range links[1:] {
 		evidence = append(evidence, err.Error())
 	}
@@ -116,7 +116,7 @@ func asText(diffs []graph.Diff) (lines []string) {
 func harmlessDrift(p *patient) []finding {
 	var evidence []string
 	for _, o := range p.resources {
-		if diffs := append(o.State.Left, o.State.Diffs...); len(diffs) > 0 && len(harmful(o.State.Diffs)) == 0 {
+		if diffs := slices.Concat(o.State.Left, o.State.Diffs); len(diffs) > 0 && len(harmful(o.State.Diffs)) == 0 {
 			evidence = append(evidence, o.Step.Title+": "+diffs[0].String())
 		}
 	}

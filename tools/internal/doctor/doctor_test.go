@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -119,4 +120,9 @@ func TestMasking(t *testing.T) {
 	} {
 		require.Equal(t, want, m.mask(text))
 	}
+}
+
+func TestATimedOutProofShowsEveryComplaint(t *testing.T) {
+	findings := refused("no trust", []error{context.DeadlineExceeded, context.DeadlineExceeded}, []string{"first", "second"}, "")
+	require.Equal(t, []string{"first", "second"}, findings[0].Evidence)
 }
