@@ -159,7 +159,9 @@ func (r *run) rotatePullSecret(ctx context.Context) error {
 	}
 	r.requireActive()
 	r.add(nil,
-		r.secretStep("pull-secret", &secret, corev1.DockerConfigJsonKey, want.JSON, same, explainSetData(&secret, "--from-file", corev1.DockerConfigJsonKey+"="+path)),
+		r.secretStep("pull-secret", &secret, corev1.DockerConfigJsonKey, want.JSON, same,
+			// oc would split a path at its commas and equals signs.
+			explainSetData(&secret, "--from-file", corev1.DockerConfigJsonKey+"=/dev/stdin")+" < "+shell.Quote(path)),
 		waitStep("pull-secret-in-use", "control plane's copy of the pull secret", func(ctx context.Context) (string, error) {
 			var copied corev1.Secret
 			if err := r.inControlPlane(ctx, "pull-secret", &copied); err != nil || !want.Matches(copied.Data[corev1.DockerConfigJsonKey]) {

@@ -106,6 +106,7 @@ func (t *target) certificateStep(hook webhook, needs ...string) *graph.Step {
 				shell.Cmd("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", fmt.Sprint(lifetime.Hours()/24), "-keyout", "tls.key", "-out", "tls.crt",
 					"-subj", "/CN="+hook.host(), "-addext", "subjectAltName=DNS:"+hook.host()),
 				shell.Cmd("oc", "create", "secret", "tls", certificateSecret, "--namespace", namespace, "--cert=tls.crt", "--key=tls.key"),
+				kube.OC(secret, "label", kube.OwnerLabel+"="+kube.Owner),
 			}
 		},
 	}
