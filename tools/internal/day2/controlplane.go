@@ -9,7 +9,6 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -142,9 +141,7 @@ func pauseLacks(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, paused bool
 		lacking = "waiting for the operator to see cluster " + hc.Name
 	}
 	for _, pool := range pools {
-		if pool.DeletionTimestamp == nil && paused != slices.ContainsFunc(pool.Status.Conditions, func(c hyperv1.NodePoolCondition) bool {
-			return c.Type == hyperv1.NodePoolReconciliationActiveConditionType && c.Status == corev1.ConditionFalse
-		}) {
+		if pool.DeletionTimestamp == nil && paused != (cluster.PoolFault(&pool, hyperv1.NodePoolReconciliationActiveConditionType) != nil) {
 			lacking = cmp.Or(lacking, "waiting for the operator to see node pool "+pool.Name)
 		}
 	}

@@ -161,6 +161,11 @@ func (r *run) addAlways(needs []string, steps ...*graph.Step) []string {
 
 func (r *run) controlPlane() string { return cluster.ControlPlaneNamespace(r.Namespace, r.Name) }
 
+// typed reports whether a lasting setting was given for this one command.
+func (r *run) typed(s *settings.Setting) bool {
+	return r.Settings.Origin(s) == settings.FromCommandLine
+}
+
 func (r *run) waits() bool { return settings.Wait.Of(r.Settings) }
 
 func (r *run) apply(ctx context.Context, next ...string) error {

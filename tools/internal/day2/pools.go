@@ -66,11 +66,6 @@ func (r *run) createStep(pool client.Object) *graph.Step {
 	return step
 }
 
-// typed reports whether a lasting setting was given for this one command.
-func (r *run) typed(s *settings.Setting) bool {
-	return r.Settings.Origin(s) == settings.FromCommandLine
-}
-
 func (r *run) updatePool(ctx context.Context) error {
 	v := r.Settings
 	given := slices.ContainsFunc(poolOptions, v.IsSet)
@@ -158,7 +153,7 @@ func (r *run) listPools(context.Context) error {
 		pool := &r.pools[i]
 		machines, spec := cluster.MachinesOf(pool, 0), pool.Spec
 		rows = append(rows, poolRow{
-			Name: pool.Name, Ready: pool.Status.Replicas, Replicas: spec.Replicas, AutoScaling: spec.AutoScaling, wanted: wantedNodes(pool),
+			Name: pool.Name, Ready: pool.Status.Replicas, Replicas: spec.Replicas, AutoScaling: spec.AutoScaling, wanted: wantedRange(pool),
 			Size: machines.Size, Arch: machines.Arch, Zone: strings.Join(machines.Zones, ","), Version: pool.Status.Version,
 			UpgradeType: spec.Management.UpgradeType, AutoRepair: spec.Management.AutoRepair, Labels: spec.NodeLabels, Taints: spec.Taints,
 			State: cmp.Or(cluster.PoolLacks(pool), "ready"),
@@ -170,7 +165,7 @@ func (r *run) listPools(context.Context) error {
 	return nil
 }
 
-func wantedNodes(pool *hyperv1.NodePool) string {
+func wantedRange(pool *hyperv1.NodePool) string {
 	if bounds := pool.Spec.AutoScaling; bounds != nil {
 		return fmt.Sprintf("%d-%d", bounds.Min, bounds.Max)
 	}

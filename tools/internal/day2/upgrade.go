@@ -134,7 +134,7 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 	}
 	if r.nodesOutside("") == 0 {
 		r.note("nodes", r.forcible(fault.New("the cluster has no nodes, so its operators cannot finish an upgrade").
-			Fix("Add some with `%s`.", r.session.Task("day2:scale", "REPLICAS=2"))))
+			Fix("Add some with `%s`.", r.task("day2:scale", "REPLICAS=2"))))
 	}
 }
 
@@ -206,7 +206,7 @@ func checkGate(hc *hyperv1.HostedCluster, target *semver.Version) error {
 }
 
 func hasArchitecture(image release.Image, pool *hyperv1.NodePool) error {
-	if len(image.Architectures) == 0 || slices.Contains(image.Architectures, cmp.Or(pool.Spec.Arch, "amd64")) {
+	if len(image.Architectures) == 0 || slices.Contains(image.Architectures, cmp.Or(pool.Spec.Arch, hyperv1.ArchitectureAMD64)) {
 		return nil
 	}
 	return fault.New("node pool %s is %s, but release %s is only for %s", pool.Name, pool.Spec.Arch, image.Version, strings.Join(image.Architectures, ", ")).

@@ -51,8 +51,7 @@ func (t *target) appliedStep(want *unstructured.Unstructured, needs ...string) *
 			}
 			if state.Foreign = !kube.Owned(live); state.Foreign {
 				if want.GetKind() != "CustomResourceDefinition" { // OLM leaves it behind, and it serves as it is.
-					state.Conflict = fault.New("%s exists, and hcpkit did not create it", kube.Title(want)).
-						Fix("If nothing needs it, delete it: %s", kube.OC(want, "delete"))
+					state.Conflict = inTheWay(want)
 				}
 				return state, nil
 			}
@@ -75,6 +74,10 @@ func (t *target) appliedStep(want *unstructured.Unstructured, needs ...string) *
 			return explainApply(want)
 		},
 	}
+}
+
+func inTheWay(object client.Object) error {
+	return fault.New("%s exists, and hcpkit did not create it", kube.Title(object)).Fix("If nothing needs it, delete it: %s", kube.OC(object, "delete"))
 }
 
 func annotate(object client.Object, key, value string) {

@@ -85,7 +85,7 @@ func (t *target) certificateStep(hook webhook, needs ...string) *graph.Step {
 				return state, err
 			}
 			if state.Foreign = !kube.Owned(&live); state.Foreign {
-				state.Conflict = fault.New("%s exists, and hcpkit did not create it", kube.Title(secret)).Fix("If nothing needs it, delete it: %s", kube.OC(secret, "delete"))
+				state.Conflict = inTheWay(secret)
 			} else if why := hook.due(live.Data); why != "" {
 				state.Diffs = graph.Compare("the certificate", "renewed", why)
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -120,16 +119,15 @@ func (t *target) describedInstance(ctx context.Context) (*externalDNS, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := t.instances(ctx)
+	present, err := t.instance(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	e := &externalDNS{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}, ObjectMeta: kube.Meta("", name)}
-	i := slices.IndexFunc(all, func(other externalDNS) bool { return other.Name == name })
-	if i >= 0 {
-		e.Spec = all[i].Spec
+	if present != nil {
+		e.Spec = present.Spec
 	}
-	decides := func(s *settings.Setting) bool { return i < 0 || v.IsSet(s) }
+	decides := func(s *settings.Setting) bool { return present == nil || v.IsSet(s) }
 
 	p := &e.Spec.Provider
 	if p.Type = cmp.Or(p.Type, settings.Provider.Of(v)); p.Type == "" {
@@ -168,24 +166,6 @@ func (t *target) describedInstance(ctx context.Context) (*externalDNS, error) {
 	return e, nil
 }
 
-func (v *provider) useSecret(name string) {
-	ref := secretRef{name}
-	switch v.Type {
-	case azure:
-		v.Azure = &configFile{ref}
-	case aws:
-		v.AWS = cmp.Or(v.AWS, &awsOptions{})
-		v.AWS.Credentials = ref
-	case gcp:
-		v.GCP = cmp.Or(v.GCP, &gcpOptions{})
-		v.GCP.Credentials = ref
-	case blueCat:
-		v.BlueCat = &configFile{ref}
-	case infoblox:
-		v.Infoblox = &infobloxOptions{Credentials: ref}
-	}
-}
-
 func (t *target) instanceSteps(e *externalDNS, creds *credentials) (steps []*graph.Step, err error) {
 	if creds != nil {
 		secret := &corev1.Secret{ObjectMeta: kube.Meta(namespace, e.Spec.Provider.secret()), Data: creds.data}
@@ -212,9 +192,9 @@ func (t *target) instanceSteps(e *externalDNS, creds *credentials) (steps []*gra
 		})
 	}
 	ready := waitStep("dns/ready", "the external-dns Pod of ExternalDNS "+e.Name, func(ctx context.Context) (*obstacle, error) {
-		all, err := t.instances(ctx)
-		if i := slices.IndexFunc(all, func(other externalDNS) bool { return other.Name == e.Name }); i >= 0 {
-			return t.instanceObstacle(ctx, &all[i])
+		live, err := t.instance(ctx, e.Name)
+		if live != nil {
+			return t.instanceObstacle(ctx, live)
 		}
 		return &obstacle{"ExternalDNS " + e.Name + " is gone", "Run the task again.", briefly}, err
 	}, shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m"), object.Name)

@@ -1,6 +1,7 @@
 package dnsoperator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -129,6 +130,24 @@ func (p provider) secret() string {
 	return ""
 }
 
+func (p *provider) useSecret(name string) {
+	ref := secretRef{name}
+	switch p.Type {
+	case azure:
+		p.Azure = &configFile{ref}
+	case aws:
+		p.AWS = cmp.Or(p.AWS, &awsOptions{})
+		p.AWS.Credentials = ref
+	case gcp:
+		p.GCP = cmp.Or(p.GCP, &gcpOptions{})
+		p.GCP.Credentials = ref
+	case blueCat:
+		p.BlueCat = &configFile{ref}
+	case infoblox:
+		p.Infoblox = &infobloxOptions{Credentials: ref}
+	}
+}
+
 func (e *externalDNS) manifest() (*unstructured.Unstructured, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(e)
 	delete(fields, "status")
@@ -154,4 +173,15 @@ func (t *target) instances(ctx context.Context) ([]externalDNS, error) {
 		}
 	}
 	return all, nil
+}
+
+// instance is nil if there is none of that name.
+func (t *target) instance(ctx context.Context, name string) (*externalDNS, error) {
+	all, err := t.instances(ctx)
+	for i := range all {
+		if all[i].Name == name {
+			return &all[i], nil
+		}
+	}
+	return nil, err
 }

@@ -124,7 +124,7 @@ func (s *Snapshot) pods() []check.Result {
 	}
 	var faults []string
 	for i := range s.Pods {
-		if pod := &s.Pods[i]; !Ready(pod) {
+		if pod := &s.Pods[i]; !podReady(pod) {
 			faults = append(faults, cmp.Or(kube.PodTrouble(pod), "Pod "+pod.Name+" is not ready"))
 		}
 	}
@@ -132,6 +132,10 @@ func (s *Snapshot) pods() []check.Result {
 		faults = append(faults, "there are no pods")
 	}
 	return part("control-plane", report.Count(len(s.Pods), "pod")+" ready", faults...)
+}
+
+func podReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
 }
 
 func (s *Snapshot) nodes() []check.Result {

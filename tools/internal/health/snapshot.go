@@ -87,8 +87,3 @@ func (s *Snapshot) readHosted(ctx context.Context, mgmt *kube.Client) error {
 	s.Nodes, s.Operators = nodes.Items, operators.Items
 	return client.IgnoreNotFound(err)
 }
-
-// Ready reports whether a pod serves.
-func Ready(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
-}

@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -37,7 +38,7 @@ func (o *Operator) CleanupJob() cli.Job {
 			if err != nil {
 				return state, err
 			}
-			if in.record == nil && in.deployment != nil {
+			if in.foreign() {
 				return graph.State{Exists: true, Foreign: true}, nil
 			}
 			if plan, err = o.planRemoval(ctx, in.record); err != nil {
@@ -52,7 +53,7 @@ func (o *Operator) CleanupJob() cli.Job {
 			}
 			return append(notes, plan.kept...), nil
 		},
-		Remove: func(ctx context.Context) error { return o.exclusively(ctx, o.uninstall) },
+		Remove: func(ctx context.Context) error { return o.Exclusively(ctx, o.uninstall) },
 		ExplainRemove: func() (lines []string) {
 			for _, ref := range plan.doomed {
 				lines = append(lines, kube.OC(ref.Object(), "delete", "--ignore-not-found"))
@@ -79,7 +80,7 @@ func (o *Operator) refuseWhileHosting(ctx context.Context) error {
 	for i := range clusters {
 		names[i] = clusters[i].Namespace + "/" + clusters[i].Name
 	}
-	return fault.New("the operator still runs HostedCluster %s; without it they could not be deleted, and their cloud resources would stay", some(names)).
+	return fault.New("the operator still runs HostedCluster %s; without it they could not be deleted, and their cloud resources would stay", report.Some(names)).
 		Fix("Delete each first: %s", o.task("teardown", settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
 }
 
@@ -161,7 +162,7 @@ func (o *Operator) uninstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if in.record == nil && in.deployment != nil {
+	if in.foreign() {
 		return o.notOurs("remove")
 	}
 	// A cluster may have come while the question waited for its answer.

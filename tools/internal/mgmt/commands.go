@@ -27,7 +27,7 @@ func Commands() []cli.Command {
 		command("verify", (*Operator).runVerify),
 		command("setup", (*Operator).runSetup),
 		command("upgrade", (*Operator).runUpgrade),
-		command("render", (*Operator).Render),
+		command("render", (*Operator).runRender),
 		command("cleanup", (*Operator).runCleanup),
 	}
 }
@@ -74,7 +74,7 @@ func (o *Operator) runCleanup(ctx context.Context, s *cli.Session) error {
 	job := o.CleanupJob()
 	job.Checks = append(job.Checks, o.check("mgmt/ownership", func(ctx context.Context) (string, error) {
 		in, err := o.find(ctx)
-		if err == nil && in.deployment != nil && in.record == nil {
+		if err == nil && in.foreign() {
 			err = o.notOurs("remove")
 		}
 		return "", err

@@ -110,3 +110,16 @@ func (o *Operator) otherUse(ctx context.Context, meta *metav1.PartialObjectMetad
 	}
 	return "", nil
 }
+
+func crdRef(name string) kube.Ref {
+	return kube.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: name}
+}
+
+// hasCRD spares the server sending a schema of up to a megabyte.
+func (o *Operator) hasCRD(ctx context.Context, name string) (bool, error) {
+	return o.client.Find(ctx, "", name, crdRef(name).Object())
+}
+
+func platformCRD(platform string) string {
+	return platform + "clusters.infrastructure.cluster.x-k8s.io"
+}

@@ -30,9 +30,9 @@ type lockedKey struct{}
 
 func locked(ctx context.Context) bool { return ctx.Value(lockedKey{}) != nil }
 
-// exclusively runs work while no other run, on any machine, works on the operator.
+// Exclusively runs work while no other run, on any machine, works on the operator. It cannot be nested.
 // Whatever an installer has left by then belongs to a dead run, and is cleared first.
-func (o *Operator) exclusively(ctx context.Context, work func(context.Context) error) (err error) {
+func (o *Operator) Exclusively(ctx context.Context, work func(context.Context) error) (err error) {
 	l := lock{o.client, rand.String(12)}
 	if err := l.acquire(ctx); err != nil {
 		return fmt.Errorf("take Lease kube-system/%s: %w", lockName, err)

@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -48,12 +49,16 @@ type Operator struct {
 
 	versions cached[minors]
 	defaults cached[bool]
-	apis     cached[kube.APIs]
+	apis     memo.Value[kube.APIs]
 }
 
 // NewOperator sends nothing yet.
 func NewOperator(v *settings.Values, c *kube.Client) *Operator {
 	return &Operator{settings: v, client: c, namespace: settings.HypershiftNamespace.Of(v)}
+}
+
+func (o *Operator) servedAPIs(ctx context.Context) (kube.APIs, error) {
+	return o.apis.Get(func() (kube.APIs, error) { return o.client.APIs(ctx) })
 }
 
 // installation is what there is of the operator. Either part may be nil.
@@ -69,6 +74,8 @@ func (in installation) due() bool {
 	}
 	return in.record != nil && (in.record.Stage == removing || in.record.Stage == installing && in.record.Options.Image == in.image())
 }
+
+func (in installation) foreign() bool { return in.deployment != nil && in.record == nil }
 
 func (in installation) image() string {
 	if in.deployment == nil {
@@ -86,6 +93,12 @@ func (o *Operator) find(ctx context.Context) (in installation, err error) {
 	}
 	in.record, err = o.readRecord(ctx)
 	return in, err
+}
+
+// Foreign reports that there is an operator, and that hcpkit did not install it.
+func (o *Operator) Foreign(ctx context.Context) (bool, error) {
+	in, err := o.find(ctx)
+	return in.foreign(), err
 }
 
 func (o *Operator) deployment(ctx context.Context, namespace, name string) (*appsv1.Deployment, error) {
@@ -196,10 +209,6 @@ func (o *Operator) lookForGaps(ctx context.Context, state *graph.State) error {
 	return err
 }
 
-func platformCRD(platform string) string {
-	return platform + "clusters.infrastructure.cluster.x-k8s.io"
-}
-
 // task spells out a command that acts on the same management cluster.
 func (o *Operator) task(name string, args ...string) string {
 	kept := slices.DeleteFunc(o.settings.CommandLine(), func(word string) bool {
@@ -211,7 +220,7 @@ func (o *Operator) task(name string, args ...string) string {
 
 func (o *Operator) ensure(ctx context.Context) error {
 	defer o.forget()
-	err := o.exclusively(ctx, func(ctx context.Context) error {
+	err := o.Exclusively(ctx, func(ctx context.Context) error {
 		// Another run may have installed it while this one waited.
 		in, err := o.find(ctx)
 		if err != nil {

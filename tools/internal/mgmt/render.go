@@ -12,9 +12,9 @@ import (
 	"hcpkit/tools/internal/shell"
 )
 
-// Render prints the operator's manifests, less Secrets: those of the present install, with what this run
+// runRender prints the operator's manifests, less Secrets: those of the present install, with what this run
 // would add. With HYPERSHIFT_CLI it needs no cluster. Without, it runs a Job that has no rights.
-func (o *Operator) Render(ctx context.Context, s *cli.Session) error {
+func (o *Operator) runRender(ctx context.Context, s *cli.Session) error {
 	if err := s.Require(ctx, settings.Uses{}); err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (o *Operator) Render(ctx context.Context, s *cli.Session) error {
 	}
 	if asJob {
 		s.Report.Say("Running hypershift install render as a Job from %s.", opts.Image)
-		err = o.exclusively(ctx, work)
+		err = o.Exclusively(ctx, work)
 	} else {
 		err = work(ctx)
 	}

@@ -13,7 +13,6 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -49,14 +48,6 @@ func (c *cached[T]) forget() {
 func (o *Operator) forget() {
 	o.versions.forget()
 	o.defaults.forget()
-}
-
-func (o *Operator) servedAPIs(ctx context.Context) (kube.APIs, error) {
-	apis, _, err := o.apis.get(ctx, func(ctx context.Context) (kube.APIs, bool, error) {
-		apis, err := o.client.APIs(ctx)
-		return apis, true, err
-	})
-	return apis, err
 }
 
 // minors are OpenShift's x.y versions, oldest first. There is at least one.
@@ -124,13 +115,4 @@ func defaultsImages(crd *apiextensionsv1.CustomResourceDefinition) bool {
 		}
 		return schema.Type != ""
 	})
-}
-
-func crdRef(name string) kube.Ref {
-	return kube.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: name}
-}
-
-// hasCRD spares the server sending a schema of up to a megabyte.
-func (o *Operator) hasCRD(ctx context.Context, name string) (bool, error) {
-	return o.client.Find(ctx, "", name, crdRef(name).Object())
 }

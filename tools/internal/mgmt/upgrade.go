@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	configv1 "github.com/openshift/api/config/v1"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -32,7 +34,7 @@ func (o *Operator) UpgradeJob() cli.Job {
 			want = o.wanted(in, upgrading)
 			return o.lookForUpgrade(ctx, in)
 		},
-		Apply:   func(ctx context.Context, _ graph.State) error { return o.exclusively(ctx, o.upgrade) },
+		Apply:   func(ctx context.Context, _ graph.State) error { return o.Exclusively(ctx, o.upgrade) },
 		Explain: func() []string { return o.explain(want) },
 	}
 	checks := append(o.adminChecks(settings.Uses{}), o.check("mgmt/installer", func(ctx context.Context) (string, error) {
@@ -213,7 +215,7 @@ func using(clusters []hyperv1.HostedCluster, matches func(*semver.Version) bool)
 			}
 		}
 	}
-	return some(found)
+	return report.Some(found)
 }
 
 var taggedVersion = regexp.MustCompile(`:(\d+\.\d+\.\d+)[^:/]*$`)
@@ -227,18 +229,9 @@ func versionsInUse(hc *hyperv1.HostedCluster) (versions []string) {
 	}
 	versions = append(versions, hc.Status.Version.Desired.Version)
 	for _, update := range hc.Status.Version.History { // Newest first.
-		if versions = append(versions, update.Version); update.State == "Completed" {
+		if versions = append(versions, update.Version); update.State == configv1.CompletedUpdate {
 			break
 		}
 	}
 	return versions
-}
-
-// some lists the first few of what may be a whole fleet.
-func some(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }
