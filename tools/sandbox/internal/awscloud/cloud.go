@@ -53,7 +53,7 @@ type Cloud struct {
 	Endpoint string
 	// Keys are User's.
 	Keys Keys
-	// HTTP trusts the front.
+	// HTTP trusts the front, and reaches loopback only.
 	HTTP *http.Client
 	// Direct bypasses the front: its calls are neither logged nor made to fail.
 	Direct Client
@@ -71,7 +71,7 @@ type Cloud struct {
 // Start returns once the account has its user and its public zone. The caller ends ctx, then calls Stop.
 func Start(ctx context.Context, config Config) (_ *Cloud, err error) {
 	c := &Cloud{Config: config, quotas: defaultQuotas(), references: map[string]bool{}}
-	c.HTTP = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: config.CA.Pool(), MinVersion: tls.VersionTLS12}}}
+	c.HTTP = &http.Client{Transport: config.CA.Transport()}
 	if c.journal, err = os.OpenFile(filepath.Join(config.Dir, "requests.jsonl"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ package azurecloud
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"hcpkit/tools/sandbox/internal/pki"
 )
 
 // The profiles that Config accepts.
@@ -41,11 +42,9 @@ const (
 
 // Config says how to run a Cloud.
 type Config struct {
-	// Certificate is served on every port and must be valid for 127.0.0.1. When it is empty, the
-	// Cloud makes its own and trusts it; Cloud.CAPEM then holds what clients must trust.
-	Certificate tls.Certificate
-	// CAs is trusted when Entra fetches an issuer's documents, and by Cloud.HTTPClient.
-	CAs *x509.CertPool
+	// CA signs the servers' certificate, and is trusted when Entra fetches an issuer's documents.
+	// When it is nil, the Cloud makes its own.
+	CA *pki.CA
 	// Dir holds requests.jsonl and faults.json. When it is empty, neither is used.
 	Dir string
 	// Profile is ProfileFast (the default) or ProfileAzure, which turns both switches below on.
@@ -75,7 +74,7 @@ type Cloud struct {
 	TenantID       string
 	// User is Owner of the subscription and may manage applications in Graph.
 	User Principal
-	// CAPEM is set only when the Cloud made its own certificate.
+	// CAPEM is what clients must trust.
 	CAPEM []byte
 
 	config   Config
@@ -104,10 +103,20 @@ func Start(config Config) (*Cloud, error) {
 	default:
 		return nil, fmt.Errorf("unknown profile %q: use %s or %s", config.Profile, ProfileFast, ProfileAzure)
 	}
+	if config.CA == nil {
+		var err error
+		if config.CA, err = pki.NewCA("hcpkit Azure stand-in"); err != nil {
+			return nil, fmt.Errorf("make a certificate authority: %w", err)
+		}
+	}
+	transport := config.CA.Transport()
+	transport.ForceAttemptHTTP2 = true
 	c := &Cloud{
 		SubscriptionID: subscriptionID,
 		TenantID:       tenantID,
+		CAPEM:          config.CA.CertPEM,
 		config:         config,
+		client:         &http.Client{Transport: transport},
 		tokenKey:       randomBytes(32),
 		store:          newStore(),
 		directory:      newDirectory(),
@@ -115,12 +124,6 @@ func Start(config Config) (*Cloud, error) {
 		operations:     map[string]*operation{},
 		buckets:        map[string]*rate.Limiter{},
 	}
-	if len(config.Certificate.Certificate) == 0 {
-		if err := c.makeCertificate(); err != nil {
-			return nil, fmt.Errorf("make a certificate: %w", err)
-		}
-	}
-	c.client = loopbackClient(c.config.CAs)
 	if err := c.seed(); err != nil {
 		return nil, err
 	}
@@ -151,6 +154,10 @@ func (c *Cloud) seed() error {
 }
 
 func (c *Cloud) listen() error {
+	pair, err := c.config.CA.Issue("azure")
+	if err != nil {
+		return err
+	}
 	// No request is served before every endpoint is known.
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -167,7 +174,7 @@ func (c *Cloud) listen() error {
 		*endpoint = "https://" + listener.Addr().String()
 		server := &http.Server{
 			Handler:           handler,
-			TLSConfig:         &tls.Config{Certificates: []tls.Certificate{c.config.Certificate}, MinVersion: tls.VersionTLS12},
+			TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair.TLS}, MinVersion: tls.VersionTLS12},
 			ReadHeaderTimeout: time.Minute,
 			// Killed clients and refused handshakes are routine here.
 			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),

@@ -61,13 +61,6 @@ func TestFederatedExchange(t *testing.T) {
 	refused(70021, good)
 }
 
-func TestIssuersAreFetchedFromLoopbackOnly(t *testing.T) {
-	for host, allowed := range map[string]bool{"127.0.0.1": true, "::1": true, "localhost": true, "issuer.invalid": false, "192.0.2.1": false, "": false} {
-		_, err := loopbackHost(host)
-		require.Equal(t, allowed, err == nil, host)
-	}
-}
-
 func TestSecretsAndAudiences(t *testing.T) {
 	r := newRig(t, Config{})
 	_, err := r.as(Principal{ClientID: r.User.ClientID, ClientSecret: "wrong"}).token(r.ARMEndpoint)

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/url"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/pki"
 )
 
 var (
@@ -145,8 +145,11 @@ func mustJSON(value any) string {
 // signIn refuses to follow stored credentials off this machine.
 func signIn(config *rest.Config) (client.Client, error) {
 	server, err := url.Parse(config.Host)
-	if err != nil || !net.ParseIP(server.Hostname()).IsLoopback() {
-		return nil, fmt.Errorf("the sandbox reaches only loopback addresses, and not %s", config.Host)
+	if err == nil {
+		_, err = pki.LoopbackHost(server.Hostname())
+	}
+	if err != nil {
+		return nil, err
 	}
 	config.QPS, config.Timeout, config.WarningHandler = -1, time.Minute, rest.NoWarnings{}
 	return client.New(config, client.Options{Scheme: scheme})

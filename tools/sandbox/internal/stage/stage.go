@@ -182,12 +182,8 @@ func (s *Stage) startManagement(ctx context.Context) (err error) {
 	return kubeapi.InstallCRDs(ctx, c, FieldManager, crds...)
 }
 
-func (s *Stage) startAzure(ctx context.Context) error {
-	pair, err := s.CA.Issue("azure")
-	if err != nil {
-		return err
-	}
-	s.Azure, err = azurecloud.Start(azurecloud.Config{Certificate: pair.TLS, CAs: s.CA.Pool(), Dir: string(s.Folder), Profile: s.Profile})
+func (s *Stage) startAzure(ctx context.Context) (err error) {
+	s.Azure, err = azurecloud.Start(azurecloud.Config{CA: s.CA, Dir: string(s.Folder), Profile: s.Profile})
 	if err != nil {
 		return fmt.Errorf("start the Azure stand-in: %w", err)
 	}

@@ -1,0 +1,14 @@
+package pki
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyLoopbackHostsPass(t *testing.T) {
+	for host, allowed := range map[string]bool{"127.0.0.1": true, "::1": true, "localhost": true, "issuer.invalid": false, "192.0.2.1": false, "": false} {
+		_, err := LoopbackHost(host)
+		require.Equal(t, allowed, err == nil, host)
+	}
+}
