@@ -56,7 +56,7 @@ func Simulate(_ context.Context, s *stage.Stage) error {
 			}.run(ctx, args)
 		},
 	})
-	return writeWrapper(s.Folder)
+	return s.Folder.WriteProgram(stage.InstallerFile)
 }
 
 // podKubeconfig has the Pod's own rights and no more.

@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,7 +26,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/sandbox/internal/karmadatools"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/stage"
@@ -47,13 +45,8 @@ type host struct {
 
 // Simulate sets Karmada's settings in the env file. No API server starts until one is installed.
 func Simulate(ctx context.Context, s *stage.Stage) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	for setting, program := range map[string]string{"KARMADA_HELM": "helm", "KARMADA_CTL": "karmadactl"} {
-		script := "#!/bin/sh\nexec " + shell.Line(self, program, string(s.Folder)) + " \"$@\"\n"
-		if err := os.WriteFile(s.Folder.Path(program), []byte(script), 0o700); err != nil {
+		if err := s.Folder.WriteProgram(program); err != nil {
 			return err
 		}
 		s.SetEnv(setting, s.Folder.Path(program))

@@ -149,17 +149,13 @@ func (i Installer) Remove(ctx context.Context, c client.Client, namespace string
 
 // connect refuses any cluster other than the sandbox's management cluster.
 func connect(folder stage.Folder, kubeconfig string) (client.Client, error) {
-	own, err := clientcmd.BuildConfigFromFlags("", folder.Path(stage.KubeconfigFile))
-	if err != nil {
-		return nil, err
-	}
 	loaded, err := clientcmd.LoadFromFile(kubeconfig)
 	if err != nil {
 		return nil, fmt.Errorf("the stand-in needs --kubeconfig: %w", err)
 	}
-	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
-	if err != nil || config.Host != own.Host {
-		return nil, fmt.Errorf("the stand-in serves only its own sandbox: --kubeconfig must select %s", own.Host)
+	config, err := folder.OwnCluster("--kubeconfig", loaded)
+	if err != nil {
+		return nil, err
 	}
 	config.QPS = -1
 	return client.New(config, client.Options{Scheme: kubeapi.NewScheme()})

@@ -1,6 +1,16 @@
 package stage
 
-import "path/filepath"
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"hcpkit/tools/internal/shell"
+)
 
 // Folder is the absolute path of a sandbox's files.
 type Folder string
@@ -24,3 +34,27 @@ const (
 
 // Path names a file in the folder.
 func (f Folder) Path(name string) string { return filepath.Join(string(f), name) }
+
+// WriteProgram puts a script in the folder that runs the sandbox's command of that name.
+func (f Folder) WriteProgram(name string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	script := "#!/bin/sh\nexec " + shell.Line(self, name, string(f)) + " \"$@\"\n"
+	return os.WriteFile(f.Path(name), []byte(script), 0o700)
+}
+
+// OwnCluster returns what a kubeconfig selects, and refuses any cluster other than this sandbox's
+// management cluster. origin is the flag or variable that named the kubeconfig.
+func (f Folder) OwnCluster(origin string, kubeconfig *clientcmdapi.Config) (*rest.Config, error) {
+	own, err := clientcmd.BuildConfigFromFlags("", f.Path(KubeconfigFile))
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*kubeconfig, nil).ClientConfig()
+	if err != nil || config.Host != own.Host {
+		return nil, fmt.Errorf("the stand-in serves only its own sandbox: %s must select %s", origin, own.Host)
+	}
+	return config, nil
+}
