@@ -104,10 +104,3 @@ func managed(c operator.Cluster, kind, name string) string {
 func loadBalancerID(c operator.Cluster) string {
 	return managed(c, network+"loadBalancers", c.Spec.InfraID)
 }
-
-func value[T any](pointer *T) (v T) {
-	if pointer != nil {
-		v = *pointer
-	}
-	return v
-}

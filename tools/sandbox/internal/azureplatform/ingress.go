@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
+	"k8s.io/utils/ptr"
 
 	"hcpkit/tools/sandbox/internal/operator"
 )
@@ -105,8 +106,8 @@ func (s session) setRules(ctx context.Context, present bool) error {
 	balancerID := loadBalancerID(s.cluster)
 	err := edit(ctx, s, balancerID, present, func(balancer *armnetwork.LoadBalancer) {
 		p := balancer.Properties
-		p.FrontendIPConfigurations = slices.DeleteFunc(p.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) bool { return value(f.Name) == name })
-		p.LoadBalancingRules = slices.DeleteFunc(p.LoadBalancingRules, func(r *armnetwork.LoadBalancingRule) bool { return value(r.Name) == rule })
+		p.FrontendIPConfigurations = slices.DeleteFunc(p.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) bool { return ptr.Deref(f.Name, "") == name })
+		p.LoadBalancingRules = slices.DeleteFunc(p.LoadBalancingRules, func(r *armnetwork.LoadBalancingRule) bool { return ptr.Deref(r.Name, "") == rule })
 		if !present {
 			return
 		}
@@ -130,12 +131,14 @@ func (s session) setRules(ctx context.Context, present bool) error {
 	defer lock.Unlock()
 	return edit(ctx, s, groupID, present, func(group *armnetwork.SecurityGroup) {
 		p := group.Properties
-		p.SecurityRules = slices.DeleteFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool { return value(r.Name) == rule })
+		p.SecurityRules = slices.DeleteFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool { return ptr.Deref(r.Name, "") == rule })
 		if !present {
 			return
 		}
 		priority := int32(500)
-		for slices.ContainsFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool { return value(value(r.Properties).Priority) == priority }) {
+		for slices.ContainsFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool {
+			return r.Properties != nil && ptr.Deref(r.Properties.Priority, 0) == priority
+		}) {
 			priority++
 		}
 		p.SecurityRules = append(p.SecurityRules, &armnetwork.SecurityRule{Name: &rule, Properties: &armnetwork.SecurityRulePropertiesFormat{

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/ptr"
 
 	"hcpkit/tools/sandbox/internal/operator"
 )
@@ -99,7 +100,7 @@ func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verd
 	if err := c.as(cluster, cloudProvider).get(ctx, azure.SecurityGroupID, &group); err != nil {
 		return err
 	}
-	if deniesEgress(value(group.Properties).SecurityRules) {
+	if group.Properties != nil && deniesEgress(group.Properties.SecurityRules) {
 		verdict.NoEgress = "the security group denies outbound traffic"
 	}
 	if err := reader.get(ctx, azure.SubnetID, &struct{}{}); err != nil {
@@ -112,8 +113,9 @@ func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verd
 		}
 		lost := c.published.Load() && hasStatus(reader.get(ctx, recordID(cluster, zone), &struct{}{}), http.StatusNotFound)
 		if lost || !slices.ContainsFunc(links, func(link armprivatedns.VirtualNetworkLink) bool {
-			p := value(link.Properties)
-			return strings.EqualFold(value(value(p.VirtualNetwork).ID), azure.VnetID) && value(p.ProvisioningState) == armprivatedns.ProvisioningStateSucceeded
+			p := link.Properties
+			return p != nil && p.VirtualNetwork != nil && strings.EqualFold(ptr.Deref(p.VirtualNetwork.ID, ""), azure.VnetID) &&
+				ptr.Deref(p.ProvisioningState, "") == armprivatedns.ProvisioningStateSucceeded
 		}) {
 			verdict.Pending = fmt.Sprintf("canary checks fail: lookup canary-openshift-ingress-canary.%s: no such host", cluster.IngressDomain())
 		}
@@ -124,8 +126,10 @@ func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verd
 	if err != nil && !hasStatus(err, http.StatusNotFound) {
 		return err
 	}
-	properties := value(balancer.Properties)
-	hasPool := slices.ContainsFunc(properties.BackendAddressPools, func(pool *armnetwork.BackendAddressPool) bool { return value(pool.Name) == cluster.Spec.InfraID })
+	properties := ptr.Deref(balancer.Properties, armnetwork.LoadBalancerPropertiesFormat{})
+	hasPool := slices.ContainsFunc(properties.BackendAddressPools, func(pool *armnetwork.BackendAddressPool) bool {
+		return ptr.Deref(pool.Name, "") == cluster.Spec.InfraID
+	})
 	c.hasBackendPool.Store(hasPool)
 	switch {
 	case err != nil:
@@ -142,10 +146,11 @@ func (c *cloud) judgeNetwork(ctx context.Context, cluster operator.Cluster, verd
 func deniesEgress(rules []*armnetwork.SecurityRule) (denied bool) {
 	first := int32(math.MaxInt32)
 	for _, rule := range rules {
-		p := value(rule.Properties)
-		if value(p.Direction) == armnetwork.SecurityRuleDirectionOutbound && value(p.Priority) < first &&
-			slices.Contains([]string{"*", "Internet", "0.0.0.0/0"}, value(p.DestinationAddressPrefix)) && slices.Contains([]string{"*", "443"}, value(p.DestinationPortRange)) {
-			first, denied = value(p.Priority), value(p.Access) == armnetwork.SecurityRuleAccessDeny
+		p := ptr.Deref(rule.Properties, armnetwork.SecurityRulePropertiesFormat{})
+		if ptr.Deref(p.Direction, "") == armnetwork.SecurityRuleDirectionOutbound && ptr.Deref(p.Priority, 0) < first &&
+			slices.Contains([]string{"*", "Internet", "0.0.0.0/0"}, ptr.Deref(p.DestinationAddressPrefix, "")) &&
+			slices.Contains([]string{"*", "443"}, ptr.Deref(p.DestinationPortRange, "")) {
+			first, denied = ptr.Deref(p.Priority, 0), ptr.Deref(p.Access, "") == armnetwork.SecurityRuleAccessDeny
 		}
 	}
 	return denied

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
-	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -63,7 +62,7 @@ func simulateOn(ctx context.Context, cluster *stage.Cluster) error {
 		}
 		return []reconcile.Request{{}}
 	})
-	return builder.ControllerManagedBy(cluster.Manager).Named(name).Watches(&corev1.Namespace{}, itsNamespace).Complete(kubelet.QuietConflicts(w.sync))
+	return builder.ControllerManagedBy(cluster.Manager).Named(name).Watches(&corev1.Namespace{}, itsNamespace).Complete(kubeapi.QuietConflicts(w.sync))
 }
 
 func (w *world) sync(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {

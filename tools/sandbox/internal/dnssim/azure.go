@@ -34,7 +34,7 @@ type azureZones struct {
 
 // Azure is the Provider for Azure DNS.
 func Azure(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error) {
-	z, file := &azureZones{stage: s}, Flag(pod, "azure-config-file")
+	z, file := &azureZones{stage: s}, flag(pod, "azure-config-file")
 	if content, found := files[file]; !found || yaml.Unmarshal(content, &z.azureConfig) != nil {
 		return nil, fmt.Errorf("failed to read Azure config file '%s'", file)
 	}

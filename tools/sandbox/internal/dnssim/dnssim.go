@@ -39,8 +39,8 @@ type Zones interface {
 // Provider signs in. files holds the Pod's mounted files by path.
 type Provider func(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error)
 
-// Flag is the value of one of a Pod's arguments.
-func Flag(pod *corev1.Pod, name string) string {
+// flag is the value of one of a Pod's arguments.
+func flag(pod *corev1.Pod, name string) string {
 	for _, arg := range pod.Spec.Containers[0].Args {
 		if value, found := strings.CutPrefix(arg, "--"+name+"="); found {
 			return value
@@ -54,13 +54,13 @@ func Simulator(providers map[string]Provider) stage.Simulator {
 	return func(life context.Context, s *stage.Stage) error {
 		s.Management.Kubelet.Handle(kubelet.Program{
 			Matches: func(pod *corev1.Pod) bool {
-				return slices.Equal(pod.Spec.Containers[0].Command, []string{"/external-dns"}) && providers[Flag(pod, "provider")] != nil
+				return slices.Equal(pod.Spec.Containers[0].Command, []string{"/external-dns"}) && providers[flag(pod, "provider")] != nil
 			},
 			Run: func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error {
 				ctx, stop := context.WithCancel(ctx)
 				defer stop()
 				defer context.AfterFunc(life, stop)()
-				zones, err := providers[Flag(pod, "provider")](s, pod, files)
+				zones, err := providers[flag(pod, "provider")](s, pod, files)
 				if err != nil {
 					return err
 				}
@@ -112,7 +112,7 @@ func (c *controller) run(ctx context.Context) {
 func within(name, domain string) bool { return name == domain || strings.HasSuffix(name, "."+domain) }
 
 func (c *controller) endpoints(ctx context.Context) (map[string]endpoint, error) {
-	selector, err := labels.Parse(Flag(c.pod, "label-filter"))
+	selector, err := labels.Parse(flag(c.pod, "label-filter"))
 	if err != nil {
 		return nil, err
 	}
@@ -123,20 +123,13 @@ func (c *controller) endpoints(ctx context.Context) (map[string]endpoint, error)
 	}
 	wanted := map[string]endpoint{}
 	for _, item := range routes.Items {
-		var route struct {
-			Status struct {
-				Ingress []struct {
-					Host   string `json:"host"`
-					Router string `json:"routerCanonicalHostname"`
-				} `json:"ingress"`
-			} `json:"status"`
-		}
+		var route stage.Route
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &route); err != nil {
 			return nil, err
 		}
 		for _, ingress := range route.Status.Ingress {
-			if ingress.Router != "" && within(ingress.Host, Flag(c.pod, "domain-filter")) {
-				wanted[ingress.Host] = endpoint{ingress.Router, "route/" + item.GetNamespace() + "/" + item.GetName()}
+			if ingress.RouterCanonicalHostname != "" && within(ingress.Host, flag(c.pod, "domain-filter")) {
+				wanted[ingress.Host] = endpoint{ingress.RouterCanonicalHostname, "route/" + item.GetNamespace() + "/" + item.GetName()}
 			}
 		}
 	}
@@ -149,7 +142,7 @@ func (c *controller) sync(ctx context.Context, wanted map[string]endpoint) error
 		return err
 	}
 	// The filter selects zones, so one above the domain is not used.
-	names = slices.DeleteFunc(names, func(zone string) bool { return !within(zone, Flag(c.pod, "domain-filter")) })
+	names = slices.DeleteFunc(names, func(zone string) bool { return !within(zone, flag(c.pod, "domain-filter")) })
 	for _, zone := range names {
 		mine := maps.Clone(wanted)
 		maps.DeleteFunc(mine, func(host string, _ endpoint) bool {
@@ -168,13 +161,13 @@ func (c *controller) sync(ctx context.Context, wanted map[string]endpoint) error
 // recordsFor gives the owner records in both formats, then the alias.
 func (c *controller) recordsFor(zone, host string, e endpoint) []Record {
 	label, rest, _ := strings.Cut(host, ".")
-	name := label + Flag(c.pod, "txt-suffix") + "." + rest
+	name := label + flag(c.pod, "txt-suffix") + "." + rest
 	text := c.heritage() + e.resource + `"`
 	return []Record{{zone, name, "TXT", text}, {zone, "cname-" + name, "TXT", text}, {zone, host, "CNAME", e.target}}
 }
 
 func (c *controller) heritage() string {
-	return `"heritage=external-dns,external-dns/owner=` + Flag(c.pod, "txt-owner-id") + ",external-dns/resource="
+	return `"heritage=external-dns,external-dns/owner=` + flag(c.pod, "txt-owner-id") + ",external-dns/resource="
 }
 
 func (c *controller) syncZone(ctx context.Context, zone string, wanted map[string]endpoint) error {

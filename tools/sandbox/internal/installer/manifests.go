@@ -11,11 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
 )
 
 // manifests gathers what is installed beside the CRDs, under upstream's kinds and names.
@@ -143,10 +144,6 @@ func mountSecret(pod *corev1.PodSpec, volume, secret, path string) {
 	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: path})
 }
 
-func requests(cpu, memory string) corev1.ResourceRequirements {
-	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}}
-}
-
 func (m *manifests) addOperator() error {
 	const s3, s3Secret = "oidc-storage-provider-s3-", "hypershift-operator-oidc-provider-s3-credentials"
 	if err := m.addSecret(s3+"credentials", s3Secret, m.get(s3+"secret-key")); err != nil {
@@ -162,7 +159,7 @@ func (m *manifests) addOperator() error {
 		replicas = 2
 	}
 	pod := m.addDeployment("operator", replicas, corev1.Container{
-		Image: m.get("hypershift-image"), Command: []string{"/usr/bin/hypershift-operator"}, Resources: requests("10m", "150Mi"),
+		Image: m.get("hypershift-image"), Command: []string{"/usr/bin/hypershift-operator"}, Resources: kubeapi.Requests("10m", "150Mi"),
 		Args: []string{
 			"run", "--namespace=$(MY_NAMESPACE)", "--pod-name=$(MY_NAME)", "--metrics-addr=:9000",
 			"--enable-dedicated-request-serving-isolation=" + m.get("enable-dedicated-request-serving-isolation"),
@@ -200,7 +197,7 @@ func (m *manifests) addExternalDNS() error {
 		return err
 	}
 	container := corev1.Container{
-		Image: m.get("external-dns-image"), Command: []string{"/external-dns"}, Resources: requests("5m", "20Mi"),
+		Image: m.get("external-dns-image"), Command: []string{"/external-dns"}, Resources: kubeapi.Requests("5m", "20Mi"),
 		Args: []string{
 			"--source=service", "--source=openshift-route", "--domain-filter=" + m.get("external-dns-domain-filter"),
 			"--provider=" + m.get("external-dns-provider"), "--registry=txt", "--txt-suffix=-external-dns",

@@ -83,11 +83,11 @@ func (a *agent) start(ctx context.Context, d *appsv1.Deployment) error {
 	spec.SecretRef = &corev1.SecretReference{Namespace: *namespace, Name: a.name}
 	spec.ImpersonatorSecretRef = &corev1.SecretReference{Namespace: *namespace, Name: a.name + "-impersonator"}
 
-	kubeconfig, err := a.mounted(ctx, d, *kubeconfigPath)
+	files, err := a.member.Kubelet.Files(ctx, d.Namespace, pod)
 	if err != nil {
 		return err
 	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	config, err := clientcmd.RESTConfigFromKubeConfig(files[path.Clean(*kubeconfigPath)])
 	if err != nil {
 		return fmt.Errorf("%s is not a mounted kubeconfig", *kubeconfigPath)
 	}
@@ -106,20 +106,6 @@ func (a *agent) start(ctx context.Context, d *appsv1.Deployment) error {
 		return err
 	}
 	return a.register(ctx, spec)
-}
-
-func (a *agent) mounted(ctx context.Context, d *appsv1.Deployment, file string) ([]byte, error) {
-	var secret corev1.Secret
-	pod := d.Spec.Template.Spec
-	for _, mount := range pod.Containers[0].VolumeMounts {
-		for _, volume := range pod.Volumes {
-			if volume.Name == mount.Name && volume.Secret != nil && mount.MountPath == path.Dir(file) {
-				err := a.member.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: volume.Secret.SecretName}, &secret)
-				return secret.Data[path.Base(file)], err
-			}
-		}
-	}
-	return nil, fmt.Errorf("nothing is mounted at %s", file)
 }
 
 // register creates the Cluster, or updates one that differs, as the real agent does at each start.

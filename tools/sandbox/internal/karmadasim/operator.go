@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/karmadatools"
@@ -74,7 +75,7 @@ func operateOne(ctx context.Context, c client.Client, k *karmada) error {
 	parts, claim := spec.Components, spec.Components.Etcd.Local.VolumeData.VolumeClaim.Spec
 	plan := karmadatools.Plan{
 		Installer: karmadatools.ByOperator, Namespace: k.Namespace,
-		StorageClass: *cmp.Or(claim.StorageClassName, new("")), Size: claim.Resources.Requests.Storage().String(),
+		StorageClass: ptr.Deref(claim.StorageClassName, ""), Size: claim.Resources.Requests.Storage().String(),
 		Parts: []karmadatools.Part{
 			parts.Etcd.Local.part("karmada-etcd"), parts.KarmadaAPIServer.part(karmadatools.APIServer),
 			parts.KarmadaAggregatedAPIServer.part("karmada-aggregated-apiserver"), parts.KubeControllerManager.part("karmada-kube-controller-manager"),

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -28,6 +27,7 @@ import (
 
 	"hcpkit/tools/sandbox/internal/karmadatools"
 	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -51,11 +51,12 @@ func Simulate(ctx context.Context, s *stage.Stage) error {
 		}
 		s.SetEnv(setting, s.Folder.Path(program))
 	}
-	h := &host{stage: s}
-	listener, err := h.listen(ctx)
+	listener, port, err := process.Listen(ctx, 30000, 32767) // The range of node ports.
 	if err != nil {
 		return err
 	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	h := &host{stage: s, port: int32(port)}
 	s.SetEnv("KARMADA_ADDRESS", listener.Addr().String())
 	go h.forward(listener)
 	go repeat(ctx, "host", h.sync)
@@ -76,18 +77,6 @@ func repeat(ctx context.Context, part string, sync func(context.Context) error) 
 		}
 		last = fmt.Sprint(err)
 	}, 400*time.Millisecond)
-}
-
-// listen takes a loopback port from the range of node ports.
-func (h *host) listen(ctx context.Context) (listener net.Listener, err error) {
-	for range 100 {
-		h.port = 30000 + rand.Int32N(2768)
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", h.port)); err == nil {
-			context.AfterFunc(ctx, func() { _ = listener.Close() })
-			break
-		}
-	}
-	return listener, err
 }
 
 func (h *host) forward(listener net.Listener) {

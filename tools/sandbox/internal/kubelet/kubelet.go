@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/pki"
 )
 
@@ -67,10 +68,10 @@ func Add(ctx context.Context, mgr manager.Manager, ca *pki.CA) (*Kubelet, error)
 	return k, errors.Join(
 		builder.ControllerManagedBy(mgr).For(&corev1.Pod{}).
 			Watches(&corev1.Node{}, waiting).Watches(&corev1.PersistentVolumeClaim{}, waiting).
-			WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(QuietConflicts(k.syncPod)),
-		builder.ControllerManagedBy(mgr).For(&corev1.Service{}).Complete(QuietConflicts(k.syncService)),
+			WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(kubeapi.QuietConflicts(k.syncPod)),
+		builder.ControllerManagedBy(mgr).For(&corev1.Service{}).Complete(kubeapi.QuietConflicts(k.syncService)),
 		builder.ControllerManagedBy(mgr).For(&corev1.PersistentVolumeClaim{}).
-			Watches(&storagev1.StorageClass{}, handler.EnqueueRequestsFromMapFunc(k.pendingClaims)).Complete(QuietConflicts(k.syncClaim)),
+			Watches(&storagev1.StorageClass{}, handler.EnqueueRequestsFromMapFunc(k.pendingClaims)).Complete(kubeapi.QuietConflicts(k.syncClaim)),
 	)
 }
 
@@ -79,13 +80,6 @@ func (k *Kubelet) Handle(program Program) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.programs = append(k.programs, program)
-}
-
-// Log adds a line to a running Pod's log.
-func (k *Kubelet) Log(pod types.NamespacedName, line string) {
-	if s := k.session(pod); s != nil {
-		s.append([]byte(line + "\n"))
-	}
 }
 
 func (k *Kubelet) program(pod *corev1.Pod) *Program {

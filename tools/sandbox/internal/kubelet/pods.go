@@ -15,17 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// QuietConflicts tries again, unlogged, after the errors that only mean that a cache was behind.
-func QuietConflicts(sync reconcile.Func) reconcile.Func {
-	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		result, err := sync(ctx, request)
-		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-			return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
-		}
-		return result, err
-	}
-}
-
 func (k *Kubelet) syncPod(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var pod corev1.Pod
 	if err := k.client.Get(ctx, request.NamespacedName, &pod); err != nil {
@@ -87,7 +76,7 @@ func (k *Kubelet) containerState(ctx context.Context, pod *corev1.Pod) (corev1.C
 	}
 	s := k.session(client.ObjectKeyFromObject(pod))
 	if s == nil || s.uid != pod.UID {
-		files, err := k.mount(ctx, pod)
+		files, err := k.Files(ctx, pod.Namespace, pod.Spec)
 		var unmountable mountError
 		if errors.As(err, &unmountable) {
 			return waiting("ContainerCreating", err.Error())

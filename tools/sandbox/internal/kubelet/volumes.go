@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -46,19 +47,19 @@ func sources(volume corev1.Volume) []source {
 	return found
 }
 
-// mount returns the files that the Pod's first container sees.
-func (k *Kubelet) mount(ctx context.Context, pod *corev1.Pod) (map[string][]byte, error) {
+// Files returns, by path, the Secrets and ConfigMaps that a Pod's first container sees.
+func (k *Kubelet) Files(ctx context.Context, namespace string, pod corev1.PodSpec) (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, volume := range pod.Spec.Volumes {
+	for _, volume := range pod.Volumes {
 		content := map[string][]byte{}
 		for _, from := range sources(volume) {
-			data, err := k.read(ctx, pod.Namespace, volume.Name, from)
+			data, err := k.read(ctx, namespace, volume.Name, from)
 			if err != nil {
 				return nil, err
 			}
 			maps.Copy(content, data)
 		}
-		for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+		for _, mount := range pod.Containers[0].VolumeMounts {
 			for name, data := range content {
 				switch {
 				case mount.Name != volume.Name:
@@ -74,7 +75,7 @@ func (k *Kubelet) mount(ctx context.Context, pod *corev1.Pod) (map[string][]byte
 }
 
 func (k *Kubelet) read(ctx context.Context, namespace, volume string, from source) (map[string][]byte, error) {
-	optional := from.optional != nil && *from.optional
+	optional := ptr.Deref(from.optional, false)
 	err := k.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: from.name}, from.object)
 	if apierrors.IsNotFound(err) && !optional {
 		return nil, mountError{volume, err.Error()}

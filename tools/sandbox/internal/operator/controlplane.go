@@ -159,9 +159,7 @@ func (p *pass) template(name, cpu, memory string) corev1.PodTemplateSpec {
 		}},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(0)), NodeSelector: maps.Clone(p.hc.Spec.NodeSelector),
-			Containers: []corev1.Container{{Name: name, Image: image, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-				corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory),
-			}}}},
+			Containers: []corev1.Container{{Name: name, Image: image, Resources: kubeapi.Requests(cpu, memory)}},
 		},
 	}
 }

@@ -151,7 +151,7 @@ func (w *world) operate(ctx context.Context, running installation) error {
 	for _, kind := range []client.Object{&hyperv1.NodePool{}, &corev1.Secret{}, &corev1.Service{}, &corev1.Namespace{}, &appsv1.Deployment{}, &appsv1.StatefulSet{}} {
 		b = b.Watches(kind, related)
 	}
-	if err := b.Complete(kubelet.QuietConflicts(o.reconcile)); err != nil {
+	if err := b.Complete(kubeapi.QuietConflicts(o.reconcile)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

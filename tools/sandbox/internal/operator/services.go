@@ -24,26 +24,6 @@ var routeNames = map[hyperv1.ServiceType]string{
 	hyperv1.APIServer: "kube-apiserver", hyperv1.Ignition: "ignition-server", hyperv1.Konnectivity: "konnectivity-server", hyperv1.OAuthServer: "oauth",
 }
 
-type route struct {
-	Spec struct {
-		Host string `json:"host"`
-		To   struct {
-			Kind string `json:"kind"`
-			Name string `json:"name"`
-		} `json:"to"`
-	} `json:"spec"`
-	Status struct {
-		Ingress []routeIngress `json:"ingress"`
-	} `json:"status"`
-}
-
-type routeIngress struct {
-	Host                    string             `json:"host"`
-	RouterName              string             `json:"routerName"`
-	RouterCanonicalHostname string             `json:"routerCanonicalHostname"`
-	Conditions              []metav1.Condition `json:"conditions"`
-}
-
 // publishServices makes the API's Service and the Routes, and says what they still lack.
 func (p *pass) publishServices(ctx context.Context) (lacking string, err error) {
 	service := &corev1.Service{ObjectMeta: p.meta("kube-apiserver"), Spec: corev1.ServiceSpec{
@@ -79,10 +59,10 @@ func (p *pass) hostname(service hyperv1.ServiceType) string {
 }
 
 func (p *pass) applyRoute(ctx context.Context, published hyperv1.ServicePublishingStrategyMapping) error {
-	var r route
+	var r stage.Route
 	r.Spec.Host = p.hostname(published.Service)
 	r.Spec.To.Kind, r.Spec.To.Name = "Service", routeNames[published.Service]
-	r.Status.Ingress = []routeIngress{{
+	r.Status.Ingress = []stage.RouteIngress{{
 		Host: r.Spec.Host, RouterName: "default", RouterCanonicalHostname: "router-default." + managementDomain,
 		Conditions: []metav1.Condition{{Type: "Admitted", Status: metav1.ConditionTrue, LastTransitionTime: metav1.Now()}},
 	}}

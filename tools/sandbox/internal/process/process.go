@@ -152,15 +152,22 @@ func Retry(start func() error) error {
 // FreePort finds a free loopback port below the range that outgoing connections draw from, so
 // that a server can restart on it.
 func FreePort(ctx context.Context) (int, error) {
-	var err error
+	listener, port, err := Listen(ctx, 20000, 29998)
+	if err != nil {
+		return 0, err
+	}
+	return port, listener.Close()
+}
+
+// Listen takes a loopback port from first to last.
+func Listen(ctx context.Context, first, last int) (listener net.Listener, port int, err error) {
 	for range 100 {
-		port := 20000 + rand.IntN(9999)
-		var listener net.Listener
+		port = first + rand.IntN(last-first+1)
 		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			return port, listener.Close()
+			return listener, port, nil
 		}
 	}
-	return 0, fmt.Errorf("find a free loopback port: %w", err)
+	return nil, 0, fmt.Errorf("find a free loopback port: %w", err)
 }
 
 // Tail returns the last lines of a log, or why it cannot be read.

@@ -146,16 +146,6 @@ func (s *Stage) StartHosted(ctx context.Context, name string, signer kubeapi.Sig
 // FieldManager owns what the sandbox itself applies.
 const FieldManager = "sandbox"
 
-// RouteKind is OpenShift's Route.
-func RouteKind() schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: "route.openshift.io", Version: "v1", Kind: "Route"}
-}
-
-// ConfigKind is a kind of OpenShift's configuration API.
-func ConfigKind(kind string) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: kind}
-}
-
 func (s *Stage) startManagement(ctx context.Context) (err error) {
 	s.Management, err = s.StartCluster(ctx, kubeapi.Options{Name: "management", Controllers: kubeapi.WorkloadControllers()})
 	if err != nil {
