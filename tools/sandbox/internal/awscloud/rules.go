@@ -46,7 +46,7 @@ func (s serving) then(ctx context.Context, more func(Node) error) (reply, error)
 }
 
 // dependencies are the kinds of resource that make EC2 refuse an action, with the filter that finds them and the parameter that it takes.
-var dependencies = map[string][][3]string{
+var dependencies = map[string][]struct{ kind, filter, parameter string }{
 	"ec2:DeleteSubnet":          {{"interface", "subnet-id", "SubnetId"}},
 	"ec2:DetachInternetGateway": {{"nat-gateway", "vpc-id", "VpcId"}},
 	"ec2:DeleteSecurityGroup":   {{"instance", "instance.group-id", "GroupId"}},
@@ -55,13 +55,13 @@ var dependencies = map[string][][3]string{
 
 func (s serving) checkDependencies(ctx context.Context) error {
 	for _, rule := range dependencies[s.r.action()] {
-		id := s.r.form.Get(rule[2])
-		users, err := s.List(ctx, rule[0], rule[1], id)
+		id := s.r.form.Get(rule.parameter)
+		users, err := s.List(ctx, rule.kind, rule.filter, id)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(users, func(user Node) bool { return rule[0] != "security-group" || user.Text("groupName") != "default" }) {
-			return &Error{http.StatusBadRequest, "DependencyViolation", fmt.Sprintf("%s has a dependent %s", id, rule[0])}
+		if slices.ContainsFunc(users, func(user Node) bool { return rule.kind != "security-group" || user.Text("groupName") != "default" }) {
+			return &Error{http.StatusBadRequest, "DependencyViolation", fmt.Sprintf("%s has a dependent %s", id, rule.kind)}
 		}
 	}
 	return nil

@@ -20,8 +20,8 @@ import (
 type cloud struct {
 	// aws is nil in a sandbox that was started for Azure alone.
 	aws *awscloud.Cloud
-	// keys holds each service account's session.
-	keys sync.Map
+	// sessions holds each service account's client.
+	sessions sync.Map
 	// network lets one machine at a time make the security group that all share.
 	network sync.Mutex
 }
@@ -67,16 +67,16 @@ func (c *cloud) signIn(ctx context.Context, cluster operator.Cluster, who compon
 	client := c.aws.As(awscloud.Keys{}, spec.Region)
 	session, err := client.Call(ctx, "sts:AssumeRoleWithWebIdentity", "RoleArn", who.role(spec.RolesRef), "RoleSessionName", "cluster", "WebIdentityToken", token)
 	if err != nil {
-		c.keys.Delete(who.account)
+		c.sessions.Delete(who.account)
 		return client, fmt.Errorf("WebIdentityErr: %s: %w", who.account, err)
 	}
 	client.Keys.ID = session.Text("AccessKeyId")
-	c.keys.Store(who.account, client)
+	c.sessions.Store(who.account, client)
 	return client, nil
 }
 
 func (c *cloud) as(ctx context.Context, cluster operator.Cluster, who component) (awscloud.Client, error) {
-	if client, ok := c.keys.Load(who.account); ok {
+	if client, ok := c.sessions.Load(who.account); ok {
 		return client.(awscloud.Client), nil
 	}
 	return c.signIn(ctx, cluster, who)

@@ -41,7 +41,7 @@ func (c *cloud) ensure(ctx context.Context, cluster operator.Cluster, who compon
 func (c *cloud) securityGroup(ctx context.Context, cluster operator.Cluster, who component, name string) (string, error) {
 	c.network.Lock()
 	defer c.network.Unlock()
-	if _, err := c.as(ctx, cluster, who); err != nil {
+	if _, err := c.as(ctx, cluster, who); err != nil { // Signing in checks the spec that is read below.
 		return "", err
 	}
 	return c.ensure(ctx, cluster, who, "security-group", name, "ec2:CreateSecurityGroup",

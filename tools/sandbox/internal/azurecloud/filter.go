@@ -42,3 +42,10 @@ func (f filter) allowsTags(tags map[string]string) bool {
 	}
 	return false
 }
+
+// reaches reports whether a list at scope shows something set at other: all above it, and all
+// below unless the filter has atScope().
+func (f filter) reaches(scope, other string) bool {
+	_, atScope := f["atscope"]
+	return within(scope, other) || !atScope && within(other, scope)
+}

@@ -16,8 +16,6 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -218,55 +216,6 @@ func (p *pass) save(ctx context.Context) error {
 	err := kubeapi.SetStatus(ctx, p.client, p.hc, p.hc.Status)
 	p.saved = p.hc.Status.DeepCopy()
 	return err
-}
-
-func (p *pass) set(kind hyperv1.ConditionType, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(&p.hc.Status.Conditions, metav1.Condition{
-		Type: string(kind), Status: status, Reason: reason, Message: message, ObservedGeneration: p.hc.Generation,
-	})
-}
-
-// setOutcome sets a condition that is True unless there is a problem, and says whether it is.
-func (p *pass) setOutcome(kind hyperv1.ConditionType, problem error, reason, good string) bool {
-	if problem != nil {
-		p.set(kind, metav1.ConditionFalse, reason, problem.Error())
-		return false
-	}
-	p.set(kind, metav1.ConditionTrue, hyperv1.AsExpectedReason, good)
-	return true
-}
-
-// setDefault sets a condition that has not been reported yet.
-func (p *pass) setDefault(kind hyperv1.ConditionType, status metav1.ConditionStatus, reason, message string) {
-	if p.condition(kind) == nil {
-		p.set(kind, status, reason, message)
-	}
-}
-
-func (p *pass) condition(kind hyperv1.ConditionType) *metav1.Condition {
-	return meta.FindStatusCondition(p.hc.Status.Conditions, string(kind))
-}
-
-// problem turns a message, which may be empty, into an error.
-func problem(message string) error {
-	if message == "" {
-		return nil
-	}
-	return errors.New(message)
-}
-
-func unless(holds bool, message string) error {
-	if holds {
-		return nil
-	}
-	return errors.New(message)
-}
-
-func truth(holds bool) metav1.ConditionStatus {
-	if holds {
-		return metav1.ConditionTrue
-	}
-	return metav1.ConditionFalse
 }
 
 func hash(values ...any) string {

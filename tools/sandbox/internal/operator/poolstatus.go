@@ -2,12 +2,9 @@ package operator
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func (p *pass) reportMachines(pool *hyperv1.NodePool, wanted int, target shape) {
@@ -68,35 +65,4 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, wanted int, target shape) 
 	updating("UpdatingConfig", settled.config != target.config, "Updating config in progress. Target config: "+target.config)
 	updating("UpdatingPlatformMachineTemplate", settled.template != target.template,
 		"platform machine template update in progress. Target template: "+pool.Name+"-"+target.template)
-}
-
-func setPool(pool *hyperv1.NodePool, kind string, holds bool, reason, message string) {
-	next := hyperv1.NodePoolCondition{
-		Type: kind, Status: corev1.ConditionStatus(truth(holds)), Reason: reason, Message: message,
-		ObservedGeneration: pool.Generation, LastTransitionTime: metav1.Now(),
-	}
-	for i, present := range pool.Status.Conditions {
-		if present.Type == kind {
-			if present.Status == next.Status {
-				next.LastTransitionTime = present.LastTransitionTime
-			}
-			pool.Status.Conditions[i] = next
-			return
-		}
-	}
-	pool.Status.Conditions = append(pool.Status.Conditions, next)
-}
-
-// setPoolOutcome sets a condition that is True unless there is a problem, and says whether it is.
-func setPoolOutcome(pool *hyperv1.NodePool, kind string, problem error, reason, good string) bool {
-	if problem != nil {
-		setPool(pool, kind, false, reason, problem.Error())
-		return false
-	}
-	setPool(pool, kind, true, hyperv1.AsExpectedReason, good)
-	return true
-}
-
-func dropPoolCondition(pool *hyperv1.NodePool, kind string) {
-	pool.Status.Conditions = slices.DeleteFunc(pool.Status.Conditions, func(c hyperv1.NodePoolCondition) bool { return c.Type == kind })
 }

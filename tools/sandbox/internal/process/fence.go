@@ -1,12 +1,8 @@
 package process
 
 import (
-	"bytes"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"sync"
 )
@@ -41,19 +37,4 @@ func (f *Fence) Refused() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Clone(f.hosts)
-}
-
-// Output runs cmd to its end, as Start does. A failure holds the end of what it said.
-func Output(cmd *exec.Cmd) (string, error) {
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	p, err := Start(cmd)
-	if err == nil {
-		err = p.Wait()
-	}
-	if err != nil {
-		const shown = 3000
-		err = fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, stderr.Bytes()[max(0, stderr.Len()-shown):])
-	}
-	return stdout.String(), err
 }

@@ -2,17 +2,14 @@ package awscloud
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
-	"strings"
 )
 
-// Filters are the parameters that filter an EC2 list. Pairs are names and values by turns.
-func Filters(pairs ...string) (parameters []string) {
+// filterParameters filter an EC2 list. Pairs are names and values by turns.
+func filterParameters(pairs ...string) (parameters []string) {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		prefix := fmt.Sprintf("Filter.%d.", i/2+1)
 		parameters = append(parameters, prefix+"Name", pairs[i], prefix+"Value.1", pairs[i+1])
@@ -31,7 +28,7 @@ func Tags(kind string, pairs ...string) []string {
 }
 
 // kinds says how to list each kind of resource: the action, the list's element and the ID's.
-var kinds = map[string][3]string{
+var kinds = map[string]struct{ action, list, id string }{
 	"vpc":              {"ec2:DescribeVpcs", "vpcSet", "vpcId"},
 	"dhcp-options":     {"ec2:DescribeDhcpOptions", "dhcpOptionsSet", "dhcpOptionsId"},
 	"subnet":           {"ec2:DescribeSubnets", "subnetSet", "subnetId"},
@@ -55,8 +52,8 @@ var kinds = map[string][3]string{
 
 // List returns the live resources of a kind. Filters are names and values by turns.
 func (c Client) List(ctx context.Context, kind string, filters ...string) ([]Node, error) {
-	answer, err := c.Call(ctx, kinds[kind][0], Filters(filters...)...)
-	return slices.DeleteFunc(answer.Items(kinds[kind][1]), func(item Node) bool {
+	answer, err := c.Call(ctx, kinds[kind].action, filterParameters(filters...)...)
+	return slices.DeleteFunc(answer.Items(kinds[kind].list), func(item Node) bool {
 		return item.Text("state") == "deleted" || kind == "instance" && item.All("instanceState")[0].Text("name") == "terminated"
 	}), err
 }
@@ -65,7 +62,7 @@ func (c Client) List(ctx context.Context, kind string, filters ...string) ([]Nod
 func (c Client) IDs(ctx context.Context, kind string, filters ...string) (ids []string, err error) {
 	items, err := c.List(ctx, kind, filters...)
 	for _, item := range items {
-		ids = append(ids, item.Text(kinds[kind][2]))
+		ids = append(ids, item.Text(kinds[kind].id))
 	}
 	return ids, err
 }
@@ -109,68 +106,6 @@ func (c Client) NewUser(ctx context.Context, name, policy string) (Keys, error) 
 	}
 	key, err := c.Call(ctx, "iam:CreateAccessKey", "UserName", name)
 	return Keys{key.Text("AccessKeyId"), key.Text("SecretAccessKey")}, err
-}
-
-const (
-	zonesPath    = "/2013-04-01/hostedzone"
-	route53Space = `xmlns="https://route53.amazonaws.com/doc/2013-04-01/"`
-)
-
-// Zone is a hosted zone.
-type Zone struct {
-	ID, Name string
-	Private  bool
-}
-
-// Zones lists the hosted zones.
-func (c Client) Zones(ctx context.Context) (zones []Zone, err error) {
-	answer, err := c.Send(ctx, "route53", http.MethodGet, zonesPath, "")
-	for _, z := range answer.Items("HostedZones") {
-		zones = append(zones, Zone{path.Base(z.Text("Id")), strings.TrimSuffix(z.Text("Name"), "."), strings.EqualFold(z.Text("PrivateZone"), "true")})
-	}
-	return zones, err
-}
-
-// ZoneVPCs lists the VPCs that see a private zone.
-func (c Client) ZoneVPCs(ctx context.Context, id string) ([]string, error) {
-	answer, err := c.Send(ctx, "route53", http.MethodGet, zonesPath+"/"+id, "")
-	return answer.Texts("VPCId"), err
-}
-
-// CreateZone makes a public zone, or with a VPC a private one.
-func (c Client) CreateZone(ctx context.Context, name, vpc string) (id string, err error) {
-	private := ""
-	if vpc != "" {
-		private = fmt.Sprintf("<VPC><VPCRegion>%s</VPCRegion><VPCId>%s</VPCId></VPC><HostedZoneConfig><PrivateZone>true</PrivateZone></HostedZoneConfig>", c.Region, vpc)
-	}
-	answer, err := c.Send(ctx, "route53", http.MethodPost, zonesPath, fmt.Sprintf(
-		"<CreateHostedZoneRequest %s><Name>%s</Name><CallerReference>%s</CallerReference>%s</CreateHostedZoneRequest>", route53Space, escaped(name), rand.Text(), private))
-	return path.Base(answer.Text("Id")), err
-}
-
-// Record is a record with one value. The value of an A record that is no address is a load balancer's name, which makes it an alias.
-type Record struct{ Name, Type, Value string }
-
-// Records lists a zone.
-func (c Client) Records(ctx context.Context, zone string) (records []Record, err error) {
-	answer, err := c.Send(ctx, "route53", http.MethodGet, zonesPath+"/"+zone+"/rrset", "")
-	for _, r := range answer.Items("ResourceRecordSets") {
-		name := strings.TrimSuffix(strings.ReplaceAll(r.Text("Name"), `\052`, "*"), ".")
-		records = append(records, Record{name, r.Text("Type"), r.Text("Value") + r.Text("DNSName")})
-	}
-	return records, err
-}
-
-// ChangeRecord does an UPSERT or a DELETE.
-func (c Client) ChangeRecord(ctx context.Context, zone, action string, r Record) error {
-	data := "<TTL>300</TTL><ResourceRecords><ResourceRecord><Value>" + escaped(r.Value) + "</Value></ResourceRecord></ResourceRecords>"
-	if r.Type == "A" && strings.Trim(r.Value, "0123456789.") != "" {
-		data = "<AliasTarget><HostedZoneId>Z35SXDOTRQ7X7K</HostedZoneId><DNSName>" + escaped(r.Value) + "</DNSName><EvaluateTargetHealth>false</EvaluateTargetHealth></AliasTarget>"
-	}
-	_, err := c.Send(ctx, "route53", http.MethodPost, zonesPath+"/"+zone+"/rrset/", fmt.Sprintf(
-		"<ChangeResourceRecordSetsRequest %s><ChangeBatch><Changes><Change><Action>%s</Action><ResourceRecordSet><Name>%s.</Name><Type>%s</Type>%s"+
-			"</ResourceRecordSet></Change></Changes></ChangeBatch></ChangeResourceRecordSetsRequest>", route53Space, action, escaped(r.Name), r.Type, data))
-	return err
 }
 
 // TagBucket replaces a bucket's tags. Pairs are keys and values by turns.
