@@ -115,14 +115,15 @@ func (c *Cloud) checkWebIdentity(ctx context.Context, r *call) error {
 	if providerErr != nil {
 		return invalidToken("No OpenIDConnect provider found in your account for %s", claims.Issuer)
 	}
-	audience := slices.IndexFunc(provider.Items("ClientIDList"), func(id Node) bool { return claims.Audience.Contains(strings.TrimSpace(id.Value)) })
+	clientIDs := provider.Items("ClientIDList")
+	audience := slices.IndexFunc(clientIDs, func(id Node) bool { return claims.Audience.Contains(strings.TrimSpace(id.Value)) })
 	if audience < 0 {
 		return invalidToken("Incorrect token audience")
 	}
 	if err := c.verify(ctx, token, claims); err != nil {
 		return err
 	}
-	values := map[string]string{name + ":sub": claims.Subject, name + ":aud": claims.Audience[0]}
+	values := map[string]string{name + ":sub": claims.Subject, name + ":aud": strings.TrimSpace(clientIDs[audience].Value)}
 	trusted := false
 	if roleErr == nil {
 		trusted, err = allows([]string{role.Text("AssumeRolePolicyDocument")}, func(s statement) bool {

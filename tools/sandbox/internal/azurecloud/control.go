@@ -58,7 +58,8 @@ func callControl[T any](ctx context.Context, c Control, method, path string, bod
 		return result, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	return result, fetchJSON(c.Client, request, &result)
+	err = fetchJSON(c.Client, request, &result)
+	return result, err
 }
 
 func fetchJSON(client *http.Client, request *http.Request, into any) error {

@@ -3,6 +3,7 @@ package azurecloud
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"sync"
@@ -40,6 +41,7 @@ func (j *journal) record(arrived time.Time, request *http.Request, status int) {
 	defer j.mu.Unlock()
 	if _, err := j.file.Write(append(line, '\n')); err != nil && j.failed == nil {
 		j.failed = fmt.Errorf("write the request log: %w", err)
+		slog.Error("cannot write the request log", "error", err)
 	}
 }
 

@@ -47,7 +47,8 @@ func ReadConfig(folder stage.Folder) (config Config, err error) {
 	if err != nil {
 		return config, err
 	}
-	return config, json.Unmarshal(data, &config)
+	err = json.Unmarshal(data, &config)
+	return config, err
 }
 
 // Running says whether the folder's daemon lives.

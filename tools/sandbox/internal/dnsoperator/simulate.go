@@ -70,7 +70,7 @@ func (w *world) sync(ctx context.Context, _ reconcile.Request) (reconcile.Result
 	if err := w.client.Get(ctx, client.ObjectKey{Name: namespace}, &home); err != nil || home.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := client.IgnoreNotFound(errors.Join(w.syncOLM(ctx), w.syncOperator(ctx))); err != nil {
+	if err := errors.Join(client.IgnoreNotFound(w.syncOLM(ctx)), client.IgnoreNotFound(w.syncOperator(ctx))); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: 400 * time.Millisecond}, nil

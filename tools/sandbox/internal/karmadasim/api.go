@@ -104,7 +104,8 @@ func list[T any](ctx context.Context, c client.Reader, kind schema.GroupVersionK
 	if err := c.List(ctx, &all, options...); err != nil {
 		return nil, err
 	}
-	return items, convert(all.Items, &items)
+	err = convert(all.Items, &items)
+	return items, err
 }
 
 // send hands r to one of a client's verbs, and reads the answer back into it.
