@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
@@ -20,10 +19,8 @@ import (
 // breakCluster reaches its cluster through a running sandbox's own files, so no exported setting can aim it at a real one.
 func breakCluster(ctx context.Context, s *cli.Session) error {
 	v := s.Settings
-	own := []*settings.Setting{settings.Scenario.Setting, settings.Undo.Setting}
-	if results := check.Run(ctx, onlyAbout(own, v.Checks("", settings.Uses{Arguments: own}))); check.Failed(results) {
-		s.Report.Checks(results, false)
-		return cli.ErrReported
+	if err := checkOnly(ctx, s, settings.Scenario.Setting, settings.Undo.Setting); err != nil {
+		return err
 	}
 	name, undo := settings.Scenario.Of(v), settings.Undo.Of(v)
 	if name == "" && !undo {
@@ -59,8 +56,13 @@ func breakCluster(ctx context.Context, s *cli.Session) error {
 		return nil
 	}
 	gone, err := target.Undo(ctx, scenario)
-	if next := map[bool]string{true: "setup", false: "doctor"}[gone]; err == nil {
-		s.Report.Next(task(append([]string{next}, same...)...))
+	if err != nil {
+		return err
 	}
-	return err
+	next := "doctor"
+	if gone {
+		next = "setup"
+	}
+	s.Report.Next(task(append([]string{next}, same...)...))
+	return nil
 }

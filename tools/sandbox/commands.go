@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os/exec"
+	"slices"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
@@ -24,9 +25,8 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 			own = append(own, setting)
 		}
 	}
-	if results := check.Run(ctx, onlyAbout(own, v.Checks("", settings.Uses{Arguments: own}))); check.Failed(results) {
-		s.Report.Checks(results, false)
-		return daemon.Config{}, cli.ErrReported
+	if err := checkOnly(ctx, s, own...); err != nil {
+		return daemon.Config{}, err
 	}
 	if s.Previewing() && s.Name != "status" {
 		return daemon.Config{}, fault.New("the sandbox's own tasks have no preview").Fix("Run it again without DRY_RUN and EXPLAIN.")
@@ -40,15 +40,16 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	}}, nil
 }
 
-func onlyAbout(own []*settings.Setting, checks []check.Check) (kept []check.Check) {
-	for _, c := range checks {
-		for _, setting := range own {
-			if c.Name == setting.CheckName() {
-				kept = append(kept, c)
-			}
-		}
+// checkOnly reports the faults in these settings, and in no others.
+func checkOnly(ctx context.Context, s *cli.Session, own ...*settings.Setting) error {
+	checks := slices.DeleteFunc(s.Settings.Checks("", settings.Uses{Arguments: own}), func(c check.Check) bool {
+		return !slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
+	})
+	if results := check.Run(ctx, checks); check.Failed(results) {
+		s.Report.Checks(results, false)
+		return cli.ErrReported
 	}
-	return kept
+	return nil
 }
 
 func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
