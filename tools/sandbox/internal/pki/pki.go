@@ -1,4 +1,4 @@
-// Package pki issues the sandbox's certificates and serves TLS on loopback.
+// Package pki issues the sandbox's certificates, and serves and dials TLS on loopback.
 package pki
 
 import (
