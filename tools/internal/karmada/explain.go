@@ -15,11 +15,6 @@ const (
 
 var planeNote = shell.Comment(planeVar + " must hold the path of Karmada's kubeconfig, which `task karmada:kubeconfig` prints.")
 
-// unexplained stops the script where a command could not be written.
-func unexplained(err error) string {
-	return shell.Comment("Cannot be shown: "+err.Error()) + "\nexit 1"
-}
-
 func onPlane(command string) string {
 	return command + " --kubeconfig " + shell.Quote(shell.Var(planeVar))
 }
@@ -31,7 +26,7 @@ func onMember(command string) string {
 func explainCreate(on func(string) string, objects ...client.Object) string {
 	text, err := kube.YAML(objects...)
 	if err != nil {
-		return unexplained(err)
+		return shell.Unshowable(err)
 	}
 	return shell.Pipe(text, on("oc apply --filename -"))
 }

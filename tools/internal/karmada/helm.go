@@ -168,7 +168,7 @@ func (i *installer) runHelm(ctx context.Context, w workshop) error {
 func (i *installer) explainHelm(d door) string {
 	values, err := i.want.values(d)
 	if err != nil {
-		return unexplained(err)
+		return shell.Unshowable(err)
 	}
 	return shell.Pipe(string(values), shell.Cmd(append([]string{"helm"}, i.want.helmInstallArgs(i.settings, "-")...)...))
 }
