@@ -36,9 +36,9 @@ type rehearsal struct {
 	keyFile         []byte
 }
 
-func rehearse(t *testing.T) *rehearsal {
+func rehearse(t *testing.T, settings ...string) *rehearsal {
 	t.Helper()
-	r := &rehearsal{Sandbox: harness.Start(t, harness.NoHostedServers), scripts: t.TempDir()}
+	r := &rehearsal{Sandbox: harness.Start(t, append(settings, harness.NoHostedServers)...), scripts: t.TempDir()}
 	base := filepath.Join(t.TempDir(), awkward+" a=b,c")
 	r.output = filepath.Join(base, "output")
 
@@ -186,19 +186,25 @@ func TestScriptsAreSoundAndChangeNothing(t *testing.T) {
 	require.Contains(t, r.explain(t, "teardown", "EXPLAIN=1"), "az group delete")
 }
 
-func TestScriptsDoWhatTheTasksDo(t *testing.T) {
-	need(t, "az")
-	need(t, "openssl")
-	r := rehearse(t)
+// signIn returns az, and a way to run scripts with it.
+func (r *rehearsal) signIn(t *testing.T) (az *azcli.CLI, run func(*testing.T, string)) {
+	t.Helper()
 	az, err := azcli.Login(t.Context(), stage.Folder(r.Dir), filepath.Join(harness.Root(t), "bin", "sandbox"), r.scripts)
 	require.NoError(t, err)
 	t.Cleanup(az.Close)
-	run := func(t *testing.T, script string) {
+	return az, func(t *testing.T, script string) {
 		t.Helper()
 		require.NoError(t, az.Script(context.Background(), script))
 		require.NoFileExists(t, filepath.Join(r.scripts, "ran"))
 		require.Empty(t, az.Fence.Refused())
 	}
+}
+
+func TestScriptsDoWhatTheTasksDo(t *testing.T) {
+	need(t, "az")
+	need(t, "openssl")
+	r := rehearse(t)
+	az, run := r.signIn(t)
 	empty := r.Inventory(t)
 	require.NotEmpty(t, inAzure(r.differing(t)))
 

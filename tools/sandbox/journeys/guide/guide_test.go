@@ -67,3 +67,17 @@ func TestInitFindsEnoughForSetupsChecksToPass(t *testing.T) {
 	user.With("KUBECONFIG=elsewhere").Must(t, "validate")
 	require.Empty(t, box.Requests(t).Writes())
 }
+
+func TestInitFindsEnoughOnAWS(t *testing.T) {
+	box := harness.Start(t, harness.OnAWS(t), harness.NoHostedServers)
+	user := harness.NewUser(t, "KUBECONFIG="+box.Settings["MGMT_KUBECONFIG"], "AWS_EC2_METADATA_DISABLED=true")
+	args := []string{"init", "PLATFORM=aws", "PREFIX=first", "RELEASE_IMAGE=4.21.0"}
+	for _, name := range []string{"AWS_CREDS", "AWS_ENDPOINT_URL", "CA_BUNDLE", "PULL_SECRET", "RELEASE_REPOSITORY"} {
+		args = append(args, name+"="+box.Settings[name])
+	}
+	require.Contains(t, user.MustFail(t, append(args, "PARENT_DNS_ZONE=other.example")...).Stderr, "no public DNS zone other.example")
+
+	user.Must(t, args...)
+	require.Contains(t, string(harness.ReadFile(t, filepath.Join(user.WorkDir, ".env"))), "PARENT_DNS_ZONE=example.com\n")
+	user.With("KUBECONFIG=elsewhere").Must(t, "validate")
+}

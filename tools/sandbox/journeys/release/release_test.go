@@ -83,6 +83,8 @@ func TestAnArchiveWorksWithoutGo(t *testing.T) {
 			run(t, team, task, append(way.options, way.namespace+"azure:identities")...)
 			require.FileExists(t, filepath.Join(team.WorkDir, ".hcpkit", way.prefix+"-hc", "workload-identities.json"))
 			require.NoDirExists(t, filepath.Join(home, ".hcpkit"))
+			upgrade := append(way.options, way.namespace+"mgmt:upgrade", "EXTERNAL_DNS_DOMAIN=hcp.example.com", "DRY_RUN=1")
+			require.Contains(t, run(t, team, task, upgrade...).Stdout, "zone hcp.example.com", "it reaches the cloud's helper")
 		})
 	}
 }

@@ -1,0 +1,36 @@
+package karmada
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+func TestAFleetJoinsWithExternalDNSAndLeaves(t *testing.T) {
+	box := harness.Start(t)
+	user := box.With(patience, "FLEET="+write(t, "fleet.yaml", `
+defaults: {NODE_POOL_REPLICAS: 1, EXTERNAL_DNS_DOMAIN: hcp.example.com}
+clusters:
+  - {PREFIX: east, KARMADA_MEMBER: push}
+  - {PREFIX: edge, KARMADA_MEMBER: pull}
+`))
+	box.With(patience).Must(t, "karmada:install")
+	members := func() []member {
+		return records[member](t, box.Must(t, "karmada:status", "OUTPUT=json"), "member")
+	}
+
+	user.Must(t, "fleet:apply")
+	require.ElementsMatch(t, []member{
+		{Member: "east-hc", Mode: "Push", Ready: "True", Provider: "azure", Region: "eastus"},
+		{Member: "edge-hc", Mode: "Pull", Ready: "True", Provider: "azure", Region: "eastus"},
+	}, members())
+	require.Contains(t, box.Must(t, "mgmt:verify-external-dns").String(), "8 host names")
+	require.Contains(t, user.Must(t, "fleet:apply").Stderr, unchanged)
+
+	user.Must(t, "fleet:destroy", "--yes")
+	require.Empty(t, members())
+	require.NotContains(t, fmt.Sprint(box.Inventory(t)), "-hc", "no resource or DNS record of a cluster is left")
+}
