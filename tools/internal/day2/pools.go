@@ -61,7 +61,7 @@ func (r *run) createStep(pool client.Object) *graph.Step {
 			return cmp.Or(err, fault.New("the name %s is taken by a node pool of cluster %s, in the same namespace", other.Name, other.Spec.ClusterName).
 				Fix("Choose another name, such as %s-%s.", r.Name, other.Name))
 		}
-		return refusal(pool, r.Mgmt.Create(ctx, pool.DeepCopyObject().(client.Object), client.DryRunAll, strictly))
+		return refusal(pool, r.Mgmt.Create(ctx, pool.DeepCopyObject().(client.Object), client.DryRunAll, kube.Strict))
 	})
 	return step
 }

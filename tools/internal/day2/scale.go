@@ -178,7 +178,7 @@ func (r *run) checkMachines(ctx context.Context, requests ...platform.Machines) 
 		}
 		r.job.Checks = append(r.job.Checks, check.Check{Name: "day2/machines/" + kind(m), Cluster: r.Name, Run: func(ctx context.Context) (string, error) {
 			_, err := r.account.SignIn().Run(ctx)
-			if !check.Failed(check.Results("", "", err)) {
+			if !fault.Stops(err) {
 				err = r.cloud.CheckMachines(ctx, m)
 			}
 			return "", r.forcible(err)

@@ -19,8 +19,6 @@ import (
 	"hcpkit/tools/internal/shell"
 )
 
-var strictly = client.FieldValidation("Strict")
-
 // editStep is patchStep for the difference between two copies of an object.
 func (r *run) editStep(name string, before, after client.Object) (*graph.Step, error) {
 	patch, err := client.MergeFrom(before).Data(after)
@@ -38,7 +36,7 @@ func (r *run) patchStep(name string, live client.Object, patch []byte) (*graph.S
 	}
 	send := func(ctx context.Context, options ...client.PatchOption) error {
 		obj := live.DeepCopyObject().(client.Object)
-		return refusal(live, r.Mgmt.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch), append(options, strictly)...))
+		return refusal(live, r.Mgmt.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch), append(options, kube.Strict)...))
 	}
 	if len(diffs) > 0 {
 		r.check("accepted/"+name, func(ctx context.Context) error { return send(ctx, client.DryRunAll) })

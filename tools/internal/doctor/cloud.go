@@ -61,7 +61,7 @@ func refused(summary string, links []error, complaints []string, otherwise strin
 		evidence = append(evidence, err.Error())
 	}
 	describe := fault.New
-	if !check.Failed(check.Results("", "", errors.Join(links...))) && len(complaints) == 0 {
+	if !fault.Stops(errors.Join(links...)) && len(complaints) == 0 {
 		describe, summary = fault.Warn, "the trust chain could not be proved in full"
 	}
 	if errors.Is(links[0], context.DeadlineExceeded) {

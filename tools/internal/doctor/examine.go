@@ -161,7 +161,7 @@ func (p *patient) readLastWords(ctx context.Context, mgmt *kube.Client) {
 }
 
 func (p *patient) examineCloud(ctx context.Context, run *lifecycle.Run) {
-	if _, err := run.Account.SignIn().Run(ctx); check.Failed(check.Results("", "", err)) {
+	if _, err := run.Account.SignIn().Run(ctx); fault.Stops(err) {
 		p.signIn = err
 		return
 	}

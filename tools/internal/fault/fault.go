@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Error is a cause together with its remedy.
@@ -48,6 +49,11 @@ func FixOf(err error) string {
 func IsWarning(err error) bool {
 	var e *Error
 	return errors.As(err, &e) && e.warning
+}
+
+// Stops reports whether err holds a fault that is no mere warning.
+func Stops(err error) bool {
+	return slices.ContainsFunc(Split(err), func(e error) bool { return !IsWarning(e) })
 }
 
 // Split undoes errors.Join, so that each fault can be shown with its own fix.

@@ -17,7 +17,6 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/shell"
 )
 
 // The label that marks what hcpkit created.
@@ -141,25 +140,6 @@ func YAML(objects ...client.Object) (string, error) {
 		documents[i] = string(text)
 	}
 	return strings.Join(documents, "---\n"), nil
-}
-
-// ExplainCreate is the command that creates objects. They must hold no secret.
-func ExplainCreate(objects ...client.Object) []string {
-	text, err := YAML(objects...)
-	if err != nil {
-		return []string{shell.Unshowable(err)}
-	}
-	return []string{shell.Pipe(text, "oc create --filename -")}
-}
-
-// OC is an oc command that acts on obj: OC(obj, "delete").
-func OC(obj client.Object, verb string, args ...string) string {
-	kind, _, _ := strings.Cut(Title(obj), " ")
-	words := []string{"oc", verb, strings.ToLower(kind), obj.GetName()}
-	if obj.GetNamespace() != "" {
-		words = append(words, "--namespace", obj.GetNamespace())
-	}
-	return shell.Cmd(append(words, args...)...)
 }
 
 // ObjectStep creates want if it is missing, and removes it if hcpkit created

@@ -1,0 +1,38 @@
+package kube
+
+import (
+	"strings"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"hcpkit/tools/internal/shell"
+)
+
+// ExplainCreate is the command that creates objects. They must hold no secret.
+func ExplainCreate(objects ...client.Object) []string {
+	text, err := YAML(objects...)
+	if err != nil {
+		return []string{shell.Unshowable(err)}
+	}
+	return []string{shell.Pipe(text, "oc create --filename -")}
+}
+
+// OC is an oc command that acts on obj: OC(obj, "delete").
+func OC(obj client.Object, verb string, args ...string) string {
+	kind, _, _ := strings.Cut(Title(obj), " ")
+	// Add-ons share kinds such as Subscription and Cluster, and oc would pick any one of them.
+	if gvk, err := apiutil.GVKForObject(obj, Scheme); err == nil && ofAnAddOn(gvk.Group) {
+		kind += "." + gvk.Group
+	}
+	words := []string{"oc", verb, strings.ToLower(kind), obj.GetName()}
+	if obj.GetNamespace() != "" {
+		words = append(words, "--namespace", obj.GetNamespace())
+	}
+	return shell.Cmd(append(words, args...)...)
+}
+
+func ofAnAddOn(group string) bool {
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") && group != hyperv1.GroupVersion.Group
+}
