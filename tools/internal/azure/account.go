@@ -27,6 +27,7 @@ import (
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
@@ -65,13 +66,13 @@ type Account struct {
 	accounts  map[string]*storageAccount
 	described map[*graph.Step]bool
 	// What is read once in a run.
-	zones        memo[[]*armdns.Zone]
-	assignments  memo[[]*armauthorization.RoleAssignment]
-	sizes        memo[[]*armcompute.ResourceSKU]
-	usages       memo[[]*armcompute.Usage]
-	permissions  memo[[]*armauthorization.Permission]
-	privateZones memo[[]*armprivatedns.PrivateZone]
-	accountKeys  memo[*blob.SharedKeyCredential]
+	zones        memo.Map[string, []*armdns.Zone]
+	assignments  memo.Map[string, []*armauthorization.RoleAssignment]
+	sizes        memo.Map[string, []*armcompute.ResourceSKU]
+	usages       memo.Map[string, []*armcompute.Usage]
+	permissions  memo.Map[string, []*armauthorization.Permission]
+	privateZones memo.Value[[]*armprivatedns.PrivateZone]
+	accountKeys  memo.Map[string, *blob.SharedKeyCredential]
 	// deleted holds lower-case IDs, since Azure's lists lag behind its deletions.
 	deleted sync.Map
 }
@@ -157,17 +158,7 @@ func (a *Account) read(ctx context.Context, target, apiVersion string, into any)
 	return runtime.UnmarshalAsJSON(resp, into)
 }
 
-// memo reads each key once.
-type memo[T any] struct{ reads sync.Map }
-
-func (m *memo[T]) get(key string, read func() (T, error)) (T, error) {
-	once, _ := m.reads.LoadOrStore(key, sync.OnceValues(read))
-	return once.(func() (T, error))()
-}
-
-func (m *memo[T]) forget(key string) { m.reads.Delete(key) }
-
-// value reads one of the SDK's optional fields.
+// value reads one of the SDK's optional fields. They nest, and ptr.Deref would need each level's type spelt out.
 func value[T any](pointer *T) (zero T) {
 	if pointer == nil {
 		return zero

@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 )
@@ -24,11 +25,11 @@ const regionCheck = "azure/region"
 // Checks implements platform.Account. What is short for the sum fails the clusters that draw on it, and no others.
 func (a *Account) Checks(steps []*graph.Step) []check.Check {
 	var checks []check.Check
-	var answers memo[string]
+	var answers memo.Map[string, string]
 	// add asks once for all the clusters that give the same key.
 	add := func(name, cluster, key string, run func(context.Context) (string, error), needs ...string) {
 		checks = append(checks, check.Check{Name: name, Cluster: cluster, Needs: append(needs, signInCheck), Run: func(ctx context.Context) (string, error) {
-			message, err := answers.get(name+" "+key, func() (string, error) { return run(ctx) })
+			message, err := answers.Get(name+" "+key, func() (string, error) { return run(ctx) })
 			return message, access.Describe(err)
 		}})
 	}

@@ -61,7 +61,7 @@ func (c *Cloud) newGroup(name string, own ownership) *group {
 			return armresources.ResourceGroup{Location: &c.location, Tags: c.tagsFor(own)}
 		},
 		put: func(ctx context.Context, want armresources.ResourceGroup) (armresources.ResourceGroup, error) {
-			c.assignments.forget(strings.ToLower(g.id))
+			c.assignments.Forget(strings.ToLower(g.id))
 			reply, err := client.CreateOrUpdate(ctx, name, want, nil)
 			return reply.ResourceGroup, err
 		},

@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/internal/signing"
 )
@@ -27,7 +28,7 @@ type identity struct {
 	// Azure refuses overlapping credential writes under one identity.
 	writing sync.Mutex
 	// listed is kept by principal, since Azure allows a list only every few seconds.
-	listed memo[[]*armmsi.FederatedIdentityCredential]
+	listed memo.Map[string, []*armmsi.FederatedIdentityCredential]
 }
 
 func (i *identity) variable(what string) string {
@@ -96,7 +97,7 @@ func (i *identity) federated(ctx context.Context) ([]*armmsi.FederatedIdentityCr
 	if i.live == nil {
 		return nil, nil
 	}
-	return i.listed.get(i.principalID(), func() ([]*armmsi.FederatedIdentityCredential, error) {
+	return i.listed.Get(i.principalID(), func() ([]*armmsi.FederatedIdentityCredential, error) {
 		if !i.state.Exists {
 			return nil, nil // This run has just made it.
 		}

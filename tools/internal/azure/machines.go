@@ -67,7 +67,7 @@ func (a *Account) canSupply(ctx context.Context, own, all []demand) (string, err
 }
 
 func (a *Account) findSize(ctx context.Context, location, name string) (*armcompute.ResourceSKU, error) {
-	sizes, err := a.sizes.get(location, func() ([]*armcompute.ResourceSKU, error) {
+	sizes, err := a.sizes.Get(location, func() ([]*armcompute.ResourceSKU, error) {
 		pager := newClient(a, armcompute.NewResourceSKUsClient).NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq '" + location + "'")})
 		return access.All(ctx, pager, func(page armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return page.Value })
 	})
@@ -124,7 +124,7 @@ func fits(size *armcompute.ResourceSKU, d demand) error {
 }
 
 func (a *Account) withinQuota(ctx context.Context, location string, needed map[string]int64) error {
-	usages, err := a.usages.get(location, func() ([]*armcompute.Usage, error) {
+	usages, err := a.usages.Get(location, func() ([]*armcompute.Usage, error) {
 		return access.All(ctx, newClient(a, armcompute.NewUsageClient).NewListPager(location, nil),
 			func(page armcompute.UsageClientListResponse) []*armcompute.Usage { return page.Value })
 	})

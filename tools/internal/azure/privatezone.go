@@ -139,7 +139,7 @@ func (c *Cloud) linkOf(ctx context.Context, group, zone string) (*armprivatedns.
 
 // rivalZone returns the group of another zone of the same name that is linked to the network, or "".
 func (c *Cloud) rivalZone(ctx context.Context) (string, error) {
-	zones, err := c.privateZones.get("", func() ([]*armprivatedns.PrivateZone, error) {
+	zones, err := c.privateZones.Get(func() ([]*armprivatedns.PrivateZone, error) {
 		return access.All(ctx, c.privateDNS.NewPrivateZonesClient().NewListPager(nil),
 			func(page armprivatedns.PrivateZonesClientListResponse) []*armprivatedns.PrivateZone {
 				return page.Value

@@ -18,7 +18,7 @@ const publicZoneStep = "azure/public-zone"
 
 // PublicZones lists the subscription's public zones, or one group's, once in a run.
 func (a *Account) PublicZones(ctx context.Context, group string) ([]*armdns.Zone, error) {
-	return a.zones.get(strings.ToLower(group), func() (zones []*armdns.Zone, err error) {
+	return a.zones.Get(strings.ToLower(group), func() (zones []*armdns.Zone, err error) {
 		client := a.dns.NewZonesClient()
 		if group == "" {
 			zones, err = access.All(ctx, client.NewListPager(nil), func(page armdns.ZonesClientListResponse) []*armdns.Zone { return page.Value })

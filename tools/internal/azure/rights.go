@@ -137,7 +137,7 @@ func (c *Cloud) lacksAt(ctx context.Context, r right) (string, error) {
 }
 
 func (a *Account) permissionsAt(ctx context.Context, scopeID string) ([]*armauthorization.Permission, error) {
-	return a.permissions.get(strings.ToLower(scopeID), func() (all []*armauthorization.Permission, err error) {
+	return a.permissions.Get(strings.ToLower(scopeID), func() (all []*armauthorization.Permission, err error) {
 		for target, version := scopeID+"/providers/Microsoft.Authorization/permissions", "2022-04-01"; target != ""; version = "" {
 			var page armauthorization.PermissionGetResult
 			if err := a.read(ctx, target, version, &page); err != nil {

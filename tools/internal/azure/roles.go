@@ -112,7 +112,7 @@ func assignmentName(scopeID, principalID, roleID string) string {
 
 // assignmentsAt lists those made at exactly that scope, once in a run.
 func (a *Account) assignmentsAt(ctx context.Context, scopeID string) ([]*armauthorization.RoleAssignment, error) {
-	return a.assignments.get(strings.ToLower(scopeID), func() ([]*armauthorization.RoleAssignment, error) {
+	return a.assignments.Get(strings.ToLower(scopeID), func() ([]*armauthorization.RoleAssignment, error) {
 		pager := a.authorization.NewRoleAssignmentsClient().NewListForScopePager(strings.TrimPrefix(scopeID, "/"),
 			&armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: new("atScope()")})
 		all, err := access.All(ctx, pager, func(page armauthorization.RoleAssignmentsClientListForScopeResponse) []*armauthorization.RoleAssignment {

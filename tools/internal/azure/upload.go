@@ -77,7 +77,7 @@ func PutBlob(ctx context.Context, client *blockblob.Client, content []byte, etag
 }
 
 func (s *issuerStore) accountKey(ctx context.Context) (*blob.SharedKeyCredential, error) {
-	return s.cloud.accountKeys.get(s.account.name, func() (*blob.SharedKeyCredential, error) {
+	return s.cloud.accountKeys.Get(s.account.name, func() (*blob.SharedKeyCredential, error) {
 		reply, err := s.cloud.storage.NewAccountsClient().ListKeys(ctx, s.account.in.name, s.account.name, nil)
 		if err != nil {
 			return nil, err
