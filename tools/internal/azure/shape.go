@@ -27,15 +27,19 @@ type Infra struct {
 	WorkloadIdentities *hyperv1.AzureWorkloadIdentities `json:"workloadIdentities,omitempty"`
 }
 
-func (c *Cloud) infra() Infra {
+func (c *Cloud) workloadIdentities() *hyperv1.AzureWorkloadIdentities {
 	identities := &hyperv1.AzureWorkloadIdentities{}
 	for _, i := range c.members {
 		i.slot(identities).ClientID = hyperv1.AzureClientID(i.clientID())
 	}
+	return identities
+}
+
+func (c *Cloud) infra() Infra {
 	return Infra{
 		BaseDomain: settings.ParentDNSZone.Of(c.Settings), PublicZoneID: cmp.Or(value(value(c.publicZone).ID), shell.Var("PUBLIC_ZONE_ID")),
 		PrivateZoneID: c.privateZoneID(), Location: c.location, ResourceGroup: c.managed.name, InfraID: c.infraID,
-		VNetID: c.net.vnet.id, SubnetID: c.net.subnetID(), SecurityGroupID: c.net.nsg.id, WorkloadIdentities: identities,
+		VNetID: c.net.vnet.id, SubnetID: c.net.subnetID(), SecurityGroupID: c.net.nsg.id, WorkloadIdentities: c.workloadIdentities(),
 	}
 }
 
@@ -57,7 +61,7 @@ func (c *Cloud) outputSteps(identities, infra []*graph.Step) []*graph.Step {
 		return step
 	}
 	return []*graph.Step{
-		file("workload-identities.json", PhaseIdentities, graph.Names(identities), func() any { return c.infra().WorkloadIdentities }),
+		file("workload-identities.json", PhaseIdentities, graph.Names(identities), func() any { return c.workloadIdentities() }),
 		file("infra.json", PhaseInfra, append(graph.Names(infra), graph.Names(identities)...), func() any { return c.infra() }),
 	}
 }
