@@ -176,7 +176,12 @@ func (c *Cloud) newVNet(group, name string, own ownership) *resource[armnetwork.
 		return nil
 	}
 	r.delete = func(ctx context.Context) error {
-		if err := c.onlyOurSubnet(value(r.live.Properties)); err != nil {
+		// Read at the last moment: deleting the cluster can take many minutes, and a network takes its subnets and peerings along.
+		live, err := r.get(ctx)
+		if err != nil {
+			return err
+		}
+		if err := c.onlyOurSubnet(value(live.Properties)); err != nil {
 			return err
 		}
 		return finish(ctx, func() (*runtime.Poller[armnetwork.VirtualNetworksClientDeleteResponse], error) {
