@@ -108,11 +108,11 @@ func (s *storageAccount) usable(ctx context.Context, state *graph.State) error {
 		return err
 	}
 	// A concurrent run may have taken it for us.
-	if _, err := s.get(ctx); access.NotFound(err) {
+	if _, err = s.get(ctx); access.NotFound(err) {
 		state.Conflict = fault.New("the storage account name %s is taken, and not in group %s: %s", s.name, s.in.name, value(reply.Message)).
 			Fix("Set OIDC_STORAGE_ACCOUNT_NAME to a free name, or PERSISTENT_RG_NAME to the group that holds it.")
 	}
-	return nil
+	return access.IgnoreNotFound(err)
 }
 
 func (s *storageAccount) createOrUpdate(ctx context.Context, mended armstorage.Account) (armstorage.Account, error) {
