@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,7 +11,6 @@ import (
 
 	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/report"
 )
 
@@ -62,7 +59,7 @@ func (c *Cloud) Guard(ctx context.Context) error {
 }
 
 func (r *resource[T]) readTags(ctx context.Context) (tags, error) {
-	live, err := r.get(ctx)
+	live, err := r.getFirst(ctx)
 	return r.envelope(live).tags, access.IgnoreNotFound(err)
 }
 
@@ -96,28 +93,4 @@ func (c *Cloud) noMachines(ctx context.Context) error {
 	}
 	return fault.New("%s still holds %s (%s), so a cluster may be running there", c.managed.title, report.Count(len(machines), "virtual machine"), value(machines[0].Name)).
 		Fix("Check that the kubeconfig is for the management cluster that hosts it. FORCE=1 deletes the machines too.")
-}
-
-// Inventory implements platform.Cloud.
-func (c *Cloud) Inventory(ctx context.Context) ([]platform.Resource, error) {
-	var all []platform.Resource
-	for _, g := range append(slices.Collect(maps.Values(c.ownGroups)), c.persistent) {
-		held, err := c.contents(ctx, g.name)
-		if err != nil {
-			return all, access.Describe(err)
-		}
-		for _, r := range held {
-			// Other clusters' resources in the persistent group are not this case's business.
-			if other := tags(r.Tags).get(tagInfraID); g == c.persistent && other != c.infraID && tags(r.Tags).get(tagShared) == "" {
-				continue
-			}
-			item := platform.Resource{ID: value(r.ID), Type: value(r.Type), Tags: map[string]string{}}
-			for name, text := range r.Tags {
-				item.Tags[name] = value(text)
-			}
-			all = append(all, item)
-		}
-	}
-	slices.SortFunc(all, func(a, b platform.Resource) int { return strings.Compare(a.ID, b.ID) })
-	return all, nil
 }

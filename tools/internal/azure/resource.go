@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -51,6 +52,9 @@ type resource[T any] struct {
 	// live is nil while the resource does not exist.
 	live  *T
 	state graph.State
+	// first is the read that the survey shares with Guard, which runs beside it.
+	first  memo.Value[T]
+	looked bool
 }
 
 func (r *resource[T]) step(name string, needs ...string) *graph.Step {
@@ -65,12 +69,20 @@ func (r *resource[T]) step(name string, needs ...string) *graph.Step {
 
 func (r *resource[T]) ours() bool { return r.live == nil || !r.state.Foreign }
 
+func (r *resource[T]) getFirst(ctx context.Context) (T, error) {
+	return r.first.Get(func() (T, error) { return r.get(ctx) })
+}
+
 func (r *resource[T]) refresh(ctx context.Context) error {
-	r.live = nil
+	get := r.get
+	if !r.looked {
+		get = r.getFirst
+	}
+	r.live, r.looked = nil, true
 	if r.in != nil && r.in.live == nil {
 		return nil
 	}
-	live, err := r.get(ctx)
+	live, err := get(ctx)
 	if err == nil {
 		r.live = &live
 	}
