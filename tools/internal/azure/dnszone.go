@@ -118,8 +118,8 @@ func (d *externalDNS) zoneStep() *graph.Step {
 		all[name] = &text
 	}
 	all[tagExternalDNS] = &d.Management
-	az := func(verb string, args ...string) []string {
-		return []string{shell.Cmd(append([]string{"az", "network", "dns", "zone", verb, "--subscription", d.account.SubscriptionID, "--resource-group", d.place.group, "--name", d.Name}, args...)...)}
+	args := func(verb, flag string) []string {
+		return []string{"network", "dns", "zone", verb, "--subscription", d.account.SubscriptionID, "--resource-group", d.place.group, "--name", d.Name, flag}
 	}
 	return &graph.Step{
 		Name: dnsZoneStep, Title: "public DNS zone " + d.Name,
@@ -148,10 +148,8 @@ func (d *externalDNS) zoneStep() *graph.Step {
 			})
 			return d.account.nameLocks(ctx, access.IgnoreNotFound(err), d.zoneID(d.place))
 		},
-		Explain: func() []string {
-			return az("create", slices.Concat([]string{"--if-none-match", "--tags"}, all.words(), []string{"--output", "none"})...)
-		},
-		ExplainRemove: func() []string { return az("delete", "--yes") },
+		Explain:       func() []string { return azWithTags(d.zoneID(d.place), all, args("create", "--if-none-match")...) },
+		ExplainRemove: func() []string { return []string{shell.Cmd(append([]string{"az"}, args("delete", "--yes")...)...)} },
 	}
 }
 

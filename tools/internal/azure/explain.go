@@ -21,7 +21,12 @@ func (r *resource[T]) az(args ...string) []string {
 	if !r.ours() || r.own == brought {
 		return nil
 	}
-	plain, awkward := r.cloud.tagsFor(r.own), tags{}
+	return azWithTags(r.id, r.cloud.tagsFor(r.own), args...)
+}
+
+// azWithTags gives the az command that creates the resource id, and one more if some tags need it.
+func azWithTags(id string, all tags, args ...string) []string {
+	plain, awkward := maps.Clone(all), tags{}
 	maps.DeleteFunc(plain, func(name string, text *string) bool {
 		if !plainTag.MatchString(name+"="+*text) || *text == "null" {
 			awkward[name] = text
@@ -34,6 +39,6 @@ func (r *resource[T]) az(args ...string) []string {
 	}
 	body := must(json.Marshal(armresources.TagsPatchResource{Operation: new(armresources.TagsPatchOperationMerge), Properties: &armresources.Tags{Tags: awkward}}))
 	return append(commands, shell.Comment("--tags would misread these."),
-		shell.Cmd("az", "rest", "--method", "patch", "--url", r.id+"/providers/Microsoft.Resources/tags/default?api-version=2021-04-01",
+		shell.Cmd("az", "rest", "--method", "patch", "--url", id+"/providers/Microsoft.Resources/tags/default?api-version=2021-04-01",
 			"--body", strings.ReplaceAll(string(body), "=@", `=\u0040`), "--output", "none"))
 }
