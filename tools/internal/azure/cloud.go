@@ -97,6 +97,13 @@ func (c *Cloud) Issuer() *issuer.Issuer { return c.issuer }
 // issuerURL stands in for one that is not known yet.
 func (c *Cloud) issuerURL() string { return cmp.Or(c.issuer.URL(), shell.Var("ISSUER")) }
 
+func described(steps ...*graph.Step) []*graph.Step {
+	for _, step := range steps {
+		describeErrors(step)
+	}
+	return steps
+}
+
 // describeErrors puts the SDK's errors into words, in one place for all steps.
 func describeErrors(step *graph.Step) {
 	look, apply, remove, before := step.Look, step.Apply, step.Remove, step.BeforeRemove

@@ -134,7 +134,11 @@ func (s *issuerStore) id() string {
 	return s.account.id + "/blobServices/default/containers/" + s.container
 }
 
-// Metadata names cannot hold hyphens.
+// metadataTags reads a container's metadata, whose names cannot hold hyphens, as tags.
+func metadataTags(container *armstorage.ContainerProperties) tags {
+	return renamed(value(container).Metadata, "_", "-")
+}
+
 func renamed(t tags, old, replacement string) tags {
 	changed := tags{}
 	for name, text := range t {
@@ -161,7 +165,7 @@ func (s *issuerStore) look(ctx context.Context) (state graph.State, err error) {
 		}
 	}
 	if s.live != nil {
-		state = c.judge(title, exclusive, renamed(s.live.Metadata, "_", "-"), c.marks(exclusive))
+		state = c.judge(title, exclusive, metadataTags(s.live), c.marks(exclusive))
 		if level := value(s.live.PublicAccess); level != armstorage.PublicAccessBlob && level != armstorage.PublicAccessContainer {
 			state.Diffs = append(state.Diffs, graph.Compare("publicAccess", armstorage.PublicAccessBlob, level)...)
 			if state.Foreign {
@@ -194,10 +198,10 @@ func (s *issuerStore) apply(ctx context.Context, seen graph.State) error {
 func (s *issuerStore) remove(ctx context.Context) error {
 	c := s.cloud
 	uploaders, err := c.marked(ctx, s.id())
-	for _, id := range uploaders {
-		err = errors.Join(err, c.unassign(ctx, id))
-	}
 	if err != nil {
+		return err
+	}
+	if err := c.unassign(ctx, uploaders...); err != nil {
 		return err
 	}
 	_, err = c.storage.NewBlobContainersClient().Delete(ctx, s.account.in.name, s.account.name, s.container, nil)
@@ -210,7 +214,7 @@ func (s *issuerStore) where() []string {
 
 func (s *issuerStore) explain() []string {
 	address := shell.Assign("ISSUER", shell.Var("BLOB_ENDPOINT")+s.container)
-	if s.live != nil && !s.cloud.owns(exclusive, renamed(s.live.Metadata, "_", "-")) {
+	if s.live != nil && !s.cloud.owns(exclusive, metadataTags(s.live)) {
 		return []string{address}
 	}
 	return []string{

@@ -124,12 +124,6 @@ func (d *externalDNS) principalStep() *graph.Step {
 func (d *externalDNS) roleStep(name, title, roleID string, scopeID func() string) *graph.Step {
 	description := strings.Join(d.applicationTags(), " ")
 	var held, dangling []string
-	unassign := func(ctx context.Context, ids []string) (err error) {
-		for i := 0; i < len(ids) && err == nil; i++ {
-			err = d.account.unassign(ctx, ids[i])
-		}
-		return err
-	}
 	return &graph.Step{
 		Name: "dns/role/" + name, Title: title, Needs: []string{dnsZoneStep, dnsPrincipalStep},
 		Look: func(ctx context.Context) (graph.State, error) {
@@ -154,16 +148,10 @@ func (d *externalDNS) roleStep(name, title, roleID string, scopeID func() string
 			}); err != nil {
 				return err
 			}
-			return unassign(ctx, dangling)
+			return d.account.unassign(ctx, dangling...)
 		},
-		Remove: func(ctx context.Context) error { return unassign(ctx, slices.Concat(held, dangling)) },
-		Explain: func() []string {
-			return []string{shell.Cmd("az", "role", "assignment", "create", "--role", roleID,
-				"--assignee-object-id", shell.Var("DNS_PRINCIPAL_ID"), "--assignee-principal-type", "ServicePrincipal",
-				"--scope", scopeID(), "--description", description, "--output", "none")}
-		},
-		ExplainRemove: func() []string {
-			return []string{shell.Cmd(slices.Concat([]string{"az", "role", "assignment", "delete", "--ids"}, held, dangling)...)}
-		},
+		Remove:        func(ctx context.Context) error { return d.account.unassign(ctx, slices.Concat(held, dangling)...) },
+		Explain:       func() []string { return explainAssign(scopeID(), roleID, "DNS_PRINCIPAL_ID", description) },
+		ExplainRemove: func() []string { return explainUnassign(slices.Concat(held, dangling)...) },
 	}
 }

@@ -62,15 +62,20 @@ func (d *externalDNS) DeleteRecord(ctx context.Context, record platform.DNSRecor
 }
 
 func (d *externalDNS) deleteRecord(ctx context.Context, group, zone string, record platform.DNSRecord) error {
-	client, name, kind := d.account.dns.NewRecordSetsClient(), relativeName(record.Name, zone), armdns.RecordType(record.Type)
-	_, err := client.Delete(ctx, group, zone, name, kind, &armdns.RecordSetsClientDeleteOptions{IfMatch: &record.Version})
+	return d.account.deleteRecordSet(ctx, group, zone, relativeName(record.Name, zone), armdns.RecordType(record.Type), &record.Version)
+}
+
+// deleteRecordSet succeeds if the record set is gone already, and fails if it has changed.
+func (a *Account) deleteRecordSet(ctx context.Context, group, zone, name string, kind armdns.RecordType, etag *string) error {
+	client := a.dns.NewRecordSetsClient()
+	_, err := client.Delete(ctx, group, zone, name, kind, &armdns.RecordSetsClientDeleteOptions{IfMatch: etag})
 	if access.HasStatus(err, http.StatusPreconditionFailed) {
 		// Azure says this of a record that is gone, too.
 		if _, lookErr := client.Get(ctx, group, zone, name, kind, nil); access.NotFound(lookErr) {
 			return nil
 		}
 	}
-	return access.Describe(d.account.nameLocks(ctx, access.IgnoreNotFound(err), d.account.groupID(group)))
+	return access.Describe(a.nameLocks(ctx, access.IgnoreNotFound(err), a.groupID(group)))
 }
 
 func (d *externalDNS) ExplainDelete(record platform.DNSRecord) string {

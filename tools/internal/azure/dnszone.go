@@ -105,13 +105,6 @@ func (d *externalDNS) ZoneSteps() []*graph.Step {
 	return described(d.zoneStep(), (&delegation{externalDNS: d}).step())
 }
 
-func described(steps ...*graph.Step) []*graph.Step {
-	for _, step := range steps {
-		describeErrors(step)
-	}
-	return steps
-}
-
 func (d *externalDNS) zoneStep() *graph.Step {
 	client, all := d.account.dns.NewZonesClient(), tags{}
 	for name, text := range settings.Tags.Of(d.Settings) {

@@ -19,9 +19,7 @@ import (
 	"hcpkit/tools/internal/shell"
 )
 
-const (
-	typeDisk = "Microsoft.Compute/disks"
-)
+const typeDisk = "Microsoft.Compute/disks"
 
 type group struct {
 	resource[armresources.ResourceGroup]

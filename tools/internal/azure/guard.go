@@ -32,7 +32,7 @@ func (c *Cloud) Guard(ctx context.Context) error {
 	if c.store != nil {
 		readers = append(readers, func(ctx context.Context) (tags, error) {
 			live, err := c.store.get(ctx)
-			return renamed(value(live).Metadata, "_", "-"), err
+			return metadataTags(live), err
 		})
 	}
 	found, faults := make([]tags, len(readers)), make([]error, len(readers))

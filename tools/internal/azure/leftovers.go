@@ -2,8 +2,6 @@ package azure
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -19,11 +17,7 @@ import (
 
 // Leftovers implements platform.Cloud.
 func (c *Cloud) Leftovers() []*graph.Step {
-	steps := []*graph.Step{c.appsRecordStep(), c.danglingRolesStep()}
-	for _, step := range steps {
-		describeErrors(step)
-	}
-	return steps
+	return described(c.appsRecordStep(), c.danglingRolesStep())
 }
 
 // appsRecordStep removes the cluster's public wildcard record. Left pointing at
@@ -59,14 +53,7 @@ func (c *Cloud) appsRecordStep() *graph.Step {
 			if !ours {
 				return graph.Kept("it does not point at this cluster")
 			}
-			_, err = client.Delete(ctx, c.dnsGroup(), zone, name, armdns.RecordTypeA, &armdns.RecordSetsClientDeleteOptions{IfMatch: record.Etag})
-			if access.HasStatus(err, http.StatusPreconditionFailed) {
-				// A repeated request says this too, once the first has taken effect.
-				if record, _, lookErr := find(ctx); record.ID == nil {
-					return lookErr
-				}
-			}
-			return c.nameLocks(ctx, err, value(c.publicZone.ID))
+			return c.deleteRecordSet(ctx, c.dnsGroup(), zone, name, armdns.RecordTypeA, record.Etag)
 		},
 		ExplainRemove: func() []string {
 			return []string{shell.Cmd("az", "network", "dns", "record-set", "a", "delete", "--resource-group", c.dnsGroup(), "--zone-name", zone, "--name", name, "--yes")}
@@ -122,16 +109,11 @@ func (c *Cloud) danglingRolesStep() *graph.Step {
 					}
 				}
 			}
+			slices.Sort(dangling)
+			dangling = slices.Compact(dangling) // One group may serve several purposes.
 			return graph.State{Exists: len(dangling) > 0}, nil
 		},
-		Remove: func(ctx context.Context) (err error) {
-			for _, id := range dangling {
-				err = errors.Join(err, access.Describe(c.unassign(ctx, id)))
-			}
-			return err
-		},
-		ExplainRemove: func() []string {
-			return []string{shell.Cmd(append([]string{"az", "role", "assignment", "delete", "--ids"}, dangling...)...)}
-		},
+		Remove:        func(ctx context.Context) error { return c.unassign(ctx, dangling...) },
+		ExplainRemove: func() []string { return explainUnassign(dangling...) },
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/azure/access"
@@ -96,15 +95,12 @@ func (a *Account) everythingMade(ctx context.Context) ([]orphan, error) {
 		if !strings.EqualFold(value(r.Type), "Microsoft.Storage/storageAccounts") || tags(r.Tags).get(tagShared) == "" {
 			continue
 		}
-		containers, err := access.All(ctx, a.storage.NewBlobContainersClient().NewListPager(groupIn(value(r.ID)), value(r.Name), nil),
-			func(page armstorage.BlobContainersClientListResponse) []*armstorage.ListContainerItem {
-				return page.Value
-			})
+		containers, err := a.containers(ctx, groupIn(value(r.ID)), value(r.Name))
 		if access.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		for _, container := range containers {
-			add(container.ID, renamed(value(container.Properties).Metadata, "_", "-"))
+			add(container.ID, metadataTags(container.Properties))
 		}
 	}
 	slices.SortFunc(made, func(a, b orphan) int {

@@ -2,6 +2,7 @@ package azure
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func (c *Cloud) roleSteps() []*graph.Step {
 				Name: "azure/role/" + i.name + "/" + string(s), Title: "role of " + i.name + " on " + name, Needs: []string{i.stepName, need},
 				Look: g.look, Apply: g.apply, Explain: g.explain,
 				Remove:        func(ctx context.Context) error { return c.unassign(ctx, g.liveID) },
-				ExplainRemove: func() []string { return []string{shell.Cmd("az", "role", "assignment", "delete", "--ids", g.liveID)} },
+				ExplainRemove: func() []string { return explainUnassign(g.liveID) },
 			})
 		}
 	}
@@ -96,9 +97,7 @@ func (g *grant) apply(ctx context.Context, _ graph.State) (err error) {
 
 func (g *grant) explain() []string {
 	i := g.identity
-	return []string{shell.Cmd("az", "role", "assignment", "create", "--role", i.roleID,
-		"--assignee-object-id", shell.Var(i.variable("PRINCIPAL_ID")), "--assignee-principal-type", "ServicePrincipal",
-		"--scope", g.scopeID(), "--description", i.cloud.assignmentMark(), "--output", "none")}
+	return explainAssign(g.scopeID(), i.roleID, i.variable("PRINCIPAL_ID"), i.cloud.assignmentMark())
 }
 
 // assignmentMark is the description that marks a cluster's assignments, which take no tags.
@@ -136,9 +135,25 @@ func (a *Account) assign(ctx context.Context, scopeID, roleID string, to armauth
 	return scopeID + "/providers/Microsoft.Authorization/roleAssignments/" + name, nil
 }
 
-func (a *Account) unassign(ctx context.Context, id string) error {
-	_, err := a.authorization.NewRoleAssignmentsClient().DeleteByID(ctx, strings.TrimPrefix(id, "/"), nil)
-	return a.nameLocks(ctx, access.IgnoreNotFound(err), id)
+// unassign tries every assignment, whatever becomes of the others.
+func (a *Account) unassign(ctx context.Context, ids ...string) error {
+	var faults []error
+	for _, id := range ids {
+		_, err := a.authorization.NewRoleAssignmentsClient().DeleteByID(ctx, strings.TrimPrefix(id, "/"), nil)
+		faults = append(faults, access.Describe(a.nameLocks(ctx, access.IgnoreNotFound(err), id)))
+	}
+	return errors.Join(faults...)
+}
+
+// explainAssign takes the name of the shell variable that holds the principal's ID.
+func explainAssign(scopeID, roleID, principalVariable, description string) []string {
+	return []string{shell.Cmd("az", "role", "assignment", "create", "--role", roleID,
+		"--assignee-object-id", shell.Var(principalVariable), "--assignee-principal-type", "ServicePrincipal",
+		"--scope", scopeID, "--description", description, "--output", "none")}
+}
+
+func explainUnassign(ids ...string) []string {
+	return []string{shell.Cmd(append([]string{"az", "role", "assignment", "delete", "--ids"}, ids...)...)}
 }
 
 // marked lists the IDs of the assignments at a scope that bear this cluster's mark, less those of the given principals.

@@ -144,11 +144,15 @@ func (s *storageAccount) createOrUpdate(ctx context.Context, mended armstorage.A
 	return reply.Account, err
 }
 
-func (s *storageAccount) deleteIfEmpty(ctx context.Context) error {
-	containers, err := access.All(ctx, s.cloud.storage.NewBlobContainersClient().NewListPager(s.in.name, s.name, nil),
+func (a *Account) containers(ctx context.Context, group, account string) ([]*armstorage.ListContainerItem, error) {
+	return access.All(ctx, a.storage.NewBlobContainersClient().NewListPager(group, account, nil),
 		func(page armstorage.BlobContainersClientListResponse) []*armstorage.ListContainerItem {
 			return page.Value
 		})
+}
+
+func (s *storageAccount) deleteIfEmpty(ctx context.Context) error {
+	containers, err := s.cloud.containers(ctx, s.in.name, s.name)
 	if err != nil {
 		return err
 	}
