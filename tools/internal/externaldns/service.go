@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -172,7 +171,6 @@ func (s *Service) checkHostNames(ctx context.Context, c *platform.Cluster) (stri
 			Fix("Choose a domain outside that zone, or another CLUSTER_NAME.")
 	}
 	records, err := s.cloud.Records(ctx)
-	faults := []error{err}
 	for _, host := range hostsOf(c, s.domain) {
 		// Its owner record has the longest name.
 		if label, _, _ := strings.Cut(ownerRecordNames(host, "CNAME")[0], "."); len(label) > 63 {
@@ -180,14 +178,11 @@ func (s *Service) checkHostNames(ctx context.Context, c *platform.Cluster) (stri
 				Fix("Shorten PREFIX or CLUSTER_NAME.")
 		}
 		if _, others := claimOf(s.ownerID, c).split(records, host); len(others) > 0 {
-			faults = append(faults, fault.New("the zone already has %s, which is not this cluster's, and external-dns would never replace it", describe(others[0])).
-				Fix("Choose another CLUSTER_NAME, or delete that record if nothing uses it."))
+			return "", fault.New("the zone already has %s, which is not this cluster's, and external-dns would never replace it", describe(others[0])).
+				Fix("Choose another CLUSTER_NAME, or delete that record if nothing uses it.")
 		}
 	}
-	if i := slices.IndexFunc(faults, func(err error) bool { return err != nil }); i >= 0 {
-		return "", faults[i]
-	}
-	return "the cluster's host names in " + s.domain + " are free", nil
+	return "the cluster's host names in " + s.domain + " are free", err
 }
 
 // Unsupported is the fault of a platform without External DNS, or nil.

@@ -70,16 +70,16 @@ func (s *Service) verifyChecks(session *cli.Session) []check.Check {
 		}
 		return "the zone " + s.domain + " exists, and so does its delegation if the parent zone is in this account", nil
 	})
-	checks := []check.Check{
+	afterZone := func(c check.Check) check.Check {
+		c.Needs = append(c.Needs, zone.Name)
+		return c
+	}
+	return []check.Check{
 		s.check("dns/deployment", "", func(ctx context.Context) (string, error) { return s.verifyDeployment(ctx, repair) }),
 		zone, s.ExpiryCheck(session),
-		s.check(credentialsStep, "", func(ctx context.Context) (string, error) { return s.verifyCredentials(ctx, session) }),
-		s.check("dns/records", "", s.verifyRecords),
+		afterZone(s.check(credentialsStep, "", func(ctx context.Context) (string, error) { return s.verifyCredentials(ctx, session) })),
+		afterZone(s.check("dns/records", "", s.verifyRecords)),
 	}
-	for i := 3; i < len(checks); i++ {
-		checks[i].Needs = append(checks[i].Needs, zone.Name)
-	}
-	return checks
 }
 
 func (s *Service) verifyDeployment(ctx context.Context, repair string) (string, error) {

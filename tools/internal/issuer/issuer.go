@@ -157,9 +157,11 @@ func (i *Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []
 }
 
 func (i *Issuer) put(ctx context.Context, path string, document any, etag string) error {
-	content, err := json.MarshalIndent(document, "", "  ")
+	content, err := encode(document)
 	if err != nil {
 		return err
 	}
 	return i.Put(ctx, path, content, etag)
 }
+
+func encode(document any) ([]byte, error) { return json.MarshalIndent(document, "", "  ") }

@@ -3,7 +3,6 @@ package issuer
 import (
 	"context"
 	"crypto/rsa"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -119,12 +118,14 @@ func keySet(key *rsa.PublicKey) jose.JSONWebKeySet {
 }
 
 func (s *publishing) handOver(key *rsa.PublicKey) error {
-	local := Issuer{Put: func(_ context.Context, path string, content []byte, _ string) error {
-		return files.Write(filepath.Join(s.dir, path), content)
-	}}
-	ctx := context.Background()
-	if err := errors.Join(local.put(ctx, DiscoveryPath, discoveryFor(s.URL()), ""), local.put(ctx, KeySetPath, keySet(key), "")); err != nil {
-		return err
+	for path, document := range map[string]any{DiscoveryPath: discoveryFor(s.URL()), KeySetPath: keySet(key)} {
+		content, err := encode(document)
+		if err != nil {
+			return err
+		}
+		if err := files.Write(filepath.Join(s.dir, path), content); err != nil {
+			return err
+		}
 	}
 	return fault.New("the issuer %s, which you host, does not serve this cluster's documents yet", s.URL()).
 		Fix("Publish %s and %s from %s under that address, and run the task again.", DiscoveryPath, KeySetPath, files.Display(s.dir))
@@ -136,7 +137,7 @@ func (s *publishing) explain() []string {
 	if url == "" {
 		url = shell.Var("ISSUER")
 	}
-	discovery, _ := json.MarshalIndent(discoveryFor(url), "", "  ") // Strings always encode.
+	discovery, _ := encode(discoveryFor(url)) // Strings always encode.
 	derive, jwk := ExplainKey(s.pair.PrivatePath)
 	commands := []string{shell.Cmd("mkdir", "-p", filepath.Join(s.dir, filepath.Dir(DiscoveryPath)), filepath.Join(s.dir, filepath.Dir(KeySetPath)))}
 	commands = append(append(commands, derive...),

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -84,7 +83,7 @@ func ParsePullSecret(content []byte) (*PullSecret, error) {
 // Matches reports whether content holds the same credentials, however it is laid out.
 func (p *PullSecret) Matches(content []byte) bool {
 	other, err := ParsePullSecret(content)
-	return err == nil && reflect.DeepEqual(p.entries, other.entries)
+	return err == nil && maps.Equal(p.entries, other.entries)
 }
 
 // credentialsFor finds the most specific entry, as container runtimes do.
