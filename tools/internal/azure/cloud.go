@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 
@@ -41,7 +42,7 @@ type Cloud struct {
 	members             []*identity
 	net                 network
 	// publicZone is nil until it has been found.
-	publicZone *armdns.Zone
+	publicZone atomic.Pointer[armdns.Zone]
 
 	steps []*graph.Step
 	ready []string

@@ -36,7 +36,7 @@ func (i *identity) variable(what string) string {
 }
 
 func (i *identity) properties() armmsi.UserAssignedIdentityProperties {
-	return value(value(i.live).Properties)
+	return value(i.seen().Properties)
 }
 
 func (i *identity) clientID() string {

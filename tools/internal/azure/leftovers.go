@@ -38,7 +38,7 @@ func (c *Cloud) appsRecordStep() *graph.Step {
 	return &graph.Step{
 		Name: "azure" + platform.AppsRecord, Title: "DNS record " + name + "." + zone, Needs: []string{publicZoneStep, c.managed.step.Name},
 		Look: func(ctx context.Context) (graph.State, error) {
-			if c.publicZone == nil {
+			if c.publicZone.Load() == nil {
 				return graph.State{}, nil
 			}
 			record, ours, err := find(ctx)

@@ -39,7 +39,7 @@ func groupIn(id string) string {
 }
 
 // dnsGroup is empty until the public zone has been found.
-func (c *Cloud) dnsGroup() string { return groupIn(value(value(c.publicZone).ID)) }
+func (c *Cloud) dnsGroup() string { return groupIn(value(value(c.publicZone.Load()).ID)) }
 
 // publicZoneStep only looks: the zone is the user's.
 func (c *Cloud) publicZoneStep() *graph.Step {
@@ -66,7 +66,7 @@ func (c *Cloud) publicZoneStep() *graph.Step {
 		case 0:
 			return graph.State{Conflict: c.noZone(name, others)}, nil
 		case 1:
-			c.publicZone = matches[0]
+			c.publicZone.Store(matches[0])
 			return graph.State{Exists: true, Foreign: true, Conflict: c.managedGroupClash()}, nil
 		}
 		return graph.State{}, fault.New("PARENT_DNS_ZONE: there is a zone of that name in each of the groups %s", strings.Join(groups, ", ")).

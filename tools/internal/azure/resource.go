@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -49,9 +50,10 @@ type resource[T any] struct {
 	// inspect, if set, adds to the state what mend cannot repair. It also runs for a missing resource.
 	inspect func(context.Context, *graph.State) error
 
-	// live is nil while the resource does not exist.
-	live  *T
-	state graph.State
+	// live is nil while the resource does not exist. A step that does not need this one reads it through seen.
+	live   *T
+	liveMu sync.Mutex
+	state  graph.State
 	// first is the read that the survey shares with Guard, which runs beside it.
 	first  memo.Value[T]
 	looked bool
@@ -69,6 +71,19 @@ func (r *resource[T]) step(name string, needs ...string) *graph.Step {
 
 func (r *resource[T]) ours() bool { return r.live == nil || !r.state.Foreign }
 
+// seen is the resource as last read or written, or empty.
+func (r *resource[T]) seen() T {
+	r.liveMu.Lock()
+	defer r.liveMu.Unlock()
+	return value(r.live)
+}
+
+func (r *resource[T]) setLive(live *T) {
+	r.liveMu.Lock()
+	defer r.liveMu.Unlock()
+	r.live = live
+}
+
 func (r *resource[T]) getFirst(ctx context.Context) (T, error) {
 	return r.first.Get(func() (T, error) { return r.get(ctx) })
 }
@@ -78,13 +93,14 @@ func (r *resource[T]) refresh(ctx context.Context) error {
 	if !r.looked {
 		get = r.getFirst
 	}
-	r.live, r.looked = nil, true
+	r.looked = true
+	r.setLive(nil)
 	if r.in != nil && r.in.live == nil {
 		return nil
 	}
 	live, err := get(ctx)
 	if err == nil {
-		r.live = &live
+		r.setLive(&live)
 	}
 	return access.IgnoreNotFound(err)
 }
@@ -184,7 +200,7 @@ func (r *resource[T]) apply(ctx context.Context, seen graph.State) error {
 func (r *resource[T]) write(ctx context.Context, content T) error {
 	written, err := r.put(ctx, content)
 	if err == nil {
-		r.live = &written
+		r.setLive(&written)
 	}
 	return err
 }

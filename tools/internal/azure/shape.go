@@ -37,7 +37,7 @@ func (c *Cloud) workloadIdentities() *hyperv1.AzureWorkloadIdentities {
 
 func (c *Cloud) infra() Infra {
 	return Infra{
-		BaseDomain: settings.ParentDNSZone.Of(c.Settings), PublicZoneID: cmp.Or(value(value(c.publicZone).ID), shell.Var("PUBLIC_ZONE_ID")),
+		BaseDomain: settings.ParentDNSZone.Of(c.Settings), PublicZoneID: cmp.Or(value(value(c.publicZone.Load()).ID), shell.Var("PUBLIC_ZONE_ID")),
 		PrivateZoneID: c.privateZoneID(), Location: c.location, ResourceGroup: c.managed.name, InfraID: c.infraID,
 		VNetID: c.net.vnet.id, SubnetID: c.net.subnetID(), SecurityGroupID: c.net.nsg.id, WorkloadIdentities: c.workloadIdentities(),
 	}
@@ -66,7 +66,7 @@ func (c *Cloud) outputSteps(identities, infra []*graph.Step) []*graph.Step {
 	}
 }
 
-// Shape implements platform.Cloud.
+// Shape implements platform.Cloud. It may be called while steps run.
 func (c *Cloud) Shape(hc *hyperv1.HostedCluster, template *hyperv1.NodePool) []*hyperv1.NodePool {
 	return Target{c.infra(), c.SubscriptionID, c.TenantID, c.issuerURL()}.Shape(c.Settings, hc, template)
 }

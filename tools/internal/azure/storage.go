@@ -72,7 +72,7 @@ func (c *Cloud) storageAccountNamed(name string) *storageAccount {
 }
 
 func (s *storageAccount) properties() armstorage.AccountProperties {
-	return value(value(s.live).Properties)
+	return value(s.seen().Properties)
 }
 
 // blobEndpoint ends in a slash, and is empty while the account does not exist.
