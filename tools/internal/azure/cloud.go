@@ -43,6 +43,8 @@ type Cloud struct {
 	net                 network
 	// publicZone is nil until it has been found.
 	publicZone atomic.Pointer[armdns.Zone]
+	// identitiesStay marks a removal that leaves the identities, so that their credentials cannot go with them.
+	identitiesStay bool
 
 	steps []*graph.Step
 	ready []string

@@ -22,17 +22,27 @@ func Commands() []cli.Command {
 		lifecycle.ApplyPhases(p, "azure:infra", "azure:roles", PhaseInfra),
 		lifecycle.ApplyPhases(p, "azure:roles", "azure:verify", PhaseRoles),
 		lifecycle.ApplyPhases(p, "azure:all", "cluster:create"),
-		lifecycle.RemovePhases(p, "azure:delete-oidc", PhaseOIDC),
-		lifecycle.RemovePhases(p, "azure:delete-identities", PhaseIdentities),
-		lifecycle.RemovePhases(p, "azure:delete-federated-creds", PhaseCredentials),
-		lifecycle.RemovePhases(p, "azure:delete-infra", PhaseInfra),
-		lifecycle.RemovePhases(p, "azure:delete-roles", PhaseRoles),
+		removePhase("azure:delete-oidc", PhaseOIDC),
+		removePhase("azure:delete-identities", PhaseIdentities),
+		removePhase("azure:delete-federated-creds", PhaseCredentials),
+		removePhase("azure:delete-infra", PhaseInfra),
+		removePhase("azure:delete-roles", PhaseRoles),
 		lifecycle.RemovePhases(p, "azure:cleanup"),
 		lifecycle.Verify(p, "azure:verify"),
 		lifecycle.Command(p, "azure:list-identities", listIdentities),
 		lifecycle.Command(p, "azure:list-federated-creds", listCredentials),
 		{Name: "azure:orphans", Run: listOrphans},
 	}
+}
+
+// removePhase is a task that deletes one phase, with whatever needs it.
+func removePhase(name, phase string) cli.Command {
+	return lifecycle.Command(Platform, name, func(ctx context.Context, r *lifecycle.Run) error {
+		for _, m := range r.Members {
+			m.Cloud.(*Cloud).identitiesStay = phase != PhaseIdentities
+		}
+		return r.Session.Remove(ctx, r.Cleanup(phase))
+	})
 }
 
 // existingIdentities looks at the cluster's identities alone.

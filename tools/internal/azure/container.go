@@ -58,6 +58,10 @@ func (c *Cloud) issuerSteps(ctx context.Context) []*graph.Step {
 			return []string{shell.Cmd(slices.Concat([]string{"az", "storage", "container-rm", "delete"}, s.where(), []string{"--yes"})...)}
 		},
 	}
+	// Credentials that go with their identity must be gone first too: see urlNeeds.
+	for _, part := range components {
+		container.RemoveAfter = append(container.RemoveAfter, part.identityStep())
+	}
 	documents := c.issuer.Step(issuerStep, c.Keys, dir, containerStep)
 	return append([]*graph.Step{s.account.step}, graph.For(c.Name, PhaseOIDC, container, documents)...)
 }

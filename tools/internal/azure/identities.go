@@ -63,7 +63,7 @@ func (c *Cloud) identitySteps() (identities, credentials []*graph.Step) {
 
 func (c *Cloud) newIdentity(part component) *identity {
 	client, group, name := c.identities.NewUserAssignedIdentitiesClient(), c.persistent.name, c.Name+"-"+part.name
-	return &identity{component: part, azureName: name, stepName: "azure/identity/" + part.name, resource: resource[armmsi.Identity]{
+	return &identity{component: part, azureName: name, stepName: part.identityStep(), resource: resource[armmsi.Identity]{
 		cloud: c, title: "identity " + name, in: c.persistent,
 		id: c.persistent.id + "/providers/Microsoft.ManagedIdentity/userAssignedIdentities/" + name,
 		get: func(ctx context.Context) (armmsi.Identity, error) {
@@ -169,6 +169,8 @@ func (f *credential) look(ctx context.Context) (graph.State, error) {
 	}
 	f.live = all[at]
 	state := graph.State{Exists: true, Diffs: f.diffs(), Foreign: !f.identity.ours() && !strings.EqualFold(value(f.live.Name), f.name())}
+	// Azure deletes only two identities or credentials a second.
+	state.GoesWithParent = f.identity.ours() && !c.identitiesStay
 	switch {
 	case len(state.Diffs) == 0:
 	case state.Foreign:
