@@ -19,6 +19,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -261,4 +262,16 @@ status: {schedulerObservedGeneration: 2, conditions: [{type: Scheduled, status: 
 		_, pending := b.landings(objects[0], placementOf(given()))
 		require.Equal(t, want, pending)
 	}
+}
+
+func TestEachObjectHasAPolicyOfItsOwn(t *testing.T) {
+	policy := func(name string) string {
+		role := &unstructured.Unstructured{}
+		role.SetKind("Role")
+		role.SetName(name)
+		return policyFor(role, placement{}).GetName()
+	}
+	require.Equal(t, "a-b-role", policy("a-b"))
+	require.Regexp(t, `^a-b-role-[0-9a-f]{8}$`, policy("a:b"))
+	require.NotEqual(t, policy("a:b"), policy("A:b"))
 }

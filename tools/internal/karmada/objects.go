@@ -57,7 +57,7 @@ func survey(ctx context.Context, c *kube.Client, objects []client.Object, usable
 		case usable(have):
 			state.Exists = true
 		default:
-			state.Conflict = fault.New("%s exists at %s, and hcpkit did not create it for this member", kube.Title(want), c.Config.Host).
+			state.Conflict = fault.New("%s exists at %s, and hcpkit did not create it for this purpose", kube.Title(want), c.Config.Host).
 				Fix("If it is left from an earlier membership, remove it with `karmadactl unjoin` or `karmadactl unregister`, or delete it.")
 		}
 	}

@@ -3,6 +3,7 @@ package karmada
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -67,6 +68,9 @@ var notInNames = regexp.MustCompile(`[^a-z0-9.-]`)
 // policyFor gives each object a policy of its own, so that no file can take another's objects off the members.
 func policyFor(obj *unstructured.Unstructured, p placement) *unstructured.Unstructured {
 	name := notInNames.ReplaceAllString(strings.ToLower(obj.GetName()+"-"+obj.GetKind()), "-")
+	if notInNames.MatchString(obj.GetName()) { // Roles named a:b and a-b must not share a policy.
+		name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(obj.GetName())))
+	}
 	return manifest(policyKind, obj.GetNamespace(), name, &struct {
 		ResourceSelectors []resourceSelector `json:"resourceSelectors"`
 		Placement         placement          `json:"placement"`

@@ -68,7 +68,7 @@ func TestKilledAfterEveryWriteEndsLikeACleanRun(t *testing.T) {
 	}
 	t.Logf("write points: %v", points)
 	require.GreaterOrEqual(t, points["setup"], 4+7+12+15+11)
-	require.GreaterOrEqual(t, points["teardown"], 4+7+12+15+4)
+	require.GreaterOrEqual(t, points["teardown"], 4+7+15+4, "credentials go with their identities")
 }
 
 func TestAFifthOfAllRequestsFail(t *testing.T) {

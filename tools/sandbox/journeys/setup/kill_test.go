@@ -136,14 +136,18 @@ func TestKilledThroughTaskEndsLikeACleanRun(t *testing.T) {
 		require.Empty(t, secrets(t, box))
 		require.Equal(t, empty, box.Inventory(t))
 	})
-	for _, path := range []string{"storageAccounts/[^/]+$", "federatedIdentityCredentials/", "virtualNetworks/[^/]+$"} {
-		step(t, "Azure write "+path, func(t *testing.T) {
-			killAt(t, box, http.MethodPut, path, "setup")
+	for _, path := range []struct{ put, delete string }{
+		{"storageAccounts/[^/]+$", "storageAccounts/[^/]+$"},
+		{"federatedIdentityCredentials/", "userAssignedIdentities/[^/]+$"},
+		{"virtualNetworks/[^/]+$", "virtualNetworks/[^/]+$"},
+	} {
+		step(t, "Azure write "+path.put, func(t *testing.T) {
+			killAt(t, box, http.MethodPut, path.put, "setup")
 			box.Must(t, "setup")
 			require.Equal(t, clean, state(t))
 			require.Len(t, box.Inventory(t), len(built))
 			box.Must(t, "drift")
-			killAt(t, box, http.MethodDelete, path, "--yes", "teardown")
+			killAt(t, box, http.MethodDelete, path.delete, "--yes", "teardown")
 			box.Must(t, "--yes", "teardown")
 			require.Equal(t, empty, box.Inventory(t))
 		})
