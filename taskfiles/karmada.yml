@@ -41,4 +41,4 @@ tasks:
     desc: Start the sandbox with a control plane and three members, two Push and one Pull
     # The demo's tasks run without proxy settings, so their helpers are built before it.
     deps: [{task: ':build', for: [sandbox, prereq, azure, karmada], vars: {HELPER: '{{.ITEM}}'}}]
-    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: karmada-demo}}
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: 'karmada:demo'}}

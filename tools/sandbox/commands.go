@@ -28,7 +28,7 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	if err := checkOnly(ctx, s, own...); err != nil {
 		return daemon.Config{}, err
 	}
-	if s.Previewing() && s.Name != "status" {
+	if s.Previewing() && s.Name != "sandbox:status" {
 		return daemon.Config{}, fault.New("the sandbox's own tasks have no preview").Fix("Run it again without DRY_RUN and EXPLAIN.")
 	}
 	return daemon.Config{Lease: settings.SandboxLease.Of(v), Options: stage.Options{

@@ -17,12 +17,12 @@ import (
 func main() {
 	// All are standalone: the user's settings file describes real things, and is never read.
 	cli.Main(
-		cli.Command{Name: "up", Standalone: true, Run: up},
-		cli.Command{Name: "down", Standalone: true, Run: down},
-		cli.Command{Name: "status", Standalone: true, Run: status},
+		cli.Command{Name: "sandbox:up", Standalone: true, Run: up},
+		cli.Command{Name: "sandbox:down", Standalone: true, Run: down},
+		cli.Command{Name: "sandbox:status", Standalone: true, Run: status},
 		cli.Command{Name: "demo", Standalone: true, Run: demo},
 		cli.Command{Name: "bench", Standalone: true, Run: benchmark},
-		cli.Command{Name: "break", Standalone: true, Run: breakCluster},
+		cli.Command{Name: "sandbox:break", Standalone: true, Run: breakCluster},
 		cli.Command{Name: "daemon", Standalone: true, Run: inFolder(func(ctx context.Context, _ *cli.Session, folder stage.Folder) error {
 			return daemon.Serve(ctx, folder)
 		})},
@@ -32,7 +32,7 @@ func main() {
 		cli.Command{Name: "hypershift", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
 			return installer.RunLocal(ctx, folder, s.Args[1:], s.Stdout)
 		})},
-		cli.Command{Name: "karmada-demo", Standalone: true, Run: karmadaDemo},
+		cli.Command{Name: "karmada:demo", Standalone: true, Run: karmadaDemo},
 		cli.Command{Name: "helm", Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {
 			return karmadatools.Helm(ctx, folder, s.Args[1:], s.Stdout)
 		})},

@@ -9,10 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -52,9 +50,7 @@ func (u user) run(ctx context.Context, args ...string) (f finished, err error) {
 		err = fmt.Errorf("%s: %w", strings.Join(args, " "), err)
 	}
 	if f.took = time.Since(start); cmd.ProcessState != nil {
-		if f.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
-			f.peak *= 1024
-		}
+		f.peak = process.PeakMemory(cmd.ProcessState)
 	}
 	return f, err
 }

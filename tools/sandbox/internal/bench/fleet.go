@@ -22,6 +22,8 @@ var fleetReaches = []struct {
 	{"x-CPU", "planning 500", "x the CPU time of 50", 12},
 }
 
+var benchmarkLog = regexp.MustCompile(`bench_test\.go:\d+: (.*)`)
+
 func measureFleets(ctx context.Context, b *Bench) error {
 	b.Say("Running the fleet's benchmarks. They take about 20 minutes.")
 	cmd := exec.CommandContext(ctx, "go", "test", "-run=^$", "-bench=^Benchmark(Fifty|Plan)$", "-benchtime=1x", "-timeout=0", "./tools/sandbox/journeys/fleet")
@@ -29,6 +31,9 @@ func measureFleets(ctx context.Context, b *Bench) error {
 	output, err := process.Output(cmd)
 	if err != nil {
 		return fmt.Errorf("%w%s", err, output)
+	}
+	for _, logged := range benchmarkLog.FindAllStringSubmatch(output, -1) {
+		b.Say("  %s", logged[1])
 	}
 	return b.addFleets(output)
 }

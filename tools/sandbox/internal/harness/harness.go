@@ -33,6 +33,7 @@ import (
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/process"
+	"hcpkit/tools/sandbox/internal/stage"
 )
 
 // NoHostedServers is a setting for Start that saves the start of an API server for each cluster.
@@ -78,11 +79,11 @@ func Prepare(t testing.TB) *Sandbox {
 	lease := flock.New(filepath.Join(base, "lease"))
 	require.NoError(t, lease.Lock())
 	s := &Sandbox{Dir: filepath.Join(base, "sandbox")}
-	s.User = NewUser(t, "SANDBOX_DIR="+s.Dir, "SANDBOX_LEASE="+lease.Path(), "ENV_FILE="+s.Path("env"))
+	s.User = NewUser(t, "SANDBOX_DIR="+s.Dir, "SANDBOX_LEASE="+lease.Path(), "ENV_FILE="+s.Path(stage.EnvFile))
 	t.Cleanup(func() {
 		defer lease.Close()
 		if t.Failed() {
-			t.Logf("the sandbox's log ends:\n%s", process.Tail(s.Path("daemon.log"), 20))
+			t.Logf("the sandbox's log ends:\n%s", process.Tail(s.Path(stage.LogFile), 20))
 		}
 		s.Must(t, "sandbox:down")
 	})
@@ -93,7 +94,7 @@ func Prepare(t testing.TB) *Sandbox {
 func (s *Sandbox) Connect(t testing.TB) {
 	t.Helper()
 	var err error
-	s.Settings, err = godotenv.Read(s.Path("env"))
+	s.Settings, err = godotenv.Read(s.Path(stage.EnvFile))
 	require.NoError(t, err)
 	s.Kube, s.Config = Client(t, ReadFile(t, s.Settings["MGMT_KUBECONFIG"]))
 	roots := x509.NewCertPool()
@@ -166,7 +167,7 @@ func (r Requests) Writes() Requests {
 // Requests reads requests.jsonl.
 func (s *Sandbox) Requests(t testing.TB) (requests Requests) {
 	t.Helper()
-	data := ReadFile(t, s.Path("requests.jsonl"))
+	data := ReadFile(t, s.Path(stage.RequestsFile))
 	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
 		var request Request
 		require.NoError(t, json.Unmarshal(line, &request))
@@ -190,7 +191,7 @@ func (s *Sandbox) SetFaults(t testing.TB, faults ...Fault) {
 	t.Helper()
 	data, err := json.Marshal(append([]Fault{}, faults...))
 	require.NoError(t, err)
-	require.NoError(t, files.Write(s.Path("faults.json"), data))
+	require.NoError(t, files.Write(s.Path(stage.FaultsFile), data))
 }
 
 // Eventually polls until try returns nil, and fails with its last error after a generous deadline.

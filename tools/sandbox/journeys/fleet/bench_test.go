@@ -6,10 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -38,11 +36,7 @@ func runHelper(b *testing.B, box *harness.Sandbox, command string, settings ...s
 		cmd.Stderr = os.Stderr
 	}
 	require.NoError(b, cmd.Run(), "%s:\n%s", command, &output)
-	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
-	}
-	return cost{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peak / 1e6}
+	return cost{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), float64(process.PeakMemory(cmd.ProcessState)) / 1e6}
 }
 
 // floor is how long Azure's documented limits take to let the accepted writes through: the longest
@@ -85,11 +79,12 @@ func BenchmarkFifty(b *testing.B) {
 		b.Logf("floor %.0f s; Available: first %.0f s, all %.0f s (%.2f x); ready %.0f s; %d requests, %d throttled; %.0f MB; %.1f s of CPU",
 			floor(requests), slices.Min(available), slices.Max(available), slices.Max(available)/floor(requests), ready.Seconds(), len(requests), refused, used.megabytes, used.cpu.Seconds())
 		b.ReportMetric(slices.Max(available)/floor(requests), "x-floor")
-		b.ReportMetric(used.megabytes, "peak-MB")
+		peak := used.megabytes
 
 		start = time.Now()
 		used = runHelper(b, box, "fleet:destroy", fleet)
 		b.Logf("destroy %.0f s; %.0f MB", time.Since(start).Seconds(), used.megabytes)
+		b.ReportMetric(max(peak, used.megabytes), "peak-MB")
 		require.Equal(b, empty, box.Inventory(b))
 		require.Empty(b, hostedClusters(b, box))
 	}
