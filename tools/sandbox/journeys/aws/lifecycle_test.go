@@ -31,23 +31,14 @@ func TestLifecycle(t *testing.T) {
 	lesser := r.credentials(t, "lesser", strings.Replace(string(shippedPolicy(t)), `"ec2:CreateNatGateway",`, "", 1))
 	empty := r.inventory(t)
 
-	for _, stage := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"mistakes are found before any write", func(t *testing.T) { r.findsMistakes(t, lesser) }},
-		{"a failed setup leaves no pull secret behind", r.removesSecretsWithoutCluster},
-		{"setup, killed on the way", func(t *testing.T) { r.setsUp(t, theirZone) }},
-		{"a second setup writes nothing", r.converges},
-		{"day 2 works", r.operates},
-		{"drift is shown and repaired", r.repairs},
-		{"resources in use are kept", r.guards},
-		{"teardown sweeps by tag and spares the rest", r.tearsDown},
-	} {
-		if !t.Run(stage.name, stage.run) {
-			return
-		}
-	}
+	harness.Step(t, "mistakes are found before any write", func(t *testing.T) { r.findsMistakes(t, lesser) })
+	harness.Step(t, "a failed setup leaves no pull secret behind", r.removesSecretsWithoutCluster)
+	harness.Step(t, "setup, killed on the way", func(t *testing.T) { r.setsUp(t, theirZone) })
+	harness.Step(t, "a second setup writes nothing", r.converges)
+	harness.Step(t, "day 2 works", r.operates)
+	harness.Step(t, "drift is shown and repaired", r.repairs)
+	harness.Step(t, "resources in use are kept", r.guards)
+	harness.Step(t, "teardown sweeps by tag and spares the rest", r.tearsDown)
 	assert.Equal(t, empty, r.inventory(t))
 	assert.Empty(t, r.writesOf(t, func() { r.Must(t, "teardown", "--yes") }))
 }
@@ -103,12 +94,7 @@ func (r rig) setsUp(t *testing.T, theirZone string) {
 	// The address exists and its gateway never will: the moment at which the hypershift CLI leaks one.
 	r.SetFaults(t, harness.Fault{Path: "/ec2/CreateNatGateway", Fault: azurecloud.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"}})
 	running := r.Start(t, "setup")
-	harness.Eventually(t, func() error {
-		if len(r.own(t, "address")) == 0 {
-			return os.ErrNotExist
-		}
-		return nil
-	})
+	running.Await(t, func() bool { return len(r.own(t, "address")) > 0 })
 	running.Kill()
 	r.SetFaults(t)
 

@@ -2,9 +2,6 @@
 package aws_test
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/awscloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -34,9 +30,7 @@ func start(t *testing.T, settings ...string) rig {
 	t.Helper()
 	box := harness.Start(t, append(settings, harness.OnAWS(t), harness.NoHostedServers)...)
 	r := rig{box, box.AWS(t)}
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	box.User = box.With("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+r.write(t, "signer.private", signing.PrivatePEM(key)),
+	box.User = box.With("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+harness.WriteKey(t, filepath.Join(r.WorkDir, "signer.private")),
 		"AWS_EC2_METADATA_DISABLED=true", "TIMEOUT=10m", r.credentials(t, operatorUser, string(shippedPolicy(t))))
 	return r
 }
@@ -47,9 +41,7 @@ func shippedPolicy(t *testing.T) []byte {
 
 func (r rig) write(t *testing.T, name string, content []byte) string {
 	t.Helper()
-	path := filepath.Join(r.WorkDir, name)
-	require.NoError(t, os.WriteFile(path, content, 0o600))
-	return path
+	return harness.WriteFile(t, filepath.Join(r.WorkDir, name), content)
 }
 
 // credentials makes a user, and returns the setting that signs in as it.

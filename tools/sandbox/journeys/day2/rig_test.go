@@ -1,8 +1,6 @@
 package day2
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
 	"fmt"
 	"testing"
 
@@ -14,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -31,9 +27,7 @@ type rig struct{ *harness.Sandbox }
 func newRig(t *testing.T, sandbox []string, setup ...string) rig {
 	r := rig{harness.Start(t, sandbox...)}
 	r.User = r.With("TIMEOUT=5m")
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	require.NoError(t, files.Write(r.keyFile(), signing.PrivatePEM(key)))
+	harness.WriteKey(t, r.keyFile())
 	r.User = r.With(setup...)
 	r.Must(t, "setup")
 	return r

@@ -34,18 +34,16 @@ func TestWithNewerCRDs(t *testing.T) {
 
 func (r rig) everyTask(t *testing.T) {
 	r.addFutureFields(t)
-	for _, stage := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"scale", r.scale}, {"pools", r.pools}, {"manifests", r.manifests}, {"upgrade", r.upgrade},
-		{"setup reverts nothing", r.setupAgain}, {"pause", r.pause}, {"secrets", r.secrets}, {"restart", r.restart},
-		{"unknown fields", r.requireFutureFields}, {"last pool", r.lastPool},
-	} {
-		if !t.Run(stage.name, stage.run) {
-			t.FailNow()
-		}
-	}
+	harness.Step(t, "scale", r.scale)
+	harness.Step(t, "pools", r.pools)
+	harness.Step(t, "manifests", r.manifests)
+	harness.Step(t, "upgrade", r.upgrade)
+	harness.Step(t, "setup reverts nothing", r.setupAgain)
+	harness.Step(t, "pause", r.pause)
+	harness.Step(t, "secrets", r.secrets)
+	harness.Step(t, "restart", r.restart)
+	harness.Step(t, "unknown fields", r.requireFutureFields)
+	harness.Step(t, "last pool", r.lastPool)
 }
 
 func (r rig) scale(t *testing.T) {

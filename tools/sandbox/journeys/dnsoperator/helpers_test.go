@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -34,9 +33,7 @@ var credentials = map[string]string{
 
 func credsArg(t *testing.T, content string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "credentials")
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return "DNS_CREDS=" + path
+	return "DNS_CREDS=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "credentials"), []byte(content))
 }
 
 func found(t *testing.T, c client.Client, namespace, name string, object client.Object) bool {

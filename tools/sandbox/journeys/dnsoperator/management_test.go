@@ -37,22 +37,13 @@ const (
 
 func TestOnTheManagementCluster(t *testing.T) {
 	box := harness.Start(t, harness.NoHostedServers)
-	for _, chapter := range []struct {
-		name string
-		run  func(*testing.T, *harness.Sandbox)
-	}{
-		{"mistakes are refused before any write", refusals},
-		{"OLM's failures are explained", olmFailures},
-		{"OLM, then HyperShift", olmThenHyperShift},
-		{"five providers", fiveProviders},
-		{"the real CRD accepts them", realCRD},
-		{"HyperShift, then OLM", hyperShiftThenOLM},
-		{"direct", direct},
-	} {
-		if !t.Run(chapter.name, func(t *testing.T) { chapter.run(t, box) }) {
-			return
-		}
-	}
+	harness.Step(t, "mistakes are refused before any write", func(t *testing.T) { refusals(t, box) })
+	harness.Step(t, "OLM's failures are explained", func(t *testing.T) { olmFailures(t, box) })
+	harness.Step(t, "OLM, then HyperShift", func(t *testing.T) { olmThenHyperShift(t, box) })
+	harness.Step(t, "five providers", func(t *testing.T) { fiveProviders(t, box) })
+	harness.Step(t, "the real CRD accepts them", func(t *testing.T) { realCRD(t, box) })
+	harness.Step(t, "HyperShift, then OLM", func(t *testing.T) { hyperShiftThenOLM(t, box) })
+	harness.Step(t, "direct", func(t *testing.T) { direct(t, box) })
 }
 
 func refusals(t *testing.T, box *harness.Sandbox) {

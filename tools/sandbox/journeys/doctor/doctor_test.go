@@ -4,8 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"crypto/rand"
-	"crypto/rsa"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -19,8 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/kubelet"
@@ -81,9 +77,7 @@ var diagnoses = map[string]struct{ check, says, cure string }{
 func TestDoctor(t *testing.T) {
 	box := harness.Start(t)
 	box.User = box.With("TIMEOUT=5m")
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	require.NoError(t, files.Write(box.Path("output", "demo-hc", "serviceaccount-signer.private"), signing.PrivatePEM(key)))
+	harness.WriteKey(t, box.Path("output", "demo-hc", "serviceaccount-signer.private"))
 	require.Equal(t, []string{"cluster"}, failures(consult(t, box.User)))
 	box.Must(t, "setup")
 	box.Must(t, "day2:health", "TIMEOUT=4m")

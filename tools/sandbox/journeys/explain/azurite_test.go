@@ -19,6 +19,7 @@ import (
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/issuer"
 	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/process"
 )
 
@@ -69,7 +70,7 @@ func header(ctx context.Context, url string) (http.Header, error) {
 
 func TestIssuerOnAzurite(t *testing.T) {
 	store, credential := startAzurite(t)
-	ctx, key := t.Context(), newKey(t)
+	ctx, key := t.Context(), harness.NewKey(t)
 	_, err := store.Create(ctx, &container.CreateOptions{Access: new(container.PublicAccessTypeBlob)})
 	require.NoError(t, err)
 	site := &issuer.Issuer{URL: store.URL, HTTP: http.DefaultClient, Put: func(ctx context.Context, path string, content []byte, etag string) error {
@@ -99,7 +100,7 @@ func TestIssuerOnAzurite(t *testing.T) {
 
 	// A published key set is replaced only by a writer who has read it as it is now.
 	require.ErrorIs(t, site.Put(ctx, issuer.KeySetPath, []byte("{}"), ""), issuer.ErrChanged)
-	next := newKey(t)
+	next := harness.NewKey(t)
 	require.NoError(t, site.ChangeKeys(ctx, func(keys []jose.JSONWebKey) []jose.JSONWebKey { return append(keys, signing.JWK(&next.PublicKey)) }))
 	require.ErrorIs(t, site.Put(ctx, issuer.KeySetPath, []byte("{}"), served.Get("ETag")), issuer.ErrChanged)
 	published, err = site.Read(ctx)

@@ -2,8 +2,6 @@ package explain
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/rsa"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
@@ -43,7 +41,7 @@ func rehearse(t *testing.T, settings ...string) *rehearsal {
 	r.output = filepath.Join(base, "output")
 
 	// PKCS#8 is what openssl writes by default, and what the operator cannot read.
-	der, err := x509.MarshalPKCS8PrivateKey(newKey(t))
+	der, err := x509.MarshalPKCS8PrivateKey(harness.NewKey(t))
 	require.NoError(t, err)
 	r.keyFile = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
 	key, pullSecret := filepath.Join(base, "key"), filepath.Join(base, "pull-secret")
@@ -53,13 +51,6 @@ func rehearse(t *testing.T, settings ...string) *rehearsal {
 	r.User = r.With("OUTPUT_DIR="+r.output, "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+key, "PULL_SECRET="+pullSecret,
 		"TAGS=cost centre="+awkward+",owner=@alice,-dash=a=@alice,empty=")
 	return r
-}
-
-func newKey(t *testing.T) *rsa.PrivateKey {
-	t.Helper()
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	return key
 }
 
 // explain returns a task's script, having checked that it is sound, holds no secret, and that printing it changed nothing.

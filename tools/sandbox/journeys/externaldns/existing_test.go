@@ -17,7 +17,7 @@ import (
 )
 
 func TestOnAManagementClusterThatIsInUse(t *testing.T) {
-	r, stage := start(t), stages(t)
+	r := start(t)
 	const dnsWriter = "Microsoft.Network/dnszones/*"
 	var (
 		wrongSecret = r.externalDNSCreds(t, func(file map[string]string) { file["aadClientSecret"] = "not-the-secret" }, dnsWriter)
@@ -34,7 +34,7 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 		firstOwnerID string
 	)
 
-	stage("mistakes are refused before any write", func(t *testing.T) {
+	harness.Step(t, "mistakes are refused before any write", func(t *testing.T) {
 		for why, setting := range map[string]string{
 			"would hide its names":          "EXTERNAL_DNS_DOMAIN=" + parent,
 			"private zone demo-hc.":         "EXTERNAL_DNS_DOMAIN=api.demo-hc." + parent,
@@ -57,7 +57,7 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 		undo()
 	})
 
-	stage("the upgrade that a refusal gives adds External DNS", func(t *testing.T) {
+	harness.Step(t, "the upgrade that a refusal gives adds External DNS", func(t *testing.T) {
 		r.Must(t, "mgmt:install")
 		require.Contains(t, r.With("AZURE_CREDS=absent.json").Must(t, "mgmt:upgrade").Stderr, "Nothing to change", "without DNS it needs no cloud")
 		refusal := r.refuses(t, "has no External DNS", "setup-with-dns")
@@ -77,13 +77,13 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 		r.Must(t, "setup-with-dns")
 	})
 
-	stage("an existing cluster's host names cannot change", func(t *testing.T) {
+	harness.Step(t, "an existing cluster's host names cannot change", func(t *testing.T) {
 		r.Must(t, "setup", "PREFIX=plain")
 		require.Contains(t, r.refuses(t, "spec.services", "setup-with-dns", "PREFIX=plain").String(), "immutable")
 		r.Must(t, "--yes", "teardown", "PREFIX=plain")
 	})
 
-	stage("a rotation that is killed before the old secret is revoked is finished by the next run", func(t *testing.T) {
+	harness.Step(t, "a rotation that is killed before the old secret is revoked is finished by the next run", func(t *testing.T) {
 		r.SetFaults(t, harness.Fault{Service: azurecloud.Graph, Path: "removePassword", Times: 1000, Fault: azurecloud.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}})
 		_, old := r.stored(t)
 		running := r.Start(t, "dns:rotate-credentials")
@@ -101,27 +101,27 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 		require.Equal(t, fresh, kept)
 	})
 
-	stage("the domain can change once no cluster uses it, and cleanup leaves nothing", func(t *testing.T) {
+	harness.Step(t, "the domain can change once no cluster uses it, and cleanup leaves nothing", func(t *testing.T) {
 		r.Must(t, "--yes", "teardown")
 		require.Empty(t, r.inZone(t, domain))
 		require.Contains(t, r.Must(t, "mgmt:upgrade", "EXTERNAL_DNS_DOMAIN=other."+parent).Stderr, "mgmt:delete-dns-resources")
 		r.Must(t, "--yes", "mgmt:delete-dns-resources", "EXTERNAL_DNS_DOMAIN="+domain)
 		require.Contains(t, r.Must(t, "mgmt:verify-external-dns").String(), "runs for other."+parent)
 		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
-		requireSame(t, before, r.Inventory(t))
+		harness.RequireSame(t, before, r.Inventory(t))
 	})
 
-	stage("the user's own credentials need no Graph, and the owner ID is the same", func(t *testing.T) {
+	harness.Step(t, "the user's own credentials need no Graph, and the owner ID is the same", func(t *testing.T) {
 		r.User = r.With(noGraph)
 		r.Must(t, "mgmt:setup-with-dns", own)
 		require.Equal(t, firstOwnerID, ownerID(t))
 		require.Contains(t, r.Must(t, "mgmt:install-with-external-dns").Stderr, "Nothing to change")
 		r.refuses(t, "your own credentials", "dns:rotate-credentials")
 		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
-		requireSame(t, before, r.Inventory(t))
+		harness.RequireSame(t, before, r.Inventory(t))
 	})
 
-	stage("the external-dns of another's operator is used, and left alone", func(t *testing.T) {
+	harness.Step(t, "the external-dns of another's operator is used, and left alone", func(t *testing.T) {
 		r.Must(t, "mgmt:install-with-external-dns", own)
 		require.NoError(t, r.Kube.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "hypershift", Name: "hcpkit-install"}}))
 		require.Contains(t, r.Must(t, "mgmt:setup-with-dns").Stderr, "Nothing to change")

@@ -20,31 +20,15 @@ import (
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
-// stages runs tests that build on each other, and stops at the first that fails.
-func stages(t *testing.T) func(string, func(*testing.T)) {
-	return func(name string, test func(*testing.T)) {
-		if !t.Run(name, test) {
-			t.FailNow()
-		}
-	}
-}
-
 func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
-	r, stage := start(t), stages(t)
+	r := start(t)
 	r.User = r.With(r.holding(t, true, "azure-role.json", "azure-role-external-dns.json"))
 	before := r.Inventory(t)
 
-	stage("a run that is killed before it stores its secret leaves none behind", func(t *testing.T) {
+	harness.Step(t, "a run that is killed before it stores its secret leaves none behind", func(t *testing.T) {
 		r.Tune(t, func(k *azurecloud.Knobs) { k.RoleLag = time.Hour })
 		running := r.Start(t, "mgmt:install-with-external-dns")
-		harness.Eventually(t, func() error {
-			select {
-			case <-running.Done():
-				require.FailNow(t, "it ended by itself", running.Wait().String())
-			default:
-			}
-			return unless(r.secretCount(t) == 1, "no secret has been minted")
-		})
+		running.Await(t, func() bool { return r.secretCount(t) == 1 })
 		running.Kill()
 		r.Tune(t, func(k *azurecloud.Knobs) { k.RoleLag = 0 })
 
@@ -58,7 +42,7 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 		require.Contains(t, r.Must(t, "mgmt:verify-external-dns").String(), "4 host names")
 	})
 
-	stage("the services are upstream's", func(t *testing.T) {
+	harness.Step(t, "the services are upstream's", func(t *testing.T) {
 		var want, have hyperv1.HostedCluster
 		for document := range strings.SplitSeq(string(harness.ReadFile(t, harness.Upstream(t, "azure", "cluster-dns-zones.yaml"))), "\n---") {
 			if strings.Contains(document, "\nkind: HostedCluster\n") {
@@ -70,7 +54,7 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 		require.Equal(t, want.Spec.Services, have.Spec.Services)
 	})
 
-	stage("the principal may write its zone and read its group, and no more", func(t *testing.T) {
+	harness.Step(t, "the principal may write its zone and read its group, and no more", func(t *testing.T) {
 		var grants []string
 		for _, item := range r.Inventory(t).OfType("Microsoft.Authorization/roleAssignments") {
 			var assignment struct {
@@ -85,7 +69,7 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 		require.ElementsMatch(t, []string{"acdd72a7 dns", "befefa01 dns/providers/microsoft.network/dnszones/" + domain}, grants)
 	})
 
-	stage("later runs write nothing, with or without DNS", func(t *testing.T) {
+	harness.Step(t, "later runs write nothing, with or without DNS", func(t *testing.T) {
 		requests, inventory := len(r.Requests(t)), r.Inventory(t)
 		stored, secret := r.stored(t)
 		for _, args := range [][]string{{"setup-with-dns"}, {"setup"}, {"setup", "EXTERNAL_DNS_DOMAIN=" + domain}} {
@@ -100,19 +84,19 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 			require.NoError(t, syntax.Run(), result.Stdout)
 		}
 		require.Empty(t, r.Requests(t)[requests:].Writes())
-		requireSame(t, inventory, r.Inventory(t))
+		harness.RequireSame(t, inventory, r.Inventory(t))
 		again, _ := r.stored(t)
 		require.Equal(t, stored.ResourceVersion, again.ResourceVersion)
 	})
 
-	stage("verification looks at the records", func(t *testing.T) {
+	harness.Step(t, "verification looks at the records", func(t *testing.T) {
 		r.drop(t, domain, "oauth-demo-hc", armdns.RecordTypeCNAME)
 		require.Contains(t, r.MustFail(t, "mgmt:verify-external-dns").String(), "no record for oauth-demo-hc."+domain)
 	})
 
-	stage("validation warns of expiry, and rotation answers it", func(t *testing.T) {
+	harness.Step(t, "validation warns of expiry, and rotation answers it", func(t *testing.T) {
 		stored, old := r.stored(t)
-		r.patch(t, stored, fmt.Sprintf(`{"metadata": {"annotations": {"hcpkit/key-expires": %q}}}`, time.Now().AddDate(0, 0, 9).Format(time.RFC3339)))
+		harness.Patch(t, r.Kube, stored, fmt.Sprintf(`{"metadata": {"annotations": {"hcpkit/key-expires": %q}}}`, time.Now().AddDate(0, 0, 9).Format(time.RFC3339)))
 		require.Contains(t, r.Must(t, "validate").String(), "dns:rotate-credentials")
 
 		// The repeated request mints a secret that nobody ever sees.
@@ -128,13 +112,13 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 		})
 	})
 
-	stage("what a cluster uses is not removed", func(t *testing.T) {
+	harness.Step(t, "what a cluster uses is not removed", func(t *testing.T) {
 		r.refuses(t, "has its host names in "+domain, "--yes", "mgmt:delete-dns-resources")
 		r.refuses(t, "still runs HostedCluster", "--yes", "mgmt:cleanup-with-dns")
 		r.refuses(t, "would stop serving", "mgmt:upgrade", "EXTERNAL_DNS_DOMAIN=other."+parent)
 	})
 
-	stage("removal takes the records that are proved ours, and nothing else", func(t *testing.T) {
+	harness.Step(t, "removal takes the records that are proved ours, and nothing else", func(t *testing.T) {
 		r.stopExternalDNS(t)
 		const theirs = `"heritage=external-dns,external-dns/owner=another,external-dns/resource=route/clusters-demo-hc/oauth"`
 		r.put(t, domain, "cname-oauth-demo-hc-external-dns", armdns.RecordTypeTXT, theirs)
@@ -152,9 +136,9 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 		r.drop(t, domain, "cname-oauth-demo-hc-external-dns", armdns.RecordTypeTXT)
 	})
 
-	stage("cleanup leaves the subscription and the directory as they were", func(t *testing.T) {
+	harness.Step(t, "cleanup leaves the subscription and the directory as they were", func(t *testing.T) {
 		r.Must(t, "--yes", "mgmt:cleanup-with-dns")
-		requireSame(t, before, r.Inventory(t))
+		harness.RequireSame(t, before, r.Inventory(t))
 		require.Contains(t, r.Must(t, "--yes", "mgmt:cleanup-with-dns").Stderr, "Nothing to change")
 	})
 }

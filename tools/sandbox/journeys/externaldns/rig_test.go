@@ -2,10 +2,8 @@ package externaldns
 
 import (
 	"crypto/rand"
-	"crypto/rsa"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,10 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -48,9 +44,7 @@ type rig struct {
 func start(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{Sandbox: harness.Start(t, harness.NoHostedServers)}
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	r.User = r.With("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+r.write(t, "key.private", signing.PrivatePEM(key)), "NODE_POOL_REPLICAS=1", "TIMEOUT=10m")
+	r.User = r.With("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+harness.WriteKey(t, filepath.Join(r.WorkDir, "key.private")), "NODE_POOL_REPLICAS=1", "TIMEOUT=10m")
 
 	require.NoError(t, json.Unmarshal(harness.ReadFile(t, r.Settings["AZURE_CREDS"]), &r.owner))
 	endpoint := r.Settings["AZURE_ARM_ENDPOINT"]
@@ -68,9 +62,7 @@ func start(t *testing.T) *rig {
 
 func (r *rig) write(t *testing.T, name string, content []byte) string {
 	t.Helper()
-	path := filepath.Join(r.WorkDir, name)
-	require.NoError(t, os.WriteFile(path, content, 0o600))
-	return path
+	return harness.WriteFile(t, filepath.Join(r.WorkDir, name), content)
 }
 
 func (r *rig) writeJSON(t *testing.T, name string, content any) string {
@@ -186,14 +178,9 @@ func (r *rig) deployment(t *testing.T) *appsv1.Deployment {
 	return &d
 }
 
-func (r *rig) patch(t *testing.T, object client.Object, patch string) {
-	t.Helper()
-	require.NoError(t, r.Kube.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch))))
-}
-
 func (r *rig) stopExternalDNS(t *testing.T) {
 	t.Helper()
-	r.patch(t, r.deployment(t), `{"spec": {"replicas": 0}}`)
+	harness.Patch(t, r.Kube, r.deployment(t), `{"spec": {"replicas": 0}}`)
 	harness.Eventually(t, func() error {
 		return unless(r.deployment(t).Status.Replicas == 0, "external-dns still runs")
 	})
@@ -204,10 +191,4 @@ func unless(holds bool, problem string) error {
 		return nil
 	}
 	return errors.New(problem)
-}
-
-func requireSame(t *testing.T, want, have azurecloud.Inventory) {
-	t.Helper()
-	require.Equal(t, want.IDs(), have.IDs())
-	require.Equal(t, want, have)
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +14,6 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/files"
@@ -45,26 +43,17 @@ func TestFleet(t *testing.T) {
 	j := &journey{box, writeFleet(t, box.User, "fleet.yaml", threeClusters)}
 	empty := box.Inventory(t)
 	makeKeys(t, box, "team-a", "team-b", "team-c")
-	for _, part := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"limits are checked for the sum", j.limits},
-		{"a copied key is refused", j.copiedKey},
-		{"a failed shared step is named for each cluster", j.sharedFailure},
-		{"one failure does not stop the others", j.independence},
-		{"a second apply finishes, and a third does nothing", j.resume},
-		{"one cluster's token cannot act as another's identity", j.isolation},
-		{"requests grow no faster than the fleet", j.requests},
-		{"drift is found and repaired", j.drift},
-		{"a cluster taken out of the file stays", j.takenOut},
-		{"upgrades go in waves", j.upgrade},
-		{"destroy takes what ONLY selects, then all", j.destroy},
-	} {
-		if !t.Run(part.name, part.run) {
-			return
-		}
-	}
+	harness.Step(t, "limits are checked for the sum", j.limits)
+	harness.Step(t, "a copied key is refused", j.copiedKey)
+	harness.Step(t, "a failed shared step is named for each cluster", j.sharedFailure)
+	harness.Step(t, "one failure does not stop the others", j.independence)
+	harness.Step(t, "a second apply finishes, and a third does nothing", j.resume)
+	harness.Step(t, "one cluster's token cannot act as another's identity", j.isolation)
+	harness.Step(t, "requests grow no faster than the fleet", j.requests)
+	harness.Step(t, "drift is found and repaired", j.drift)
+	harness.Step(t, "a cluster taken out of the file stays", j.takenOut)
+	harness.Step(t, "upgrades go in waves", j.upgrade)
+	harness.Step(t, "destroy takes what ONLY selects, then all", j.destroy)
 	require.Equal(t, empty, box.Inventory(t))
 }
 
@@ -180,13 +169,8 @@ func (j *journey) requests(t *testing.T) {
 	assert.LessOrEqual(t, cost("fleet:plan", prefixes(50)), 10*cost("fleet:plan", prefixes(5)))
 }
 
-func (j *journey) patch(t *testing.T, obj client.Object, patch string) {
-	t.Helper()
-	require.NoError(t, j.Kube.Patch(t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(patch))))
-}
-
 func (j *journey) drift(t *testing.T) {
-	j.patch(t, new(hostedClusters(t, j.Sandbox)["team-a-hc"]), `{"metadata": {"labels": {"hcpkit/fleet": null}}}`)
+	harness.Patch(t, j.Kube, new(hostedClusters(t, j.Sandbox)["team-a-hc"]), `{"metadata": {"labels": {"hcpkit/fleet": null}}}`)
 	changed := strings.NewReplacer("{tier: infra}", "{tier: edge}", "{PREFIX: team-c}", "{PREFIX: team-c, NODE_POOL_REPLICAS: 4}").Replace(threeClusters)
 	result := j.Run(t, "fleet:drift", writeFleet(t, j.User, "fleet.yaml", changed), "OUTPUT=json")
 	assert.Equal(t, 2, result.Code, result.Stderr)
@@ -231,21 +215,16 @@ func (j *journey) upgrade(t *testing.T) {
 	writeFleet(t, j.User, "fleet.yaml", strings.Replace(threeClusters, "4.21.0", "4.21.1", 1))
 	j.SetFaults(t, harness.Fault{Method: http.MethodPut, Path: "(?i)/team-a-managed-rg/.*/virtualMachines/", Fault: azurecloud.Fault{Status: 409, Code: "AllocationFailed"}})
 	running := j.Start(t, "fleet:upgrade", j.fleet, "WAVES=1", "OUTPUT=json")
-	harness.Eventually(t, func() error {
-		if !strings.Contains(running.Stderr(), "Starting wave 1") {
-			return os.ErrNotExist
-		}
-		return nil
-	})
+	running.AwaitText(t, "Starting wave 1")
 	b := new(hostedClusters(t, j.Sandbox)["team-b-hc"])
-	j.patch(t, b, `{"spec": {"pausedUntil": "true"}}`)
+	harness.Patch(t, j.Kube, b, `{"spec": {"pausedUntil": "true"}}`)
 	j.SetFaults(t)
 	result := running.Wait()
 	assert.Equal(t, 1, result.Code)
 	assert.Equal(t, map[string]string{"team-a-hc": "upgraded", "team-b-hc": "refused", "team-c-hc": "not started"}, results(t, result), result.Stderr)
 	require.Equal(t, []string{"4.21.1", "4.21.0", "4.21.0"}, j.versions(t))
 
-	j.patch(t, b, `{"spec": {"pausedUntil": null}}`)
+	harness.Patch(t, j.Kube, b, `{"spec": {"pausedUntil": null}}`)
 	result = j.Must(t, "fleet:upgrade", j.fleet, "WAVES=2")
 	t.Log(result)
 	assert.Regexp(t, `(?s)team-a-hc +up to date.*team-b-hc +upgraded.*team-c-hc +upgraded`, result.Stdout)

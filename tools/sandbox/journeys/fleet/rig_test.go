@@ -1,15 +1,12 @@
 package fleet
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -21,17 +18,13 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
 // writeFleet saves a fleet file in the user's folder, and returns the setting that names it.
 func writeFleet(t testing.TB, user harness.User, name, text string) string {
 	t.Helper()
-	path := filepath.Join(user.WorkDir, name)
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return "FLEET=" + path
+	return "FLEET=" + harness.WriteFile(t, filepath.Join(user.WorkDir, name), []byte(text))
 }
 
 func prefixes(n int) []string {
@@ -50,13 +43,10 @@ func keyPath(box *harness.Sandbox, prefix string) string {
 	return box.Path("output", prefix+"-hc", "serviceaccount-signer.private")
 }
 
-// makeKeys saves the seconds that each of hcpkit's own, larger keys would take.
 func makeKeys(t testing.TB, box *harness.Sandbox, prefixes ...string) {
 	t.Helper()
 	for _, prefix := range prefixes {
-		key, err := rsa.GenerateKey(rand.Reader, 2048)
-		require.NoError(t, err)
-		require.NoError(t, files.Write(keyPath(box, prefix), signing.PrivatePEM(key)))
+		harness.WriteKey(t, keyPath(box, prefix))
 	}
 }
 

@@ -1,7 +1,6 @@
 package karmada
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,12 +61,7 @@ func TestInstallers(t *testing.T) {
 			chosen := []string{"METHOD=" + method, "KARMADA_EXPOSE=" + exposure, "KARMADA_HA=1", "KARMADA_VERSION=1.17.4", "KARMADA_REGISTRY=mirror.example.com/k"}
 
 			stuck := user.Start(t, slices.Concat([]string{"karmada:install", "KARMADA_IMAGES=kube-apiserver=mirror.example.com/missing:1"}, chosen)...)
-			harness.Eventually(t, func() error {
-				if !strings.Contains(stuck.Stderr(), "ImagePullBackOff") {
-					return errors.New(stuck.Stderr())
-				}
-				return nil
-			})
+			stuck.AwaitText(t, "ImagePullBackOff")
 			require.NoError(t, stuck.Interrupt())
 			require.NotZero(t, stuck.Wait().Code)
 			require.Contains(t, user.MustFail(t, "karmada:kubeconfig").Stderr, "has not finished")

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/harness"
@@ -53,11 +52,6 @@ func (w *world) awaitReadiness(t *testing.T, name, status string) {
 	})
 }
 
-func patch(t *testing.T, c client.Client, o client.Object, merge string) {
-	t.Helper()
-	require.NoError(t, c.Patch(t.Context(), o, client.RawPatch(types.MergePatchType, []byte(merge))))
-}
-
 func TestMembers(t *testing.T) {
 	box := harness.Prepare(t)
 	demo := box.Must(t, "karmada:demo")
@@ -73,21 +67,12 @@ func TestMembers(t *testing.T) {
 	useRealCRDs(t, w.plane, "policy.karmada.io_propagationpolicies.yaml", "work.karmada.io_works.yaml")
 
 	// Each goes on from where the one before left off.
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"the agent's rights", w.agentRights},
-		{"only working credentials are Ready", w.brokenCredentials},
-		{"refusals", w.refusals},
-		{"join and unjoin, twice each", w.roundTrip},
-		{"propagate", w.propagate},
-		{"destroy unjoins first", w.destroy},
-	} {
-		if !t.Run(step.name, step.run) {
-			return
-		}
-	}
+	harness.Step(t, "the agent's rights", w.agentRights)
+	harness.Step(t, "only working credentials are Ready", w.brokenCredentials)
+	harness.Step(t, "refusals", w.refusals)
+	harness.Step(t, "join and unjoin, twice each", w.roundTrip)
+	harness.Step(t, "propagate", w.propagate)
+	harness.Step(t, "destroy unjoins first", w.destroy)
 }
 
 func (w *world) agentRights(t *testing.T) {
@@ -132,10 +117,10 @@ func (w *world) agentRights(t *testing.T) {
 }
 
 func (w *world) brokenCredentials(t *testing.T) {
-	patch(t, w.plane, object("v1 Secret", "karmada-cluster", "east-hc"), `{"stringData":{"token":"stale"}}`)
+	harness.Patch(t, w.plane, object("v1 Secret", "karmada-cluster", "east-hc"), `{"stringData":{"token":"stale"}}`)
 	require.NoError(t, w.hosted["west"].Delete(t.Context(), object("rbac.authorization.k8s.io/v1 ClusterRoleBinding", "", "karmada-controller-manager:karmada-west-hc")))
 	require.NoError(t, w.plane.Delete(t.Context(), object("rbac.authorization.k8s.io/v1 ClusterRoleBinding", "", "system:karmada:edge-hc:agent")))
-	patch(t, w.plane, object("coordination.k8s.io/v1 Lease", "karmada-es-edge-hc", "edge-hc"), `{"spec":{"renewTime":null}}`)
+	harness.Patch(t, w.plane, object("coordination.k8s.io/v1 Lease", "karmada-es-edge-hc", "edge-hc"), `{"spec":{"renewTime":null}}`)
 	w.awaitReadiness(t, "east-hc", "False")
 	w.awaitReadiness(t, "west-hc", "False")
 	w.awaitReadiness(t, "edge-hc", "Unknown")

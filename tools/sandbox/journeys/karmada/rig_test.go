@@ -106,7 +106,5 @@ func sample(t *testing.T, name string) string {
 }
 
 func write(t *testing.T, name, content string) string {
-	path := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
+	return harness.WriteFile(t, filepath.Join(t.TempDir(), name), []byte(content))
 }

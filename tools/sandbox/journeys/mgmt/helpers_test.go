@@ -2,7 +2,6 @@
 package mgmt_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -59,20 +58,4 @@ func installerTraces(t *testing.T, box *harness.Sandbox) (traces []string) {
 		}))
 	}
 	return traces
-}
-
-// during waits until something holds, which must be while the task still runs.
-func during(t *testing.T, task *harness.Running, holds func() bool) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		select {
-		case <-task.Done():
-			require.FailNow(t, "the task ended too early", task.Stderr())
-		default:
-		}
-		if !holds() {
-			return errors.New("not yet")
-		}
-		return nil
-	})
 }

@@ -31,23 +31,14 @@ var operatorNamespace = kube.Ref{APIVersion: "v1", Kind: "Namespace", Name: "hyp
 
 func TestOperatorLife(t *testing.T) {
 	box := harness.Start(t, harness.NoHostedServers)
-	for _, chapter := range []struct {
-		name string
-		run  func(*testing.T, *harness.Sandbox)
-	}{
-		{"checks come before any write", checksFirst},
-		{"a failing installer says why", failingInstaller},
-		{"killed and concurrent installs end right", killedAndConcurrent},
-		{"an upgrade keeps the options", upgradeKeepsOptions},
-		{"a running cluster is protected", runningCluster},
-		{"someone else's operator is only used", foreignOperator},
-		{"cleanup", cleanup},
-		{"a local installer", localInstaller},
-	} {
-		if !t.Run(chapter.name, func(t *testing.T) { chapter.run(t, box) }) {
-			return
-		}
-	}
+	harness.Step(t, "checks come before any write", func(t *testing.T) { checksFirst(t, box) })
+	harness.Step(t, "a failing installer says why", func(t *testing.T) { failingInstaller(t, box) })
+	harness.Step(t, "killed and concurrent installs end right", func(t *testing.T) { killedAndConcurrent(t, box) })
+	harness.Step(t, "an upgrade keeps the options", func(t *testing.T) { upgradeKeepsOptions(t, box) })
+	harness.Step(t, "a running cluster is protected", func(t *testing.T) { runningCluster(t, box) })
+	harness.Step(t, "someone else's operator is only used", func(t *testing.T) { foreignOperator(t, box) })
+	harness.Step(t, "cleanup", func(t *testing.T) { cleanup(t, box) })
+	harness.Step(t, "a local installer", func(t *testing.T) { localInstaller(t, box) })
 }
 
 func checksFirst(t *testing.T, box *harness.Sandbox) {
@@ -63,7 +54,7 @@ func checksFirst(t *testing.T, box *harness.Sandbox) {
 	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "managed-csi"}}
 	setDefault := func(value string) {
 		patch := `{"metadata":{"annotations":{"storageclass.kubernetes.io/is-default-class":"` + value + `"}}}`
-		require.NoError(t, box.Kube.Patch(t.Context(), class, client.RawPatch("application/merge-patch+json", []byte(patch))))
+		harness.Patch(t, box.Kube, class, patch)
 	}
 	setDefault("false")
 	refusal := box.MustFail(t, "mgmt:install", "HYPERSHIFT_CLI=./no-such-program").Stderr
@@ -84,7 +75,7 @@ func failingInstaller(t *testing.T, box *harness.Sandbox) {
 func killedAndConcurrent(t *testing.T, box *harness.Sandbox) {
 	args := []string{"mgmt:install", withImage + ":v1", "HYPERSHIFT_INSTALL_FLAGS=--enable-ci-debug-output", "OUTPUT=json"}
 	doomed := box.Start(t, args...)
-	during(t, doomed, func() bool {
+	doomed.Await(t, func() bool {
 		return slices.ContainsFunc(installerTraces(t, box), func(title string) bool { return strings.HasPrefix(title, "ClusterRoleBinding") })
 	})
 	doomed.Kill()

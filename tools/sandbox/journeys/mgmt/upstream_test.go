@@ -52,7 +52,7 @@ func TestCleanupRemovesWhatUpstreamRenders(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "hypershift"), []byte(replay), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "resources.yaml"), rendered, 0o600))
 	install := box.Start(t, "mgmt:install", "HYPERSHIFT_CLI="+filepath.Join(dir, "hypershift"))
-	during(t, install, func() bool { return files.Exists(filepath.Join(dir, "started")) })
+	install.Await(t, func() bool { return files.Exists(filepath.Join(dir, "started")) })
 	apply("hypershift", slices.Concat(crds, resources)...)
 	certificate := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "hypershift", Name: "manager-serving-cert"}}
 	require.NoError(t, client.IgnoreAlreadyExists(box.Kube.Create(t.Context(), certificate)))

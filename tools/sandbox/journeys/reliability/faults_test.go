@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/harness"
 )
 
 // killAfter lets n writes take effect. The last one's reply is lost and nothing
@@ -53,10 +54,10 @@ func TestKilledAfterEveryWriteEndsLikeACleanRun(t *testing.T) {
 			r := newRig(t)
 			setup := r.killAfter(n, "azure:all")
 			r.must("azure:all")
-			requireSame(t, built, r.cloud.Inventory())
+			harness.RequireSame(t, built, r.cloud.Inventory())
 			teardown := r.killAfter(n, "azure:cleanup", force)
 			r.must("azure:cleanup", force)
-			requireSame(t, empty, r.cloud.Inventory())
+			harness.RequireSame(t, empty, r.cloud.Inventory())
 			for name, reached := range map[string]bool{"setup": setup, "teardown": teardown} {
 				if reached {
 					points[name]++
@@ -100,9 +101,9 @@ func TestAFifthOfAllRequestsFail(t *testing.T) {
 					return new(kinds[random.IntN(len(kinds))])
 				})
 				r.must("azure:all")
-				requireSame(t, built, r.cloud.Inventory())
+				harness.RequireSame(t, built, r.cloud.Inventory())
 				r.must("azure:cleanup", force)
-				requireSame(t, empty, r.cloud.Inventory())
+				harness.RequireSame(t, empty, r.cloud.Inventory())
 				mu.Lock()
 				defer mu.Unlock()
 				require.Greater(t, injected, 20)
@@ -159,7 +160,7 @@ func TestALockIsNamedAndTheRestIsDeleted(t *testing.T) {
 	require.Empty(t, r.cloud.Inventory().OfType("Microsoft.Network/virtualNetworks"))
 	r.tune(func(k *azurecloud.Knobs) { k.Locks = nil })
 	r.must("azure:cleanup", force)
-	requireSame(t, empty, r.cloud.Inventory())
+	harness.RequireSame(t, empty, r.cloud.Inventory())
 }
 
 func TestForbiddenSharedKeysUploadWithAToken(t *testing.T) {
@@ -175,7 +176,7 @@ func TestForbiddenSharedKeysUploadWithAToken(t *testing.T) {
 			r.must("azure:oidc")
 			require.Len(t, r.cloud.Inventory().OfType(azurecloud.TypeBlob), 2)
 			r.must("azure:cleanup", force)
-			requireSame(t, empty, r.cloud.Inventory())
+			harness.RequireSame(t, empty, r.cloud.Inventory())
 		})
 	}
 }

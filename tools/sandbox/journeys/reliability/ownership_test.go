@@ -12,6 +12,7 @@ import (
 
 	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/harness"
 )
 
 const (
@@ -48,12 +49,12 @@ func TestClustersShareTheAccountUntilTheLastGoes(t *testing.T) {
 	one := r.cloud.Inventory()
 	r.must("azure:all", "PREFIX=other")
 	require.Contains(t, r.must("azure:cleanup", force, "PREFIX=other"), "kept storage account")
-	requireSame(t, one, r.cloud.Inventory())
+	harness.RequireSame(t, one, r.cloud.Inventory())
 
 	r.refuses("azure:all", []string{"CLUSTER_NAME=second"}, "demo-managed-rg belongs to another cluster, clusters/demo-hc")
 	r.refuses("azure:cleanup", nil, "kubeconfig")
 	r.must("azure:cleanup", force)
-	requireSame(t, empty, r.cloud.Inventory())
+	harness.RequireSame(t, empty, r.cloud.Inventory())
 }
 
 // previewNetwork makes what Red Hat's preview makes, under its names.
@@ -92,11 +93,11 @@ func TestWhatThePreviewMadeIsReusedAndStaysUnlessAdopted(t *testing.T) {
 	require.Len(t, r.cloud.Inventory().OfType("Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials"), 12)
 	require.NoFileExists(t, filepath.Join(r.dir, ".hcpkit/demo-hc/serviceaccount-signer.private"))
 	require.Contains(t, r.must("azure:cleanup", force), "hcpkit did not create it")
-	requireSame(t, previews, r.cloud.Inventory())
+	harness.RequireSame(t, previews, r.cloud.Inventory())
 
 	r.must("azure:all", "ADOPT=1")
 	r.must("azure:cleanup", force)
-	requireSame(t, empty, r.cloud.Inventory())
+	harness.RequireSame(t, empty, r.cloud.Inventory())
 	require.FileExists(t, filepath.Join(r.dir, "serviceaccount-signer.private"))
 }
 
@@ -113,7 +114,7 @@ func TestTheUsersOwnNetworkIsNeverChangedEvenWithAdopt(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(infra), `"subnetID": "`+subnetID+`"`)
 	r.must("azure:cleanup", force)
-	requireSame(t, before, r.cloud.Inventory())
+	harness.RequireSame(t, before, r.cloud.Inventory())
 
 	zone := r.group("demo-vnet-rg") + network + "privateDnsZones/own-hc.example.com"
 	r.send(http.MethodPut, zone, `{"location": "global"}`)
@@ -133,7 +134,7 @@ func TestOneGroupMayServeSeveralPurposes(t *testing.T) {
 			r.must("azure:all", groups...)
 			require.Contains(t, r.must("azure:all", groups...), "Nothing to change")
 			r.must("azure:cleanup", append(groups, force)...)
-			requireSame(t, empty, r.cloud.Inventory())
+			harness.RequireSame(t, empty, r.cloud.Inventory())
 		})
 	}
 	newRig(t).refuses("azure:all", []string{"MANAGED_RG_NAME=dns"}, "a managed group of its own")
@@ -167,7 +168,7 @@ func TestRolesOfAnIdentityThatSomeoneDeletedAreSwept(t *testing.T) {
 	r.send(http.MethodDelete, r.find("/demo-hc-ingress").ID, "")
 	r.must("azure:all")
 	r.must("azure:cleanup", force)
-	requireSame(t, empty, r.cloud.Inventory())
+	harness.RequireSame(t, empty, r.cloud.Inventory())
 }
 
 func TestThePublicZoneIsFoundOnAnyPageInAnyCase(t *testing.T) {

@@ -152,10 +152,3 @@ func (r *rig) send(method, id, body string) {
 func isWrite(req azurecloud.Request) bool {
 	return req.Service != azurecloud.Entra && req.Method != http.MethodGet && req.Method != http.MethodHead && req.Method != http.MethodPost
 }
-
-// requireSame compares the IDs first, which gives a failure that can be read.
-func requireSame(t testing.TB, want, have azurecloud.Inventory, context ...any) {
-	t.Helper()
-	require.Equal(t, want.IDs(), have.IDs(), context...)
-	require.Equal(t, want, have, context...)
-}

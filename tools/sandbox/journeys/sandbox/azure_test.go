@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
@@ -151,12 +150,6 @@ func (s *subscription) makeIssuer() {
 func (s *subscription) upload(name string, data []byte) {
 	_, err := s.blobs.UploadStream(s.t.Context(), "oidc", name, bytes.NewReader(data), nil)
 	require.NoError(s.t, err)
-}
-
-func newKey(t *testing.T) *rsa.PrivateKey {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
-	return key
 }
 
 func publicDER(t *testing.T, key *rsa.PrivateKey) []byte {

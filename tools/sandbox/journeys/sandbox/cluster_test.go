@@ -36,8 +36,8 @@ func TestLifeOfACluster(t *testing.T) {
 	output, err := install.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
-	azure, key := newSubscription(t, box), newKey(t)
-	azure.publish(newKey(t))
+	azure, key := newSubscription(t, box), harness.NewKey(t)
+	azure.publish(harness.NewKey(t))
 	h := newHandmade(t, box, azure, key)
 
 	h.expect("ValidReleaseImage=False", "unauthorized")
@@ -89,7 +89,7 @@ func TestLifeOfACluster(t *testing.T) {
 	require.NoError(t, box.Kube.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(controlPlane, "kubeadmin-password")}))
 	h.until("kubeadmin has a new password", func() bool { return !bytes.Equal(password, h.secret("default", "hand-kubeadmin-password", "password")) })
 
-	next, old := newKey(t), pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicDER(t, key)})
+	next, old := harness.NewKey(t), pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicDER(t, key)})
 	azure.publish(key, next)
 	h.setSecret("signer", map[string][]byte{"key": signingKey(next), "old-key.pub": old})
 	h.until("the new key is rolled out", func() bool {

@@ -17,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -122,7 +121,7 @@ func (h *handmade) release(version string) string {
 
 func (h *handmade) patch(object client.Object, patch string, args ...any) {
 	h.t.Helper()
-	require.NoError(h.t, h.box.Kube.Patch(h.t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, patch, args...))))
+	harness.Patch(h.t, h.box.Kube, object, fmt.Sprintf(patch, args...))
 }
 
 // until reads the cluster and the pool again until holds.

@@ -1,13 +1,11 @@
 package setup
 
 import (
-	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,21 +25,13 @@ import (
 
 var demo = client.ObjectKey{Namespace: "clusters", Name: "demo-hc"}
 
-func write(t *testing.T, path string, content []byte) string {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, content, 0o600))
-	return path
-}
-
 // newKey saves a PKCS#8 key, which is quicker to make than hcpkit's own and has to be converted.
 func newKey(t *testing.T, path string) *rsa.PrivateKey {
 	t.Helper()
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
+	key := harness.NewKey(t)
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(t, err)
-	write(t, path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	harness.WriteFile(t, path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 	return key
 }
 

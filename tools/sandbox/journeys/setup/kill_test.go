@@ -51,7 +51,7 @@ func (w *tripwire) serve(t *testing.T, box *harness.Sandbox) (setting string) {
 		panic(http.ErrAbortHandler)
 	}))
 	t.Cleanup(server.Close)
-	return "MGMT_KUBECONFIG=" + write(t, filepath.Join(t.TempDir(), "kubeconfig"),
+	return "MGMT_KUBECONFIG=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"),
 		[]byte("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+server.URL+"'}}]}"))
 }
 
@@ -117,7 +117,7 @@ func TestKilledThroughTaskEndsLikeACleanRun(t *testing.T) {
 	wire := &tripwire{tripped: make(chan struct{}, 1)}
 	wired := box.With(wire.serve(t, box))
 	for n, more := 1, true; more; n++ {
-		step(t, fmt.Sprint("Kubernetes write ", n), func(t *testing.T) {
+		harness.Step(t, fmt.Sprint("Kubernetes write ", n), func(t *testing.T) {
 			more = wire.kill(t, wired, n, "setup")
 			require.True(t, more || n > 8, "setup makes at least eight writes")
 			box.Must(t, "setup")
@@ -128,7 +128,7 @@ func TestKilledThroughTaskEndsLikeACleanRun(t *testing.T) {
 			require.Equal(t, built.IDs(), box.Inventory(t).IDs())
 		})
 	}
-	step(t, "a fifth of the Kubernetes requests break", func(t *testing.T) {
+	harness.Step(t, "a fifth of the Kubernetes requests break", func(t *testing.T) {
 		flaky := box.With((&tripwire{flaky: true}).serve(t, box))
 		flaky.Must(t, "setup")
 		require.Equal(t, clean, state(t))
@@ -141,7 +141,7 @@ func TestKilledThroughTaskEndsLikeACleanRun(t *testing.T) {
 		{"federatedIdentityCredentials/", "userAssignedIdentities/[^/]+$"},
 		{"virtualNetworks/[^/]+$", "virtualNetworks/[^/]+$"},
 	} {
-		step(t, "Azure write "+path.put, func(t *testing.T) {
+		harness.Step(t, "Azure write "+path.put, func(t *testing.T) {
 			killAt(t, box, http.MethodPut, path.put, "setup")
 			box.Must(t, "setup")
 			require.Equal(t, clean, state(t))
@@ -160,11 +160,8 @@ func killAt(t *testing.T, box *harness.Sandbox, method, path string, args ...str
 	box.SetFaults(t, harness.Fault{Method: method, Path: path, Fault: azurecloud.Fault{Status: 503, Code: "ServerBusy", After: true, RetryAfter: 600}})
 	defer box.SetFaults(t)
 	run := box.Start(t, args...)
-	harness.Eventually(t, func() error {
-		if !slices.ContainsFunc(box.Requests(t)[requests:], func(r harness.Request) bool { return r.Status == 503 }) {
-			return fmt.Errorf("the write has not come:\n%s", run.Stderr())
-		}
-		return nil
+	run.Await(t, func() bool {
+		return slices.ContainsFunc(box.Requests(t)[requests:], func(r harness.Request) bool { return r.Status == 503 })
 	})
 	run.Kill()
 }

@@ -32,7 +32,7 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 	useShippedRole(t, box)
 	empty := box.Inventory(t)
 
-	step(t, "plan and render write nothing", func(t *testing.T) {
+	harness.Step(t, "plan and render write nothing", func(t *testing.T) {
 		plan := records[report.StepRecord](t, box.Must(t, "plan", "OUTPUT=json"))
 		for prefix, want := range map[string]int{"azure/identity/": 7, "azure/credential/": 12, "azure/role/": 15, "azure/group/": 4, cluster.SubmitStep: 1, "mgmt/operator": 1} {
 			require.Len(t, slices.DeleteFunc(slices.Clone(plan), func(r report.StepRecord) bool {
@@ -45,7 +45,7 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		require.NoDirExists(t, clusterFile(box, ""))
 		require.Error(t, box.Kube.Get(t.Context(), client.ObjectKey{Name: "clusters"}, &corev1.Namespace{}))
 	})
-	step(t, "the preview's short path", func(t *testing.T) {
+	harness.Step(t, "the preview's short path", func(t *testing.T) {
 		for _, task := range []string{"prereq:validate", "azure:oidc", "azure:identities", "cluster:create"} {
 			require.Empty(t, box.Must(t, task).Stdout)
 		}
@@ -56,7 +56,7 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		box.Must(t, "cluster:wait")
 		box.Must(t, "azure:verify")
 	})
-	step(t, "files are private", func(t *testing.T) {
+	harness.Step(t, "files are private", func(t *testing.T) {
 		password := strings.TrimSpace(string(secrets(t, box)["demo-hc-kubeadmin-password"].Data["password"]))
 		require.NotContains(t, box.Must(t, "cluster:credentials").String(), password)
 		require.Equal(t, password, string(harness.ReadFile(t, clusterFile(box, "kubeadmin-password"))))
@@ -69,15 +69,15 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 			require.Equal(t, fs.FileMode(0o600), info.Mode(), entry.Name())
 		}
 	})
-	step(t, "a token of the hosted API server becomes an Azure token", func(t *testing.T) { exchangeHostedToken(t, box) })
-	step(t, "a second setup changes nothing", func(t *testing.T) {
+	harness.Step(t, "a token of the hosted API server becomes an Azure token", func(t *testing.T) { exchangeHostedToken(t, box) })
+	harness.Step(t, "a second setup changes nothing", func(t *testing.T) {
 		requests, versions := len(box.Requests(t)), ourVersions(t, box)
 		says(t, box.Must(t, "setup").Stderr, "Nothing to change")
 		require.Empty(t, box.Requests(t)[requests:].Writes())
 		require.Equal(t, versions, ourVersions(t, box))
 		box.Must(t, "drift")
 	})
-	step(t, "drift is found and repaired, and day 2 is left", func(t *testing.T) {
+	harness.Step(t, "drift is found and repaired, and day 2 is left", func(t *testing.T) {
 		var pool hyperv1.NodePool
 		require.NoError(t, box.Kube.Get(t.Context(), demo, &pool))
 		before := client.MergeFrom(pool.DeepCopy())
@@ -94,19 +94,19 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		require.NoError(t, box.Kube.Get(t.Context(), demo, &pool))
 		require.EqualValues(t, 1, *pool.Spec.Replicas)
 	})
-	step(t, "immutable fields are refused before any write", func(t *testing.T) {
+	harness.Step(t, "immutable fields are refused before any write", func(t *testing.T) {
 		requests := len(box.Requests(t))
 		says(t, failures(t, box.MustFail(t, "setup", "OUTPUT=json", "LOCATION=westus2", "CONTROL_PLANE_AVAILABILITY=HighlyAvailable", "OIDC_CONTAINER_NAME=other", "NSG=other")),
 			"spec.platform.azure.location", "spec.controllerAvailabilityPolicy", "issuerURL", "securityGroupID")
 		require.Empty(t, slices.DeleteFunc(box.Requests(t)[requests:].Writes(), func(r harness.Request) bool { return r.Method == http.MethodPost }))
 	})
-	step(t, "a new pull secret is only reported", func(t *testing.T) {
+	harness.Step(t, "a new pull secret is only reported", func(t *testing.T) {
 		other, versions := "PULL_SECRET="+box.Path("pull-secret-2.json"), ourVersions(t, box)
 		says(t, box.Must(t, "setup", other).Stderr, "day2:rotate-pull-secret")
 		require.Equal(t, versions, ourVersions(t, box))
 		require.Equal(t, 2, box.Run(t, "drift", other).Code)
 	})
-	step(t, "a second machine is told of the key, and recovers it", func(t *testing.T) {
+	harness.Step(t, "a second machine is told of the key, and recovers it", func(t *testing.T) {
 		dir := t.TempDir()
 		path, second := filepath.Join(dir, demo.Name, "serviceaccount-signer.private"), box.With("OUTPUT_DIR="+dir)
 		newKey(t, path)
@@ -118,7 +118,7 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		require.Len(t, kept, 2)
 		second.Must(t, "setup")
 	})
-	step(t, "nothing is deleted from under the cluster", func(t *testing.T) {
+	harness.Step(t, "nothing is deleted from under the cluster", func(t *testing.T) {
 		requests := len(box.Requests(t))
 		for _, task := range []string{"azure:delete-identities", "azure:delete-infra", "azure:delete-oidc", "azure:cleanup"} {
 			says(t, box.MustFail(t, "--yes", task).Stderr, "still uses")
@@ -135,7 +135,7 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		require.Empty(t, box.Requests(t)[requests:].Writes())
 		require.Nil(t, hostedCluster(t, box).DeletionTimestamp)
 	})
-	step(t, "teardown leaves the subscription as it was", func(t *testing.T) {
+	harness.Step(t, "teardown leaves the subscription as it was", func(t *testing.T) {
 		box.Must(t, "--yes", "teardown")
 		require.Equal(t, empty, box.Inventory(t))
 		require.Empty(t, secrets(t, box))
@@ -144,14 +144,6 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		says(t, box.Must(t, "teardown").Stderr, "Nothing to change")
 		box.Must(t, "mgmt:verify")
 	})
-}
-
-// step is a part of a journey, which cannot go on without it.
-func step(t *testing.T, name string, run func(*testing.T)) {
-	t.Helper()
-	if !t.Run(name, run) {
-		t.FailNow()
-	}
 }
 
 func useShippedRole(t *testing.T, box *harness.Sandbox) {
@@ -169,7 +161,7 @@ func credentialsWith(t *testing.T, box *harness.Sandbox, role azurecloud.Role) s
 		"appId": principal.ClientID, "password": principal.ClientSecret, "tenant": session.TenantID, "subscriptionId": session.SubscriptionID,
 	})
 	require.NoError(t, err)
-	return "AZURE_CREDS=" + write(t, filepath.Join(t.TempDir(), "créds file.json"), content)
+	return "AZURE_CREDS=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "créds file.json"), content)
 }
 
 // ourVersions leaves out the status, which is the operator's.

@@ -21,7 +21,7 @@ func TestWithoutSettingsSetupSaysWhatToDo(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, entries)
 
-	write(t, filepath.Join(user.WorkDir, ".env"), []byte("PREFIX=demo\nOIDC_STORAGE_ACCOUNT_NAME=\"oidc$(touch ran)\"\n"))
+	harness.WriteFile(t, filepath.Join(user.WorkDir, ".env"), []byte("PREFIX=demo\nOIDC_STORAGE_ACCOUNT_NAME=\"oidc$(touch ran)\"\n"))
 	says(t, user.MustFail(t, "setup").Stderr, ".env line 2", "never run")
 	user.Must(t, "--list")
 	user.MustFail(t, "setup", "ENV_FILE=$(touch ran)'; touch ran; '")
@@ -31,7 +31,7 @@ func TestWithoutSettingsSetupSaysWhatToDo(t *testing.T) {
 func pullSecretFor(t *testing.T, box *harness.Sandbox, password string) string {
 	registry, _, _ := strings.Cut(box.Settings["RELEASE_REPOSITORY"], "/")
 	auth := base64.StdEncoding.EncodeToString([]byte("someone:" + password))
-	return "PULL_SECRET=" + write(t, filepath.Join(t.TempDir(), "pull.json"), []byte(`{"auths": {"`+registry+`": {"auth": "`+auth+`"}}}`))
+	return "PULL_SECRET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "pull.json"), []byte(`{"auths": {"`+registry+`": {"auth": "`+auth+`"}}}`))
 }
 
 func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
@@ -74,7 +74,7 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 	})
 	t.Run("sign-in, files and the management cluster at once", func(t *testing.T) {
 		wrong := strings.Replace(string(harness.ReadFile(t, box.Settings["AZURE_CREDS"])), signIn(t, box).Secret, "not-the-secret", 1)
-		says(t, refused(t, "AZURE_CREDS="+write(t, filepath.Join(t.TempDir(), "creds.json"), []byte(wrong)),
+		says(t, refused(t, "AZURE_CREDS="+harness.WriteFile(t, filepath.Join(t.TempDir(), "creds.json"), []byte(wrong)),
 			"MGMT_KUBECONFIG=absent", "PULL_SECRET=absent.json", "PREFIX=Demo_1", "RELEASE_IMAGE=4.X.Y"),
 			"AADSTS7000215", "no kubeconfig", "absent.json", `PREFIX is "Demo_1"`, "placeholder")
 	})
@@ -91,7 +91,7 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 		t.Run(want, func(t *testing.T) { says(t, refused(t, settings...), want) })
 	}
 	t.Run("an unreachable registry is a warning", func(t *testing.T) {
-		secret := write(t, filepath.Join(t.TempDir(), "pull.json"), []byte(`{"auths": {"127.0.0.1:1": {"username": "a", "password": "long-enough"}}}`))
+		secret := harness.WriteFile(t, filepath.Join(t.TempDir(), "pull.json"), []byte(`{"auths": {"127.0.0.1:1": {"username": "a", "password": "long-enough"}}}`))
 		says(t, box.Must(t, "validate", "RELEASE_REPOSITORY=127.0.0.1:1/release", "PULL_SECRET="+secret).Stderr, "! could not reach 127.0.0.1:1")
 	})
 	t.Run("the release is checked once there is an operator", func(t *testing.T) {

@@ -28,7 +28,9 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	for _, match := range regexp.MustCompile(`"auth": ?"([^"]+)"`).FindAllStringSubmatch(pullSecret, -1) {
 		sought = append(sought, match[1])
 	}
-	file := func(content string) string { return write(t, filepath.Join(t.TempDir(), "file"), []byte(content)) }
+	file := func(content string) string {
+		return harness.WriteFile(t, filepath.Join(t.TempDir(), "file"), []byte(content))
+	}
 	var seen bytes.Buffer
 	watch := func(user harness.User, args ...string) {
 		run := user.Start(t, args...)

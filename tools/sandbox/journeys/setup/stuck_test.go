@@ -13,33 +13,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
-func patch(t *testing.T, box *harness.Sandbox, obj client.Object, merge string) {
-	t.Helper()
-	require.NoError(t, box.Kube.Patch(t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(merge))))
-}
-
 func setSecret(t *testing.T, box *harness.Sandbox, name, entry string, content []byte) {
 	t.Helper()
 	secret := &corev1.Secret{}
 	secret.Namespace, secret.Name = demo.Namespace, name
-	patch(t, box, secret, fmt.Sprintf(`{"data": {%q: %q}}`, entry, base64.StdEncoding.EncodeToString(content)))
-}
-
-func shows(t *testing.T, run *harness.Running, text string) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		if !strings.Contains(run.Stderr(), text) {
-			return fmt.Errorf("%q is not in:\n%s", text, run.Stderr())
-		}
-		return nil
-	})
+	harness.Patch(t, box.Kube, secret, fmt.Sprintf(`{"data": {%q: %q}}`, entry, base64.StdEncoding.EncodeToString(content)))
 }
 
 // create would repair each of these faults, so they are made while it waits for a cluster that is paused.
@@ -58,41 +42,41 @@ func TestAStuckClusterSaysWhy(t *testing.T) {
 			`{"properties": {"issuer": "`+hc.Spec.IssuerURL+`", "subject": "`+subject+`", "audiences": ["openshift"]}}`)
 	}
 
-	step(t, "a wrong key, subject or role", func(t *testing.T) {
+	harness.Step(t, "a wrong key, subject or role", func(t *testing.T) {
 		create := box.Start(t, "cluster:create")
-		shows(t, create, "ReconciliationActive")
+		create.AwaitText(t, "ReconciliationActive")
 		setSecret(t, box, "demo-hcsa-token-issuer-key", "key", signing.PrivatePEM(newKey(t, filepath.Join(t.TempDir(), "key"))))
 		credential("wrong")
-		patch(t, box, hc, `{"spec": {"pausedUntil": null}}`)
-		shows(t, create, "AADSTS700027")
+		harness.Patch(t, box.Kube, hc, `{"spec": {"pausedUntil": null}}`)
+		create.AwaitText(t, "AADSTS700027")
 		setSecret(t, box, "demo-hcsa-token-issuer-key", "key", signing.PrivatePEM(key))
-		shows(t, create, "AADSTS700213")
+		create.AwaitText(t, "AADSTS700213")
 		for _, role := range box.Inventory(t).OfType("Microsoft.Authorization/roleAssignments") {
 			if strings.Contains(role.ID, "/dns/") {
 				meddle(t, box, http.MethodDelete, role.ID, "")
 			}
 		}
 		credential("system:serviceaccount:openshift-cloud-network-config-controller:cloud-network-config-controller")
-		shows(t, create, "AuthorizationFailed")
+		create.AwaitText(t, "AuthorizationFailed")
 		require.False(t, meta.IsStatusConditionTrue(hostedCluster(t, box).Status.Conditions, "Available"))
 
 		require.NoError(t, create.Interrupt())
 		says(t, create.Wait().Stderr, "Interrupted", "task cluster:create")
 	})
-	step(t, "a bad pull secret stops the wait, and the next setup replaces it", func(t *testing.T) {
+	harness.Step(t, "a bad pull secret stops the wait, and the next setup replaces it", func(t *testing.T) {
 		setSecret(t, box, "demo-hc-pull-secret", ".dockerconfigjson", harness.ReadFile(t, strings.TrimPrefix(pullSecretFor(t, box, "expired-password"), "PULL_SECRET=")))
 		says(t, box.MustFail(t, "cluster:wait").Stderr, "ValidReleaseImage", "will not heal")
 		says(t, box.Must(t, "setup").Stderr, "updated Secret clusters/demo-hc-pull-secret", "created role of ingress")
 	})
-	step(t, "a deletion that hangs names its finalizer", func(t *testing.T) {
-		patch(t, box, hc, `{"metadata": {"finalizers": ["hypershift.openshift.io/finalizer", "example.com/backup"]}}`)
+	harness.Step(t, "a deletion that hangs names its finalizer", func(t *testing.T) {
+		harness.Patch(t, box.Kube, hc, `{"metadata": {"finalizers": ["hypershift.openshift.io/finalizer", "example.com/backup"]}}`)
 		before := len(box.Inventory(t).OfType("Microsoft.Authorization/roleAssignments"))
 		says(t, box.MustFail(t, "--yes", "teardown", "TIMEOUT=15s").Stderr, "TIMEOUT passed", "example.com/backup", "FORCE=1", "Left undone:")
 		require.Len(t, box.Inventory(t).OfType("Microsoft.Authorization/roleAssignments"), before)
 		says(t, box.Must(t, "--yes", "teardown", "FORCE=1").Stderr, "will orphan namespace clusters-demo-hc")
 		require.Equal(t, empty.IDs(), box.Inventory(t).IDs())
 	})
-	step(t, "a record that the cluster leaves behind goes, and its machines stop a teardown", func(t *testing.T) {
+	harness.Step(t, "a record that the cluster leaves behind goes, and its machines stop a teardown", func(t *testing.T) {
 		box.Must(t, "setup")
 		stopOperator(t, box)
 		// With the operator down and the finalizers gone, nothing is cleaned up.
@@ -107,7 +91,7 @@ func TestAStuckClusterSaysWhy(t *testing.T) {
 func stopOperator(t *testing.T, box *harness.Sandbox) {
 	operator := &appsv1.Deployment{}
 	operator.Namespace, operator.Name = "hypershift", "operator"
-	patch(t, box, operator, `{"spec": {"replicas": 0}}`)
+	harness.Patch(t, box.Kube, operator, `{"spec": {"replicas": 0}}`)
 	harness.Eventually(t, func() error {
 		if err := box.Kube.Get(t.Context(), client.ObjectKeyFromObject(operator), operator); err != nil || operator.Status.Replicas > 0 {
 			return fmt.Errorf("the operator is still up: %w", err)

@@ -1,0 +1,81 @@
+package harness
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/sandbox/internal/azurecloud"
+)
+
+// Step is a part of a journey, which cannot go on without it.
+func Step(t *testing.T, name string, run func(*testing.T)) {
+	t.Helper()
+	if !t.Run(name, run) {
+		t.FailNow()
+	}
+}
+
+// WriteFile saves a private file, with its folders, and returns its path.
+func WriteFile(t testing.TB, path string, content []byte) string {
+	t.Helper()
+	require.NoError(t, files.Write(path, content))
+	return path
+}
+
+// NewKey saves the seconds that one of hcpkit's own, larger keys would take.
+func NewKey(t testing.TB) *rsa.PrivateKey {
+	t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	require.NoError(t, err)
+	return key
+}
+
+// WriteKey saves a NewKey, and returns its path.
+func WriteKey(t testing.TB, path string) string {
+	t.Helper()
+	return WriteFile(t, path, signing.PrivatePEM(NewKey(t)))
+}
+
+// Patch sends a merge patch.
+func Patch(t testing.TB, c client.Client, obj client.Object, merge string) {
+	t.Helper()
+	require.NoError(t, c.Patch(t.Context(), obj, client.RawPatch(types.MergePatchType, []byte(merge))))
+}
+
+// RequireSame compares the IDs first, which gives a failure that can be read.
+func RequireSame(t testing.TB, want, have azurecloud.Inventory) {
+	t.Helper()
+	require.Equal(t, want.IDs(), have.IDs())
+	require.Equal(t, want, have)
+}
+
+// Await waits until something holds, and fails if the task ends before that.
+func (r *Running) Await(t testing.TB, holds func() bool) {
+	t.Helper()
+	Eventually(t, func() error {
+		select {
+		case <-r.Done():
+			require.True(t, holds(), "the task ended too early:\n%s", r.Wait())
+		default:
+			if !holds() {
+				return fmt.Errorf("not yet:\n%s", r.Stderr())
+			}
+		}
+		return nil
+	})
+}
+
+// AwaitText waits until the task has shown text.
+func (r *Running) AwaitText(t testing.TB, text string) {
+	t.Helper()
+	r.Await(t, func() bool { return strings.Contains(r.Stderr(), text) })
+}
