@@ -27,6 +27,7 @@ var amendments = map[string]func(serving, context.Context) (reply, error){
 	"s3:CreateBucket":                           serving.createBucket,
 	"s3:PutBucketPolicy":                        serving.putBucketPolicy,
 	"iam:SimulatePrincipalPolicy":               serving.simulate,
+	"iam:RemoveRoleFromInstanceProfile":         serving.removeRoleFromProfile,
 	"iam:CreateAccessKey":                       serving.issueKeys,
 	"iam:DeleteAccessKey":                       serving.revokeKeys,
 	"sts:AssumeRole":                            serving.issueKeys,
@@ -206,6 +207,18 @@ func (s serving) putBucketPolicy(ctx context.Context) (reply, error) {
 	block, err := s.Send(ctx, "s3", http.MethodGet, s.r.URL.Path+"?publicAccessBlock", "")
 	if err == nil && strings.EqualFold(block.Text("BlockPublicPolicy"), "true") && publicPrincipal.Match(s.r.body) {
 		return reply{}, &Error{http.StatusForbidden, "AccessDenied", "Public policies are blocked by the BlockPublicPolicy block public access setting."}
+	}
+	return s.forward(ctx)
+}
+
+// removeRoleFromProfile refuses a role that is not in the profile, on which moto crashes.
+func (s serving) removeRoleFromProfile(ctx context.Context) (reply, error) {
+	profile, err := s.Call(ctx, "iam:GetInstanceProfile", "InstanceProfileName", s.r.form.Get("InstanceProfileName"))
+	if err != nil {
+		return reply{}, err
+	}
+	if !slices.Contains(profile.Texts("RoleName"), s.r.form.Get("RoleName")) {
+		return reply{}, &Error{http.StatusNotFound, "NoSuchEntity", "The role is not in the instance profile."}
 	}
 	return s.forward(ctx)
 }

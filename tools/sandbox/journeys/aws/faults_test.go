@@ -85,6 +85,17 @@ func TestFaults(t *testing.T) {
 		}, func(bool) {})
 	})
 
+	t.Run("every write loses its first reply", func(t *testing.T) {
+		var seen sync.Map
+		user := r.relay(t, func(request string, write bool, pass func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
+			answer := pass()
+			if _, again := seen.LoadOrStore(request, true); write && !again {
+				return nil
+			}
+			return answer
+		})
+		ends(t, user, func(args ...string) { user.Must(t, args...) }, func(bool) {})
+	})
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("a fifth of requests fail, seed ", seed), func(t *testing.T) {
 			w := &weather{random: rand.New(rand.NewPCG(seed, 0))}
