@@ -79,7 +79,9 @@ func (t *rotation) explainIntroduce() []string {
 }
 
 func (t *rotation) explainSwitch(old *rsa.PublicKey) []string {
-	set := explainSetData(t.secret, "--from-file", hyperv1.ServiceAccountSigningKeySecretKey+"="+t.nextFile.PrivatePath, "--from-file", oldKeyField+"=/dev/stdin")
+	// oc would split a path at its commas and equals signs.
+	set := explainSetData(t.secret, "--from-file", hyperv1.ServiceAccountSigningKeySecretKey+"=/dev/fd/3", "--from-file", oldKeyField+"=/dev/stdin") +
+		" 3< " + shell.Quote(t.nextFile.PrivatePath)
 	return append(t.explainSaveKey(t.Keys.KeptPath(old)),
 		t.explainHandOver(shell.Pipe(string(signing.PublicPEM(old)), set), t.explainNotes(incomingNote+"-", rotatedNote+"-"))...)
 }
