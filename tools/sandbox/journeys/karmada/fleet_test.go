@@ -1,7 +1,6 @@
 package karmada
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,13 +10,15 @@ import (
 
 func TestAFleetJoinsWithExternalDNSAndLeaves(t *testing.T) {
 	box := harness.Start(t)
-	user := box.With(patience, "FLEET="+write(t, "fleet.yaml", `
+	empty := box.Inventory(t)
+	box.User = box.With(patience)
+	user := box.With("FLEET="+write(t, "fleet.yaml", `
 defaults: {NODE_POOL_REPLICAS: 1, EXTERNAL_DNS_DOMAIN: hcp.example.com}
 clusters:
   - {PREFIX: east, KARMADA_MEMBER: push}
   - {PREFIX: edge, KARMADA_MEMBER: pull}
 `))
-	box.With(patience).Must(t, "karmada:install")
+	box.Must(t, "karmada:install")
 	members := func() []member {
 		return records[member](t, box.Must(t, "karmada:status", "OUTPUT=json"), "member")
 	}
@@ -32,5 +33,6 @@ clusters:
 
 	user.Must(t, "fleet:destroy", "--yes")
 	require.Empty(t, members())
-	require.NotContains(t, fmt.Sprint(box.Inventory(t)), "-hc", "no resource or DNS record of a cluster is left")
+	box.Must(t, "mgmt:cleanup-with-dns", "--yes")
+	harness.RequireSame(t, empty, box.Inventory(t))
 }
