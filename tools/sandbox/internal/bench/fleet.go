@@ -25,7 +25,7 @@ var fleetReaches = []struct {
 var benchmarkLog = regexp.MustCompile(`bench_test\.go:\d+: (.*)`)
 
 func measureFleets(ctx context.Context, b *Bench) error {
-	b.Say("Running the fleet's benchmarks. They take about 20 minutes.")
+	b.Say("Running the fleet's benchmarks. They take about 16 minutes.")
 	cmd := exec.CommandContext(ctx, "go", "test", "-run=^$", "-bench=^Benchmark(Fifty|Plan)$", "-benchtime=1x", "-timeout=0", "./tools/sandbox/journeys/fleet")
 	cmd.Dir, cmd.Env = b.Root, process.Scrub(os.Environ())
 	output, err := process.Output(cmd)
