@@ -12,7 +12,7 @@ func TestAFleetJoinsWithExternalDNSAndLeaves(t *testing.T) {
 	box := harness.Start(t)
 	empty := box.Inventory(t)
 	box.User = box.With(patience)
-	user := box.With("FLEET="+write(t, "fleet.yaml", `
+	user := box.With("FLEET=" + write(t, "fleet.yaml", `
 defaults: {NODE_POOL_REPLICAS: 1, EXTERNAL_DNS_DOMAIN: hcp.example.com}
 clusters:
   - {PREFIX: east, KARMADA_MEMBER: push}
