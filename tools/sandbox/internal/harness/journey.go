@@ -58,23 +58,23 @@ func RequireSame(t testing.TB, want, have azurecloud.Inventory) {
 	require.Equal(t, want, have)
 }
 
-// Await waits until something holds, and fails if the task ends before that.
+// Await waits until something holds, which must be while the task still runs.
 func (r *Running) Await(t testing.TB, holds func() bool) {
 	t.Helper()
 	Eventually(t, func() error {
 		select {
 		case <-r.Done():
-			require.True(t, holds(), "the task ended too early:\n%s", r.Wait())
+			require.FailNow(t, "the task ended too early", r.Wait().String())
 		default:
-			if !holds() {
-				return fmt.Errorf("not yet:\n%s", r.Stderr())
-			}
+		}
+		if !holds() {
+			return fmt.Errorf("not yet:\n%s", r.Stderr())
 		}
 		return nil
 	})
 }
 
-// AwaitText waits until the task has shown text.
+// AwaitText waits until the running task has shown text.
 func (r *Running) AwaitText(t testing.TB, text string) {
 	t.Helper()
 	r.Await(t, func() bool { return strings.Contains(r.Stderr(), text) })
