@@ -275,3 +275,11 @@ func TestEachObjectHasAPolicyOfItsOwn(t *testing.T) {
 	require.Regexp(t, `^a-b-role-[0-9a-f]{8}$`, policy("a:b"))
 	require.NotEqual(t, policy("a:b"), policy("A:b"))
 }
+
+func TestAnUpgradeDoesNotTakeTheEarlierReadyForItsOwn(t *testing.T) {
+	for observed, want := range map[int64]bool{0: true, 1: false, 2: true} {
+		require.Equal(t, want, holdsFor(&metav1.Condition{Status: metav1.ConditionTrue, ObservedGeneration: observed}, 2), observed)
+	}
+	require.False(t, holdsFor(&metav1.Condition{Status: metav1.ConditionFalse, ObservedGeneration: 2}, 2))
+	require.False(t, holdsFor(nil, 2))
+}

@@ -101,14 +101,23 @@ func (i *installer) runOperator(ctx context.Context, w workshop) error {
 	}
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		k, err := find[karmadaResource](ctx, i.host, karmadaKind, i.want.Namespace, releaseName)
-		if k == nil || meta.IsStatusConditionTrue(k.Status.Conditions, "Ready") {
-			return k != nil, err
+		if k == nil {
+			return false, err
+		}
+		ready := meta.FindStatusCondition(k.Status.Conditions, "Ready")
+		if holdsFor(ready, k.Generation) {
+			return true, err
 		}
 		trouble, err := podTrouble(ctx, i.host, i.want.Namespace)
-		if ready := meta.FindStatusCondition(k.Status.Conditions, "Ready"); ready != nil && trouble == "" {
+		if ready != nil && trouble == "" {
 			trouble = ready.Message
 		}
 		graph.Progress(ctx, "waiting for Karmada's operator: %s", cmp.Or(trouble, "it has not answered yet"))
 		return false, err
 	})
+}
+
+// holdsFor passes over a True that predates the latest change, where the operator says which it has seen.
+func holdsFor(c *metav1.Condition, generation int64) bool {
+	return c != nil && c.Status == metav1.ConditionTrue && (c.ObservedGeneration == 0 || c.ObservedGeneration >= generation)
 }
