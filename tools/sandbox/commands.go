@@ -32,11 +32,13 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 		return daemon.Config{}, fault.New("the sandbox's own tasks have no preview").Fix("Run it again without DRY_RUN and EXPLAIN.")
 	}
 	return daemon.Config{Lease: settings.SandboxLease.Of(v), Options: stage.Options{
-		Folder:        stage.Folder(settings.SandboxDir.Of(v)),
-		Profile:       settings.SandboxProfile.Of(v),
-		CRDs:          settings.SandboxCRDs.Of(v),
-		Hypershift:    settings.SandboxHypershift.Of(v),
-		HostedServers: int(settings.SandboxHostedServers.Of(v)),
+		Folder:               stage.Folder(settings.SandboxDir.Of(v)),
+		Profile:              settings.SandboxProfile.Of(v),
+		CRDs:                 settings.SandboxCRDs.Of(v),
+		Hypershift:           settings.SandboxHypershift.Of(v),
+		Operator:             settings.SandboxOperator.Of(v),
+		ControlPlaneOperator: settings.SandboxControlPlaneOperator.Of(v),
+		HostedServers:        int(settings.SandboxHostedServers.Of(v)),
 	}}, nil
 }
 
@@ -57,10 +59,8 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 	if err != nil {
 		return "", err
 	}
-	if config.Hypershift != "" {
-		if _, err := exec.LookPath(config.Hypershift); err != nil {
-			return "", fault.New("SANDBOX_HYPERSHIFT is not a program: %w", err).Fix("Give the path of a hypershift program, or unset it.")
-		}
+	if err := checkRealPrograms(s.Settings); err != nil {
+		return "", err
 	}
 	if settings.Platform.Of(s.Settings) == settings.AWS {
 		if config.Moto, err = awscloud.FindMoto(); err != nil {
@@ -79,11 +79,13 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		return "", err
 	}
 	for setting, same := range map[*settings.Setting]bool{
-		settings.Platform.Setting:             (running.Moto == "") == (config.Moto == ""),
-		settings.SandboxProfile.Setting:       running.Profile == config.Profile,
-		settings.SandboxCRDs.Setting:          running.CRDs == config.CRDs,
-		settings.SandboxHypershift.Setting:    running.Hypershift == config.Hypershift,
-		settings.SandboxHostedServers.Setting: running.HostedServers == config.HostedServers,
+		settings.Platform.Setting:                    (running.Moto == "") == (config.Moto == ""),
+		settings.SandboxProfile.Setting:              running.Profile == config.Profile,
+		settings.SandboxCRDs.Setting:                 running.CRDs == config.CRDs,
+		settings.SandboxHypershift.Setting:           running.Hypershift == config.Hypershift,
+		settings.SandboxOperator.Setting:             running.Operator == config.Operator,
+		settings.SandboxControlPlaneOperator.Setting: running.ControlPlaneOperator == config.ControlPlaneOperator,
+		settings.SandboxHostedServers.Setting:        running.HostedServers == config.HostedServers,
 	} {
 		if !same && s.Settings.IsSet(setting) {
 			return "", fault.New("a sandbox with another %s runs in %s", setting.Name, files.Display(string(config.Folder))).

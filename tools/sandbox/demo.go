@@ -11,6 +11,7 @@ import (
 
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -25,7 +26,15 @@ func demo(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	settings := envFileArgument(folder)
-	s.Report.Say("\nThat cluster is in the sandbox: its API server is real; the cloud, the operator\nand the nodes are simulated. Try:")
+	config, err := daemon.ReadConfig(folder)
+	if err != nil {
+		return err
+	}
+	if config.Operator == "" {
+		s.Report.Say("\nThat cluster is in the sandbox: its API server is real; the cloud, the operator\nand the nodes are simulated. Try:")
+	} else {
+		s.Report.Say("\nThat cluster is in the sandbox: its API server and the operator are real; the\ncloud and the nodes are simulated. Try:")
+	}
 	for _, words := range [][]string{{"status"}, {"day2:scale", "REPLICAS=3"}, {"doctor"}, {"explain"}, {"teardown"}} {
 		s.Report.Say("  %s", task(append(words, settings)...))
 	}

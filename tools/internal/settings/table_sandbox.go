@@ -13,6 +13,10 @@ var (
 		Meaning: "A folder with the HostedCluster and NodePool CRDs to use in place of the API module's."})
 	SandboxHypershift = define(anyText, Setting{Name: "SANDBOX_HYPERSHIFT", Group: GroupSandbox, Path: true,
 		Meaning: "A real hypershift program for the installer Job to run."})
+	SandboxOperator = define(anyText, Setting{Name: "SANDBOX_OPERATOR", Group: GroupSandbox, Path: true,
+		Meaning: "A real hypershift-operator program to run in place of the simulated one. It needs SANDBOX_HYPERSHIFT."})
+	SandboxControlPlaneOperator = define(anyText, Setting{Name: "SANDBOX_CONTROL_PLANE_OPERATOR", Group: GroupSandbox, Path: true,
+		Meaning: "A real control-plane-operator program to run for each cluster. It needs SANDBOX_OPERATOR."})
 	SandboxHostedServers = define(number(0, 20), Setting{Name: "SANDBOX_HOSTED_SERVERS", Group: GroupSandbox, Default: "3",
 		Meaning: "How many hosted clusters at a time get a real API server."})
 	SandboxLease = define(anyText, Setting{Name: "SANDBOX_LEASE", Group: GroupSandbox, Path: true,

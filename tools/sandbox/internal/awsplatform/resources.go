@@ -48,7 +48,8 @@ func (c *cloud) securityGroup(ctx context.Context, cluster operator.Cluster, who
 		"GroupName", name, "GroupDescription", name, "VpcId", cluster.Spec.Platform.AWS.CloudProviderConfig.VPC)
 }
 
-func (c *cloud) nodeGroup(ctx context.Context, cluster operator.Cluster) (string, error) {
+// NodeSecurityGroup implements operator.Cloud.
+func (c *cloud) NodeSecurityGroup(ctx context.Context, cluster operator.Cluster) (string, error) {
 	return c.securityGroup(ctx, cluster, controlPlane, cluster.Spec.InfraID+"-default-sg")
 }
 
@@ -58,7 +59,7 @@ func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, poo
 	if spec == nil || spec.Subnet.ID == nil {
 		return errors.New("the sandbox needs the NodePool's spec.platform.aws.subnet.id")
 	}
-	group, err := c.nodeGroup(ctx, cluster)
+	group, err := c.NodeSecurityGroup(ctx, cluster)
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (c *cloud) createBalancer(ctx context.Context, cluster operator.Cluster) (h
 	if err != nil {
 		return "", err
 	}
-	nodes, err := c.nodeGroup(ctx, cluster)
+	nodes, err := c.NodeSecurityGroup(ctx, cluster)
 	if err != nil {
 		return "", err
 	}

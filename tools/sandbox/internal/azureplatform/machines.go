@@ -13,6 +13,9 @@ import (
 	"hcpkit/tools/sandbox/internal/operator"
 )
 
+// NodeSecurityGroup makes none: on Azure the cluster is given its group.
+func (*cloud) NodeSecurityGroup(context.Context, operator.Cluster) (string, error) { return "", nil }
+
 // CreateMachine makes a network interface and a virtual machine, as Cluster API does.
 func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, pool *hyperv1.NodePool, name string) error {
 	spec, azure, s := pool.Spec.Platform.Azure, cluster.Spec.Platform.Azure, c.as(cluster, nodePools)

@@ -10,6 +10,7 @@ import (
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadasim"
 	"hcpkit/tools/sandbox/internal/operator"
+	"hcpkit/tools/sandbox/internal/realoperator"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -23,6 +24,7 @@ func simulators() []stage.Simulator {
 			hyperv1.AzurePlatform: azureplatform.New,
 			hyperv1.AWSPlatform:   awsplatform.New,
 		}),
+		realoperator.Run,
 		karmadasim.Simulate,
 	}
 }

@@ -53,6 +53,7 @@ func flag(pod *corev1.Pod, name string) string {
 func Simulator(providers map[string]Provider) stage.Simulator {
 	return func(life context.Context, s *stage.Stage) error {
 		s.Management.Kubelet.Handle(kubelet.Program{
+			ImageRunsAsRoot: true,
 			Matches: func(pod *corev1.Pod) bool {
 				return slices.Equal(pod.Spec.Containers[0].Command, []string{"/external-dns"}) && providers[flag(pod, "provider")] != nil
 			},

@@ -3,7 +3,6 @@ package installer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,14 +12,10 @@ import (
 	"strconv"
 	"strings"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
@@ -30,12 +25,13 @@ import (
 // and offers it as a local program.
 func Simulate(_ context.Context, s *stage.Stage) error {
 	s.Management.Kubelet.Handle(kubelet.Program{
+		ImageRunsAsRoot: true,
 		Matches: func(pod *corev1.Pod) bool {
 			container := pod.Spec.Containers[0]
 			return len(container.Command) == 0 && len(container.Args) > 0 && (container.Args[0] == "install" || container.Args[0] == "--version")
 		},
 		Run: func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error {
-			kubeconfig, err := podKubeconfig(ctx, s.Management, pod)
+			kubeconfig, err := s.Management.PodKubeconfig(ctx, pod)
 			if err != nil {
 				return err
 			}
@@ -57,19 +53,6 @@ func Simulate(_ context.Context, s *stage.Stage) error {
 		},
 	})
 	return s.Folder.WriteProgram(stage.InstallerFile)
-}
-
-// podKubeconfig has the Pod's own rights and no more.
-func podKubeconfig(ctx context.Context, cluster *stage.Cluster, pod *corev1.Pod) ([]byte, error) {
-	var request authenticationv1.TokenRequest
-	if mounted := pod.Spec.AutomountServiceAccountToken; mounted == nil || *mounted {
-		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}}
-		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
-		if err := cluster.Client.SubResource("token").Create(ctx, account, &request); err != nil {
-			return nil, fmt.Errorf("get a token for the Pod: %w", err)
-		}
-	}
-	return kubeapi.Kubeconfig("pod", cluster.URL, cluster.CA, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
 // runReal runs SANDBOX_HYPERSHIFT, with the mounted files in a folder of its own.

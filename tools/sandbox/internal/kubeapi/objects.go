@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,6 +54,25 @@ func Apply(ctx context.Context, c client.Client, manager string, object client.O
 		return fmt.Errorf("apply %s %s: %w", kind.Kind, object.GetName(), err)
 	}
 	return nil
+}
+
+// ApplyAll is Apply for each object in turn.
+func ApplyAll(ctx context.Context, c client.Client, manager string, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := Apply(ctx, c, manager, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Untyped names an object of a kind for which we have no Go type.
+func Untyped(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
 }
 
 // SetStatus replaces an object's status and nothing else, so spec fields that our types lack

@@ -34,11 +34,13 @@ const (
 	PendingAnnotation = "sandbox.hcpkit/pending"
 )
 
-// Program stands in for the first container of a Pod that runs to completion. Its image is taken
-// to name no user. files holds the mounted Secrets and ConfigMaps by path.
+// Program stands in for the first container of a Pod. Its context ends with the Pod.
+// files holds the mounted Secrets and ConfigMaps by path.
 type Program struct {
-	Matches func(*corev1.Pod) bool
-	Run     func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error
+	// ImageRunsAsRoot marks an image that names no user, so that a Pod with runAsNonRoot must name one.
+	ImageRunsAsRoot bool
+	Matches         func(*corev1.Pod) bool
+	Run             func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error
 }
 
 // Kubelet serves every Node of one API server.

@@ -84,7 +84,7 @@ func (k *Kubelet) containerState(ctx context.Context, pod *corev1.Pod) (corev1.C
 			return corev1.ContainerState{}, err
 		}
 		program := k.program(pod)
-		if program != nil && refusesRoot(pod) {
+		if program != nil && program.ImageRunsAsRoot && refusesRoot(pod) {
 			return waiting("CreateContainerConfigError", "container has runAsNonRoot and image will run as root")
 		}
 		s = k.begin(ctx, pod, program, files)

@@ -2,6 +2,8 @@ package kubelet
 
 import (
 	"context"
+	"crypto/sha256"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,11 +19,23 @@ func (k *Kubelet) syncService(ctx context.Context, request reconcile.Request) (r
 	}
 	var addresses []corev1.LoadBalancerIngress
 	if _, held := service.Annotations[PendingAnnotation]; !held && service.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		addresses = []corev1.LoadBalancerIngress{{IP: "127.0.0.1"}}
+		addresses = []corev1.LoadBalancerIngress{{IP: addressOf(&service)}}
 	}
 	if len(addresses) == len(service.Status.LoadBalancer.Ingress) {
 		return reconcile.Result{}, nil
 	}
 	service.Status.LoadBalancer.Ingress = addresses
 	return reconcile.Result{}, client.IgnoreNotFound(k.client.Status().Update(ctx, &service))
+}
+
+// AzureAPIService is the Service that publishes the API of a hosted cluster on Azure.
+const AzureAPIService = "kube-apiserverlb"
+
+// addressOf gives each hosted API an address of its own, since HyperShift fixes its port.
+func addressOf(service *corev1.Service) string {
+	if service.Name != AzureAPIService {
+		return "127.0.0.1"
+	}
+	sum := sha256.Sum256([]byte(service.UID))
+	return netip.AddrFrom4([4]byte{127, 1 + sum[0]%254, sum[1], 1 + sum[2]%254}).String()
 }

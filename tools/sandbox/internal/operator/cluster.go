@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +40,14 @@ type memory struct {
 	signer *Signer
 	keyPEM string
 	guest  *guest
+	// handedOut says that a kubeconfig has been published, so that the API's address can no longer change.
+	handedOut bool
+	// front and written are used only under the real operator.
+	front   *front
+	written map[string]string // the hash of each Cluster API status, by kind and name
+
+	generation    int64
+	conflictUntil time.Time
 
 	verdict     Verdict
 	judged      string // what the verdict was reached on
@@ -45,6 +55,7 @@ type memory struct {
 	doubts      int // unhealthy verdicts in a row
 	routed      bool
 	wasUp       bool
+	ignites     bool
 	published   bool
 	unpublished string // why not
 	publishAt   time.Time
@@ -56,7 +67,9 @@ type memory struct {
 type pass struct {
 	*operator
 	*memory
-	hc    *hyperv1.HostedCluster
+	hc *hyperv1.HostedCluster
+	// hcp is set only under the real operator. Then hc is a copy with hcp's status, and that is what is saved.
+	hcp   *hyperv1.HostedControlPlane
 	saved *hyperv1.HostedClusterStatus
 	again time.Duration
 	// namespace is the control plane's.
@@ -71,10 +84,7 @@ func (o *operator) reconcile(ctx context.Context, request reconcile.Request) (re
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := &pass{
-		operator: o, memory: o.recall(hc), hc: hc, saved: hc.Status.DeepCopy(), again: healthyInterval,
-		namespace: hc.Namespace + "-" + strings.ReplaceAll(hc.Name, ".", "-"),
-	}
+	p := o.newPass(hc)
 	step := p.converge
 	if hc.DeletionTimestamp != nil {
 		step = p.destroy
@@ -83,11 +93,22 @@ func (o *operator) reconcile(ctx context.Context, request reconcile.Request) (re
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return reconcile.Result{}, err
 	}
-	p.setOutcome(hyperv1.ReconciliationSucceeded, err, "ReconciliationError", "Reconciliation completed successfully")
+	p.reportReconciliation(err)
 	if err := errors.Join(err, client.IgnoreNotFound(p.save(ctx))); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: p.again}, nil
+}
+
+func (o *operator) newPass(hc *hyperv1.HostedCluster) *pass {
+	return &pass{
+		operator: o, memory: o.recall(hc), hc: hc, saved: hc.Status.DeepCopy(), again: healthyInterval,
+		namespace: controlPlaneNamespace(hc),
+	}
+}
+
+func controlPlaneNamespace(hc *hyperv1.HostedCluster) string {
+	return hc.Namespace + "-" + strings.ReplaceAll(hc.Name, ".", "-")
 }
 
 func (w *world) recall(hc *hyperv1.HostedCluster) *memory {
@@ -99,7 +120,7 @@ func (w *world) recall(hc *hyperv1.HostedCluster) *memory {
 		return m
 	}
 	w.forget(key)
-	m = &memory{uid: hc.UID, machines: map[string][]*machine{}, settled: map[types.UID]shape{}}
+	m = &memory{uid: hc.UID, machines: map[string][]*machine{}, settled: map[types.UID]shape{}, written: map[string]string{}}
 	if platform := w.platforms[hc.Spec.Platform.Type]; platform != nil {
 		m.cloud = platform(w.Stage)
 	}
@@ -121,12 +142,7 @@ func (w *world) forget(key types.NamespacedName) {
 
 // converge takes a cluster as far through the real operator's stages as it can go now.
 func (p *pass) converge(ctx context.Context) error {
-	err := p.patch(ctx, p.hc, func() {
-		controllerutil.AddFinalizer(p.hc, finalizer)
-		p.hc.Spec.ClusterID = cmp.Or(p.hc.Spec.ClusterID, uuid.NewString())
-		p.hc.Spec.InfraID = cmp.Or(p.hc.Spec.InfraID, p.hc.Name)
-	})
-	if err != nil {
+	if err := p.patch(ctx, p.hc, p.fillIn); err != nil {
 		return err
 	}
 	pools, err := p.adopt(ctx)
@@ -142,10 +158,6 @@ func (p *pass) converge(ctx context.Context) error {
 		if plane, err = p.runControlPlane(ctx, in); err != nil {
 			return err
 		}
-		p.judge(ctx, in)
-		if err := p.reportControlPlane(ctx, in, plane); err != nil {
-			return err
-		}
 	}
 	if err := p.save(ctx); err != nil {
 		return err
@@ -155,6 +167,22 @@ func (p *pass) converge(ctx context.Context) error {
 	}
 	p.publish(ctx)
 	return p.reportRollout(ctx, in, plane, pools)
+}
+
+// fillIn writes into the user's object what the real operator does.
+func (p *pass) fillIn() {
+	controllerutil.AddFinalizer(p.hc, finalizer)
+	spec := &p.hc.Spec
+	spec.ClusterID = cmp.Or(spec.ClusterID, uuid.NewString())
+	spec.InfraID = cmp.Or(spec.InfraID, p.hc.Name)
+	spec.Configuration = cmp.Or(spec.Configuration, &hyperv1.ClusterConfiguration{})
+	owned := hyperv1.AWSResourceTag{Key: "kubernetes.io/cluster/" + spec.InfraID, Value: "owned"}
+	if aws := spec.Platform.AWS; aws != nil && !slices.Contains(aws.ResourceTags, owned) {
+		aws.ResourceTags = append(aws.ResourceTags, owned)
+	}
+	if p.wasUp {
+		metav1.SetMetaDataAnnotation(&p.hc.ObjectMeta, prefix+"HasBeenAvailable", "true")
+	}
 }
 
 // judge asks the cloud again when the cluster has changed, and otherwise seldom unless it is ill.
@@ -209,11 +237,12 @@ func (o *operator) patch(ctx context.Context, object client.Object, change func(
 	return o.client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
+// save writes the HostedCluster's status, if it has changed.
 func (p *pass) save(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(p.saved, &p.hc.Status) {
 		return nil
 	}
-	err := kubeapi.SetStatus(ctx, p.client, p.hc, p.hc.Status)
+	err := kubeapi.SetStatus(ctx, p.client, p.hc, withNewerFields(p.hc.Status))
 	p.saved = p.hc.Status.DeepCopy()
 	return err
 }

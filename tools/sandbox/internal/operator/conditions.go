@@ -60,8 +60,12 @@ func truth(holds bool) metav1.ConditionStatus {
 }
 
 func setPool(pool *hyperv1.NodePool, kind string, holds bool, reason, message string) {
+	setPoolStatus(pool, kind, corev1.ConditionStatus(truth(holds)), reason, message)
+}
+
+func setPoolStatus(pool *hyperv1.NodePool, kind string, status corev1.ConditionStatus, reason, message string) {
 	next := hyperv1.NodePoolCondition{
-		Type: kind, Status: corev1.ConditionStatus(truth(holds)), Reason: reason, Message: message,
+		Type: kind, Status: status, Reason: reason, Message: message,
 		ObservedGeneration: pool.Generation, LastTransitionTime: metav1.Now(),
 	}
 	for i, present := range pool.Status.Conditions {

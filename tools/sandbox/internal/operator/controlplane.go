@@ -3,15 +3,13 @@ package operator
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
-	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	"golang.org/x/crypto/bcrypt"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +19,15 @@ import (
 )
 
 const (
+	controlPlaneOperator = "control-plane-operator"
+	versionOperator      = "cluster-version-operator"
+	// releaseVariable tells the version operator its release, by digest.
+	releaseVariable = "RELEASE_IMAGE"
+
 	signingSecret   = "sa-signing-key"
+	privateKeyEntry = "service-account.key"
+	publicKeysEntry = "service-account.pub"
+	pullSecretCopy  = "pull-secret"
 	kubeadminSecret = "kubeadmin-password"
 	kubeadminHash   = prefix + "kubeadmin-secret-hash"
 	// appliedAnnotation saves a write when nothing has changed. So an edit to a control plane
@@ -35,12 +41,11 @@ var components = []struct {
 	replicated        bool
 	secret            string
 }{
-	{"control-plane-operator", "10m", "80Mi", false, ""},
 	{"kube-apiserver", "350m", "2Gi", true, signingSecret},
 	{"kube-controller-manager", "100m", "400Mi", true, signingSecret},
 	{"oauth-openshift", "25m", "40Mi", true, ""},
 	{"ignition-server", "10m", "40Mi", true, ""},
-	{"cluster-version-operator", "20m", "70Mi", false, ""},
+	{versionOperator, "20m", "70Mi", false, ""},
 }
 
 // controlPlane is how the objects in the control plane namespace stand.
@@ -52,6 +57,27 @@ type controlPlane struct {
 	degraded       []string
 	rolledOut      bool
 	kubeadmin      *corev1.Secret
+	// release is the digest that the version operator runs, once it does.
+	release string
+}
+
+// count adds a Deployment's state.
+func (plane *controlPlane) count(d *appsv1.Deployment) {
+	if d.Status.AvailableReplicas == 0 {
+		plane.unavailable = append(plane.unavailable, d.Name)
+	}
+	if missing := d.Status.UnavailableReplicas; missing > 0 {
+		plane.degraded = append(plane.degraded, fmt.Sprintf("%s deployment has %d unavailable replicas", d.Name, missing))
+	}
+	plane.rolledOut = plane.rolledOut && kubeapi.RolledOut(d)
+	if d.Name != versionOperator || !kubeapi.RolledOut(d) {
+		return
+	}
+	for _, variable := range d.Spec.Template.Spec.Containers[0].Env {
+		if variable.Name == releaseVariable {
+			plane.release = variable.Value
+		}
+	}
 }
 
 func (p *pass) meta(name string) metav1.ObjectMeta {
@@ -79,20 +105,68 @@ func ensure[T any, P interface {
 	return wanted, kubeapi.Apply(ctx, p.client, fieldManager, wanted)
 }
 
+// runControlPlane starts the control plane operator, and once that runs does its work too.
 func (p *pass) runControlPlane(ctx context.Context, in inputs) (plane controlPlane, err error) {
-	namespace := &corev1.Namespace{ObjectMeta: p.meta(p.namespace)}
-	namespace.Namespace, namespace.Labels = "", map[string]string{prefix + "hosted-control-plane": "true"}
-	if _, err := ensure(ctx, p, namespace); err != nil {
+	deployment, err := p.startControlPlaneOperator(ctx, in)
+	if err != nil || deployment.Status.AvailableReplicas == 0 && !p.routed {
 		return plane, err
 	}
+	if plane, err = p.runComponents(ctx, in); err != nil {
+		return plane, err
+	}
+	plane.count(deployment)
+	p.judge(ctx, in)
+	if p.reportControlPlane(plane) {
+		err = p.handOutCredentials(ctx, plane)
+	}
+	p.reportIgnition()
+	return plane, err
+}
+
+func (p *pass) startControlPlaneOperator(ctx context.Context, in inputs) (*appsv1.Deployment, error) {
+	template := p.template(controlPlaneOperator, "10m", "80Mi")
+	image := cmp.Or(p.hc.Annotations[hyperv1.ControlPlaneOperatorImageAnnotation], p.Registry.OperatorImage)
+	template.Spec.Containers[0].Image = image
+
+	level := "privileged"
+	if image == p.Registry.RestrictedOperatorImage {
+		level = "restricted"
+	}
+	namespace := &corev1.Namespace{ObjectMeta: p.meta(p.namespace)}
+	namespace.Namespace = ""
+	namespace.Labels = map[string]string{
+		prefix + "hosted-control-plane":      "true",
+		"pod-security.kubernetes.io/enforce": cmp.Or(p.hc.Annotations[hyperv1.PodSecurityAdmissionLabelOverrideAnnotation], level),
+	}
+	if _, err := ensure(ctx, p, namespace); err != nil {
+		return nil, err
+	}
 	for name, data := range map[string]map[string][]byte{
-		"pull-secret": {corev1.DockerConfigJsonKey: in.pullSecret},
-		signingSecret: {"service-account.key": []byte(in.signer.PrivateKey), "service-account.pub": []byte(in.signer.PublicKeys)},
+		pullSecretCopy: {corev1.DockerConfigJsonKey: in.pullSecret},
+		signingSecret:  {privateKeyEntry: []byte(in.signer.PrivateKey), publicKeysEntry: []byte(in.signer.PublicKeys)},
 	} {
 		if _, err := ensure(ctx, p, &corev1.Secret{ObjectMeta: p.meta(name), Data: data}); err != nil {
-			return plane, err
+			return nil, err
 		}
 	}
+	if !p.routed {
+		// All clusters share this role, and it outlives them.
+		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "hypershift-cluster-api"}}
+		if err := kubeapi.Apply(ctx, p.client, fieldManager, role); err != nil {
+			return nil, err
+		}
+	}
+	return ensure(ctx, p, p.deployment(controlPlaneOperator, false, template))
+}
+
+func (p *pass) deployment(name string, replicated bool, template corev1.PodTemplateSpec) *appsv1.Deployment {
+	return &appsv1.Deployment{ObjectMeta: p.meta(name), Spec: appsv1.DeploymentSpec{
+		Replicas: p.replicas(replicated), Selector: selector(name), Template: template,
+	}}
+}
+
+// runComponents makes what the control plane operator does.
+func (p *pass) runComponents(ctx context.Context, in inputs) (plane controlPlane, err error) {
 	if plane.kubeadmin, err = p.ensureKubeadmin(ctx); err != nil {
 		return plane, err
 	}
@@ -116,19 +190,14 @@ func (p *pass) runControlPlane(ctx context.Context, in inputs) (plane controlPla
 		if c.name == "oauth-openshift" && plane.kubeadmin != nil {
 			template.Annotations[kubeadminHash] = plane.kubeadmin.Annotations[kubeadminHash]
 		}
-		deployment, err := ensure(ctx, p, &appsv1.Deployment{ObjectMeta: p.meta(c.name), Spec: appsv1.DeploymentSpec{
-			Replicas: p.replicas(c.replicated), Selector: selector(c.name), Template: template,
-		}})
+		if c.name == versionOperator {
+			template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: releaseVariable, Value: in.release.Pinned}}
+		}
+		deployment, err := ensure(ctx, p, p.deployment(c.name, c.replicated, template))
 		if err != nil {
 			return plane, err
 		}
-		if deployment.Status.AvailableReplicas == 0 {
-			plane.unavailable = append(plane.unavailable, c.name)
-		}
-		if missing := deployment.Status.UnavailableReplicas; missing > 0 {
-			plane.degraded = append(plane.degraded, fmt.Sprintf("%s deployment has %d unavailable replicas", c.name, missing))
-		}
-		plane.rolledOut = plane.rolledOut && kubeapi.RolledOut(deployment) && deployment.Status.AvailableReplicas > 0
+		plane.count(deployment)
 	}
 	return plane, nil
 }
@@ -149,17 +218,13 @@ func (p *pass) template(name, cpu, memory string) corev1.PodTemplateSpec {
 	if date, given := p.hc.Annotations[hyperv1.RestartDateAnnotation]; given {
 		annotations[hyperv1.RestartDateAnnotation] = date
 	}
-	image := p.hc.Spec.Release.Image
-	if name == "control-plane-operator" {
-		image = cmp.Or(p.hc.Annotations[prefix+"control-plane-operator-image"], image)
-	}
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Annotations: annotations, Labels: map[string]string{
 			"app": name, prefix + "control-plane-component": name, prefix + "hosted-control-plane": p.namespace,
 		}},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(0)), NodeSelector: maps.Clone(p.hc.Spec.NodeSelector),
-			Containers: []corev1.Container{{Name: name, Image: image, Resources: kubeapi.Requests(cpu, memory)}},
+			Containers: []corev1.Container{{Name: name, Image: p.hc.Spec.Release.Image, Resources: kubeapi.Requests(cpu, memory)}},
 		},
 	}
 }
@@ -177,41 +242,4 @@ func (p *pass) etcd() *appsv1.StatefulSet {
 		ServiceName: "etcd-discovery", PodManagementPolicy: appsv1.ParallelPodManagement,
 		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: claim}},
 	}}
-}
-
-// ensureKubeadmin makes a password when the Secret is gone or empty, and keeps one that is set.
-// A cluster with its own OAuth configuration has none.
-func (p *pass) ensureKubeadmin(ctx context.Context) (*corev1.Secret, error) {
-	secret := &corev1.Secret{ObjectMeta: p.meta(kubeadminSecret)}
-	err := p.client.Get(ctx, client.ObjectKeyFromObject(secret), secret)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, err
-	}
-	exists := err == nil
-	if c := p.hc.Spec.Configuration; c != nil && c.OAuth != nil {
-		if exists {
-			return nil, client.IgnoreNotFound(p.client.Delete(ctx, secret))
-		}
-		return nil, nil
-	}
-	password := secret.Data["password"]
-	if len(password) == 0 {
-		text := rand.Text()
-		password = []byte(strings.Join([]string{text[:5], text[5:10], text[10:15], text[15:20]}, "-"))
-	}
-	hashed := []byte(secret.Annotations[kubeadminHash])
-	if bcrypt.CompareHashAndPassword(hashed, password) != nil {
-		if hashed, err = bcrypt.GenerateFromPassword(password, bcrypt.MinCost); err != nil {
-			return nil, err
-		}
-	}
-	fill := func() {
-		secret.Data = map[string][]byte{"password": password}
-		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeadminHash, string(hashed))
-	}
-	if exists {
-		return secret, p.patch(ctx, secret, fill)
-	}
-	fill()
-	return secret, p.client.Create(ctx, secret)
 }

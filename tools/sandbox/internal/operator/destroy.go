@@ -2,12 +2,12 @@ package operator
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -26,20 +26,8 @@ func (p *pass) destroy(ctx context.Context) error {
 	if gone, err := p.destroyPools(ctx); !gone {
 		return err
 	}
-	cleaned := p.condition(hyperv1.CloudResourcesDestroyed)
-	if p.hc.Annotations[hyperv1.CleanupCloudResourcesAnnotation] == "true" && (cleaned == nil || cleaned.Status != metav1.ConditionTrue) {
-		var err error
-		if p.wasUp {
-			err = p.cloud.CleanUp(ctx, p.cluster())
-		}
-		if err == nil {
-			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionTrue, "CloudResourcesDestroyed", "All guest resources destroyed")
-		} else {
-			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionFalse, "RemainingCloudResources", "Remaining resources: "+err.Error())
-			if time.Since(p.hc.DeletionTimestamp.Time) < cleanupLimit {
-				return nil
-			}
-		}
+	if !p.cleanUp(ctx) {
+		return nil
 	}
 	if err := p.save(ctx); err != nil {
 		return err
@@ -49,6 +37,22 @@ func (p *pass) destroy(ctx context.Context) error {
 		return err
 	}
 	return p.release(ctx, p.hc)
+}
+
+// cleanUp removes the cluster's own cloud resources if it is asked to, and says whether it has done or given up.
+func (p *pass) cleanUp(ctx context.Context) (over bool) {
+	cleaned := meta.IsStatusConditionTrue(p.hc.Status.Conditions, string(hyperv1.CloudResourcesDestroyed))
+	if cleaned || p.hc.Annotations[hyperv1.CleanupCloudResourcesAnnotation] != "true" {
+		return true
+	}
+	if p.wasUp {
+		if err := p.cloud.CleanUp(ctx, p.cluster()); err != nil {
+			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionFalse, "RemainingCloudResources", "Remaining resources: "+err.Error())
+			return time.Since(p.hc.DeletionTimestamp.Time) > cleanupLimit
+		}
+	}
+	p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionTrue, "CloudResourcesDestroyed", "All guest resources destroyed")
+	return true
 }
 
 func (p *pass) destroyPools(ctx context.Context) (gone bool, err error) {
@@ -65,11 +69,6 @@ func (p *pass) destroyPools(ctx context.Context) (gone bool, err error) {
 		if client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		for _, m := range p.machines[pool.Name] {
-			if m.doomed && m.failure != "" {
-				return false, fmt.Errorf("failed to delete machine %s: %s", m.name, m.failure)
-			}
-		}
 	}
 	return len(pools) == 0, nil
 }
@@ -81,6 +80,9 @@ func (p *pass) destroyControlPlane(ctx context.Context) (gone bool, err error) {
 	}
 	if namespace.DeletionTimestamp != nil {
 		return false, nil
+	}
+	if err := p.releaseAzureMachines(ctx); err != nil {
+		return false, err
 	}
 	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}} {
 		if err := p.client.DeleteAllOf(ctx, kind, client.InNamespace(p.namespace)); err != nil {

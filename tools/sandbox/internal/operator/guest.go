@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -53,7 +54,7 @@ func (p *pass) guestError() error {
 func (p *pass) runGuest(in inputs) bool {
 	g := p.guest
 	if g == nil {
-		if p.hc.Status.KubeConfig != nil || !p.takeSlot() {
+		if p.handedOut || !p.takeSlot() {
 			return true
 		}
 		g = &guest{stop: func() {}}
@@ -66,7 +67,7 @@ func (p *pass) runGuest(in inputs) bool {
 		return g.err == nil
 	}
 	p.lookAgain(busyInterval)
-	return p.hc.Status.KubeConfig == nil
+	return !p.handedOut
 }
 
 func (p *pass) startGuest(g *guest, signer kubeapi.Signer) {
@@ -102,6 +103,10 @@ func (w *world) takeSlot() bool {
 }
 
 func (w *world) stopGuest(m *memory) {
+	if m.front != nil {
+		m.front.close()
+		m.front = nil
+	}
 	if m.guest == nil {
 		return
 	}
@@ -116,12 +121,16 @@ func (w *world) stopGuest(m *memory) {
 }
 
 // access returns the address and administrator's kubeconfig of a cluster that is serving.
-func (p *pass) access() (url string, kubeconfig []byte, err error) {
+func (p *pass) access() (endpoint hyperv1.APIEndpoint, kubeconfig []byte, err error) {
+	url := p.noServerURL
 	if p.guest != nil {
-		return p.guest.cluster.URL, p.guest.cluster.Kubeconfig, nil
+		url, kubeconfig = p.guest.cluster.URL, p.guest.cluster.Kubeconfig
+	} else if kubeconfig, err = kubeapi.Kubeconfig(p.namespace, url, p.CA, &clientcmdapi.AuthInfo{Token: "none"}); err != nil {
+		return endpoint, nil, err
 	}
-	kubeconfig, err = kubeapi.Kubeconfig(p.namespace, p.noServerURL, p.CA, &clientcmdapi.AuthInfo{Token: "none"})
-	return p.noServerURL, kubeconfig, err
+	p.handedOut = true
+	address, err := netip.ParseAddrPort(strings.TrimPrefix(url, "https://"))
+	return hyperv1.APIEndpoint{Host: address.Addr().String(), Port: int32(address.Port())}, kubeconfig, err
 }
 
 // syncGuest makes the hosted cluster's own objects tell the same story as its HostedCluster.

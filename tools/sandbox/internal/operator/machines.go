@@ -22,6 +22,8 @@ type machine struct {
 	name string
 	shape
 	created, ignited, doomed bool
+	// recorded says that it has been given an AzureMachine.
+	recorded bool
 	// failure is the cloud's last refusal to create or delete it.
 	failure string
 	retryAt time.Time
@@ -51,8 +53,6 @@ func count(machines []*machine, matches func(*machine) bool) (n int) {
 // wantedReplicas has no load to follow, so an autoscaled pool only keeps within its bounds.
 func wantedReplicas(pool *hyperv1.NodePool) int {
 	switch {
-	case pool.DeletionTimestamp != nil:
-		return 0
 	case pool.Spec.AutoScaling != nil:
 		return min(max(int(pool.Status.Replicas), int(pool.Spec.AutoScaling.Min), 1), int(pool.Spec.AutoScaling.Max))
 	case pool.Spec.Replicas != nil:
@@ -107,10 +107,10 @@ func (p *pass) build(ctx context.Context, pool *hyperv1.NodePool) {
 		group.Go(func() error {
 			var err error
 			if m.doomed {
-				err = p.cloud.DeleteMachine(ctx, p.cluster(), m.name)
+				err = p.deleteMachine(ctx, m)
 				gone[i] = err == nil
 			} else {
-				err = p.cloud.CreateMachine(ctx, p.cluster(), pool, m.name)
+				err = p.createMachine(ctx, pool, m)
 				m.created = err == nil
 			}
 			if m.failure = ""; err != nil {
@@ -121,8 +121,7 @@ func (p *pass) build(ctx context.Context, pool *hyperv1.NodePool) {
 	}
 	_ = group.Wait() // Each failure is kept on its machine.
 
-	ignition := p.condition(hyperv1.IgnitionEndpointAvailable)
-	reachable := p.offline() == "" && p.verdict.Unresolved == "" && ignition != nil && ignition.Status == truth(true)
+	reachable := p.offline() == "" && p.verdict.Unresolved == "" && p.ignites && payloadFault(pool) == ""
 	var kept []*machine
 	for i, m := range machines {
 		if !gone[i] {
@@ -131,4 +130,40 @@ func (p *pass) build(ctx context.Context, pool *hyperv1.NodePool) {
 		}
 	}
 	p.machines[pool.Name] = kept
+}
+
+// PayloadAnnotation, on a NodePool, makes its ignition payload fail with the value as the reason.
+const PayloadAnnotation = "sandbox.hcpkit/payload"
+
+func payloadFault(pool *hyperv1.NodePool) string {
+	if cause := pool.Annotations[PayloadAnnotation]; cause != "" {
+		return "error getting ignition payload: " + cause
+	}
+	return ""
+}
+
+// infrastructureFault is the reason and message of a machine that the cloud does not hold as it should, or empty.
+func (m *machine) infrastructureFault() (reason, message string) {
+	switch {
+	case m.failure != "" && m.doomed:
+		return "DeletionFailed", m.failure
+	case m.failure != "":
+		return "Failed", m.failure
+	case m.doomed:
+		return "Deleting", ""
+	case !m.created:
+		return "WaitingForInfrastructure", ""
+	}
+	return "", ""
+}
+
+// nodeFault is the reason why a machine has no healthy node, or empty.
+func (p *pass) nodeFault(m *machine) string {
+	switch {
+	case !m.ignited:
+		return "WaitingForNodeRef"
+	case p.offline() != "":
+		return "NodeConditionsFailed"
+	}
+	return ""
 }

@@ -1,5 +1,7 @@
 // Package operator simulates the HyperShift operator and the control planes that it runs. It is a
 // sceptic: a cluster is Available only when what it was given really works.
+//
+// Where the sandbox runs the real operators, the files named real*.go play only the parts beneath them.
 package operator
 
 import (
@@ -10,11 +12,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -39,6 +43,8 @@ const (
 	fieldManager = "hypershift-operator"
 	// clusterAnnotation names the HostedCluster that an object in a control plane namespace serves.
 	clusterAnnotation = prefix + "cluster"
+
+	noServerMessage = "this hosted cluster has no API server: raise SANDBOX_HOSTED_SERVERS"
 )
 
 // world is what outlives an operator Pod: the machines and the hosted API servers.
@@ -68,7 +74,7 @@ type operator struct {
 func Simulator(platforms map[hyperv1.PlatformType]Platform) stage.Simulator {
 	return func(ctx context.Context, s *stage.Stage) error {
 		address, err := s.CA.Serve(ctx, "no-server", tls.NoClientCert, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "this hosted cluster has no API server: raise SANDBOX_HOSTED_SERVERS", http.StatusServiceUnavailable)
+			http.Error(w, noServerMessage, http.StatusServiceUnavailable)
 		}))
 		if err != nil {
 			return err
@@ -77,7 +83,11 @@ func Simulator(platforms map[hyperv1.PlatformType]Platform) stage.Simulator {
 			Stage: s, platforms: platforms, noServerURL: "https://" + address.String(), clusters: map[types.NamespacedName]*memory{},
 			lifetime: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
 		}
-		go wait.UntilWithContext(ctx, w.supervise, 200*time.Millisecond)
+		play := w.supervise
+		if s.Operator != "" {
+			play = w.serveRealOperator
+		}
+		go wait.UntilWithContext(ctx, play, 200*time.Millisecond)
 		return nil
 	}
 }
@@ -138,26 +148,30 @@ func (w *world) operate(ctx context.Context, running installation) error {
 	}
 	o.knowsOldKey = bytes.Contains(described, []byte(oldKeyName))
 
-	mgr, err := stage.NewManager(w.Management.Config)
+	return o.control(ctx, o.reconcile, o.related, &hyperv1.NodePool{}, &corev1.Namespace{})
+}
+
+// control has sync look at each cluster when it changes, or when an object does that related ties to it.
+func (o *operator) control(ctx context.Context, sync reconcile.Func, related handler.MapFunc, kinds ...client.Object) error {
+	mgr, err := stage.NewManager(o.Management.Config)
 	if err != nil {
 		return err
 	}
 	o.client = mgr.GetClient()
-	related := handler.EnqueueRequestsFromMapFunc(o.related)
 	b := builder.ControllerManagedBy(mgr).For(&hyperv1.HostedCluster{}).WithOptions(controller.Options{
 		MaxConcurrentReconciles: 64,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second),
 	})
-	for _, kind := range []client.Object{&hyperv1.NodePool{}, &corev1.Secret{}, &corev1.Service{}, &corev1.Namespace{}, &appsv1.Deployment{}, &appsv1.StatefulSet{}} {
-		b = b.Watches(kind, related)
+	for _, kind := range append(kinds, &corev1.Secret{}, &corev1.Service{}, &appsv1.Deployment{}, &appsv1.StatefulSet{}) {
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(related))
 	}
-	if err := b.Complete(kubeapi.QuietConflicts(o.reconcile)); err != nil {
+	if err := b.Complete(kubeapi.QuietConflicts(sync)); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
-// announce writes the ConfigMap that says which releases this operator takes.
+// announce writes what a running operator adds to its install, and last the releases that it takes.
 func (o *operator) announce(ctx context.Context, running installation) error {
 	var supported struct {
 		Versions []string `json:"versions"`
@@ -169,10 +183,16 @@ func (o *operator) announce(ctx context.Context, running installation) error {
 	if err != nil {
 		return err
 	}
-	return kubeapi.Apply(ctx, o.Management.Client, fieldManager, &corev1.ConfigMap{
+	anything := admissionv1.Validation{Expression: "true"}
+	objects := slices.Concat(
+		kubeapi.Policy("hypershift.openshift.io-deprecation-policy", anything),
+		kubeapi.Policy("hostedcluster-block-key-rotation-during-reencryption", anything),
+	)
+	objects = append(objects, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: running.namespace, Name: "supported-versions", Labels: map[string]string{prefix + "supported-versions": "true"}},
 		Data:       map[string]string{"supported-versions": string(data), "server-version": "<unknown>"},
 	})
+	return kubeapi.ApplyAll(ctx, o.Management.Client, fieldManager, objects...)
 }
 
 // related names the clusters that a changed object bears on.

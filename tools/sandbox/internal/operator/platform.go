@@ -25,6 +25,8 @@ type Platform func(*stage.Stage) Cloud
 type Cloud interface {
 	// Judge only reads. An error means that the cloud gave no answer, and the last Verdict stands.
 	Judge(ctx context.Context, cluster Cluster) (Verdict, error)
+	// NodeSecurityGroup makes the group that the control plane gives all nodes, on a cloud where it does, and returns its ID.
+	NodeSecurityGroup(ctx context.Context, cluster Cluster) (string, error)
 	CreateMachine(ctx context.Context, cluster Cluster, pool *hyperv1.NodePool, name string) error
 	DeleteMachine(ctx context.Context, cluster Cluster, name string) error
 	// Publish makes what a cluster with nodes makes: its ingress, DNS records and a volume.

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/registry"
 )
 
 func (o *operator) pools(ctx context.Context, cluster client.ObjectKey) (pools []*hyperv1.NodePool, err error) {
@@ -49,6 +52,9 @@ func (p *pass) adopt(ctx context.Context) ([]*hyperv1.NodePool, error) {
 			}
 		}
 	}
+	if err := p.markReferenced(ctx); err != nil {
+		return nil, err
+	}
 	pools, err := p.pools(ctx, client.ObjectKeyFromObject(p.hc))
 	for _, pool := range pools {
 		if err == nil && pool.DeletionTimestamp == nil {
@@ -59,6 +65,24 @@ func (p *pass) adopt(ctx context.Context) ([]*hyperv1.NodePool, error) {
 		}
 	}
 	return pools, err
+}
+
+// markReferenced notes the cluster on the Secrets that the real operator copies to the control plane.
+func (p *pass) markReferenced(ctx context.Context) error {
+	pull, sshKey, _, etcd := secretNames(p.hc)
+	for _, name := range []string{pull, sshKey, etcd} {
+		secret := &corev1.Secret{}
+		err := p.client.Get(ctx, client.ObjectKey{Namespace: p.hc.Namespace, Name: name}, secret)
+		if err == nil {
+			err = p.patch(ctx, secret, func() {
+				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, "referenced-resource."+prefix+p.hc.Name, "true")
+			})
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // releaseOrphans lets go of the pools of a cluster that is gone. Their machines stay in the cloud.
@@ -91,6 +115,15 @@ func (p *pass) runPools(ctx context.Context, in inputs, pools []*hyperv1.NodePoo
 }
 
 func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, all []*hyperv1.NodePool) error {
+	if pool.DeletionTimestamp != nil {
+		// The real operator reports nothing more of a pool that is being deleted.
+		p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], 0, shape{})
+		p.build(ctx, pool)
+		if err := p.syncNodes(ctx, all); err != nil || len(p.machines[pool.Name]) > 0 {
+			return err
+		}
+		return p.release(ctx, pool)
+	}
 	saved := pool.Status.DeepCopy()
 	save := func() error {
 		if equality.Semantic.DeepEqual(saved, &pool.Status) {
@@ -100,21 +133,25 @@ func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, a
 		saved = pool.Status.DeepCopy()
 		return err
 	}
-	var target shape
-	if pool.DeletionTimestamp == nil {
-		var proceed bool
-		if target, proceed = p.validatePool(in, pool); !proceed || in.paused {
-			return save()
-		}
+	version, target, proceed := p.validatePool(in, pool)
+	if !proceed || in.paused {
+		return save()
 	}
+	p.reportMachines(pool, target)
+	if err := save(); err != nil {
+		return err
+	}
+	if refusal, err := p.chooseImage(ctx, pool, version); err != nil {
+		return err
+	} else if refusal != "" {
+		p.lookAgain(retryInterval)
+		return p.warn(ctx, pool, "ReconcileError", "failed to create machine template: "+refusal)
+	}
+	target.template = hash(pool.Spec.Platform)
+
 	wanted := wantedReplicas(pool)
-	if pool.Spec.Management.UpgradeType == hyperv1.UpgradeTypeInPlace {
-		for _, m := range p.machines[pool.Name] {
-			m.shape = target
-		}
-	}
-	p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], wanted, target)
-	p.reportMachines(pool, wanted, target)
+	p.planPool(pool, wanted, target)
+	p.reportPool(pool, wanted, target)
 	if err := save(); err != nil {
 		return err
 	}
@@ -122,53 +159,81 @@ func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, a
 	if err := p.syncNodes(ctx, all); err != nil {
 		return err
 	}
-	if pool.DeletionTimestamp != nil && len(p.machines[pool.Name]) == 0 {
-		return p.release(ctx, pool)
-	}
-	if p.reportMachines(pool, wanted, target); !equality.Semantic.DeepEqual(saved, &pool.Status) {
+	if p.reportPool(pool, wanted, target); !equality.Semantic.DeepEqual(saved, &pool.Status) {
 		p.lookAgain(busyInterval)
 	}
 	return save()
 }
 
+// planPool decides which of a pool's machines to create and to delete.
+func (p *pass) planPool(pool *hyperv1.NodePool, wanted int, target shape) {
+	if pool.Spec.Management.UpgradeType == hyperv1.UpgradeTypeInPlace {
+		for _, m := range p.machines[pool.Name] {
+			m.shape = target
+		}
+	}
+	p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], wanted, target)
+}
+
+// chooseImage writes the release's node image into an Azure pool that names none, or says why there is none.
+func (p *pass) chooseImage(ctx context.Context, pool *hyperv1.NodePool, version *semver.Version) (refusal string, err error) {
+	azure := pool.Spec.Platform.Azure
+	if azure == nil || azure.Image.ImageID != nil {
+		return "", nil
+	}
+	switch given := cmp.Or(azure.Image.AzureMarketplace, &hyperv1.AzureMarketplaceImage{}); {
+	case given.Publisher != "":
+		return "", nil
+	case version.Minor() < 20:
+		return "no Azure VM image configured: the release image has no marketplace metadata", nil
+	case ptr.Deref(given.ImageGeneration, hyperv1.Gen2) != hyperv1.Gen2:
+		return "failed to apply Azure image defaults: no Azure Marketplace image available for generation Gen1", nil
+	}
+	image := registry.NodeImage
+	return "", p.patch(ctx, pool, func() {
+		azure.Image.AzureMarketplace = &hyperv1.AzureMarketplaceImage{
+			Publisher: image.Publisher, Offer: image.Offer, SKU: image.SKU, Version: image.Version, ImageGeneration: new(hyperv1.Gen2),
+		}
+	})
+}
+
 // validatePool sets the conditions that come before machines, and says whether to go on to them.
-func (p *pass) validatePool(in inputs, pool *hyperv1.NodePool) (target shape, proceed bool) {
+func (p *pass) validatePool(in inputs, pool *hyperv1.NodePool) (version *semver.Version, target shape, proceed bool) {
 	if scaling := pool.Spec.AutoScaling; scaling != nil {
 		setPool(pool, "AutoscalingEnabled", true, hyperv1.AsExpectedReason, fmt.Sprintf("Maximum nodes: %d, Minimum nodes: %d", scaling.Max, scaling.Min))
 	} else {
 		setPool(pool, "AutoscalingEnabled", false, hyperv1.AsExpectedReason, "")
 	}
-	setPool(pool, "AutorepairEnabled", pool.Spec.Management.AutoRepair, hyperv1.AsExpectedReason, "")
 	setPoolOutcome(pool, "UpdateManagementEnabled", nil, "", "")
-	setPoolOutcome(pool, "ValidArchPlatform", nil, "", "")
-	active := setPoolOutcome(pool, "ReconciliationActive", p.pause(pool.Spec.PausedUntil), hyperv1.ReconciliationPausedConditionReason, "Reconciliation active on resource")
 	version, err := p.checkPoolRelease(in, pool)
 	if !setPoolOutcome(pool, "ValidReleaseImage", err, hyperv1.NodePoolValidationFailedReason, "Using release image: "+pool.Spec.Release.Image) {
-		return target, false
+		p.lookAgain(retryInterval)
+		return nil, target, false
 	}
-	if !p.wasUp {
+	if !p.wasUp || !p.versionReported() {
 		setPool(pool, "IgnitionEndpointAvailable", false, "IgnitionEndpointMissing", "Ignition endpoint not available, waiting")
-		return target, false
+		return nil, target, false
 	}
 	dropPoolCondition(pool, "IgnitionEndpointAvailable")
+	setPoolOutcome(pool, "ValidArchPlatform", nil, "", "")
+	pause := p.pause(pool.Spec.PausedUntil)
+	if pause == nil {
+		setPool(pool, "ReconciliationActive", true, "ReconciliationActive", "Reconciliation active on resource")
+	} else {
+		setPool(pool, "ReconciliationActive", false, hyperv1.ReconciliationPausedConditionReason, pause.Error())
+	}
 	skew := unless(version.Minor()+3 >= p.desiredVersion().Minor(), fmt.Sprintf("NodePool version %s is more than 3 minor versions behind the control plane", version))
 	setPoolOutcome(pool, "SupportedVersionSkew", skew, "UnsupportedSkew", "Release image version is valid")
-	if azure := pool.Spec.Platform.Azure; azure != nil && version.Minor() < 20 && azure.Image.ImageID == nil &&
-		(azure.Image.AzureMarketplace == nil || azure.Image.AzureMarketplace.Publisher == "") {
-		setPool(pool, "ValidPlatformImage", false, hyperv1.NodePoolValidationFailedReason, "no Azure VM image configured: releases before 4.20 have no default image")
-		return target, false
-	}
-	dropPoolCondition(pool, "ValidPlatformImage")
-	for _, kind := range []string{"ValidMachineConfig", "ValidTuningConfig", "ValidPlatformConfig", "ValidGeneratedPayload"} {
+	for _, kind := range []string{"ValidMachineConfig", "ValidTuningConfig", "ValidPlatformConfig"} {
 		setPoolOutcome(pool, kind, nil, "", "")
 	}
 	// Like upstream's, the configuration holds the pull secret's name and not its content.
 	config := hash(pool.Spec.Config, pool.Spec.TuningConfig, p.hc.Spec.PullSecret.Name, p.hc.Spec.SSHKey.Name)
-	return shape{version.String(), config, hash(pool.Spec.Platform)}, active
+	return version, shape{version: version.String(), config: config}, pause == nil
 }
 
 func (p *pass) checkPoolRelease(in inputs, pool *hyperv1.NodePool) (*semver.Version, error) {
-	version, err := p.lookUp(pool.Spec.Release.Image, in)
+	_, version, err := p.lookUp(pool.Spec.Release.Image, in.pullSecret)
 	if err != nil {
 		return nil, fmt.Errorf("Failed to get release image: %w", err) //nolint:staticcheck // Upstream's words.
 	}

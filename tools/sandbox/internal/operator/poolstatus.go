@@ -5,29 +5,22 @@ import (
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
 )
 
-func (p *pass) reportMachines(pool *hyperv1.NodePool, wanted int, target shape) {
+// reportMachines sets the conditions that come before the machine template.
+func (p *pass) reportMachines(pool *hyperv1.NodePool, target shape) {
 	machines := p.machines[pool.Name]
 	var unbuilt, unhealthy []string
-	unbuiltReason, unhealthyReason := "WaitingForInfrastructure", "WaitingForNodeRef"
+	var unbuiltReason, unhealthyReason string
 	for _, m := range machines {
-		switch {
-		case m.failure != "":
-			if unbuiltReason = "Failed"; m.doomed {
-				unbuiltReason = "DeletionFailed"
-			}
-			unbuilt = append(unbuilt, fmt.Sprintf("Machine %s: %s: %s", m.name, unbuiltReason, m.failure))
-		case m.doomed:
-			unbuilt = append(unbuilt, fmt.Sprintf("Machine %s: Deleting", m.name))
-		case !m.created:
-			unbuilt = append(unbuilt, fmt.Sprintf("Machine %s: WaitingForInfrastructure", m.name))
+		if reason, message := m.infrastructureFault(); reason != "" {
+			unbuiltReason = reason
+			unbuilt = append(unbuilt, strings.TrimSuffix(fmt.Sprintf("Machine %s: %s: %s", m.name, reason, message), ": "))
 		}
-		if m.ignited && p.offline() != "" {
-			unhealthyReason = "NodeConditionsFailed"
-		}
-		if !p.ready(m) && !m.doomed {
-			unhealthy = append(unhealthy, fmt.Sprintf("Machine %s: %s", m.name, unhealthyReason))
+		if reason := p.nodeFault(m); reason != "" && !m.doomed {
+			unhealthyReason = reason
+			unhealthy = append(unhealthy, fmt.Sprintf("Machine %s: %s", m.name, reason))
 		}
 	}
 	summary := func(kind, state, reason string, lines []string) {
@@ -35,7 +28,7 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, wanted int, target shape) 
 			setPool(pool, kind, false, hyperv1.NodePoolNotFoundReason, "No Machines are created")
 			return
 		}
-		message := fmt.Sprintf("%d of %d machines are not %s\n%s", len(lines), len(machines), state, strings.Join(lines, "\n"))
+		message := fmt.Sprintf("%d of %d machines are not %s\n%s\n", len(lines), len(machines), state, strings.Join(lines, "\n"))
 		setPoolOutcome(pool, kind, unless(len(lines) == 0, message), reason, "All is well")
 	}
 	summary("AllMachinesReady", "ready", unbuiltReason, unbuilt)
@@ -44,25 +37,45 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, wanted int, target shape) 
 	reached := !stranded && count(machines, func(m *machine) bool { return m.ignited }) > 0
 	setPool(pool, "ReachedIgnitionEndpoint", reached, map[bool]string{true: hyperv1.AsExpectedReason, false: "ignitionNotReached"}[reached], "")
 
-	ready := count(machines, p.ready)
-	pool.Status.Replicas = int32(ready)
-	setPoolOutcome(pool, "Ready", unless(ready >= wanted, fmt.Sprintf("Minimum availability requires %d replicas, current %d available", wanted, ready)),
-		"WaitingForAvailableMachines", "")
-	if pool.DeletionTimestamp != nil {
-		return
+	const payload = hyperv1.NodePoolValidGeneratedPayloadConditionType
+	switch fault := payloadFault(pool); {
+	case fault != "":
+		setPoolStatus(pool, payload, "", "InvalidConfig", fault) // Upstream leaves the status empty.
+	case count(machines, func(m *machine) bool { return m.created }) == 0 && pool.Status.Version == "":
+		setPoolStatus(pool, payload, corev1.ConditionUnknown, "", "Unable to get status data from token secret")
+	default:
+		setPool(pool, payload, true, hyperv1.AsExpectedReason, "Payload generated successfully")
 	}
+	settled := p.settled[pool.UID]
+	setUpdating(pool, "UpdatingVersion", settled.version != target.version, "Updating version in progress. Target version: "+target.version)
+	setUpdating(pool, "UpdatingConfig", settled.config != target.config, "Updating config in progress. Target config: "+target.config)
+}
+
+// reportPool sets all that a pool has once the operator has got through it.
+func (p *pass) reportPool(pool *hyperv1.NodePool, wanted int, target shape) {
+	machines := p.machines[pool.Name]
 	if len(machines) == wanted && count(machines, func(m *machine) bool { return m.shape == target && m.ignited }) == wanted {
 		p.settled[pool.UID], pool.Status.Version = target, target.version
 	}
-	settled := p.settled[pool.UID]
-	updating := func(kind string, differs bool, message string) {
-		if !differs {
-			message = ""
-		}
-		setPool(pool, kind, differs, hyperv1.AsExpectedReason, message)
-	}
-	updating("UpdatingVersion", settled.version != target.version, "Updating version in progress. Target version: "+target.version)
-	updating("UpdatingConfig", settled.config != target.config, "Updating config in progress. Target config: "+target.config)
-	updating("UpdatingPlatformMachineTemplate", settled.template != target.template,
+	p.reportMachines(pool, target)
+	setUpdating(pool, "UpdatingPlatformMachineTemplate", p.settled[pool.UID].template != target.template,
 		"platform machine template update in progress. Target template: "+pool.Name+"-"+target.template)
+	setPool(pool, "AutorepairEnabled", pool.Spec.Management.AutoRepair, hyperv1.AsExpectedReason, "")
+	ready := count(machines, p.ready)
+	pool.Status.Replicas = int32(ready)
+	setPoolOutcome(pool, "Ready", problem(shortage(wanted, ready)), "WaitingForAvailableMachines", "")
+}
+
+func shortage(wanted, ready int) string {
+	if ready >= wanted {
+		return ""
+	}
+	return fmt.Sprintf("Minimum availability requires %d replicas, current %d available", wanted, ready)
+}
+
+func setUpdating(pool *hyperv1.NodePool, kind string, differs bool, message string) {
+	if !differs {
+		message = ""
+	}
+	setPool(pool, kind, differs, hyperv1.AsExpectedReason, message)
 }

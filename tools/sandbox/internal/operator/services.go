@@ -6,7 +6,6 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,11 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/stage"
 )
-
-// managementDomain is the management cluster's own ingress domain.
-const managementDomain = "apps.management.example.net"
 
 var routeNames = map[hyperv1.ServiceType]string{
 	hyperv1.APIServer: "kube-apiserver", hyperv1.Ignition: "ignition-server", hyperv1.Konnectivity: "konnectivity-server", hyperv1.OAuthServer: "oauth",
@@ -33,6 +30,9 @@ func (p *pass) publishServices(ctx context.Context) (lacking string, err error) 
 		switch {
 		case published.Service == hyperv1.APIServer && published.Type == hyperv1.LoadBalancer:
 			service.Spec.Type, service.Spec.AllocateLoadBalancerNodePorts = corev1.ServiceTypeLoadBalancer, new(false)
+			if p.hc.Spec.Platform.Azure != nil {
+				service.Name = kubelet.AzureAPIService
+			}
 		case published.Type == hyperv1.Route && routeNames[published.Service] != "" && !p.routed:
 			if err := p.applyRoute(ctx, published); err != nil {
 				return "", err
@@ -55,32 +55,39 @@ func (p *pass) hostname(service hyperv1.ServiceType) string {
 			return published.Route.Hostname
 		}
 	}
-	return fmt.Sprintf("%s-%s.%s", routeNames[service], p.namespace, managementDomain)
+	return fmt.Sprintf("%s-%s.%s", routeNames[service], p.namespace, stage.RouterDomain)
 }
 
 func (p *pass) applyRoute(ctx context.Context, published hyperv1.ServicePublishingStrategyMapping) error {
 	var r stage.Route
 	r.Spec.Host = p.hostname(published.Service)
 	r.Spec.To.Kind, r.Spec.To.Name = "Service", routeNames[published.Service]
-	r.Status.Ingress = []stage.RouteIngress{{
-		Host: r.Spec.Host, RouterName: "default", RouterCanonicalHostname: "router-default." + managementDomain,
-		Conditions: []metav1.Condition{{Type: "Admitted", Status: metav1.ConditionTrue, LastTransitionTime: metav1.Now()}},
-	}}
+	r.Status.Ingress = stage.Admitted(r.Spec.Host)
 	return applyOpen(ctx, p.client, stage.RouteKind(), client.ObjectKey{Namespace: p.namespace, Name: r.Spec.To.Name}, &r)
 }
 
-// applyOpen writes the spec and status in content to a kind for which we have no Go type.
+// applyUntyped applies content as a kind for which we have no Go type.
+func applyUntyped(ctx context.Context, c client.Client, kind schema.GroupVersionKind, key client.ObjectKey, content any) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(content)
+	if err != nil {
+		return nil, err
+	}
+	object := &unstructured.Unstructured{Object: fields}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(key.Namespace)
+	object.SetName(key.Name)
+	return object, kubeapi.Apply(ctx, c, fieldManager, object)
+}
+
+// applyOpen is applyUntyped, and then writes the status too.
 func applyOpen(ctx context.Context, c client.Client, kind schema.GroupVersionKind, key client.ObjectKey, content any) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(content)
 	if err != nil {
 		return err
 	}
-	status, object := fields["status"], &unstructured.Unstructured{Object: fields}
-	object.SetGroupVersionKind(kind)
-	object.SetNamespace(key.Namespace)
-	object.SetName(key.Name)
-	if err := kubeapi.Apply(ctx, c, fieldManager, object); err != nil {
+	object, err := applyUntyped(ctx, c, kind, key, content)
+	if err != nil {
 		return err
 	}
-	return kubeapi.SetStatus(ctx, c, object, status)
+	return kubeapi.SetStatus(ctx, c, object, fields["status"])
 }

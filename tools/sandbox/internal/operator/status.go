@@ -3,21 +3,22 @@ package operator
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
-	configv1 "github.com/openshift/api/config/v1"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// reportControlPlane sets the conditions up to Available, and hands out the credentials.
-func (p *pass) reportControlPlane(ctx context.Context, in inputs, plane controlPlane) error {
-	p.startRollout(in)
+// reportControlPlane sets the control plane operator's conditions, and says whether the API server is up.
+func (p *pass) reportControlPlane(plane controlPlane) (apiUp bool) {
+	p.startRollout(plane)
+	p.set(hyperv1.ValidIDPConfiguration, metav1.ConditionTrue, "IDPConfigurationValid", "Identity provider configuration is valid")
+	if p.hc.Spec.Platform.Azure != nil {
+		p.set(hyperv1.ValidAzureKMSConfig, metav1.ConditionUnknown, hyperv1.StatusUnknownReason, "Azure KMS is not configured")
+	}
 	p.setOutcome(hyperv1.ValidHostedControlPlaneConfiguration, nil, "", "Configuration passes validation")
 	p.setOutcome(hyperv1.ValidReleaseInfo, nil, "", "All is well")
 	if hosts := p.cluster().Hostnames(); len(hosts) == 0 {
@@ -48,10 +49,8 @@ func (p *pass) reportControlPlane(ctx context.Context, in inputs, plane controlP
 	if plane.etcdQuorum {
 		p.condition(hyperv1.EtcdAvailable).Reason = hyperv1.EtcdQuorumAvailableReason
 	}
-	if blocker == nil {
-		if err := p.handOutCredentials(ctx, plane); err != nil {
-			return err
-		}
+	apiUp = blocker == nil
+	if apiUp {
 		waiting := cmp.Or(p.verdict.Broken, strings.Join(plane.unavailable, ", "))
 		if !p.wasUp {
 			waiting = cmp.Or(waiting, p.verdict.NoLoadBalancer)
@@ -62,17 +61,24 @@ func (p *pass) reportControlPlane(ctx context.Context, in inputs, plane controlP
 		p.wasUp = true
 	}
 
-	ignites := serving && !slices.Contains(plane.unavailable, "ignition-server")
-	if p.setOutcome(hyperv1.IgnitionEndpointAvailable, unless(ignites, "Ignition server deployment is not yet available"),
-		hyperv1.WaitingForAvailableReason, "Ignition server deployment is available") {
-		p.hc.Status.IgnitionEndpoint = p.hostname(hyperv1.Ignition)
-	}
+	p.ignites = serving && !slices.Contains(plane.unavailable, "ignition-server")
 	if len(plane.degraded) > 0 {
 		p.set(hyperv1.HostedClusterDegraded, metav1.ConditionTrue, "UnavailableReplicas", strings.Join(plane.degraded, ", "))
 	} else {
 		p.set(hyperv1.HostedClusterDegraded, metav1.ConditionFalse, hyperv1.AsExpectedReason, "The hosted cluster is not degraded")
 	}
-	return nil
+	return apiUp
+}
+
+func (p *pass) reportIgnition() {
+	if p.setOutcome(hyperv1.IgnitionEndpointAvailable, unless(p.ignites, "Ignition server deployment is not yet available"),
+		hyperv1.WaitingForAvailableReason, "Ignition server deployment is available") {
+		p.hc.Status.IgnitionEndpoint = p.hostname(hyperv1.Ignition)
+	}
+}
+
+func (p *pass) oauthCallback() string {
+	return "https://" + p.hostname(hyperv1.OAuthServer) + ":443/oauth2callback/[identity-provider-name]"
 }
 
 func (p *pass) handOutCredentials(ctx context.Context, plane controlPlane) error {
@@ -81,11 +87,7 @@ func (p *pass) handOutCredentials(ctx context.Context, plane controlPlane) error
 		secret.Namespace, secret.OwnerReferences = p.hc.Namespace, []metav1.OwnerReference{p.owner()}
 		return secret
 	}
-	url, kubeconfig, err := p.access()
-	if err != nil {
-		return err
-	}
-	address, err := netip.ParseAddrPort(strings.TrimPrefix(url, "https://"))
+	endpoint, kubeconfig, err := p.access()
 	if err != nil {
 		return err
 	}
@@ -95,9 +97,7 @@ func (p *pass) handOutCredentials(ctx context.Context, plane controlPlane) error
 	}
 	status := &p.hc.Status
 	status.KubeConfig = &corev1.LocalObjectReference{Name: admin.Name}
-	status.ControlPlaneEndpoint = hyperv1.APIEndpoint{Host: address.Addr().String(), Port: int32(address.Port())}
-	status.OAuthCallbackURLTemplate = "https://" + p.hostname(hyperv1.OAuthServer) + ":443/oauth2callback/[identity-provider-name]"
-	status.PayloadArch = hyperv1.Multi
+	status.ControlPlaneEndpoint, status.OAuthCallbackURLTemplate = endpoint, p.oauthCallback()
 
 	if plane.kubeadmin == nil {
 		if status.KubeadminPassword == nil {
@@ -115,68 +115,4 @@ func (p *pass) handOutCredentials(ctx context.Context, plane controlPlane) error
 
 func (p *pass) owner() metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: hyperv1.GroupVersion.String(), Kind: "HostedCluster", Name: p.hc.Name, UID: p.hc.UID}
-}
-
-// startRollout adds a Partial entry to the history when the release is new.
-func (p *pass) startRollout(in inputs) {
-	if p.hc.Status.Version == nil {
-		p.hc.Status.Version = &hyperv1.ClusterVersionStatus{}
-	}
-	status, image := p.hc.Status.Version, p.hc.Spec.Release.Image
-	status.ObservedGeneration = p.hc.Generation
-	if status.AvailableUpdates == nil {
-		status.AvailableUpdates = []configv1.Release{}
-	}
-	if len(status.History) > 0 && status.History[0].Image == image {
-		return
-	}
-	now := metav1.Now()
-	if len(status.History) > 0 && status.History[0].CompletionTime == nil {
-		status.History[0].CompletionTime = &now // Superseded: it stays Partial.
-	}
-	status.Desired = configv1.Release{Version: in.version.String(), Image: image}
-	status.History = slices.Insert(status.History, 0, configv1.UpdateHistory{
-		State: configv1.PartialUpdate, StartedTime: now, Version: in.version.String(), Image: image,
-	})
-}
-
-// reportRollout sets the conditions that need nodes, and completes the newest history entry.
-func (p *pass) reportRollout(ctx context.Context, in inputs, plane controlPlane, pools []*hyperv1.NodePool) error {
-	hasNodes := p.readyNodes() > 0
-	for _, kind := range []hyperv1.ConditionType{"DataPlaneConnectionAvailable", "ControlPlaneConnectionAvailable"} {
-		p.setOutcome(kind, unless(hasNodes, "No worker nodes available"), "NoWorkerNodesAvailable", "All is well")
-	}
-	p.setOutcome("ConfigOperatorReconciliationSucceeded", nil, "", "All is well")
-	p.set(hyperv1.ClusterVersionReleaseAccepted, metav1.ConditionTrue, "PayloadLoaded", fmt.Sprintf("Payload loaded version=%q image=%q", in.version, p.hc.Spec.Release.Image))
-	p.setDefault(hyperv1.ClusterVersionUpgradeable, metav1.ConditionTrue, hyperv1.FromClusterVersionReason, "")
-
-	var failing string
-	switch {
-	case !hasNodes:
-		failing = "Cluster operators console, dns, image-registry, ingress, monitoring are not available"
-	case !p.published || p.verdict.Pending != "":
-		failing = "Cluster operator ingress is not available: " + cmp.Or(p.unpublished, p.verdict.Pending, "waiting for its load balancer")
-	}
-	entry := &p.hc.Status.Version.History[0]
-	done := entry.State == configv1.CompletedUpdate || failing == "" && plane.rolledOut
-	if done && entry.State != configv1.CompletedUpdate {
-		entry.State, entry.CompletionTime = configv1.CompletedUpdate, new(metav1.Now())
-		p.lookAgain(busyInterval) // Pools may have been waiting for this version.
-	}
-	p.setOutcome(hyperv1.ClusterVersionSucceeding, problem(failing), "ClusterOperatorsNotAvailable", "")
-	if completed := p.completedVersion(); completed != nil {
-		p.set(hyperv1.ClusterVersionAvailable, metav1.ConditionTrue, hyperv1.FromClusterVersionReason, "Done applying "+completed.String())
-	} else {
-		p.set(hyperv1.ClusterVersionAvailable, metav1.ConditionFalse, hyperv1.FromClusterVersionReason, "")
-	}
-	message := "Cluster version is " + entry.Version
-	if !done {
-		message = "Working towards " + entry.Version + ": " + cmp.Or(failing, "waiting on the control plane")
-	}
-	p.set(hyperv1.ClusterVersionProgressing, truth(!done), hyperv1.FromClusterVersionReason, message)
-	if err := p.syncGuest(ctx, in, plane, pools, failing); err != nil {
-		p.hc.Status = *p.saved.DeepCopy() // Nothing is reported complete before the cluster itself shows it.
-		return err
-	}
-	return nil
 }

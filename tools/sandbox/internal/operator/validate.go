@@ -19,12 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/registry"
 )
 
 const oldKeyName = "old-key.pub"
 
 // inputs are what a cluster's spec and secrets amount to.
 type inputs struct {
+	release    registry.Release
 	version    *semver.Version
 	pullSecret []byte
 	signer     kubeapi.Signer
@@ -56,11 +58,7 @@ func goesWithCluster(hc *hyperv1.HostedCluster, secret *corev1.Secret) bool {
 
 // validate reports the first stage's conditions, and says whether the cluster may go on.
 func (p *pass) validate(ctx context.Context) (in inputs, valid bool) {
-	p.setDefault(hyperv1.HostedClusterAvailable, metav1.ConditionFalse, hyperv1.WaitingForAvailableReason, "Waiting for hosted control plane to be healthy")
-	p.setDefault(hyperv1.ValidAzureKMSConfig, metav1.ConditionUnknown, hyperv1.StatusUnknownReason, "Azure KMS is not configured")
-	for _, kind := range []hyperv1.ConditionType{hyperv1.ClusterVersionAvailable, hyperv1.ClusterVersionSucceeding, hyperv1.ClusterVersionProgressing} {
-		p.setDefault(kind, metav1.ConditionUnknown, hyperv1.StatusUnknownReason, "Condition not found in the CVO.")
-	}
+	p.reportFirstSight()
 	pools, _ := p.pools(ctx, client.ObjectKeyFromObject(p.hc)) // adopt has just read the same cache.
 	for _, pool := range pools {
 		in.poolGenerations += pool.Generation
@@ -71,7 +69,10 @@ func (p *pass) validate(ctx context.Context) (in inputs, valid bool) {
 	reason := hyperv1.SecretNotFoundReason
 	if in.pullSecret, releaseErr = p.secretValue(ctx, &in, pull, corev1.DockerConfigJsonKey); releaseErr == nil {
 		reason = hyperv1.InvalidImageReason
-		in.version, releaseErr = p.checkRelease(in)
+		releaseErr = p.checkRelease(&in)
+	}
+	if releaseErr == nil {
+		p.hc.Status.PayloadArch = in.release.Arch
 	}
 	pause := p.pause(p.hc.Spec.PausedUntil)
 	in.paused = pause != nil
@@ -94,14 +95,17 @@ func (p *pass) validate(ctx context.Context) (in inputs, valid bool) {
 			blocked = fmt.Errorf("%s condition is false: %w", o.kind, o.problem)
 		}
 	}
-	p.setOutcome(hyperv1.PlatformCredentialsFound, nil, "", "Required platform credentials are found")
+	if releaseErr != nil {
+		p.lookAgain(retryInterval) // The registry may come back.
+	}
 	if blocked == nil {
+		p.setOutcome(hyperv1.PlatformCredentialsFound, nil, "", "Required platform credentials are found")
 		blocked = p.checkUpgradeGate(in.version)
 	}
-	switch status := p.hc.Status.Version; {
+	switch desired := p.hc.Status.Version.Desired.Image; {
 	case blocked != nil:
 		p.set(hyperv1.HostedClusterProgressing, metav1.ConditionFalse, hyperv1.BlockedReason, blocked.Error())
-	case status == nil || status.Desired.Image != p.hc.Spec.Release.Image:
+	case desired != p.hc.Spec.Release.Image && desired != in.release.Pinned:
 		p.set(hyperv1.HostedClusterProgressing, metav1.ConditionTrue, "Progressing", "HostedCluster is deploying, upgrading, or reconfiguring")
 	default:
 		p.set(hyperv1.HostedClusterProgressing, metav1.ConditionFalse, hyperv1.AsExpectedReason, "HostedCluster is at expected version")
@@ -171,16 +175,8 @@ func (p *pass) checkSigningKey(ctx context.Context, in *inputs, name string) err
 	if err != nil {
 		return err
 	}
-	if p.signer == nil || string(value) != p.keyPEM {
-		block, _ := pem.Decode(value)
-		if block == nil {
-			return fmt.Errorf("cannot decode private key in secret %s: could not find a PEM block in the private key", name)
-		}
-		key, err := x509.ParsePKCS1PrivateKey(block.Bytes)
-		if err != nil {
-			return fmt.Errorf("cannot decode private key in secret %s: %w", name, err)
-		}
-		p.keyPEM, p.signer = string(value), &Signer{issuer: p.hc.Spec.IssuerURL, key: key, tokens: map[[2]string]signed{}}
+	if err := p.useKey(value); err != nil {
+		return fmt.Errorf("cannot decode private key in secret %s: %w", name, err)
 	}
 	der, err := x509.MarshalPKIXPublicKey(&p.signer.key.PublicKey)
 	if err != nil {
@@ -197,28 +193,46 @@ func (p *pass) checkSigningKey(ctx context.Context, in *inputs, name string) err
 	return nil
 }
 
-func (p *pass) lookUp(image string, in inputs) (*semver.Version, error) {
-	version, err := p.Registry.Version(image, in.pullSecret)
-	if err != nil {
-		return nil, fmt.Errorf("failed to lookup release image: %w", err)
+// useKey makes the cluster's components sign with a key in PEM form.
+func (p *pass) useKey(value []byte) error {
+	if p.signer != nil && string(value) == p.keyPEM {
+		return nil
 	}
-	return semver.NewVersion(version)
+	block, _ := pem.Decode(value)
+	if block == nil {
+		return errors.New("could not find a PEM block in the private key")
+	}
+	key, err := x509.ParsePKCS1PrivateKey(block.Bytes)
+	if err != nil {
+		return err
+	}
+	p.keyPEM, p.signer = string(value), &Signer{issuer: p.hc.Spec.IssuerURL, key: key, tokens: map[[2]string]signed{}}
+	return nil
 }
 
-func (p *pass) checkRelease(in inputs) (*semver.Version, error) {
-	version, err := p.lookUp(p.hc.Spec.Release.Image, in)
+func (p *pass) lookUp(image string, pullSecret []byte) (registry.Release, *semver.Version, error) {
+	release, err := p.Registry.Release(image, pullSecret)
+	if err != nil {
+		return release, nil, fmt.Errorf("failed to lookup release image: failed to extract release metadata: %w", err)
+	}
+	version, err := semver.NewVersion(release.Version)
+	return release, version, err
+}
+
+func (p *pass) checkRelease(in *inputs) (err error) {
+	in.release, in.version, err = p.lookUp(p.hc.Spec.Release.Image, in.pullSecret)
 	if _, skip := p.hc.Annotations[prefix+"skip-release-image-validation"]; err != nil || skip {
-		return version, err
+		return err
 	}
-	switch current := p.desiredVersion(); {
+	switch current, version := p.desiredVersion(), in.version; {
 	case current != nil && current.Minor() > version.Minor():
-		return nil, fmt.Errorf("y-stream downgrade from %q to %q is not supported", current, version)
+		return fmt.Errorf("y-stream downgrade from %q to %q is not supported", current, version)
 	case version.Minor() > p.newestMinor:
-		return nil, fmt.Errorf("the latest version supported is: \"4.%d.0\". Attempting to use: %q", p.newestMinor, version)
+		return fmt.Errorf("the latest version supported is: \"4.%d.0\". Attempting to use: %q", p.newestMinor, version)
 	case version.Minor() < p.oldestMinor:
-		return nil, fmt.Errorf("the minimum version supported for platform %s is: \"4.%d.0\". Attempting to use: %q", p.hc.Spec.Platform.Type, p.oldestMinor, version)
+		return fmt.Errorf("the minimum version supported for platform %s is: \"4.%d.0\". Attempting to use: %q", p.hc.Spec.Platform.Type, p.oldestMinor, version)
 	}
-	return version, nil
+	return nil
 }
 
 // desiredVersion is the release that the control plane last accepted, or nil.

@@ -1,4 +1,4 @@
-// Package registry serves empty release images that carry a real one's version label.
+// Package registry serves release images with all that HyperShift reads from a real one, and no programs.
 package registry
 
 import (
@@ -12,33 +12,40 @@ import (
 	"io"
 	"log"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	ggcr "github.com/google/go-containerregistry/pkg/registry"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
+	"hcpkit/tools/internal/files"
 	"hcpkit/tools/sandbox/internal/pki"
 )
 
 const repositoryPath = "openshift-release-dev/ocp-release"
 
-// 4.19.0 has no default node image, and 4.8.0 is too old for the operator.
-var versions = []string{"4.8.0", "4.19.0", "4.20.0", "4.21.0", "4.21.1", "4.22.0"}
-
 // Registry is a read-only registry with two accounts.
 type Registry struct {
 	// Host is its address and port.
 	Host string
-	// Repository holds the tags <version>-multi.
+	// Repository holds the tags <version>-multi, -x86_64 and -aarch64.
 	Repository string
+	// OperatorImage is every release's control plane operator. Unlike a real one, it does not ask for restricted
+	// Pod Security, which only OpenShift lets a control plane meet. RestrictedOperatorImage does.
+	OperatorImage, RestrictedOperatorImage string
+	// Catalogs holds the operator catalogs.
+	Catalogs string
 
-	accounts [2]string // user:password
-	releases map[string]string
+	accounts   [2]string // user:password
+	releases   map[string]Release
+	outageFile string
+}
+
+// Release is what a reference to a release image stands for.
+type Release struct {
+	Version string
+	// Pinned names it by digest.
+	Pinned string
+	Arch   hyperv1.PayloadArchType
 }
 
 type pullSecret struct {
@@ -52,22 +59,22 @@ type account struct {
 	Password string `json:"password,omitempty"`
 }
 
-// Start serves over TLS until ctx ends.
-func Start(ctx context.Context, ca *pki.CA) (*Registry, error) {
-	r := &Registry{accounts: [2]string{"first:" + rand.Text(), "second:" + rand.Text()}, releases: map[string]string{}}
+// Start serves over TLS until ctx ends. While outageFile exists, every answer is a 502.
+func Start(ctx context.Context, ca *pki.CA, outageFile string) (*Registry, error) {
+	r := &Registry{
+		accounts: [2]string{"first:" + rand.Text(), "second:" + rand.Text()},
+		releases: map[string]Release{}, outageFile: outageFile,
+	}
 	store := ggcr.New(ggcr.Logger(log.New(io.Discard, "", 0)))
 	address, err := ca.Serve(ctx, "registry", tls.NoClientCert, r.guard(store))
 	if err != nil {
 		return nil, err
 	}
 	r.Host = address.String()
-	r.Repository = r.Host + "/" + repositoryPath
-	for _, version := range versions {
-		if err := r.push(ctx, store, version); err != nil {
-			return nil, fmt.Errorf("publish release %s: %w", version, err)
-		}
-	}
-	return r, nil
+	r.Repository, r.Catalogs = r.Host+"/"+repositoryPath, r.Host+"/redhat"
+	r.OperatorImage = r.Host + "/hypershift/control-plane-operator:latest"
+	r.RestrictedOperatorImage = r.Host + "/hypershift/control-plane-operator:restricted"
+	return r, publisher{r, store}.publishAll(ctx)
 }
 
 // PullSecret returns a pull secret for account 0 or 1.
@@ -75,14 +82,14 @@ func (r *Registry) PullSecret(index int) []byte {
 	return fmt.Appendf(nil, `{"auths":{%q:{"auth":%q}}}`, r.Host, base64.StdEncoding.EncodeToString([]byte(r.accounts[index])))
 }
 
-// Version reads a release as a cluster with that pull secret would. It knows no other registry.
-func (r *Registry) Version(image string, secret []byte) (string, error) {
+// Release reads a release as a cluster with that pull secret would. It knows no other registry.
+func (r *Registry) Release(image string, secret []byte) (Release, error) {
 	var parsed pullSecret
 	if err := json.Unmarshal(secret, &parsed); err != nil {
-		return "", errors.New("failed to parse docker credentials: the pull secret is not a valid Docker configuration")
+		return Release{}, errors.New("failed to parse docker credentials: the pull secret is not a valid Docker configuration")
 	}
 	if !strings.HasPrefix(image, r.Host+"/") {
-		return "", fmt.Errorf("%s is outside the sandbox, which holds releases in %s only", image, r.Repository)
+		return Release{}, fmt.Errorf("manifest unknown: %s is outside the sandbox, which holds releases in %s only", image, r.Repository)
 	}
 	authorized := false
 	for key, entry := range parsed.Auths {
@@ -90,18 +97,29 @@ func (r *Registry) Version(image string, secret []byte) (string, error) {
 			authorized = authorized || r.accepts(string(entry.Auth)) || r.accepts(entry.Username+":"+entry.Password)
 		}
 	}
-	if !authorized {
-		return "", fmt.Errorf("failed to obtain root manifest for %s: unauthorized: authentication required", image)
-	}
 	reference := image
 	if _, digest, pinned := strings.Cut(image, "@"); pinned {
-		reference = digest
+		reference = r.Repository + "@" + digest
 	}
-	version, found := r.releases[reference]
-	if !found {
-		return "", fmt.Errorf("failed to obtain root manifest for %s: manifest unknown", image)
+	release, found := r.releases[reference]
+	var answer string
+	switch {
+	case files.Exists(r.outageFile):
+		answer = "received unexpected HTTP status: 502 Bad Gateway"
+	case !authorized:
+		answer = "unauthorized: authentication required"
+	case !found:
+		answer = "manifest unknown"
+	default:
+		return release, nil
 	}
-	return version, nil
+	return Release{}, fmt.Errorf("failed to obtain root manifest for %s: %s", image, answer)
+}
+
+// Pinned finds a release by its digest, as one that runs already knows itself.
+func (r *Registry) Pinned(image string) (Release, bool) {
+	release, found := r.releases[image]
+	return release, found
 }
 
 func (r *Registry) accepts(credentials string) bool {
@@ -117,6 +135,8 @@ func (r *Registry) guard(store http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		user, password, _ := request.BasicAuth()
 		switch {
+		case files.Exists(r.outageFile):
+			http.Error(w, "Bad Gateway", http.StatusBadGateway)
 		case !r.accepts(user + ":" + password):
 			w.Header().Set("WWW-Authenticate", `Basic realm="sandbox"`)
 			refuse(w, http.StatusUnauthorized, "UNAUTHORIZED", "authentication required")
@@ -126,50 +146,4 @@ func (r *Registry) guard(store http.Handler) http.HandlerFunc {
 			store.ServeHTTP(w, request)
 		}
 	}
-}
-
-func (r *Registry) push(ctx context.Context, store http.Handler, version string) error {
-	var index v1.ImageIndex = empty.Index
-	var parts []interface{ Digest() (v1.Hash, error) }
-	for _, arch := range []string{"amd64", "arm64"} {
-		image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-			OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
-			Config: v1.Config{Labels: map[string]string{"io.openshift.release": version}},
-		})
-		if err != nil {
-			return err
-		}
-		parts = append(parts, image)
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{
-			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}},
-		})
-	}
-	for _, part := range append(parts, index) {
-		digest, err := part.Digest()
-		if err != nil {
-			return err
-		}
-		r.releases[digest.String()] = version
-	}
-	tag, err := name.NewTag(r.Repository + ":" + version + "-multi")
-	if err != nil {
-		return err
-	}
-	r.releases[tag.String()] = version
-	return remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithTransport(direct{store}))
-}
-
-// direct hands requests to the store, past the guard that refuses pushes.
-type direct struct{ store http.Handler }
-
-func (d direct) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	if request.Body == nil {
-		request.Body = http.NoBody
-	}
-	recorder := httptest.NewRecorder()
-	d.store.ServeHTTP(recorder, request)
-	response := recorder.Result()
-	response.Request = request
-	return response, nil
 }

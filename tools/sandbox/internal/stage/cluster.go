@@ -2,9 +2,14 @@ package stage
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -65,4 +70,19 @@ func NewManager(server *rest.Config) (manager.Manager, error) {
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		Cache:      cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 	})
+}
+
+// PodKubeconfig has the Pod's own rights and no more, for as long as the Pod exists.
+func (c *Cluster) PodKubeconfig(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
+	const year = 365 * 24 * 60 * 60
+	var request authenticationv1.TokenRequest
+	if mounted := pod.Spec.AutomountServiceAccountToken; mounted == nil || *mounted {
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}}
+		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
+		request.Spec.ExpirationSeconds = new(int64(year))
+		if err := c.Client.SubResource("token").Create(ctx, account, &request); err != nil {
+			return nil, fmt.Errorf("get a token for the Pod: %w", err)
+		}
+	}
+	return kubeapi.Kubeconfig("pod", c.URL, c.CA, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }

@@ -26,6 +26,8 @@ const (
 	SecondPullSecretFile = "pull-secret-2.json"
 	RequestsFile         = "requests.jsonl"
 	FaultsFile           = "faults.json"
+	RegistryOutageFile   = "registry-outage"
+	OperatorLogFolder    = "operators"
 	InstallerFile        = "hypershift"
 	LogFile              = "daemon.log"
 	CRDFolder            = "crds"

@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// RouterDomain is the management cluster's own ingress domain.
+const RouterDomain = "apps.management.example.net"
+
 // RouteKind is OpenShift's Route.
 func RouteKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "route.openshift.io", Version: "v1", Kind: "Route"}
@@ -37,6 +40,14 @@ type RouteIngress struct {
 	RouterName              string             `json:"routerName"`
 	RouterCanonicalHostname string             `json:"routerCanonicalHostname"`
 	Conditions              []metav1.Condition `json:"conditions"`
+}
+
+// Admitted is the status that the management cluster's router gives a Route.
+func Admitted(host string) []RouteIngress {
+	return []RouteIngress{{
+		Host: host, RouterName: "default", RouterCanonicalHostname: "router-default." + RouterDomain,
+		Conditions: []metav1.Condition{{Type: "Admitted", Status: metav1.ConditionTrue, LastTransitionTime: metav1.Now()}},
+	}}
 }
 
 // OperatorMinors is the range of OpenShift 4 releases that a simulated operator image supports.

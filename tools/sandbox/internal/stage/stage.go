@@ -34,6 +34,8 @@ type Options struct {
 	CRDs string
 	// Hypershift is a real installer for the installer Job to run.
 	Hypershift string
+	// Operator and ControlPlaneOperator are real programs to run in place of the simulated ones.
+	Operator, ControlPlaneOperator string
 	// HostedServers is how many hosted clusters at a time get a real API server.
 	HostedServers int
 	// Moto is the path of its server, for a sandbox that has AWS too.
@@ -80,7 +82,7 @@ func Start(ctx context.Context, options Options) (_ *Stage, err error) {
 		return s.startAWS(ctx)
 	})
 	group.Go(func() (err error) {
-		s.Registry, err = registry.Start(ctx, s.CA)
+		s.Registry, err = registry.Start(ctx, s.CA, s.Folder.Path(RegistryOutageFile))
 		return err
 	})
 	if err := group.Wait(); err != nil {

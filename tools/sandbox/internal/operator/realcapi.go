@@ -1,0 +1,238 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
+)
+
+// This file plays Cluster API for the real operator. It makes a MachineDeployment's Machines with no MachineSet between.
+
+const (
+	clusterFinalizer = "cluster.cluster.x-k8s.io"
+	poolAnnotation   = prefix + "nodePool"
+)
+
+func capiKind(kind string) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: "cluster.x-k8s.io", Version: "v1beta1", Kind: kind}
+}
+
+// machineGroup is a pool's MachineDeployment, or for one that is upgraded in place its MachineSet.
+type machineGroup struct {
+	object *unstructured.Unstructured
+	Spec   struct {
+		Replicas int `json:"replicas"`
+		Template struct {
+			metav1.ObjectMeta `json:"metadata"`
+			Spec              machineSpec `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+}
+
+type machineSpec struct {
+	ClusterName string `json:"clusterName"`
+	Version     string `json:"version"`
+	Bootstrap   struct {
+		DataSecretName string `json:"dataSecretName"`
+	} `json:"bootstrap"`
+	InfrastructureRef corev1.ObjectReference `json:"infrastructureRef"`
+}
+
+func (s machineSpec) shape() shape {
+	return shape{version: s.Version, config: s.Bootstrap.DataSecretName, template: s.InfrastructureRef.Name}
+}
+
+type machineObject struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              machineSpec `json:"spec"`
+}
+
+// capiStatus has what the operator reads of a Machine, a MachineSet and a MachineDeployment. Each CRD drops the rest.
+type capiStatus struct {
+	ObservedGeneration int64              `json:"observedGeneration"`
+	Replicas           int                `json:"replicas"`
+	UpdatedReplicas    int                `json:"updatedReplicas"`
+	ReadyReplicas      int                `json:"readyReplicas"`
+	AvailableReplicas  int                `json:"availableReplicas"`
+	Conditions         []metav1.Condition `json:"conditions"`
+}
+
+// capiCondition is True unless it is given a reason.
+func capiCondition(kind, reason, message string) metav1.Condition {
+	return metav1.Condition{Type: kind, Status: truth(reason == ""), Reason: reason, Message: message}
+}
+
+// runClusterAPI makes the machines match their groups. When the Cluster is deleted, they go before the control plane.
+func (p *pass) runClusterAPI(ctx context.Context, pools []*hyperv1.NodePool) error {
+	cluster := kubeapi.Untyped(capiKind("Cluster"), p.namespace, p.hc.Spec.InfraID)
+	if p.hc.Spec.InfraID == "" {
+		return nil
+	}
+	if err := p.client.Get(ctx, client.ObjectKeyFromObject(cluster), cluster); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if paused, _, err := unstructured.NestedBool(cluster.Object, "spec", "paused"); paused || err != nil {
+		return err
+	}
+	deleting := cluster.GetDeletionTimestamp() != nil
+	groups := map[string]*machineGroup{}
+	var err error
+	if !deleting {
+		if groups, err = p.machineGroups(ctx); err != nil {
+			return err
+		}
+		if err := p.patch(ctx, cluster, func() { controllerutil.AddFinalizer(cluster, clusterFinalizer) }); err != nil {
+			return err
+		}
+	}
+	if err := p.runMachines(ctx, groups, pools); err != nil || !deleting || len(p.machines) > 0 {
+		return err
+	}
+	if p.hcp != nil {
+		return client.IgnoreNotFound(p.client.Delete(ctx, p.hcp))
+	}
+	return p.patch(ctx, cluster, func() { controllerutil.RemoveFinalizer(cluster, clusterFinalizer) })
+}
+
+// machineGroups reads the groups, by the name of their pool.
+func (p *pass) machineGroups(ctx context.Context) (map[string]*machineGroup, error) {
+	groups := map[string]*machineGroup{}
+	for _, kind := range []string{"MachineDeployment", "MachineSet"} {
+		objects, err := p.listUntyped(ctx, capiKind(kind))
+		if err != nil {
+			return nil, err
+		}
+		for i := range objects {
+			var group machineGroup
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[i].Object, &group); err != nil {
+				return nil, err
+			}
+			group.object = &objects[i]
+			groups[path.Base(group.object.GetAnnotations()[poolAnnotation])] = &group
+		}
+	}
+	return groups, nil
+}
+
+func (p *pass) runMachines(ctx context.Context, groups map[string]*machineGroup, pools []*hyperv1.NodePool) error {
+	// A pool that was removed by force has left only its name.
+	for name := range p.machines {
+		if !slices.ContainsFunc(pools, func(pool *hyperv1.NodePool) bool { return pool.Name == name }) {
+			pools = append(pools, &hyperv1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		}
+	}
+	for _, pool := range pools {
+		group := groups[pool.Name]
+		if group == nil {
+			p.planPool(pool, 0, shape{})
+		} else if _, paused := group.object.GetAnnotations()["cluster.x-k8s.io/paused"]; paused {
+			continue
+		} else {
+			p.planPool(pool, group.Spec.Replicas, group.Spec.Template.Spec.shape())
+		}
+		before := p.machines[pool.Name]
+		// Machines are recorded before the cloud is asked, or a pool could be deleted from under one.
+		if err := p.reportMachineObjects(ctx, before, group); err != nil {
+			return err
+		}
+		p.build(ctx, pool)
+		err := errors.Join(p.syncNodes(ctx, pools), p.removeMachineObjects(ctx, before, p.machines[pool.Name]))
+		if err == nil && group != nil {
+			err = errors.Join(p.serveIgnition(ctx, pool, group), p.reportGroup(ctx, p.machines[pool.Name], group))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	maps.DeleteFunc(p.machines, func(_ string, machines []*machine) bool { return len(machines) == 0 })
+	return nil
+}
+
+func (p *pass) reportMachineObjects(ctx context.Context, machines []*machine, group *machineGroup) error {
+	for _, m := range machines {
+		object := kubeapi.Untyped(capiKind("Machine"), p.namespace, m.name)
+		if p.written["Machine/"+m.name] == "" && group != nil {
+			content := machineObject{group.Spec.Template.ObjectMeta, group.Spec.Template.Spec}
+			content.Spec.InfrastructureRef.Kind, content.Spec.InfrastructureRef.Name = p.providerKind().Kind, m.name
+			if _, err := applyUntyped(ctx, p.client, capiKind("Machine"), client.ObjectKeyFromObject(object), &content); err != nil {
+				return err
+			}
+		}
+		reason, message := m.infrastructureFault()
+		err := p.setCAPIStatus(ctx, object, capiStatus{Conditions: []metav1.Condition{
+			capiCondition("Ready", reason, message),
+			capiCondition("InfrastructureReady", reason, message),
+			capiCondition("NodeHealthy", p.nodeFault(m), ""),
+		}})
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) removeMachineObjects(ctx context.Context, before, after []*machine) (err error) {
+	for _, m := range before {
+		if !slices.Contains(after, m) {
+			delete(p.written, "Machine/"+m.name)
+			err = errors.Join(err, client.IgnoreNotFound(p.client.Delete(ctx, kubeapi.Untyped(capiKind("Machine"), p.namespace, m.name))))
+		}
+	}
+	return err
+}
+
+func (p *pass) reportGroup(ctx context.Context, machines []*machine, group *machineGroup) error {
+	if err := p.reportMachineObjects(ctx, machines, group); err != nil {
+		return err
+	}
+	object, target, ready := group.object, group.Spec.Template.Spec.shape(), count(machines, p.ready)
+	if annotations := object.GetAnnotations(); annotations[prefix+"nodePoolTargetConfigVersion"] != "" {
+		// The config operator upgrades a MachineSet's nodes in place, and then notes that.
+		annotations[prefix+"nodePoolCurrentConfigVersion"] = annotations[prefix+"nodePoolTargetConfigVersion"]
+		if err := p.patch(ctx, object, func() { object.SetAnnotations(annotations) }); err != nil {
+			return err
+		}
+	}
+	condition := capiCondition("Ready", "", "")
+	if message := shortage(group.Spec.Replicas, ready); message != "" {
+		condition = capiCondition("Ready", "WaitingForAvailableMachines", message)
+	}
+	return p.setCAPIStatus(ctx, object, capiStatus{
+		ObservedGeneration: object.GetGeneration(),
+		Replicas:           len(machines),
+		UpdatedReplicas:    count(machines, func(m *machine) bool { return m.shape == target }),
+		ReadyReplicas:      ready,
+		AvailableReplicas:  ready,
+		Conditions:         []metav1.Condition{condition},
+	})
+}
+
+// setCAPIStatus writes a status that differs from the last one written.
+func (p *pass) setCAPIStatus(ctx context.Context, object *unstructured.Unstructured, status capiStatus) error {
+	key, sum := object.GetKind()+"/"+cmp.Or(string(object.GetUID()), object.GetName()), hash(status)
+	if p.written[key] == sum {
+		return nil
+	}
+	for i := range status.Conditions {
+		status.Conditions[i].LastTransitionTime = metav1.Now()
+	}
+	err := kubeapi.SetStatus(ctx, p.client, object, status)
+	if err == nil {
+		p.written[key] = sum
+	}
+	return err
+}
