@@ -11,6 +11,7 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/report"
 )
 
@@ -36,6 +37,9 @@ func (c *cloud) Guard(ctx context.Context) error {
 	return fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
 		Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE. If the cluster is really gone, FORCE=1 terminates them.")
 }
+
+// LostMachines is always nil: on AWS no one deletion takes the instances and the cluster's roles together.
+func (*cloud) LostMachines(context.Context) (*platform.LostMachines, error) { return nil, nil }
 
 // onceVacant keeps a part of the network while anything foreign lives in the VPC, which would lose its routes or names.
 // With announce, the step also says so before the confirmation.

@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -77,7 +78,7 @@ func (c *Cloud) demands() (demands []demand) {
 		spec := value(pool.Typed.Spec.Platform.Azure)
 		// The CRD turns encryption at host on unless a patch turns it off.
 		encrypted = spec.EncryptionAtHost != "Disabled"
-		machines := platform.Machines{Size: spec.VMSize, Arch: pool.Typed.Spec.Arch, Count: int(cluster.WantedNodes(pool.Typed))}
+		machines := platform.Machines{Size: spec.VMSize, Arch: pool.Typed.Spec.Arch, Count: int(readiness.WantedNodes(pool.Typed))}
 		if spec.AvailabilityZone != "" {
 			machines.Zones = []string{spec.AvailabilityZone}
 		}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"hcpkit/tools/internal/azure/access"
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/signing"
 )
 
@@ -26,7 +26,7 @@ const runSetup = "Run `task setup`, which repairs what hcpkit owns."
 
 // trustStep proves the chain whenever a link of it has changed, or no running cluster proves it already.
 func (c *Cloud) trustStep(chain []*graph.Step) *graph.Step {
-	proven := c.Existing != nil && cluster.HasBeenAvailable(c.Existing)
+	proven := c.Existing != nil && readiness.HasBeenAvailable(c.Existing)
 	return &graph.Step{
 		Name: "azure/trust", Cluster: c.Name, Phase: phaseWhole, Kind: graph.Wait,
 		Title: "Entra accepts the cluster's tokens", Needs: graph.Names(chain),

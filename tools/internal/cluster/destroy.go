@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"strconv"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
@@ -30,10 +30,14 @@ func (s *submission) beforeDestroy(ctx context.Context) ([]string, error) {
 		notes = append(notes, fmt.Sprintf("with node pool %s and its %s", pool.Name, report.Count(int(pool.Status.Replicas), "node")))
 	}
 	notes = append(notes, "with its workloads, volumes and load balancers")
+	lost, lostErr := s.cloud.LostMachines(ctx)
+	if lost != nil {
+		notes = append(notes, fmt.Sprintf("%s, so hcpkit releases the %ss that would wait for it", lost.Why, lost.Kind.Kind))
+	}
 	if settings.Force.Of(s.c.Settings) {
 		notes = append(notes, "FORCE=1: if it hangs, its finalizers are removed. That will orphan "+s.orphans())
 	}
-	return notes, err
+	return notes, errors.Join(err, lostErr)
 }
 
 func (s *submission) destroy(ctx context.Context) error {
@@ -44,8 +48,14 @@ func (s *submission) destroy(ctx context.Context) error {
 	}
 	forceAt := time.Now().Add(patience)
 
+	lost := lostMachines{cloud: s.cloud, mgmt: s.c.Mgmt, namespace: ControlPlaneNamespace(s.c.Namespace, s.c.Name)}
+	if err := lost.confirm(ctx); err != nil {
+		return err
+	}
+	// A cluster that has lost its machines has lost its rights too, and would try its clean-up for ten minutes in vain.
+	cleanUp := strconv.FormatBool(lost.known == nil)
 	hc := s.named()
-	err := s.c.Mgmt.Change(ctx, hc, func() { hc.Annotations = map[string]string{hyperv1.CleanupCloudResourcesAnnotation: "true"} })
+	err := s.c.Mgmt.Change(ctx, hc, func() { hc.Annotations = map[string]string{hyperv1.CleanupCloudResourcesAnnotation: cleanUp} })
 	if err == nil {
 		err = s.c.Mgmt.Discard(ctx, hc)
 	}
@@ -53,6 +63,7 @@ func (s *submission) destroy(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	var held string
+	warnings := PollWarnings(s.c.Mgmt)
 	err = graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		if err := s.refresh(ctx); err != nil || s.live == nil {
 			return true, err
@@ -61,35 +72,18 @@ func (s *submission) destroy(ctx context.Context) error {
 		if err != nil {
 			return false, err
 		}
-		held = HeldBy(s.live, pools)
+		held = readiness.HeldBy(s.live, pools, warnings(ctx, s.live))
 		graph.Progress(ctx, "%s", held)
 		if settings.Force.Of(s.c.Settings) && time.Now().After(forceAt) {
 			return false, s.dropFinalizers(ctx, pools)
 		}
-		return false, nil
+		return false, lost.release(ctx)
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && held != "" {
 		return fault.New("TIMEOUT passed, and it is still %s", held).
 			Fix("`task doctor` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.", s.orphans())
 	}
 	return err
-}
-
-// HeldBy says what a cluster that is being deleted waits for.
-func HeldBy(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) string {
-	reason := "the operator has not finished with the control plane"
-	if len(pools) > 0 {
-		reason = "node pool " + pools[0].Name + " is not gone yet"
-		if c := poolCondition(&pools[0], hyperv1.NodePoolAllMachinesReadyConditionType); c != nil && c.Status != "True" && c.Message != "" {
-			reason += ": " + c.Message
-		}
-	}
-	for _, kind := range []hyperv1.ConditionType{hyperv1.ReconciliationSucceeded, hyperv1.CloudResourcesDestroyed} {
-		if c := meta.FindStatusCondition(hc.Status.Conditions, string(kind)); c != nil && c.Status == "False" {
-			reason = c.Type + ": " + c.Message
-		}
-	}
-	return fmt.Sprintf("held by finalizer %s (%s)", strings.Join(hc.Finalizers, ", "), reason)
 }
 
 func (s *submission) dropFinalizers(ctx context.Context, pools []hyperv1.NodePool) error {

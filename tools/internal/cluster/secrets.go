@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
@@ -132,7 +133,7 @@ func pullSecret(c *platform.Cluster, name string) secret {
 				return
 			}
 			diffs := graph.Compare("content", "as in PULL_SECRET", "different")
-			if c.Existing != nil && (state.Foreign || HasBeenAvailable(c.Existing)) {
+			if c.Existing != nil && (state.Foreign || readiness.HasBeenAvailable(c.Existing)) {
 				state.Left, state.Advice = diffs, "The cluster keeps the one that it has. `task day2:rotate-pull-secret` replaces it."
 			} else {
 				state.Diffs = diffs
@@ -177,12 +178,42 @@ func etcdSecret(c *platform.Cluster, name string) secret {
 		},
 		judge: func(state *graph.State, _ []byte) {
 			if !state.Exists && c.Existing != nil && c.Existing.DeletionTimestamp == nil {
-				state.Conflict = fault.New("the etcd encryption key %s/%s is gone, and a new one would make the cluster's data unreadable", c.Namespace, name).
-					Fix("Restore it from a backup, or from its copy in namespace %s.", ControlPlaneNamespace(c.Namespace, c.Name))
+				state.Conflict = etcdKeyGone(c, name)
 			}
 		},
 		explain: func(fromFile func(string) string) []string {
 			return []string{"openssl rand 32 | " + fromFile("")}
 		},
 	}
+}
+
+func etcdKeyGone(c *platform.Cluster, name string) error {
+	return fault.New("the etcd encryption key %s/%s is gone, and a new one would make the cluster's data unreadable", c.Namespace, name).
+		Fix("Restore it from a backup, or from its copy in namespace %s.", ControlPlaneNamespace(c.Namespace, c.Name))
+}
+
+// MissingKeys has a fault for each key's Secret that an existing cluster names and that is gone. setup is how to run that task.
+func MissingKeys(ctx context.Context, c *platform.Cluster, setup string) (missing []error, err error) {
+	names := secretNamesOf(c)
+	restorable := func(what, name string) error {
+		return fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name).Fix("Run `%s`, which makes it again from the key's file.", setup)
+	}
+	for _, key := range []struct {
+		name string
+		gone error
+	}{
+		{names.etcd, etcdKeyGone(c, names.etcd)},
+		{names.signing, restorable("signing key", names.signing)},
+		{names.ssh, restorable("SSH key", names.ssh)},
+	} {
+		if key.name == "" {
+			continue
+		}
+		if found, err := c.Mgmt.Find(ctx, c.Namespace, key.name, &corev1.Secret{}); err != nil {
+			return missing, err
+		} else if !found {
+			missing = append(missing, key.gone)
+		}
+	}
+	return missing, nil
 }

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
@@ -23,7 +23,7 @@ type Summary struct {
 	Platform  string `json:"platform"`
 	Version   string `json:"version"`
 	Available bool   `json:"available"`
-	Stage
+	readiness.Stage
 	Nodes       int32         `json:"nodes"`
 	WantedNodes int32         `json:"wantedNodes"`
 	Pools       []PoolSummary `json:"nodePools"`
@@ -38,16 +38,16 @@ type PoolSummary struct {
 }
 
 // Summarise condenses a cluster and its pools.
-func Summarise(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) Summary {
+func Summarise(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings readiness.Warnings) Summary {
 	summary := Summary{
-		Name: hc.Name, Namespace: hc.Namespace, Platform: string(hc.Spec.Platform.Type), Stage: Assess(hc, pools),
-		Available: meta.IsStatusConditionTrue(hc.Status.Conditions, string(hyperv1.HostedClusterAvailable)), Pools: []PoolSummary{},
+		Name: hc.Name, Namespace: hc.Namespace, Platform: string(hc.Spec.Platform.Type), Stage: readiness.Assess(hc, pools, warnings),
+		Available: readiness.Available(hc), Pools: []PoolSummary{},
 	}
 	if hc.Status.Version != nil {
 		summary.Version = hc.Status.Version.Desired.Version
 	}
 	for i := range pools {
-		pool := PoolSummary{pools[i].Name, pools[i].Status.Version, pools[i].Status.Replicas, WantedNodes(&pools[i])}
+		pool := PoolSummary{pools[i].Name, pools[i].Status.Version, pools[i].Status.Replicas, readiness.WantedNodes(&pools[i])}
 		summary.Pools = append(summary.Pools, pool)
 		summary.Nodes += pool.Nodes
 		summary.WantedNodes += pool.WantedNodes
@@ -64,7 +64,7 @@ func Summaries(ctx context.Context, mgmt *kube.Client) ([]Summary, error) {
 	pools, err := AllPools(ctx, mgmt, "")
 	summaries := make([]Summary, len(all))
 	for i := range all {
-		summaries[i] = Summarise(&all[i], pools[client.ObjectKeyFromObject(&all[i])])
+		summaries[i] = Summarise(&all[i], pools[client.ObjectKeyFromObject(&all[i])], readiness.Warnings{})
 	}
 	return summaries, err
 }
@@ -107,12 +107,12 @@ func status(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	summary := Summarise(c.Existing, pools)
+	summary := Summarise(c.Existing, pools, Warnings(ctx, c.Mgmt, c.Existing))
 	PrintSummaries(s.Report, []Summary{summary})
 	if !s.Report.JSON && len(pools) > 0 {
 		s.Report.Print("")
 		report.Table(s.Report, []string{"NODE POOL", "VERSION", "NODES"}, summary.Pools, func(p PoolSummary) []string {
-			return []string{p.Name, p.Version, fmt.Sprintf("%d/%d", p.Nodes, p.WantedNodes)}
+			return []string{p.Name, cmp.Or(p.Version, "-"), fmt.Sprintf("%d/%d", p.Nodes, p.WantedNodes)}
 		})
 	}
 	if !summary.Ready {

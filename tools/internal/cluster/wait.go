@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 )
 
 // sharedFor is how long those who poll make do with one list.
@@ -62,7 +63,7 @@ func (w *Watcher) Step(c *platform.Cluster, needs ...string) *graph.Step {
 			}
 			looked = true
 			pools, err := w.poolsAsOf(ctx, time.Time{}, key)
-			return graph.State{Exists: Assess(c.Existing, pools).Ready}, err
+			return graph.State{Exists: readiness.Assess(c.Existing, pools, readiness.Warnings{}).Ready}, err
 		},
 		Apply: func(ctx context.Context, _ graph.State) error { return w.wait(ctx, key) },
 		Explain: func() []string {
@@ -77,7 +78,8 @@ func (w *Watcher) Step(c *platform.Cluster, needs ...string) *graph.Step {
 }
 
 func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
-	var last Stage
+	var last readiness.Stage
+	warnings := PollWarnings(w.Mgmt)
 	began := time.Now()
 	since := began
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
@@ -89,7 +91,7 @@ func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
 		if err != nil {
 			return false, err
 		}
-		stage := Assess(&hc, pools)
+		stage := readiness.Assess(&hc, pools, warnings(ctx, &hc))
 		if stage.Ready {
 			return true, nil
 		}

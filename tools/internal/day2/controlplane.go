@@ -1,7 +1,6 @@
 package day2
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,13 +8,13 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -123,7 +122,10 @@ func (r *run) setPause(ctx context.Context, until *string, next string) error {
 		if step, err = r.editStep("pause/"+pool.Name, pool, after); err != nil {
 			return err
 		}
-		edits, explain = append(edits, r.add(nil, step)...), append(explain, explainWait(pool, goal))
+		edits = append(edits, r.add(nil, step)...)
+		if readiness.ReportsPause(pool) {
+			explain = append(explain, explainWait(pool, goal))
+		}
 	}
 	r.add(edits, waitStep("reconciliation", "operator's acknowledgement", func(ctx context.Context) (string, error) {
 		hc, err := r.liveCluster(ctx)
@@ -131,19 +133,7 @@ func (r *run) setPause(ctx context.Context, until *string, next string) error {
 			return "", err
 		}
 		pools, err := cluster.Pools(ctx, r.Mgmt, hc)
-		return pauseLacks(hc, pools, cluster.Paused(until)), err
+		return readiness.PauseLacks(hc, pools, readiness.Paused(until)), err
 	}, explain...))
 	return r.apply(ctx, next)
-}
-
-func pauseLacks(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, paused bool) (lacking string) {
-	if meta.IsStatusConditionFalse(hc.Status.Conditions, string(hyperv1.ReconciliationActive)) != paused {
-		lacking = "waiting for the operator to see cluster " + hc.Name
-	}
-	for _, pool := range pools {
-		if pool.DeletionTimestamp == nil && paused != (cluster.PoolFault(&pool, hyperv1.NodePoolReconciliationActiveConditionType) != nil) {
-			lacking = cmp.Or(lacking, "waiting for the operator to see node pool "+pool.Name)
-		}
-	}
-	return lacking
 }

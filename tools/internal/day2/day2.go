@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
 )
@@ -104,7 +105,7 @@ func (r *run) connect(ctx context.Context) error {
 		return nil
 	}
 	transport, err := web.Transport(r.Settings)
-	if err != nil {
+	if err := errors.Join(err, cluster.SamePlatform(r.Cluster, r.platform.Name)); err != nil {
 		return err
 	}
 	r.account = r.platform.Connect(r.Settings, transport)
@@ -180,8 +181,8 @@ func (r *run) task(name string, args ...string) string { return r.session.Task(n
 
 // requireActive refuses a change that a pause would hold back. Under WAIT=0 the change may queue.
 func (r *run) requireActive(pools ...*hyperv1.NodePool) {
-	paused := cluster.Paused(r.hc.Spec.PausedUntil) ||
-		slices.ContainsFunc(pools, func(p *hyperv1.NodePool) bool { return cluster.Paused(p.Spec.PausedUntil) })
+	paused := readiness.Paused(r.hc.Spec.PausedUntil) ||
+		slices.ContainsFunc(pools, func(p *hyperv1.NodePool) bool { return readiness.Paused(p.Spec.PausedUntil) })
 	if !paused {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -28,7 +29,7 @@ func (r *run) newPool(name, arch string) *hyperv1.NodePool {
 	pool := cluster.NewPool(r.Cluster, name)
 	pool.Spec.Release, pool.Spec.Arch = r.hc.Spec.Release, arch
 	// During an upgrade, nodes may not run ahead of what the control plane has completed.
-	if done := cluster.Completed(r.hc); done != nil && !cluster.RolledOut(r.hc) {
+	if done := readiness.Completed(r.hc); done != nil && !readiness.RolledOut(r.hc) {
 		pool.Spec.Release.Image = done.Image
 	}
 	size := settings.VMSize.Of(r.Settings.With(

@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
@@ -147,7 +148,8 @@ type poolRow struct {
 	wanted string
 }
 
-func (r *run) listPools(context.Context) error {
+func (r *run) listPools(ctx context.Context) error {
+	warnings := cluster.Warnings(ctx, r.Mgmt, r.hc)
 	var rows []poolRow
 	for i := range r.pools {
 		pool := &r.pools[i]
@@ -156,7 +158,7 @@ func (r *run) listPools(context.Context) error {
 			Name: pool.Name, Ready: pool.Status.Replicas, Replicas: spec.Replicas, AutoScaling: spec.AutoScaling, wanted: wantedRange(pool),
 			Size: machines.Size, Arch: machines.Arch, Zone: strings.Join(machines.Zones, ","), Version: pool.Status.Version,
 			UpgradeType: spec.Management.UpgradeType, AutoRepair: spec.Management.AutoRepair, Labels: spec.NodeLabels, Taints: spec.Taints,
-			State: cmp.Or(cluster.PoolLacks(pool), "ready"),
+			State: cmp.Or(readiness.PoolLacks(pool, warnings), "ready"),
 		})
 	}
 	report.Table(r.session.Report, []string{"NAME", "READY", "WANTED", "SIZE", "ARCH", "ZONE", "VERSION", "UPGRADE", "STATE"}, rows, func(p poolRow) []string {

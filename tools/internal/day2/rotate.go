@@ -18,11 +18,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/issuer"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/internal/signing"
 )
@@ -48,7 +48,7 @@ func (r *run) rotateSigningKey(ctx context.Context) error {
 		return err
 	}
 	// A rotation must not stop half way for a pause, even under WAIT=0.
-	if cluster.Paused(r.hc.Spec.PausedUntil) {
+	if readiness.Paused(r.hc.Spec.PausedUntil) {
 		r.note("paused", fault.New("reconciliation of cluster %s is paused", r.Name).Fix("Run `%s`.", r.task("day2:resume")))
 	}
 	var needs []string

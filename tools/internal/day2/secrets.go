@@ -15,11 +15,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
@@ -137,7 +137,7 @@ func (r *run) rotatePullSecret(ctx context.Context) error {
 	if found, err := r.Mgmt.Find(ctx, r.hc.Namespace, r.hc.Spec.PullSecret.Name, &secret); !found {
 		return cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", r.hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", r.task("setup")))
 	}
-	images := []string{cluster.AcceptedRelease(r.hc)}
+	images := []string{readiness.AcceptedRelease(r.hc)}
 	for _, pool := range r.pools {
 		images = append(images, pool.Spec.Release.Image)
 	}

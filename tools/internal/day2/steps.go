@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/shell"
 )
 
@@ -140,11 +141,12 @@ func (r *run) liveCluster(ctx context.Context) (*hyperv1.HostedCluster, error) {
 
 // poolWait waits until a pool's nodes are what its spec asks for.
 func (r *run) poolWait(pool *hyperv1.NodePool) *graph.Step {
+	warnings := cluster.PollWarnings(r.Mgmt)
 	return waitStep("nodes/"+pool.Name, "nodes of pool "+pool.Name, func(ctx context.Context) (string, error) {
 		var live hyperv1.NodePool
 		if found, err := r.Mgmt.Find(ctx, pool.Namespace, pool.Name, &live); !found {
 			return "the pool does not exist", err
 		}
-		return cluster.PoolLacks(&live), nil
+		return readiness.PoolLacks(&live, warnings(ctx, r.hc)), nil
 	}, explainWait(pool, "condition=UpdatingVersion=false"), explainWait(pool, "condition=UpdatingPlatformMachineTemplate=false"), explainWait(pool, "condition=Ready"))
 }

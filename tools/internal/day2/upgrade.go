@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +14,9 @@ import (
 
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
@@ -51,11 +52,11 @@ func (r *run) planUpgrade(ctx context.Context) error {
 	}
 	needs := r.add(nil, step, waitStep("version", "control plane at "+target.Version.String(), func(ctx context.Context) (string, error) {
 		hc, err := r.liveCluster(ctx)
-		return upgradeLacks(hc, image, target.Version), err
+		return readiness.UpgradeLacks(hc, image, target.Digest), err
 	}, explainWait(r.hc, "jsonpath={.status.version.history[0].version}="+target.Version.String()),
 		explainWait(r.hc, "jsonpath={.status.version.history[0].state}=Completed")))
 
-	if !r.waits() && len(pools) > 0 && upgradeLacks(r.hc, image, target.Version) != "" {
+	if !r.waits() && len(pools) > 0 && readiness.UpgradeLacks(r.hc, image, target.Digest) != "" {
 		r.note("pools-later", fault.Warn("with WAIT=0 the node pools stay as they are, since they may not run ahead of the control plane").
 			Fix("Run this task again once the control plane has finished."))
 		pools = nil
@@ -117,8 +118,11 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 		r.note("path", err)
 		return
 	}
+	operator := mgmt.NewOperator(r.Settings, r.Mgmt)
+	r.check("architecture", func(ctx context.Context) error { return operator.CanRun(ctx, target) })
+	r.note("cpo-image", pinnedOperator(r.hc, target.Version))
 	r.check("supported", func(ctx context.Context) error {
-		known, err := mgmt.NewOperator(r.Settings, r.Mgmt).Supports(ctx, target.Version)
+		known, err := operator.Supports(ctx, target.Version)
 		if !known && err == nil {
 			return fault.Warn("the operator has not published which releases it supports").Fix("Check it with `%s`.", r.task("mgmt:verify"))
 		}
@@ -136,6 +140,16 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 		r.note("nodes", r.forcible(fault.New("the cluster has no nodes, so its operators cannot finish an upgrade").
 			Fix("Add some with `%s`.", r.task("day2:scale", "REPLICAS=2"))))
 	}
+}
+
+// pinnedOperator warns of a control plane operator image that the cluster keeps, whatever its release.
+func pinnedOperator(hc *hyperv1.HostedCluster, target *semver.Version) error {
+	image := hc.Annotations[hyperv1.ControlPlaneOperatorImageAnnotation]
+	if image == "" {
+		return nil
+	}
+	return fault.Warn("the control plane operator stays %s (CPO_IMAGE), and does not become that of %s", image, target).
+		Fix("To use the release's own, run this after the upgrade: %s", kube.OC(hc, "annotate", hyperv1.ControlPlaneOperatorImageAnnotation+"-"))
 }
 
 // maxSkew is how many minor versions a pool may lag behind the control plane.
@@ -160,7 +174,7 @@ func parseVersion(text string) *semver.Version {
 }
 
 func completedVersion(hc *hyperv1.HostedCluster) *semver.Version {
-	if done := cluster.Completed(hc); done != nil {
+	if done := readiness.Completed(hc); done != nil {
 		return parseVersion(done.Version)
 	}
 	return nil
@@ -241,23 +255,4 @@ func checkPoolVersion(before *hyperv1.NodePool, name string, version, controlPla
 		return fault.New("node pool %s has %s: a downgrade to %s is not supported", name, poolVersion(before), version).Fix(fix)
 	}
 	return nil
-}
-
-// upgradeLacks says what stands between a cluster and a Completed entry for the version.
-func upgradeLacks(hc *hyperv1.HostedCluster, image string, version *semver.Version) string {
-	if hc.Spec.Release.Image == image && cluster.RolledOut(hc) {
-		return ""
-	}
-	for _, sign := range []struct {
-		kind   hyperv1.ConditionType
-		status metav1.ConditionStatus
-	}{{hyperv1.ValidReleaseImage, metav1.ConditionFalse}, {hyperv1.ClusterVersionProgressing, metav1.ConditionTrue}} {
-		if c := meta.FindStatusCondition(hc.Status.Conditions, string(sign.kind)); c != nil && c.Status == sign.status && c.Message != "" {
-			return c.Message
-		}
-	}
-	if c := meta.FindStatusCondition(hc.Status.Conditions, string(hyperv1.HostedClusterProgressing)); c != nil && c.Reason == hyperv1.BlockedReason {
-		return c.Message
-	}
-	return fmt.Sprintf("waiting for the operator to take up %s", version)
 }

@@ -10,6 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"hcpkit/tools/internal/fault"
 )
 
 // clusterAt has completed the first version, and is rolling out the second if there is one.
@@ -60,13 +62,14 @@ func TestSkew(t *testing.T) {
 	require.ErrorContains(t, checkPoolVersion(pool, "a", parseVersion("4.19.1"), parseVersion("4.21.0")), "downgrade")
 }
 
-func TestOnlyACompletedEntryEndsAnUpgrade(t *testing.T) {
-	const image = "example.com/release:4.21.1"
-	submitted := clusterAt("4.21.0")
-	submitted.Spec.Release.Image = image
-	require.NotEmpty(t, upgradeLacks(submitted, image, parseVersion("4.21.1")))
-	require.NotEmpty(t, upgradeLacks(clusterAt("4.21.0", "4.21.1"), image, parseVersion("4.21.1")))
-	require.Empty(t, upgradeLacks(clusterAt("4.21.1"), image, parseVersion("4.21.1")))
+func TestAnUpgradeWarnsOfAPinnedOperator(t *testing.T) {
+	hc := clusterAt("4.21.0")
+	require.NoError(t, pinnedOperator(hc, parseVersion("4.22.0")))
+	hc.Annotations = map[string]string{hyperv1.ControlPlaneOperatorImageAnnotation: "example.com/cpo:1"}
+	warning := pinnedOperator(hc, parseVersion("4.22.0"))
+	require.True(t, fault.IsWarning(warning))
+	require.ErrorContains(t, warning, "example.com/cpo:1 (CPO_IMAGE)")
+	require.Contains(t, fault.FixOf(warning), "control-plane-operator-image-")
 }
 
 func TestARolloutIsNotOverWhileAnOldPodRuns(t *testing.T) {

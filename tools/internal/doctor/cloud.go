@@ -10,10 +10,10 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 )
 
 // How a cloud's refusals, and a failed lookup, read in conditions and logs.
@@ -132,12 +132,12 @@ func namesUnresolved(p *patient) []finding {
 	}
 	if evidence := p.quote(hyperv1.ExternalDNSReachable); evidence != nil {
 		return found(fault.New("the control plane's host names do not resolve").
-			Fix("Check External DNS with `%s`, and that the zone is delegated with `dig NS %s`.", p.task("mgmt:verify"), p.Cluster.Spec.DNS.BaseDomain), evidence...)
+			Fix("Check External DNS with `%s`, and that the zone is delegated with `dig NS %s`.", p.task("mgmt:verify-external-dns"), p.Cluster.Spec.DNS.BaseDomain), evidence...)
 	}
 	// The cluster makes its record only once it has nodes, and a first rollout ends only after that.
 	lookups := p.complaints(noSuchHost)
 	for _, o := range p.leftovers {
-		if strings.HasSuffix(o.Step.Name, platform.AppsRecord) && o.State.Unfinished && cluster.Completed(p.Cluster) != nil {
+		if strings.HasSuffix(o.Step.Name, platform.AppsRecord) && o.State.Unfinished && readiness.Completed(p.Cluster) != nil {
 			return found(fault.New("the public %s is missing, so the console and every route are out of reach", o.Step.Title).
 				Fix("Have the ingress operator make it again: in the hosted cluster, run `oc delete dnsrecord default-wildcard --namespace openshift-ingress-operator`."), lookups...)
 		}

@@ -13,8 +13,33 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 )
+
+// podsRefused finds the workloads for which the API server takes no Pod. Only an Event says so.
+func podsRefused(p *patient) []finding {
+	if p.Cluster == nil || p.available() && len(readiness.Faults(p.Cluster)) == 0 {
+		return nil
+	}
+	var evidence []string
+	for _, event := range p.Warnings.OfControlPlane(p.Cluster) {
+		hasPod := slices.ContainsFunc(p.Pods, func(pod corev1.Pod) bool { return strings.HasPrefix(pod.Name, event.InvolvedObject.Name+"-") })
+		if event.Reason == "FailedCreate" && !hasPod {
+			evidence = append(evidence, readiness.Quote(&event))
+		}
+	}
+	switch {
+	case evidence == nil:
+		return nil
+	case strings.Contains(evidence[0], "violates PodSecurity"):
+		cure := kube.OC(p.Cluster, "annotate", "--overwrite", hyperv1.PodSecurityAdmissionLabelOverrideAnnotation+"=privileged")
+		return found(fault.New("Pod Security refuses the control plane's pods, which meet its restricted level only on OpenShift").
+			Fix("Run `%s`, and give new clusters that annotation in CLUSTER_PATCH. Kubernetes may take some minutes to try again.", cure), evidence...)
+	}
+	return found(fault.New("the management cluster refuses to create the control plane's pods").
+		Fix("Remove the cause in its answer. `%s` shows all of it.", p.oc("get", "events", "--field-selector", "reason=FailedCreate")), evidence...)
+}
 
 func volumeUnbound(p *patient) []finding {
 	var evidence []string

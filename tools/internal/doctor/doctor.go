@@ -30,9 +30,9 @@ var (
 	// cloudAccess are the faults that make whatever talks to the cloud fail.
 	cloudAccess = []string{"trust-chain", "role"}
 	// frozen are the faults under which the operator leaves a cluster as it is.
-	frozen = []string{"operator", "paused", "pull-secret", "deletion"}
+	frozen = []string{"operator", "paused", "pull-secret", "secret", "registry", "deletion"}
 	// controlPlane are the faults that take the API server or the ignition server away.
-	controlPlane = []string{"etcd-volume", "service", "image-pull", "pods-pending", "pods-crashing"}
+	controlPlane = []string{"admission", "etcd-volume", "service", "image-pull", "pods-pending", "pods-crashing"}
 	network      = []string{"cloud-resource"}
 )
 
@@ -44,18 +44,22 @@ var rules = []rule{
 	{"operator", operatorDown, nil},
 	{"paused", paused, nil},
 	{"pull-secret", pullSecretUnusable, nil},
+	{"secret", keysMissing, nil},
+	{"registry", registryAway, []string{"pull-secret"}},
 	{"trust-chain", trustChainBroken, nil},
 	{"role", roleMissing, nil},
 	{"deletion", deletionStuck, append([]string{"operator"}, cloudAccess...)},
 	{"cloud-resource", cloudResourceWrong, []string{"deletion"}},
+	{"admission", podsRefused, []string{"deletion"}},
 	{"etcd-volume", volumeUnbound, []string{"deletion"}},
 	{"service", servicePending, []string{"deletion"}},
 	{"image-pull", podsCannotPull, []string{"deletion", "pull-secret"}},
 	{"pods-pending", podsPending, []string{"deletion", "etcd-volume"}},
 	{"pods-crashing", podsCrashing, slices.Concat(cloudAccess, []string{"deletion", "etcd-volume", "service", "image-pull", "pods-pending"})},
+	{"node-pool", poolRefused, slices.Concat(frozen, controlPlane)},
 	{"machines", machinesRefused, slices.Concat(frozen, cloudAccess, network)},
 	{"dns", namesUnresolved, slices.Concat(frozen, cloudAccess, network, controlPlane)},
-	{"ignition", ignitionUnreached, slices.Concat(frozen, cloudAccess, network, controlPlane, []string{"dns"})},
+	{"ignition", ignitionUnreached, slices.Concat(frozen, cloudAccess, network, controlPlane, []string{"node-pool", "dns"})},
 	{"no-nodes", noNodes, []string{"deletion"}},
 	{"upgrade", upgradeStuck, []string{anything}},
 	{"unhealthy", otherwiseUnhealthy, []string{anything}},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +22,7 @@ import (
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/lifecycle"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
@@ -51,10 +51,10 @@ type patient struct {
 	operatorTrouble string
 	claims          []corev1.PersistentVolumeClaim
 	services        []corev1.Service
-	warnings        []corev1.Event
 	// lastWords holds the end of each crashing pod's log.
-	lastWords  map[string]string
-	pullSecret error
+	lastWords   map[string]string
+	pullSecret  error
+	missingKeys []error
 	// unread are the lesser reads that failed.
 	unread []error
 
@@ -87,6 +87,8 @@ func examine(ctx context.Context, s *cli.Session, cloud platform.Platform) (*pat
 	if p.missing != nil {
 		return p, nil
 	}
+	otherCloud := cluster.SamePlatform(p.member.Cluster, cloud.Name)
+	p.settingsFaults = append(p.settingsFaults, check.Results(settings.Platform.CheckName(), p.name, otherCloud)...)
 
 	defer s.Report.Watch("examining", 0)()
 	limited, cancel := context.WithTimeout(ctx, patience)
@@ -117,20 +119,17 @@ func (p *patient) examineManagement(ctx context.Context, run *lifecycle.Run) {
 	p.Snapshot = *snapshot
 	var claims corev1.PersistentVolumeClaimList
 	var services corev1.ServiceList
-	var events corev1.EventList
 	mgmt, inside := run.Mgmt, client.InNamespace(p.controlPlane())
-	p.unread = []error{
-		p.PodsErr, p.OperatorErr, mgmt.List(ctx, &claims, inside), mgmt.List(ctx, &services, inside),
-		mgmt.List(ctx, &events, inside, client.MatchingFields{"type": corev1.EventTypeWarning}),
-	}
-	p.claims, p.services, p.warnings = claims.Items, services.Items, events.Items
+	p.missingKeys, err = cluster.MissingKeys(ctx, p.member.Cluster, p.task("setup"))
+	p.unread = []error{err, p.PodsErr, p.OperatorErr, p.Warnings.Err, mgmt.List(ctx, &claims, inside), mgmt.List(ctx, &services, inside)}
+	p.claims, p.services = claims.Items, services.Items
 	if p.Operator != nil && p.Operator.Status.AvailableReplicas == 0 {
 		p.operatorTrouble = mgmt.DeploymentTrouble(ctx, p.Operator)
 	}
 	p.readLastWords(ctx, mgmt)
 	secret, err := cluster.PullSecretOf(ctx, mgmt, p.Cluster)
 	if err == nil {
-		_, err = release.Inspect(ctx, web.Retrying(run.Transport), cluster.AcceptedRelease(p.Cluster), secret)
+		_, err = release.Inspect(ctx, web.Retrying(run.Transport), readiness.AcceptedRelease(p.Cluster), secret)
 	}
 	if p.pullSecret = err; err != nil && fault.FixOf(err) == "" {
 		p.pullSecret, p.unread = nil, append(p.unread, err)
@@ -200,7 +199,7 @@ func (p *patient) examineMachines(ctx context.Context) {
 	p.machines = map[string]error{}
 	for i := range p.Pools {
 		pool := &p.Pools[i]
-		if cluster.WantedNodes(pool) > 0 && cluster.PoolFault(pool, hyperv1.NodePoolAllMachinesReadyConditionType) != nil {
+		if readiness.WantedNodes(pool) > 0 && readiness.OfPool(pool).Failing(hyperv1.NodePoolAllMachinesReadyConditionType) != nil {
 			p.machines[pool.Name] = p.member.Cloud.CheckMachines(ctx, cluster.MachinesOf(pool, 1))
 		}
 	}
@@ -208,15 +207,16 @@ func (p *patient) examineMachines(ctx context.Context) {
 
 func (p *patient) lastWarning(kind, name string) string {
 	var last *corev1.Event
-	for i := range p.warnings {
-		if e := &p.warnings[i]; e.InvolvedObject.Kind == kind && e.InvolvedObject.Name == name && (last == nil || !e.LastTimestamp.Before(&last.LastTimestamp)) {
+	for i := range p.Warnings.ControlPlane {
+		e := &p.Warnings.ControlPlane[i]
+		if e.InvolvedObject.Kind == kind && e.InvolvedObject.Name == name && (last == nil || !readiness.LastSeen(e).Before(readiness.LastSeen(last))) {
 			last = e
 		}
 	}
 	if last == nil {
 		return ""
 	}
-	return fmt.Sprintf("event %s: %s", last.Reason, last.Message)
+	return readiness.Quote(last)
 }
 
 // unexamined comes last, so that what could be seen is shown first.

@@ -9,13 +9,11 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/health"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
@@ -33,17 +31,17 @@ func managementUnreachable(p *patient) []finding { return found(p.managementErr)
 func clusterMissing(p *patient) []finding { return found(p.missing) }
 
 func (p *patient) available() bool {
-	return p.Cluster != nil && p.Condition(hyperv1.HostedClusterAvailable, metav1.ConditionTrue) != nil
+	return p.Cluster != nil && readiness.Available(p.Cluster)
 }
 
-// quote gives those of the conditions that are False, as evidence.
+// quote gives those of the conditions that fail, as evidence.
 func (p *patient) quote(kinds ...hyperv1.ConditionType) (lines []string) {
 	for _, kind := range kinds {
 		if p.Cluster == nil {
 			break
 		}
-		if c := p.Condition(kind, metav1.ConditionFalse); c != nil {
-			lines = append(lines, health.Quote(c))
+		if c := readiness.OfCluster(p.Cluster).Failing(kind); c != nil {
+			lines = append(lines, c.String())
 		}
 	}
 	return lines
@@ -76,11 +74,11 @@ func paused(p *patient) []finding {
 		return nil
 	}
 	var evidence []string
-	if until := p.Cluster.Spec.PausedUntil; cluster.Paused(until) {
+	if until := p.Cluster.Spec.PausedUntil; readiness.Paused(until) {
 		evidence = append(evidence, "the HostedCluster has pausedUntil: "+*until)
 	}
 	for _, pool := range p.Pools {
-		if until := pool.Spec.PausedUntil; cluster.Paused(until) {
+		if until := pool.Spec.PausedUntil; readiness.Paused(until) {
 			evidence = append(evidence, "node pool "+pool.Name+" has pausedUntil: "+*until)
 		}
 	}
@@ -95,7 +93,7 @@ func pullSecretUnusable(p *patient) []finding {
 	case errors.Is(err, release.ErrRejected) || errors.Is(err, release.ErrNoEntry):
 		return found(fault.New("the registry rejects the cluster's pull secret").
 			Fix("Download a new one from console.redhat.com/openshift/install/pull-secret, save it as PULL_SECRET, and run `%s`.", p.task("day2:rotate-pull-secret")),
-			append(p.quote(hyperv1.ValidReleaseImage), "it cannot read "+cluster.AcceptedRelease(p.Cluster))...)
+			append(p.quote(hyperv1.ValidReleaseImage), "it cannot read "+readiness.AcceptedRelease(p.Cluster))...)
 	case errors.Is(err, release.ErrNoImage):
 		return nil // That is for the rule about releases.
 	default:
@@ -103,11 +101,31 @@ func pullSecretUnusable(p *patient) []finding {
 	}
 }
 
+func keysMissing(p *patient) []finding {
+	if p.Cluster == nil || p.Cluster.DeletionTimestamp != nil {
+		return nil // The keys go with the cluster.
+	}
+	return found(errors.Join(p.missingKeys...), p.quote(hyperv1.ValidHostedClusterConfiguration, hyperv1.ReconciliationSucceeded)...)
+}
+
+func registryAway(p *patient) []finding {
+	if p.Cluster == nil {
+		return nil
+	}
+	c := readiness.OfCluster(p.Cluster).Failing(hyperv1.ValidReleaseImage)
+	if c == nil || !c.RegistryAway() {
+		return nil
+	}
+	return found(fault.New("the operator gets no answer from the registry of %s", p.Cluster.Spec.Release.Image).
+		Fix("It keeps trying, and `%s` waits for it. If this lasts, check the registry, and the management cluster's proxy and route to it.", p.task("cluster:wait")),
+		c.String(), young(c.LastTransitionTime.Time, 5*time.Minute))
+}
+
 func deletionStuck(p *patient) []finding {
 	if p.Cluster == nil || p.Cluster.DeletionTimestamp == nil {
 		return nil
 	}
-	held := cluster.HeldBy(p.Cluster, p.Pools)
+	held := readiness.HeldBy(p.Cluster, p.Pools, p.Warnings)
 	fix := fmt.Sprintf("Remove that cause, then run `%s` to see the deletion through.", p.task("cluster:destroy"))
 	ours := func(name string) bool { return strings.HasPrefix(name, "hypershift.openshift.io/") }
 	if strings.Contains(held, "ScopeLocked") {
@@ -120,26 +138,27 @@ func deletionStuck(p *patient) []finding {
 
 func upgradeStuck(p *patient) []finding {
 	hc := p.Cluster
-	if hc == nil || cluster.RolledOut(hc) {
+	if hc == nil || readiness.RolledOut(hc) {
 		return nil
 	}
 	evidence := p.quote(hyperv1.ValidReleaseImage, hyperv1.ClusterVersionReleaseAccepted)
-	done := cluster.Completed(hc)
+	done := readiness.Completed(hc)
 	if done == nil && len(evidence) > 0 {
 		return found(fault.New("the operator does not accept the release %s", hc.Spec.Release.Image).
 			Fix("Correct RELEASE_IMAGE, then run `%s` and `%s`.", p.task("cluster:destroy"), p.task("setup")), evidence...)
 	} else if done == nil {
 		return nil
 	}
-	if accepted := cluster.AcceptedRelease(hc); accepted != hc.Spec.Release.Image {
-		if c := p.Condition(hyperv1.HostedClusterProgressing, metav1.ConditionFalse); c != nil && c.Reason == hyperv1.BlockedReason && len(evidence) == 0 {
+	conditions := readiness.OfCluster(hc)
+	if accepted := readiness.AcceptedRelease(hc); !readiness.TakenUp(hc) {
+		if c := conditions.Failing(hyperv1.HostedClusterProgressing); c != nil && c.Reason == hyperv1.BlockedReason && len(evidence) == 0 {
 			evidence = append(p.quote(hyperv1.ClusterVersionUpgradeable), c.Message)
 		}
 		return found(fault.New("the upgrade to %s is stuck: the control plane has not taken it up", hc.Spec.Release.Image).
 			Fix("Remove that cause, or go back with `%s`.", p.task("day2:upgrade", "RELEASE_IMAGE="+accepted, "NODEPOOL=none")), evidence...)
 	}
-	if c := p.Condition(hyperv1.ClusterVersionProgressing, metav1.ConditionTrue); c != nil {
-		evidence = append(evidence, health.Quote(c))
+	if c := conditions.True(hyperv1.ClusterVersionProgressing); c != nil {
+		evidence = append(evidence, c.String())
 	}
 	newest := hc.Status.Version.History[0]
 	return found(fault.New("the upgrade from %s to %s has not finished", done.Version, newest.Version).
@@ -161,7 +180,11 @@ func otherwiseUnhealthy(p *patient) []finding {
 	if evidence == nil {
 		return nil
 	}
-	return found(fault.New("the cluster is not healthy, and the doctor knows no cause; the first line below is the likeliest").
+	// The stage comes first, since it holds the Event that the list might cut off.
+	if stage := readiness.Assess(p.Cluster, p.Pools, p.Warnings); !stage.Ready {
+		evidence = slices.Insert(evidence, 0, "stage: "+stage.String())
+	}
+	return found(fault.New("the cluster is not healthy, and the doctor knows no cause; the evidence is in its own words").
 		Fix("If it is starting or changing, wait with `%s`. Otherwise `%s` gathers what support needs.", p.task("day2:health", "TIMEOUT=30m"), p.task("dump")),
 		append(evidence, young(p.Cluster.CreationTimestamp.Time, 30*time.Minute))...)
 }

@@ -11,6 +11,8 @@ import (
 
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 )
 
 // What Azure and AWS answer when they will not make a machine.
@@ -20,15 +22,33 @@ var (
 	machineLost = regexp.MustCompile(`(?i)\bfailed\b`)
 )
 
-func quotePool(pool *hyperv1.NodePool, c *hyperv1.NodePoolCondition) string {
-	return fmt.Sprintf("%s of node pool %s is False: %s", c.Type, pool.Name, cmp.Or(c.Message, c.Reason))
+func quotePool(pool *hyperv1.NodePool, c *readiness.Condition) string {
+	return fmt.Sprintf("%s of node pool %s is False: %s", c.Type, pool.Name, c.Words())
+}
+
+func poolRefused(p *patient) (all []finding) {
+	// Until the control plane is up, a pool lacks much that is still to come.
+	if !p.available() {
+		return nil
+	}
+	for i := range p.Pools {
+		pool := &p.Pools[i]
+		refusal := readiness.PoolRefusal(pool, p.Warnings)
+		if refusal == "" || pool.DeletionTimestamp != nil || readiness.PoolLacks(pool, p.Warnings) == "" {
+			continue
+		}
+		all = append(all, found(fault.New("node pool %s cannot get the nodes that it asks for: %s", pool.Name, refusal).
+			Fix("Remove that cause. `%s` shows all that the pool reports, and `%s` changes it.",
+				kube.OC(pool, "describe"), p.task("day2:nodepool:update", "NODEPOOL="+pool.Name)))...)
+	}
+	return all
 }
 
 func machinesRefused(p *patient) (all []finding) {
 	for i := range p.Pools {
 		pool := &p.Pools[i]
-		c := cluster.PoolFault(pool, hyperv1.NodePoolAllMachinesReadyConditionType)
-		if c == nil || cluster.WantedNodes(pool) == 0 {
+		c := readiness.OfPool(pool).Failing(hyperv1.NodePoolAllMachinesReadyConditionType)
+		if c == nil || readiness.WantedNodes(pool) == 0 {
 			continue
 		}
 		evidence := []string{quotePool(pool, c)}
@@ -56,13 +76,13 @@ func ignitionUnreached(p *patient) []finding {
 	var evidence []string
 	for i := range p.Pools {
 		pool := &p.Pools[i]
-		if cluster.WantedNodes(pool) == 0 || cluster.PoolFault(pool, hyperv1.NodePoolAllMachinesReadyConditionType) != nil ||
-			cluster.PoolFault(pool, string(hyperv1.IgnitionEndpointAvailable)) != nil {
+		if readiness.WantedNodes(pool) == 0 || readiness.OfPool(pool).Failing(hyperv1.NodePoolAllMachinesReadyConditionType) != nil ||
+			readiness.OfPool(pool).Failing(hyperv1.IgnitionEndpointAvailable) != nil {
 			continue
 		}
 		// The condition stays True once any node of this configuration has got through.
-		c := cluster.PoolFault(pool, hyperv1.NodePoolReachedIgnitionEndpoint)
-		if nodes := cluster.PoolFault(pool, hyperv1.NodePoolAllNodesHealthyConditionType); c == nil && nodes != nil && nodes.Reason == "WaitingForNodeRef" {
+		c := readiness.OfPool(pool).Failing(hyperv1.NodePoolReachedIgnitionEndpoint)
+		if nodes := readiness.OfPool(pool).Failing(hyperv1.NodePoolAllNodesHealthyConditionType); c == nil && nodes != nil && nodes.Reason == "WaitingForNodeRef" {
 			c = nodes
 		}
 		if c != nil {
@@ -78,7 +98,7 @@ func ignitionUnreached(p *patient) []finding {
 }
 
 func noNodes(p *patient) []finding {
-	if !p.available() || slices.ContainsFunc(p.Pools, func(pool hyperv1.NodePool) bool { return cluster.WantedNodes(&pool) > 0 || pool.Status.Replicas > 0 }) {
+	if !p.available() || slices.ContainsFunc(p.Pools, func(pool hyperv1.NodePool) bool { return readiness.WantedNodes(&pool) > 0 || pool.Status.Replicas > 0 }) {
 		return nil
 	}
 	fix := p.task("day2:nodepool:add", "NODEPOOL=workers")

@@ -10,11 +10,11 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/fleetfile"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/lifecycle"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/signing"
 )
@@ -91,7 +91,7 @@ func (r *run) leftAlone(m *lifecycle.Member, entry *fleetfile.Cluster) check.Che
 
 // resized warns of a pool whose size is not the one in v, and gives the command that would make it so.
 func (r *run) resized(m *lifecycle.Member, pool *hyperv1.NodePool, v *settings.Values) error {
-	have := []string{fmt.Sprintf("REPLICAS=%d", cluster.WantedNodes(pool))}
+	have := []string{fmt.Sprintf("REPLICAS=%d", readiness.WantedNodes(pool))}
 	if bounds := pool.Spec.AutoScaling; bounds != nil {
 		have = []string{fmt.Sprintf("MIN=%d", bounds.Min), fmt.Sprintf("MAX=%d", bounds.Max)}
 	}

@@ -18,6 +18,7 @@ import (
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/lifecycle"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -60,7 +61,7 @@ func (r *run) extraPools(ctx context.Context, m *lifecycle.Member, pools []fleet
 			continue
 		}
 		if !slices.ContainsFunc(live, func(have hyperv1.NodePool) bool { return have.Name == p.Name }) {
-			count := cluster.WantedNodes(want)
+			count := readiness.WantedNodes(want)
 			if want.Spec.AutoScaling != nil {
 				count = want.Spec.AutoScaling.Max
 			}

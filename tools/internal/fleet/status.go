@@ -11,6 +11,7 @@ import (
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
@@ -61,17 +62,21 @@ func status(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
+	// Events would take two requests for each cluster. The doctor, which this task suggests, reads them.
+	summarise := func(hc *hyperv1.HostedCluster) cluster.Summary {
+		return cluster.Summarise(hc, now.pools[client.ObjectKeyFromObject(hc)], readiness.Warnings{})
+	}
 	var rows []statusRow
 	for _, c := range s.Fleet.Selected {
-		r := statusRow{Listed: true, Summary: cluster.Summary{Name: c.Name, Namespace: c.Namespace, Stage: cluster.Stage{Name: "not created"}, Pools: []cluster.PoolSummary{}}}
+		r := statusRow{Listed: true, Summary: cluster.Summary{Name: c.Name, Namespace: c.Namespace, Stage: readiness.Stage{Name: "not created"}, Pools: []cluster.PoolSummary{}}}
 		if hc := now.clusters[keyOf(c)]; hc != nil {
-			r.Summary, r.Exists = cluster.Summarise(hc, now.pools[keyOf(c)]), true
+			r.Summary, r.Exists = summarise(hc), true
 			r.Behind = c.Settings.Release() != "" && c.Settings.Release() != hc.Spec.Release.Image
 		}
 		rows = append(rows, r)
 	}
 	for _, stray := range now.unlisted {
-		rows = append(rows, statusRow{Exists: true, Summary: cluster.Summarise(stray.HostedCluster, now.pools[client.ObjectKeyFromObject(stray)])})
+		rows = append(rows, statusRow{Exists: true, Summary: summarise(stray.HostedCluster)})
 	}
 	report.Table(s.Report, []string{"CLUSTER", "NAMESPACE", "VERSION", "AVAILABLE", "NODES", "STAGE", "NOTE"}, rows, statusRow.cells)
 	s.Report.Fault(warnings(now.unlisted))

@@ -18,6 +18,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
@@ -90,9 +91,9 @@ func (r *rollout) sort(now snapshot) (underWay, due []*fleetfile.Cluster) {
 
 func upgraded(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) bool {
 	// A cluster that was created with this release has no upgrade to finish, though without nodes it never completes.
-	arrived := cluster.RolledOut(hc) || cluster.Completed(hc) == nil
+	arrived := readiness.RolledOut(hc) || readiness.Completed(hc) == nil
 	return arrived && !slices.ContainsFunc(pools, func(pool hyperv1.NodePool) bool {
-		lagging := pool.Status.Version != "" && cluster.RolledOut(hc) && pool.Status.Version != hc.Status.Version.Desired.Version
+		lagging := pool.Status.Version != "" && readiness.RolledOut(hc) && pool.Status.Version != hc.Status.Version.Desired.Version
 		return pool.DeletionTimestamp == nil && (pool.Spec.Release.Image != hc.Spec.Release.Image || lagging)
 	})
 }

@@ -7,24 +7,13 @@ import (
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
-	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 )
-
-// mustNotBeFalse lists conditions in the order in which they turn True. Some stay Unknown on a healthy cluster.
-var mustNotBeFalse = []string{
-	"ValidConfiguration", "SupportedHostedCluster", "ValidReleaseImage", "ReconciliationActive", "PlatformCredentialsFound",
-	"ValidOIDCConfiguration", "ReconciliationSucceeded", "ValidHostedControlPlaneConfiguration", "ValidReleaseInfo",
-	"InfrastructureReady", "EtcdAvailable", "KubeAPIServerAvailable", "ExternalDNSReachable", "ValidAWSIdentityProvider",
-	"Available", "IgnitionEndpointAvailable", "ClusterVersionReleaseAccepted", "DataPlaneConnectionAvailable", "ClusterVersionSucceeding",
-}
 
 // Results judges the snapshot: a line for each part that is well, and one for each fault, causes before their effects.
 func (s *Snapshot) Results() []check.Result {
@@ -32,7 +21,7 @@ func (s *Snapshot) Results() []check.Result {
 	for i := range s.Pools {
 		pool := &s.Pools[i]
 		good := fmt.Sprintf("%s ready at %s", report.Count(int(pool.Status.Replicas), "node"), cmp.Or(pool.Status.Version, "no version yet"))
-		results = append(results, part("node-pool/"+pool.Name, good, cluster.PoolLacks(pool))...)
+		results = append(results, part("node-pool/"+pool.Name, good, readiness.PoolLacks(pool, s.Warnings))...)
 	}
 	results = append(results, s.version()...)
 	if s.HostedErr != nil {
@@ -75,47 +64,17 @@ func (s *Snapshot) operator() []check.Result {
 
 func (s *Snapshot) conditions() []check.Result {
 	var faults []string
-	hc := s.Cluster
-	if hc.DeletionTimestamp != nil {
-		faults = append(faults, "being deleted: "+cluster.HeldBy(hc, s.Pools))
+	if s.Cluster.DeletionTimestamp != nil {
+		faults = append(faults, "being deleted: "+readiness.HeldBy(s.Cluster, s.Pools, s.Warnings))
 	}
-	for _, kind := range mustNotBeFalse {
-		if c := s.Condition(hyperv1.ConditionType(kind), metav1.ConditionFalse); c != nil {
-			faults = append(faults, Quote(c))
-		}
-	}
-	if c := s.Condition(hyperv1.HostedClusterDegraded, metav1.ConditionTrue); c != nil {
-		faults = append(faults, Quote(c))
-	}
-	if len(faults) == 0 && s.Condition(hyperv1.HostedClusterAvailable, metav1.ConditionTrue) == nil {
-		faults = append(faults, "the operator has not reported the cluster Available")
-	}
-	return part("conditions", "Available, and not Degraded", faults...)
-}
-
-// Condition returns the cluster's condition of that type if it has that status, and otherwise nil.
-func (s *Snapshot) Condition(kind hyperv1.ConditionType, status metav1.ConditionStatus) *metav1.Condition {
-	if c := meta.FindStatusCondition(s.Cluster.Status.Conditions, string(kind)); c != nil && c.Status == status {
-		return c
-	}
-	return nil
-}
-
-// Quote writes a condition for people.
-func Quote(c *metav1.Condition) string {
-	return fmt.Sprintf("%s is %s: %s", c.Type, c.Status, cmp.Or(c.Message, c.Reason))
+	return part("conditions", "Available, and not Degraded", append(faults, readiness.Faults(s.Cluster)...)...)
 }
 
 func (s *Snapshot) version() []check.Result {
-	hc := s.Cluster
-	status := cmp.Or(hc.Status.Version, &hyperv1.ClusterVersionStatus{})
-	switch {
-	case cluster.RolledOut(hc):
-		return part("version", status.History[0].Version+" is Completed")
-	case status.Desired.Image != hc.Spec.Release.Image:
-		return part("version", "", "the control plane has not taken up "+hc.Spec.Release.Image)
+	if lacking := readiness.RolloutLacks(s.Cluster); lacking != "" {
+		return part("version", "", lacking)
 	}
-	return part("version", "", status.Desired.Version+" is still rolling out")
+	return part("version", readiness.Completed(s.Cluster).Version+" is Completed")
 }
 
 func (s *Snapshot) pods() []check.Result {
@@ -131,6 +90,9 @@ func (s *Snapshot) pods() []check.Result {
 	if len(s.Pods) == 0 {
 		faults = append(faults, "there are no pods")
 	}
+	if events := s.Warnings.OfControlPlane(s.Cluster); len(events) > 0 && (len(faults) > 0 || !readiness.Available(s.Cluster)) {
+		faults = append(faults, readiness.Quote(&events[0]))
+	}
 	return part("control-plane", report.Count(len(s.Pods), "pod")+" ready", faults...)
 }
 
@@ -145,7 +107,7 @@ func (s *Snapshot) nodes() []check.Result {
 		if i < 0 {
 			faults = append(faults, "node "+node.Name+" has not reported yet")
 		} else if ready := node.Status.Conditions[i]; ready.Status != corev1.ConditionTrue {
-			faults = append(faults, fmt.Sprintf("node %s is not ready: %s", node.Name, ready.Message))
+			faults = append(faults, fmt.Sprintf("node %s is not ready: %s", node.Name, cmp.Or(ready.Message, ready.Reason)))
 		}
 	}
 	return part("nodes", report.Count(len(s.Nodes), "node")+" ready", faults...)
@@ -156,7 +118,7 @@ func (s *Snapshot) clusterOperators() []check.Result {
 	for _, operator := range s.Operators {
 		for _, c := range operator.Status.Conditions {
 			if c.Type == configv1.OperatorAvailable && c.Status != configv1.ConditionTrue || c.Type == configv1.OperatorDegraded && c.Status == configv1.ConditionTrue {
-				faults = append(faults, fmt.Sprintf("cluster operator %s: %s is %s: %s", operator.Name, c.Type, c.Status, c.Message))
+				faults = append(faults, fmt.Sprintf("cluster operator %s: %s is %s: %s", operator.Name, c.Type, c.Status, cmp.Or(c.Message, c.Reason)))
 				break
 			}
 		}

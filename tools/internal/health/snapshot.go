@@ -18,6 +18,7 @@ import (
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -29,7 +30,8 @@ type Snapshot struct {
 	Cluster *hyperv1.HostedCluster
 	Pools   []hyperv1.NodePool
 	// Pods are the control plane's, less those that have ended or are on their way out.
-	Pods []corev1.Pod
+	Pods     []corev1.Pod
+	Warnings readiness.Warnings
 	// Operator is nil if there is none, or if OperatorErr says why it cannot be read.
 	Operator    *appsv1.Deployment
 	OperatorErr error
@@ -49,6 +51,7 @@ func Take(ctx context.Context, c *platform.Cluster) (*Snapshot, error) {
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() { s.Pools, err = cluster.Pools(ctx, c.Mgmt, s.Cluster) })
+	wg.Go(func() { s.Warnings = cluster.Warnings(ctx, c.Mgmt, s.Cluster) })
 	wg.Go(func() { s.HostedErr = s.readHosted(ctx, c.Mgmt) })
 	wg.Go(func() {
 		var pods corev1.PodList

@@ -14,14 +14,20 @@ import (
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/release"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
 )
 
-// The first release whose payload names its own Azure node image.
-const firstMinorWithImage = 20
+const (
+	// The first release whose payload names its own Azure node image.
+	firstMinorWithImage = 20
+	// The first release whose control plane operator knows Azure's workload identities.
+	firstMinorWithIdentities = 21
+)
 
 // inspect asks the registry once for each image and pull secret of the run.
 func (r *Run) inspect(ctx context.Context, m *Member) (release.Image, error) {
@@ -47,7 +53,7 @@ func (r *Run) pullSecretChecks(m *Member) []check.Check {
 		},
 	}
 	// A cluster that works keeps its release and pull secret, whatever the settings now say.
-	if m.Existing != nil && cluster.HasBeenAvailable(m.Existing) {
+	if m.Existing != nil && readiness.HasBeenAvailable(m.Existing) {
 		return []check.Check{file}
 	}
 	return []check.Check{file, {
@@ -59,6 +65,12 @@ func (r *Run) pullSecretChecks(m *Member) []check.Check {
 				err = fault.New("ARCH is %s, but the release image is for %v", arch, image.Architectures).Fix("Give RELEASE_IMAGE as a bare version, which selects the -multi image.")
 			}
 			return fmt.Sprintf("the pull secret can read release %v", image.Version), err
+		},
+	}, {
+		Name: "mgmt/architecture", Cluster: m.Name, Needs: []string{"pull-secret/release", kube.AccessCheck},
+		Run: func(ctx context.Context) (string, error) {
+			image, _ := r.inspect(ctx, m) // The pull secret's check reports a failure.
+			return "", r.Operator.CanRun(ctx, image)
 		},
 	}}
 }
@@ -82,7 +94,8 @@ func (r *Run) releaseStep(m *Member) *graph.Step {
 			return graph.State{Exists: true, Conflict: unsupported}, nil //nolint:nilerr // It is reported as the conflict.
 		}
 		crdKnown, defaults, err := r.Operator.DefaultsImages(ctx)
-		return graph.State{Exists: known, Conflict: needsNodeImage(m, image.Version, crdKnown && !defaults)}, err
+		conflict := errors.Join(needsNewerOperator(m, image.Version), needsNodeImage(m, image.Version, crdKnown && !defaults))
+		return graph.State{Exists: known, Conflict: conflict}, err
 	}
 	return &graph.Step{
 		Name: "cluster/release", Cluster: m.Name, Phase: cluster.Phase, Kind: graph.Wait,
@@ -98,6 +111,21 @@ func (r *Run) releaseStep(m *Member) *graph.Step {
 			})
 		},
 	}
+}
+
+// annotated reports whether a new cluster gets an annotation, from a setting or from CLUSTER_PATCH.
+func (m *Member) annotated(name string) bool {
+	hc, err := cluster.Patched(m.Settings, settings.ClusterPatch.Setting, cluster.NewHostedCluster(m.Cluster), &hyperv1.HostedCluster{})
+	return err != nil || hc.Typed.Annotations[name] != "" // The HostedCluster's step reports a faulty patch.
+}
+
+func needsNewerOperator(m *Member, version *semver.Version) error {
+	tooOld := version.Major() == 4 && version.Minor() < firstMinorWithIdentities
+	if settings.Platform.Of(m.Settings) != settings.Azure || !tooOld || m.annotated(hyperv1.ControlPlaneOperatorImageAnnotation) {
+		return nil
+	}
+	return fault.New("release %s cannot run on Azure: before 4.%d its control plane operator does not know workload identities", version, firstMinorWithIdentities).
+		Fix("Set RELEASE_IMAGE to 4.%d.0 or later, or CPO_IMAGE to a newer control plane operator.", firstMinorWithIdentities)
 }
 
 func needsNodeImage(m *Member, version *semver.Version, operatorCannot bool) error {

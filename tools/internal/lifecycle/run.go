@@ -95,6 +95,7 @@ func (r *Run) BaseChecks(required ...*settings.Setting) []check.Check {
 			checks = append(checks, check.Known(settings.Platform.CheckName(), m.Name,
 				fault.New("this task is for %s, but PLATFORM is %s", r.platform, have).Fix("Set PLATFORM=%s, or use the %s tasks.", r.platform, have)))
 		}
+		checks = append(checks, check.Known("cluster/platform", m.Name, cluster.SamePlatform(m.Cluster, r.platform)))
 	}
 	return append(checks, check.Known(settings.CABundle.CheckName(), "", r.caBundle), r.Account.SignIn())
 }

@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"slices"
 
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/cluster"
@@ -16,6 +18,7 @@ func (r *Run) Setup() cli.Job {
 	dnsSteps, dnsChecks := r.externalDNS()
 	job := cli.Job{Steps: append(dnsSteps, r.Operator.Steps()...), Independent: len(r.Members) > 1}
 	var own []check.Check
+	var restricted []string
 	newClusters := map[string]int{}
 	for _, m := range r.Members {
 		own = append(own, r.pullSecretChecks(m)...)
@@ -25,6 +28,9 @@ func (r *Run) Setup() cli.Job {
 		own = append(own, cluster.Checks(m.Cluster)...)
 		if m.Existing == nil {
 			newClusters[settings.ControlPlaneAvailability.Of(m.Settings)]++
+			if !m.annotated(hyperv1.PodSecurityAdmissionLabelOverrideAnnotation) {
+				restricted = append(restricted, m.Name)
+			}
 		}
 		cloud, supported := m.cloudSteps(), r.releaseStep(m)
 		job.Steps = append(job.Steps, cloud...)
@@ -40,7 +46,8 @@ func (r *Run) Setup() cli.Job {
 	job.Checks = slices.Concat(
 		r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting),
 		r.mgmtChecks(false), own, dnsChecks, r.Account.Checks(job.Steps),
-		r.Operator.Checks(newClusters["SingleReplica"], newClusters["HighlyAvailable"]))
+		r.Operator.Checks(newClusters["SingleReplica"], newClusters["HighlyAvailable"]),
+		[]check.Check{r.Operator.PodSecurityCheck(restricted)})
 
 	s := r.Session
 	if !settings.Wait.Of(s.Settings) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -84,6 +85,9 @@ func (o *Operator) refuseWhileHosting(ctx context.Context) error {
 		Fix("Delete each first: %s", o.task("teardown", settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
 }
 
+// operatorPolicies are made by the running operator, each with a binding of its name. No install renders them.
+var operatorPolicies = []string{"hypershift.openshift.io-deprecation-policy", "hostedcluster-block-key-rotation-during-reencryption"}
+
 // candidates are the recorded objects, and what hcpkit and the running operator added. The record and namespace are not among them.
 func (o *Operator) candidates(r *record) []kube.Ref {
 	rbac := rbacv1.SchemeGroupVersion.String()
@@ -94,7 +98,15 @@ func (o *Operator) candidates(r *record) []kube.Ref {
 		rank := map[string]int{"Deployment": -1}
 		return rank[a.Kind] - rank[b.Kind]
 	})
+	admission := admissionv1.SchemeGroupVersion.String()
+	for _, name := range operatorPolicies {
+		refs = append(refs,
+			kube.Ref{APIVersion: admission, Kind: "ValidatingAdmissionPolicyBinding", Name: name},
+			kube.Ref{APIVersion: admission, Kind: "ValidatingAdmissionPolicy", Name: name})
+	}
 	return append(refs,
+		kube.Ref{APIVersion: rbac, Kind: "ClusterRole", Name: "hypershift-cluster-api"},
+		kube.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: o.namespace, Name: "hypershift-operator-leader-elect"},
 		kube.Ref{APIVersion: rbac, Kind: "ClusterRoleBinding", Name: HyperShiftRights},
 		kube.Ref{APIVersion: rbac, Kind: "ClusterRole", Name: HyperShiftRights},
 		kube.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: o.namespace, Name: versionsMap},

@@ -47,9 +47,10 @@ type Operator struct {
 	client    *kube.Client
 	namespace string
 
-	versions cached[minors]
-	defaults cached[bool]
-	apis     memo.Value[kube.APIs]
+	versions     cached[minors]
+	defaults     cached[bool]
+	architecture cached[string]
+	apis         memo.Value[kube.APIs]
 }
 
 // NewOperator sends nothing yet.

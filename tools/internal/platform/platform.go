@@ -9,6 +9,7 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/graph"
@@ -78,6 +79,8 @@ type Cloud interface {
 	// Guard refuses a removal when the resources record another management
 	// cluster, or when machines remain although no HostedCluster is about to clean them up.
 	Guard(ctx context.Context) error
+	// LostMachines is nil unless the cloud shows that none of the cluster's machines can remain.
+	LostMachines(ctx context.Context) (*LostMachines, error)
 	// Leftovers are the steps that remove what the cluster made and left behind, such as
 	// its *.apps record. They join removals only, so have no Apply, and need only steps of Steps.
 	Leftovers() []*graph.Step
@@ -101,6 +104,13 @@ type Machines struct {
 	// Zones may be empty. Count is the total over all zones.
 	Zones []string
 	Count int
+}
+
+// LostMachines says why a cluster's machines are gone, and which finalizer still waits for them on the management cluster.
+type LostMachines struct {
+	Why       string
+	Kind      schema.GroupVersionKind
+	Finalizer string
 }
 
 // Resource is a line of an inventory.

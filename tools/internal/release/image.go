@@ -40,6 +40,8 @@ type Image struct {
 	Version *semver.Version
 	// Architectures is empty if the registry did not answer.
 	Architectures []string
+	// Digest is empty if the registry did not answer.
+	Digest string
 }
 
 // VersionInTag reads the version from a reference such as ...:4.21.0-multi, or returns nil.
@@ -68,7 +70,12 @@ func Inspect(ctx context.Context, via http.RoundTripper, reference string, secre
 	}
 	ctx, cancel := context.WithTimeout(ctx, registryPatience)
 	defer cancel()
-	label, architectures, err := describe(ref, remote.WithContext(ctx), remote.WithTransport(via), remote.WithAuth(authn.FromConfig(credentials)))
+	var label string
+	var architectures []string
+	descriptor, err := remote.Get(ref, remote.WithContext(ctx), remote.WithTransport(via), remote.WithAuth(authn.FromConfig(credentials)))
+	if err == nil {
+		label, architectures, err = describe(descriptor)
+	}
 	var refusal *transport.Error
 	status := 0
 	if errors.As(err, &refusal) {
@@ -89,14 +96,10 @@ func Inspect(ctx context.Context, via http.RoundTripper, reference string, secre
 		return image, fault.New("%s is not an OpenShift release image: it has no version in its %s label", reference, versionLabel).
 			Fix("Set RELEASE_IMAGE to a version such as 4.21.0, or to an ocp-release image.")
 	}
-	return Image{version, architectures}, nil
+	return Image{version, architectures, descriptor.Digest.String()}, nil
 }
 
-func describe(ref name.Reference, options ...remote.Option) (version string, architectures []string, err error) {
-	descriptor, err := remote.Get(ref, options...)
-	if err != nil {
-		return "", nil, err
-	}
+func describe(descriptor *remote.Descriptor) (version string, architectures []string, err error) {
 	var image v1.Image
 	if descriptor.MediaType.IsIndex() {
 		image, architectures, err = firstOfIndex(descriptor)

@@ -26,6 +26,7 @@ import (
 	"hcpkit/tools/internal/health"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/web"
@@ -102,7 +103,7 @@ func (t *Target) remember(r repair) error {
 
 // Break causes the fault, and returns once the cluster shows it.
 func (t *Target) Break(ctx context.Context, s Scenario) (err error) {
-	if t.Existing == nil || t.Existing.Spec.Platform.Azure == nil || !cluster.HasBeenAvailable(t.Existing) {
+	if t.Existing == nil || t.Existing.Spec.Platform.Azure == nil || !readiness.HasBeenAvailable(t.Existing) {
 		return fault.New("the sandbox has no running Azure cluster %s to break", t.Name).Fix("Create one with `task demo`, or name it with CLUSTER_NAME.")
 	}
 	if t.pools, err = cluster.Pools(ctx, t.Mgmt, t.Existing); err != nil {

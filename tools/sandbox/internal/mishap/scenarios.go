@@ -1,6 +1,7 @@
 package mishap
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -185,11 +186,8 @@ func (t *Target) holdVolume(ctx context.Context) error {
 
 func (t *Target) holdService(ctx context.Context) error {
 	var service corev1.Service
-	if err := t.Mgmt.Get(ctx, client.ObjectKey{Namespace: t.controlPlane(), Name: "kube-apiserver"}, &service); err != nil {
-		return err
-	}
-	if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
-		return errors.New("this cluster publishes its API through a Route, so it has no LoadBalancer Service")
+	if found, err := t.Mgmt.Find(ctx, t.controlPlane(), kubelet.AzureAPIService, &service); !found {
+		return cmp.Or(err, errors.New("this cluster publishes its API through a Route, so it has no LoadBalancer Service"))
 	}
 	return t.edit(ctx, &service, func() { metav1.SetMetaDataAnnotation(&service.ObjectMeta, kubelet.PendingAnnotation, "true") })
 }

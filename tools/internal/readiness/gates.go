@@ -1,0 +1,115 @@
+package readiness
+
+import (
+	"regexp"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+)
+
+// gate is a condition that must not fail for a cluster to get past a stage.
+type gate struct {
+	stage     string
+	condition hyperv1.ConditionType
+	// invalid marks a condition that fails only when the user has to change something, or the registry is away.
+	invalid bool
+}
+
+const (
+	validating  = "validating"
+	configuring = "building the nodes' configuration"
+)
+
+// The conditions in the order in which they turn True. Others stay Unknown or False on a healthy cluster.
+var (
+	controlPlaneGates = []gate{
+		{validating, "ValidConfiguration", true},
+		{validating, "SupportedHostedCluster", true},
+		{validating, "ValidReleaseImage", true},
+		{validating, "ReconciliationActive", true},
+		{validating, "PlatformCredentialsFound", false},
+		{validating, "ValidOIDCConfiguration", false},
+		{validating, "ReconciliationSucceeded", false},
+		{"preparing the control plane", "ValidHostedControlPlaneConfiguration", true},
+		{"preparing the control plane", "ValidReleaseInfo", false},
+		{"preparing the control plane", "InfrastructureReady", false},
+		{"starting etcd", "EtcdAvailable", false},
+		{"starting the API server", "KubeAPIServerAvailable", false},
+		{"starting the control plane", "ValidAWSIdentityProvider", false},
+		{"starting the control plane", "Available", false},
+	}
+	// laterGates can fail on a cluster that is Available.
+	laterGates = []gate{
+		{condition: "ExternalDNSReachable"},
+		{condition: "IgnitionEndpointAvailable"},
+		{condition: "ClusterVersionReleaseAccepted"},
+		{condition: "DataPlaneConnectionAvailable"},
+		{condition: "ClusterVersionSucceeding"},
+	}
+	poolGates = []gate{
+		{validating, "UpdateManagementEnabled", true},
+		{validating, "ValidReleaseImage", true},
+		{validating, "ValidArchPlatform", true},
+		{validating, "ValidPlatformImage", true},
+		{validating, "ReconciliationActive", true},
+		{validating, "ValidMachineConfig", false},
+		{validating, "ValidTuningConfig", false},
+		{validating, "ValidPlatformConfig", false},
+		{"creating machines", "IgnitionEndpointAvailable", false},
+		{"creating machines", "AWSSecurityGroupAvailable", false},
+		{configuring, "ValidGeneratedPayload", false},
+		{"creating machines", "AllMachinesReady", false},
+		{"booting nodes", "ReachedIgnitionEndpoint", false},
+		{"joining nodes", "AllNodesHealthy", false},
+		{"joining nodes", "Ready", false},
+	}
+)
+
+// firstClosed returns the first of the gates that fails, with its condition.
+func (all Conditions) firstClosed(gates []gate) (gate, *Condition) {
+	for _, g := range gates {
+		c := all.Failing(g.condition)
+		// A pool's token is made after the payload is first looked for. What keeps it away shows elsewhere.
+		tokenAwaited := c != nil && g.stage == configuring && c.Reason == hyperv1.NodePoolNotFoundReason
+		if c != nil && !tokenAwaited {
+			return g, c
+		}
+	}
+	return gate{}, nil
+}
+
+const (
+	// An invalid setting is final, but the operator needs a moment to notice one that has just been corrected.
+	invalidFor = 20 * time.Second
+	// New credentials and roles take up to ten minutes to spread through a cloud.
+	unauthorizedFor = 10 * time.Minute
+)
+
+var (
+	unauthorized = regexp.MustCompile(`AADSTS\d+|AuthorizationFailed|InvalidIdentityToken|AccessDenied`)
+	unobtainable = regexp.MustCompile(`OperationNotAllowed|QuotaExceeded|SkuNotAvailable|VcpuLimitExceeded`)
+
+	fetching = regexp.MustCompile(`failed to (look ?up release|extract release metadata|determine if release image|` +
+		`obtain root manifest|retrieve manifest|(get|look up) image metadata)`)
+	registryRefuses = regexp.MustCompile(`(?i)unauthorized|denied|forbidden|(manifest|name) unknown|` +
+		`HTTP status: 40[0134]|failed to parse|not found in release image|x509: `)
+)
+
+// RegistryAway reports whether a condition fails because a registry gave no answer. The operator
+// says ValidReleaseImage=False of any failed look-up, and tries again.
+func (c *Condition) RegistryAway() bool {
+	return fetching.MatchString(c.Message) && !registryRefuses.MatchString(c.Message)
+}
+
+// hopelessAfter is how long the gate may stay closed before it is known not to open by itself, or zero.
+func (g gate) hopelessAfter(c *Condition) time.Duration {
+	switch {
+	case c.RegistryAway():
+		return 0
+	case g.invalid || unobtainable.MatchString(c.Message):
+		return invalidFor
+	case unauthorized.MatchString(c.Message):
+		return unauthorizedFor
+	}
+	return 0
+}
