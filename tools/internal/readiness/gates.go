@@ -91,7 +91,7 @@ var (
 
 	fetching = regexp.MustCompile(`failed to (look ?up release|extract release metadata|determine if release image|` +
 		`obtain root manifest|retrieve manifest|(get|look up) image metadata)`)
-	registryRefuses = regexp.MustCompile(`(?i)unauthorized|denied|forbidden|(manifest|name) unknown|` +
+	registryRefuses = regexp.MustCompile(`(?i)unauthorized|denied|forbidden|(manifest|name)[ _]unknown|` +
 		`HTTP status: 40[0134]|failed to parse|not found in release image|x509: `)
 )
 

@@ -11,9 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/gofrs/flock"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/shell"
@@ -34,7 +32,6 @@ func Serve(ctx context.Context, folder stage.Folder) error {
 	if err := files.Write(folder.Path(pidFile), []byte(strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	}
-	log.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if config.Lease != "" {

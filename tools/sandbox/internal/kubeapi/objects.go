@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -78,12 +79,26 @@ func Untyped(kind schema.GroupVersionKind, namespace, name string) *unstructured
 // SetStatus replaces an object's status and nothing else, so spec fields that our types lack
 // survive. If object has a resource version, a newer one on the server is a conflict.
 func SetStatus(ctx context.Context, c client.Client, object client.Object, status any) error {
+	return SetStatusFields(ctx, c, object, StatusField{"", status})
+}
+
+// StatusField is a path below the status, such as /conditions, with its value.
+type StatusField struct {
+	Path  string
+	Value any
+}
+
+// SetStatusFields is SetStatus for a part of a status that has other writers. Unlike a merge patch, it can write a null.
+func SetStatusFields(ctx context.Context, c client.Client, object client.Object, fields ...StatusField) error {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	patch := []operation{{"add", "/status", status}}
+	var patch []operation
+	for _, field := range fields {
+		patch = append(patch, operation{"add", "/status" + field.Path, field.Value})
+	}
 	if version := object.GetResourceVersion(); version != "" {
 		patch = append(patch, operation{"replace", "/metadata/resourceVersion", version})
 	}
@@ -147,11 +162,15 @@ func Requests(cpu, memory string) corev1.ResourceRequirements {
 }
 
 // QuietConflicts tries again, unlogged, after the errors that only mean that a cache was behind.
+// It logs the others, since package kube has silenced controller-runtime's own log.
 func QuietConflicts(sync reconcile.Func) reconcile.Func {
 	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		result, err := sync(ctx, request)
 		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 			return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("a simulator failed, and tries again", "object", request.String(), "error", err)
 		}
 		return result, err
 	}

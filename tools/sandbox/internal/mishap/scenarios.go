@@ -25,6 +25,7 @@ import (
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubelet"
+	"hcpkit/tools/sandbox/internal/operator"
 )
 
 // Scenario is one fault.
@@ -46,6 +47,8 @@ var All = []Scenario{
 	{"pods-crashing", "makes the API server's pod crash", "CrashLoopBackOff", (*Target).crash},
 	{"etcd-volume", "leaves etcd's claim without a volume", "unbound", (*Target).holdVolume},
 	{"service-pending", "leaves the API's LoadBalancer Service without an address", "InfrastructureReady", (*Target).holdService},
+	{"payload", "has the ignition server fail on the pool's configuration and asks for one more node", "ValidGeneratedPayload", (*Target).spoilPayload},
+	{"machine-template", "asks for a generation of node image that the release does not have", "ReconcileError", (*Target).askForOldImage},
 	{"quota", "uses up the quota of cores and asks for one more node", "Failed", (*Target).exhaustQuota},
 	{"size-unavailable", "withdraws the pool's size from the region and asks for one more node", "Failed", (*Target).withdrawSize},
 	{"ignition", "blocks the nodes' outbound traffic and asks for one more node", "ReachedIgnitionEndpoint", (*Target).blockEgress},
@@ -192,16 +195,38 @@ func (t *Target) holdService(ctx context.Context) error {
 	return t.edit(ctx, &service, func() { metav1.SetMetaDataAnnotation(&service.ObjectMeta, kubelet.PendingAnnotation, "true") })
 }
 
+var errNoPool = errors.New("the cluster has no node pool")
+
 // thenGrow asks for one more node, once prepare has spoilt its chances.
 func (t *Target) thenGrow(ctx context.Context, prepare func(*hyperv1.NodePool) error) error {
 	if len(t.pools) == 0 {
-		return errors.New("the cluster has no node pool")
+		return errNoPool
 	}
 	pool := &t.pools[0]
 	if err := prepare(pool); err != nil {
 		return err
 	}
 	return t.edit(ctx, pool, func() { pool.Spec.Replicas, pool.Spec.AutoScaling = new(pool.Status.Replicas+1), nil })
+}
+
+func (t *Target) spoilPayload(ctx context.Context) error {
+	return t.thenGrow(ctx, func(pool *hyperv1.NodePool) error {
+		return t.edit(ctx, pool, func() {
+			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, operator.PayloadAnnotation, "failed to extract the machine-config-operator image")
+		})
+	})
+}
+
+func (t *Target) askForOldImage(ctx context.Context) error {
+	if len(t.pools) == 0 {
+		return errNoPool
+	}
+	pool := &t.pools[0]
+	return t.edit(ctx, pool, func() {
+		pool.Spec.Platform.Azure.Image = hyperv1.AzureVMImage{
+			Type: hyperv1.AzureMarketplace, AzureMarketplace: &hyperv1.AzureMarketplaceImage{ImageGeneration: new(hyperv1.Gen1)},
+		}
+	})
 }
 
 func (t *Target) exhaustQuota(ctx context.Context) error {

@@ -129,10 +129,12 @@ func (p *pass) saveControlPlane(ctx context.Context, changes ...func(*hyperv1.Ho
 	if equality.Semantic.DeepEqual(before.Status, p.hcp.Status) {
 		return nil
 	}
-	if version := p.hcp.Status.VersionStatus; version != nil && version.AvailableUpdates == nil {
-		version.AvailableUpdates = noUpdates
+	if p.ControlPlaneOperator == "" {
+		return kubeapi.SetStatus(ctx, p.client, p.hcp, p.hcp.Status)
 	}
-	return p.client.Status().Patch(ctx, p.hcp, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return kubeapi.SetStatusFields(ctx, p.client, p.hcp,
+		kubeapi.StatusField{Path: "/conditions", Value: status.Conditions},
+		kubeapi.StatusField{Path: "/versionStatus", Value: status.Version})
 }
 
 // serveControlPlane runs the hosted API server with the keys that the operator has copied, once there is a

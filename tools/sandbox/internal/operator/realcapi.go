@@ -34,7 +34,11 @@ func capiKind(kind string) schema.GroupVersionKind {
 // machineGroup is a pool's MachineDeployment, or for one that is upgraded in place its MachineSet.
 type machineGroup struct {
 	object *unstructured.Unstructured
-	Spec   struct {
+	groupContent
+}
+
+type groupContent struct {
+	Spec struct {
 		Replicas int `json:"replicas"`
 		Template struct {
 			metav1.ObjectMeta `json:"metadata"`
@@ -63,17 +67,25 @@ type machineObject struct {
 
 // capiStatus has what the operator reads of a Machine, a MachineSet and a MachineDeployment. Each CRD drops the rest.
 type capiStatus struct {
-	ObservedGeneration int64              `json:"observedGeneration"`
-	Replicas           int                `json:"replicas"`
-	UpdatedReplicas    int                `json:"updatedReplicas"`
-	ReadyReplicas      int                `json:"readyReplicas"`
-	AvailableReplicas  int                `json:"availableReplicas"`
-	Conditions         []metav1.Condition `json:"conditions"`
+	ObservedGeneration int64           `json:"observedGeneration"`
+	Replicas           int             `json:"replicas"`
+	UpdatedReplicas    int             `json:"updatedReplicas"`
+	ReadyReplicas      int             `json:"readyReplicas"`
+	AvailableReplicas  int             `json:"availableReplicas"`
+	Conditions         []capiCondition `json:"conditions"`
 }
 
-// capiCondition is True unless it is given a reason.
-func capiCondition(kind, reason, message string) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: truth(reason == ""), Reason: reason, Message: message}
+type capiCondition struct {
+	Type               string                 `json:"type"`
+	Status             metav1.ConditionStatus `json:"status"`
+	Reason             string                 `json:"reason,omitempty"`
+	Message            string                 `json:"message,omitempty"`
+	LastTransitionTime metav1.Time            `json:"lastTransitionTime"`
+}
+
+// trueUnless is a condition that is True unless it is given a reason.
+func trueUnless(kind, reason, message string) capiCondition {
+	return capiCondition{Type: kind, Status: truth(reason == ""), Reason: reason, Message: message}
 }
 
 // runClusterAPI makes the machines match their groups. When the Cluster is deleted, they go before the control plane.
@@ -117,11 +129,10 @@ func (p *pass) machineGroups(ctx context.Context) (map[string]*machineGroup, err
 			return nil, err
 		}
 		for i := range objects {
-			var group machineGroup
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[i].Object, &group); err != nil {
+			group := machineGroup{object: &objects[i]}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(group.object.Object, &group.groupContent); err != nil {
 				return nil, err
 			}
-			group.object = &objects[i]
 			groups[path.Base(group.object.GetAnnotations()[poolAnnotation])] = &group
 		}
 	}
@@ -173,10 +184,10 @@ func (p *pass) reportMachineObjects(ctx context.Context, machines []*machine, gr
 			}
 		}
 		reason, message := m.infrastructureFault()
-		err := p.setCAPIStatus(ctx, object, capiStatus{Conditions: []metav1.Condition{
-			capiCondition("Ready", reason, message),
-			capiCondition("InfrastructureReady", reason, message),
-			capiCondition("NodeHealthy", p.nodeFault(m), ""),
+		err := p.setCAPIStatus(ctx, object, capiStatus{Conditions: []capiCondition{
+			trueUnless("Ready", reason, message),
+			trueUnless("InfrastructureReady", reason, message),
+			trueUnless("NodeHealthy", p.nodeFault(m), ""),
 		}})
 		if client.IgnoreNotFound(err) != nil {
 			return err
@@ -207,9 +218,9 @@ func (p *pass) reportGroup(ctx context.Context, machines []*machine, group *mach
 			return err
 		}
 	}
-	condition := capiCondition("Ready", "", "")
+	condition := trueUnless("Ready", "", "")
 	if message := shortage(group.Spec.Replicas, ready); message != "" {
-		condition = capiCondition("Ready", "WaitingForAvailableMachines", message)
+		condition = trueUnless("Ready", "WaitingForAvailableMachines", message)
 	}
 	return p.setCAPIStatus(ctx, object, capiStatus{
 		ObservedGeneration: object.GetGeneration(),
@@ -217,7 +228,7 @@ func (p *pass) reportGroup(ctx context.Context, machines []*machine, group *mach
 		UpdatedReplicas:    count(machines, func(m *machine) bool { return m.shape == target }),
 		ReadyReplicas:      ready,
 		AvailableReplicas:  ready,
-		Conditions:         []metav1.Condition{condition},
+		Conditions:         []capiCondition{condition},
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	configv1 "github.com/openshift/api/config/v1"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,9 +11,6 @@ import (
 )
 
 const adminKubeconfig = "admin-kubeconfig"
-
-// noUpdates is an empty list. In a merge patch a nil one would remove the field, which is required.
-var noUpdates = []configv1.Release{}
 
 // playControlPlaneOperator gives the real hypershift-operator a control plane, and all that it reads from one.
 func (p *pass) playControlPlaneOperator(ctx context.Context, in *inputs) (plane controlPlane, err error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -50,11 +51,11 @@ func (p publisher) publishAll(ctx context.Context) error {
 		if err := p.publishRelease(ctx, version, pinned); err != nil {
 			return fmt.Errorf("publish release %s: %w", version, err)
 		}
-	}
-	// A control plane operator looks for each catalog among the release's minor version and the three before it.
-	for _, catalog := range []string{"certified", "community", "redhat"} {
-		if _, err := p.push(ctx, p.Catalogs+"/"+catalog+"-operator-index:v4.19", operator); err != nil {
-			return err
+		minor := version[:strings.LastIndex(version, ".")]
+		for _, catalog := range []string{"certified", "community", "redhat"} {
+			if _, err := p.push(ctx, p.Catalogs+"/"+catalog+"-operator-index:v"+minor, operator); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -128,11 +128,11 @@ func (r *Registry) accepts(credentials string) bool {
 
 func (r *Registry) guard(store http.Handler) http.HandlerFunc {
 	refuse := func(w http.ResponseWriter, status int, code, message string) {
-		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
 		fmt.Fprintf(w, `{"errors":[{"code":%q,"message":%q}]}`, code, message)
 	}
 	return func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", "application/json") // The store names no type for its errors, and real clients need one.
 		user, password, _ := request.BasicAuth()
 		switch {
 		case files.Exists(r.outageFile):

@@ -23,7 +23,14 @@ func TestLifecycle(t *testing.T) {
 	if os.Getenv("HCPKIT_UPSTREAM") != "" {
 		settings = append(settings, harness.NewerCRDs(t))
 	}
-	r := start(t, settings...)
+	lifecycle(t, start(t, settings...))
+}
+
+func TestLifecycleUnderTheRealOperator(t *testing.T) {
+	lifecycle(t, start(t, harness.RealOperator(t)...))
+}
+
+func lifecycle(t *testing.T, r rig) {
 	// Someone else's zone has the name of the cluster's private one.
 	theirVPC := r.call(t, "ec2:CreateVpc", "CidrBlock", "10.9.0.0/16").Text("vpcId")
 	theirZone, err := r.admin.CreateZone(t.Context(), "demo-hc.example.com", theirVPC)
@@ -119,6 +126,11 @@ func (r rig) converges(t *testing.T) {
 	}))
 	assert.True(t, strings.Contains(string(harness.ReadFile(t, r.Path("requests.jsonl"))), `"caller":"admin"`), "the role is assumed")
 	r.call(t, "iam:DeleteRole", "RoleName", "admin")
+	for _, task := range []string{"doctor", "teardown"} {
+		output := r.refuses(t, "--yes", task, "PLATFORM=azure")
+		assert.Contains(t, output, "PLATFORM is azure, but cluster demo-hc runs on AWS", task)
+		assert.NotContains(t, output, "Also (", "the doctor looks for no resource on Azure")
+	}
 	assert.Contains(t, r.refuses(t, "setup", "AWS_REGION=us-west-2"), "cannot be changed")
 	assert.Contains(t, r.refuses(t, "setup", "VPC_CIDR=10.1.0.0/16"), "cannot be changed")
 }

@@ -32,6 +32,12 @@ func TestWithNewerCRDs(t *testing.T) {
 	r.everyTask(t)
 }
 
+func TestUnderTheRealOperators(t *testing.T) {
+	r := newRig(t, harness.RealOperators(t))
+	harness.Step(t, "signing key", r.rotateAndRetire)
+	r.everyTask(t)
+}
+
 func (r rig) everyTask(t *testing.T) {
 	r.addFutureFields(t)
 	harness.Step(t, "scale", r.scale)

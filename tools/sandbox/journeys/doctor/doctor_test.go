@@ -62,6 +62,8 @@ var diagnoses = map[string]struct{ check, says, cure string }{
 	"pods-crashing":         {"pods-crashing", "address already in use", "day2:restart"},
 	"etcd-volume":           {"etcd-volume", "data-etcd-0", ""},
 	"service-pending":       {"service", "kube-apiserver", ""},
+	"payload":               {"node-pool", "failed to extract the machine-config-operator image", ""},
+	"machine-template":      {"node-pool", "no Azure Marketplace image available", ""},
 	"quota":                 {"machines", "is exhausted", ""},
 	"size-unavailable":      {"machines", "is not available", ""},
 	"ignition":              {"ignition", "ignitionNotReached", ""},
@@ -74,8 +76,13 @@ var diagnoses = map[string]struct{ check, says, cure string }{
 	"stuck-deletion":        {"deletion", "ScopeLocked", ""},
 }
 
-func TestDoctor(t *testing.T) {
-	box := harness.Start(t)
+func TestDoctor(t *testing.T) { everyFault(t, harness.Start(t)) }
+
+func TestDoctorUnderTheRealOperators(t *testing.T) {
+	everyFault(t, harness.Start(t, harness.RealOperators(t)...))
+}
+
+func everyFault(t *testing.T, box *harness.Sandbox) {
 	box.User = box.With("TIMEOUT=5m")
 	harness.WriteKey(t, box.Path("output", "demo-hc", "serviceaccount-signer.private"))
 	require.Equal(t, []string{"cluster"}, failures(consult(t, box.User)))

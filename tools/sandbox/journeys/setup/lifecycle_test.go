@@ -25,10 +25,17 @@ import (
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
-// The whole of this journey runs with the role in config/ and nothing more.
 func TestFromEmptyToRunningAndBack(t *testing.T) {
 	t.Parallel()
-	box := harness.Start(t)
+	fromEmptyToRunningAndBack(t, harness.Start(t))
+}
+
+func TestFromEmptyToRunningAndBackUnderTheRealOperators(t *testing.T) {
+	fromEmptyToRunningAndBack(t, harness.Start(t, harness.RealOperators(t)...))
+}
+
+// The whole of this journey runs with the role in config/ and nothing more.
+func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 	useShippedRole(t, box)
 	empty := box.Inventory(t)
 
@@ -55,6 +62,11 @@ func TestFromEmptyToRunningAndBack(t *testing.T) {
 		says(t, box.Must(t, "cluster:list").Stdout, "demo-hc", "2/2")
 		box.Must(t, "cluster:wait")
 		box.Must(t, "azure:verify")
+		hc := hostedCluster(t, box)
+		says(t, hc.Spec.Release.Image, ":4.21.0-multi")
+		says(t, hc.Status.Version.Desired.Image, "@sha256:")
+		box.Must(t, "day2:health", "TIMEOUT=4m")
+		require.Empty(t, box.Must(t, "doctor").Stdout)
 	})
 	harness.Step(t, "files are private", func(t *testing.T) {
 		password := strings.TrimSpace(string(secrets(t, box)["demo-hc-kubeadmin-password"].Data["password"]))

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -86,7 +87,9 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 		"does not exist":             {"RELEASE_IMAGE=4.21.99"},
 		"has no entry for":           {"RELEASE_REPOSITORY=127.0.0.1:1/elsewhere"},
 		"needs an explicit one":      {"RELEASE_IMAGE=4.19.0"},
-		"not a top-level field":      {"CLUSTER_PATCH={fips: true}"},
+		"cannot run on Azure":        {"RELEASE_IMAGE=4.20.0"},
+		"management cluster, which is " + runtime.GOARCH: otherArchitecture(),
+		"not a top-level field":                          {"CLUSTER_PATCH={fips: true}"},
 	} {
 		t.Run(want, func(t *testing.T) { says(t, refused(t, settings...), want) })
 	}
@@ -96,11 +99,20 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 	})
 	t.Run("the release is checked once there is an operator", func(t *testing.T) {
 		newKey(t, clusterFile(box, "serviceaccount-signer.private"))
+		newerOperator := "CPO_IMAGE=" + operatorImage(box, "latest")
 		old := "HYPERSHIFT_IMAGE=quay.io/hypershift/hypershift-operator:4.20-only"
 		says(t, box.MustFail(t, "setup", old).Stderr, "4.20", "Left undone:", "HostedCluster clusters/demo-hc")
 		says(t, failures(t, box.MustFail(t, "validate", "OUTPUT=json")), "4.20")
-		says(t, failures(t, box.MustFail(t, "validate", "OUTPUT=json", "RELEASE_IMAGE=4.20.0", "NODEPOOL_PATCH={spec: {replcas: 3}}")), "NODEPOOL_PATCH", "replcas")
-		box.Must(t, "validate", "RELEASE_IMAGE=4.20.0", "NODEPOOL_PATCH={spec: {nodeLabels: {a: b}}}", "CLUSTER_PATCH={spec: {fips: true}}")
+		says(t, failures(t, box.MustFail(t, "validate", "OUTPUT=json", "RELEASE_IMAGE=4.20.0", newerOperator, "NODEPOOL_PATCH={spec: {replcas: 3}}")), "NODEPOOL_PATCH", "replcas")
+		box.Must(t, "validate", "RELEASE_IMAGE=4.20.0", newerOperator, "NODEPOOL_PATCH={spec: {nodeLabels: {a: b}}}", "CLUSTER_PATCH={spec: {fips: true}}")
 		says(t, box.Must(t, "azure:orphans").Stdout, "clusters/demo-hc", "demo-managed-rg", "containers/demo-hc-")
 	})
+}
+
+// otherArchitecture asks for nodes and a release that suit each other, but not this machine's API server.
+func otherArchitecture() []string {
+	if runtime.GOARCH == "arm64" {
+		return []string{"ARCH=amd64", "RELEASE_IMAGE=4.21.0-x86_64"}
+	}
+	return []string{"ARCH=arm64", "RELEASE_IMAGE=4.21.0-aarch64"}
 }
