@@ -29,7 +29,7 @@ func well() *patient {
 	p := &patient{name: "demo", namespace: "clusters", settings: settings.New("/"), task: func(name string, _ ...string) string { return "task " + name }}
 	p.Cluster = &hyperv1.HostedCluster{Status: hyperv1.HostedClusterStatus{
 		Conditions: []metav1.Condition{{Type: "Available", Status: "True"}, {Type: "ExternalDNSReachable", Status: "Unknown"}},
-		Version:    &hyperv1.ClusterVersionStatus{History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}}},
+		Version:    &hyperv1.ClusterVersionStatus{Desired: configv1.Release{Version: "4.21.0"}, History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}}},
 	}}
 	p.Pools = []hyperv1.NodePool{{Spec: hyperv1.NodePoolSpec{Replicas: new(int32(2))}, Status: hyperv1.NodePoolStatus{
 		Replicas: 2, Conditions: []hyperv1.NodePoolCondition{{Type: "Ready", Status: "True"}, {Type: "AutoscalingEnabled", Status: "False"}},
@@ -72,6 +72,9 @@ func TestDiagnoses(t *testing.T) {
 	lostTag := func(p *patient) {
 		p.resources = []graph.Outcome{{Step: &graph.Step{}, State: graph.State{Exists: true, Diffs: graph.Compare("tag team", "a", "")}}}
 	}
+	lostKey := func(p *patient) {
+		p.missingKeys = []error{fault.New("the etcd encryption key is gone").Fix("Restore it.")}
+	}
 	type faults []func(*patient)
 	for name, c := range map[string]struct {
 		faults     faults
@@ -86,6 +89,7 @@ func TestDiagnoses(t *testing.T) {
 		"a claim waits for its pod":        {faults{waitingClaim}, "fail pods-pending", "no node"},
 		"host names do not resolve":        {faults{condition("ExternalDNSReachable", "no such host")}, "fail dns", "host names"},
 		"no rule knows the fault":          {faults{condition("ValidConfiguration", "something new")}, "fail unhealthy", "knows no cause"},
+		"the etcd key is gone":             {faults{lostKey, condition("ReconciliationSucceeded", "not found")}, "fail secret", "is gone"},
 		"a tag breaks nothing":             {faults{lostTag}, "warn drift", "differ"},
 	} {
 		p := well()
@@ -125,4 +129,10 @@ func TestMasking(t *testing.T) {
 func TestATimedOutProofShowsEveryComplaint(t *testing.T) {
 	findings := refused("no trust", []error{context.DeadlineExceeded, context.DeadlineExceeded}, []string{"first", "second"}, "")
 	require.Equal(t, []string{"first", "second"}, findings[0].Evidence)
+}
+
+func TestUnresolvedHostNamesPointToTheCheckOfExternalDNS(t *testing.T) {
+	p := well()
+	condition("ExternalDNSReachable", "no such host")(p)
+	require.Contains(t, diagnose(p)[0].Fix, "`task mgmt:verify-external-dns`")
 }

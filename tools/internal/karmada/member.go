@@ -10,7 +10,6 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +18,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/readiness"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -98,7 +98,7 @@ func (m *member) reachHosted(ctx context.Context) (*hyperv1.HostedCluster, error
 	if found, err := c.Mgmt.Find(ctx, c.Namespace, c.Name, &hc); !found {
 		return nil, err
 	}
-	if hc.Status.KubeConfig == nil || !meta.IsStatusConditionTrue(hc.Status.Conditions, string(hyperv1.HostedClusterAvailable)) {
+	if hc.Status.KubeConfig == nil || !readiness.Available(&hc) {
 		return &hc, nil
 	}
 	hosted, err := cluster.Hosted(ctx, c.Mgmt, &hc)

@@ -41,7 +41,7 @@ func recordID(cluster operator.Cluster, zoneID string) string {
 	return zoneID + "/A/" + strings.TrimSuffix("*."+cluster.IngressDomain(), "."+strings.ToLower(path.Base(zoneID)))
 }
 
-// Publish exposes the router and provisions one volume. None of it is tagged.
+// Publish exposes the router and provisions one volume. Only the records are marked, as the ingress operator marks them.
 func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
 	location, provider := &cluster.Spec.Platform.Azure.Location, c.as(cluster, cloudProvider)
 	address := armnetwork.PublicIPAddress{
@@ -58,12 +58,13 @@ func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
 		return err
 	}
 	ip, ttl := address.Properties.IPAddress, new(int64(30))
+	mark := map[string]*string{"kubernetes.io_cluster." + cluster.Spec.InfraID: new("owned")}
 	for id, record := range map[string]any{
 		recordID(cluster, cluster.Spec.DNS.PublicZoneID): armdns.RecordSet{
-			Properties: &armdns.RecordSetProperties{TTL: ttl, ARecords: []*armdns.ARecord{{IPv4Address: ip}}},
+			Properties: &armdns.RecordSetProperties{TTL: ttl, Metadata: mark, ARecords: []*armdns.ARecord{{IPv4Address: ip}}},
 		},
 		recordID(cluster, cluster.Spec.DNS.PrivateZoneID): armprivatedns.RecordSet{
-			Properties: &armprivatedns.RecordSetProperties{TTL: ttl, ARecords: []*armprivatedns.ARecord{{IPv4Address: ip}}},
+			Properties: &armprivatedns.RecordSetProperties{TTL: ttl, Metadata: mark, ARecords: []*armprivatedns.ARecord{{IPv4Address: ip}}},
 		},
 	} {
 		if id == "" {

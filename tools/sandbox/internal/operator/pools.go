@@ -67,15 +67,16 @@ func (p *pass) adopt(ctx context.Context) ([]*hyperv1.NodePool, error) {
 	return pools, err
 }
 
-// markReferenced notes the cluster on the Secrets that the real operator copies to the control plane.
+// markReferenced notes the cluster on the Secrets that it names.
 func (p *pass) markReferenced(ctx context.Context) error {
-	pull, sshKey, _, etcd := secretNames(p.hc)
-	for _, name := range []string{pull, sshKey, etcd} {
+	pull, sshKey, signing, etcd := secretNames(p.hc)
+	for _, name := range []string{pull, sshKey, signing, etcd} {
 		secret := &corev1.Secret{}
 		err := p.client.Get(ctx, client.ObjectKey{Namespace: p.hc.Namespace, Name: name}, secret)
 		if err == nil {
 			err = p.patch(ctx, secret, func() {
 				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, "referenced-resource."+prefix+p.hc.Name, "true")
+				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, clusterAnnotation, cmp.Or(secret.Annotations[clusterAnnotation], client.ObjectKeyFromObject(p.hc).String()))
 			})
 		}
 		if client.IgnoreNotFound(err) != nil {

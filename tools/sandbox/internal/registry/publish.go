@@ -52,8 +52,8 @@ func (p publisher) publishAll(ctx context.Context) error {
 			return fmt.Errorf("publish release %s: %w", version, err)
 		}
 		minor := version[:strings.LastIndex(version, ".")]
-		for _, catalog := range []string{"certified", "community", "redhat"} {
-			if _, err := p.push(ctx, p.Catalogs+"/"+catalog+"-operator-index:v"+minor, operator); err != nil {
+		for _, catalog := range []string{"certified-operator", "community-operator", "redhat-operator", "redhat-marketplace"} {
+			if _, err := p.push(ctx, p.Catalogs+"/"+catalog+"-index:v"+minor, operator); err != nil {
 				return err
 			}
 		}

@@ -22,10 +22,14 @@ const (
 )
 
 // rig is a sandbox with a running cluster.
-type rig struct{ *harness.Sandbox }
+type rig struct {
+	*harness.Sandbox
+	// real says that HyperShift's own operator runs it.
+	real bool
+}
 
 func newRig(t *testing.T, sandbox []string, setup ...string) rig {
-	r := rig{harness.Start(t, sandbox...)}
+	r := rig{Sandbox: harness.Start(t, sandbox...)}
 	r.User = r.With("TIMEOUT=5m")
 	harness.WriteKey(t, r.keyFile())
 	r.User = r.With(setup...)

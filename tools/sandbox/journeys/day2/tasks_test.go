@@ -1,6 +1,7 @@
 package day2
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,11 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
+	"hcpkit/tools/sandbox/internal/kubeapi"
 )
 
 func TestWithTheModulesCRDs(t *testing.T) {
@@ -34,6 +35,7 @@ func TestWithNewerCRDs(t *testing.T) {
 
 func TestUnderTheRealOperators(t *testing.T) {
 	r := newRig(t, harness.RealOperators(t))
+	r.real = true
 	harness.Step(t, "signing key", r.rotateAndRetire)
 	r.everyTask(t)
 }
@@ -136,13 +138,7 @@ func (r rig) manifests(t *testing.T) {
 func (r rig) upgrade(t *testing.T) {
 	r.refuses(t, "downgrade", "day2:upgrade", "RELEASE_IMAGE=4.20.0")
 	r.refuses(t, "does not exist", "day2:upgrade", "RELEASE_IMAGE=4.21.99")
-	harness.Eventually(t, func() error {
-		hc := r.cluster(t)
-		before := client.MergeFromWithOptions(hc.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		meta.SetStatusCondition(&hc.Status.Conditions, metav1.Condition{
-			Type: string(hyperv1.ClusterVersionUpgradeable), Status: metav1.ConditionFalse, Reason: "AdminAckRequired", Message: "removed APIs are in use"})
-		return r.Kube.Status().Patch(t.Context(), hc, before)
-	})
+	r.forbidMinorUpgrades(t)
 	r.refuses(t, "removed APIs are in use", "day2:upgrade", "RELEASE_IMAGE=4.22.0")
 
 	r.previews(t, "day2:upgrade", "RELEASE_IMAGE=4.21.1")
@@ -153,17 +149,46 @@ func (r rig) upgrade(t *testing.T) {
 	require.Equal(t, []string{"4.21.1", "4.21.0"}, []string{r.pool(t, "extra").Status.Version, r.pool(t, name).Status.Version})
 	r.Must(t, "--yes", "day2:nodepool:delete", "NODEPOOL=extra")
 
-	versions := get[corev1.ConfigMap](t, r, "hypershift", "supported-versions")
-	publish := func(list string) {
-		require.NoError(t, r.Kube.Patch(t.Context(), versions, client.RawPatch(types.MergePatchType, []byte(`{"data": {"supported-versions": "{\"versions\": [`+list+`]}"}}`))))
+	if !r.real { // The real operator would put its list back at once.
+		r.refusesAnUnsupportedRelease(t)
 	}
-	publish(`\"4.21\", \"4.20\"`)
-	r.refuses(t, "supports OpenShift 4.20 to 4.21", "day2:upgrade", "RELEASE_IMAGE=4.22.0", "FORCE=1")
-	publish(`\"4.22\", \"4.21\", \"4.20\"`)
 
 	r.Must(t, "day2:upgrade", "RELEASE_IMAGE=4.22.0", "FORCE=1")
 	newest := r.cluster(t).Status.Version.History[0]
 	require.Equal(t, []any{"4.22.0", configv1.CompletedUpdate, "4.22.0"}, []any{newest.Version, newest.State, r.pool(t, name).Status.Version})
+}
+
+// forbidMinorUpgrades says so where the version operator would. The real operator copies it from the control plane.
+func (r rig) forbidMinorUpgrades(t *testing.T) {
+	gate := metav1.Condition{
+		Type: string(hyperv1.ClusterVersionUpgradeable), Status: metav1.ConditionFalse, Reason: "AdminAckRequired", Message: "removed APIs are in use",
+	}
+	set := func(object client.Object, conditions *[]metav1.Condition) error {
+		meta.SetStatusCondition(conditions, gate)
+		return kubeapi.SetStatusFields(t.Context(), r.Kube, object, kubeapi.StatusField{Path: "/conditions", Value: *conditions})
+	}
+	harness.Eventually(t, func() error {
+		hc := r.cluster(t)
+		if meta.IsStatusConditionFalse(hc.Status.Conditions, gate.Type) {
+			return nil
+		}
+		notYet := errors.New("the cluster is still upgradeable")
+		if r.real {
+			hcp := get[hyperv1.HostedControlPlane](t, r, controlPlane, name)
+			return errors.Join(notYet, set(hcp, &hcp.Status.Conditions))
+		}
+		return errors.Join(notYet, set(hc, &hc.Status.Conditions))
+	})
+}
+
+func (r rig) refusesAnUnsupportedRelease(t *testing.T) {
+	versions := get[corev1.ConfigMap](t, r, "hypershift", "supported-versions")
+	publish := func(list string) {
+		harness.Patch(t, r.Kube, versions, `{"data": {"supported-versions": "{\"versions\": [`+list+`]}"}}`)
+	}
+	publish(`\"4.21\", \"4.20\"`)
+	r.refuses(t, "supports OpenShift 4.20 to 4.21", "day2:upgrade", "RELEASE_IMAGE=4.22.0", "FORCE=1")
+	publish(`\"4.22\", \"4.21\", \"4.20\"`)
 }
 
 func (r rig) setupAgain(t *testing.T) {

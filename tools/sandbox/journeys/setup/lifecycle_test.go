@@ -66,7 +66,7 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 		says(t, hc.Spec.Release.Image, ":4.21.0-multi")
 		says(t, hc.Status.Version.Desired.Image, "@sha256:")
 		box.Must(t, "day2:health", "TIMEOUT=4m")
-		require.Empty(t, box.Must(t, "doctor").Stdout)
+		says(t, box.Must(t, "doctor").Stderr, "found nothing wrong")
 	})
 	harness.Step(t, "files are private", func(t *testing.T) {
 		password := strings.TrimSpace(string(secrets(t, box)["demo-hc-kubeadmin-password"].Data["password"]))
