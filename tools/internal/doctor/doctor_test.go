@@ -75,6 +75,10 @@ func TestDiagnoses(t *testing.T) {
 	lostKey := func(p *patient) {
 		p.missingKeys = []error{fault.New("the etcd encryption key is gone").Fix("Restore it.")}
 	}
+	stranded := func(p *patient) {
+		status := &p.Pools[0].Status
+		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllNodesHealthy", Status: "False", Reason: "NodeConditionsFailed,WaitingForNodeRef"})
+	}
 	type faults []func(*patient)
 	for name, c := range map[string]struct {
 		faults     faults
@@ -90,6 +94,7 @@ func TestDiagnoses(t *testing.T) {
 		"host names do not resolve":        {faults{condition("ExternalDNSReachable", "no such host")}, "fail dns", "host names"},
 		"no rule knows the fault":          {faults{condition("ValidConfiguration", "something new")}, "fail unhealthy", "knows no cause"},
 		"the etcd key is gone":             {faults{lostKey, condition("ReconciliationSucceeded", "not found")}, "fail secret", "is gone"},
+		"a new machine is stranded":        {faults{stranded}, "fail ignition", "do not reach"},
 		"a tag breaks nothing":             {faults{lostTag}, "warn drift", "differ"},
 	} {
 		p := well()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -80,9 +81,9 @@ func ignitionUnreached(p *patient) []finding {
 			readiness.OfPool(pool).Failing(hyperv1.IgnitionEndpointAvailable) != nil {
 			continue
 		}
-		// The condition stays True once any node of this configuration has got through.
+		// The condition stays True once any node of this configuration has got through. The nodes' reason then lists one for each kind of fault.
 		c := readiness.OfPool(pool).Failing(hyperv1.NodePoolReachedIgnitionEndpoint)
-		if nodes := readiness.OfPool(pool).Failing(hyperv1.NodePoolAllNodesHealthyConditionType); c == nil && nodes != nil && nodes.Reason == "WaitingForNodeRef" {
+		if nodes := readiness.OfPool(pool).Failing(hyperv1.NodePoolAllNodesHealthyConditionType); c == nil && nodes != nil && strings.Contains(nodes.Reason, "WaitingForNodeRef") {
 			c = nodes
 		}
 		if c != nil {

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -12,29 +13,30 @@ import (
 func (p *pass) reportMachines(pool *hyperv1.NodePool, target shape) {
 	machines := p.machines[pool.Name]
 	var unbuilt, unhealthy []string
-	var unbuiltReason, unhealthyReason string
+	var unbuiltReasons, unhealthyReasons []string
 	for _, m := range machines {
 		if reason, message := m.infrastructureFault(); reason != "" {
-			unbuiltReason = reason
+			unbuiltReasons = append(unbuiltReasons, reason)
 			unbuilt = append(unbuilt, strings.TrimSuffix(fmt.Sprintf("Machine %s: %s: %s", m.name, reason, message), ": "))
 		}
 		if reason := p.nodeFault(m); reason != "" && !m.doomed {
-			unhealthyReason = reason
+			unhealthyReasons = append(unhealthyReasons, reason)
 			unhealthy = append(unhealthy, fmt.Sprintf("Machine %s: %s", m.name, reason))
 		}
 	}
-	summary := func(kind, state, reason string, lines []string) {
+	summary := func(kind, state string, reasons, lines []string) {
 		if len(machines) == 0 {
 			setPool(pool, kind, false, hyperv1.NodePoolNotFoundReason, "No Machines are created")
 			return
 		}
 		message := fmt.Sprintf("%d of %d machines are not %s\n%s\n", len(lines), len(machines), state, strings.Join(lines, "\n"))
+		reason := strings.Join(slices.Compact(slices.Sorted(slices.Values(reasons))), ",")
 		setPoolOutcome(pool, kind, unless(len(lines) == 0, message), reason, "All is well")
 	}
-	summary("AllMachinesReady", "ready", unbuiltReason, unbuilt)
-	summary("AllNodesHealthy", "healthy", unhealthyReason, unhealthy)
-	stranded := count(machines, func(m *machine) bool { return m.created && !m.ignited && !m.doomed }) > 0
-	reached := !stranded && count(machines, func(m *machine) bool { return m.ignited }) > 0
+	summary("AllMachinesReady", "ready", unbuiltReasons, unbuilt)
+	summary("AllNodesHealthy", "healthy", unhealthyReasons, unhealthy)
+	// One machine of this configuration is enough, however many others are stranded.
+	reached := count(machines, func(m *machine) bool { return m.ignited && m.version == target.version && m.config == target.config }) > 0
 	setPool(pool, "ReachedIgnitionEndpoint", reached, map[bool]string{true: hyperv1.AsExpectedReason, false: "ignitionNotReached"}[reached], "")
 
 	const payload = hyperv1.NodePoolValidGeneratedPayloadConditionType

@@ -50,12 +50,13 @@ func (p *pass) playControlPlaneOperator(ctx context.Context, in *inputs) (plane 
 	})
 }
 
-// publishNodeInputs makes the objects from which the operator builds a pool's configuration.
+// publishNodeInputs makes the objects from which the operator builds a pool's configuration, and that its provider's Pod mounts.
 func (p *pass) publishNodeInputs(ctx context.Context, kubeconfig []byte) error {
 	var faults []error
 	for name, data := range map[string]map[string][]byte{
-		adminKubeconfig:           {"kubeconfig": kubeconfig},
-		"ignition-server-ca-cert": {corev1.TLSCertKey: p.CA.CertPEM},
+		adminKubeconfig:                    {"kubeconfig": kubeconfig},
+		"service-network-admin-kubeconfig": {"kubeconfig": kubeconfig},
+		"ignition-server-ca-cert":          {corev1.TLSCertKey: p.CA.CertPEM},
 	} {
 		_, err := ensure(ctx, p, &corev1.Secret{ObjectMeta: p.meta(name), Data: data})
 		faults = append(faults, err)

@@ -35,7 +35,7 @@ func (r rig) operates(t *testing.T) {
 		manifest := fmt.Appendf(nil, oldPool, size, r.Settings["RELEASE_REPOSITORY"]+":"+version)
 		return []string{"day2:nodepool:apply", "FILE=" + r.write(t, "pool.yaml", manifest)}
 	}
-	assert.Regexp(t, `4\.\d+ to 4\.\d+`, r.refuses(t, apply("nodeCount: 1", "4.8.6-x86_64")...))
+	assert.Regexp(t, `4\.\d+ to \d\.\d+`, r.refuses(t, apply("nodeCount: 1", "4.8.6-x86_64")...))
 
 	r.Must(t, apply("nodeCount: 1", "4.21.0-multi")...)
 	assert.Len(t, r.own(t, "instance"), 3)

@@ -66,7 +66,7 @@ var diagnoses = map[string]struct{ check, says, cure string }{
 	"machine-template":      {"node-pool", "no Azure Marketplace image available", ""},
 	"quota":                 {"machines", "is exhausted", ""},
 	"size-unavailable":      {"machines", "is not available", ""},
-	"ignition":              {"ignition", "ignitionNotReached", ""},
+	"ignition":              {"ignition", "WaitingForNodeRef", ""},
 	"load-balancer":         {"cloud-resource", "load balancer", "setup"},
 	"zone-link":             {"cloud-resource", "link", "setup"},
 	"dns":                   {"dns", "*.apps.demo-hc", ""},
