@@ -96,7 +96,8 @@ func (c *Cloud) admit(r *call, route route) *refusal {
 	}
 	isGroup := strings.EqualFold(r.id, subscriptionPath+"/resourceGroups/"+r.group)
 	group := c.find(subscriptionPath + "/resourceGroups/" + r.group)
-	if r.group != "" && group == nil && (!isGroup || r.Method != http.MethodPut) {
+	unknown := group == nil || !isGroup && group.unsettled()
+	if r.group != "" && unknown && (!isGroup || r.Method != http.MethodPut) {
 		return notFound("ResourceGroupNotFound", "Resource group '%s' could not be found.", r.group)
 	}
 	if r.reads() {

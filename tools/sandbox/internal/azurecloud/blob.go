@@ -14,7 +14,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 )
 
-const metadataPrefix = "x-ms-meta-"
+const (
+	metadataPrefix = "x-ms-meta-"
+	// unreleasedVersion is one that the Go SDK sent while real accounts still refused it.
+	unreleasedVersion = "2026-12-06"
+)
 
 type blob struct {
 	content     []byte
@@ -43,6 +47,12 @@ func (c *Cloud) handleBlob(request *call) (reply, *refusal) {
 	r := &blobCall{call: request, account: c.findAccount(accountName), blobName: blobName}
 	if r.account == nil || r.account.state != stateSucceeded {
 		return reply{}, notFound("ResourceNotFound", "The storage account '%s' does not exist.", accountName)
+	}
+	if r.account.unsettled() {
+		return reply{}, unknownToBlobService()
+	}
+	if r.Header.Get("X-Ms-Version") >= unreleasedVersion {
+		return reply{}, badRequest("InvalidHeaderValue", "The value for one of the HTTP headers is not in the correct format.")
 	}
 	if refused := kindOf(typeContainer).name.check(containerName); refused != nil {
 		return reply{}, refused
@@ -80,6 +90,9 @@ func (r *blobCall) metadata() map[string]string {
 func (c *Cloud) createContainer(r *blobCall) (reply, *refusal) {
 	if r.container != nil {
 		return reply{}, conflict("ContainerAlreadyExists", "The specified container already exists.")
+	}
+	if r.account.holdsName(lastSegment(r.containerID)) {
+		return reply{}, containerBeingDeleted()
 	}
 	properties := fields{}
 	properties.set("publicAccess", r.Header.Get("X-Ms-Blob-Public-Access"))

@@ -2,9 +2,13 @@ package azurecloud
 
 import (
 	"encoding/base64"
+	"maps"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	blobs "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
@@ -16,7 +20,22 @@ const containerID = accountID + "/blobServices/default/containers/keys"
 
 func (r rig) withKey(key string) *azblob.Client {
 	return must(azblob.NewClientWithSharedKeyCredential(r.BlobEndpoint+"/issuer/", must(azblob.NewSharedKeyCredential("issuer", key)),
-		&azblob.ClientOptions{ClientOptions: r.options().ClientOptions}))
+		r.blobOptions()))
+}
+
+// asVersion replaces the service version that the SDK asks for.
+type asVersion string
+
+func (v asVersion) Do(req *policy.Request) (*http.Response, error) {
+	maps.DeleteFunc(req.Raw().Header, func(name string, _ []string) bool { return strings.EqualFold(name, "x-ms-version") })
+	req.Raw().Header.Set("x-ms-version", string(v))
+	return req.Next()
+}
+
+func (r rig) blobOptions() *azblob.ClientOptions {
+	options := r.options().ClientOptions
+	options.PerCallPolicies = []policy.Policy{asVersion("2025-11-05")}
+	return &azblob.ClientOptions{ClientOptions: options}
 }
 
 // publicContainer makes issuer/keys and returns a client that holds the account's key.
@@ -70,7 +89,7 @@ func TestBlobs(t *testing.T) {
 func TestBlobAuthorization(t *testing.T) {
 	r := newRig(t, Config{})
 	withKey := r.publicContainer()
-	withToken := must(azblob.NewClient(r.BlobEndpoint+"/issuer/", r.credential, &azblob.ClientOptions{ClientOptions: r.options().ClientOptions}))
+	withToken := must(azblob.NewClient(r.BlobEndpoint+"/issuer/", r.credential, r.blobOptions()))
 	upload := func(service *azblob.Client) error {
 		_, err := service.UploadBuffer(t.Context(), "keys", "jwks", []byte("content"), nil)
 		return err

@@ -53,7 +53,7 @@ func (r *blobCall) checkAnonymous() *refusal {
 			return nil
 		}
 	}
-	return notFound("ResourceNotFound", "The specified resource does not exist.")
+	return unknownToBlobService()
 }
 
 func (r *blobCall) checkSignature(credential string) *refusal {

@@ -174,6 +174,7 @@ func groupKind() *kind {
 		name: names(`[-\pL\pN_().]*[-\pL\pN_()]`, 1, 90, "InvalidResourceGroup"),
 		check: func(w *write) *refusal {
 			w.Properties = nil
+			w.settles = time.Now().Add(w.cloud.knobs.GroupLag)
 			return nil
 		},
 	}

@@ -37,6 +37,11 @@ type Knobs struct {
 	// ReplicationLag is how long a new identity gives ParentResourceNotFound, a new principal
 	// PrincipalNotFound (unless the request names its type) and a new federated credential AADSTS70021.
 	ReplicationLag time.Duration `json:"replicationLag,omitempty"`
+	// GroupLag is how long requests for what is in a new resource group give ResourceGroupNotFound.
+	GroupLag time.Duration `json:"groupLag,omitempty"`
+	// StorageLag is how long the Blob service does not know a new account, and holds on to the
+	// name of a deleted container.
+	StorageLag time.Duration `json:"storageLag,omitempty"`
 	// RoleLag is how long a new role assignment grants nothing.
 	RoleLag time.Duration `json:"roleLag,omitempty"`
 }

@@ -21,6 +21,10 @@ func (c *Cloud) handleResource(r *call) (reply, *refusal) {
 		return empty(http.StatusNoContent)
 	case parent == nil, k.typ == typeCredential && c.replicating(parent.created):
 		return reply{}, missingParent(r)
+	case k.typ == typeContainer && parent.parent.state == stateSucceeded && parent.parent.unsettled():
+		return reply{}, relayed(unknownToBlobService())
+	case k.typ == typeContainer && r.Method == http.MethodPut && parent.parent.holdsName(r.name):
+		return reply{}, relayed(containerBeingDeleted())
 	case r.name == "" && r.Method == http.MethodGet:
 		return c.listKind(r, k, parent)
 	case r.name == "" || !k.fits(parent):

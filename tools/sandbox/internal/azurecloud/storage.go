@@ -14,6 +14,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 )
 
+const accountPutTime = 20 * time.Second
+
 // sideServices are the account's services other than blobs, with what each holds. They keep no data.
 var sideServices = [][2]string{{"fileServices", "shares"}, {"queueServices", "queues"}, {"tableServices", "tables"}}
 
@@ -28,7 +30,7 @@ func storageKinds() []*kind {
 	return append([]*kind{{
 		typ: typeAccount, place: regional,
 		name:      names(`[a-z0-9]+`, 3, 24, "AccountNameInvalid"),
-		putStatus: http.StatusAccepted, putTime: 20 * time.Second, busyCode: "StorageAccountOperationInProgress",
+		putStatus: http.StatusAccepted, putTime: accountPutTime, busyCode: "StorageAccountOperationInProgress",
 		check: func(w *write) *refusal {
 			// An update keeps the properties that it leaves out.
 			if w.old != nil {
@@ -45,7 +47,7 @@ func storageKinds() []*kind {
 	}, {
 		typ: typeContainer, stateless: true, conditional: true,
 		name:  names(`[a-z0-9]+(-[a-z0-9]+)*`, 3, 63, "InvalidResourceName"),
-		check: typed(checkContainer),
+		check: typed(checkContainer), removed: holdContainerName,
 	}}, side...)
 }
 
@@ -87,6 +89,10 @@ func checkAccount(w *write, p *armstorage.AccountProperties) *refusal {
 	p.PrimaryLocation, p.StatusOfPrimary = new(w.Location), new(armstorage.AccountStatusAvailable)
 	p.PrimaryEndpoints = &armstorage.Endpoints{Blob: new(w.cloud.BlobEndpoint + "/" + w.Name + "/")}
 	if w.old == nil {
+		w.heldNames = map[string]time.Time{}
+		if knobs.StorageLag > 0 {
+			w.settles = time.Now().Add(w.cloud.duration(accountPutTime) + knobs.StorageLag)
+		}
 		w.accountKeys = mapped([][]byte{randomBytes(64), randomBytes(64)}, base64.StdEncoding.EncodeToString)
 		w.plantLater(w.ID+"/blobServices/default", envelope{})
 		for _, service := range sideServices {
@@ -122,6 +128,28 @@ func checkContainer(w *write, p *armstorage.ContainerProperties) *refusal {
 	}
 	w.blobs = map[string]*blob{}
 	return checkMetadata(p.Metadata)
+}
+
+func holdContainerName(c *Cloud, container *resource) {
+	account := container.parent.parent
+	account.heldNames[container.Name] = time.Now().Add(c.knobs.StorageLag)
+}
+
+func (r *resource) holdsName(container string) bool { return time.Now().Before(r.heldNames[container]) }
+
+func containerBeingDeleted() *refusal {
+	return conflict("ContainerBeingDeleted", "The specified container is being deleted. Try operation later.")
+}
+
+func unknownToBlobService() *refusal {
+	return notFound("ResourceNotFound", "The specified resource does not exist.")
+}
+
+// relayed is a refusal of the Blob service as Resource Manager passes it on: with its status and
+// message, under one code for all.
+func relayed(refused *refusal) *refusal {
+	refused.Code = "ContainerOperationFailure"
+	return refused
 }
 
 func accountNotProvisioned() *refusal {

@@ -57,12 +57,17 @@ type resource struct {
 	created  time.Time
 	// pending is the operation under way on this resource.
 	pending *operation
-	// settles is when an identity's credential write ends, or a private zone forgets its last link.
+	// settles is when an identity's credential write ends, a private zone forgets its last link,
+	// or a new group or storage account is known everywhere.
 	settles time.Time
 
 	accountKeys []string
 	blobs       map[string]*blob
+	// heldNames says, for an account, until when each deleted container's name is taken.
+	heldNames map[string]time.Time
 }
+
+func (r *resource) unsettled() bool { return time.Now().Before(r.settles) }
 
 type store struct {
 	subscription *resource

@@ -88,7 +88,10 @@ func TestAFifthOfAllRequestsFail(t *testing.T) {
 		wg.Go(func() {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				r := newRig(t)
-				r.tune(func(k *azurecloud.Knobs) { k.ReplicationLag, k.TokenLifetime = 500*time.Millisecond, 3*time.Second })
+				r.tune(func(k *azurecloud.Knobs) {
+					const lag = 500 * time.Millisecond
+					k.ReplicationLag, k.GroupLag, k.StorageLag, k.TokenLifetime = lag, lag, lag, 3*time.Second
+				})
 				var mu sync.Mutex
 				random, injected := rand.New(rand.NewPCG(seed, 0)), 0
 				r.cloud.SetHook(func(azurecloud.Request) *azurecloud.Fault {
