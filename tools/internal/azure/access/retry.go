@@ -19,32 +19,8 @@ import (
 	"hcpkit/tools/internal/web"
 )
 
-const (
-	// passingAttempts bounds retries of server errors and broken connections: about half a minute.
-	passingAttempts = 12
-	// A new principal or parent can take minutes to reach every Azure region.
-	replication = 5 * time.Minute
-	// An operation that a killed run left behind has to end first.
-	otherOperation = 10 * time.Minute
-)
-
-// writePatience says how long a write is repeated after each refusal that passes with time.
-var writePatience = map[string]time.Duration{
-	"PrincipalNotFound":      replication,
-	"ParentResourceNotFound": replication,
-
-	"AnotherOperationInProgress":        otherOperation,
-	"StorageAccountOperationInProgress": otherOperation,
-	"StorageAccountIsNotProvisioned":    otherOperation,
-	"ReferencedResourceNotProvisioned":  otherOperation,
-
-	"ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity": time.Minute,
-	// A deleted container's name, and a deleted link's hold on its zone, linger.
-	"ContainerBeingDeleted": 2 * time.Minute,
-	"CannotDeleteResource":  2 * time.Minute,
-	// Private DNS and storage say no more than this of an operation in progress.
-	"Conflict": 2 * time.Minute,
-}
+// passingAttempts bounds retries of server errors and broken connections: about half a minute.
+const passingAttempts = 12
 
 // retrying replaces the SDK's retries, which know only status codes and give up
 // on a long Retry-After. Policy, locks and missing rights are never retried.
@@ -54,6 +30,7 @@ type retrying struct {
 	// resume holds, for reads, writes and deletes, when the subscription's limit lets requests through again.
 	resume [3]atomic.Int64
 	lanes  sync.Map
+	recent recentWrites
 }
 
 func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
@@ -61,6 +38,7 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 	ctx, resume := raw.Context(), &r.resume[bucket(raw.Method)]
 	known, _ := r.lanes.LoadOrStore(laneOf(raw), &lane{})
 	queue, refused := known.(*lane), false
+	r.recent.forget(raw)
 	for attempt, failures := 1, 0; ; attempt++ {
 		if wait := time.Until(time.Unix(0, resume.Load())); wait > 0 {
 			if err := graph.Sleep(ctx, wait); err != nil {
@@ -86,8 +64,11 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 			var final signInError
 			failures++
 			again = failures < passingAttempts && !errors.As(err, &final) && (answered || !web.Unreachable(err))
-		} else if r.answered.Store(raw.URL.Host, true); resp.StatusCode >= http.StatusBadRequest {
-			code, asked := readError(resp).Code, retryAfter(resp)
+		} else if r.answered.Store(raw.URL.Host, true); resp.StatusCode < http.StatusBadRequest {
+			r.recent.note(raw)
+		} else {
+			refusal := readError(resp)
+			code, asked := refusal.Code, retryAfter(resp)
 			switch {
 			case resp.StatusCode == http.StatusTooManyRequests:
 				again = true
@@ -100,8 +81,8 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 			case resp.StatusCode == http.StatusRequestTimeout || resp.StatusCode >= http.StatusInternalServerError || code == "ExpiredAuthenticationToken":
 				failures++
 				again, pause = failures < passingAttempts, max(pause, asked)
-			case raw.Method != http.MethodGet && (raw.Method != http.MethodDelete || resp.StatusCode != http.StatusNotFound):
-				again, pause = time.Since(start) < writePatience[code], max(pause, asked)
+			default:
+				again, pause = time.Since(start) < r.recent.patience(raw, resp.StatusCode, refusal), max(pause, asked)
 			}
 			if again && time.Since(start)+pause > 10*time.Second {
 				graph.Progress(ctx, "Azure asks to wait (%s)", cmp.Or(code, resp.Status))
@@ -146,6 +127,9 @@ func retryAfter(resp *http.Response) time.Duration {
 // finalFailure matches the codes of a failed operation that would only fail again.
 var finalFailure = regexp.MustCompile(`Policy|Lock|Authorization|Quota|Limit|InUse|Invalid|BadRequest|NotFound|NotAllowed|Blocked|Taken`)
 
+// passes reports the code of a failed operation that may succeed if it is started again.
+func passes(code string) bool { return writePatience[code] > 0 || !finalFailure.MatchString(code) }
+
 // Complete starts a long-running operation and waits for its result. One that
 // is accepted and then fails in passing is started again.
 func Complete[T any](ctx context.Context, begin func() (*runtime.Poller[T], error)) (result T, err error) {
@@ -157,7 +141,7 @@ func Complete[T any](ctx context.Context, begin func() (*runtime.Poller[T], erro
 		}
 		result, err = poller.PollUntilDone(ctx, &runtime.PollUntilDoneOptions{Frequency: time.Second})
 		var failed *azcore.ResponseError
-		if !errors.As(err, &failed) || finalFailure.MatchString(failed.ErrorCode) || attempt == attempts {
+		if !errors.As(err, &failed) || !passes(failed.ErrorCode) || attempt == attempts {
 			return result, err
 		}
 		if err := graph.Sleep(ctx, web.Backoff(attempt)); err != nil {
