@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -51,6 +52,7 @@ func (c *Cloud) issuerSteps(ctx context.Context) []*graph.Step {
 	s := c.store
 	c.issuer.URL, c.issuer.Put, c.issuer.ExplainPut = s.url, s.upload, s.explainUpload
 	c.issuer.ExplainReplace = s.explainReplace
+	c.issuer.HTTP = &http.Client{Transport: patientReader{s.account, c.anonymous.Transport}}
 	container := &graph.Step{
 		Name: containerStep, Title: "container " + s.container, Needs: []string{s.account.step.Name},
 		Look: s.look, Apply: s.apply, Remove: s.remove, Explain: s.explain,

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
@@ -23,6 +25,8 @@ type storageAccount struct {
 	resource[armstorage.Account]
 	name string
 	step *graph.Step
+	// made is when this run created the account, if it did.
+	made atomic.Pointer[time.Time]
 }
 
 // storageAccountName must be unique across Azure, and the same on every machine and in every release.
@@ -140,6 +144,9 @@ func (s *storageAccount) createOrUpdate(ctx context.Context, mended armstorage.A
 	}
 	if access.HasCode(err, "RequestDisallowedByPolicy") {
 		err = fault.New("%w", access.Describe(err)).Fix("%s Otherwise meet the policy (TAGS, LOCATION).", access.HostIssuerYourself)
+	}
+	if err == nil {
+		s.made.Store(new(time.Now()))
 	}
 	return reply.Account, err
 }

@@ -33,9 +33,9 @@ func (s *issuerStore) upload(ctx context.Context, path string, content []byte, e
 		if err != nil {
 			return err
 		}
-		return PutBlob(ctx, client, content, etag)
+		return s.account.onceKnown(ctx, func() error { return PutBlob(ctx, client, content, etag) })
 	}
-	options := &blockblob.ClientOptions{ClientOptions: s.cloud.Options}
+	options := &blockblob.ClientOptions{ClientOptions: access.ForBlobs(s.cloud.Options)}
 	if s.account.allowsKeys() {
 		key, err := s.accountKey(ctx)
 		if err == nil {

@@ -10,18 +10,23 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/azure"
+	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/issuer"
 	"hcpkit/tools/internal/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/process"
 )
+
+// blobOptions ask for the product's service version, which Azurite checks against those that it knows.
+var blobOptions = access.ForBlobs(azcore.ClientOptions{})
 
 // startAzurite returns the client of a container that does not exist yet, and its account's key.
 func startAzurite(t *testing.T) (*container.Client, *container.SharedKeyCredential) {
@@ -36,12 +41,11 @@ func startAzurite(t *testing.T) (*container.Client, *container.SharedKeyCredenti
 		port, err := process.FreePort(t.Context())
 		require.NoError(t, err)
 		address := "http://127.0.0.1:" + strconv.Itoa(port) + "/" + account + "/demo"
-		client, err = container.NewClientWithSharedKeyCredential(address, credential, nil)
+		client, err = container.NewClientWithSharedKeyCredential(address, credential, &container.ClientOptions{ClientOptions: blobOptions})
 		require.NoError(t, err)
 		server, err := process.Server{
 			Path: program, Log: filepath.Join(dir, "log"),
-			// The SDK is often newer than Azurite's list of API versions.
-			Args: []string{"--blobHost", "127.0.0.1", "--blobPort", strconv.Itoa(port), "--location", dir, "--disableTelemetry", "--skipApiVersionCheck"},
+			Args: []string{"--blobHost", "127.0.0.1", "--blobPort", strconv.Itoa(port), "--location", dir, "--disableTelemetry"},
 			Env:  append(process.Scrub(os.Environ()), "AZURITE_ACCOUNTS="+account+":"+key),
 			Ready: func(ctx context.Context) error {
 				_, err := header(ctx, address)
@@ -75,7 +79,7 @@ func TestIssuerOnAzurite(t *testing.T) {
 	require.NoError(t, err)
 	site := &issuer.Issuer{URL: store.URL, HTTP: http.DefaultClient, Put: func(ctx context.Context, path string, content []byte, etag string) error {
 		// The address is joined as the product joins it; the container's own client would escape the slashes.
-		client, err := blockblob.NewClientWithSharedKeyCredential(store.URL()+"/"+path, credential, nil)
+		client, err := blockblob.NewClientWithSharedKeyCredential(store.URL()+"/"+path, credential, &blockblob.ClientOptions{ClientOptions: blobOptions})
 		require.NoError(t, err)
 		return azure.PutBlob(ctx, client, content, etag)
 	}}
