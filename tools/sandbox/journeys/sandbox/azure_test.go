@@ -23,6 +23,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -140,7 +141,7 @@ func (s *subscription) makeIssuer() {
 	s.send(http.MethodPut, account+"/blobServices/default/containers/oidc"+storageAPI, `{"properties": {"publicAccess": "Blob"}}`)
 	key, err := azblob.NewSharedKeyCredential("handissuer", s.send(http.MethodPost, account+"/listKeys"+storageAPI, "").Keys[0].Value)
 	require.NoError(s.t, err)
-	s.blobs, err = azblob.NewClientWithSharedKeyCredential(url, key, &azblob.ClientOptions{ClientOptions: s.options})
+	s.blobs, err = azblob.NewClientWithSharedKeyCredential(url, key, &azblob.ClientOptions{ClientOptions: access.ForBlobs(s.options)})
 	require.NoError(s.t, err)
 	s.issuer = url + "oidc"
 	s.upload(".well-known/openid-configuration", fmt.Appendf(nil, `{"issuer": %q, "jwks_uri": %q, "response_types_supported": ["id_token"],
