@@ -55,6 +55,7 @@ func (a *Account) Checks(steps []*graph.Step) []check.Check {
 				regionCheck, settings.VMSize.CheckName(), settings.Arch.CheckName())
 		}
 		if c.Existing == nil {
+			checks = append(checks, check.Known("azure/cloud", "", warnOutsidePublicCloud(c.Settings)))
 			fresh, freshIn[location] = append(fresh, c), append(freshIn[location], c)
 			add("azure/role-assignments", c.Name, "", func(ctx context.Context) (string, error) { return a.roomForRoles(ctx, fresh) })
 			add("azure/public-ips", c.Name, location, func(ctx context.Context) (string, error) { return a.roomForAddresses(ctx, location, freshIn[location]) }, regionCheck)
