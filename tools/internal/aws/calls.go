@@ -43,8 +43,9 @@ func baseConfig(v *settings.Values, transport *http.Transport) sdk.Config {
 		HTTPClient: awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 			t.Proxy, t.DialContext, t.ResponseHeaderTimeout = transport.Proxy, transport.DialContext, transport.ResponseHeaderTimeout
 			t.MaxConnsPerHost, t.MaxIdleConnsPerHost = transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost
+			t.HTTP2 = transport.HTTP2
 			if transport.TLSClientConfig != nil {
-				t.TLSClientConfig = transport.TLSClientConfig.Clone()
+				t.TLSClientConfig.RootCAs = transport.TLSClientConfig.RootCAs
 			}
 		}),
 		Retryer: func() sdk.Retryer {

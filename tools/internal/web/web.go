@@ -26,6 +26,10 @@ func Transport(v *settings.Values) (*http.Transport, error) {
 		MaxIdleConnsPerHost:   64,
 		MaxConnsPerHost:       64,
 		ForceAttemptHTTP2:     true,
+		// Without pings, requests keep going to an HTTP/2 connection that a gateway has silently dropped.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
+		// The Azure SDK's own transport, which this one replaces, lets a server renegotiate.
+		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, Renegotiation: tls.RenegotiateFreelyAsClient},
 	}
 	path := settings.CABundle.Of(v)
 	if path == "" {
@@ -42,7 +46,7 @@ func Transport(v *settings.Values) (*http.Transport, error) {
 	if !pool.AppendCertsFromPEM([]byte(text)) {
 		return t, fault.New("CA_BUNDLE: %s holds no PEM certificate", path).Fix("Point CA_BUNDLE at a file with BEGIN CERTIFICATE blocks.")
 	}
-	t.TLSClientConfig = &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}
+	t.TLSClientConfig.RootCAs = pool
 	return t, nil
 }
 
