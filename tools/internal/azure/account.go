@@ -129,7 +129,7 @@ func (a *Account) SignIn() check.Check {
 		if state := value(subscription.State); state == armsubscriptions.SubscriptionStateDisabled || state == armsubscriptions.SubscriptionStateDeleted {
 			return "", fault.New("subscription %s is %s", a.SubscriptionID, state).Fix("Enable it, or set SUBSCRIPTION_ID to another.")
 		}
-		return fmt.Sprintf("signed in to subscription %s (%s)", value(subscription.DisplayName), a.SubscriptionID), nil
+		return fmt.Sprintf("signed in to subscription %s (%s)", value(subscription.DisplayName), a.SubscriptionID), a.Warning
 	}}
 }
 

@@ -2,15 +2,10 @@
 package access
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
-	"os"
-	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 	"sigs.k8s.io/yaml"
@@ -28,8 +23,12 @@ type Credentials struct {
 	Secret                               string
 	CertificatePath, CertificatePassword string
 	TokenFile                            string
+	// Warning, if set, says that they may not be the ones that the user meant.
+	Warning error
 
 	resourceManagerURL string
+	// otherTenant marks an az login with a TENANT_ID that is not the one az has for the subscription.
+	otherTenant bool
 }
 
 // credentialsFile covers HyperShift's shape, the OpenShift installer's, and
@@ -49,6 +48,8 @@ type credentialsFile struct {
 }
 
 const makeCredentials = "Save the output of `az ad sp create-for-rbac --json-auth`, or write subscriptionId, tenantId, clientId and clientSecret as JSON."
+
+const restOfPrincipal = "AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE"
 
 // ReadCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`.
 // It never falls back to a managed identity, which could be the wrong principal.
@@ -77,7 +78,10 @@ func findCredentials(v *settings.Values) (Credentials, error) {
 	if v.IsSet(settings.AzureCreds.Setting) || !errors.Is(err, fs.ErrNotExist) {
 		return Credentials{}, err
 	}
-	if !v.IsSet(settings.AzureClientID.Setting) {
+	// A client ID alone is no principal. A CI job exports one for the step that runs `az login`.
+	hasSecret := v.IsSet(settings.AzureClientSecret.Setting) || v.IsSet(settings.AzureClientCertificate.Setting) ||
+		v.IsSet(settings.AzureFederatedTokenFile.Setting)
+	if !v.IsSet(settings.AzureClientID.Setting) || !hasSecret {
 		return fromAzLogin(v, path)
 	}
 	c := Credentials{
@@ -85,9 +89,8 @@ func findCredentials(v *settings.Values) (Credentials, error) {
 		ClientID: settings.AzureClientID.Of(v), Secret: settings.AzureClientSecret.Of(v), TokenFile: settings.AzureFederatedTokenFile.Of(v),
 		CertificatePath: settings.AzureClientCertificate.Of(v), CertificatePassword: settings.AzureCertificatePassword.Of(v),
 	}
-	if c.TenantID == "" || c.Secret+c.CertificatePath+c.TokenFile == "" {
-		return c, fault.New("AZURE_CLIENT_ID is set without the rest of a service principal").
-			Fix("Set AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE.")
+	if c.ClientID == "" || c.TenantID == "" || c.Secret+c.CertificatePath+c.TokenFile == "" {
+		return c, fault.New("AZURE_CLIENT_ID is set without the rest of a service principal").Fix("Set %s.", restOfPrincipal)
 	}
 	return c, nil
 }
@@ -128,32 +131,3 @@ func ParseCredentials(source, text string) (Credentials, error) {
 }
 
 func isGUID(text string) bool { return len(text) == 36 && uuid.Validate(text) == nil }
-
-func fromAzLogin(v *settings.Values, defaultFile string) (Credentials, error) {
-	none := fault.New("there are no Azure credentials: %s does not exist, AZURE_CLIENT_ID is not set, and nobody is signed in to az", files.Display(defaultFile)).
-		Fix("Run `az login`, or set AZURE_CREDS to a service principal's file. %s", makeCredentials)
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	args := []string{"account", "show", "--output", "json"}
-	if id := cmp.Or(settings.SubscriptionID.Of(v), settings.AzureSubscriptionID.Of(v)); id != "" {
-		args = append(args, "--subscription", id)
-	}
-	az := exec.CommandContext(ctx, "az", args...)
-	az.Env = append(os.Environ(), "AZURE_CORE_COLLECT_TELEMETRY=0")
-	out, err := az.Output()
-	if err != nil && ctx.Err() != nil {
-		return Credentials{}, fault.New("`az account show` did not answer in time").Fix("Try again, or set AZURE_CREDS to a service principal's file.")
-	}
-	var refused *exec.ExitError
-	if errors.As(err, &refused) {
-		return Credentials{}, fault.New("%w (az: %s)", none, bytes.TrimSpace(refused.Stderr))
-	}
-	var account struct {
-		ID       string `json:"id"`
-		TenantID string `json:"tenantId"`
-	}
-	if err != nil || files.DecodeJSON(out, &account) != nil {
-		return Credentials{}, none
-	}
-	return Credentials{Source: "az login", SubscriptionID: account.ID, TenantID: account.TenantID}, nil
-}

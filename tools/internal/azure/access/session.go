@@ -34,12 +34,6 @@ type Session struct {
 	customAuthority bool
 }
 
-var clouds = map[string]cloud.Configuration{
-	"AzurePublicCloud":       cloud.AzurePublic,
-	"AzureUSGovernmentCloud": cloud.AzureGovernment,
-	"AzureChinaCloud":        cloud.AzureChina,
-}
-
 // Open prepares to sign in. It sends nothing.
 func Open(v *settings.Values, transport http.RoundTripper) *Session {
 	known, ok := clouds[settings.AzureCloud.Of(v)]
@@ -54,7 +48,9 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 		known, unusable = cloud.AzurePublic, fault.New("cannot sign in to Azure while AZURE_CLOUD is faulty")
 	}
 	manager := known.Services[cloud.ResourceManager]
-	if endpoint := settings.AzureARMEndpoint.Of(v); endpoint != "" {
+	endpoint := settings.AzureARMEndpoint.Of(v)
+	otherManager := endpoint != "" && !sameAddress(endpoint, manager.Endpoint)
+	if otherManager {
 		manager = cloud.ServiceConfiguration{Endpoint: endpoint, Audience: endpoint}
 	}
 	s := &Session{Fault: unusable, Options: azcore.ClientOptions{
@@ -68,13 +64,12 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 		Telemetry:       policy.TelemetryOptions{ApplicationID: "hcpkit"},
 	}}
 	if host := settings.AzureAuthorityHost.Of(v); host != "" {
-		s.Options.Cloud.ActiveDirectoryAuthorityHost, s.customAuthority = host, true
+		s.Options.Cloud.ActiveDirectoryAuthorityHost, s.customAuthority = host, OtherAuthority(v)
 	}
 	if s.Fault == nil {
 		s.Credentials, s.Fault = ReadCredentials(v)
 	}
-	if url := strings.TrimRight(s.resourceManagerURL, "/"); s.Fault == nil && url != "" && !v.IsSet(settings.AzureARMEndpoint.Setting) &&
-		!strings.EqualFold(url, strings.TrimRight(manager.Endpoint, "/")) {
+	if url := strings.TrimRight(s.resourceManagerURL, "/"); s.Fault == nil && url != "" && !otherManager && !sameAddress(url, manager.Endpoint) {
 		s.Fault = fault.New("%s is for %s, but AZURE_CLOUD is %s", s.Source, url, settings.AzureCloud.Of(v)).Fix("Set AZURE_CLOUD to the cloud of these credentials.")
 	}
 	var source azcore.TokenCredential
@@ -89,7 +84,7 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 func (s *Session) As(c Credentials) (azcore.TokenCredential, error) {
 	switch {
 	case c.ClientID == "":
-		return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: c.TenantID})
+		return azCredential(c)
 	case c.Secret != "":
 		credential, err := azidentity.NewClientSecretCredential(c.TenantID, c.ClientID, c.Secret,
 			&azidentity.ClientSecretCredentialOptions{ClientOptions: s.Options, DisableInstanceDiscovery: s.customAuthority})

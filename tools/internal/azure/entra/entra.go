@@ -61,7 +61,7 @@ type Client struct {
 func New(v *settings.Values, s *access.Session) *Client {
 	endpoint := endpoints[settings.AzureCloud.Of(v)]
 	// The tokens of another authority must not go to the cloud's own Graph.
-	if v.IsSet(settings.AzureGraphEndpoint.Setting) || v.IsSet(settings.AzureAuthorityHost.Setting) {
+	if v.IsSet(settings.AzureGraphEndpoint.Setting) || access.OtherAuthority(v) {
 		endpoint = strings.TrimRight(settings.AzureGraphEndpoint.Of(v), "/")
 	}
 	bearer := runtime.NewBearerTokenPolicy(s.Token, []string{endpoint + "/.default"}, nil)

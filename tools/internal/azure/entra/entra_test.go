@@ -16,9 +16,12 @@ func TestEachCloudHasItsOwnGraph(t *testing.T) {
 		{"AZURE_CLOUD", "AzureUSGovernmentCloud", "https://graph.microsoft.us"},
 		{"AZURE_CLOUD", "AzureChinaCloud", "https://microsoftgraph.chinacloudapi.cn"},
 		{"AZURE_GRAPH_ENDPOINT", "https://127.0.0.1:1/", "https://127.0.0.1:1"},
+		{"AZURE_AUTHORITY_HOST", "https://login.microsoftonline.com/", "https://graph.microsoft.com"},
 		// A token must not go to a Graph that the user did not mean.
 		{"AZURE_GRAPH_ENDPOINT", "not an address", ""},
 		{"AZURE_AUTHORITY_HOST", "https://127.0.0.1:1", ""},
+		{"AZURE_AUTHORITY_HOST", "https://login.microsoftonline.us", ""},
+		{"AZURE_AUTHORITY_HOST", "not an address", ""},
 		{"AZURE_CLOUD", "Mars", ""},
 	} {
 		v := settings.New(t.TempDir(), settings.Given{Name: c.setting, Text: c.value, Origin: "the test"})
