@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -20,6 +21,7 @@ import (
 // gateway joins clients to a server in memory. It can forget a connection without telling either end.
 type gateway struct {
 	accepted chan net.Conn
+	closing  sync.Once
 	// dialled counts the connections, of which the first forgotten carry nothing more.
 	dialled, forgotten atomic.Int64
 }
@@ -27,7 +29,7 @@ type gateway struct {
 func (g *gateway) Addr() net.Addr { return &net.TCPAddr{} }
 
 func (g *gateway) Close() error {
-	close(g.accepted)
+	g.closing.Do(func() { close(g.accepted) })
 	return nil
 }
 
