@@ -52,7 +52,7 @@ func baseConfig(v *settings.Values, transport *http.Transport) sdk.Config {
 			// An address that has never answered is wrong, and is reported at once.
 			return retryer(func(err error) bool { return passing(err) && (answered.Load() || !web.Unreachable(err)) })
 		},
-		APIOptions: []func(*middleware.Stack) error{func(stack *middleware.Stack) error {
+		APIOptions: []func(*middleware.Stack) error{logRequests, func(stack *middleware.Stack) error {
 			return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("hcpkit",
 				func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
 					out, metadata, err := next.HandleInitialize(ctx, in)
@@ -91,7 +91,7 @@ func passing(err error) bool {
 // noResend is for a call that makes another resource each time: after a lost reply, the caller must look before it repeats.
 func noResend(o *ec2.Options) { o.Retryer = retryer(throttled) }
 
-// refusal words an error as AWS did, without the SDK's request IDs.
+// refusal words an error as AWS did, without the SDK's preamble.
 type refusal struct {
 	error
 	api smithy.APIError
@@ -108,7 +108,7 @@ func advise(err error) error {
 	if !errors.As(err, &api) {
 		return err
 	}
-	refused := fault.New("%w", refusal{err, api})
+	refused := fault.New("%w", fault.WithRequestID(refusal{err, api}, requestID(err)))
 	switch {
 	case is(err, "ExpiredToken", "ExpiredTokenException", "RequestExpired"):
 		return refused.Fix("Renew the credentials, check this machine's clock, and run the task again.")
@@ -136,6 +136,15 @@ func status(err error) int {
 		return response.HTTPStatusCode()
 	}
 	return 0
+}
+
+// requestID finds the ID in the body too, which is where EC2 gives it.
+func requestID(err error) string {
+	var response interface{ ServiceRequestID() string }
+	if errors.As(err, &response) {
+		return response.ServiceRequestID()
+	}
+	return ""
 }
 
 func denied(err error) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
@@ -80,6 +81,7 @@ func chain(v *settings.Values, base sdk.Config, options ...func(*config.LoadOpti
 		metadata = imds.ClientEnabled
 	}
 	loaded, err := config.LoadDefaultConfig(context.Background(), append(options, config.WithEC2IMDSClientEnableState(metadata),
+		config.WithAPIOptions([]func(*middleware.Stack) error{logRequests}),
 		config.WithRegion(base.Region), config.WithBaseEndpoint(sdk.ToString(base.BaseEndpoint)), config.WithHTTPClient(base.HTTPClient))...)
 	if err != nil {
 		return nil, fault.New("reading the AWS profile: %w", err).Fix("Check AWS_PROFILE against `aws configure list-profiles`.")

@@ -132,7 +132,8 @@ func (c *Cloud) exchange(ctx context.Context, key *rsa.PrivateKey, i *identity, 
 			graph.Progress(ctx, "waiting for the new credentials to spread through Entra")
 			return false, nil
 		}
-		return true, fault.New("Entra refuses the token of %s for %s, though each link looks right from here: %s", subject, i.title, description).
+		refusal := fault.WithRequestID(errors.New(description), access.RequestID(err))
+		return true, fault.New("Entra refuses the token of %s for %s, though each link looks right from here: %w", subject, i.title, refusal).
 			Fix("Check that %s can be read from the internet. Entra also caches an issuer's old keys for some hours.", c.issuer.URL())
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/runlog"
 )
 
 // Status is how a check ended.
@@ -39,6 +40,8 @@ type Result struct {
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 	Cluster string `json:"cluster,omitempty"`
+	// RequestID is the cloud's, if one of its refusals is the cause.
+	RequestID string `json:"requestID,omitempty"`
 }
 
 // Known is a check whose faults, if any, have been found already.
@@ -54,7 +57,7 @@ func Results(name, cluster string, err error) []Result {
 		if fault.IsWarning(e) {
 			status = Warn
 		}
-		results = append(results, Result{name, status, e.Error(), fault.FixOf(e), cluster})
+		results = append(results, Result{name, status, e.Error(), fault.FixOf(e), cluster, fault.RequestIDOf(e)})
 	}
 	return results
 }
@@ -107,7 +110,7 @@ func (r *running) run(ctx context.Context, c Check, needs []*running) {
 			return
 		}
 	}
-	message, err := c.Run(ctx)
+	message, err := c.Run(runlog.InStep(ctx, c.Name, c.Cluster))
 	r.results = Results(c.Name, c.Cluster, err)
 	r.passed = !Failed(r.results)
 	if err == nil && message != "" {

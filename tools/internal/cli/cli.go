@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/runlog"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -34,6 +35,8 @@ type Process struct {
 	Dir            string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Log is the run's. If it is nil, Run makes one that stays out of the user's cache folder.
+	Log *runlog.Log
 }
 
 // Exit ends a helper with a code, when the reason has been shown already.
@@ -51,6 +54,8 @@ func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 func Main(commands ...Command) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	p := Process{Args: os.Args[1:], Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	p.Log = runlog.New(os.UserCacheDir)
+	runlog.SetFallback(p.Log)
 	code := int(ErrReported)
 	if err := p.enterUsersFolder(); err != nil {
 		report.New(p.Stdout, p.Stderr, false).Fault(err)
@@ -83,8 +88,18 @@ func (p *Process) enterUsersFolder() error {
 
 // Run is Main without the process, and returns the exit code.
 func Run(ctx context.Context, p Process, commands []Command) int {
+	if p.Log == nil {
+		p.Log = runlog.New(nil)
+	}
 	s := &Session{Process: p, Report: report.New(p.Stdout, p.Stderr, false)}
-	err := errors.Join(s.run(ctx, commands), s.Report.Err())
+	err := s.run(runlog.With(ctx, p.Log), commands)
+	code := s.conclude(ctx, errors.Join(err, s.Report.Err()))
+	s.endLog(code)
+	return code
+}
+
+// conclude shows the faults that have not been shown yet, and returns the exit code.
+func (s *Session) conclude(ctx context.Context, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -123,5 +138,6 @@ func (s *Session) run(ctx context.Context, commands []Command) (err error) {
 	if err != nil {
 		return err
 	}
+	s.beginLog()
 	return commands[i].Run(ctx, s)
 }

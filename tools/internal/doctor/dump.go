@@ -28,6 +28,7 @@ import (
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/runlog"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -35,6 +36,7 @@ const (
 	hypershiftAPI = "apis/hypershift.openshift.io/v1beta1/"
 	logLines      = 5000
 	logBytes      = 4 << 20
+	runLogs       = 10
 )
 
 // What the archive holds. Secrets and ConfigMaps are not among it.
@@ -99,7 +101,7 @@ func dump(ctx context.Context, s *cli.Session, cloud platform.Platform) error {
 	limited, cancel := context.WithTimeout(ctx, settings.Timeout.Of(s.Settings))
 	defer cancel()
 	stop := s.Report.Watch("gathering", 0)
-	a.gather(limited, p)
+	a.gather(limited, p, s.Log)
 	stop()
 	if err := errors.Join(ctx.Err(), a.err, a.tar.Close(), compressor.Close()); err != nil {
 		return err
@@ -121,7 +123,7 @@ func dump(ctx context.Context, s *cli.Session, cloud platform.Platform) error {
 	return nil
 }
 
-func (a *archive) gather(ctx context.Context, p *patient) {
+func (a *archive) gather(ctx context.Context, p *patient, log *runlog.Log) {
 	if p.managementErr != nil {
 		a.miss("management", p.managementErr)
 	} else {
@@ -143,8 +145,20 @@ func (a *archive) gather(ctx context.Context, p *patient) {
 		findings = "The doctor found nothing wrong.\n"
 	}
 	a.add("doctor.txt", a.mask(findings))
+	a.addRunLogs(log)
 	if slices.Sort(a.missing); len(a.missing) > 0 {
 		a.add("missing.txt", a.mask(strings.Join(a.missing, "\n")+"\n"))
+	}
+}
+
+// addRunLogs adds hcpkit's own logs. It comes last, so that this run's has all its requests.
+func (a *archive) addRunLogs(log *runlog.Log) {
+	excerpts, err := log.Recent(runLogs, logBytes)
+	if err != nil {
+		a.miss("logs", err)
+	}
+	for _, excerpt := range excerpts {
+		a.add(path.Join("logs", excerpt.Name), a.mask(excerpt.Text))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 func (g *Graph) Survey(ctx context.Context) {
 	g.walk(needsOf, func(n, blocker *node) bool {
 		if blocker == nil {
-			n.state, n.lookErr = n.Look(n.ranked(ctx))
+			n.state, n.lookErr = n.Look(n.within(ctx))
 			n.seen = n.lookErr == nil
 		}
 		return n.seen
@@ -43,7 +43,7 @@ func (n *node) plan() Outcome {
 // Apply makes every step so. A failure stops only the steps that need the failed one.
 func (g *Graph) Apply(ctx context.Context, observer Observer) []Outcome {
 	return g.run(ctx, needsOf, observer, (*node).plan, func(n *node) Outcome {
-		ctx := n.ranked(ctx)
+		ctx := n.within(ctx)
 		if slices.ContainsFunc(n.needs, func(need *node) bool { return need.changed }) {
 			n.changed = true
 			planned := n.plan()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"hcpkit/tools/internal/runlog"
 )
 
 type rankKey struct{}
@@ -16,8 +18,9 @@ func Rank(ctx context.Context) int {
 	return rank
 }
 
-func (n *node) ranked(ctx context.Context) context.Context {
-	return context.WithValue(ctx, rankKey{}, n.rank)
+// within tells the step's requests of its rank, and the log of its name.
+func (n *node) within(ctx context.Context) context.Context {
+	return context.WithValue(runlog.InStep(ctx, n.Name, n.Cluster), rankKey{}, n.rank)
 }
 
 // Served lists, for each shared step, the clusters that need it.

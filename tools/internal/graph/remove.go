@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"hcpkit/tools/internal/runlog"
 )
 
 // PlanRemoval says what Remove would do, in an order in which it could be done.
@@ -17,6 +19,7 @@ func (g *Graph) PlanRemoval(ctx context.Context) []Outcome {
 	for i := range plan {
 		if o := &plan[i]; o.Status == Planned && o.Step.BeforeRemove != nil {
 			wg.Go(func() {
+				ctx := runlog.InStep(ctx, o.Step.Name, o.Step.Cluster)
 				if o.Notes, o.Err = o.Step.BeforeRemove(ctx); o.Err != nil {
 					o.Status = Failed
 				}
@@ -59,6 +62,6 @@ func (g *Graph) Remove(ctx context.Context, observer Observer) []Outcome {
 		if o.Status != Planned {
 			return o
 		}
-		return perform(n.ranked(ctx), o, observer, n.Remove)
+		return perform(n.within(ctx), o, observer, n.Remove)
 	})
 }

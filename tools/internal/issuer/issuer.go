@@ -17,6 +17,7 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/runlog"
 	"hcpkit/tools/internal/signing"
 )
 
@@ -118,7 +119,7 @@ func fetch[T any](ctx context.Context, client *http.Client, url string) (*T, str
 		return nil, "", nil
 	}
 	if resp.StatusCode != http.StatusOK {
-		return nil, "", fmt.Errorf("reading %s: %s", url, resp.Status)
+		return nil, "", fault.WithRequestID(fmt.Errorf("reading %s: %s", url, resp.Status), runlog.RequestID(resp))
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, files.MaxSize))
 	if err != nil {

@@ -52,18 +52,21 @@ func (r *Reporter) planLines(plan []graph.Outcome) (lines []string) {
 	return lines
 }
 
-// merged joins the results in which several clusters say the same.
+// merged joins the results in which several clusters say the same. The first one's request ID stands for all.
 func merged(results []check.Result) (joined []check.Result) {
+	gist := func(result check.Result) check.Result {
+		result.Cluster, result.RequestID = "", ""
+		return result
+	}
 	clusters := map[check.Result][]string{}
 	for _, result := range results {
-		name := result.Cluster
-		if result.Cluster = ""; clusters[result] == nil {
+		if clusters[gist(result)] == nil {
 			joined = append(joined, result)
 		}
-		clusters[result] = append(clusters[result], name)
+		clusters[gist(result)] = append(clusters[gist(result)], result.Cluster)
 	}
 	for i, result := range joined {
-		joined[i].Cluster = Some(slices.DeleteFunc(clusters[result], func(name string) bool { return name == "" }))
+		joined[i].Cluster = Some(slices.DeleteFunc(clusters[gist(result)], func(name string) bool { return name == "" }))
 	}
 	return joined
 }

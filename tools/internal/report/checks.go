@@ -29,7 +29,8 @@ func (r *Reporter) checks(results []check.Result, all, record bool) {
 		}
 		for _, result := range shown {
 			if result.Status == status && (all || status != check.OK) {
-				r.say(r.wrap(marks[status]+" ", r.inCluster(result.Cluster, result.Message)) + r.fixLine(result.Fix))
+				message := r.wrap(marks[status]+" ", r.inCluster(result.Cluster, result.Message))
+				r.say(message + r.fixLine(result.Fix) + requestLine(result.RequestID))
 			}
 		}
 	}

@@ -83,7 +83,7 @@ func (r *Reporter) Fault(err error) {
 		if fault.IsWarning(e) {
 			mark = r.paint(yellow, markWarn)
 		}
-		r.say(r.wrap(mark+" ", e.Error()) + r.fixLine(fault.FixOf(e)))
+		r.say(r.wrap(mark+" ", e.Error()) + r.fixLine(fault.FixOf(e)) + requestLine(fault.RequestIDOf(e)))
 	}
 }
 
@@ -210,6 +210,13 @@ func (r *Reporter) fixLine(fix string) string {
 		return ""
 	}
 	return "\n" + r.wrap("  Fix: ", fix)
+}
+
+func requestLine(id string) string {
+	if id == "" {
+		return ""
+	}
+	return "\n  Request ID: " + id
 }
 
 func (r *Reporter) inCluster(cluster, text string) string {

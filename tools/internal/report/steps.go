@@ -21,6 +21,8 @@ type StepRecord struct {
 	Message string       `json:"message,omitempty"`
 	Fix     string       `json:"fix,omitempty"`
 	Seconds float64      `json:"seconds,omitempty"`
+	// RequestID is the cloud's, if one of its refusals is the cause.
+	RequestID string `json:"requestID,omitempty"`
 }
 
 func stepRecord(o graph.Outcome) StepRecord {
@@ -29,7 +31,7 @@ func stepRecord(o graph.Outcome) StepRecord {
 		Diffs: slices.Concat(o.State.Diffs, o.State.Left), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
 	}
 	if o.Err != nil {
-		record.Message, record.Fix = o.Err.Error(), fault.FixOf(o.Err)
+		record.Message, record.Fix, record.RequestID = o.Err.Error(), fault.FixOf(o.Err), fault.RequestIDOf(o.Err)
 	}
 	return record
 }

@@ -18,6 +18,8 @@ var (
 		Meaning: "text, json (JSON Lines on stdout), or for a plan mermaid."})
 	OutputDir = define(anyText, Setting{Name: "OUTPUT_DIR", Group: GroupRun, Path: true, Default: ".hcpkit",
 		Meaning: "Holds a folder of keys and output files for each cluster."})
+	LogFile = define(anyText, Setting{Name: "LOG_FILE", Group: GroupRun, Path: true,
+		Meaning: "A file to append the run's log to. Without one, each run gets its own in hcpkit/logs in your cache folder."})
 	Timeout = define(duration, Setting{Name: "TIMEOUT", Group: GroupRun, Default: "60m",
 		Meaning: "How long a task may take to make its changes and wait for them."})
 	Wait = define(flag, Setting{Name: "WAIT", Group: GroupRun, Default: "1",

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/runlog"
 )
 
 var passingStatuses = []int{
@@ -19,6 +20,7 @@ var passingStatuses = []int{
 // Retrying repeats requests that fail in passing. A write may thus take effect
 // twice, so callers accept "already exists" and "not found". A server that has
 // never answered is given up at once, so that a wrong address is reported in seconds.
+// Each attempt goes into the run's log.
 func Retrying(next http.RoundTripper) http.RoundTripper { return &retrying{next: next} }
 
 type retrying struct {
@@ -29,7 +31,10 @@ type retrying struct {
 func (r *retrying) RoundTrip(req *http.Request) (*http.Response, error) {
 	const attempts = 10
 	for attempt := 1; ; attempt++ {
+		sent := time.Now()
 		resp, err := r.next.RoundTrip(req)
+		exchange := runlog.Exchange{Request: req, Sent: sent, Response: resp, Err: err}
+		runlog.Record(runlog.WithRetry(req.Context(), attempt-1), exchange)
 		if err == nil {
 			r.answered.Store(true)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/runlog"
 	"hcpkit/tools/internal/web"
 )
 
@@ -104,7 +105,24 @@ func Describe(err error) error {
 	for _, detail := range reply.Details {
 		text += " " + detail.Message
 	}
-	return fault.New("%w", brief{strings.Join(strings.Fields(text), " "), err}).Fix("%s", cmp.Or(remedies[refusal.ErrorCode], "Run the task again once the cause is gone."))
+	return fault.New("%w", inBrief(text, err)).Fix("%s", cmp.Or(remedies[refusal.ErrorCode], "Run the task again once the cause is gone."))
+}
+
+func inBrief(text string, cause error) error {
+	return fault.WithRequestID(brief{strings.Join(strings.Fields(text), " "), cause}, RequestID(cause))
+}
+
+// RequestID is that of the request which Azure or Entra refused, or "".
+func RequestID(err error) string {
+	var refusal *azcore.ResponseError
+	var signIn *azidentity.AuthenticationFailedError
+	switch {
+	case errors.As(err, &refusal):
+		return runlog.RequestID(refusal.RawResponse)
+	case errors.As(err, &signIn):
+		return runlog.RequestID(signIn.RawResponse)
+	}
+	return ""
 }
 
 // EntraRefusal returns Entra's error numbers and its description, if err is a refused sign-in.
@@ -136,9 +154,9 @@ func DescribeSignIn(err error) error {
 	codes, description := EntraRefusal(err)
 	if len(codes) == 0 {
 		first, _, _ := strings.Cut(err.Error(), "\n---")
-		return fault.New("cannot sign in to Azure: %w", brief{strings.Join(strings.Fields(first), " "), err}).
+		return fault.New("cannot sign in to Azure: %w", inBrief(first, err)).
 			Fix("Check the credentials' tenant, the network (HTTPS_PROXY, CA_BUNDLE) and AZURE_CLOUD; with az, run `az login` again.")
 	}
-	return fault.New("Entra refuses the Azure credentials: %w", brief{description, err}).
+	return fault.New("Entra refuses the Azure credentials: %w", inBrief(description, err)).
 		Fix("%s", cmp.Or(signInRemedies[codes[0]], "Check the credentials in AZURE_CREDS."))
 }

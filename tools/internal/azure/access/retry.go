@@ -16,6 +16,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/runlog"
 	"hcpkit/tools/internal/web"
 )
 
@@ -52,7 +53,7 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		resp, err := req.Clone(ctx).Next()
+		resp, err := req.Clone(runlog.WithRetry(ctx, attempt-1)).Next()
 		throttled := throttledFor(resp)
 		if queue.leave(turn, throttled, refused); throttled > 0 && !refused {
 			refused = true

@@ -58,7 +58,7 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 			ActiveDirectoryAuthorityHost: known.ActiveDirectoryAuthorityHost,
 			Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager},
 		},
-		Transport:       &http.Client{Transport: transport},
+		Transport:       &http.Client{Transport: logged{transport}},
 		Retry:           policy.RetryOptions{MaxRetries: -1},
 		PerCallPolicies: []policy.Policy{&retrying{}},
 		Telemetry:       policy.TelemetryOptions{ApplicationID: "hcpkit"},

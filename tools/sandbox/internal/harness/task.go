@@ -132,6 +132,8 @@ func (u User) StartProgram(t testing.TB, program string, args ...string) *Runnin
 	// A task that is given no kubeconfig or az login must not find the developer's.
 	r.cmd.Env = append(process.Scrub(os.Environ()), "PWD="+u.WorkDir, "NO_COLOR=1",
 		"KUBECONFIG="+filepath.Join(u.WorkDir, "no-kubeconfig"), "AZURE_CONFIG_DIR="+filepath.Join(u.WorkDir, "no-az-login"))
+	// Nor may it fill or prune the developer's logs. The cache folder itself is needed, for Go's and the sandbox's.
+	r.cmd.Env = append(r.cmd.Env, "LOG_FILE="+filepath.Join(t.TempDir(), "log.jsonl"))
 	r.cmd.Env = append(r.cmd.Env, u.Environ...)
 	var err error
 	r.process, err = process.Start(r.cmd)

@@ -2,11 +2,14 @@ package setup
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +20,7 @@ import (
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
-// Each secret is marked, and then sought in all output and in the arguments of every process.
+// Each secret is marked, and then sought in all output, the log, the dump and the arguments of every process.
 func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	t.Parallel()
 	box := harness.Start(t, harness.NoHostedServers)
@@ -32,8 +35,10 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 		return harness.WriteFile(t, filepath.Join(t.TempDir(), "file"), []byte(content))
 	}
 	var seen bytes.Buffer
-	watch := func(user harness.User, args ...string) {
-		run := user.Start(t, args...)
+	var dump string
+	log := filepath.Join(t.TempDir(), "log.jsonl")
+	watch := func(user harness.User, args ...string) harness.Result {
+		run := user.With("LOG_FILE="+log).Start(t, args...)
 		for running := true; running; {
 			lists, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 			for _, list := range lists {
@@ -50,6 +55,7 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 		}
 		require.NotEmpty(t, run.Wait().String())
 		seen.WriteString(run.Wait().String())
+		return run.Wait()
 	}
 	session := signIn(t, box)
 	for _, setting := range []string{
@@ -62,13 +68,52 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	} {
 		watch(box.With(setting), "validate", "OUTPUT=json")
 	}
+	// The user may see these in a message, but a log is made to be passed on.
+	const logMark = "MARKED-for-the-log"
+	for _, setting := range []string{
+		"AWS_SESSION_TOKEN=" + logMark, "AZURE_CLIENT_ID=" + logMark,
+		"KARMADA_CRDS_URL=https://127.0.0.1/crds?sig=" + logMark, "HYPERSHIFT_INSTALL_FLAGS=--url=https://me:" + logMark + "@127.0.0.1",
+		"CLUSTER_PATCH=metadata: {annotations: {note: " + logMark + "}}",
+	} {
+		watch(box.With(setting), "validate")
+	}
 	for _, args := range [][]string{{"explain"}, {"setup", "OUTPUT=json"}, {"cluster:render"}, {"cluster:credentials"}, {"drift"}, {"--yes", "teardown"}} {
 		if args[0] == "--yes" {
 			sought = append(sought, string(harness.ReadFile(t, clusterFile(box, "kubeadmin-password"))))
+			dump = unpacked(t, strings.TrimSpace(watch(box.User, "dump").Stdout))
 		}
 		watch(box.User, args...)
 	}
+	logged := string(harness.ReadFile(t, log))
 	for _, secret := range sought {
 		require.NotContains(t, seen.String(), secret)
 	}
+	// Every token here is a JWT, and every key is PEM.
+	for i, secret := range append(sought, logMark, "eyJ", "PRIVATE KEY") {
+		require.False(t, strings.Contains(logged, secret), "the log holds secret %d", i)
+		require.False(t, i <= len(sought) && strings.Contains(dump, secret), "the dump holds secret %d", i)
+	}
+	says(t, dump, "/logs/log.jsonl", `"task":"setup"`, `"task":"dump"`)
+	requireEveryServiceIn(t, log)
+}
+
+// requireEveryServiceIn shows that the search was not of an empty log.
+func requireEveryServiceIn(t *testing.T, log string) {
+	lines := harness.ReadLog(t, log)
+	for service, part := range map[string]string{
+		"Resource Manager": "/listKeys", "Entra": "/oauth2/", "the issuer": "/openid/v1/jwks", "the registry": "/manifests/",
+		"Kubernetes": "/secrets",
+	} {
+		answered := func(l harness.LogLine) bool { return strings.Contains(l.URL, part) && l.Status/100 == 2 }
+		require.True(t, slices.ContainsFunc(lines, answered), "no request to %s", service)
+	}
+}
+
+// unpacked is a whole tar archive as text, with its files' names.
+func unpacked(t *testing.T, path string) string {
+	plain, err := gzip.NewReader(bytes.NewReader(harness.ReadFile(t, path)))
+	require.NoError(t, err)
+	content, err := io.ReadAll(plain)
+	require.NoError(t, err)
+	return string(content)
 }
