@@ -11,6 +11,7 @@ import (
 
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -64,7 +65,7 @@ func rehearse(ctx context.Context, s *cli.Session, folder stage.Folder, demo str
 	}
 	args := slices.Concat([]string{"--taskfile", filepath.Join(dir, "Taskfile.yml")}, words, []string{envFileArgument(folder)})
 	cmd := exec.CommandContext(ctx, cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), args...)
-	cmd.Env = process.Scrub(s.Environ)
+	cmd.Env = append(process.Scrub(s.Environ), "LOG_FILE="+settings.LogFile.Of(s.Settings))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Stdin, s.Stdout, s.Stderr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
 	if err := cmd.Run(); err != nil {

@@ -44,7 +44,9 @@ func (u user) with(environ ...string) user {
 
 func (u user) run(ctx context.Context, args ...string) (f finished, err error) {
 	cmd := exec.CommandContext(ctx, u.task, append([]string{"--taskfile", filepath.Join(u.root, "Taskfile.yml")}, args...)...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.dir, slices.Concat(process.Scrub(os.Environ()), []string{"PWD=" + u.dir}, u.environ), time.Second
+	// The many runs of a bench would push the user's own logs out of the cache folder.
+	own := []string{"PWD=" + u.dir, "LOG_FILE=" + filepath.Join(u.dir, "log.jsonl")}
+	cmd.Dir, cmd.Env, cmd.WaitDelay = u.dir, slices.Concat(process.Scrub(os.Environ()), own, u.environ), time.Second
 	start := time.Now()
 	if f.stdout, err = process.Output(cmd); err != nil {
 		err = fmt.Errorf("%s: %w", strings.Join(args, " "), err)

@@ -32,6 +32,7 @@ func runHelper(b *testing.B, box *harness.Sandbox, command string, settings ...s
 	cmd := exec.CommandContext(b.Context(), filepath.Join(harness.Root(b), "bin", "azure"), command)
 	cmd.Dir, cmd.Stderr = box.WorkDir, &output
 	cmd.Env = slices.Concat(process.Scrub(os.Environ()), box.Environ, settings, []string{`TASK_VARS={"CLI_ASSUME_YES": true}`})
+	cmd.Env = append(cmd.Env, "LOG_FILE="+filepath.Join(b.TempDir(), "log.jsonl"))
 	if testing.Verbose() {
 		cmd.Stderr = os.Stderr
 	}
