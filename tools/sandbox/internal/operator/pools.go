@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/registry"
 )
 
@@ -130,7 +129,10 @@ func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, a
 		if equality.Semantic.DeepEqual(saved, &pool.Status) {
 			return nil
 		}
-		err := kubeapi.SetStatus(ctx, p.client, pool, pool.Status)
+		// The patch holds only changes, as upstream's does, so a pool that has never had a node has no count at all.
+		before := pool.DeepCopy()
+		before.Status = *saved
+		err := p.client.Status().Patch(ctx, pool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 		saved = pool.Status.DeepCopy()
 		return err
 	}

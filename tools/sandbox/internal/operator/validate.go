@@ -69,7 +69,9 @@ func (p *pass) validate(ctx context.Context) (in inputs, valid bool) {
 	reason := hyperv1.SecretNotFoundReason
 	if in.pullSecret, releaseErr = p.secretValue(ctx, &in, pull, corev1.DockerConfigJsonKey); releaseErr == nil {
 		reason = hyperv1.InvalidImageReason
-		releaseErr = p.checkRelease(&in)
+		if releaseErr = p.checkRelease(&in); in.version == nil {
+			reason = hyperv1.PayloadArchNotFoundReason // Upstream's last look at an unreadable image is for its architecture.
+		}
 	}
 	if releaseErr == nil {
 		p.hc.Status.PayloadArch = in.release.Arch
