@@ -67,7 +67,7 @@ func refused(summary string, links []error, complaints []string, otherwise strin
 	if errors.Is(links[0], context.DeadlineExceeded) {
 		return found(describe("%s: no token was accepted in the time allowed", summary).Fix("%s", otherwise), complaints...)
 	}
-	return found(describe("%s; %s", summary, links[0].Error()).Fix("%s", fault.FixOf(links[0])), evidence...)
+	return found(describe("%s; %w", summary, links[0]).Fix("%s", fault.FixOf(links[0])), evidence...)
 }
 
 func trustChainBroken(p *patient) []finding {

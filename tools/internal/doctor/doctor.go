@@ -137,6 +137,9 @@ func describe(findings []finding) string {
 		if f.Fix != "" {
 			fmt.Fprintf(&text, "  Fix: %s\n", f.Fix)
 		}
+		if f.RequestID != "" {
+			fmt.Fprintf(&text, "  Request ID: %s\n", f.RequestID)
+		}
 		text.WriteString("\n")
 	}
 	return fault.Scrub(text.String())

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 )
 
@@ -30,9 +31,9 @@ func TestRows(t *testing.T) {
 		outcome("", graph.Create, graph.Failed, errors.New("shared fault")),
 		outcome("a", graph.Create, graph.Done, nil), outcome("a", graph.None, graph.Done, nil),
 		outcome("b", graph.None, graph.Done, nil),
-		outcome("c", graph.Create, graph.Done, nil), outcome("c", graph.Create, graph.Failed, errors.New("own fault")),
+		outcome("c", graph.Create, graph.Done, nil), outcome("c", graph.Create, graph.Failed, fault.WithRequestID(errors.New("own fault"), "id-c")),
 		outcome("d", graph.Create, graph.Skipped, nil),
-	}, []check.Result{{Cluster: "b", Status: check.Warn}, {Cluster: "e", Status: check.Fail, Message: "no quota"}})
+	}, []check.Result{{Cluster: "b", Status: check.Warn}, {Cluster: "e", Status: check.Fail, Message: "no quota", RequestID: "id-e"}})
 	type shown struct {
 		outcome string
 		changes int
@@ -45,4 +46,5 @@ func TestRows(t *testing.T) {
 	assert.Equal(t, []shown{
 		{"ready", 1, ""}, {"up to date", 0, ""}, {"failed", 1, "step of c: own fault"}, {"unfinished", 0, "step of : shared fault"}, {"refused", 0, "no quota"},
 	}, have)
+	assert.Equal(t, []string{"id-c", "id-e"}, []string{rows[2].RequestID, rows[4].RequestID})
 }

@@ -42,7 +42,7 @@ func (v verdicts) rows(names []string, outcomes []graph.Outcome, results []check
 	for i, name := range names {
 		if refusal, refused := refusals[name]; refused {
 			rows[i] = newRow(name, check.Fail, "refused", refusal.Message)
-			rows[i].Fix = refusal.Fix
+			rows[i].Fix, rows[i].RequestID = refusal.Fix, refusal.RequestID
 		} else {
 			rows[i] = v.row(name, own[name], own[""])
 		}
@@ -88,7 +88,7 @@ func (v verdicts) row(name string, own, shared []graph.Outcome) row {
 func failure(name, outcome string, o graph.Outcome) row {
 	first := fault.Split(o.Err)[0]
 	r := newRow(name, check.Fail, outcome, o.Step.Title+": "+first.Error())
-	r.Fix = fault.FixOf(first)
+	r.Fix, r.RequestID = fault.FixOf(first), fault.RequestIDOf(first)
 	return r
 }
 
