@@ -16,10 +16,7 @@ import (
 	"hcpkit/tools/internal/release"
 )
 
-const (
-	masked     = "[secret]"
-	secretWord = `(?:password|passwd|secret|token|credentials?|private[-_]?key|access[-_]?key|account[-_]?key|api[-_]?key|key-data|auth)`
-)
+const secretWord = `(?:password|passwd|secret|token|credentials?|private[-_]?key|access[-_]?key|account[-_]?key|api[-_]?key|key-data|auth)`
 
 var (
 	// secretShapes are secrets by their form, whoever made them.
@@ -34,8 +31,8 @@ var (
 )
 
 func maskPatterns(text string) string {
-	text = secretShapes.ReplaceAllString(fault.Scrub(text), masked)
-	return urlPassword.ReplaceAllString(labelledSecrets.ReplaceAllString(text, "${1}"+masked), "${1}"+masked+"@")
+	text = secretShapes.ReplaceAllString(fault.Scrub(text), fault.Masked)
+	return urlPassword.ReplaceAllString(labelledSecrets.ReplaceAllString(text, "${1}"+fault.Masked), "${1}"+fault.Masked+"@")
 }
 
 // masker hides the values of the Secrets that it has been shown, and whatever looks like a secret.
@@ -69,7 +66,7 @@ func (m *masker) learn(secrets []corev1.Secret) {
 
 func (m *masker) mask(text string) string {
 	for _, value := range m.values {
-		text = strings.ReplaceAll(text, value, masked)
+		text = strings.ReplaceAll(text, value, fault.Masked)
 	}
 	return maskPatterns(text)
 }
@@ -87,7 +84,7 @@ func (m *masker) maskFields(value any) any {
 		delete(value, "managedFields")
 		delete(value, corev1.LastAppliedConfigAnnotation)
 		if name, _ := value["name"].(string); value["value"] != nil && secretName.MatchString(name) {
-			value["value"] = masked // An environment variable, or an HTTP header.
+			value["value"] = fault.Masked // An environment variable, or an HTTP header.
 		}
 		for field := range value {
 			value[field] = m.maskFields(value[field])

@@ -6,6 +6,9 @@ import (
 	"sync"
 )
 
+// Masked stands in for a secret in output, logs and dumps.
+const Masked = "[secret]"
+
 // Masking anything shorter would garble ordinary words.
 const shortestSecret = 8
 
@@ -29,7 +32,7 @@ func Scrub(text string) string {
 	hidden.RLock()
 	defer hidden.RUnlock()
 	for _, secret := range hidden.values {
-		text = strings.ReplaceAll(text, secret, "[secret]")
+		text = strings.ReplaceAll(text, secret, Masked)
 	}
 	return text
 }

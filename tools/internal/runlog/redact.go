@@ -9,8 +9,6 @@ import (
 	"hcpkit/tools/internal/fault"
 )
 
-const masked = "[secret]"
-
 var (
 	address  = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://[^\s"]+`)
 	userInfo = regexp.MustCompile(`^([^/]+//)[^/?#]*@`)
@@ -35,7 +33,7 @@ func withoutSecrets(_ []string, attr slog.Attr) slog.Attr {
 func redact(text string) string { return address.ReplaceAllStringFunc(fault.Scrub(text), redactURL) }
 
 func redactURL(text string) string {
-	text, _, _ = strings.Cut(userInfo.ReplaceAllString(text, "${1}"+masked+"@"), "#")
+	text, _, _ = strings.Cut(userInfo.ReplaceAllString(text, "${1}"+fault.Masked+"@"), "#")
 	base, query, _ := strings.Cut(text, "?")
 	if query == "" {
 		return base
@@ -54,7 +52,7 @@ func redactParameter(parameter string) string {
 	case err == nil && plainParameter.MatchString(decoded), value == "" && plainWord.MatchString(name):
 		return parameter
 	case strings.Trim(value, "=") == "":
-		return masked // It may be a bare token, with or without padding.
+		return fault.Masked // It may be a bare token, with or without padding.
 	}
-	return name + "=" + masked
+	return name + "=" + fault.Masked
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"hcpkit/tools/internal/fault"
 )
 
 // Exchange is one request and what came of it.
@@ -77,7 +79,7 @@ func Record(ctx context.Context, e Exchange) {
 // addressOf gives only the host of a redirect, whose very path may be a permit to download.
 func addressOf(req *http.Request) string {
 	if req.Response != nil {
-		return req.URL.Scheme + "://" + req.URL.Host + "/" + masked
+		return req.URL.Scheme + "://" + req.URL.Host + "/" + fault.Masked
 	}
 	return req.URL.String()
 }

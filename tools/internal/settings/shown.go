@@ -1,6 +1,6 @@
 package settings
 
-import "strings"
+import "hcpkit/tools/internal/fault"
 
 // Shown is a setting's value for a log. It withholds a secret, a patch given
 // in place of its file, and a faulty value, which may be a secret in the wrong place.
@@ -10,10 +10,10 @@ func (v *Values) Shown(s *Setting) string {
 	case text == "":
 		return ""
 	case s.Secret:
-		return "[secret]"
+		return fault.Masked
 	case v.Fault(s) != nil:
 		return "[faulty]"
-	case looksLikeContent(text) || strings.Contains(text, ": "):
+	case looksLikeContent(text) || isInlineYAML(text):
 		return "[content]"
 	}
 	return text

@@ -101,13 +101,18 @@ func (v *Values) ClusterFile(name string) string {
 // TextOrFile returns a setting that holds either YAML or the path of a YAML file.
 func (v *Values) TextOrFile(s *Setting) (string, error) {
 	g := v.given[s.Name]
-	if g.Text == "" || strings.HasPrefix(g.Text, "{") || strings.Contains(g.Text, ": ") || strings.Contains(g.Text, "\n") {
+	if g.Text == "" || isInlineYAML(g.Text) {
 		return g.Text, nil
 	}
 	if g.Dir == "" {
 		g.Dir = v.Dir
 	}
 	return files.ReadText(s.Name, absolute(g.Text, g.Dir))
+}
+
+// isInlineYAML tells YAML from the path of a file.
+func isInlineYAML(text string) bool {
+	return strings.HasPrefix(text, "{") || strings.Contains(text, ": ") || strings.Contains(text, "\n")
 }
 
 var bareVersion = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[a-z]+\.\d+)?(-(multi|x86_64|aarch64))?$`)

@@ -34,12 +34,7 @@ esac
 `
 
 func given(t *testing.T, pairs string) *settings.Values {
-	v := settings.New(t.TempDir())
-	for pair := range strings.FieldsSeq(pairs) {
-		name, text, _ := strings.Cut(pair, "=")
-		v = v.With(settings.Given{Name: name, Text: text, Origin: "the test"})
-	}
-	return v
+	return valuesIn(t.TempDir(), strings.Fields(pairs))
 }
 
 func TestWhoseTokenAzGives(t *testing.T) {

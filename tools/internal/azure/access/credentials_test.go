@@ -24,8 +24,12 @@ const (
 func withFile(t *testing.T, content string, more ...string) *settings.Values {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "azure-credentials.json"), []byte(content), 0o600))
+	return valuesIn(dir, more)
+}
+
+func valuesIn(dir string, pairs []string) *settings.Values {
 	v := settings.New(dir)
-	for _, setting := range more {
+	for _, setting := range pairs {
 		name, text, _ := strings.Cut(setting, "=")
 		v = v.With(settings.Given{Name: name, Text: text, Origin: "the test"})
 	}

@@ -99,14 +99,21 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 	}
 }
 
+// Azure limits these three buckets of requests apart.
+const (
+	reads = iota
+	writes
+	deletes
+)
+
 func bucket(method string) int {
 	switch method {
 	case http.MethodGet, http.MethodHead:
-		return 0
+		return reads
 	case http.MethodDelete:
-		return 2
+		return deletes
 	}
-	return 1
+	return writes
 }
 
 func retryAfter(resp *http.Response) time.Duration {

@@ -103,7 +103,7 @@ func checkLabelCount(zone string) *refusal {
 }
 
 func checkZoneUnlinked(_ *Cloud, zone *resource) *refusal {
-	if len(zone.childrenOf(typeZoneLink)) > 0 || time.Now().Before(zone.settles) {
+	if len(zone.childrenOf(typeZoneLink)) > 0 || zone.unsettled() {
 		return conflict("CannotDeleteResource", "Cannot delete resource while nested resources exist: %s has virtual network links.", zone.ID)
 	}
 	return nil

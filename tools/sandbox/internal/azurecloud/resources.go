@@ -241,7 +241,7 @@ func (c *Cloud) holdParent(r *resource) time.Duration {
 
 // checkIdle refuses a write that overlaps another on the same resource, its parent or an inline child.
 func checkIdle(k *kind, existing, parent *resource) *refusal {
-	if k.typ == typeCredential && time.Now().Before(parent.settles) {
+	if k.typ == typeCredential && parent.unsettled() {
 		return conflict("ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity",
 			"Too many Federated Identity Credentials are written concurrently for the managed identity '%s'.", parent.ID)
 	}

@@ -88,10 +88,12 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	for _, secret := range sought {
 		require.NotContains(t, seen.String(), secret)
 	}
+	for i, secret := range append(sought, logMark) {
+		require.False(t, strings.Contains(dump, secret), "the dump holds secret %d", i)
+	}
 	// Every token here is a JWT, and every key is PEM.
 	for i, secret := range append(sought, logMark, "eyJ", "PRIVATE KEY") {
 		require.False(t, strings.Contains(logged, secret), "the log holds secret %d", i)
-		require.False(t, i <= len(sought) && strings.Contains(dump, secret), "the dump holds secret %d", i)
 	}
 	says(t, dump, "/logs/log.jsonl", `"task":"setup"`, `"task":"dump"`)
 	requireEveryServiceIn(t, log)
