@@ -18,7 +18,7 @@ import (
 const trustedWithin = 45 * time.Second
 
 func broken(link, format string, args ...any) error {
-	return fault.New(link+": "+format, args...).Fix("Run `task setup`, which repairs what hcpkit made; `task drift` shows it first.")
+	return fault.New(link+": "+format, args...).Fix("Run `%s`, which repairs what hcpkit made; `%s` shows it first.", fault.Task("setup"), fault.Task("drift"))
 }
 
 // Prove reads the chain link by link first, since STS says only that it refuses.

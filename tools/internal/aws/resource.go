@@ -119,7 +119,7 @@ func (o *owner) judge(r *resource) (graph.State, []repair) {
 	switch {
 	case len(r.seen) > 1:
 		state.Conflict = fault.New("%s exists more than once: %s", r.title, strings.Join(ids(r.seen), ", ")).
-			Fix("Delete the one that is not in use. `task aws:cleanup` deletes all that hcpkit made.")
+			Fix("Delete the one that is not in use. `%s` deletes all that hcpkit made.", fault.Task("aws:cleanup"))
 	case other != "" && other != o.id:
 		state.Conflict = fault.New("%s belongs to the cluster with infra ID %s", r.title, other).Fix("Give this cluster an INFRA_ID and an issuer of its own.")
 	case host != "" && o.management != "" && host != o.management && !adopt:

@@ -59,7 +59,8 @@ func listOrphans(ctx context.Context, s *cli.Session) error {
 		report.Table(s.Report, []string{"CLUSTER", "INFRA ID", "RESOURCE"}, orphans, func(o orphan) []string {
 			return []string{o.Cluster, o.InfraID, o.ID[len(a.groupID("")):]}
 		})
-		s.Report.Say("\nTo delete a cluster's resources, run `task teardown` with its settings. One that is still being set up is listed too.")
+		s.Report.Say("\nTo delete a cluster's resources, run `%s`. One that is still being set up is listed too.",
+			s.Task("teardown", "ENV_FILE=..."))
 	}
 	if len(elsewhere) > 0 {
 		s.Report.Say("Not judged, since another management cluster hosts them: %s.", strings.Join(slices.Compact(elsewhere), ", "))

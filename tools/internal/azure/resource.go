@@ -134,7 +134,7 @@ func (r *resource[T]) examine() graph.State {
 	}
 	if r.mend != nil {
 		if diffs := r.mend(new(clone(*r.live))); state.Foreign {
-			state.Left, state.Advice = diffs, "hcpkit did not create it, and leaves it as it is. ADOPT=1 lets it take over."
+			state.Left, state.Advice = diffs, fault.Advise("hcpkit did not create it, and leaves it as it is. ADOPT=1 lets it take over.")
 		} else {
 			state.Diffs = append(state.Diffs, diffs...)
 		}

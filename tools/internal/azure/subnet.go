@@ -75,7 +75,7 @@ func (c *Cloud) examineSubnet(ours bool) graph.State {
 		if ours && attached == "" {
 			state.Diffs = diffs
 		} else {
-			state.Left, state.Advice = diffs, "The cluster opens its ports in the security group that it is given, so attach that one to the subnet."
+			state.Left, state.Advice = diffs, fault.Advise("The cluster opens its ports in the security group that it is given, so attach that one to the subnet.")
 		}
 	}
 	if ranges := prefixes(append(have.AddressPrefixes, have.AddressPrefix)); ours && cidr.IsValid() && len(ranges) == 1 {

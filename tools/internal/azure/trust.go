@@ -22,7 +22,7 @@ const propagationPatience = 10 * time.Minute
 // spreading are Entra's refusals that a correct set-up gives while it propagates.
 var spreading = []int{70021, 700211, 700212, 700213, 70025, 700016, 700027, 7000272, 50166, 501661, 90061}
 
-const runSetup = "Run `task setup`, which repairs what hcpkit owns."
+var runSetup = fault.Advise("Run `%s`, which repairs what hcpkit owns.", fault.Task("setup"))
 
 // trustStep proves the chain whenever a link of it has changed, or no running cluster proves it already.
 func (c *Cloud) trustStep(chain []*graph.Step) *graph.Step {
@@ -75,36 +75,36 @@ func (c *Cloud) issuerServes(ctx context.Context, key *rsa.PublicKey) error {
 	case err != nil:
 		return err
 	case url == "":
-		return fault.New("issuer: its storage account does not exist").Fix(runSetup)
+		return fault.New("issuer: its storage account does not exist").Fix("%s", runSetup)
 	case published.Discovery == nil:
-		return fault.New("issuer: %s serves no discovery document to anonymous readers", url).Fix(runSetup)
+		return fault.New("issuer: %s serves no discovery document to anonymous readers", url).Fix("%s", runSetup)
 	case published.Discovery.Issuer != url:
-		return fault.New("issuer: the discovery document says %q, but tokens say %q", published.Discovery.Issuer, url).Fix(runSetup)
+		return fault.New("issuer: the discovery document says %q, but tokens say %q", published.Discovery.Issuer, url).Fix("%s", runSetup)
 	case len(published.KeyIDs()) == 0:
-		return fault.New("key set: %s serves no key, but tokens are signed with %s", published.Discovery.KeySetURL, signing.ID(key)).Fix(runSetup)
+		return fault.New("key set: %s serves no key, but tokens are signed with %s", published.Discovery.KeySetURL, signing.ID(key)).Fix("%s", runSetup)
 	case !published.Has(key):
 		return fault.New("key: tokens are signed with %s, but the key set at %s holds %s", signing.ID(key), url, strings.Join(published.KeyIDs(), ", ")).
-			Fix("`task setup` publishes the key that the cluster signs with; `task prereq:keys` recovers it to this machine.")
+			Fix("`%s` publishes the key that the cluster signs with; `%s` recovers it to this machine.", fault.Task("setup"), fault.Task("prereq:keys"))
 	}
 	return nil
 }
 
 func (i *identity) brokenLinks() (faults []error) {
 	if i.live == nil {
-		return []error{fault.New("identity: %s does not exist", i.azureName).Fix(runSetup)}
+		return []error{fault.New("identity: %s does not exist", i.azureName).Fix("%s", runSetup)}
 	}
 	for _, f := range i.credentials {
 		if f.live == nil {
-			faults = append(faults, fault.New("subject: %s has no federated credential for %q", i.title, f.account.subject()).Fix(runSetup))
+			faults = append(faults, fault.New("subject: %s has no federated credential for %q", i.title, f.account.subject()).Fix("%s", runSetup))
 			continue
 		}
 		for _, diff := range f.diffs() {
-			faults = append(faults, fault.New("%s: federated credential %s has %q, but tokens have %q", diff.Field, value(f.live.Name), diff.Have, diff.Want).Fix(runSetup))
+			faults = append(faults, fault.New("%s: federated credential %s has %q, but tokens have %q", diff.Field, value(f.live.Name), diff.Have, diff.Want).Fix("%s", runSetup))
 		}
 	}
 	for _, g := range i.grants {
 		if g.liveID == "" {
-			faults = append(faults, fault.New("role: %s should hold %s (%s) on %s, and holds no such role there", i.title, i.roleName, i.roleID, g.scopeID()).Fix(runSetup))
+			faults = append(faults, fault.New("role: %s should hold %s (%s) on %s, and holds no such role there", i.title, i.roleName, i.roleID, g.scopeID()).Fix("%s", runSetup))
 		}
 	}
 	return faults

@@ -42,6 +42,14 @@ type Result struct {
 	Cluster string `json:"cluster,omitempty"`
 	// RequestID is the cloud's, if one of its refusals is the cause.
 	RequestID string `json:"requestID,omitempty"`
+	// Remedy is what Fix says, for Spelt.
+	Remedy fault.Remedy `json:"-"`
+}
+
+// Spelt returns the result with the commands in its fix spelt for its cluster.
+func (r Result) Spelt(spell func(cluster string, c fault.Command) string) Result {
+	r.Fix = r.Remedy.Spell(func(c fault.Command) string { return spell(r.Cluster, c) })
+	return r
 }
 
 // Known is a check whose faults, if any, have been found already.
@@ -57,7 +65,7 @@ func Results(name, cluster string, err error) []Result {
 		if fault.IsWarning(e) {
 			status = Warn
 		}
-		results = append(results, Result{name, status, e.Error(), fault.FixOf(e), cluster, fault.RequestIDOf(e)})
+		results = append(results, Result{name, status, e.Error(), fault.FixOf(e), cluster, fault.RequestIDOf(e), fault.RemedyOf(e)})
 	}
 	return results
 }

@@ -92,6 +92,7 @@ func Run(ctx context.Context, p Process, commands []Command) int {
 		p.Log = runlog.New(nil)
 	}
 	s := &Session{Process: p, Report: report.New(p.Stdout, p.Stderr, false)}
+	s.Report.Spell = s.Spell
 	err := s.run(runlog.With(ctx, p.Log), commands)
 	code := s.conclude(ctx, errors.Join(err, s.Report.Err()))
 	s.endLog(code)
@@ -123,7 +124,7 @@ func (s *Session) run(ctx context.Context, commands []Command) (err error) {
 		for i, c := range commands {
 			names[i] = c.Name
 		}
-		return fault.New("this helper takes one of: %s", strings.Join(names, ", ")).Fix("Run it through Task; `task --list` shows the tasks.")
+		return fault.New("this helper takes one of: %s", strings.Join(names, ", ")).Fix("Run it through Task; `%s` shows the tasks.", fault.Task("--list"))
 	}
 	s.Name, s.Args = s.Args[0], s.Args[1:]
 	if s.Invocation, err = settings.Invoked(s.Environ, s.Dir); err != nil {

@@ -30,7 +30,7 @@ func (s *Session) useFleet() (err error) {
 		s.Settings = selected[0].Settings
 	default:
 		return fault.New("%s works on one cluster, and ONLY does not name exactly one of the fleet", task).
-			Fix("Add ONLY=<its PREFIX>, or use the fleet tasks, which `task --list` shows.")
+			Fix("Add ONLY=<its PREFIX>, or use the fleet tasks, which `%s` shows.", fault.Task("--list"))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -87,7 +86,7 @@ func (in *inspection) addFindings(plan []graph.Outcome, failed map[string]bool, 
 		if conflicts {
 			for _, diff := range o.State.Left {
 				found = append(found, check.Results(o.Step.Name, o.Step.Cluster,
-					fault.Warn("%s: %s", o.Step.Title, diff).Fix("%s", cmp.Or(o.State.Advice, "hcpkit leaves it as it is.")))...)
+					fault.Warn("%s: %s", o.Step.Title, diff).Fix("%s", o.State.Advice.Or(fault.Advise("hcpkit leaves it as it is."))))...)
 			}
 		}
 		// Many steps may see one cause.

@@ -25,6 +25,8 @@ type Job struct {
 	Independent bool
 	// Finished, if set, is given the outcomes of a run that got as far as making changes.
 	Finished func([]graph.Outcome)
+	// Verify, if set, is asked about each cluster whose steps all went well. A fault fails that cluster and the run.
+	Verify func(ctx context.Context, cluster string) error
 	// Summary, if set, ends a plan, a drift report or a run, unless a fault of no cluster in particular has stopped it.
 	Summary func([]graph.Outcome, []check.Result)
 	// Next are the commands to suggest after success.
@@ -149,6 +151,7 @@ func (s *Session) execute(ctx context.Context, job Job, in inspection, refused [
 	start := time.Now()
 	stop := s.Report.WatchPlan(in.plan)
 	outcomes := walk(ctx, s.Report)
+	outcomes = append(outcomes, s.verify(ctx, job, outcomes)...)
 	stop()
 
 	undone := slices.ContainsFunc(outcomes, graph.Outcome.Undone)

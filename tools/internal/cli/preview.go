@@ -40,7 +40,7 @@ func (s *Session) explain(in inspection, removal bool) error {
 			steps = append(steps, o.Step)
 		}
 	}
-	script := "#!/bin/sh\n" + shell.Comment("What `task "+s.Name+"` does, one command after another.\n"+
+	script := "#!/bin/sh\n" + shell.Comment("What `"+fault.Task(s.Name).String()+"` does, one command after another.\n"+
 		"Unlike the task, this does not look before it writes: read it before you run it.") +
 		"\nset -eu\n\n" + report.Commands(steps, removal)
 	if s.Report.JSON {

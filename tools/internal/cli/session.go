@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -18,7 +17,6 @@ import (
 	"hcpkit/tools/internal/fleetfile"
 	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/shell"
 )
 
 // Session is one run of one command.
@@ -33,27 +31,8 @@ type Session struct {
 	Report *report.Reporter
 }
 
-// Task spells out a command for the user to run, on the same cluster as this one.
-func (s *Session) Task(name string, args ...string) string {
-	return s.spell(name, slices.Concat(s.Settings.CommandLine(), args))
-}
-
-// Again spells out the command that started this run. Unlike Task it keeps every
-// argument, without which it could act on another pool or cluster.
-func (s *Session) Again(args ...string) string {
-	return s.spell(s.typedTask(), slices.Concat(s.Invocation.Typed(), args))
-}
-
 // typedTask is the task that the user ran. Name differs in a preview, and in the helper that chooses the platform.
 func (s *Session) typedTask() string { return cmp.Or(s.Invocation.TaskVars["COMMAND"], s.Name) }
-
-func (s *Session) spell(task string, words []string) string {
-	runner := []string{"task"}
-	if _, err := exec.LookPath("task"); err != nil {
-		runner = []string{"go", "tool", "task"}
-	}
-	return shell.Line(slices.Concat(runner, []string{s.Invocation.Namespace() + task}, words)...)
-}
 
 // Require stops a command whose settings are faulty, having shown every fault.
 // A command that goes on to a Job and can build it from faulty settings gives

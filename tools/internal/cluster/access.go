@@ -94,7 +94,7 @@ func credentials(ctx context.Context, s *cli.Session) error {
 	hc := c.Existing
 	if hc.Spec.Configuration != nil && hc.Spec.Configuration.OAuth != nil {
 		return fault.New("cluster %s has its own OAuth configuration, so it has no kubeadmin user", c.Name).
-			Fix("Sign in through your identity provider, or use `%s`.", s.Task("cluster:kubeconfig"))
+			Fix("Sign in through your identity provider, or use `%s`.", fault.Task("cluster:kubeconfig"))
 	}
 	password, err := published(ctx, c.Mgmt, hc, hc.Status.KubeadminPassword, "password")
 	if err != nil {

@@ -81,7 +81,7 @@ func (s *submission) destroy(ctx context.Context) error {
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && held != "" {
 		return fault.New("TIMEOUT passed, and it is still %s", held).
-			Fix("`task doctor` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.", s.orphans())
+			Fix("`%s` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.", fault.Task("doctor"), s.orphans())
 	}
 	return err
 }

@@ -18,11 +18,11 @@ import (
 func PullSecretOf(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) (*release.PullSecret, error) {
 	var secret corev1.Secret
 	if found, err := mgmt.Find(ctx, hc.Namespace, hc.Spec.PullSecret.Name, &secret); !found {
-		return nil, cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", hc.Spec.PullSecret.Name).Fix("`task setup` creates it from PULL_SECRET."))
+		return nil, cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", fault.Task("setup")))
 	}
 	parsed, err := release.ParsePullSecret(secret.Data[corev1.DockerConfigJsonKey])
 	if err != nil {
-		return nil, fault.New("the cluster's pull secret, %s, %w", kube.Title(&secret), err).Fix("`task day2:rotate-pull-secret` replaces it with PULL_SECRET.")
+		return nil, fault.New("the cluster's pull secret, %s, %w", kube.Title(&secret), err).Fix("`%s` replaces it with PULL_SECRET.", fault.Task("day2:rotate-pull-secret"))
 	}
 	return parsed, nil
 }

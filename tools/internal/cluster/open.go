@@ -71,7 +71,7 @@ func MustExist(s *cli.Session, c *platform.Cluster) error {
 		return c.Unknown
 	}
 	return fault.New("there is no hosted cluster %s/%s on %s", c.Namespace, c.Name, c.Mgmt.Config.Host).
-		Fix("`%s` shows those that exist, and `%s` creates this one.", s.Task("cluster:list"), s.Task("setup"))
+		Fix("`%s` shows those that exist, and `%s` creates this one.", fault.Task("cluster:list"), fault.Task("setup"))
 }
 
 // All lists the HostedClusters of every namespace in one request.
@@ -133,7 +133,7 @@ func published(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster
 		}
 	}
 	if len(secret.Data[entry]) == 0 {
-		return nil, fault.New("cluster %s has no %s yet", hc.Name, entry).Fix("`task cluster:wait` waits for its control plane.")
+		return nil, fault.New("cluster %s has no %s yet", hc.Name, entry).Fix("`%s` waits for its control plane.", fault.Task("cluster:wait"))
 	}
 	return secret.Data[entry], nil
 }

@@ -134,7 +134,7 @@ func pullSecret(c *platform.Cluster, name string) secret {
 			}
 			diffs := graph.Compare("content", "as in PULL_SECRET", "different")
 			if c.Existing != nil && (state.Foreign || readiness.HasBeenAvailable(c.Existing)) {
-				state.Left, state.Advice = diffs, "The cluster keeps the one that it has. `task day2:rotate-pull-secret` replaces it."
+				state.Left, state.Advice = diffs, fault.Advise("The cluster keeps the one that it has. `%s` replaces it.", fault.Task("day2:rotate-pull-secret"))
 			} else {
 				state.Diffs = diffs
 			}
@@ -192,11 +192,11 @@ func etcdKeyGone(c *platform.Cluster, name string) error {
 		Fix("Restore it from a backup, or from its copy in namespace %s.", ControlPlaneNamespace(c.Namespace, c.Name))
 }
 
-// MissingKeys has a fault for each key's Secret that an existing cluster names and that is gone. setup is how to run that task.
-func MissingKeys(ctx context.Context, c *platform.Cluster, setup string) (missing []error, err error) {
+// MissingKeys has a fault for each key's Secret that an existing cluster names and that is gone.
+func MissingKeys(ctx context.Context, c *platform.Cluster) (missing []error, err error) {
 	names := secretNamesOf(c)
 	restorable := func(what, name string) error {
-		return fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name).Fix("Run `%s`, which makes it again from the key's file.", setup)
+		return fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name).Fix("Run `%s`, which makes it again from the key's file.", fault.Task("setup"))
 	}
 	for _, key := range []struct {
 		name string

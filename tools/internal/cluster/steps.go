@@ -92,7 +92,7 @@ func (s *submission) lookCluster(ctx context.Context) (graph.State, error) {
 	}
 	state := graph.State{Exists: true, Foreign: !kube.Owned(s.live) && !settings.Adopt.Of(s.c.Settings), Conflict: unbuildable}
 	if s.live.DeletionTimestamp != nil {
-		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `task cluster:destroy`, then create it again.")
+		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `%s`, then create it again.", fault.Task("cluster:destroy"))
 	}
 	if state.Conflict != nil {
 		return state, nil //nolint:nilerr // A conflict refuses a setup, but must not stop a teardown.
@@ -115,7 +115,7 @@ func (s *submission) tryPatches(ctx context.Context, want Manifests) error {
 			continue
 		}
 		if err := Try(ctx, s.c.Mgmt, obj); err != nil {
-			faults = append(faults, fault.New("%s: %w", setting.Name, err).Fix("Correct the patch; `task cluster:render` shows its result."))
+			faults = append(faults, fault.New("%s: %w", setting.Name, err).Fix("Correct the patch; `%s` shows its result.", fault.Task("cluster:render")))
 		}
 	}
 	return errors.Join(faults...)
@@ -152,7 +152,7 @@ func (s *submission) lookPools(ctx context.Context) (graph.State, error) {
 	arch := settings.Arch.Of(s.c.Settings)
 	if i := slices.IndexFunc(pools, func(p hyperv1.NodePool) bool { return p.Name == s.c.Name && p.Spec.Arch != arch }); i >= 0 {
 		state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pools[i].Name, pools[i].Spec.Arch).
-			Fix("Restore ARCH, and add a pool with `task day2:nodepool:add`.")
+			Fix("Restore ARCH, and add a pool with `%s`.", fault.Task("day2:nodepool:add"))
 	}
 	return state, err
 }
@@ -172,7 +172,7 @@ func (s *submission) applyPools(ctx context.Context, _ graph.State) error {
 		}
 		if live.Spec.ClusterName != s.c.Name {
 			return fault.New("node pool %s already belongs to cluster %s", live.Name, live.Spec.ClusterName).
-				Fix("Add this cluster's pool under another name with `task day2:nodepool:add`.")
+				Fix("Add this cluster's pool under another name with `%s`.", fault.Task("day2:nodepool:add"))
 		}
 	}
 	hc := s.named()

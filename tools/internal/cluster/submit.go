@@ -40,7 +40,7 @@ func Submit(ctx context.Context, mgmt *kube.Client, obj client.Object) error {
 	}
 	err := mgmt.Ensure(ctx, obj, kube.Strict)
 	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		return fault.New("%w", err).Fix("Correct the setting or patch behind that field; `task cluster:render` shows what is sent.")
+		return fault.New("%w", err).Fix("Correct the setting or patch behind that field; `%s` shows what is sent.", fault.Task("cluster:render"))
 	}
 	return err
 }

@@ -101,7 +101,7 @@ func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
 		last = stage
 		graph.Progress(ctx, "%s", stage)
 		if stage.Hopeless > 0 && time.Since(since) > stage.Hopeless {
-			return false, fault.New("stuck at %s", stage).Fix("This will not heal by itself. `task doctor` names the cause and the command that fixes it.")
+			return false, fault.New("stuck at %s", stage).Fix("This will not heal by itself. `%s` names the cause and the command that fixes it.", fault.Task("doctor"))
 		}
 		return false, nil
 	})

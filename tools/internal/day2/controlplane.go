@@ -66,7 +66,7 @@ func (r *run) restart(ctx context.Context) error {
 		return err
 	}
 	if len(deployments) == 0 {
-		return fault.New("cluster %s has no control plane to restart yet", r.Name).Fix("`%s` says why.", r.task("doctor"))
+		return fault.New("cluster %s has no control plane to restart yet", r.Name).Fix("`%s` says why.", fault.Task("doctor"))
 	}
 	date := r.hc.Annotations[hyperv1.RestartDateAnnotation]
 	began, _ := time.Parse(time.RFC3339, date) // Any other text counts as long ago.

@@ -74,7 +74,7 @@ func commands(p platform.Platform, tasks []task) []cli.Command {
 				return err
 			}
 			if c.Existing.DeletionTimestamp != nil && !t.reads {
-				return fault.New("cluster %s is being deleted", c.Name).Fix("`%s` says what holds the deletion.", s.Task("doctor"))
+				return fault.New("cluster %s is being deleted", c.Name).Fix("`%s` says what holds the deletion.", fault.Task("doctor"))
 			}
 			r := &run{Cluster: c, session: s, hc: c.Existing, platform: p}
 			if r.pools, err = cluster.Pools(ctx, c.Mgmt, c.Existing); err != nil {
@@ -127,16 +127,12 @@ func (r *run) note(name string, err error) {
 func (r *run) forcible(err error) error {
 	var all []error
 	for _, e := range fault.Split(err) {
-		switch {
-		case fault.IsWarning(e):
-		case settings.Force.Of(r.Settings):
-			e = fault.Warn("going on with FORCE=1, although %s", e.Error())
-		default:
-			e = fault.New("%w", e).Fix("%s", strings.TrimSpace(fault.FixOf(e)+" FORCE=1 goes on regardless."))
+		if !fault.IsWarning(e) {
+			e = fault.New("%w", e).Unless(fault.Force, "goes on regardless")
 		}
 		all = append(all, e)
 	}
-	return errors.Join(all...)
+	return r.Settings.Override(errors.Join(all...))
 }
 
 // add puts steps in the job, each after the one before it, and returns the last one's name.
@@ -190,7 +186,7 @@ func (r *run) requireActive(pools ...*hyperv1.NodePool) {
 	if !r.waits() {
 		describe = fault.Warn
 	}
-	r.note("paused", describe("reconciliation of cluster %s is paused, so the change would not take effect", r.Name).Fix("Run `%s`.", r.task("day2:resume")))
+	r.note("paused", describe("reconciliation of cluster %s is paused, so the change would not take effect", r.Name).Fix("Run `%s`.", fault.Task("day2:resume")))
 }
 
 // pool is the one that NODEPOOL names, or the only one.
@@ -203,7 +199,7 @@ func (r *run) pool() (*hyperv1.NodePool, error) {
 	case len(r.pools) == 1:
 		return &r.pools[0], nil
 	case len(r.pools) == 0:
-		return nil, fault.New("cluster %s has no node pool", r.Name).Fix("Add one with `%s`.", r.task("day2:nodepool:add", "NODEPOOL=workers"))
+		return nil, fault.New("cluster %s has no node pool", r.Name).Fix("Add one with `%s`.", fault.Task("day2:nodepool:add", "NODEPOOL=workers"))
 	default:
 		return nil, fault.New("cluster %s has several node pools: %s", r.Name, r.poolNames()).Fix("Name one, as in NODEPOOL=%s.", r.pools[0].Name)
 	}
@@ -214,7 +210,7 @@ func (r *run) poolNamed(name string) (*hyperv1.NodePool, error) {
 		return pool, nil
 	}
 	return nil, fault.New("NODEPOOL: cluster %s has no node pool %s; it has %s", r.Name, name, r.poolNames()).
-		Fix("Name one of them, or add it with `%s`.", r.task("day2:nodepool:add", "NODEPOOL="+name))
+		Fix("Name one of them, or add it with `%s`.", fault.Task("day2:nodepool:add", "NODEPOOL="+name))
 }
 
 func (r *run) findPool(name string) *hyperv1.NodePool {

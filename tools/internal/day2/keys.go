@@ -88,7 +88,7 @@ func (r *run) openKeyring(ctx context.Context) (*keyring, error) {
 	}
 	if k.issuer = r.cloud.Issuer(); k.issuer.URL() != r.hc.Spec.IssuerURL {
 		return nil, fault.New("the settings lead to the issuer %q, but cluster %s uses %s", k.issuer.URL(), r.Name, r.hc.Spec.IssuerURL).
-			Fix("Use the settings that the cluster was created with; `%s` shows what differs.", r.task("doctor"))
+			Fix("Use the settings that the cluster was created with; `%s` shows what differs.", fault.Task("doctor"))
 	}
 	return k, nil
 }
@@ -96,10 +96,10 @@ func (r *run) openKeyring(ctx context.Context) (*keyring, error) {
 func (k *keyring) read(ctx context.Context) (err error) {
 	k.secret, k.other = &corev1.Secret{}, nil
 	if err := k.Mgmt.Get(ctx, client.ObjectKey{Namespace: k.hc.Namespace, Name: signingSecretName(k.hc)}, k.secret); err != nil {
-		return fault.New("reading the cluster's signing key: %w", err).Fix("`%s` looks for the cause.", k.task("doctor"))
+		return fault.New("reading the cluster's signing key: %w", err).Fix("`%s` looks for the cause.", fault.Task("doctor"))
 	}
 	if k.current, err = signing.Parse(k.secret.Data[hyperv1.ServiceAccountSigningKeySecretKey]); err != nil {
-		return fault.New("the key in %s %w", kube.Title(k.secret), err).Fix("`%s` looks for the cause.", k.task("doctor"))
+		return fault.New("the key in %s %w", kube.Title(k.secret), err).Fix("`%s` looks for the cause.", fault.Task("doctor"))
 	}
 	if text := k.secret.Data[oldKeyField]; len(text) > 0 {
 		keys := publicKeys(text)
@@ -229,7 +229,7 @@ func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish boo
 		Look: func(ctx context.Context) (state graph.State, err error) {
 			// A key set that cannot be read does not show that a key is gone.
 			if seen, err = k.issuer.Read(ctx); err == nil && seen.Keys == nil {
-				err = fault.New("the issuer %s serves none", k.issuer.URL()).Fix("`%s` looks for the cause.", k.task("doctor"))
+				err = fault.New("the issuer %s serves none", k.issuer.URL()).Fix("`%s` looks for the cause.", fault.Task("doctor"))
 			}
 			if err != nil || key() != nil && seen.Has(key()) == publish {
 				return graph.State{Exists: true}, err

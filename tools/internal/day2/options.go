@@ -157,7 +157,7 @@ func (r *run) setAWS(aws *hyperv1.AWSNodePoolPlatform, size string) error {
 	v := r.Settings
 	if v.IsSet(settings.MarketplaceImage.Setting) {
 		return fault.New("MARKETPLACE_IMAGE is for Azure, and cluster %s runs on AWS", r.Name).
-			Fix("Set spec.platform.aws.ami in a manifest, and use `task day2:nodepool:apply`.")
+			Fix("Set spec.platform.aws.ami in a manifest, and use `%s`.", fault.Task("day2:nodepool:apply"))
 	}
 	aws.InstanceType = cmp.Or(size, aws.InstanceType)
 	if v.IsSet(settings.DiskSize.Setting) || v.IsSet(settings.DiskType.Setting) {
@@ -179,5 +179,5 @@ func (r *run) setAWS(aws *hyperv1.AWSNodePoolPlatform, size string) error {
 		return nil
 	}
 	return fault.New("ZONE: cluster %s has no subnet that is known to lie in %s; its pools are %s", r.Name, zone, r.poolNames()).
-		Fix("Use the zone of one of them, or name the subnet in a manifest for `task day2:nodepool:apply`.")
+		Fix("Use the zone of one of them, or name the subnet in a manifest for `%s`.", fault.Task("day2:nodepool:apply"))
 }

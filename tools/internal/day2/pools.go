@@ -44,7 +44,7 @@ func (r *run) addPool(ctx context.Context) error {
 		}
 		if state, err := step.Look(ctx); err != nil || !state.Settled() {
 			return cmp.Or(err, fault.New("node pool %s exists already, and its %s", live.Name, state.Diffs[0]).
-				Fix("Choose another NODEPOOL, or change this one with `%s`.", r.task("day2:nodepool:update", "NODEPOOL="+live.Name)))
+				Fix("Choose another NODEPOOL, or change this one with `%s`.", fault.Task("day2:nodepool:update", "NODEPOOL="+live.Name)))
 		}
 	}
 	if err := r.checkMachines(ctx, r.changePool(step, live, want)); err != nil {
@@ -92,7 +92,7 @@ func (r *run) keepsFixedFields(before, after *hyperv1.NodePool) error {
 		graph.Compare("upgrade type", after.Spec.Management.UpgradeType, before.Spec.Management.UpgradeType),
 	) {
 		all = append(all, fault.New("the %s of node pool %s is %s, and cannot become %s", diff.Field, before.Name, diff.Have, diff.Want).
-			Fix("Add a new pool with `task day2:nodepool:add`, then delete this one."))
+			Fix("Add a new pool with `%s`, then delete this one.", fault.Task("day2:nodepool:add")))
 	}
 	return errors.Join(all...)
 }

@@ -58,7 +58,7 @@ func (k *keyring) withdraw(old *rsa.PublicKey, rollout *graph.Step) {
 }
 
 func (k *keyring) unfinished(why string) error {
-	return fault.New("the rotation is not finished: %s", why).Fix("Run `%s` to finish it.", k.task("day2:rotate-signing-key"))
+	return fault.New("the rotation is not finished: %s", why).Fix("Run `%s` to finish it.", fault.Task("day2:rotate-signing-key"))
 }
 
 // checkUnused looks at both what each cluster is told to sign with and what its control plane holds. FORCE does not override it.
@@ -88,7 +88,7 @@ func (k *keyring) checkUnused(ctx context.Context, old *rsa.PublicKey) error {
 			}
 			if key, err := signing.Parse(secret.Data[at[2]]); err == nil && key.PublicKey.Equal(old) {
 				all = append(all, fault.New("cluster %s/%s still signs with the old key %s", hc.Namespace, hc.Name, signing.ID(old)).
-					Fix("Rotate its key first: `task day2:rotate-signing-key CLUSTER_NAME=%s CLUSTER_NAMESPACE=%s`.", hc.Name, hc.Namespace))
+					Fix("Rotate its key first: `%s`.", fault.Task("day2:rotate-signing-key", "CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace)))
 				break
 			}
 		}

@@ -49,7 +49,7 @@ func (r *run) rotateSigningKey(ctx context.Context) error {
 	}
 	// A rotation must not stop half way for a pause, even under WAIT=0.
 	if readiness.Paused(r.hc.Spec.PausedUntil) {
-		r.note("paused", fault.New("reconciliation of cluster %s is paused", r.Name).Fix("Run `%s`.", r.task("day2:resume")))
+		r.note("paused", fault.New("reconciliation of cluster %s is paused", r.Name).Fix("Run `%s`.", fault.Task("day2:resume")))
 	}
 	var needs []string
 	if k.switched() {
@@ -84,7 +84,7 @@ func (r *run) requireRotation(ctx context.Context) error {
 	var server appsv1.Deployment
 	if err := r.inControlPlane(ctx, apiServer, &server); err != nil || server.Spec.Template.Annotations[configHash] == "" {
 		return cmp.Or(err, fault.New("the API server of cluster %s is not there yet, or is of a release that does not restart for a new key", r.Name).
-			Fix("Wait for the cluster, or upgrade it with `task day2:upgrade`."))
+			Fix("Wait for the cluster, or upgrade it with `%s`.", fault.Task("day2:upgrade")))
 	}
 	return nil
 }

@@ -88,10 +88,10 @@ func (r *run) rotateKubeadmin(ctx context.Context) error {
 		return err
 	}
 	if config := r.hc.Spec.Configuration; config != nil && config.OAuth != nil {
-		return fault.New("cluster %s has its own identity providers, so it has no kubeadmin", r.Name).Fix("Sign in with one of them, or use `%s`.", r.task("cluster:kubeconfig"))
+		return fault.New("cluster %s has its own identity providers, so it has no kubeadmin", r.Name).Fix("Sign in with one of them, or use `%s`.", fault.Task("cluster:kubeconfig"))
 	}
 	if source.Name == "" || r.hc.Status.KubeadminPassword == nil {
-		return fault.New("cluster %s has no kubeadmin password yet", r.Name).Fix("Wait for the control plane with `%s`.", r.task("cluster:wait"))
+		return fault.New("cluster %s has no kubeadmin password yet", r.Name).Fix("Wait for the control plane with `%s`.", fault.Task("cluster:wait"))
 	}
 	// The OAuth server refuses a kubeadmin password of fewer than 23 characters.
 	text := rand.Text()
@@ -135,7 +135,7 @@ func (r *run) rotatePullSecret(ctx context.Context) error {
 	}
 	var secret corev1.Secret
 	if found, err := r.Mgmt.Find(ctx, r.hc.Namespace, r.hc.Spec.PullSecret.Name, &secret); !found {
-		return cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", r.hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", r.task("setup")))
+		return cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", r.hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", fault.Task("setup")))
 	}
 	images := []string{readiness.AcceptedRelease(r.hc)}
 	for _, pool := range r.pools {
@@ -155,7 +155,7 @@ func (r *run) rotatePullSecret(ctx context.Context) error {
 			Fix("Keep the old credentials valid until the next upgrade has replaced them."))
 	}
 	if r.typed(settings.PullSecret.Setting) {
-		r.note("settings", fault.Warn("`task drift` compares the cluster with the PULL_SECRET of your settings").Fix("Set it to %s there too.", files.Display(path)))
+		r.note("settings", fault.Warn("a check for drift compares the cluster with the PULL_SECRET of your settings").Fix("Set it to %s there too.", files.Display(path)))
 	}
 	r.requireActive()
 	r.add(nil,

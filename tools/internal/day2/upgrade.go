@@ -124,7 +124,7 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 	r.check("supported", func(ctx context.Context) error {
 		known, err := operator.Supports(ctx, target.Version)
 		if !known && err == nil {
-			return fault.Warn("the operator has not published which releases it supports").Fix("Check it with `%s`.", r.task("mgmt:verify"))
+			return fault.Warn("the operator has not published which releases it supports").Fix("Check it with `%s`.", fault.Task("mgmt:verify"))
 		}
 		return err
 	})
@@ -138,7 +138,7 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 	}
 	if r.nodesOutside("") == 0 {
 		r.note("nodes", r.forcible(fault.New("the cluster has no nodes, so its operators cannot finish an upgrade").
-			Fix("Add some with `%s`.", r.task("day2:scale", "REPLICAS=2"))))
+			Fix("Add some with `%s`.", fault.Task("day2:scale", "REPLICAS=2"))))
 	}
 }
 
@@ -184,7 +184,7 @@ func checkPath(hc *hyperv1.HostedCluster, target *semver.Version) error {
 	done := completedVersion(hc)
 	if done == nil {
 		return fault.New("cluster %s has not finished its first rollout, so it cannot be upgraded", hc.Name).
-			Fix("Wait with `task cluster:wait`; `task doctor` says what holds it.")
+			Fix("Wait with `%s`; `%s` says what holds it.", fault.Task("cluster:wait"), fault.Task("doctor"))
 	}
 	switch current := cmp.Or(parseVersion(hc.Status.Version.Desired.Version), done); {
 	case older(target, current):
@@ -199,7 +199,7 @@ func checkPath(hc *hyperv1.HostedCluster, target *semver.Version) error {
 func checkSkew(pool *hyperv1.NodePool, controlPlane *semver.Version) error {
 	if version := poolVersion(pool); version != nil && minor(version)+maxSkew < minor(controlPlane) {
 		return fault.New("too much skew: node pool %s at %s would be more than %d minor versions behind a control plane at %s", pool.Name, version, maxSkew, controlPlane).
-			Fix("First upgrade it to the control plane's present release, with `task day2:upgrade NODEPOOL=%s RELEASE_IMAGE=...`.", pool.Name)
+			Fix("First upgrade it to the control plane's present release, with `%s`.", fault.Task("day2:upgrade", "NODEPOOL="+pool.Name, "RELEASE_IMAGE=..."))
 	}
 	return nil
 }
@@ -245,14 +245,14 @@ func (r *run) checkRelease(before, after *hyperv1.NodePool) {
 }
 
 func checkPoolVersion(before *hyperv1.NodePool, name string, version, controlPlane *semver.Version) error {
-	const fix = "Remove spec.release to keep or take the cluster's, and upgrade with `task day2:upgrade`."
+	fix := fault.Advise("Remove spec.release to keep or take the cluster's, and upgrade with `%s`.", fault.Task("day2:upgrade"))
 	switch {
 	case controlPlane != nil && older(controlPlane, version):
-		return fault.New("node pool %s would have %s, ahead of the control plane's %s", name, version, controlPlane).Fix(fix)
+		return fault.New("node pool %s would have %s, ahead of the control plane's %s", name, version, controlPlane).Fix("%s", fix)
 	case controlPlane != nil && minor(version)+maxSkew < minor(controlPlane):
-		return fault.New("too much skew: node pool %s would have %s, more than %d minor versions behind the control plane's %s", name, version, maxSkew, controlPlane).Fix(fix)
+		return fault.New("too much skew: node pool %s would have %s, more than %d minor versions behind the control plane's %s", name, version, maxSkew, controlPlane).Fix("%s", fix)
 	case before != nil && poolVersion(before) != nil && older(version, poolVersion(before)):
-		return fault.New("node pool %s has %s: a downgrade to %s is not supported", name, poolVersion(before), version).Fix(fix)
+		return fault.New("node pool %s has %s: a downgrade to %s is not supported", name, poolVersion(before), version).Fix("%s", fix)
 	}
 	return nil
 }

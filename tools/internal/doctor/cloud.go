@@ -49,7 +49,7 @@ func (p *patient) brokenLinks(roles bool) []error {
 }
 
 // refused makes one finding of many links, since one cause breaks them all. What the cluster says counts even if the cloud could not be asked.
-func refused(summary string, links []error, complaints []string, otherwise string) []finding {
+func refused(summary string, links []error, complaints []string, otherwise fault.Remedy) []finding {
 	if len(links) == 0 && len(complaints) == 0 {
 		return nil
 	}
@@ -67,17 +67,17 @@ func refused(summary string, links []error, complaints []string, otherwise strin
 	if errors.Is(links[0], context.DeadlineExceeded) {
 		return found(describe("%s: no token was accepted in the time allowed", summary).Fix("%s", otherwise), complaints...)
 	}
-	return found(describe("%s; %w", summary, links[0]).Fix("%s", fault.FixOf(links[0])), evidence...)
+	return found(describe("%s; %w", summary, links[0]).Fix("%s", fault.RemedyOf(links[0])), evidence...)
 }
 
 func trustChainBroken(p *patient) []finding {
 	return refused("the cloud does not accept the cluster's tokens", p.brokenLinks(false), p.complaints(tokenRefused),
-		"Run `"+p.task("setup")+"`, which repairs and proves each link. A new credential takes up to 10 minutes to work.")
+		fault.Advise("Run `%s`, which repairs and proves each link. A new credential takes up to 10 minutes to work.", fault.Task("setup")))
 }
 
 func roleMissing(p *patient) []finding {
 	return refused("an identity of the cluster lacks a role", p.brokenLinks(true), p.complaints(actionRefused),
-		"Run `"+p.task("setup")+"`, which assigns the roles. A new one takes up to 10 minutes to work; after that, look for a deny assignment or policy.")
+		fault.Advise("Run `%s`, which assigns the roles. A new one takes up to 10 minutes to work; after that, look for a deny assignment or policy.", fault.Task("setup")))
 }
 
 // harmful leaves out the tags, which nothing that runs depends on.
@@ -90,7 +90,7 @@ func cloudResourceWrong(p *patient) (all []finding) {
 		if o.Err != nil || p.proof != nil && trustStep.MatchString(o.Step.Name) {
 			continue
 		}
-		repair := "Run `" + p.task("setup") + "`, which repairs it and leaves the rest as it is."
+		repair := fault.Advise("Run `%s`, which repairs it and leaves the rest as it is.", fault.Task("setup"))
 		effects := p.quote(hyperv1.ClusterVersionSucceeding)
 		switch diffs := harmful(o.State.Diffs); {
 		case o.State.Conflict != nil:
@@ -123,7 +123,7 @@ func harmlessDrift(p *patient) []finding {
 	if evidence == nil {
 		return nil
 	}
-	return found(fault.Warn("some cloud resources differ from the settings").Fix("`%s` lists the differences.", p.task("drift")), evidence...)
+	return found(fault.Warn("some cloud resources differ from the settings").Fix("`%s` lists the differences.", fault.Task("drift")), evidence...)
 }
 
 func namesUnresolved(p *patient) []finding {
@@ -132,7 +132,7 @@ func namesUnresolved(p *patient) []finding {
 	}
 	if evidence := p.quote(hyperv1.ExternalDNSReachable); evidence != nil {
 		return found(fault.New("the control plane's host names do not resolve").
-			Fix("Check External DNS with `%s`, and that the zone is delegated with `dig NS %s`.", p.task("mgmt:verify-external-dns"), p.Cluster.Spec.DNS.BaseDomain), evidence...)
+			Fix("Check External DNS with `%s`, and that the zone is delegated with `dig NS %s`.", fault.Task("mgmt:verify-external-dns"), p.Cluster.Spec.DNS.BaseDomain), evidence...)
 	}
 	// The cluster makes its record only once it has nodes, and a first rollout ends only after that.
 	lookups := p.complaints(noSuchHost)

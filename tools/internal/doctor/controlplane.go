@@ -146,6 +146,6 @@ func podsCrashing(p *patient) []finding {
 	}
 	first := pods[0]
 	return found(fault.New("control plane pod %s keeps crashing", first.Name).
-		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", p.oc("logs", first.Name, "--container", waitingFor(first, crashing)), p.task("day2:restart")),
+		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", p.oc("logs", first.Name, "--container", waitingFor(first, crashing)), fault.Task("day2:restart")),
 		slices.Insert(troubles, 1, p.lastWords[first.Name])...)
 }

@@ -121,6 +121,14 @@ func diagnose(p *patient) []finding {
 	return append(failures, warnings...)
 }
 
+// spelt makes the findings' commands fit to paste.
+func (p *patient) spelt(findings []finding) []finding {
+	for i, f := range findings {
+		findings[i].Result = f.Spelt(p.spell)
+	}
+	return findings
+}
+
 func describe(findings []finding) string {
 	var text strings.Builder
 	for i, f := range findings {
@@ -158,7 +166,7 @@ func consult(ctx context.Context, s *cli.Session, cloud platform.Platform) error
 	if err != nil {
 		return err
 	}
-	findings := diagnose(p)
+	findings := p.spelt(diagnose(p))
 	if s.Report.JSON {
 		for _, f := range findings {
 			s.Report.Record(f)

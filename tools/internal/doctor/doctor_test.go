@@ -26,7 +26,7 @@ func TestEveryCauseComesBeforeItsSymptom(t *testing.T) {
 }
 
 func well() *patient {
-	p := &patient{name: "demo", namespace: "clusters", settings: settings.New("/"), task: func(name string, _ ...string) string { return "task " + name }}
+	p := &patient{name: "demo", namespace: "clusters", settings: settings.New("/")}
 	p.Cluster = &hyperv1.HostedCluster{Status: hyperv1.HostedClusterStatus{
 		Conditions: []metav1.Condition{{Type: "Available", Status: "True"}, {Type: "ExternalDNSReachable", Status: "Unknown"}},
 		Version:    &hyperv1.ClusterVersionStatus{Desired: configv1.Release{Version: "4.21.0"}, History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}}},
@@ -132,7 +132,7 @@ func TestMasking(t *testing.T) {
 }
 
 func TestATimedOutProofShowsEveryComplaint(t *testing.T) {
-	findings := refused("no trust", []error{context.DeadlineExceeded, context.DeadlineExceeded}, []string{"first", "second"}, "")
+	findings := refused("no trust", []error{context.DeadlineExceeded, context.DeadlineExceeded}, []string{"first", "second"}, fault.Remedy{})
 	require.Equal(t, []string{"first", "second"}, findings[0].Evidence)
 }
 

@@ -140,7 +140,7 @@ func (a *archive) gather(ctx context.Context, p *patient, log *runlog.Log) {
 			a.add("cloud/inventory.json", a.mask(string(text)))
 		}
 	}
-	findings := describe(diagnose(p))
+	findings := describe(p.spelt(diagnose(p)))
 	if findings == "" {
 		findings = "The doctor found nothing wrong.\n"
 	}

@@ -39,8 +39,8 @@ const (
 type patient struct {
 	name, namespace string
 	settings        *settings.Values
-	// task spells out a command for this cluster.
-	task           func(name string, args ...string) string
+	// spell writes a command as the user can paste it.
+	spell          func(cluster string, c fault.Command) string
 	settingsFaults []check.Result
 	member         *lifecycle.Member
 
@@ -72,7 +72,7 @@ func examine(ctx context.Context, s *cli.Session, cloud platform.Platform) (*pat
 	if err := v.Unconfigured(); err != nil {
 		return nil, err
 	}
-	p := &patient{name: settings.ClusterName.Of(v), namespace: settings.ClusterNamespace.Of(v), settings: v, task: s.Task}
+	p := &patient{name: settings.ClusterName.Of(v), namespace: settings.ClusterNamespace.Of(v), settings: v, spell: s.Spell}
 	p.settingsFaults = check.Run(ctx, v.Checks("", settings.Uses{Required: []*settings.Setting{settings.Prefix.Setting, settings.ClusterName.Setting, settings.ParentDNSZone.Setting}}))
 	if p.name == "" || p.namespace == "" {
 		return p, nil
@@ -120,7 +120,7 @@ func (p *patient) examineManagement(ctx context.Context, run *lifecycle.Run) {
 	var claims corev1.PersistentVolumeClaimList
 	var services corev1.ServiceList
 	mgmt, inside := run.Mgmt, client.InNamespace(p.controlPlane())
-	p.missingKeys, err = cluster.MissingKeys(ctx, p.member.Cluster, p.task("setup"))
+	p.missingKeys, err = cluster.MissingKeys(ctx, p.member.Cluster)
 	p.unread = []error{err, p.PodsErr, p.OperatorErr, p.Warnings.Err, mgmt.List(ctx, &claims, inside), mgmt.List(ctx, &services, inside)}
 	p.claims, p.services = claims.Items, services.Items
 	if p.Operator != nil && p.Operator.Status.AvailableReplicas == 0 {
@@ -231,7 +231,7 @@ func unexamined(p *patient) (all []finding) {
 		}
 	}
 	if len(failed) > 0 {
-		all = append(all, found(fault.New("part of the cloud could not be read").Fix("Check the network and your rights with `%s`.", p.task("validate")), failed...)...)
+		all = append(all, found(fault.New("part of the cloud could not be read").Fix("Check the network and your rights with `%s`.", fault.Task("validate")), failed...)...)
 	}
 	if err := errors.Join(p.unread...); err != nil {
 		all = append(all, found(fault.Warn("part of the management cluster could not be read").Fix("Use an administrator's kubeconfig."), strings.Split(err.Error(), "\n")...)...)

@@ -94,7 +94,7 @@ func (s *Service) unusedCheck(session *cli.Session) check.Check {
 		if len(clusters) > 0 {
 			hc := clusters[0]
 			return "", fault.New("HostedCluster %s/%s has its host names in %s, and would be cut off from its nodes and users", hc.Namespace, hc.Name, s.domain).
-				Fix("Delete it first: %s", session.Task("teardown", "CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace))
+				Fix("Delete it first: %s", fault.Task("teardown", "CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace))
 		}
 		return "no cluster has host names in " + s.domain, err
 	})

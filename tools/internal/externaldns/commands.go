@@ -126,7 +126,7 @@ func (t task) rotate(ctx context.Context) error {
 	ours := t.check("dns/deployment", "", func(context.Context) (string, error) {
 		switch {
 		case !t.serving():
-			return "", fault.New("no external-dns serves %s, so there is nothing to rotate", t.domain).Fix("`%s` installs it.", t.session.Task("mgmt:setup-with-dns"))
+			return "", fault.New("no external-dns serves %s, so there is nothing to rotate", t.domain).Fix("`%s` installs it.", fault.Task("mgmt:setup-with-dns"))
 		case t.foreign:
 			return "", fault.New("hcpkit did not install this external-dns, so it leaves its credentials alone").Fix("Use the tool that installed it.")
 		}
@@ -143,7 +143,7 @@ func (t task) deleteResources(ctx context.Context) error {
 	checks := []check.Check{t.unusedCheck(t.session)}
 	if t.serving() {
 		checks = append(checks, check.Known("dns/deployment", "", fault.Warn("external-dns stays installed, and will have nothing to write to").
-			Fix("`%s` removes it with the operator, and `%s` makes it work again.", t.session.Task("mgmt:cleanup"), t.session.Task("mgmt:setup-with-dns"))))
+			Fix("`%s` removes it with the operator, and `%s` makes it work again.", fault.Task("mgmt:cleanup"), fault.Task("mgmt:setup-with-dns"))))
 	}
 	return t.session.Remove(ctx, cli.Job{Checks: t.after(checks), Steps: t.removal()})
 }

@@ -103,13 +103,13 @@ func (s *Service) verifyCredentials(ctx context.Context, session *cli.Session) (
 	secret, err := s.readSecret(ctx)
 	if secret == nil {
 		if err == nil && s.serving() && !s.foreign {
-			err = fault.New("%s is missing", kube.Title(s.secretNamed())).Fix("Run `%s`.", session.Task("mgmt:setup-with-dns"))
+			err = fault.New("%s is missing", kube.Title(s.secretNamed())).Fix("Run `%s`.", fault.Task("mgmt:setup-with-dns"))
 		}
 		return "", err
 	}
 	err = blame(kube.Title(secret), s.cloud.Prove(ctx, secret.Data[mgmt.ExternalDNSSecretKey]))
 	if err != nil && secret.Annotations[keyID] != "" {
-		err = fault.New("%w", err).Fix("Run `%s`, which also restores the principal's roles.", session.Task("dns:rotate-credentials"))
+		err = fault.New("%w", err).Fix("Run `%s`, which also restores the principal's roles.", fault.Task("dns:rotate-credentials"))
 	}
 	return "the stored credentials can list the zone", err
 }

@@ -10,8 +10,11 @@ import (
 // Error is a cause together with its remedy.
 type Error struct {
 	cause   error
-	fix     string
+	fix     Remedy
 	warning bool
+	// unless overrides the refusal, with effect.
+	unless Switch
+	effect string
 }
 
 // New describes a cause, as fmt.Errorf does. Add the remedy with Fix.
@@ -24,26 +27,30 @@ func Warn(format string, args ...any) *Error {
 	return &Error{cause: fmt.Errorf(format, args...), warning: true}
 }
 
-// Fix sets the remedy.
+// Fix sets the remedy, as Advise makes it.
 func (e *Error) Fix(format string, args ...any) error {
-	e.fix = fmt.Sprintf(format, args...)
+	e.fix = Advise(format, args...)
 	return e
 }
 
 func (e *Error) Error() string { return e.cause.Error() }
 func (e *Error) Unwrap() error { return e.cause }
 
-// FixOf returns the outermost remedy in err, or "".
-func FixOf(err error) string {
+// RemedyOf returns the outermost remedy in err, followed by the switch that would override err.
+func RemedyOf(err error) Remedy {
+	var fix Remedy
 	var e *Error
-	for errors.As(err, &e) {
-		if e.fix != "" {
-			return e.fix
-		}
-		err = e.cause
+	for cause := err; errors.As(cause, &e); cause = e.cause {
+		fix = fix.Or(e.fix)
 	}
-	return ""
+	if e := overridable(err); e != nil {
+		return Advise("%s %s", fix, e.wayOut())
+	}
+	return fix
 }
+
+// FixOf is RemedyOf as plain text, without any run's settings.
+func FixOf(err error) string { return RemedyOf(err).String() }
 
 // IsWarning reports whether err was made by Warn.
 func IsWarning(err error) bool {

@@ -69,7 +69,7 @@ func (r *run) leftAlone(m *lifecycle.Member, entry *fleetfile.Cluster) check.Che
 		}
 		var notes []error
 		if want := m.Settings.Release(); want != "" && want != m.Existing.Spec.Release.Image {
-			notes = append(notes, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, m.Existing.Spec.Release.Image).Fix("`%s` changes releases.", r.Session.Task("fleet:upgrade")))
+			notes = append(notes, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, m.Existing.Spec.Release.Image).Fix("`%s` changes releases.", fault.Task("fleet:upgrade")))
 		}
 		for i := range pools {
 			pool := &pools[i]

@@ -42,7 +42,7 @@ func command(name string, task func(context.Context, *cli.Session) error) cli.Co
 			s.Report.Milestones = []string{cluster.SubmitStep, cluster.WaitStep}
 		}
 		if len(s.Fleet.Selected) == 0 && name != "fleet:status" {
-			return fault.New("the fleet file lists no cluster").Fix("Add one. `%s` shows those that were taken out.", s.Task("fleet:status"))
+			return fault.New("the fleet file lists no cluster").Fix("Add one. `%s` shows those that were taken out.", fault.Task("fleet:status"))
 		}
 		return task(ctx, s)
 	}}

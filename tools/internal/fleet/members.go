@@ -42,9 +42,9 @@ func strays(f *fleetfile.Fleet, all []hyperv1.HostedCluster) (found []stray) {
 	return found
 }
 
-func (s stray) remedy() string {
-	return "To delete it, put its entry back and run `task fleet:destroy ONLY=" + s.Name + "`. To keep it outside the fleet, run `oc label hostedcluster " +
-		s.Name + " --namespace " + s.Namespace + " " + Label + "-`."
+func (s stray) remedy() fault.Remedy {
+	return fault.Advise("To delete it, put its entry back and run `%s`. To keep it outside the fleet, run `oc label hostedcluster %s --namespace %s %s-`.",
+		fault.Task("fleet:destroy", "ONLY="+s.Name), s.Name, s.Namespace, Label)
 }
 
 func (s stray) warning() error {

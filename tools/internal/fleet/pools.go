@@ -139,7 +139,7 @@ func (p *extraPool) look(ctx context.Context) (graph.State, error) {
 	diffs = slices.DeleteFunc(diffs, func(d graph.Diff) bool {
 		return d.Field == "spec.replicas" || strings.HasPrefix(d.Field, "spec.autoScaling")
 	})
-	advice := fmt.Sprintf("Correct %s, or change the pool with `%s` and the new values.", p.Origin, taskFor(p.run.Session, m.Name, "day2:nodepool:update", "NODEPOOL="+p.Name))
+	advice := fault.Advise("Correct %s, or change the pool with `%s` and the new values.", p.Origin, fault.Task("day2:nodepool:update", "NODEPOOL="+p.Name))
 	return graph.State{Exists: true, Left: diffs, Advice: advice}, p.blame(err)
 }
 

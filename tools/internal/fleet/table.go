@@ -42,7 +42,7 @@ func (v verdicts) rows(names []string, outcomes []graph.Outcome, results []check
 	for i, name := range names {
 		if refusal, refused := refusals[name]; refused {
 			rows[i] = newRow(name, check.Fail, "refused", refusal.Message)
-			rows[i].Fix, rows[i].RequestID = refusal.Fix, refusal.RequestID
+			rows[i].Remedy, rows[i].RequestID = refusal.Remedy, refusal.RequestID
 		} else {
 			rows[i] = v.row(name, own[name], own[""])
 		}
@@ -88,7 +88,7 @@ func (v verdicts) row(name string, own, shared []graph.Outcome) row {
 func failure(name, outcome string, o graph.Outcome) row {
 	first := fault.Split(o.Err)[0]
 	r := newRow(name, check.Fail, outcome, o.Step.Title+": "+first.Error())
-	r.Fix, r.RequestID = fault.FixOf(first), fault.RequestIDOf(first)
+	r.Remedy, r.RequestID = fault.RemedyOf(first), fault.RequestIDOf(first)
 	return r
 }
 
@@ -118,8 +118,11 @@ func printRows(s *cli.Session, rows []row, unlisted []stray) {
 	}
 	for _, stray := range unlisted {
 		left := newRow(stray.Name, check.Warn, notListed, "left running")
-		left.Fix = stray.remedy()
+		left.Remedy = stray.remedy()
 		rows = append(rows, left)
+	}
+	for i := range rows {
+		rows[i].Result = rows[i].Spelt(s.Spell)
 	}
 	s.Report.Say("")
 	report.Table(s.Report, []string{"CLUSTER", "RESULT", "CHANGES", "DETAIL"}, rows, func(r row) []string {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"hcpkit/tools/internal/fault"
 )
 
 // Survey looks at every step and changes nothing. It comes before every other walk.
@@ -52,7 +54,7 @@ func (g *Graph) Apply(ctx context.Context, observer Observer) []Outcome {
 			}
 		}
 		o := n.plan()
-		if o.Err == nil && n.state.Conflict != nil {
+		if o.Err == nil && fault.Stops(n.state.Conflict) {
 			o.Status, o.Err = Failed, n.state.Conflict
 		}
 		if o.Status != Planned {

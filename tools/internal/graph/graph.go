@@ -14,15 +14,21 @@ type Graph struct {
 type node struct {
 	*Step
 	needs []*node
-	// removeFirst holds the dependents and RemoveAfter.
+	// removeFirst holds the dependents, the children and RemoveAfter.
 	removeFirst []*node
 	dependents  []*node
-	rank        int
+	// parents and children are Parents, both ways.
+	parents, children []*node
+	rank              int
 
 	state   State
 	lookErr error
 	seen    bool
 	changed bool
+	// kept says why a removal leaves the thing.
+	kept Kept
+	// orphaned says that a parent stays, so the thing cannot go with it.
+	orphaned bool
 }
 
 type stepID struct{ cluster, name string }
@@ -59,6 +65,13 @@ func New(steps []*Step) (*Graph, error) {
 			n.needs = append(n.needs, need)
 			need.dependents = append(need.dependents, n)
 			need.removeFirst = append(need.removeFirst, n)
+		}
+		for _, name := range n.Parents {
+			if parent := find(name); parent != nil {
+				n.parents = append(n.parents, parent)
+				parent.children = append(parent.children, n)
+				parent.removeFirst = append(parent.removeFirst, n)
+			}
 		}
 		for _, name := range n.RemoveAfter {
 			if first := find(name); first != nil {

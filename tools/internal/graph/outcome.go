@@ -49,6 +49,14 @@ type Outcome struct {
 // Undone reports whether the step leaves work for another run.
 func (o Outcome) Undone() bool { return o.Status == Failed || o.Status == Skipped }
 
+// AllowedBy is the switch without which the action would not be taken, or "".
+func (o Outcome) AllowedBy() fault.Switch {
+	if o.Action == None {
+		return ""
+	}
+	return o.State.AllowedBy
+}
+
 func (o Outcome) interrupted() Outcome {
 	o.Status, o.Notes = Skipped, []string{"interrupted"}
 	return o
@@ -104,7 +112,7 @@ func perform(ctx context.Context, o Outcome, observer Observer, change func(cont
 			waitingFor = err.Error()
 		}
 		o.Status, o.Err = Failed, fault.New("TIMEOUT passed: %s", waitingFor).
-			Fix("Run the task again to go on, with a longer TIMEOUT if need be. `task doctor` looks for the cause.")
+			Fix("Run the task again to go on, with a longer TIMEOUT if need be. `%s` looks for the cause.", fault.Task("doctor"))
 	default:
 		o.Status, o.Err = Failed, err
 	}

@@ -5,6 +5,8 @@ package graph
 import (
 	"context"
 	"fmt"
+
+	"hcpkit/tools/internal/fault"
 )
 
 // Kind says what a step acts on.
@@ -34,6 +36,8 @@ type Step struct {
 	Needs []string
 	// RemoveAfter names further steps to remove first, where a graph has them.
 	RemoveAfter []string
+	// Parents name the steps whose removal would take this one along. While it stays, so do they.
+	Parents []string
 
 	// Look only reads. It runs after the Look of each need, though those may
 	// not exist yet, and again once any of them has changed.
@@ -43,6 +47,7 @@ type Step struct {
 	// Remove is nil for a thing that stays, or always goes with its parent.
 	Remove func(context.Context) error
 	// BeforeRemove may list what else would be lost, or refuse the whole removal.
+	// With Kept it spares this thing alone.
 	BeforeRemove func(context.Context) ([]string, error)
 
 	// Explain and ExplainRemove give the equivalent shell commands.
@@ -62,9 +67,11 @@ type State struct {
 	Diffs []Diff
 	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.
 	Left   []Diff
-	Advice string
-	// Conflict refuses the run before its first write. It does not stop a removal.
+	Advice fault.Remedy
+	// Conflict refuses the run before its first write. It does not stop a removal, and a warning stops nothing.
 	Conflict error
+	// AllowedBy is the switch without which the thing would be left alone.
+	AllowedBy fault.Switch
 }
 
 // Diff is one field that is not as it should be. It never holds a secret.
@@ -87,7 +94,7 @@ func Compare[T comparable](field string, want, have T) []Diff {
 // Settled reports whether Apply has nothing to do.
 func (s State) Settled() bool { return s.Exists && !s.Unfinished && len(s.Diffs) == 0 }
 
-// Kept is what Remove returns when the thing rightly stays, with the reason.
+// Kept is what Remove or BeforeRemove returns when the thing rightly stays, with the reason.
 type Kept string
 
 func (k Kept) Error() string { return string(k) }

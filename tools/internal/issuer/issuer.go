@@ -144,7 +144,7 @@ func (i *Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []
 			return err
 		}
 		if p.Keys == nil {
-			return fault.New("the issuer %s has no key set", i.URL()).Fix("Run `task setup` to publish it.")
+			return fault.New("the issuer %s has no key set", i.URL()).Fix("Run `%s` to publish it.", fault.Task("setup"))
 		}
 		want := Published{Keys: &jose.JSONWebKeySet{Keys: edit(slices.Clone(p.Keys.Keys))}}
 		if slices.Equal(want.KeyIDs(), p.KeyIDs()) {

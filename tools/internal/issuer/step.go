@@ -71,8 +71,8 @@ func (s *publishing) look(ctx context.Context) (state graph.State, err error) {
 	// The key that a cluster provably signs with may join other keys; any other key may not.
 	if ids != "" && s.Put != nil && s.pair.InUse == nil {
 		state.Conflict = fault.New("the issuer %s publishes key %s, but the signing key here is %s; a published key is never replaced", s.URL(), ids, ours).
-			Fix("Copy the matching private key to %s, or recover it from the cluster with `task prereq:keys`. If no cluster uses it, `task %s` starts afresh.",
-				files.Display(s.pair.PrivatePath), s.Reset)
+			Fix("Copy the matching private key to %s, or recover it from the cluster with `%s`. If no cluster uses it, `%s` starts afresh.",
+				files.Display(s.pair.PrivatePath), fault.Task("prereq:keys"), fault.Task(s.Reset))
 	}
 	return state, nil
 }

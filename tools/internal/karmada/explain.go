@@ -13,7 +13,7 @@ const (
 	memberVar = "MEMBER_KUBECONFIG"
 )
 
-var planeNote = shell.Comment(planeVar + " must hold the path of Karmada's kubeconfig, which `task karmada:kubeconfig` prints.")
+var planeNote = shell.Comment(planeVar + " must hold the path of Karmada's kubeconfig, which karmada:kubeconfig prints.")
 
 func onPlane(command string) string {
 	return command + " --kubeconfig " + shell.Quote(shell.Var(planeVar))

@@ -172,7 +172,7 @@ func (i *installer) look(ctx context.Context) (graph.State, error) {
 	}
 	if len(fixed) > 0 {
 		state.Conflict = fault.New("Karmada was installed with METHOD=%s, and this cannot be changed in place: %s", i.earlier.Method, fixed[0]).
-			Fix("Leave it as it is, or run `task karmada:uninstall` and install again.")
+			Fix("Leave it as it is, or run `%s` and install again.", fault.Task("karmada:uninstall"))
 	}
 	return state, nil
 }

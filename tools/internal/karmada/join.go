@@ -61,7 +61,7 @@ func JoinAsked(c *platform.Cluster, p *Plane, after string) ([]*graph.Step, []ch
 		return nil, nil
 	case !settings.Wait.Of(c.Settings):
 		return nil, []check.Check{check.Known("karmada/asked", c.Name,
-			fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `task karmada:join` once it is up."))}
+			fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `%s` once it is up.", fault.Task("karmada:join")))}
 	default:
 		return Join(c, p, mode, after), []check.Check{p.access()}
 	}
@@ -140,7 +140,7 @@ func (j *joiner) lookAtMembership(ctx context.Context) (graph.State, error) {
 
 func (j *joiner) refusal(registered []registration) error {
 	rejoin := func(format string, args ...any) error {
-		return fault.New(format, args...).Fix("Run `task karmada:unjoin` first. That takes Karmada's workloads off the cluster.")
+		return fault.New(format, args...).Fix("Run `%s` first. That takes Karmada's workloads off the cluster.", fault.Task("karmada:unjoin"))
 	}
 	v := j.cluster.Settings
 	if name := settings.KarmadaMemberName.Of(v); v.IsSet(settings.KarmadaMemberName.Setting) && name != string(j.name) {
@@ -154,11 +154,11 @@ func (j *joiner) refusal(registered []registration) error {
 		switch {
 		case sameName && !sameID:
 			return fault.New("Karmada has a member named %s already, and it is another cluster (ID %s)", r.Name, r.Spec.ID).
-				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `task karmada:unjoin FORCE=1`.")
+				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `%s`.", fault.Task("karmada:unjoin", "FORCE=1"))
 		case sameID && !sameName:
 			return fault.New("the cluster is a member already, under the name %s", r.Name).Fix("Set KARMADA_MEMBER_NAME=%s.", r.Name)
 		case sameName && r.DeletionTimestamp != nil:
-			return fault.New("member %s is half way through leaving", r.Name).Fix("Run `task karmada:unjoin` to finish that, then join again.")
+			return fault.New("member %s is half way through leaving", r.Name).Fix("Run `%s` to finish that, then join again.", fault.Task("karmada:unjoin"))
 		case sameName && r.Spec.SyncMode != j.mode:
 			return rejoin("the cluster has joined in %s mode, and cannot change to %s", r.Spec.SyncMode, j.mode)
 		}
@@ -168,7 +168,7 @@ func (j *joiner) refusal(registered []registration) error {
 
 func (j *joiner) describe(ctx context.Context, hc *hyperv1.HostedCluster) error {
 	if hc.DeletionTimestamp != nil {
-		return fault.New("HostedCluster %s is being deleted", hc.Name).Fix("Finish that with `task cluster:destroy`.")
+		return fault.New("HostedCluster %s is being deleted", hc.Name).Fix("Finish that with `%s`.", fault.Task("cluster:destroy"))
 	}
 	pools, err := cluster.Pools(ctx, j.cluster.Mgmt, hc)
 	var nodes corev1.NodeList

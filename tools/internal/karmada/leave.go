@@ -61,7 +61,7 @@ func (l *leaver) membershipStep() *graph.Step {
 		if err != nil && l.force {
 			skipped = append(skipped, fmt.Sprintf("FORCE=1 leaves %s: %v", left, err))
 		} else if err != nil {
-			return fault.New("%w", err).Fix("%s", strings.TrimSpace(fault.FixOf(err)+" FORCE=1 goes on, and leaves "+left+"."))
+			return fault.New("%w", err).Unless(fault.Force, "goes on, and leaves "+left)
 		}
 		return nil
 	}
@@ -80,7 +80,7 @@ func (l *leaver) membershipStep() *graph.Step {
 			if !l.doomed {
 				hc, err := l.reachHosted(ctx)
 				if err == nil && hc != nil && l.hosted == nil && l.recorded != nil {
-					err = fault.New("hosted cluster %s is not available", l.cluster.Name).Fix("`task doctor` looks for the cause.")
+					err = fault.New("hosted cluster %s is not available", l.cluster.Name).Fix("`%s` looks for the cause.", fault.Task("doctor"))
 				}
 				if err := without(err, "Karmada's objects in the cluster"); err != nil {
 					return state, err
@@ -218,7 +218,7 @@ func (l *leaver) listLosses(ctx context.Context) ([]string, error) {
 	switch {
 	case !r.ready() && r.Spec.SyncMode == Pull && held && !l.force:
 		return nil, fault.New("its agent is not there to take Karmada's workloads off the cluster (%s)", why).
-			Fix("Repair the agent with `task karmada:join`. FORCE=1 goes on, and leaves the workloads in the cluster.")
+			Fix("Repair the agent with `%s`. FORCE=1 goes on, and leaves the workloads in the cluster.", fault.Task("karmada:join"))
 	case len(losses) == 0:
 		return nil, nil
 	case !r.ready():

@@ -58,7 +58,7 @@ func (p *Plane) dial(ctx context.Context) (*connection, error) {
 		if err != nil {
 			return nil, err
 		}
-		return greet(ctx, c, nil, "Check KARMADA_KUBECONFIG. If it has several contexts, set KARMADA_CONTEXT to that of karmada-apiserver.")
+		return greet(ctx, c, nil, fault.Advise("Check KARMADA_KUBECONFIG. If it has several contexts, set KARMADA_CONTEXT to that of karmada-apiserver."))
 	}
 	host, err := hostOf(p.settings, p.mgmt)
 	if err != nil {
@@ -71,22 +71,22 @@ func (p *Plane) dial(ctx context.Context) (*connection, error) {
 		return nil, err
 	case in == nil:
 		return nil, fault.New("hcpkit has installed no Karmada in namespace %s of the cluster at %s", namespace, host.Config.Host).
-			Fix("Run `task karmada:install`, or set KARMADA_KUBECONFIG to the kubeconfig of a control plane that you have.")
+			Fix("Run `%s`, or set KARMADA_KUBECONFIG to the kubeconfig of a control plane that you have.", fault.Task("karmada:install"))
 	case !in.Finished:
-		return nil, fault.New("the install of Karmada in namespace %s has not finished", namespace).Fix("Run `task karmada:install` again.")
+		return nil, fault.New("the install of Karmada in namespace %s has not finished", namespace).Fix("Run `%s` again.", fault.Task("karmada:install"))
 	}
 	return in.dial(ctx, host)
 }
 
 // dial signs in with the installer's own admin kubeconfig, at the outside address.
 func (in *installation) dial(ctx context.Context, host *kube.Client) (*connection, error) {
-	const fix = "`task karmada:status` shows its pods. This machine must be able to reach that address."
+	fix := fault.Advise("`%s` shows its pods. This machine must be able to reach that address.", fault.Task("karmada:status"))
 	name, key := in.Method.adminSecret()
 	var secret corev1.Secret
 	if found, err := host.Find(ctx, in.Namespace, name, &secret); err != nil {
 		return nil, err
 	} else if !found {
-		return nil, fault.New("Karmada's admin kubeconfig, Secret %s/%s, does not exist", in.Namespace, name).Fix("`task karmada:status` shows the installer's pods.")
+		return nil, fault.New("Karmada's admin kubeconfig, Secret %s/%s, does not exist", in.Namespace, name).Fix("`%s` shows the installer's pods.", fault.Task("karmada:status"))
 	}
 	config, err := clientcmd.RESTConfigFromKubeConfig(secret.Data[key])
 	if err != nil {
@@ -100,7 +100,7 @@ func (in *installation) dial(ctx context.Context, host *kube.Client) (*connectio
 	return greet(ctx, c, in, fix)
 }
 
-func greet(ctx context.Context, c *kube.Client, in *installation, fix string) (*connection, error) {
+func greet(ctx context.Context, c *kube.Client, in *installation, fix fault.Remedy) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialLimit)
 	defer cancel()
 	uid, err := c.UID(ctx)

@@ -121,7 +121,7 @@ func newWorkload(v *settings.Values, plane *connection, manifests []*unstructure
 }
 
 func (w *workload) add(obj *unstructured.Unstructured) error {
-	const byHand = "Apply it with `oc apply` and the kubeconfig from `task karmada:kubeconfig`."
+	byHand := fault.Advise("Apply it with `oc apply` and the kubeconfig from `%s`.", fault.Task("karmada:kubeconfig"))
 	isNamespace, namespace := obj.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Namespace"), cmp.Or(obj.GetNamespace(), "default")
 	if isNamespace {
 		namespace = obj.GetName()
@@ -137,9 +137,9 @@ func (w *workload) add(obj *unstructured.Unstructured) error {
 	case strings.HasPrefix(namespace, "kube-") || strings.HasPrefix(namespace, "karmada-es-") || namespace == agentNamespace || namespace == credentialsNamespace:
 		return fault.New("Karmada never propagates from namespace %s", namespace).Fix("Use another namespace.")
 	case !namespaced && !isNamespace:
-		return fault.New("a PropagationPolicy cannot select what has no namespace").Fix("It needs a ClusterPropagationPolicy. " + byHand)
+		return fault.New("a PropagationPolicy cannot select what has no namespace").Fix("It needs a ClusterPropagationPolicy. %s", byHand)
 	case obj.GroupVersionKind().GroupKind() == policyKind.GroupKind():
-		return fault.New("this task writes the policies itself").Fix("Take it out, and use MEMBERS and SCHEDULING. Or: " + byHand)
+		return fault.New("this task writes the policies itself").Fix("Take it out, and use MEMBERS and SCHEDULING. Or: %s", byHand)
 	case slices.ContainsFunc(w.objects, func(o *unstructured.Unstructured) bool { return kube.Title(o) == kube.Title(obj) }),
 		slices.ContainsFunc(w.namespaces, func(o client.Object) bool { return kube.Title(o) == kube.Title(obj) }):
 		return fault.New("the file has it twice").Fix("Take one out.")
@@ -166,16 +166,16 @@ func (w *workload) membersCheck() check.Check {
 			return "", err
 		}
 		if len(registered) == 0 {
-			return "", fault.New("no member has joined Karmada").Fix("Run `task karmada:join`.")
+			return "", fault.New("no member has joined Karmada").Fix("Run `%s`.", fault.Task("karmada:join"))
 		}
 		var names []string
 		var faults []error
 		for _, r := range registered {
 			names = append(names, r.Name)
 			if _, why := r.readiness(); !r.ready() && slices.Contains(w.placement.members(), r.Name) {
-				faults = append(faults, fault.New("MEMBERS: %s is not Ready (%s)", r.Name, why).Fix("Run `task karmada:join` for it, or leave it out."))
+				faults = append(faults, fault.New("MEMBERS: %s is not Ready (%s)", r.Name, why).Fix("Run `%s` for it, or leave it out.", fault.Task("karmada:join")))
 			} else if !r.ready() && w.placement.members() == nil {
-				faults = append(faults, fault.Warn("member %s is not Ready, so Karmada may pass it over (%s)", r.Name, why).Fix("Run `task karmada:join` for it."))
+				faults = append(faults, fault.Warn("member %s is not Ready, so Karmada may pass it over (%s)", r.Name, why).Fix("Run `%s` for it.", fault.Task("karmada:join")))
 			}
 		}
 		for _, name := range w.placement.members() {

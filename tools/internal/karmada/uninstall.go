@@ -87,13 +87,13 @@ func (i *installer) refuseRemoval(ctx context.Context) ([]string, error) {
 	case err != nil && settings.Force.Of(i.settings):
 		return append(notes, "FORCE=1: any members keep their workloads, and Karmada's service accounts"), nil
 	case err != nil:
-		return nil, fault.New("cannot tell whether members are joined: %w", err).Fix("Repair the control plane with `task karmada:install`. FORCE=1 goes on without knowing.")
+		return nil, fault.New("cannot tell whether members are joined: %w", err).Fix("Repair the control plane with `%s`. FORCE=1 goes on without knowing.", fault.Task("karmada:install"))
 	case len(members) > 0:
 		names := make([]string, len(members))
 		for at, m := range members {
 			names[at] = m.Name
 		}
-		return nil, fault.New("members are still joined: %s", strings.Join(names, ", ")).Fix("Run `task karmada:unjoin CLUSTER_NAME=...` for each.")
+		return nil, fault.New("members are still joined: %s", strings.Join(names, ", ")).Fix("Run `%s` for each.", fault.Task("karmada:unjoin", "CLUSTER_NAME=..."))
 	}
 	return notes, nil
 }

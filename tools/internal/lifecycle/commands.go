@@ -66,7 +66,7 @@ func Verify(p platform.Platform, name string) cli.Command {
 			key, err := m.Keys.Read()
 			if key == nil && err == nil {
 				if key = m.Keys.InUse; key == nil {
-					err = fault.New("key: there is no signing key at %s", m.Keys.PrivatePath).Fix("Run `%s`.", r.Session.Task("setup"))
+					err = fault.New("key: there is no signing key at %s", m.Keys.PrivatePath).Fix("Run `%s`.", fault.Task("setup"))
 				}
 			}
 			if err != nil {

@@ -105,7 +105,7 @@ func (r *Run) releaseStep(m *Member) *graph.Step {
 			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 				state, err := look(ctx)
 				if err == nil && !state.Exists && time.Now().After(deadline) {
-					err = fault.New("the operator has not published its supported versions").Fix("`task mgmt:verify` shows what is wrong with it.")
+					err = fault.New("the operator has not published its supported versions").Fix("`%s` shows what is wrong with it.", fault.Task("mgmt:verify"))
 				}
 				return state.Exists, errors.Join(err, state.Conflict)
 			})

@@ -35,7 +35,7 @@ func render(ctx context.Context, r *Run) error {
 	}
 	if shell.HasVar(text) {
 		s.Report.Fault(fault.Warn("some cloud resources do not exist yet, so their IDs are stand-ins").
-			Fix("Run `%s` before you apply this output.", s.Task(r.platform+":all")))
+			Fix("Run `%s` before you apply this output.", fault.Task(r.platform+":all")))
 	}
 	if !s.Report.JSON {
 		s.Report.Raw(cluster.StandIns(text))

@@ -70,7 +70,7 @@ func (r *Run) guard(m *Member, withCluster, forced bool) check.Check {
 		Run: func(ctx context.Context) (string, error) {
 			if m.Existing != nil && !withCluster {
 				return "", fault.New("cluster %s still uses these resources, and needs them to delete itself", m.Name).
-					Fix("Run `%s` first, or `%s` for everything.", r.Session.Task("cluster:destroy"), r.Session.Task("teardown"))
+					Fix("Run `%s` first, or `%s` for everything.", fault.Task("cluster:destroy"), fault.Task("teardown"))
 			}
 			if m.Existing != nil && !kube.Owned(m.Existing) && !settings.Adopt.Of(m.Settings) {
 				return "", fault.New("hcpkit did not create cluster %s, so it deletes neither the cluster nor what it uses", m.Name).

@@ -82,7 +82,7 @@ func (o *Operator) refuseWhileHosting(ctx context.Context) error {
 		names[i] = clusters[i].Namespace + "/" + clusters[i].Name
 	}
 	return fault.New("the operator still runs HostedCluster %s; without it they could not be deleted, and their cloud resources would stay", report.Some(names)).
-		Fix("Delete each first: %s", o.task("teardown", settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
+		Fix("Delete each first: %s", fault.Task("teardown", settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
 }
 
 // operatorPolicies are made by the running operator, each with a binding of its name. No install renders them.

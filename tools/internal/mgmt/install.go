@@ -215,7 +215,7 @@ func (o *Operator) secretFiles(ctx context.Context, opts options) (map[string][]
 	}
 	if err == nil && len(credentials) == 0 {
 		err = fault.New("the operator is recorded with External DNS, but Secret %s/%s is missing", o.namespace, ExternalDNSSecret).
-			Fix("Run `%s`.", o.task("mgmt:upgrade", settings.ExternalDNSDomain.Name+"="+opts.ExternalDNS.Domain))
+			Fix("Run `%s`.", fault.Task("mgmt:upgrade", settings.ExternalDNSDomain.Name+"="+opts.ExternalDNS.Domain))
 	}
 	fault.Hide(string(credentials))
 	return map[string][]byte{pullSecretFile: pull, credentialsFile: credentials}, err

@@ -5,8 +5,6 @@ package mgmt
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,7 +16,6 @@ import (
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/memo"
 	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/shell"
 )
 
 // OperatorStep is done when the operator is installed and available. It belongs to Phase.
@@ -179,11 +176,11 @@ func (o *Operator) lookForGaps(ctx context.Context, state *graph.State) error {
 	refuse := func(gap string, upgrade ...string) {
 		if state.Foreign {
 			state.Conflict = fault.New("the installed HyperShift operator %s", gap).
-				Fix("hcpkit did not install this operator, so `%s` will not change it. Add that with the tool that installed it.", o.task("mgmt:upgrade", upgrade...))
+				Fix("hcpkit did not install this operator, so `%s` will not change it. Add that with the tool that installed it.", fault.Task("mgmt:upgrade", upgrade...))
 			return
 		}
 		state.Conflict = fault.New("the installed HyperShift operator %s", gap).
-			Fix("Run `%s`, which keeps its other options.", o.task("mgmt:upgrade", upgrade...))
+			Fix("Run `%s`, which keeps its other options.", fault.Task("mgmt:upgrade", upgrade...))
 	}
 	if platform := settings.Platform.Of(o.settings); platform != "" {
 		found, err := o.hasCRD(ctx, platformCRD(platform))
@@ -208,15 +205,6 @@ func (o *Operator) lookForGaps(ctx context.Context, state *graph.State) error {
 		refuse(fmt.Sprintf("has External DNS for %s on %s, not for %s on %s", have.Domain, have.Provider, o.ExternalDNS.Domain, o.ExternalDNS.Provider), upgrade)
 	}
 	return err
-}
-
-// task spells out a command that acts on the same management cluster.
-func (o *Operator) task(name string, args ...string) string {
-	kept := slices.DeleteFunc(o.settings.CommandLine(), func(word string) bool {
-		setting, _, _ := strings.Cut(word, "=")
-		return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, setting+"=") })
-	})
-	return shell.Line(slices.Concat([]string{"task", name}, kept, args)...)
 }
 
 func (o *Operator) ensure(ctx context.Context) error {

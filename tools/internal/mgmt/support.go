@@ -86,9 +86,9 @@ func (o *Operator) Supports(ctx context.Context, version *semver.Version) (known
 	if !known || supported.has(version) {
 		return known, err
 	}
-	fix := "Choose a release in that range."
+	fix := fault.Advise("Choose a release in that range.")
 	if version.GreaterThan(supported.newest()) {
-		fix = fmt.Sprintf("Choose a release in that range, or run `%s %s=<a newer image>`.", o.task("mgmt:upgrade"), settings.HypershiftImage.Name)
+		fix = fault.Advise("Choose a release in that range, or run `%s` with a newer image.", fault.Task("mgmt:upgrade", settings.HypershiftImage.Name+"=..."))
 	}
 	return true, fault.New("the HyperShift operator supports OpenShift %s, and not %s", supported, version).Fix("%s", fix)
 }

@@ -59,7 +59,7 @@ func (o *Operator) notOurs(verb string) error {
 }
 
 func (o *Operator) notInstalled() error {
-	return fault.New("there is no HyperShift operator in namespace %s", o.namespace).Fix("Run `%s`.", o.task("mgmt:install"))
+	return fault.New("there is no HyperShift operator in namespace %s", o.namespace).Fix("Run `%s`.", fault.Task("mgmt:install"))
 }
 
 func (o *Operator) lookForUpgrade(ctx context.Context, in installation) (graph.State, error) {
@@ -190,7 +190,7 @@ func (o *Operator) confirmSupport(ctx context.Context, clusters []hyperv1.Hosted
 		}
 		if dropped := using(clusters, func(v *semver.Version) bool { return before.has(v) && !now.has(v) }); dropped != "" {
 			return false, fault.New("the operator is upgraded, but it supports OpenShift %s, and so no longer %s", now, dropped).
-				Fix("Go back with `%s`, and upgrade those clusters first.", o.task("mgmt:upgrade", settings.HypershiftImage.Name+"="+previousImage))
+				Fix("Go back with `%s`, and upgrade those clusters first.", fault.Task("mgmt:upgrade", settings.HypershiftImage.Name+"="+previousImage))
 		}
 		return true, nil
 	})

@@ -41,7 +41,7 @@ func (o *Operator) verifyDeployment(ctx context.Context) (string, error) {
 		return "the operator runs " + in.image() + "; hcpkit did not install it", nil
 	}
 	if resume, unfinished := map[stage]string{installing: "mgmt:install", upgrading: "mgmt:upgrade", removing: "mgmt:cleanup"}[in.record.Stage]; unfinished {
-		return "", fault.Warn("the operator runs %s, but a run of %s has not finished", in.image(), resume).Fix("Run `%s`.", o.task(resume))
+		return "", fault.Warn("the operator runs %s, but a run of %s has not finished", in.image(), resume).Fix("Run `%s`.", fault.Task(resume))
 	}
 	return "the operator runs " + in.image(), nil
 }
@@ -53,7 +53,7 @@ func (o *Operator) verifyCRDs(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
-			return "", fault.New("CRD %s is not established", name).Fix("Remove the operator with `%s`, and install it again.", o.task("mgmt:cleanup"))
+			return "", fault.New("CRD %s is not established", name).Fix("Remove the operator with `%s`, and install it again.", fault.Task("mgmt:cleanup"))
 		}
 	}
 	r, err := o.readRecord(ctx)

@@ -90,6 +90,8 @@ type Cloud interface {
 	// Prove has the cloud accept a token signed with key for every subject, once
 	// looked. Each of its joined faults names the link of the trust chain that is wrong.
 	Prove(ctx context.Context, key *rsa.PrivateKey) error
+	// Remains lists what still bears the cluster's mark, wherever the account can see it.
+	Remains(context.Context) ([]Resource, error)
 	// Inventory lists the cluster's resources, for a support archive.
 	Inventory(context.Context) ([]Resource, error)
 }

@@ -29,7 +29,7 @@ func (r *Reporter) planLines(plan []graph.Outcome) (lines []string) {
 	}
 	kindOf := func(o graph.Outcome) kind { return kind{o.Step.Cluster, o.Action, o.Status} }
 	plain := func(o graph.Outcome) bool {
-		return r.brief() && o.Step.Cluster != "" && len(o.Notes) == 0 && (o.Action == graph.Delete || !o.State.Exists)
+		return r.brief() && o.Step.Cluster != "" && len(o.Notes) == 0 && o.AllowedBy() == "" && (o.Action == graph.Delete || !o.State.Exists)
 	}
 	alike, counted := map[kind]int{}, map[kind]bool{}
 	for _, o := range plan {
@@ -52,13 +52,12 @@ func (r *Reporter) planLines(plan []graph.Outcome) (lines []string) {
 	return lines
 }
 
-// merged joins the results in which several clusters say the same. The first one's request ID stands for all.
-func merged(results []check.Result) (joined []check.Result) {
-	gist := func(result check.Result) check.Result {
-		result.Cluster, result.RequestID = "", ""
-		return result
+// merged joins the results in which several clusters say the same. The first one's commands and request ID stand for all.
+func (r *Reporter) merged(results []check.Result) (joined []check.Result) {
+	gist := func(result check.Result) [4]string {
+		return [4]string{result.Check, string(result.Status), result.Message, result.Fix}
 	}
-	clusters := map[check.Result][]string{}
+	clusters := map[[4]string][]string{}
 	for _, result := range results {
 		if clusters[gist(result)] == nil {
 			joined = append(joined, result)
@@ -66,6 +65,7 @@ func merged(results []check.Result) (joined []check.Result) {
 		clusters[gist(result)] = append(clusters[gist(result)], result.Cluster)
 	}
 	for i, result := range joined {
+		joined[i] = result.Spelt(r.Spell)
 		joined[i].Cluster = Some(slices.DeleteFunc(clusters[gist(result)], func(name string) bool { return name == "" }))
 	}
 	return joined

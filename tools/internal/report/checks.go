@@ -17,14 +17,17 @@ func (r *Reporter) checks(results []check.Result, all, record bool) {
 	marks := map[check.Status]string{
 		check.OK: r.paint(green, markOK), check.Warn: r.paint(yellow, markWarn), check.Fail: r.paint(red, markFail),
 	}
-	shown := results
+	shown := make([]check.Result, len(results))
+	for i, result := range results {
+		shown[i] = result.Spelt(r.Spell)
+	}
 	if r.NameClusters {
-		shown = merged(results)
+		shown = r.merged(results)
 	}
 	for _, status := range []check.Status{check.OK, check.Warn, check.Fail} {
 		for _, result := range results {
 			if result.Status == status && record {
-				r.record(result)
+				r.record(result.Spelt(r.Spell))
 			}
 		}
 		for _, result := range shown {

@@ -109,7 +109,7 @@ func (r *Reporter) Finished(o graph.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.JSON {
-		r.record(stepRecord(o))
+		r.record(r.stepRecord(o))
 	}
 	r.live.running = slices.DeleteFunc(r.live.running, func(a *activity) bool { return a.step == o.Step })
 	if o.Status == graph.Skipped {

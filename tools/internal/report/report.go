@@ -27,6 +27,8 @@ type Reporter struct {
 	// Milestones, if set, makes the text brief enough for dozens of clusters:
 	// of a cluster's steps only these and the failures get a line of progress.
 	Milestones []string
+	// Spell writes a remedy's command as the user can paste it, for a cluster or for the whole run.
+	Spell func(cluster string, c fault.Command) string
 
 	mu          sync.Mutex
 	out, status io.Writer
@@ -40,6 +42,7 @@ type Reporter struct {
 // New makes a reporter. It draws a live view if status is a terminal.
 func New(out, status io.Writer, asJSON bool) *Reporter {
 	r := &Reporter{JSON: asJSON, out: out, status: status, lastLine: time.Now()}
+	r.Spell = func(_ string, c fault.Command) string { return c.String() }
 	if f, ok := status.(*os.File); ok && term.IsTerminal(f.Fd()) && os.Getenv("TERM") != "dumb" {
 		r.terminal, r.colour = f, os.Getenv("NO_COLOR") == ""
 	}
@@ -75,7 +78,9 @@ func (r *Reporter) Ask(question string) {
 }
 
 // Fault writes each fault in err with its fix.
-func (r *Reporter) Fault(err error) {
+func (r *Reporter) Fault(err error) { r.faultOf("", err) }
+
+func (r *Reporter) faultOf(cluster string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range fault.Split(err) {
@@ -83,7 +88,7 @@ func (r *Reporter) Fault(err error) {
 		if fault.IsWarning(e) {
 			mark = r.paint(yellow, markWarn)
 		}
-		r.say(r.wrap(mark+" ", e.Error()) + r.fixLine(fault.FixOf(e)) + requestLine(fault.RequestIDOf(e)))
+		r.say(r.wrap(mark+" ", e.Error()) + r.fixLine(r.fixOf(cluster, e)) + requestLine(fault.RequestIDOf(e)))
 	}
 }
 
@@ -203,6 +208,10 @@ func (r *Reporter) wrap(lead, text string) string {
 func fold(text string, width int) string {
 	const joiner = "\u2011"
 	return strings.ReplaceAll(ansi.Wordwrap(strings.ReplaceAll(text, "-", joiner), width, ""), joiner, "-")
+}
+
+func (r *Reporter) fixOf(cluster string, err error) string {
+	return fault.RemedyOf(err).Spell(func(c fault.Command) string { return r.Spell(cluster, c) })
 }
 
 func (r *Reporter) fixLine(fix string) string {

@@ -23,15 +23,18 @@ type StepRecord struct {
 	Seconds float64      `json:"seconds,omitempty"`
 	// RequestID is the cloud's, if one of its refusals is the cause.
 	RequestID string `json:"requestID,omitempty"`
+	// AllowedBy is the switch without which the action would not be taken.
+	AllowedBy fault.Switch `json:"allowedBy,omitempty"`
 }
 
-func stepRecord(o graph.Outcome) StepRecord {
+func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
 	record := StepRecord{
 		Step: o.Step.Name, Action: o.Action, Status: o.Status, Cluster: o.Step.Cluster, Title: o.Step.Title,
 		Diffs: slices.Concat(o.State.Diffs, o.State.Left), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
+		AllowedBy: o.AllowedBy(),
 	}
 	if o.Err != nil {
-		record.Message, record.Fix, record.RequestID = o.Err.Error(), fault.FixOf(o.Err), fault.RequestIDOf(o.Err)
+		record.Message, record.Fix, record.RequestID = o.Err.Error(), r.fixOf(o.Step.Cluster, o.Err), fault.RequestIDOf(o.Err)
 	}
 	return record
 }
@@ -40,7 +43,7 @@ func stepRecord(o graph.Outcome) StepRecord {
 func (r *Reporter) Plan(plan []graph.Outcome) {
 	if r.JSON {
 		for _, o := range plan {
-			r.Record(stepRecord(o))
+			r.Record(r.stepRecord(o))
 		}
 		return
 	}
@@ -70,6 +73,9 @@ func (r *Reporter) planLine(o graph.Outcome) string {
 		verb = "  wait   "
 	}
 	lines := []string{verb + r.inCluster(o.Step.Cluster, o.Step.Title)}
+	if by := o.AllowedBy(); by != "" {
+		lines[0] += " (only because of " + by.On() + ")"
+	}
 	if o.Action != graph.Delete && o.Status != graph.Stays {
 		for _, diff := range o.State.Diffs {
 			lines = append(lines, diff.String())
@@ -106,7 +112,7 @@ func (r *Reporter) Undone(outcomes []graph.Outcome) {
 	}
 	for _, o := range outcomes {
 		for _, err := range fault.Split(o.Err) {
-			r.Fault(fmt.Errorf("%s: %w", r.inCluster(o.Step.Cluster, o.Step.Title), err))
+			r.faultOf(o.Step.Cluster, fmt.Errorf("%s: %w", r.inCluster(o.Step.Cluster, o.Step.Title), err))
 		}
 	}
 }

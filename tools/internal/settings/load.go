@@ -88,6 +88,9 @@ func (in Invocation) Direct() *Values {
 		}
 		if table[name] != nil {
 			given = append(given, Given{name, text, FromCommandLine, in.Dir})
+			if in.cleared(name) {
+				v.cleared = append(v.cleared, name)
+			}
 		} else if meant := Suggest(name); meant != "" && !isTasksOwn(name) {
 			v.remarks = append(v.remarks, Misspelt(name, FromCommandLine, meant))
 		}
@@ -149,11 +152,8 @@ func (in Invocation) Load() (*Values, error) {
 func (in Invocation) Typed() (words []string) {
 	v := in.Direct()
 	for _, s := range All() {
-		switch g := v.given[s.Name]; {
-		case in.cleared(s.Name):
-			words = append(words, s.Name+"=")
-		case g.Origin == FromCommandLine && !s.Secret && v.Fault(s) == nil:
-			words = append(words, s.Name+"="+g.Text)
+		if word := v.typedWord(s); word != "" {
+			words = append(words, word)
 		}
 	}
 	return words
@@ -199,6 +199,6 @@ func (v *Values) Unconfigured() error {
 		return nil
 	}
 	return fault.New("there are no settings: %s does not exist", files.Display(EnvFile.Of(v))).Fix(
-		"Run `task init`, or copy .env.example to .env and set %s, %s, %s and %s. `task demo` needs no settings.",
-		Prefix.Name, ParentDNSZone.Name, ReleaseImage.Name, PullSecret.Name)
+		"Run `%s`, or copy .env.example to .env and set %s, %s, %s and %s. `%s` needs no settings.", fault.Task("init"),
+		Prefix.Name, ParentDNSZone.Name, ReleaseImage.Name, PullSecret.Name, fault.Task("demo"))
 }

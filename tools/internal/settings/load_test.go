@@ -73,7 +73,7 @@ func TestStrongestSourceWins(t *testing.T) {
 	require.Equal(t, []string{"typed", "eastus2", "Standard_D4ps_v5", "typed-nodes", "clusters"},
 		[]string{Prefix.Of(v), Location.Of(v), VMSize.Of(v), ManagedGroup.Of(v), ClusterNamespace.Of(v)})
 	require.Regexp(t, `^warn: LOCATION from the environment overrides \S+ line 2\n$`, findings(t, v))
-	require.Equal(t, []string{"PREFIX=typed"}, v.CommandLine())
+	require.Equal(t, []string{"PREFIX=typed", "VM_SIZE="}, v.CommandLine())
 }
 
 func TestPathsInTheFileStartAtItsFolder(t *testing.T) {

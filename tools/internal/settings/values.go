@@ -41,6 +41,8 @@ type Values struct {
 	given map[string]Given
 	// remarks are misspelt names and overridden lines.
 	remarks []error
+	// cleared are the names typed as a bare NAME=.
+	cleared []string
 }
 
 // New returns settings that hold only the given values.
@@ -184,9 +186,27 @@ func (v *Values) CommandLine() []string {
 	var words []string
 	for _, s := range All() {
 		passing := s.Group.Arguments || s.Group == GroupRun && s != EnvFile.Setting && s != OutputDir.Setting
-		if g := v.given[s.Name]; g.Origin == FromCommandLine && !passing && !s.Secret && v.Fault(s) == nil {
-			words = append(words, s.Name+"="+g.Text)
+		if word := v.typedWord(s); word != "" && !passing {
+			words = append(words, word)
 		}
 	}
 	return words
+}
+
+// typedWord is the setting as it stood on the command line, unless it may hold a secret.
+func (v *Values) typedWord(s *Setting) string {
+	if g := v.given[s.Name]; g.Origin == FromCommandLine && !s.Secret && v.Fault(s) == nil {
+		return s.Name + "=" + g.Text
+	}
+	if slices.Contains(v.cleared, s.Name) {
+		return s.Name + "="
+	}
+	return ""
+}
+
+// Override turns the refusals in err whose switch is on into warnings.
+func (v *Values) Override(err error) error {
+	return fault.Override(err, func(s fault.Switch) bool {
+		return s == fault.Force && Force.Of(v) || s == fault.Adopt && Adopt.Of(v)
+	})
 }

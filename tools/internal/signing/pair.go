@@ -118,9 +118,9 @@ func (p *Pair) Mismatch(onDisk *rsa.PrivateKey) error {
 	if p.InUse == nil || onDisk.Equal(p.InUse) {
 		return nil
 	}
-	fix := "Run `task prereq:keys` to recover the cluster's key; this file is kept beside it."
+	fix := fault.Advise("Run `%s` to recover the cluster's key; this file is kept beside it.", fault.Task("prereq:keys"))
 	if p.chosen {
-		fix = "Move this file away, then run `task prereq:keys` to recover the cluster's key."
+		fix = fault.Advise("Move this file away, then run `%s` to recover the cluster's key.", fault.Task("prereq:keys"))
 	}
 	return fault.New("the signing key in %s is %s, but cluster %s signs with the published key %s, which is never replaced",
 		files.Display(p.PrivatePath), ID(&onDisk.PublicKey), p.cluster, ID(&p.InUse.PublicKey)).Fix("%s", fix)

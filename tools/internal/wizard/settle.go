@@ -144,7 +144,7 @@ func (in *interview) ask(ctx context.Context, q question, last *verdict) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case !v.passed() && keepable(q, v) && last != nil && last.values.Text(q.setting) == v.values.Text(q.setting):
-			v.err = fault.Warn("%s is left to mend later; `task validate` checks it again", q.setting.Name)
+			v.err = fault.Warn("%s is left to mend later", q.setting.Name).Fix("`%s` checks it again.", fault.Task("validate"))
 		case q.required && answer == "":
 			v.err = fault.New("%s needs a value", q.setting.Name)
 		}
@@ -191,7 +191,7 @@ func keepable(q question, v verdict) bool {
 	return v.values.Fault(q.setting) == nil && (!q.required || v.values.IsSet(q.setting))
 }
 
-func asWarning(err error) error { return fault.Warn("%v", err).Fix("%s", fault.FixOf(err)) }
+func asWarning(err error) error { return fault.Warn("%v", err).Fix("%s", fault.RemedyOf(err)) }
 
 func (in *interview) accept(q question, v verdict) {
 	in.values = v.values

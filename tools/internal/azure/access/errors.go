@@ -51,7 +51,6 @@ var remedies = map[string]string{
 	"MissingSubscriptionRegistration":  "Register the provider with `az provider register --namespace NAME --wait`.",
 	"SubscriptionNotFound":             "Check SUBSCRIPTION_ID, and that the principal has a role in that subscription.",
 	"InvalidAuthenticationTokenTenant": "Set TENANT_ID to the subscription's tenant.",
-	"RoleAssignmentLimitExceeded":      "Remove unused role assignments; `task azure:orphans` finds those of deleted clusters.",
 	"PublicIPCountLimitReached":        "Raise the region's quota of public IP addresses, or release some.",
 	"StorageAccountAlreadyTaken":       "Set OIDC_STORAGE_ACCOUNT_NAME to a name that is free.",
 	"PublicAccessNotPermitted":         HostIssuerYourself,
@@ -105,7 +104,14 @@ func Describe(err error) error {
 	for _, detail := range reply.Details {
 		text += " " + detail.Message
 	}
-	return fault.New("%w", inBrief(text, err)).Fix("%s", cmp.Or(remedies[refusal.ErrorCode], "Run the task again once the cause is gone."))
+	return fault.New("%w", inBrief(text, err)).Fix("%s", remedyFor(refusal.ErrorCode))
+}
+
+func remedyFor(code string) fault.Remedy {
+	if code == "RoleAssignmentLimitExceeded" {
+		return fault.Advise("Remove unused role assignments; `%s` finds those of deleted clusters.", fault.Task("azure:orphans"))
+	}
+	return fault.Advise("%s", cmp.Or(remedies[code], "Run the task again once the cause is gone."))
 }
 
 func inBrief(text string, cause error) error {
