@@ -143,6 +143,14 @@ tasks:
     run: when_changed
     dir: '{{.TASKFILE_DIR}}'
     if: test -f {{shellQuote .TASKFILE_DIR}}/go.mod
+    vars:
+      # Task's --dry runs no command, but still works out variables.
+      HCPKIT_DRY:
+        sh: |
+          case " $(ps -o args= -p $$ 2>/dev/null) " in
+            *' -- '*) ;;
+            *' --dry '* | *' -n '*) echo "--dry is Task's own flag, and shows no plan. DRY_RUN=1 shows what a task would change." >&2 ;;
+          esac
     preconditions:
       - sh: '{{not (regexMatch `^v?3\.([1-4]?[0-9]|50)\.` .TASK_VERSION)}}'
         msg: hcpkit needs Task 3.51 or later. In a clone, go tool task runs a suitable one.
@@ -180,7 +188,12 @@ tasks:
     silent: true
     interactive: true
     deps: [{task: build, vars: {HELPER: '{{.HELPER}}'}}]
-    env: {TASK_VARS: '{{toJson .}}'}
+    # What the environment holds already is left out, since one variable can hold only 128 KB.
+    env: &task-vars
+      TASK_VARS: >-
+        {{$vars := dict}}{{range $name, $value := . -}}
+        {{if or (not $value) (ne (toString $value) (env $name))}}{{$_ := set $vars $name $value}}{{end -}}
+        {{end}}{{toJson $vars}}
     cmd: '{{shellQuote .TASKFILE_DIR}}/bin/{{.HELPER}}{{exeExt}} {{.COMMAND}}'
 
   # Like exec, but reports a broken settings file before a large helper is built.
@@ -189,7 +202,7 @@ tasks:
     silent: true
     interactive: true
     deps: [{task: build, vars: {HELPER: prereq}}]
-    env: {TASK_VARS: '{{toJson .}}'}
+    env: *task-vars
     cmds:
       - '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}} readable'
       - {task: build, vars: {HELPER: '{{.HELPER}}'}}
@@ -202,9 +215,20 @@ tasks:
     interactive: true
     deps: [{task: build, vars: {HELPER: prereq}}]
     vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}}'}
-    env: {TASK_VARS: '{{toJson .}}'}
+    env: *task-vars
     cmds:
       - '{{.HCPKIT_PREREQ}} readable {{.COMMAND}}'
       - {task: build, vars: {HELPER: azure}, if: 'test "$({{.HCPKIT_PREREQ}} platform)" = azure'}
       - {task: build, vars: {HELPER: aws}, if: 'test "$({{.HCPKIT_PREREQ}} platform)" = aws'}
       - '{{shellQuote .TASKFILE_DIR}}/bin/"$({{.HCPKIT_PREREQ}} platform)"{{exeExt}} {{.COMMAND}}'
+
+  # Like on-platform if the settings ask for External DNS, and otherwise like run, which needs no cloud.
+  on-platform-for-dns:
+    internal: true
+    silent: true
+    deps: [{task: build, vars: {HELPER: prereq}}]
+    vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}}'}
+    env: *task-vars
+    cmds:
+      - {task: run, vars: {HELPER: '{{.HELPER}}', COMMAND: '{{.COMMAND}}'}, if: '! {{.HCPKIT_PREREQ}} with-dns >/dev/null 2>&1'}
+      - {task: on-platform, vars: {COMMAND: '{{.COMMAND}}'}, if: '{{.HCPKIT_PREREQ}} with-dns >/dev/null 2>&1'}

@@ -36,3 +36,7 @@ tasks:
   cleanup:
     desc: Delete everything that hcpkit made in AWS for a cluster that is gone
     cmd: {task: ':run', vars: {HELPER: aws, COMMAND: 'aws:cleanup'}}
+
+  orphans:
+    desc: List what hcpkit made, in every region, for clusters that no longer exist
+    cmd: {task: ':run', vars: {HELPER: aws, COMMAND: 'aws:orphans'}}

@@ -23,13 +23,7 @@ tasks:
 
   upgrade:
     desc: Change the operator's image (HYPERSHIFT_IMAGE) or add a PLATFORM or EXTERNAL_DNS_DOMAIN, keeping its other options
-    deps: [{task: ':build', vars: {HELPER: prereq}}]
-    vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/../bin/prereq{{exeExt}}', COMMAND: 'mgmt:upgrade'}
-    env: {TASK_VARS: '{{toJson .}}'}
-    cmds:
-      # Only External DNS needs the cloud.
-      - {task: ':run', vars: {HELPER: mgmt, COMMAND: 'mgmt:upgrade'}, if: '! {{.HCPKIT_PREREQ}} with-dns >/dev/null 2>&1'}
-      - {task: ':on-platform', vars: {COMMAND: 'mgmt:upgrade'}, if: '{{.HCPKIT_PREREQ}} with-dns >/dev/null 2>&1'}
+    cmd: {task: ':on-platform-for-dns', vars: {HELPER: mgmt, COMMAND: 'mgmt:upgrade'}}
 
   render:
     desc: Print the operator's manifests, without Secrets, for GitOps

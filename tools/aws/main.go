@@ -25,5 +25,6 @@ func main() {
 		lifecycle.RemovePhases(p, "aws:delete-infra", aws.PhaseInfra),
 		lifecycle.RemovePhases(p, "aws:delete-iam", aws.PhaseIAM),
 		lifecycle.RemovePhases(p, "aws:cleanup"),
+		lifecycle.Orphans(p, "aws:orphans"),
 	})...)
 }

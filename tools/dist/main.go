@@ -32,6 +32,9 @@ func dist(ctx context.Context, s *cli.Session) error {
 	}}); err != nil {
 		return err
 	}
+	if err := s.CheckWords(); err != nil {
+		return err
+	}
 	root, err := cli.Root()
 	if err != nil {
 		return err

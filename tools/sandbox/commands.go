@@ -42,16 +42,19 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	}}, nil
 }
 
-// checkOnly reports the faults in these settings, and in no others.
+// checkOnly reports the faults in the typed words and in these settings, and in no others.
 func checkOnly(ctx context.Context, s *cli.Session, own ...*settings.Setting) error {
 	checks := slices.DeleteFunc(s.Settings.Checks("", settings.Uses{Arguments: own}), func(c check.Check) bool {
-		return !slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
+		return c.Name != "settings" && !slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
 	})
 	if results := check.Run(ctx, checks); check.Failed(results) {
 		s.Report.Checks(results, false)
 		return cli.ErrReported
 	}
-	return nil
+	if s.Name == "sandbox:status" {
+		return nil
+	}
+	return s.CheckWords()
 }
 
 func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {

@@ -21,9 +21,9 @@ func main() {
 		cli.Command{Name: "sandbox:down", Standalone: true, Run: down},
 		cli.Command{Name: "sandbox:status", Standalone: true, Run: status},
 		cli.Command{Name: "demo", Standalone: true, Run: demo},
-		cli.Command{Name: "bench", Standalone: true, Run: benchmark},
+		cli.Command{Name: "bench", Standalone: true, Lingers: true, Run: benchmark},
 		cli.Command{Name: "sandbox:break", Standalone: true, Run: breakCluster},
-		cli.Command{Name: "daemon", Standalone: true, Run: inFolder(func(ctx context.Context, _ *cli.Session, folder stage.Folder) error {
+		cli.Command{Name: "daemon", Standalone: true, Lingers: true, Run: inFolder(func(ctx context.Context, _ *cli.Session, folder stage.Folder) error {
 			return daemon.Serve(ctx, folder)
 		})},
 		cli.Command{Name: azcli.Command, Standalone: true, Run: inFolder(func(ctx context.Context, s *cli.Session, folder stage.Folder) error {

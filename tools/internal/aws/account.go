@@ -2,10 +2,14 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -14,6 +18,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
@@ -52,6 +57,11 @@ type account struct {
 	publicZones memo.Map[string, string]
 	regions     memo.Map[string, *clients]
 	buckets     memo.Map[string, *bucket]
+	roles       memo.Value[[]iamtypes.Role]
+	made        memo.Recent[[]platform.Made]
+
+	// id is the account's, once signed in.
+	id atomic.Pointer[string]
 
 	mu     sync.Mutex
 	clouds []*cloud
@@ -114,6 +124,7 @@ func (a *account) identity(ctx context.Context) (arn.ARN, error) {
 		if err != nil {
 			return arn.ARN{}, fault.New("signing in to AWS with %s: %w", a.source, err)
 		}
+		a.id.Store(out.Account)
 		return arn.Parse(sdk.ToString(out.Arn))
 	})
 }
@@ -125,4 +136,18 @@ func (a *account) SignIn() check.Check {
 		who, err := a.identity(ctx)
 		return fmt.Sprintf("signed in to AWS as %s, in %s", who, a.config.Region), err
 	}}
+}
+
+func (a *account) ID() string { return sdk.ToString(a.id.Load()) }
+
+func (a *account) Where() string {
+	parts := []string{"account " + cmp.Or(a.ID(), "unknown")}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, c := range a.clouds {
+		if !slices.Contains(parts, c.region) {
+			parts = append(parts, c.region)
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -40,7 +40,7 @@ func baseConfig(v *settings.Values, transport *http.Transport) sdk.Config {
 	var answered atomic.Bool
 	config := sdk.Config{
 		Region: cmp.Or(settings.AWSRegion.Of(v), settings.AWSRegion.Default), AppID: "hcpkit",
-		HTTPClient: awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		HTTPClient: awshttp.NewBuildableClient().WithTimeout(web.LongestExchange).WithTransportOptions(func(t *http.Transport) {
 			t.Proxy, t.DialContext, t.ResponseHeaderTimeout = transport.Proxy, transport.DialContext, transport.ResponseHeaderTimeout
 			t.MaxConnsPerHost, t.MaxIdleConnsPerHost = transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost
 			t.HTTP2 = transport.HTTP2

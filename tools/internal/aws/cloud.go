@@ -3,6 +3,7 @@ package aws
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"net/netip"
 	"slices"
@@ -18,7 +19,10 @@ import (
 	"hcpkit/tools/internal/shell"
 )
 
-const publicZoneStep = "aws/public-zone"
+const (
+	publicZoneStep = "aws/public-zone"
+	clusterNameTag = "hypershift.openshift.io/cluster-name"
+)
 
 // cloud is one cluster's part of the account.
 type cloud struct {
@@ -29,6 +33,7 @@ type cloud struct {
 	caller     arn.ARN
 	baseDomain string
 	cidr       netip.Prefix
+	tokenSeed  string
 	// unzoned stops the steps of the network.
 	unzoned error
 
@@ -53,8 +58,8 @@ func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.C
 		Cluster: cluster, clients: a.in(region), account: a, baseDomain: settings.ParentDNSZone.Of(v),
 		cidr: cmp.Or(settings.VPCCIDR.Of(v), netip.MustParsePrefix(settings.VPCCIDR.Default)),
 	}
-	c.values, c.id = v, settings.InfraID.Of(v)
-	c.commonTags = map[string]string{"hypershift.openshift.io/infra-id": c.id, "hypershift.openshift.io/cluster-name": c.Name}
+	c.values, c.id, c.title, c.tokenSeed = v, settings.InfraID.Of(v), cluster.Title(), rand.Text()
+	c.commonTags = map[string]string{"hypershift.openshift.io/infra-id": c.id, clusterNameTag: c.Name}
 	if c.caller, c.unusable = a.identity(ctx); c.unusable == nil && c.id == "" {
 		c.unusable = errors.New("the cluster has no infra ID")
 	}
@@ -87,7 +92,9 @@ func (c *cloud) Steps() []*graph.Step { return c.steps }
 
 func (c *cloud) providerSteps() []*graph.Step {
 	c.provider = c.newProvider()
-	return graph.For(c.Name, PhaseOIDC, c.step(c.provider))
+	step := c.step(c.provider)
+	c.spareIssuer(step)
+	return graph.For(c.Name, PhaseOIDC, step)
 }
 
 func (c *cloud) infraSteps() []*graph.Step {
@@ -114,7 +121,11 @@ func (c *cloud) infraSteps() []*graph.Step {
 
 	steps := []*graph.Step{c.publicZoneStep()}
 	for _, r := range slices.Concat(network, tables, []*resource{c.endpoint, c.privateZone, c.localZone}) {
-		steps = append(steps, c.onceVacant(c.step(r), r == c.vpc))
+		step := c.onceVacant(c.step(r), r == c.vpc)
+		if r != c.privateZone && r != c.localZone {
+			platform.Spare(step, c.NeighboursThat(c.livesInVPC))
+		}
+		steps = append(steps, step)
 	}
 	return graph.For(c.Name, PhaseInfra, append(steps, c.jsonFile("infra.json", c.networkIDs(), func() any { return c.infra() }))...)
 }

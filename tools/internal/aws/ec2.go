@@ -80,6 +80,11 @@ func (c *clients) vpcs(ctx context.Context, filters ...types.Filter) ([]types.Vp
 		func(p *ec2.DescribeVpcsOutput) []types.Vpc { return p.Vpcs })
 }
 
+func (c *clients) dhcpOptions(ctx context.Context, filters ...types.Filter) ([]types.DhcpOptions, error) {
+	return all(ctx, ec2.NewDescribeDhcpOptionsPaginator(c.ec2, &ec2.DescribeDhcpOptionsInput{Filters: filters}),
+		func(p *ec2.DescribeDhcpOptionsOutput) []types.DhcpOptions { return p.DhcpOptions })
+}
+
 func (c *clients) subnets(ctx context.Context, filters ...types.Filter) ([]types.Subnet, error) {
 	return all(ctx, ec2.NewDescribeSubnetsPaginator(c.ec2, &ec2.DescribeSubnetsInput{Filters: filters}),
 		func(p *ec2.DescribeSubnetsOutput) []types.Subnet { return p.Subnets })

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,12 @@ import (
 )
 
 const anywhere = "0.0.0.0/0"
+
+// clientToken is the same for each request of a run that makes one thing, so that EC2 makes it once though a reply was lost.
+// Another run needs another, or it would be handed what has since been deleted.
+func (c *cloud) clientToken(name string) *string {
+	return new(fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.tokenSeed+name))))
+}
 
 // newAddress is a step of its own, so that a run that dies before the NAT gateway leaves an address that the next one finds.
 // It needs the subnet because later runs learn the cluster's zones from the subnets.
@@ -80,7 +87,7 @@ func (c *cloud) newNATGateway(z *zone) *resource {
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			created = true
 			return only(c.ec2.CreateNatGateway(ctx, &ec2.CreateNatGatewayInput{
-				SubnetId: new(z.public.id()), AllocationId: new(z.address.id()), TagSpecifications: tags,
+				SubnetId: new(z.public.id()), AllocationId: new(z.address.id()), TagSpecifications: tags, ClientToken: c.clientToken(name),
 			}, noResend))
 		},
 		createArgs: func() []string {
@@ -147,7 +154,7 @@ func (c *cloud) newRouteTable(suffix, variable string, target *resource, subnets
 			})
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
-			return only(c.ec2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: new(c.vpc.id()), TagSpecifications: tags}, noResend))
+			return only(c.ec2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: new(c.vpc.id()), TagSpecifications: tags, ClientToken: c.clientToken(suffix)}, noResend))
 		},
 		createArgs: func() []string { return []string{"create-route-table", "--vpc-id", c.vpc.id()} },
 		query:      "RouteTable.RouteTableId", deleteArgs: []string{"delete-route-table", "--route-table-id"},
@@ -246,7 +253,7 @@ func (c *cloud) newS3Endpoint(tables []*resource) *resource {
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			return only(c.ec2.CreateVpcEndpoint(ctx, &ec2.CreateVpcEndpointInput{
 				VpcId: new(c.vpc.id()), ServiceName: new(c.s3Service()), VpcEndpointType: types.VpcEndpointTypeGateway,
-				RouteTableIds: tableIDs(), TagSpecifications: tags,
+				RouteTableIds: tableIDs(), TagSpecifications: tags, ClientToken: c.clientToken("s3"),
 			}, noResend))
 		},
 		createArgs: func() []string {
@@ -263,7 +270,7 @@ func (c *cloud) removeEndpoint(ctx context.Context, id string) error {
 		return err
 	}
 	for _, item := range out.Unsuccessful {
-		if e := item.Error; e != nil && !strings.HasSuffix(sdk.ToString(e.Code), "NotFound") {
+		if e := item.Error; e != nil && !slices.Contains([]string{"InvalidVpcEndpoint.NotFound", "InvalidVpcEndpointId.NotFound"}, sdk.ToString(e.Code)) {
 			return fmt.Errorf("%s: %s", sdk.ToString(e.Code), sdk.ToString(e.Message))
 		}
 	}

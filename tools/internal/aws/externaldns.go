@@ -31,7 +31,7 @@ func externalDNS(a platform.Account, d platform.DNSDomain) platform.DNS {
 	account := a.(*account)
 	sum := sha256.Sum256([]byte(d.Name))
 	dns := &domain{
-		owner:   owner{values: d.Settings, id: fmt.Sprintf("external-dns-%x", sum[:6]), management: d.Management},
+		owner:   owner{values: d.Settings, id: fmt.Sprintf("%s%x", dnsOwnerPrefix, sum[:6]), management: d.Management},
 		clients: account.home(), account: account, name: d.Name,
 	}
 	dns.zone = dns.newZone()

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,9 +9,11 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/report"
 )
@@ -20,22 +23,54 @@ func (c *cloud) Guard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var elsewhere error
 	for _, vpc := range vpcs {
 		if f := ec2Found(vpc.VpcId, vpc.Tags); c.marked(f.tags) {
-			if err := c.hostedHere("VPC "+f.id, f); err != nil {
-				return err
+			if c.verdict(f) == ownership.AnotherClusters {
+				return fault.New("VPC %s bears this infra ID, but belongs to cluster %s", f.id, f.tags[clusterTitleTag]).Fix("Check CLUSTER_NAME, CLUSTER_NAMESPACE and INFRA_ID.")
 			}
+			elsewhere = cmp.Or(elsewhere, c.hostedHere(f))
 		}
 	}
 	if c.Existing != nil {
-		return nil
+		return elsewhere
 	}
 	machines, err := c.ownInstances(ctx)
-	if err != nil || len(machines) == 0 {
-		return err
+	if len(machines) > 0 {
+		err = fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
+			Unless(fault.Force, "terminates them").Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE.")
 	}
-	return fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
-		Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE. If the cluster is really gone, FORCE=1 terminates them.")
+	return errors.Join(elsewhere, err)
+}
+
+// livesInVPC reports another cluster that uses this one's network, though it may have no machine there at present.
+func (c *cloud) livesInVPC(n platform.Neighbour) bool {
+	if n.Hosted == nil || n.Hosted.Spec.Platform.AWS == nil || n.Hosted.Spec.Platform.AWS.CloudProviderConfig == nil {
+		return false
+	}
+	return slices.Contains(ids(c.vpc.seen), n.Hosted.Spec.Platform.AWS.CloudProviderConfig.VPC)
+}
+
+// spareIssuer keeps a part of the issuer while another cluster or role relies on it.
+// Whoever takes a freed address can assume every role that trusts it.
+func (c *cloud) spareIssuer(step *graph.Step) {
+	platform.Spare(step, c.outsideTrust, c.NeighboursThat(func(n platform.Neighbour) bool { return n.SignsFor(c.issuerURL()) }))
+}
+
+// outsideTrust names the roles that would go on trusting the cluster's issuer after the removal.
+func (c *cloud) outsideTrust(ctx context.Context) (names []string, _ error) {
+	roles, err := c.account.roles.Get(func() ([]iamtypes.Role, error) { return c.listRoles(ctx) })
+	if denied(err) {
+		return nil, fault.Warn("without knowing whether other roles trust this issuer, since iam:ListRoles is denied")
+	}
+	for _, role := range roles {
+		own := slices.ContainsFunc(c.roles, func(r *resource) bool { return slices.Contains(ids(c.removable(r)), sdk.ToString(role.Arn)) })
+		statements, _ := statementsIn(sdk.ToString(role.AssumeRolePolicyDocument)) // IAM stores only what parses.
+		if !own && strings.Contains(strings.ReplaceAll(compact(statements), `\/`, "/"), `"`+c.providerARN()+`"`) {
+			names = append(names, "role "+sdk.ToString(role.RoleName))
+		}
+	}
+	return names, err
 }
 
 // LostMachines is always nil: on AWS no one deletion takes the instances and the cluster's roles together.

@@ -79,7 +79,7 @@ func (c *cloud) Issuer() *issuer.Issuer {
 		i.Put = c.putDocument
 		i.ExplainReplace = func(path, file string) []string {
 			return []string{c.bucket.command("s3api", "put-object", "--bucket", c.bucket.name, "--key", c.id+"/"+path, "--body", file,
-				"--content-type", "application/json", "--metadata", compact(c.ownership()))}
+				"--content-type", "application/json", "--metadata", compact(c.marks()))}
 		}
 		i.ExplainPut = func(path, file string) []string {
 			return []string{i.ExplainReplace(path, file)[0] + " --if-none-match '*'"}
@@ -92,7 +92,7 @@ func (c *cloud) putDocument(ctx context.Context, path string, content []byte, et
 	b := c.bucket
 	in := &s3.PutObjectInput{
 		Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(c.id + "/" + path), Body: bytes.NewReader(content),
-		ContentType: new("application/json"), Metadata: c.ownership(), IfNoneMatch: new("*"),
+		ContentType: new("application/json"), Metadata: c.marks(), IfNoneMatch: new("*"),
 	}
 	if etag != "" {
 		in.IfMatch, in.IfNoneMatch = &etag, nil
@@ -108,12 +108,11 @@ func (c *cloud) putDocument(ctx context.Context, path string, content []byte, et
 var documentsToDelete = []string{issuer.KeySetPath, issuer.DiscoveryPath}
 
 // storedDocument looks with credentials, so that teardown finds documents that are not public.
-func (c *cloud) storedDocument(ctx context.Context) (*found, error) {
-	b := c.bucket
+func (b *bucket) storedDocument(ctx context.Context, infraID string) (*found, error) {
 	for _, path := range []string{issuer.DiscoveryPath, issuer.KeySetPath} {
-		out, err := b.s3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(c.id + "/" + path)})
+		out, err := b.s3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(infraID + "/" + path)})
 		if err == nil {
-			return &found{id: b.arn() + "/" + c.id, tags: out.Metadata}, nil
+			return &found{id: b.arn() + "/" + infraID, tags: out.Metadata}, nil
 		}
 		if !absent(err) {
 			return nil, err
@@ -138,13 +137,14 @@ func (c *cloud) issuerSteps() []*graph.Step {
 		if state, err = published(ctx); err != nil {
 			return state, err
 		}
-		if stored, err = c.storedDocument(ctx); stored != nil {
+		if stored, err = b.storedDocument(ctx, c.id); stored != nil {
 			state.Unfinished, state.Exists = !state.Exists, true
-			state.Foreign = !c.owns(*stored) && !settings.Adopt.Of(c.Settings)
+			standing := c.verdict(*stored).State(settings.Adopt.Of(c.Settings))
+			state.Foreign, state.AllowedBy = standing.Foreign, standing.AllowedBy
 		}
 		return state, err
 	}
-	step.BeforeRemove = func(context.Context) ([]string, error) { return nil, c.mayRemove(step.Title, stored) }
+	step.BeforeRemove = func(context.Context) ([]string, error) { return nil, c.mayRemove(stored) }
 	step.Remove = func(ctx context.Context) error {
 		for _, path := range documentsToDelete {
 			if err := unlessAbsent(only(b.s3.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(c.id + "/" + path)}))); err != nil {
@@ -159,5 +159,6 @@ func (c *cloud) issuerSteps() []*graph.Step {
 		}
 		return commands
 	}
+	c.spareIssuer(step)
 	return append([]*graph.Step{b.step}, graph.For(c.Name, PhaseOIDC, step)...)
 }

@@ -82,7 +82,7 @@ func (c *cloud) sweepStep(s sweep) *graph.Step {
 			}
 			var failures []error
 			for _, id := range ids(list) {
-				if err := whenFree(ctx, func(ctx context.Context) error { return s.remove(ctx, id) }); err != nil {
+				if err := whenFree(ctx, id, s.remove, s.list); err != nil {
 					failures = append(failures, fmt.Errorf("%s: %w", id, err))
 				}
 			}

@@ -1,70 +1,99 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/settings"
 )
 
-// The tags that record ownership. Both are set in the creating request.
+// The tags that record ownership. They are set in the creating request.
 const (
-	infraTag      = "hcpkit-infra-id"
-	managementTag = "hcpkit-management-cluster"
+	// clusterTitleTag holds "namespace/name". Older resources lack it, and are not given it.
+	clusterTitleTag = "hcpkit-cluster"
+	infraTag        = "hcpkit-infra-id"
+	managementTag   = "hcpkit-management-cluster"
 )
+
+// dnsOwnerPrefix starts what stands for an infra ID on the resources of External DNS.
+const dnsOwnerPrefix = "external-dns-"
 
 // owner makes resources in the name of a cluster, or of a management cluster's External DNS.
 type owner struct {
 	values *settings.Values
 	// id is the infra ID, and management the management cluster's UID if it could be read.
 	id, management string
-	commonTags     map[string]string
+	// title is the cluster's "namespace/name".
+	title      string
+	commonTags map[string]string
 	// unusable stops every step.
 	unusable  error
 	resources []*resource
 }
 
-func (o *owner) owns(f found) bool { return f.ours || f.tags[infraTag] == o.id }
+func (o *owner) verdict(f found) ownership.Verdict {
+	have := ownership.Marks{Made: f.ours, InfraID: f.tags[infraTag], Management: f.tags[managementTag]}
+	if have.InfraID != "" {
+		have.Cluster = f.tags[clusterTitleTag]
+	}
+	return ownership.Judge(have, ownership.Marks{InfraID: o.id, Cluster: o.title, Management: o.management})
+}
+
+func (o *owner) owns(f found) bool { return o.verdict(f).Taken(false) }
+
+// takes is owns, or what ADOPT=1 makes ours. Even that takes nothing from another cluster.
+func (o *owner) takes(f found) bool { return o.verdict(f).Taken(settings.Adopt.Of(o.values)) }
 
 // tagsFor is all that the resource should carry.
 func (o *owner) tagsFor(r *resource) map[string]string {
-	tags := o.ownership()
+	tags := o.marks()
 	maps.Copy(tags, o.commonTags)
 	maps.Copy(tags, settings.Tags.Of(o.values))
 	maps.Copy(tags, r.tags)
 	return tags
 }
 
-// ownership is the tags that say whose a resource is. A document carries them as metadata.
-func (o *owner) ownership() map[string]string {
+// marks are the tags that say whose a resource is. A document carries them as metadata.
+func (o *owner) marks() map[string]string {
 	marks := map[string]string{infraTag: o.id}
+	if o.title != "" {
+		marks[clusterTitleTag] = o.title
+	}
 	if o.management != "" {
 		marks[managementTag] = o.management
 	}
 	return marks
 }
 
-func (o *owner) hostedHere(title string, f found) error {
+// hostedHere refuses what records another management cluster, or one that cannot be reached.
+func (o *owner) hostedHere(f found) error {
 	host := f.tags[managementTag]
-	if host == "" || host == o.management {
+	if host == "" || host == o.management || !o.owns(f) {
 		return nil
 	}
-	here := "this one is " + o.management
-	if o.management == "" {
-		here = "this one cannot be reached"
-	}
-	return fault.New("%s belongs to a cluster on management cluster %s, and %s", title, host, here).
-		Fix("Point MGMT_KUBECONFIG at the cluster whose kube-system namespace has that UID. If it is gone for good, add FORCE=1.")
+	return ownership.HostedElsewhere(cmp.Or(o.title, o.id), host, cmp.Or(o.management, "one that cannot be reached"))
 }
 
 // mayRemove is Guard for each resource, since a cluster may have roles or an issuer but no VPC.
-func (o *owner) mayRemove(title string, f *found) error {
+func (o *owner) mayRemove(f *found) error {
 	if f == nil || settings.Force.Of(o.values) {
 		return nil
 	}
-	return o.hostedHere(title, *f)
+	return o.hostedHere(*f)
+}
+
+// mayMove says what is at stake when another management cluster hosts the resource, and which switch allows the move.
+// On AWS, ADOPT=1 allows it too.
+func (o *owner) mayMove(f found) (fault.Switch, error) {
+	err := o.hostedHere(f)
+	if settings.Adopt.Of(o.values) && !settings.Force.Of(o.values) {
+		return fault.Adopt, fault.Warn("%s overrides this refusal: %s. Nothing brings over the cluster's data, and its machines lose their control plane", fault.Adopt.On(), err.Error())
+	}
+	return fault.Force, o.values.Override(err)
 }
 
 type look = func(context.Context) (graph.State, error)

@@ -14,9 +14,12 @@ import (
 	"hcpkit/tools/internal/shell"
 )
 
+// referencePrefix starts the caller reference of a zone that hcpkit made. The infra ID follows.
+const referencePrefix = "hcpkit:"
+
 // newPrivateZone is owned through its caller reference, since a zone cannot be created with tags.
 func (c *cloud) newPrivateZone(step, variable, name string) *resource {
-	mark := "hcpkit:" + c.id + ":" + c.region + ":"
+	mark := referencePrefix + c.id + ":" + c.region + ":"
 	// Route 53 never accepts a reference twice, even after its zone is deleted.
 	reference := mark + rand.Text()
 	r := &resource{name: step, title: "private zone " + name, kind: "route53:hostedzone", variable: variable, needs: []string{c.vpc.name}, tags: map[string]string{c.clusterTag(): owned}}

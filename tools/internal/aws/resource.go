@@ -14,6 +14,7 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -39,6 +40,8 @@ type resource struct {
 	explainRemove func(id string) []string
 
 	seen []found
+	// deleted are the IDs that this run has deleted, which AWS may go on listing for a while.
+	deleted []string
 }
 
 // found is a resource as it is.
@@ -87,7 +90,7 @@ func (o *owner) step(r *resource) *graph.Step {
 			return state, nil
 		}),
 		Apply:        func(ctx context.Context, _ graph.State) error { return o.apply(ctx, r) },
-		BeforeRemove: func(context.Context) ([]string, error) { return nil, o.mayRemove(r.title, &r.seen[0]) },
+		BeforeRemove: func(context.Context) ([]string, error) { return nil, o.mayRemove(&r.seen[0]) },
 		Remove:       func(ctx context.Context) error { return o.remove(ctx, r) },
 		Explain: func() []string {
 			if r.exists() {
@@ -113,20 +116,23 @@ func (o *owner) step(r *resource) *graph.Step {
 
 // judge says how an existing resource stands, and which repairs hcpkit may make.
 func (o *owner) judge(r *resource) (graph.State, []repair) {
-	f, adopt := r.seen[0], settings.Adopt.Of(o.values)
-	state := graph.State{Exists: true, Foreign: !slices.ContainsFunc(r.seen, o.owns), Left: f.left, Conflict: f.conflict}
-	other, host := f.tags[infraTag], f.tags[managementTag]
+	f := r.seen[0]
+	verdict := o.verdict(f)
+	state := verdict.State(settings.Adopt.Of(o.values))
+	state.Foreign, state.Left, state.Conflict = !slices.ContainsFunc(r.seen, o.takes), f.left, f.conflict
 	switch {
 	case len(r.seen) > 1:
-		state.Conflict = fault.New("%s exists more than once: %s", r.title, strings.Join(ids(r.seen), ", ")).
+		state.Conflict = fault.New("%s exists more than once, as happens when two runs make it at the same time: %s", r.title, strings.Join(ids(r.seen), ", ")).
 			Fix("Delete the one that is not in use. `%s` deletes all that hcpkit made.", fault.Task("aws:cleanup"))
-	case other != "" && other != o.id:
-		state.Conflict = fault.New("%s belongs to the cluster with infra ID %s", r.title, other).Fix("Give this cluster an INFRA_ID and an issuer of its own.")
-	case host != "" && o.management != "" && host != o.management && !adopt:
-		state.Conflict = fault.New("%s belongs to a cluster on another management cluster (%s; this one is %s)", r.title, host, o.management).
-			Fix("Check MGMT_KUBECONFIG, or choose another CLUSTER_NAME. If the cluster has moved here, run again with ADOPT=1.")
+	case verdict == ownership.AnotherClusters:
+		state.Conflict = fault.New("%s belongs to another cluster, %s", r.title, strings.TrimSpace(f.tags[clusterTitleTag]+" with infra ID "+f.tags[infraTag])).
+			Fix("Give this cluster an INFRA_ID and an issuer of its own.")
+	case verdict == ownership.AnotherManagements:
+		var move error
+		state.AllowedBy, move = o.mayMove(f)
+		state.Conflict = errors.Join(state.Conflict, move)
 	}
-	if state.Foreign = state.Foreign && (!adopt || other != ""); state.Foreign {
+	if state.Foreign {
 		for _, fix := range f.repairs {
 			state.Left = append(state.Left, fix.Diff)
 		}
@@ -134,6 +140,7 @@ func (o *owner) judge(r *resource) (graph.State, []repair) {
 	}
 	wanted := o.tagsFor(r)
 	missing := maps.Clone(wanted)
+	delete(missing, clusterTitleTag)
 	maps.DeleteFunc(missing, func(key, value string) bool { have, ok := f.tags[key]; return ok && have == value })
 	for _, key := range slices.Sorted(maps.Keys(missing)) {
 		state.Diffs = append(state.Diffs, graph.Diff{Field: "tag " + key, Want: missing[key], Have: f.tags[key]})
@@ -163,7 +170,7 @@ func (o *owner) apply(ctx context.Context, r *resource) error {
 		}
 	}
 	state, repairs := o.judge(r)
-	if state.Conflict != nil {
+	if fault.Stops(state.Conflict) {
 		return state.Conflict
 	}
 	for _, fix := range repairs {
@@ -205,26 +212,37 @@ func (o *owner) create(ctx context.Context, r *resource) error {
 	}
 }
 
-// removable leaves out the namesakes that are someone else's. Even ADOPT=1 takes none from another cluster.
+// removable leaves out the namesakes that are someone else's.
 func (o *owner) removable(r *resource) []found {
-	adopt := settings.Adopt.Of(o.values)
-	return slices.DeleteFunc(slices.Clone(r.seen), func(f found) bool { return !o.owns(f) && (!adopt || f.tags[infraTag] != "") })
+	return slices.DeleteFunc(slices.Clone(r.seen), func(f found) bool { return !o.takes(f) })
 }
 
 func (o *owner) remove(ctx context.Context, r *resource) error {
 	for _, f := range o.removable(r) {
-		if err := whenFree(ctx, func(ctx context.Context) error { return r.remove(ctx, f.id) }); err != nil {
+		if err := whenFree(ctx, f.id, r.remove, r.find); err != nil {
 			return fmt.Errorf("%s: %w", f.id, err)
 		}
+		r.deleted = append(r.deleted, f.id)
 	}
 	return nil
 }
 
-// whenFree deletes something as soon as what used it has let go.
-func whenFree(ctx context.Context, remove func(context.Context) error) error {
-	return unlessAbsent(patiently(ctx, releasedWithin, func(err error) bool {
-		return is(err, "DependencyViolation", "InUse", "DeleteConflict")
-	}, remove))
+// whenFree deletes something as soon as what used it has let go. A "not found" may be
+// about whatever held it, so it counts only once list no longer has the thing itself.
+func whenFree(ctx context.Context, id string, remove func(context.Context, string) error, list func(context.Context) ([]found, error)) error {
+	return patiently(ctx, releasedWithin, func(err error) bool {
+		return absent(err) || is(err, "DependencyViolation", "InUse", "DeleteConflict")
+	}, func(ctx context.Context) error {
+		err := remove(ctx, id)
+		if !absent(err) {
+			return err
+		}
+		present, listErr := list(ctx)
+		if listErr != nil || !slices.Contains(ids(present), id) {
+			return listErr
+		}
+		return err
+	})
 }
 
 // command is a call of the aws CLI in the cluster's region.

@@ -13,7 +13,7 @@ func TestRemovalAndItsScriptSpareNamesakes(t *testing.T) {
 		var removed []string
 		o := &owner{values: values(t.TempDir(), setting), id: "demo"}
 		step := o.step(&resource{
-			seen: []found{{id: "untagged"}, {id: "ours", tags: o.ownership()}, {id: "theirs", tags: map[string]string{infraTag: "other"}}},
+			seen: []found{{id: "untagged"}, {id: "ours", tags: o.marks()}, {id: "theirs", tags: map[string]string{infraTag: "other"}}},
 			remove: func(_ context.Context, id string) error {
 				removed = append(removed, id)
 				return nil

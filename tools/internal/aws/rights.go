@@ -39,11 +39,12 @@ func exampleDocument(c *cloud) string {
 var rights = []right{
 	{sid: "Read", resources: words{"*"}, actions: slices.Concat(
 		actions("ec2", `DescribeAddresses DescribeAvailabilityZones DescribeDhcpOptions DescribeInstances DescribeInstanceTypes
-			DescribeInstanceTypeOfferings DescribeInternetGateways DescribeNatGateways DescribeNetworkInterfaces DescribeRouteTables
+			DescribeInstanceTypeOfferings DescribeInternetGateways DescribeNatGateways DescribeNetworkInterfaces DescribeRegions DescribeRouteTables
 			DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs DescribeVpcAttribute DescribeVpcEndpoints`),
 		actions(balancing, "DescribeLoadBalancers DescribeTags DescribeTargetGroups"),
-		actions("route53", "GetHostedZone ListHostedZonesByName ListResourceRecordSets ListTagsForResource"),
-		words{"iam:SimulatePrincipalPolicy", "s3:ListAllMyBuckets", "servicequotas:GetServiceQuota"})},
+		actions("route53", "GetHostedZone ListHostedZones ListHostedZonesByName ListResourceRecordSets ListTagsForResource"),
+		actions("iam", "ListInstanceProfiles ListOpenIDConnectProviders ListRoles SimulatePrincipalPolicy"),
+		words{"s3:ListAllMyBuckets", "servicequotas:GetServiceQuota"})},
 	{sid: "CreateNetwork", resources: words{"*"}, phase: PhaseInfra, example: anything, actions: slices.Concat(
 		actions("ec2", `AllocateAddress AssociateDhcpOptions AssociateRouteTable AttachInternetGateway CreateDhcpOptions
 			CreateInternetGateway CreateNatGateway CreateRoute CreateRouteTable CreateSubnet CreateTags CreateVpc CreateVpcEndpoint

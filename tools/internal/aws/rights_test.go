@@ -40,7 +40,6 @@ var actionsFor = map[string][]string{
 	"s3:GetPublicAccessBlock":       {"s3:GetBucketPublicAccessBlock"},
 	"s3:PutPublicAccessBlock":       {"s3:PutBucketPublicAccessBlock"},
 	"iam:AddRoleToInstanceProfile":  {"iam:AddRoleToInstanceProfile", "iam:PassRole"},
-	"route53:ListHostedZones":       {}, // Made with the credentials of external-dns.
 	"sts:GetCallerIdentity":         {},
 	"sts:AssumeRoleWithWebIdentity": {},
 }

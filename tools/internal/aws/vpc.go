@@ -29,8 +29,7 @@ func (c *cloud) newDHCPOptions() *resource {
 	}, c.id+"-dhcp", ec2Kind{
 		kind: types.ResourceTypeDhcpOptions, nameless: true,
 		list: func(ctx context.Context) ([]found, error) {
-			list, err := all(ctx, ec2.NewDescribeDhcpOptionsPaginator(c.ec2, &ec2.DescribeDhcpOptionsInput{Filters: c.tagged()}),
-				func(p *ec2.DescribeDhcpOptionsOutput) []types.DhcpOptions { return p.DhcpOptions })
+			list, err := c.dhcpOptions(ctx, c.tagged()...)
 			return each(list, err, func(o types.DhcpOptions) found { return ec2Found(o.DhcpOptionsId, o.Tags) })
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {

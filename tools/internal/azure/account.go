@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
@@ -60,6 +63,9 @@ type Account struct {
 	privateDNS    *armprivatedns.ClientFactory
 	dns           *armdns.ClientFactory
 
+	// name is the subscription's, once signed in.
+	name atomic.Pointer[string]
+
 	clouds []*Cloud
 	// What the clusters of a run share, by lower-case name.
 	groups    map[string]*group
@@ -73,6 +79,8 @@ type Account struct {
 	permissions  memo.Map[string, []*armauthorization.Permission]
 	privateZones memo.Value[[]*armprivatedns.PrivateZone]
 	accountKeys  memo.Map[string, *blob.SharedKeyCredential]
+	unmarked     memo.Value[[]trustingIdentity]
+	made         memo.Recent[[]platform.Made]
 	// deleted holds lower-case IDs, since Azure's lists lag behind its deletions.
 	deleted sync.Map
 }
@@ -126,11 +134,29 @@ func (a *Account) SignIn() check.Check {
 		if err != nil {
 			return "", fmt.Errorf("subscription %s in tenant %s: %w", a.SubscriptionID, a.TenantID, access.Describe(err))
 		}
+		a.name.Store(subscription.DisplayName)
 		if state := value(subscription.State); state == armsubscriptions.SubscriptionStateDisabled || state == armsubscriptions.SubscriptionStateDeleted {
 			return "", fault.New("subscription %s is %s", a.SubscriptionID, state).Fix("Enable it, or set SUBSCRIPTION_ID to another.")
 		}
 		return fmt.Sprintf("signed in to subscription %s (%s)", value(subscription.DisplayName), a.SubscriptionID), a.Warning
 	}}
+}
+
+// ID implements platform.Account.
+func (a *Account) ID() string { return a.SubscriptionID }
+
+// Where implements platform.Account.
+func (a *Account) Where() string {
+	parts := []string{"subscription " + a.SubscriptionID}
+	if name := a.name.Load(); name != nil {
+		parts[0] = fmt.Sprintf("subscription %s (%s)", *name, a.SubscriptionID)
+	}
+	for _, c := range a.clouds {
+		if !slices.Contains(parts, c.location) {
+			parts = append(parts, c.location)
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (a *Account) subscriptionScope() string { return "/subscriptions/" + a.SubscriptionID }

@@ -58,6 +58,7 @@ func (a *Account) Checks(steps []*graph.Step) []check.Check {
 		if c.Existing == nil {
 			checks = append(checks, check.Known("azure/cloud", "", warnOutsidePublicCloud(c.Settings)))
 			fresh, freshIn[location] = append(fresh, c), append(freshIn[location], c)
+			add("azure/apps-name", c.Name, c.Name, c.appsRecordFree, settings.ParentDNSZone.CheckName())
 			add("azure/role-assignments", c.Name, "", func(ctx context.Context) (string, error) { return a.roomForRoles(ctx, fresh) })
 			add("azure/public-ips", c.Name, location, func(ctx context.Context) (string, error) { return a.roomForAddresses(ctx, location, freshIn[location]) }, regionCheck)
 		}

@@ -31,17 +31,17 @@ func Commands() []cli.Command {
 		lifecycle.Verify(p, "azure:verify"),
 		lifecycle.Command(p, "azure:list-identities", listIdentities),
 		lifecycle.Command(p, "azure:list-federated-creds", listCredentials),
-		{Name: "azure:orphans", Run: listOrphans},
+		lifecycle.Orphans(p, "azure:orphans"),
 	}
 }
 
 // removePhase is a task that deletes one phase, with whatever needs it.
 func removePhase(name, phase string) cli.Command {
-	return lifecycle.Command(Platform, name, func(ctx context.Context, r *lifecycle.Run) error {
+	return lifecycle.Removal(Platform, name, func(r *lifecycle.Run) cli.Job {
 		for _, m := range r.Members {
 			m.Cloud.(*Cloud).identitiesStay = phase != PhaseIdentities
 		}
-		return r.Session.Remove(ctx, r.Cleanup(phase))
+		return r.Cleanup(phase)
 	})
 }
 

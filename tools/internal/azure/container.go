@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/issuer"
+	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/shell"
 )
@@ -64,6 +65,8 @@ func (c *Cloud) issuerSteps(ctx context.Context) []*graph.Step {
 	for _, part := range components {
 		container.RemoveAfter = append(container.RemoveAfter, part.identityStep())
 	}
+	// Whoever takes a freed address can sign in wherever that issuer is trusted.
+	platform.Spare(container, c.outsideTrust, c.NeighboursThat(func(n platform.Neighbour) bool { return n.SignsFor(s.url()) }))
 	documents := c.issuer.Step(issuerStep, c.Keys, dir, containerStep)
 	return append([]*graph.Step{s.account.step}, graph.For(c.Name, PhaseOIDC, container, documents)...)
 }
@@ -204,13 +207,19 @@ func (s *issuerStore) apply(ctx context.Context, seen graph.State) error {
 func (s *issuerStore) remove(ctx context.Context) error {
 	c := s.cloud
 	uploaders, err := c.marked(ctx, s.id())
-	if err != nil {
+	client := c.storage.NewBlobContainersClient()
+	if err := unlessGone(err, func() error {
+		_, err := client.Get(ctx, s.account.in.name, s.account.name, s.container, nil)
+		return err
+	}); err != nil {
 		return err
 	}
 	if err := c.unassign(ctx, uploaders...); err != nil {
 		return err
 	}
-	_, err = c.storage.NewBlobContainersClient().Delete(ctx, s.account.in.name, s.account.name, s.container, nil)
+	if _, err = client.Delete(ctx, s.account.in.name, s.account.name, s.container, nil); err == nil {
+		c.deleted.Store(strings.ToLower(s.id()), true)
+	}
 	return c.nameLocks(ctx, access.IgnoreNotFound(err), s.account.id)
 }
 

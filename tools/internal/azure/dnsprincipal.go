@@ -10,6 +10,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
 
+	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/azure/entra"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/shell"
@@ -131,6 +132,9 @@ func (d *externalDNS) roleStep(name, title, roleID string, scopeID func() string
 				return graph.State{}, nil
 			}
 			all, err := d.account.assignmentsAt(ctx, scopeID())
+			if d.zone == nil {
+				err = access.IgnoreNotFound(err) // The zone's own step has found it missing.
+			}
 			for _, have := range all {
 				switch p := value(have.Properties); {
 				case !strings.EqualFold(path.Base(value(p.RoleDefinitionID)), roleID):

@@ -50,7 +50,10 @@ func (d *externalDNS) records(ctx context.Context, group, zone string) (records 
 			records = append(records, record)
 		}
 	}
-	return records, access.Describe(access.IgnoreNotFound(err))
+	return records, access.Describe(unlessGone(err, func() error {
+		_, err := d.account.dns.NewZonesClient().Get(ctx, group, zone, nil)
+		return err
+	}))
 }
 
 func (d *externalDNS) DeleteRecord(ctx context.Context, record platform.DNSRecord) error {

@@ -28,7 +28,7 @@ type group struct {
 }
 
 // groupNamed returns the one step for a group, however many purposes it serves.
-func (c *Cloud) groupNamed(name string, own ownership) *group {
+func (c *Cloud) groupNamed(name string, own tenure) *group {
 	key := strings.ToLower(name)
 	known := c.ownGroups
 	if own == shared {
@@ -43,7 +43,7 @@ func (c *Cloud) groupNamed(name string, own ownership) *group {
 	return known[key]
 }
 
-func (c *Cloud) newGroup(name string, own ownership) *group {
+func (c *Cloud) newGroup(name string, own tenure) *group {
 	client := c.resources.NewResourceGroupsClient()
 	g := &group{name: name}
 	g.resource = resource[armresources.ResourceGroup]{
@@ -107,9 +107,18 @@ func (a *Account) contents(ctx context.Context, group string) ([]*armresources.G
 			return page.Value
 		})
 	return slices.DeleteFunc(all, func(r *armresources.GenericResourceExpanded) bool {
-		_, deleted := a.deleted.Load(strings.ToLower(value(r.ID)))
-		return deleted
-	}), access.IgnoreNotFound(err)
+		return a.wasDeleted(value(r.ID))
+	}), a.unlessGroupGone(ctx, err, group)
+}
+
+// wasDeleted reports whether this run has deleted the resource, or one that held it.
+func (a *Account) wasDeleted(id string) bool {
+	for id = strings.ToLower(id); len(id) > 1; id = path.Dir(id) {
+		if _, deleted := a.deleted.Load(id); deleted {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *group) beforeRemove(ctx context.Context) ([]string, error) {
@@ -127,6 +136,9 @@ func (g *group) beforeRemove(ctx context.Context) ([]string, error) {
 		case !g.cloud.owns(g.own, r.Tags):
 			notes = append(notes, "unless it still holds "+value(r.Name)+", which hcpkit did not create")
 		}
+	}
+	if g.own == exclusive && g.cloud.forced() && g.cloud.Existing != nil {
+		notes = append(notes, "FORCE=1: even if machines are left in it")
 	}
 	return notes, err
 }

@@ -47,15 +47,14 @@ func (c *Cloud) Guard(ctx context.Context) error {
 	if managed := found[0]; managed.get(tagInfraID) != "" && !c.owns(exclusive, managed) {
 		return belongsElsewhere(c.managed.title, managed)
 	}
+	var refusals error
 	for _, have := range found {
-		if err := c.hostedElsewhere(have); err != nil && c.owns(exclusive, have) {
-			return err
-		}
+		refusals = cmp.Or(refusals, c.hostedElsewhere(have))
 	}
 	if c.Existing == nil {
-		return access.Describe(c.noMachines(ctx))
+		refusals = errors.Join(refusals, access.Describe(c.noMachines(ctx)))
 	}
-	return nil
+	return refusals
 }
 
 func (r *resource[T]) readTags(ctx context.Context) (tags, error) {
@@ -89,8 +88,8 @@ func (c *Cloud) noMachines(ctx context.Context) error {
 			return page.Value
 		})
 	if len(machines) == 0 {
-		return access.IgnoreNotFound(err)
+		return c.unlessGroupGone(ctx, err, c.managed.name)
 	}
 	return fault.New("%s still holds %s (%s), so a cluster may be running there", c.managed.title, report.Count(len(machines), "virtual machine"), value(machines[0].Name)).
-		Fix("Check that the kubeconfig is for the management cluster that hosts it. FORCE=1 deletes the machines too.")
+		Unless(fault.Force, "deletes the machines too").Fix("Check that the kubeconfig is for the management cluster that hosts it.")
 }

@@ -101,11 +101,18 @@ func (i *identity) federated(ctx context.Context) ([]*armmsi.FederatedIdentityCr
 		if !i.state.Exists {
 			return nil, nil // This run has just made it.
 		}
-		all, err := access.All(ctx, i.cloud.identities.NewFederatedIdentityCredentialsClient().NewListPager(i.in.name, i.azureName, nil),
-			func(page armmsi.FederatedIdentityCredentialsClientListResponse) []*armmsi.FederatedIdentityCredential {
-				return page.Value
-			})
-		return all, access.IgnoreNotFound(err)
+		return i.cloud.credentialsOf(ctx, i.in.name, i.azureName)
+	})
+}
+
+func (a *Account) credentialsOf(ctx context.Context, group, identity string) ([]*armmsi.FederatedIdentityCredential, error) {
+	all, err := access.All(ctx, a.identities.NewFederatedIdentityCredentialsClient().NewListPager(group, identity, nil),
+		func(page armmsi.FederatedIdentityCredentialsClientListResponse) []*armmsi.FederatedIdentityCredential {
+			return page.Value
+		})
+	return all, unlessGone(err, func() error {
+		_, err := a.identities.NewUserAssignedIdentitiesClient().Get(ctx, group, identity, nil)
+		return err
 	})
 }
 
@@ -169,12 +176,14 @@ func (f *credential) look(ctx context.Context) (graph.State, error) {
 	}
 	f.live = all[at]
 	state := graph.State{Exists: true, Diffs: f.diffs(), Foreign: !f.identity.ours() && !strings.EqualFold(value(f.live.Name), f.name())}
+	state.AllowedBy = f.identity.state.AllowedBy
 	// Azure deletes only two identities or credentials a second.
 	state.GoesWithParent = f.identity.ours() && !c.identitiesStay
 	switch {
 	case len(state.Diffs) == 0:
 	case state.Foreign:
-		state.Conflict = fault.New("federated credential %s was not made by hcpkit, and its %s", value(f.live.Name), state.Diffs[0]).Fix("Correct it, or add ADOPT=1.")
+		state.Conflict = fault.New("federated credential %s was not made by hcpkit, and its %s", value(f.live.Name), state.Diffs[0]).
+			Unless(fault.Adopt, "lets hcpkit take it over").Fix("Correct it.")
 	case c.Unknown != nil:
 		state.Conflict = fault.New("a federated credential would change, and the management cluster cannot say whether a cluster relies on it").
 			Fix("Run the task where the management cluster can be reached.")

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"hcpkit/tools/internal/azure/access"
+	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
@@ -84,7 +85,7 @@ func (c *Cloud) publicAddresses(ctx context.Context) ([]string, error) {
 	for _, ip := range ips {
 		addresses = append(addresses, value(value(ip.Properties).IPAddress))
 	}
-	return addresses, access.IgnoreNotFound(err)
+	return addresses, c.unlessGroupGone(ctx, err, c.managed.name)
 }
 
 // danglingRolesStep removes the assignments of identities that someone else has deleted, which Azure keeps.
@@ -116,4 +117,32 @@ func (c *Cloud) danglingRolesStep() *graph.Step {
 		Remove:        func(ctx context.Context) error { return c.unassign(ctx, dangling...) },
 		ExplainRemove: func() []string { return explainUnassign(dangling...) },
 	}
+}
+
+// appsRecordFree refuses a new cluster whose ingress would overwrite someone's record, which its teardown would then delete.
+func (c *Cloud) appsRecordFree(ctx context.Context) (string, error) {
+	zone, name := settings.ParentDNSZone.Of(c.Settings), "*.apps."+c.Name
+	zones, err := c.PublicZones(ctx, settings.DNSZoneGroup.Of(c.Settings))
+	at := slices.IndexFunc(zones, func(z *armdns.Zone) bool { return strings.EqualFold(value(z.Name), zone) })
+	if at < 0 {
+		return "", err // The zone's step reports one that is missing.
+	}
+	for _, kind := range []armdns.RecordType{armdns.RecordTypeA, armdns.RecordTypeCNAME} {
+		reply, err := c.dns.NewRecordSetsClient().Get(ctx, groupIn(value(zones[at].ID)), zone, name, kind, nil)
+		if access.NotFound(err) {
+			continue
+		}
+		var addresses []string
+		if err == nil {
+			addresses, err = c.publicAddresses(ctx)
+		}
+		if err != nil {
+			return "", err
+		}
+		if !c.pointsHere(value(reply.Properties), addresses) {
+			return "", fault.New("the %s record %s.%s exists and is not this cluster's, whose ingress needs that name", kind, name, zone).
+				Fix("Delete the record if nothing uses it, or choose another PREFIX or CLUSTER_NAME.")
+		}
+	}
+	return "", nil
 }

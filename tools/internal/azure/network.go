@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -36,6 +37,11 @@ type network struct {
 }
 
 func (n network) subnetID() string { return n.vnet.id + "/subnets/" + n.subnetName }
+
+// broughtIn reports whether the user's own network or security group lies in the group.
+func (n network) broughtIn(group string) bool {
+	return n.vnet.own == brought && strings.EqualFold(n.vnetGroup, group) || n.nsg.own == brought && strings.EqualFold(n.nsgGroup, group)
+}
 
 func (c *Cloud) networkID(group, kind, name string) string {
 	return c.groupID(group) + "/providers/Microsoft.Network/" + kind + "/" + name
@@ -89,11 +95,23 @@ func (c *Cloud) infraSteps() (steps []*graph.Step, link *graph.Step) {
 	nsg, vnet := n.nsg.step(nsgStep), n.vnet.step(vnetStep)
 	// Azure refuses to delete what is in use: the nodes' interfaces hold the subnet, and the subnet the security group.
 	nsg.RemoveAfter = []string{vnetStep}
-	if n.nsg.in != c.managed {
+	managed := func(group string) bool { return strings.EqualFold(group, c.managed.name) }
+	if !managed(n.nsgGroup) {
 		nsg.RemoveAfter = append(nsg.RemoveAfter, c.managed.step.Name)
-		if n.vnet.in != c.managed {
+		if !managed(n.vnetGroup) {
 			vnet.RemoveAfter = []string{c.managed.step.Name}
 		}
+	}
+	// A network that the user has brought may lie in one of the cluster's own groups.
+	for step, group := range map[*graph.Step]string{nsg: n.nsgGroup, vnet: n.vnetGroup} {
+		if g := c.ownGroups[strings.ToLower(group)]; g != nil {
+			step.Parents = []string{g.step.Name}
+		}
+	}
+	platform.Spare(vnet, c.usersOf(n.vnet.id))
+	platform.Spare(nsg, c.usersOf(n.nsg.id, n.vnet.id))
+	if c.managed != c.persistent {
+		platform.Spare(c.managed.step, c.usersOf(c.managed.id))
 	}
 	nsg.Explain = func() []string {
 		return n.nsg.az("network", "nsg", "create", "--resource-group", n.nsgGroup, "--name", n.nsgName, "--location", c.location)
@@ -113,7 +131,7 @@ func (c *Cloud) infraSteps() (steps []*graph.Step, link *graph.Step) {
 	return slices.Concat(steps, graph.For(c.Name, phaseShared, c.publicZoneStep()), graph.For(c.Name, PhaseInfra, own...)), link
 }
 
-func (c *Cloud) newNSG(group, name string, own ownership) *resource[armnetwork.SecurityGroup] {
+func (c *Cloud) newNSG(group, name string, own tenure) *resource[armnetwork.SecurityGroup] {
 	client := newClient(c.Account, armnetwork.NewSecurityGroupsClient)
 	return &resource[armnetwork.SecurityGroup]{
 		cloud: c, title: "network security group " + name, id: c.networkID(group, "networkSecurityGroups", name), own: own, regional: true,
@@ -141,7 +159,7 @@ func (c *Cloud) newNSG(group, name string, own ownership) *resource[armnetwork.S
 	}
 }
 
-func (c *Cloud) newVNet(group, name string, own ownership) *resource[armnetwork.VirtualNetwork] {
+func (c *Cloud) newVNet(group, name string, own tenure) *resource[armnetwork.VirtualNetwork] {
 	client, cidr := newClient(c.Account, armnetwork.NewVirtualNetworksClient), settings.VNetCIDR.Of(c.Settings)
 	r := &resource[armnetwork.VirtualNetwork]{
 		cloud: c, title: "virtual network " + name, id: c.networkID(group, "virtualNetworks", name), own: own, regional: true,

@@ -134,7 +134,10 @@ func (c *Cloud) linkOf(ctx context.Context, group, zone string) (*armprivatedns.
 			return link, nil
 		}
 	}
-	return nil, access.IgnoreNotFound(err)
+	return nil, unlessGone(err, func() error {
+		_, err := c.privateDNS.NewPrivateZonesClient().Get(ctx, group, zone, nil)
+		return err
+	})
 }
 
 // rivalZone returns the group of another zone of the same name that is linked to the network, or "".

@@ -26,7 +26,7 @@ func (a *Account) PublicZones(ctx context.Context, group string) ([]*armdns.Zone
 			zones, err = access.All(ctx, client.NewListByResourceGroupPager(group, nil),
 				func(page armdns.ZonesClientListByResourceGroupResponse) []*armdns.Zone { return page.Value })
 		}
-		return slices.DeleteFunc(zones, func(z *armdns.Zone) bool { return value(value(z.Properties).ZoneType) == armdns.ZoneTypePrivate }), access.IgnoreNotFound(err)
+		return slices.DeleteFunc(zones, func(z *armdns.Zone) bool { return value(value(z.Properties).ZoneType) == armdns.ZoneTypePrivate }), a.unlessGroupGone(ctx, err, group)
 	})
 }
 

@@ -33,7 +33,7 @@ type envelope struct {
 type resource[T any] struct {
 	cloud     *Cloud
 	title, id string
-	own       ownership
+	own       tenure
 	// in is the group, where that is one of ours.
 	in *group
 	// regional resources must lie in LOCATION.
@@ -60,11 +60,12 @@ type resource[T any] struct {
 }
 
 func (r *resource[T]) step(name string, needs ...string) *graph.Step {
+	var parents []string
 	if r.in != nil {
-		needs = append(needs, r.in.step.Name)
+		parents = []string{r.in.step.Name}
 	}
 	return &graph.Step{
-		Name: name, Title: r.title, Needs: needs, Look: r.look, Apply: r.apply, Remove: r.remove,
+		Name: name, Title: r.title, Needs: append(needs, parents...), Parents: parents, Look: r.look, Apply: r.apply, Remove: r.remove,
 		ExplainRemove: func() []string { return []string{shell.Cmd("az", "resource", "delete", "--ids", r.id)} },
 	}
 }
@@ -125,10 +126,14 @@ func (r *resource[T]) look(ctx context.Context) (graph.State, error) {
 func (r *resource[T]) examine() graph.State {
 	c, have := r.cloud, r.envelope(*r.live)
 	state := c.judge(r.title, r.own, have.tags, c.tagsFor(r.own))
-	state.GoesWithParent = r.in != nil && r.in == c.managed && r.in.ours()
+	// The managed group takes along whatever in it is not someone else's.
+	state.GoesWithParent = r.in != nil && r.in == c.managed && r.in.ours() && c.verdict(r.own, have.tags).Taken(true)
+	if state.AllowedBy == fault.Adopt && r.id == c.managed.id && c.net.broughtIn(c.managed.name) {
+		state = graph.State{Exists: true, Foreign: true} // Once marked, it would take the user's network along.
+	}
 	// A running cluster's cloud provider updates its load balancer and security group all the time.
 	state.Unfinished = !state.Foreign && !settled(have.progress) && (have.progress != "Updating" || c.Existing == nil)
-	if r.regional && !sameRegion(have.location, c.location) && state.Conflict == nil {
+	if r.regional && !sameRegion(have.location, c.location) && !fault.Stops(state.Conflict) {
 		state.Conflict = fault.New("%s is in %s, but LOCATION is %s, and it cannot move", r.title, have.location, c.location).
 			Fix("Set LOCATION=%s, or use another PREFIX.", have.location)
 	}

@@ -109,7 +109,7 @@ func assignmentName(scopeID, principalID, roleID string) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(strings.ToLower("hcpkit|"+scopeID+"|"+principalID+"|"+roleID))).String()
 }
 
-// assignmentsAt lists those made at exactly that scope, once in a run.
+// assignmentsAt lists those made at exactly that scope, once in a run. A group that is gone has none.
 func (a *Account) assignmentsAt(ctx context.Context, scopeID string) ([]*armauthorization.RoleAssignment, error) {
 	return a.assignments.Get(strings.ToLower(scopeID), func() ([]*armauthorization.RoleAssignment, error) {
 		pager := a.authorization.NewRoleAssignmentsClient().NewListForScopePager(strings.TrimPrefix(scopeID, "/"),
@@ -117,9 +117,12 @@ func (a *Account) assignmentsAt(ctx context.Context, scopeID string) ([]*armauth
 		all, err := access.All(ctx, pager, func(page armauthorization.RoleAssignmentsClientListForScopeResponse) []*armauthorization.RoleAssignment {
 			return page.Value
 		})
+		if group := groupIn(scopeID); strings.EqualFold(scopeID, a.groupID(group)) {
+			err = a.unlessGroupGone(ctx, err, group)
+		}
 		return slices.DeleteFunc(all, func(have *armauthorization.RoleAssignment) bool {
 			return !strings.EqualFold(value(value(have.Properties).Scope), scopeID)
-		}), access.IgnoreNotFound(err)
+		}), err
 	})
 }
 
@@ -140,6 +143,9 @@ func (a *Account) unassign(ctx context.Context, ids ...string) error {
 	var faults []error
 	for _, id := range ids {
 		_, err := a.authorization.NewRoleAssignmentsClient().DeleteByID(ctx, strings.TrimPrefix(id, "/"), nil)
+		if access.IgnoreNotFound(err) == nil {
+			a.deleted.Store(strings.ToLower(id), true)
+		}
 		faults = append(faults, access.Describe(a.nameLocks(ctx, access.IgnoreNotFound(err), id)))
 	}
 	return errors.Join(faults...)

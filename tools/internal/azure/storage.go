@@ -152,10 +152,14 @@ func (s *storageAccount) createOrUpdate(ctx context.Context, mended armstorage.A
 }
 
 func (a *Account) containers(ctx context.Context, group, account string) ([]*armstorage.ListContainerItem, error) {
-	return access.All(ctx, a.storage.NewBlobContainersClient().NewListPager(group, account, nil),
+	all, err := access.All(ctx, a.storage.NewBlobContainersClient().NewListPager(group, account, nil),
 		func(page armstorage.BlobContainersClientListResponse) []*armstorage.ListContainerItem {
 			return page.Value
 		})
+	return all, unlessGone(err, func() error {
+		_, err := a.storage.NewAccountsClient().GetProperties(ctx, group, account, nil)
+		return err
+	})
 }
 
 func (s *storageAccount) deleteIfEmpty(ctx context.Context) error {
@@ -168,7 +172,8 @@ func (s *storageAccount) deleteIfEmpty(ctx context.Context) error {
 	}
 	for kind, apiPath := range map[string]string{"file shares": "fileServices/default/shares", "queues": "queueServices/default/queues", "tables": "tableServices/default/tables"} {
 		var list struct{ Value []struct{} }
-		if err := access.IgnoreNotFound(s.cloud.read(ctx, s.id+"/"+apiPath, "2023-01-01", &list)); err != nil {
+		err := s.cloud.read(ctx, s.id+"/"+apiPath, "2023-01-01", &list)
+		if err := unlessGone(err, func() error { _, err := s.get(ctx); return err }); err != nil {
 			return err
 		}
 		if len(list.Value) > 0 {

@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/settings"
 )
 
@@ -44,12 +45,12 @@ func (t tags) words() []string {
 	return words
 }
 
-// ownership says whose a resource may be.
-type ownership int
+// tenure says whose a resource may be.
+type tenure int
 
 const (
 	// exclusive resources belong to one cluster, and another's is refused.
-	exclusive ownership = iota
+	exclusive tenure = iota
 	// borrowable resources belong to one cluster, and another may use them.
 	borrowable
 	// shared resources belong to no cluster, and go when they are empty.
@@ -59,18 +60,18 @@ const (
 )
 
 // marks are the tags that say whose a new resource is.
-func (c *Cloud) marks(own ownership) tags {
+func (c *Cloud) marks(own tenure) tags {
 	if own == shared {
 		return tags{tagShared: new("true")}
 	}
-	marks := tags{tagInfraID: &c.infraID, tagCluster: new(c.Namespace + "/" + c.Name)}
+	marks := tags{tagInfraID: &c.infraID, tagCluster: new(c.Title())}
 	if c.managementUID != "" {
 		marks[tagManagement] = &c.managementUID
 	}
 	return marks
 }
 
-func (c *Cloud) tagsFor(own ownership) tags {
+func (c *Cloud) tagsFor(own tenure) tags {
 	all := c.marks(own)
 	for name, text := range settings.Tags.Of(c.Settings) {
 		all[name] = &text
@@ -78,29 +79,35 @@ func (c *Cloud) tagsFor(own ownership) tags {
 	return all
 }
 
-func (c *Cloud) owns(own ownership, have tags) bool {
-	if own == shared {
-		return have.get(tagShared) != ""
-	}
-	return own != brought && have.get(tagInfraID) == c.infraID
+// owner is what the tags say of a resource's owner.
+func (t tags) owner() ownership.Marks {
+	return ownership.Marks{Shared: t.get(tagShared) != "", InfraID: t.get(tagInfraID), Cluster: t.get(tagCluster), Management: t.get(tagManagement)}
 }
 
+func (c *Cloud) verdict(own tenure, have tags) ownership.Verdict {
+	marks, want := have.owner(), c.marks(own).owner()
+	if want.Brought = own == brought; marks.InfraID == "" {
+		marks.Cluster = "" // Removing the infra ID's tag is how a user keeps a resource for good.
+	}
+	return ownership.Judge(marks, want)
+}
+
+func (c *Cloud) owns(own tenure, have tags) bool { return c.verdict(own, have).Taken(false) }
+
 // judge says whose an existing resource is, and which of the wanted tags it lacks.
-func (c *Cloud) judge(title string, own ownership, have, want tags) graph.State {
-	state := graph.State{Exists: true}
-	other := have.get(tagInfraID)
-	adopting := settings.Adopt.Of(c.Settings) && own != brought && other == "" && have.get(tagShared) == ""
-	if state.Foreign = !c.owns(own, have) && !adopting; state.Foreign {
-		if own == exclusive && (other != "" || have.get(tagShared) != "") {
+func (c *Cloud) judge(title string, own tenure, have, want tags) graph.State {
+	verdict := c.verdict(own, have)
+	state := verdict.State(settings.Adopt.Of(c.Settings))
+	if state.Foreign {
+		if own == exclusive && verdict != ownership.Adoptable {
 			state.Conflict = belongsElsewhere(title, have)
 		}
 		return state
 	}
 	if own == shared {
 		want = c.marks(shared) // Its clusters may each have other TAGS.
-	} else if !settings.Force.Of(c.Settings) {
-		state.Conflict = c.hostedElsewhere(have)
 	}
+	state.Conflict = c.Settings.Override(c.hostedElsewhere(have))
 	for _, name := range slices.Sorted(maps.Keys(want)) {
 		state.Diffs = append(state.Diffs, graph.Compare(tagField+name, value(want[name]), have.get(name))...)
 	}
@@ -120,13 +127,10 @@ func belongsElsewhere(title string, have tags) error {
 }
 
 func (c *Cloud) hostedElsewhere(have tags) error {
-	host := have.get(tagManagement)
-	if host == "" || c.managementUID == "" || host == c.managementUID {
+	if c.verdict(exclusive, have) != ownership.AnotherManagements {
 		return nil
 	}
-	return fault.New("the Azure resources of %s belong to management cluster %s, but the kubeconfig is for another, %s at %s",
-		c.Name, host, c.managementUID, c.Mgmt.Config.Host).
-		Fix("Point MGMT_KUBECONFIG at the cluster that hosts it. If that one is gone for good, add FORCE=1.")
+	return ownership.HostedElsewhere("cluster "+c.Name, have.get(tagManagement), c.managementUID+" at "+c.Mgmt.Address())
 }
 
 // addTags leaves the resource and its other tags as they are.

@@ -8,11 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
@@ -26,12 +23,17 @@ type Command struct {
 	Name string
 	// Standalone commands do not read the settings file, so a broken one cannot stop them.
 	Standalone bool
-	Run        func(context.Context, *Session) error
+	// Lingers marks a command that may take its time to stop.
+	Lingers bool
+	// Run is called again after a question, or after a wait for another run, so that it acts on what is there now.
+	Run func(context.Context, *Session) error
 }
 
 // Process is a helper's surroundings.
 type Process struct {
-	Args, Environ  []string
+	Args, Environ []string
+	// TaskWords are the arguments of the Task that started the helper, or nil.
+	TaskWords      []string
 	Dir            string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -52,18 +54,21 @@ func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // Main runs the command named by the first argument, and exits.
 func Main(commands ...Command) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	p := Process{Args: os.Args[1:], Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	p.Log = runlog.New(os.UserCacheDir)
 	runlog.SetFallback(p.Log)
-	code := int(ErrReported)
-	if err := p.enterUsersFolder(); err != nil {
+	if err := p.meetTask(); err != nil {
 		report.New(p.Stdout, p.Stderr, false).Fault(err)
-	} else {
-		code = Run(ctx, p, commands)
+		os.Exit(int(ErrReported))
 	}
-	stop()
-	os.Exit(code)
+	command, _ := p.choose(commands) // Run reports an unknown one.
+	ctx := untilStopped(p.TaskWords != nil, func() {
+		if !command.Lingers {
+			report.New(p.Stdout, p.Stderr, false).Say("Stopped before it could tidy up. Run the task again to go on.")
+			os.Exit(int(ErrReported))
+		}
+	})
+	os.Exit(Run(ctx, p, commands))
 }
 
 // Root is hcpkit's folder, whose bin/ holds this program.
@@ -72,8 +77,8 @@ func Root() (string, error) {
 	return filepath.Dir(filepath.Dir(self)), err
 }
 
-// enterUsersFolder undoes Task's change of folder, so that relative paths mean what the user meant.
-func (p *Process) enterUsersFolder() error {
+// meetTask reads Task's command line, and undoes its change of folder, so that relative paths mean what the user meant.
+func (p *Process) meetTask() error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -82,7 +87,7 @@ func (p *Process) enterUsersFolder() error {
 	if err != nil {
 		return err
 	}
-	p.Dir = in.Dir
+	p.Dir, p.TaskWords = in.Dir, taskWords(in.TaskVars["TASK_EXE"])
 	return errors.Join(os.Chdir(in.Dir), os.Setenv("PWD", in.Dir))
 }
 
@@ -117,20 +122,28 @@ func (s *Session) conclude(ctx context.Context, err error) int {
 	return int(code)
 }
 
-func (s *Session) run(ctx context.Context, commands []Command) (err error) {
-	i := slices.IndexFunc(commands, func(c Command) bool { return len(s.Args) > 0 && c.Name == s.Args[0] })
-	if i < 0 {
-		names := make([]string, len(commands))
-		for i, c := range commands {
-			names[i] = c.Name
+func (p *Process) choose(commands []Command) (Command, error) {
+	var names []string
+	for _, c := range commands {
+		if len(p.Args) > 0 && c.Name == p.Args[0] {
+			return c, nil
 		}
-		return fault.New("this helper takes one of: %s", strings.Join(names, ", ")).Fix("Run it through Task; `%s` shows the tasks.", fault.Task("--list"))
+		names = append(names, c.Name)
+	}
+	return Command{}, fault.New("this helper takes one of: %s", strings.Join(names, ", ")).Fix("Run it through Task; `%s` shows the tasks.", fault.Task("--list"))
+}
+
+func (s *Session) run(ctx context.Context, commands []Command) error {
+	command, err := s.choose(commands)
+	if err != nil {
+		return err
 	}
 	s.Name, s.Args = s.Args[0], s.Args[1:]
 	if s.Invocation, err = settings.Invoked(s.Environ, s.Dir); err != nil {
 		return err
 	}
-	if commands[i].Standalone {
+	s.Invocation.Words = s.TaskWords
+	if command.Standalone {
 		s.Settings = s.Invocation.Direct()
 	} else if s.Settings, err = s.Invocation.Load(); err == nil {
 		err = s.useFleet()
@@ -140,5 +153,26 @@ func (s *Session) run(ctx context.Context, commands []Command) (err error) {
 		return err
 	}
 	s.beginLog()
-	return commands[i].Run(ctx, s)
+	// A helper that only prepares the typed task leaves the words to it.
+	s.wordsChecked = s.Name != s.typedTask()
+	if err = s.perform(ctx, command); err == nil {
+		s.warnOfWords(s.Settings.Unused())
+	} else {
+		s.warnOfWords(nil) // It may have stopped before it named its arguments.
+	}
+	return err
 }
+
+// perform runs the command until it has acted on a look that still holds.
+func (s *Session) perform(ctx context.Context, command Command) error {
+	given := s.Settings
+	for {
+		if err := command.Run(ctx, s); !errors.Is(err, errLookAgain) {
+			return errors.Join(err, s.endTurn())
+		}
+		s.Settings = given
+	}
+}
+
+// LooksAgain reports an error that only asks for the command to start anew, and is no failure.
+func LooksAgain(err error) bool { return errors.Is(err, errLookAgain) }

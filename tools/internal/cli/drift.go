@@ -15,16 +15,17 @@ func (s *Session) Drift(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
+	s.showTarget(false)
 	var shown []graph.Outcome
 	differing := 0
 	for _, o := range in.plan {
-		if o.Step.Kind != graph.Resource {
+		if o.Step.Kind != graph.Resource || o.State.NoDrift {
 			continue
 		}
 		for _, conflict := range fault.Split(o.State.Conflict) {
 			o.Notes = append(o.Notes, conflict.Error())
 		}
-		if o.Status == graph.Planned || len(o.State.Left) > 0 || o.State.Conflict != nil {
+		if o.Status == graph.Planned || len(o.State.Left) > 0 || fault.Stops(o.State.Conflict) {
 			o.Status = graph.Differs
 			differing++
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ func (s *Session) Validate(ctx context.Context, job Job) error {
 	if err != nil || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
+	s.showTarget(false)
 	s.Report.Checks(in.results, true)
 	if check.Failed(in.results) {
 		return s.refuse(in.results)
@@ -62,16 +64,45 @@ func (s *Session) Apply(ctx context.Context, job Job) error { return s.change(ct
 func (s *Session) Remove(ctx context.Context, job Job) error { return s.change(ctx, job, true) }
 
 func (s *Session) change(ctx context.Context, job Job, removal bool) error {
+	err := s.pass(ctx, job, removal)
+	if errors.Is(err, errLookAgain) {
+		return err
+	}
+	s.consent = nil
+	return errors.Join(err, s.endTurn())
+}
+
+// admit comes before the look, so that the look sees no other run's work half done.
+func (s *Session) admit(ctx context.Context, job Job, removal bool) error {
+	if !slices.ContainsFunc(job.Steps, func(step *graph.Step) bool { return step.Kind != graph.Wait }) && len(job.Steps) > 0 {
+		return nil // It only waits.
+	}
+	if err := s.CheckWords(); err != nil || s.Previewing() || !slices.ContainsFunc(job.Steps, isResource) {
+		return err
+	}
+	return s.awaitTurn(ctx, s.consent != nil || removal && s.Settings.AssumeYes)
+}
+
+// pass takes a job through the gate once.
+func (s *Session) pass(ctx context.Context, job Job, removal bool) error {
+	if err := s.admit(ctx, job, removal); err != nil {
+		return err
+	}
 	in, err := s.inspect(ctx, job, removal)
 	if err != nil || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
 	if settings.Explain.Of(s.Settings) {
+		s.showTarget(false)
 		return s.explain(in, removal)
 	}
-	s.Report.Checks(in.results, false)
 	failed := failedClusters(in.results)
-	if in.stopsAll(job, failed) {
+	stopped := in.stopsAll(job, failed)
+	s.showTarget(s.Previewing() && !stopped)
+	if s.consent == nil || len(failed) > 0 {
+		s.Report.Checks(in.results, false)
+	}
+	if stopped {
 		if !failed[""] {
 			defer job.summarise(unstarted(in.plan), in.results)
 		}
@@ -129,28 +160,50 @@ func (in *inspection) dropClusters(failed map[string]bool) (refused []graph.Outc
 	return refused
 }
 
-func (s *Session) execute(ctx context.Context, job Job, in inspection, refused []graph.Outcome, removal bool) error {
-	tally, question, walk := report.Tally(in.plan), "", in.graph.Apply
-	if removal {
-		question, walk = "Delete these?", in.graph.Remove
-	} else if job.Confirm != nil {
-		question = job.Confirm(in.plan)
+// announce shows the changes, asks if the job has a question, and takes this run's turn.
+func (s *Session) announce(ctx context.Context, job Job, plan []graph.Outcome, removal bool) error {
+	if s.consent != nil {
+		return s.consent.covers(plan)
 	}
-	if tally != "" {
-		s.Report.Announce(in.plan)
-		s.Report.Say("Plan: %s.\n", tally)
-		if question != "" {
-			if err := s.Confirm(ctx, question); err != nil {
-				return err
-			}
+	tally, question := report.Tally(plan), ""
+	if tally == "" {
+		return nil
+	}
+	if removal {
+		question = "Delete these?"
+	} else if job.Confirm != nil {
+		question = job.Confirm(plan)
+	}
+	asks := question != "" && !s.Settings.AssumeYes
+	writes := slices.ContainsFunc(plan, func(o graph.Outcome) bool { return isResource(o.Step) && o.Action != graph.None })
+	if writes && !asks {
+		if err := s.takeTurn(ctx); err != nil {
+			return err
 		}
 	}
+	s.Report.Announce(plan)
+	s.Report.Say("Plan: %s.\n", tally)
+	if asks {
+		return s.ask(ctx, question, plan)
+	}
+	return nil
+}
 
+func (s *Session) execute(ctx context.Context, job Job, in inspection, refused []graph.Outcome, removal bool) error {
+	if err := s.announce(ctx, job, in.plan, removal); err != nil {
+		return err
+	}
+	walk := in.graph.Apply
+	if removal {
+		walk = in.graph.Remove
+	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout())
 	defer cancel()
+	ctx, observer, done := s.turn.during(ctx, in.graph.Steps(), s.Report)
+	defer done()
 	start := time.Now()
 	stop := s.Report.WatchPlan(in.plan)
-	outcomes := walk(ctx, s.Report)
+	outcomes := walk(ctx, observer)
 	outcomes = append(outcomes, s.verify(ctx, job, outcomes)...)
 	stop()
 

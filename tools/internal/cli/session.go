@@ -29,6 +29,14 @@ type Session struct {
 	// Fleet is nil unless the task reads FLEET.
 	Fleet  *fleetfile.Fleet
 	Report *report.Reporter
+	// Target is set by the command, before it hands over a Job.
+	Target Target
+
+	wordsChecked bool
+	shownHeader  string
+	// turn and consent outlast a command that has to look again.
+	turn    *turn
+	consent consent
 }
 
 // typedTask is the task that the user ran. Name differs in a preview, and in the helper that chooses the platform.
@@ -51,9 +59,18 @@ func (s *Session) Require(ctx context.Context, uses settings.Uses) error {
 	return nil
 }
 
+// Heed returns err if it stops the run, and otherwise shows its warnings.
+func (s *Session) Heed(err error) error {
+	if fault.Stops(err) {
+		return err
+	}
+	s.Report.Fault(err)
+	return nil
+}
+
 // Preview turns this run into one of another task, with DRY_RUN or EXPLAIN set, and then suggests that task.
 func (s *Session) Preview(task string, flag settings.Key[bool], run func() error) error {
-	s.Name, s.Settings = task, s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: "the task"})
+	s.Name, s.Settings = task, s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: byTheTask})
 	if err := run(); err != nil {
 		return err
 	}

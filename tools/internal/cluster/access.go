@@ -64,6 +64,9 @@ func saveKubeconfig(ctx context.Context, s *cli.Session) (*platform.Cluster, Acc
 	if err != nil {
 		return nil, Access{}, err
 	}
+	if err := s.Heed(c.Folder); err != nil {
+		return nil, Access{}, err
+	}
 	access := Access{Kubeconfig: c.Settings.ClusterFile(KubeconfigFile)}
 	content, err := AdminKubeconfig(ctx, c.Mgmt, c.Existing)
 	if err != nil {

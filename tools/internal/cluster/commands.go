@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 
+	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
@@ -39,6 +40,7 @@ func keys(ctx context.Context, s *cli.Session) error {
 	if c.Unknown != nil {
 		s.Report.Fault(fault.Warn("cannot look for an existing cluster's key: %w", c.Unknown))
 	}
+	Aim(s, c)
 	c.Keys.Recover = true
-	return s.Apply(ctx, cli.Job{Steps: c.Keys.Steps(), Next: []string{s.Task("setup")}})
+	return s.Apply(ctx, cli.Job{Checks: []check.Check{FolderCheck(c)}, Steps: c.Keys.Steps(), Next: []string{s.Task("setup")}})
 }

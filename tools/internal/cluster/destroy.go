@@ -49,7 +49,7 @@ func (s *submission) destroy(ctx context.Context) error {
 	forceAt := time.Now().Add(patience)
 
 	lost := lostMachines{cloud: s.cloud, mgmt: s.c.Mgmt, namespace: ControlPlaneNamespace(s.c.Namespace, s.c.Name)}
-	if err := lost.confirm(ctx); err != nil {
+	if err := errors.Join(lost.confirm(ctx), s.keepKey(ctx)); err != nil {
 		return err
 	}
 	// A cluster that has lost its machines has lost its rights too, and would try its clean-up for ten minutes in vain.

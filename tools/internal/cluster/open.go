@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/rsa"
 	"slices"
 	"strings"
 
@@ -28,32 +29,60 @@ func Open(ctx context.Context, v *settings.Values, mgmt *kube.Client) *platform.
 		Settings: v, Name: settings.ClusterName.Of(v), Namespace: settings.ClusterNamespace.Of(v),
 		Mgmt: mgmt, Keys: signing.NewPair(v),
 	}
-	if _, c.Unknown = mgmt.UID(ctx); c.Unknown == nil && c.Name != "" && c.Namespace != "" {
-		c.Unknown = loadExisting(ctx, c)
+	(&Neighbourhood{Mgmt: mgmt}).Share(c)
+	_, c.Unknown = mgmt.UID(ctx)
+	if c.Name == "" || c.Namespace == "" {
+		return c
+	}
+	if c.Folder = judgeFolder(ctx, c); c.Unknown == nil {
+		c.Unknown = load(ctx, c)
 	}
 	return c
 }
 
-func loadExisting(ctx context.Context, c *platform.Cluster) error {
+func load(ctx context.Context, c *platform.Cluster) error {
 	hc := &hyperv1.HostedCluster{}
-	if found, err := c.Mgmt.Find(ctx, c.Namespace, c.Name, hc); !found {
+	found, err := c.Mgmt.Find(ctx, c.Namespace, c.Name, hc)
+	if err != nil {
 		return err
 	}
-	c.Existing = hc
-	for s, value := range map[*settings.Setting]string{settings.InfraID.Setting: hc.Spec.InfraID, settings.IssuerURL.Setting: hc.Spec.IssuerURL} {
+	if found {
+		c.Existing = hc
+		inherit(c)
+	}
+	if c.Record, err = readRecord(ctx, c); err != nil {
+		return err
+	}
+	secret, err := readSecret(ctx, c.Mgmt, c.Namespace, secretNamesOf(c).signing)
+	key, _ := signing.Parse(secret.Data[SigningKeyEntry]) // The secret's own step repairs one that does not parse.
+	if found {
+		c.Keys.InUse = key
+	} else if kube.Owned(&secret) {
+		c.Keys.Kept = key
+	}
+	if c.Keys.InUse != nil {
+		c.Keys.Accounted = func(ctx context.Context, issuerURL string) ([]*rsa.PublicKey, error) {
+			return accountedKeys(ctx, c, issuerURL)
+		}
+	}
+	return err
+}
+
+// inherit fills in the settings that an existing cluster decides, where they are not given.
+func inherit(c *platform.Cluster) {
+	if c.Existing == nil {
+		return
+	}
+	spec := c.Existing.Spec
+	decided := map[*settings.Setting]string{settings.InfraID.Setting: spec.InfraID, settings.IssuerURL.Setting: spec.IssuerURL}
+	if spec.Platform.AWS != nil {
+		decided[settings.AWSRegion.Setting] = spec.Platform.AWS.Region
+	}
+	for s, value := range decided {
 		if !c.Settings.IsSet(s) {
 			c.Settings = c.Settings.With(settings.Given{Name: s.Name, Text: value, Origin: FromCluster})
 		}
 	}
-	if hc.Spec.ServiceAccountSigningKey == nil {
-		return nil
-	}
-	var secret corev1.Secret
-	if found, err := c.Mgmt.Find(ctx, c.Namespace, hc.Spec.ServiceAccountSigningKey.Name, &secret); !found {
-		return err
-	}
-	c.Keys.InUse, _ = signing.Parse(secret.Data[SigningKeyEntry]) // The secret's own step repairs one that does not parse.
-	return nil
 }
 
 // Find is Open for a task that needs the cluster to exist. It also checks the settings.
@@ -62,6 +91,7 @@ func Find(ctx context.Context, s *cli.Session, arguments ...*settings.Setting) (
 		return nil, err
 	}
 	c := Open(ctx, s.Settings, kube.Management(s.Settings))
+	Aim(s, c)
 	return c, MustExist(s, c)
 }
 

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"hcpkit/tools/internal/fault"
@@ -19,8 +21,17 @@ import (
 	"hcpkit/tools/internal/signing"
 )
 
-// SigningKeyEntry is where the signing secret holds the private key.
-const SigningKeyEntry = "key"
+// Where the signing secret holds the private key, and the public half of a second key that is trusted too.
+const (
+	SigningKeyEntry = "key"
+	OldKeyEntry     = "old-key.pub"
+)
+
+const (
+	signingSecretStep = "cluster/signing-secret"
+	// goesWithCluster has the operator make the HostedCluster a secret's owner.
+	goesWithCluster = "hypershift.openshift.io/safe-to-delete-with-cluster"
+)
 
 // secretNames has "" for a secret that an existing cluster does without.
 type secretNames struct{ pull, ssh, signing, etcd string }
@@ -45,7 +56,9 @@ func secretNamesOf(c *platform.Cluster) secretNames {
 type secret struct {
 	step, name, entry string
 	needs             []string
-	content           func() ([]byte, error)
+	// lasting marks a secret that outlives the HostedCluster.
+	lasting bool
+	content func() ([]byte, error)
 	// judge completes the state, given the entry's present content.
 	judge func(state *graph.State, have []byte)
 	// explain makes the secret, given the command that creates it from a file, or with "" from its input.
@@ -55,18 +68,26 @@ type secret struct {
 func (s secret) asStep(c *platform.Cluster) *graph.Step {
 	fresh := func() *corev1.Secret {
 		want := &corev1.Secret{ObjectMeta: objectMeta(c, s.name)}
-		want.Labels["hypershift.openshift.io/safe-to-delete-with-cluster"] = "true"
+		if !s.lasting {
+			want.Labels[goesWithCluster] = "true"
+		}
 		return want
 	}
 	step := c.Mgmt.ObjectStep(s.step, fresh(), append(s.needs, namespaceStep(c))...)
 	step.Look = func(ctx context.Context) (graph.State, error) {
 		var live corev1.Secret
 		found, err := c.Mgmt.Find(ctx, c.Namespace, s.name, &live)
-		state := graph.State{Exists: found, Foreign: found && !kube.Owned(&live) && !settings.Adopt.Of(c.Settings)}
+		var state graph.State
+		if found {
+			state = kube.Standing(&live, c.Settings)
+		}
 		s.judge(&state, live.Data[s.entry])
+		if state.AllowedBy == fault.Adopt && c.Existing != nil {
+			state.Left, state.Diffs = append(state.Left, state.Diffs...), nil // Adopting only marks.
+		}
 		if state.Foreign && len(state.Diffs) > 0 {
 			state.Conflict = fault.New("%s was not made by hcpkit, and its %s", step.Title, state.Diffs[0]).
-				Fix("Delete it if no cluster uses it, or let hcpkit take it over with ADOPT=1.")
+				Unless(fault.Adopt, "lets hcpkit take it over").Fix("Delete it if no cluster uses it.")
 		}
 		if found && !state.Foreign && !kube.Owned(&live) {
 			state.Diffs = append(state.Diffs, adoption)
@@ -82,7 +103,7 @@ func (s secret) asStep(c *platform.Cluster) *graph.Step {
 			}
 		}
 		if !seen.Exists {
-			return c.Mgmt.Ensure(ctx, want)
+			return s.create(ctx, c, want)
 		}
 		live := &corev1.Secret{}
 		live.Namespace, live.Name = c.Namespace, s.name
@@ -102,14 +123,26 @@ func (s secret) asStep(c *platform.Cluster) *graph.Step {
 	return step
 }
 
+// create accepts a secret that is there already, unless another run has put another lasting key in it.
+func (s secret) create(ctx context.Context, c *platform.Cluster, want *corev1.Secret) error {
+	err := c.Mgmt.Create(ctx, want.DeepCopy())
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	live, err := readSecret(ctx, c.Mgmt, want.Namespace, want.Name)
+	if err == nil && s.lasting && !bytes.Equal(live.Data[s.entry], want.Data[s.entry]) {
+		return fault.New("another run has just stored another key in it").Fix("Run `%s` to use that key.", fault.Task("prereq:keys"))
+	}
+	return err
+}
+
 var adoption = graph.Diff{Field: "label " + kube.OwnerLabel, Want: kube.Owner}
 
-// secretSteps writes the signing secret only after ready, so that of two runs
-// with different keys only the one whose key was published gets that far.
-func secretSteps(c *platform.Cluster, ready []string) []*graph.Step {
+// secretSteps are those that come and go with the cluster. The signing secret is part of its Foundation.
+func secretSteps(c *platform.Cluster) []*graph.Step {
 	names := secretNamesOf(c)
 	var steps []*graph.Step
-	for _, s := range []secret{pullSecret(c, names.pull), sshSecret(c, names.ssh), signingSecret(c, names.signing, ready), etcdSecret(c, names.etcd)} {
+	for _, s := range []secret{pullSecret(c, names.pull), sshSecret(c, names.ssh), etcdSecret(c, names.etcd)} {
 		if s.name != "" {
 			steps = append(steps, s.asStep(c))
 		}
@@ -145,9 +178,9 @@ func pullSecret(c *platform.Cluster, name string) secret {
 	}
 }
 
-func signingSecret(c *platform.Cluster, name string, ready []string) secret {
+func signingSecret(c *platform.Cluster, name string) secret {
 	return secret{
-		step: "cluster/signing-secret", name: name, entry: SigningKeyEntry, needs: append([]string{signing.KeyStep}, ready...),
+		step: signingSecretStep, name: name, entry: SigningKeyEntry, needs: []string{signing.KeyStep}, lasting: true,
 		content: func() ([]byte, error) { return signing.PrivatePEM(c.Keys.Key()), nil },
 		judge: func(state *graph.State, content []byte) {
 			want, have := "a new key", "unreadable"

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,23 +30,24 @@ const (
 // its pools are day 2's, and one that is deleted stays deleted.
 const poolsCreated = "hcpkit/node-pools-created"
 
+// adopted marks a cluster that was made elsewhere.
+const adopted = "hcpkit/adopted"
+
 func namespaceStep(c *platform.Cluster) string { return "cluster/namespace/" + c.Namespace }
 
-// Steps submit the cluster once the cloud is ready and the steps in before are done.
+// Steps submit the cluster once the cloud is ready and the steps in before are done. They need the Foundation.
 func Steps(c *platform.Cluster, cloud platform.Cloud, before ...string) []*graph.Step {
-	namespace := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
-	namespace.Remove = nil // Other clusters may come to live in it.
 	s := &submission{c: c, cloud: cloud}
-	steps := secretSteps(c, cloud.Ready())
+	steps := secretSteps(c)
 	steps = append(steps, &graph.Step{
 		Name: SubmitStep, Title: "HostedCluster " + c.Namespace + "/" + c.Name,
-		Needs: slices.Concat(graph.Names(steps), cloud.Ready(), before),
+		Needs: slices.Concat(graph.Names(steps), []string{namespaceStep(c)}, cloud.Ready(), before),
 		Look:  s.lookCluster, Apply: s.applyCluster,
 		BeforeRemove: s.beforeDestroy, Remove: s.destroy,
 		Explain: func() []string { return s.explain(func(all []client.Object) []client.Object { return all[:1] }) },
 		ExplainRemove: func() []string {
 			hc := s.named()
-			return []string{kube.OC(hc, "annotate", "--overwrite", hyperv1.CleanupCloudResourcesAnnotation+"=true"), kube.OC(hc, "delete", "--wait")}
+			return append(s.explainKeepKey(), kube.OC(hc, "annotate", "--overwrite", hyperv1.CleanupCloudResourcesAnnotation+"=true"), kube.OC(hc, "delete", "--wait"))
 		},
 	}, &graph.Step{
 		Name: PoolsStep, Title: "node pools of " + c.Name, Needs: []string{SubmitStep},
@@ -56,7 +56,7 @@ func Steps(c *platform.Cluster, cloud platform.Cloud, before ...string) []*graph
 			return append(s.explain(func(all []client.Object) []client.Object { return all[1:] }), kube.OC(s.named(), "annotate", poolsCreated+"=true"))
 		},
 	})
-	return append(graph.For(c.Name, Phase, steps...), graph.For("", "namespace", namespace)...)
+	return graph.For(c.Name, Phase, steps...)
 }
 
 type submission struct {
@@ -86,11 +86,12 @@ func (s *submission) lookCluster(ctx context.Context) (graph.State, error) {
 	want, unbuildable := Build(s.c, s.cloud)
 	if s.live == nil {
 		if unbuildable == nil {
-			unbuildable = s.tryPatches(ctx, want)
+			unbuildable = errors.Join(s.tryPatches(ctx, want), s.takenPools(ctx, want))
 		}
 		return graph.State{Conflict: unbuildable}, nil
 	}
-	state := graph.State{Exists: true, Foreign: !kube.Owned(s.live) && !settings.Adopt.Of(s.c.Settings), Conflict: unbuildable}
+	state := kube.Standing(s.live, s.c.Settings)
+	state.UID, state.Conflict = string(s.live.UID), unbuildable
 	if s.live.DeletionTimestamp != nil {
 		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `%s`, then create it again.", fault.Task("cluster:destroy"))
 	}
@@ -98,12 +99,25 @@ func (s *submission) lookCluster(ctx context.Context) (graph.State, error) {
 		return state, nil //nolint:nilerr // A conflict refuses a setup, but must not stop a teardown.
 	}
 	state.Conflict = immutableChanges(s.c, want.Cluster.Typed, s.live)
-	if diffs := identityDiffs(want.Cluster.Typed, s.live); state.Foreign {
+	switch diffs := identityDiffs(want.Cluster.Typed, s.live); {
+	case len(diffs) == 0:
+	case s.mayRewire():
+		if state.Diffs = diffs; s.live.Annotations[adopted] != "" {
+			state.AllowedBy = fault.Force
+		}
+	default:
 		state.Left = diffs
-	} else if state.Diffs = diffs; !kube.Owned(s.live) {
+		state.Advice = fault.Advise("The cluster keeps the identities that it was made with. Once it is adopted, FORCE=1 has it use hcpkit's.")
+	}
+	if state.AllowedBy == fault.Adopt {
 		state.Diffs = append(state.Diffs, adoption)
 	}
 	return state, nil
+}
+
+// mayRewire reports whether the live cluster may be given other identities. One that was made elsewhere works with its own.
+func (s *submission) mayRewire() bool {
+	return kube.Owned(s.live) && (s.live.Annotations[adopted] == "" || settings.Force.Of(s.c.Settings))
 }
 
 // tryPatches has the API server judge the user's patches, where it has the CRDs already.
@@ -130,12 +144,13 @@ func (s *submission) applyCluster(ctx context.Context, seen graph.State) error {
 		return errors.Join(Submit(ctx, s.c.Mgmt, want.Cluster.Sent), s.refresh(ctx))
 	}
 	return s.c.Mgmt.Change(ctx, s.live, func() {
+		if s.mayRewire() && identitiesOf(s.live) != nil {
+			*identitiesOf(s.live) = *identitiesOf(want.Cluster.Typed)
+		}
 		if !kube.Owned(s.live) {
 			kube.AddLabels(s.live, map[string]string{kube.OwnerLabel: kube.Owner})
 			metav1.SetMetaDataAnnotation(&s.live.ObjectMeta, poolsCreated, "true")
-		}
-		if identitiesOf(s.live) != nil {
-			*identitiesOf(s.live) = *identitiesOf(want.Cluster.Typed)
+			metav1.SetMetaDataAnnotation(&s.live.ObjectMeta, adopted, "true")
 		}
 	})
 }

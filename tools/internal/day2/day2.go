@@ -69,6 +69,7 @@ func commands(p platform.Platform, tasks []task) []cli.Command {
 				return err
 			}
 			c := cluster.Open(ctx, s.Settings, kube.Management(s.Settings))
+			cluster.Aim(s, c)
 			err := cluster.MustExist(s, c)
 			if err != nil {
 				return err
@@ -93,6 +94,8 @@ type run struct {
 	hc      *hyperv1.HostedCluster
 	pools   []hyperv1.NodePool
 	job     cli.Job
+	// untyped are the arguments that replace nodes, and that came from a file or the environment.
+	untyped []*settings.Setting
 
 	platform platform.Platform
 	account  platform.Account
@@ -170,6 +173,7 @@ func (r *run) apply(ctx context.Context, next ...string) error {
 	if len(next) == 0 {
 		r.job.Next = []string{r.task("day2:health")}
 	}
+	r.askAboutUntyped()
 	return r.session.Apply(ctx, r.job)
 }
 

@@ -15,11 +15,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/cluster"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/graph"
@@ -31,7 +31,7 @@ import (
 // The operator writes the public half of "key", then old-key.pub, into one file of the control
 // plane's own Secret. The pods that mount that Secret are replaced when their configHash changes.
 const (
-	oldKeyField       = "old-key.pub"
+	oldKeyField       = cluster.OldKeyEntry
 	controlPlaneKeys  = "sa-signing-key"
 	privateKeyFile    = "service-account.key"
 	publicKeysFile    = "service-account.pub"
@@ -80,7 +80,7 @@ func (r *run) openKeyring(ctx context.Context) (*keyring, error) {
 		return nil, err
 	}
 	err := r.session.Look(ctx, cli.Job{
-		Checks: []check.Check{r.account.SignIn()}, Steps: append(r.Keys.Steps(), r.cloud.Steps()...),
+		Checks: []check.Check{r.account.SignIn(), cluster.FolderCheck(r.Cluster)}, Steps: append(r.Keys.Steps(), r.cloud.Steps()...),
 		Select: func(s *graph.Step) bool { return slices.Contains(r.cloud.Ready(), s.Name) },
 	})
 	if err != nil {
@@ -102,24 +102,13 @@ func (k *keyring) read(ctx context.Context) (err error) {
 		return fault.New("the key in %s %w", kube.Title(k.secret), err).Fix("`%s` looks for the cause.", fault.Task("doctor"))
 	}
 	if text := k.secret.Data[oldKeyField]; len(text) > 0 {
-		keys := publicKeys(text)
+		keys := signing.PublicKeys(text)
 		if len(keys) != 1 {
 			return fault.New("%s in %s is not one RSA public key", oldKeyField, kube.Title(k.secret)).Fix("Correct or remove it with `oc set data`.")
 		}
 		k.other = keys[0]
 	}
 	return nil
-}
-
-// publicKeys returns the RSA keys in a PEM file, and nothing for anything else.
-func publicKeys(text []byte) (keys []*rsa.PublicKey) {
-	parsed, _ := keyutil.ParsePublicKeysPEM(text)
-	for _, key := range parsed {
-		if key, isRSA := key.(*rsa.PublicKey); isRSA {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }
 
 // switched reports that a rotation has got past the switch, and that its old key is not retired.
@@ -188,7 +177,7 @@ func (k *keyring) keysLack(ctx context.Context) (string, error) {
 	if k.other != nil {
 		want = append(want, k.other)
 	}
-	if !slices.EqualFunc(want, publicKeys(copied.Data[publicKeysFile]), func(a, b *rsa.PublicKey) bool { return a.Equal(b) }) {
+	if !slices.EqualFunc(want, signing.PublicKeys(copied.Data[publicKeysFile]), func(a, b *rsa.PublicKey) bool { return a.Equal(b) }) {
 		return "the operator has not handed the keys to the control plane yet", nil
 	}
 	for _, name := range keyUsers {
@@ -223,6 +212,19 @@ func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish boo
 		}
 		return keys
 	}
+	return k.editKeySet(name, edit, func(seen issuer.Published) []graph.Diff {
+		switch {
+		case key() != nil && seen.Has(key()) == publish:
+			return nil
+		case publish:
+			return []graph.Diff{{Field: "the new key", Want: "published", Have: "absent"}}
+		}
+		return issuer.Unwanted([]string{signing.ID(key())})
+	}, jq...)
+}
+
+// editKeySet makes an edit of the issuer's key set for as long as differences finds any.
+func (k *keyring) editKeySet(name string, edit func([]jose.JSONWebKey) []jose.JSONWebKey, differences func(issuer.Published) []graph.Diff, jq ...string) *graph.Step {
 	var seen issuer.Published
 	return &graph.Step{
 		Name: name, Title: "issuer's key set",
@@ -231,14 +233,10 @@ func (k *keyring) keySetStep(name string, key func() *rsa.PublicKey, publish boo
 			if seen, err = k.issuer.Read(ctx); err == nil && seen.Keys == nil {
 				err = fault.New("the issuer %s serves none", k.issuer.URL()).Fix("`%s` looks for the cause.", fault.Task("doctor"))
 			}
-			if err != nil || key() != nil && seen.Has(key()) == publish {
+			if err != nil {
 				return graph.State{Exists: true}, err
 			}
-			diff := graph.Diff{Field: "the new key", Want: "published", Have: "absent"}
-			if !publish {
-				diff = graph.Diff{Field: "key " + signing.ID(key()), Want: "absent", Have: "published"}
-			}
-			return graph.State{Exists: true, Diffs: []graph.Diff{diff}}, nil
+			return graph.State{Exists: true, Diffs: differences(seen)}, nil
 		},
 		Apply: func(ctx context.Context, _ graph.State) error {
 			if k.issuer.Put != nil {

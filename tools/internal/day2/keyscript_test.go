@@ -153,7 +153,7 @@ func TestTheScriptsRotateAndRetireAKey(t *testing.T) {
 		require.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	}
 
-	k.withdraw(k.other, k.rolloutWait("rollout", ""))
+	k.withdraw(nil, k.other, k.rolloutWait("rollout", ""))
 	output, err = s.run(k.job.Steps, "")
 	require.NoError(t, err, output)
 	require.Equal(t, []string{newID}, published().KeyIDs())
@@ -164,7 +164,7 @@ func TestAKeySetThatCannotBeReadIsLeftAlone(t *testing.T) {
 	s := newScripted(t)
 	s.url += "/private"
 	before, k := s.read(issuer.KeySetPath), s.keyring()
-	k.withdraw(&s.old.PublicKey, k.rolloutWait("rollout", ""))
+	k.withdraw(nil, &s.old.PublicKey, k.rolloutWait("rollout", ""))
 
 	_, err := k.job.Steps[0].Look(t.Context())
 	require.ErrorContains(t, err, "serves none")

@@ -213,6 +213,7 @@ func (r *run) applyPool(ctx context.Context, m manifest) (none platform.Machines
 	if after.Spec.Release != before.Spec.Release {
 		r.checkRelease(before, after)
 	}
+	r.blame(settings.File.Setting, before, after)
 	return r.changePool(step, before, after), r.keepsFixedFields(before, after)
 }
 

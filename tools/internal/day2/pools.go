@@ -81,6 +81,7 @@ func (r *run) updatePool(ctx context.Context) error {
 		if err := r.applyOptions(pool, resize); err != nil {
 			return err
 		}
+		r.blameOptions(before, pool, resize)
 		return r.keepsFixedFields(before, pool)
 	})
 }

@@ -3,6 +3,7 @@ package day2
 import (
 	"context"
 	"crypto/rsa"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/health"
+	"hcpkit/tools/internal/issuer"
 	"hcpkit/tools/internal/signing"
 )
 
@@ -30,9 +32,18 @@ func (r *run) retireSigningKey(ctx context.Context) error {
 	}
 	r.requireActive()
 	rollout := k.rolloutWait("key-rollout", "control plane's use of the one key")
+	doomed, needs, err := k.withdrawStrays(ctx)
+	if err != nil {
+		return err
+	}
+	r.job.Confirm = func([]graph.Outcome) string {
+		return "Void every token signed with key " + strings.Join(doomed, " or ") + "?"
+	}
 	if k.other == nil {
-		r.note("nothing", fault.Warn("cluster %s trusts no earlier signing key", r.Name))
-		r.add(nil, rollout)
+		if len(doomed) == 0 {
+			r.note("nothing", fault.Warn("cluster %s trusts no earlier signing key", r.Name))
+		}
+		r.add(needs, rollout)
 		return r.apply(ctx)
 	}
 	if !k.switched() {
@@ -43,18 +54,39 @@ func (r *run) retireSigningKey(ctx context.Context) error {
 	r.check("signers", func(ctx context.Context) error { return k.checkUnused(ctx, old) })
 	r.note("age", r.forcible(k.checkAge(time.Now())))
 	r.check("tokens", func(ctx context.Context) error { return k.checkTokens(ctx, old) })
-	k.withdraw(old, rollout)
-	r.job.Confirm = func([]graph.Outcome) string { return "Void every token signed with key " + signing.ID(old) + "?" }
+	k.withdraw(needs, old, rollout)
+	doomed = append(doomed, signing.ID(old))
 	return r.apply(ctx)
 }
 
+// withdrawStrays adds a step that unpublishes the keys that nothing accounts for, if there are any. It returns their IDs.
+func (k *keyring) withdrawStrays(ctx context.Context) (ids, steps []string, err error) {
+	seen, err := k.issuer.Read(ctx)
+	if err == nil {
+		ids, err = k.issuer.Unaccounted(ctx, k.Keys, seen)
+	}
+	if len(ids) == 0 {
+		return nil, nil, err
+	}
+	list, _ := json.Marshal(ids) // It is only text.
+	step := k.editKeySet("withdraw-unaccounted-keys",
+		func(keys []jose.JSONWebKey) []jose.JSONWebKey {
+			return slices.DeleteFunc(keys, func(jwk jose.JSONWebKey) bool { return slices.Contains(ids, jwk.KeyID) })
+		},
+		func(seen issuer.Published) []graph.Diff {
+			return issuer.Unwanted(slices.DeleteFunc(seen.KeyIDs(), func(id string) bool { return !slices.Contains(ids, id) }))
+		},
+		"--argjson", "ids", string(list), ".keys |= map(select(.kid | IN($ids[]) | not))")
+	return slices.Clone(ids), k.add(nil, step), nil
+}
+
 // withdraw changes the Secret last, since that is what tells a later run which key to retire.
-func (k *keyring) withdraw(old *rsa.PublicKey, rollout *graph.Step) {
+func (k *keyring) withdraw(needs []string, old *rsa.PublicKey, rollout *graph.Step) {
 	unpublish := k.keySetStep("withdraw-key", func() *rsa.PublicKey { return old }, false, "--arg", "id", signing.ID(old), ".keys |= map(select(.kid != $id))")
 	distrust := k.secretKeysStep("distrust-key", oldKeyField, func() bool { return k.other == nil },
 		func(ctx context.Context) error { return k.setKeys(ctx, k.current, nil, false) },
 		k.explainHandOver(explainSetData(k.secret, oldKeyField+"-"), k.explainNotes(rotatedNote+"-"))...)
-	k.add(nil, unpublish, distrust, afterChange(distrust, rollout))
+	k.add(needs, unpublish, distrust, afterChange(distrust, rollout))
 }
 
 func (k *keyring) unfinished(why string) error {

@@ -6,7 +6,6 @@ import (
 	"crypto/rsa"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +42,7 @@ func (r *run) rotateSigningKey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t := &rotation{keyring: k, nextFile: &signing.Pair{PrivatePath: filepath.Join(filepath.Dir(r.Keys.PrivatePath), "serviceaccount-signer."+r.Name+".next.private")}}
+	t := &rotation{keyring: k, nextFile: r.Keys.Next()}
 	if t.next, err = t.nextFile.Read(); err != nil {
 		return err
 	}

@@ -68,6 +68,7 @@ func (r *run) planUpgrade(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		r.blame(settings.ReleaseImage.Setting, pool, upgraded)
 		r.note("effect/"+pool.Name, errors.Join(hasArchitecture(target, pool), effects(pool, upgraded)))
 		r.add(needs, step, afterChange(step, r.poolWait(pool)))
 	}

@@ -31,7 +31,7 @@ type record struct {
 
 func readRecord(ctx context.Context, c *kube.Client) (*record, error) {
 	var holder corev1.ConfigMap
-	if found, err := c.Find(ctx, namespace, recordName, &holder); !found {
+	if found, err := c.FindRecord(ctx, namespace, recordName, &holder); !found {
 		return nil, err
 	}
 	r := record{made: holder.CreationTimestamp.Time}
@@ -51,7 +51,7 @@ func (r *record) add(refs ...kube.Ref) {
 
 func (r *record) configMap() *corev1.ConfigMap {
 	text, _ := json.MarshalIndent(r, "", "  ") // It holds only strings.
-	return &corev1.ConfigMap{ObjectMeta: kube.Meta(namespace, recordName), Data: map[string]string{recordKey: string(text)}}
+	return &corev1.ConfigMap{ObjectMeta: kube.RecordMeta(namespace, recordName), Data: map[string]string{recordKey: string(text)}}
 }
 
 // foundation makes the namespace and records an install, keeping what earlier ones listed.

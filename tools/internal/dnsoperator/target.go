@@ -88,7 +88,9 @@ func open(ctx context.Context, s *cli.Session, arguments []*settings.Setting) (t
 
 func connect(ctx context.Context, s *cli.Session, arguments []*settings.Setting) (*kube.Client, error) {
 	if settings.Target.Of(s.Settings) != "hosted" {
-		return kube.Management(s.Settings), s.Require(ctx, settings.Uses{Arguments: arguments})
+		client := kube.Management(s.Settings)
+		s.Target.Management = client.Address()
+		return client, s.Require(ctx, settings.Uses{Arguments: arguments})
 	}
 	c, err := cluster.Find(ctx, s, arguments...)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/readiness"
+	"hcpkit/tools/internal/signing"
 )
 
 // How a cloud's refusals, and a failed lookup, read in conditions and logs.
@@ -113,10 +114,27 @@ func asText(diffs []graph.Diff) (lines []string) {
 	return lines
 }
 
+// strayKeys are the keys that the issuer, which is what needs the signing key, publishes for no cluster.
+func strayKeys(o graph.Outcome) []graph.Diff {
+	if slices.Contains(o.Step.Needs, signing.KeyStep) {
+		return o.State.Left
+	}
+	return nil
+}
+
+func unaccountedKey(p *patient) (all []finding) {
+	for _, o := range p.resources {
+		if keys := strayKeys(o); len(keys) > 0 {
+			all = append(all, found(fault.New("the issuer publishes a key that nothing accounts for").Fix("%s", o.State.Advice), asText(keys)...)...)
+		}
+	}
+	return all
+}
+
 func harmlessDrift(p *patient) []finding {
 	var evidence []string
 	for _, o := range p.resources {
-		if diffs := slices.Concat(o.State.Left, o.State.Diffs); len(diffs) > 0 && len(harmful(o.State.Diffs)) == 0 {
+		if diffs := slices.Concat(o.State.Left, o.State.Diffs); len(diffs) > 0 && len(harmful(o.State.Diffs)) == 0 && len(strayKeys(o)) == 0 {
 			evidence = append(evidence, o.Step.Title+": "+diffs[0].String())
 		}
 	}

@@ -63,6 +63,7 @@ var rules = []rule{
 	{"no-nodes", noNodes, []string{"deletion"}},
 	{"upgrade", upgradeStuck, []string{anything}},
 	{"unhealthy", otherwiseUnhealthy, []string{anything}},
+	{"unaccounted-key", unaccountedKey, nil},
 	{"drift", harmlessDrift, nil},
 	{"unexamined", unexamined, nil},
 }

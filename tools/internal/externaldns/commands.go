@@ -55,6 +55,7 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, asInstalled 
 	}
 	site := Site{Settings: v, Platform: p, Account: p.Connect(v, transport), Mgmt: kube.Management(v)}
 	site.Operator = mgmt.NewOperator(v, site.Mgmt)
+	s.Target = cli.Target{Cloud: site.Account.Where, Management: site.Mgmt.Address()}
 	domain := settings.ExternalDNSDomain.Of(WithDefaultDomain(v))
 	if _, err := site.Mgmt.UID(ctx); err == nil && asInstalled && !v.IsSet(settings.ExternalDNSDomain.Setting) && site.namespace() != "" {
 		installed, err := site.Operator.InstalledExternalDNS(ctx)

@@ -5,6 +5,7 @@ package fleet
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
@@ -20,13 +21,20 @@ import (
 // Commands are the fleet tasks.
 func Commands(p platform.Platform) []cli.Command {
 	onCloud := func(task func(*run, context.Context) error) func(context.Context, *cli.Session) error {
-		return func(ctx context.Context, s *cli.Session) error { return task(open(ctx, s, p), ctx) }
+		return func(ctx context.Context, s *cli.Session) error {
+			return task(newRun(ctx, lifecycle.Open(ctx, s, p, s.Fleet.Values()...)), ctx)
+		}
 	}
 	return []cli.Command{
 		command("fleet:plan", onCloud((*run).plan)),
 		command("fleet:apply", onCloud((*run).apply)),
 		command("fleet:drift", onCloud((*run).drift)),
-		command("fleet:destroy", onCloud((*run).destroy)),
+		command("fleet:destroy", func(ctx context.Context, s *cli.Session) error {
+			if err := meantEveryCluster(s); err != nil {
+				return err
+			}
+			return newRun(ctx, lifecycle.OpenAsMade(ctx, s, p, s.Fleet.Values()...)).destroy(ctx)
+		}),
 		command("fleet:status", status),
 		command("fleet:upgrade", upgrade),
 	}
@@ -34,10 +42,6 @@ func Commands(p platform.Platform) []cli.Command {
 
 func command(name string, task func(context.Context, *cli.Session) error) cli.Command {
 	return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
-		// ONLY=$TEAM in a script, with TEAM unset, must not come to mean every cluster.
-		if text, given := s.Invocation.TaskVars[settings.Only.Name]; given && text == "" && name == "fleet:destroy" {
-			return fault.New("ONLY is given, but empty").Fix("Name the clusters to delete, or leave ONLY out to delete them all.")
-		}
 		if s.Report.NameClusters = true; len(s.Fleet.Selected) > 1 {
 			s.Report.Milestones = []string{cluster.SubmitStep, cluster.WaitStep}
 		}
@@ -46,6 +50,21 @@ func command(name string, task func(context.Context, *cli.Session) error) cli.Co
 		}
 		return task(ctx, s)
 	}}
+}
+
+// meantEveryCluster refuses to delete a whole fleet on words that may have been meant to pick some of it.
+func meantEveryCluster(s *cli.Session) error {
+	in := s.Invocation
+	// A script's ONLY=$TEAM is empty if TEAM is unset.
+	if text, given := in.TaskVars[settings.Only.Name]; given && strings.TrimSpace(text) == "" {
+		return fault.New("ONLY is given, but empty").Fix("Name the clusters to delete, or leave ONLY out to delete them all.")
+	}
+	unseen := in.Wrapped() || in.Words == nil && in.TaskVars["TASK_EXE"] != ""
+	if unseen && in.Environment[settings.Prefix.Name] != "" && !s.Settings.IsSet(settings.Only.Setting) {
+		return fault.New("PREFIX is exported, and Task does not tell whether it was also given to this task, which would ignore it and delete the whole fleet").
+			Fix("Name the clusters to delete with ONLY=, or run `unset PREFIX` to delete them all.")
+	}
+	return nil
 }
 
 // run is a task on the selected clusters, which are the lifecycle's members in the same order.
@@ -58,9 +77,9 @@ type run struct {
 	unread error
 }
 
-func open(ctx context.Context, s *cli.Session, p platform.Platform) *run {
-	r := &run{Run: lifecycle.Open(ctx, s, p, s.Fleet.Values()...), Fleet: s.Fleet}
-	s.Report.NameClusters = true
+func newRun(ctx context.Context, clusters *lifecycle.Run) *run {
+	r := &run{Run: clusters, Fleet: clusters.Session.Fleet}
+	r.Session.Report.NameClusters = true
 	for _, m := range r.Members {
 		m.Labels = map[string]string{Label: r.Name}
 	}
@@ -126,6 +145,9 @@ func (r *run) drift(ctx context.Context) error {
 func (r *run) destroy(ctx context.Context) error {
 	job := r.Teardown()
 	job.Checks = append(job.Checks, r.fleetChecks()...)
+	for _, m := range r.Members {
+		job.Checks = append(job.Checks, check.Known("fleet/member", m.Name, inAnotherFleet(m.Existing, r.Name)))
+	}
 	job.Next, job.Summary = []string{r.Session.Task("fleet:status")}, r.table("deleted", "nothing to delete")
 	return r.Session.Remove(ctx, job)
 }

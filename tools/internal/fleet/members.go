@@ -13,12 +13,12 @@ import (
 	"hcpkit/tools/internal/fleetfile"
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/settings"
 )
 
 // Label holds the fleet's name on its HostedClusters and their extra node pools.
-const Label = "hcpkit/fleet"
+const Label = kube.FleetLabel
 
 const notListed = "not in the file"
 
@@ -82,7 +82,7 @@ func (r *run) unlistedCheck() check.Check {
 // markSteps mark a cluster that was made outside the fleet, or in another. A new one is marked as it is created.
 func markSteps(c *platform.Cluster, fleet string) []*graph.Step {
 	hc := c.Existing
-	if hc == nil || hc.Labels[Label] == fleet || !kube.Owned(hc) && !settings.Adopt.Of(c.Settings) {
+	if hc == nil || hc.Labels[Label] == fleet || kube.Standing(hc, c.Settings).Foreign {
 		return nil
 	}
 	return graph.For(c.Name, cluster.Phase, &graph.Step{
@@ -96,4 +96,13 @@ func markSteps(c *platform.Cluster, fleet string) []*graph.Step {
 		},
 		Explain: func() []string { return []string{kube.OC(hc, "label", "--overwrite", Label+"="+fleet)} },
 	})
+}
+
+// inAnotherFleet refuses a cluster that bears another fleet's name. hc may be nil.
+func inAnotherFleet(hc *hyperv1.HostedCluster, fleet string) error {
+	if hc == nil || ownership.Judge(kube.Marks(hc), ownership.Marks{Fleet: fleet}) != ownership.AnotherClusters {
+		return nil
+	}
+	return fault.New("cluster %s belongs to fleet %s, not to %s", hc.Name, hc.Labels[Label], fleet).
+		Fix("Delete it with that fleet's file, or move it to this one first with `%s`.", fault.Task("fleet:apply"))
 }

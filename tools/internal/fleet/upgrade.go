@@ -34,6 +34,9 @@ func upgrade(ctx context.Context, s *cli.Session) error {
 	if err := s.Look(ctx, cli.Job{Checks: settingsChecks(s, settings.ReleaseImage.Setting)}); err != nil {
 		return err
 	}
+	if err := s.CheckWords(); err != nil {
+		return err
+	}
 	s.Report.Milestones = nil // A wave has few steps, and each takes minutes.
 	r := &rollout{session: s, mgmt: kube.Management(s.Settings), rows: map[string]row{}}
 	now, err := takeSnapshot(ctx, s, r.mgmt)
@@ -64,6 +67,9 @@ func upgrade(ctx context.Context, s *cli.Session) error {
 		return cli.ErrReported
 	}
 	err = r.run(ctx, waves)
+	if cli.LooksAgain(err) {
+		return err
+	}
 	if r.print(now); err == nil {
 		s.Report.Next(s.Task("fleet:status"))
 	}
@@ -123,7 +129,9 @@ func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 		job := r.job(ctx, now, wave)
 		job.Summary = func(outcomes []graph.Outcome, results []check.Result) { r.record(wave, outcomes, results) }
 		if err := s.Apply(ctx, job); err != nil {
-			s.Report.Say("\nStopped at wave %d of %d. No later cluster was touched.", i+1, len(waves))
+			if !cli.LooksAgain(err) {
+				s.Report.Say("\nStopped at wave %d of %d. No later cluster was touched.", i+1, len(waves))
+			}
 			return err
 		}
 	}
@@ -133,7 +141,7 @@ func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 // job joins day2:upgrade's checks and steps for each of the clusters.
 func (r *rollout) job(ctx context.Context, now snapshot, clusters []*fleetfile.Cluster) (joined cli.Job) {
 	defer r.session.Report.Watch("reading the releases", 0)()
-	jobs := make([]cli.Job, len(clusters))
+	jobs, opened := make([]cli.Job, len(clusters)), make([]*platform.Cluster, len(clusters))
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, entry := range clusters {
@@ -142,6 +150,7 @@ func (r *rollout) job(ctx context.Context, now snapshot, clusters []*fleetfile.C
 				Settings: entry.Settings.With(settings.Given{Name: settings.NodePool.Name}), // Every pool goes along.
 				Name:     entry.Name, Namespace: entry.Namespace, Mgmt: r.mgmt, Existing: now.clusters[keyOf(entry)],
 			}
+			opened[i] = c
 			s := sessionFor(r.session, c.Name)
 			err := cluster.MustExist(s, c)
 			if err == nil {
@@ -152,6 +161,7 @@ func (r *rollout) job(ctx context.Context, now snapshot, clusters []*fleetfile.C
 		})
 	}
 	_ = group.Wait() // Faults have become checks.
+	cluster.Aim(r.session, opened...)
 	for _, job := range jobs {
 		joined.Checks, joined.Steps = append(joined.Checks, job.Checks...), append(joined.Steps, job.Steps...)
 	}

@@ -2,10 +2,9 @@ package fleetfile
 
 import (
 	"errors"
-	"path"
 	"slices"
-	"strings"
 
+	"hcpkit/tools/internal/claim"
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/files"
 	"hcpkit/tools/internal/settings"
@@ -31,52 +30,12 @@ func oneClustersSettings(v *settings.Values, defaults []settings.Given) error {
 	return errors.Join(faults...)
 }
 
-// claim is something that only one cluster can have.
-type claim struct {
-	what, value string
-	// setting is the one to change.
-	setting *settings.Setting
-	// within narrows where the value must be unique.
-	within string
-	// shared claims clash only with exclusive ones.
-	shared bool
-}
-
-func claimsOf(c *Cluster) []claim {
-	v := c.Settings
-	of := func(what string, s *settings.Setting) claim { return claim{what: what, value: v.Text(s), setting: s} }
-	keys := signing.NewPair(v)
-	claims := []claim{
-		of("the prefix", settings.Prefix.Setting),
-		of("the name", settings.ClusterName.Setting),
-		of("the infra ID", settings.InfraID.Setting),
-		{what: "the control plane namespace", value: c.Namespace + "-" + c.Name, setting: settings.ClusterName.Setting},
-		{what: "the signing key", value: files.Display(keys.PrivatePath), setting: settings.SigningKeyPath.Setting},
-		{what: "the public key", value: files.Display(keys.PublicPath), setting: settings.PublicKeyPath.Setting},
-		{what: "the issuer", value: strings.TrimRight(settings.IssuerURL.Of(v), "/"), setting: settings.IssuerURL.Setting},
-		of("the Karmada member name", settings.KarmadaMemberName.Setting),
-	}
-	if settings.Platform.Of(v) != settings.Azure {
-		return claims
-	}
-	container := of("the issuer container", settings.Container.Setting)
-	if url := settings.IssuerURL.Of(v); strings.Contains(url, ".blob.") {
-		container.value, container.setting = path.Base(url), settings.IssuerURL.Setting
-	}
-	container.within = settings.StorageAccount.Of(v)
-	const group = "the resource group"
-	persistent := of(group, settings.PersistentGroup.Setting)
-	persistent.shared = true
-	return append(claims, container, persistent,
-		of(group, settings.ManagedGroup.Setting), of(group, settings.VNetGroup.Setting), of(group, settings.NSGGroup.Setting))
-}
-
 // clashes refuses two clusters that would share a name, a group, a key or an issuer.
 // Token subjects carry no cluster name, so with the last two one cluster could act as the other.
 func clashes(clusters []*Cluster) error {
 	type holder struct {
 		*Cluster
-		shared bool
+		claim claim.Claim
 	}
 	held := map[[3]string]holder{}
 	var faults []error
@@ -86,18 +45,16 @@ func clashes(clusters []*Cluster) error {
 				Fix("Write OUTPUT_DIR: %s under defaults to keep every cluster's key there. If that key is one cluster's, name it in that entry's %s.",
 					settings.OutputDir.Of(c.Settings), settings.SigningKeyPath.Name)
 		}
-		for _, claim := range claimsOf(c) {
-			// Azure's names, and file names on macOS and Windows, ignore case.
-			key := [3]string{claim.what, claim.within, strings.ToLower(claim.value)}
-			other, taken := held[key]
+		for _, wanted := range claim.Of(c.Settings) {
+			other, taken := held[wanted.Key()]
 			if !taken {
-				held[key] = holder{c, claim.shared}
+				held[wanted.Key()] = holder{c, wanted}
 			}
-			if !taken || claim.value == "" || other.Cluster == c || other.shared && claim.shared {
+			if !taken || other.Cluster == c || !wanted.Clashes(other.claim) {
 				continue
 			}
-			faults = append(faults, fault.New("the clusters of %s and %s would share %s %s", other.Origin, c.Origin, claim.what, claim.value).
-				Fix("Give each its own %s.", claim.setting.Name))
+			faults = append(faults, fault.New("the clusters of %s and %s would share %s %s", other.Origin, c.Origin, wanted.What, wanted.Value).
+				Fix("Give each its own %s.", wanted.Setting.Name))
 			break // All else that they share nearly always follows from it.
 		}
 	}

@@ -20,6 +20,23 @@ func unaliased(n *yaml.Node) *yaml.Node {
 	return n
 }
 
+const mostExpanded = 4 << 20
+
+// expandedSize is about how long n would be with every alias written out. It stops counting past mostExpanded.
+func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
+	n = unaliased(n)
+	size, met := known[n]
+	if met {
+		return size
+	}
+	known[n], size = 0, len(n.Value)+1 // An anchor may refer to itself.
+	for _, child := range n.Content {
+		size = min(size+expandedSize(child, known), mostExpanded+1)
+	}
+	known[n] = size
+	return size
+}
+
 func isEmpty(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
 // fields lists a mapping's own pairs, then those that it merges in with <<.

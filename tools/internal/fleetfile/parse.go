@@ -74,6 +74,9 @@ func parse(path, text string) (document, error) {
 	if err != nil {
 		return document{}, err
 	}
+	if expandedSize(root, map[*yaml.Node]int{}) > mostExpanded {
+		return document{}, fault.New("FLEET: the aliases in %s expand to more than 4 MB", files.Display(path)).Fix("Put what many clusters share under defaults.")
+	}
 	doc := document{name: nameAfter(path)}
 	listed := false
 	for _, f := range p.fields(root, "the file") {

@@ -19,6 +19,7 @@ type node struct {
 	dependents  []*node
 	// parents and children are Parents, both ways.
 	parents, children []*node
+	recorded          []*node
 	rank              int
 
 	state   State
@@ -73,9 +74,14 @@ func New(steps []*Step) (*Graph, error) {
 				parent.removeFirst = append(parent.removeFirst, n)
 			}
 		}
-		for _, name := range n.RemoveAfter {
+		for _, name := range slices.Concat(n.RemoveAfter, n.Records) {
 			if first := find(name); first != nil {
 				n.removeFirst = append(n.removeFirst, first)
+			}
+		}
+		for _, name := range n.Records {
+			if other := find(name); other != nil {
+				n.recorded = append(n.recorded, other)
 			}
 		}
 	}

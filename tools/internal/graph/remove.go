@@ -77,11 +77,16 @@ func (n *node) stays() Kept {
 	return n.kept
 }
 
-// keepForChildren keeps a parent whose removal would take along something that stays.
+// keepForChildren keeps a parent whose removal would take along something that stays, and the record of what is spared.
 func (n *node) keepForChildren() {
 	for _, child := range n.children {
 		if child.stays() != "" && n.stays() == "" && n.removable() {
 			n.kept = Kept("it holds " + child.Title + ", which stays")
+		}
+	}
+	for _, other := range n.recorded {
+		if other.kept != "" && n.stays() == "" && n.removable() {
+			n.kept = Kept("it is needed for " + other.Title + ", which stays")
 		}
 	}
 }

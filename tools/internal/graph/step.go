@@ -38,6 +38,8 @@ type Step struct {
 	RemoveAfter []string
 	// Parents name the steps whose removal would take this one along. While it stays, so do they.
 	Parents []string
+	// Records names steps of which this one is the record. It goes after them, and stays while one of them is spared.
+	Records []string
 
 	// Look only reads. It runs after the Look of each need, though those may
 	// not exist yet, and again once any of them has changed.
@@ -57,12 +59,16 @@ type Step struct {
 // State is what Look saw.
 type State struct {
 	Exists bool
+	// UID, where a thing has one, tells it from a later one of the same name.
+	UID string
 	// Foreign marks what hcpkit did not create: it is used, but never removed.
 	Foreign bool
 	// GoesWithParent marks what a need's removal takes along.
 	GoesWithParent bool
 	// Unfinished marks a thing whose creation failed or is still under way.
 	Unfinished bool
+	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
+	NoDrift bool
 	// Diffs are what Apply would repair.
 	Diffs []Diff
 	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,14 @@ func (s *publishing) look(ctx context.Context) (state graph.State, err error) {
 		state.Diffs = append(state.Diffs, graph.Compare("jwks_uri", want.KeySetURL, have.KeySetURL)...)
 	}
 	if key != nil && s.seen.Has(&key.PublicKey) {
-		return state, nil
+		// A machine that has missed a rotation still holds the replaced key.
+		if kept := s.pair.Kept; kept != nil && s.seen.Has(&kept.PublicKey) {
+			state.Conflict = s.pair.Displaces(key, kept)
+		}
+		strays, err := s.Unaccounted(ctx, s.pair, s.seen)
+		state.Left = Unwanted(strays)
+		state.Advice = fault.Advise("No cluster signs with that key, yet its holder can sign in to the cloud. `%s` removes it.", fault.Task("day2:retire-signing-key"))
+		return state, err
 	}
 	ours := "none"
 	if key != nil {
@@ -75,6 +83,31 @@ func (s *publishing) look(ctx context.Context) (state graph.State, err error) {
 				files.Display(s.pair.PrivatePath), fault.Task("prereq:keys"), fault.Task(s.Reset))
 	}
 	return state, nil
+}
+
+// Unaccounted lists the IDs of the published keys that nothing accounts for.
+func (i *Issuer) Unaccounted(ctx context.Context, pair *signing.Pair, seen Published) (ids []string, _ error) {
+	if pair.Accounted == nil || seen.Keys == nil || len(seen.Keys.Keys) < 2 {
+		return nil, nil
+	}
+	accounted, err := pair.Accounted(ctx, i.URL())
+	if err != nil {
+		return nil, err
+	}
+	for _, jwk := range seen.Keys.Keys {
+		if !slices.ContainsFunc(accounted, func(key *rsa.PublicKey) bool { return key.Equal(jwk.Key) }) {
+			ids = append(ids, jwk.KeyID)
+		}
+	}
+	return ids, nil
+}
+
+// Unwanted describes keys that should not be published.
+func Unwanted(ids []string) (diffs []graph.Diff) {
+	for _, id := range ids {
+		diffs = append(diffs, graph.Diff{Field: "key " + id, Want: "absent", Have: "published"})
+	}
+	return diffs
 }
 
 func (s *publishing) apply(ctx context.Context, _ graph.State) error {

@@ -41,12 +41,17 @@ func install(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
+	s.Target.Karmada = i.where()
 	job, err := i.job(ctx)
 	if err != nil {
 		return err
 	}
 	job.Next = []string{s.Task("karmada:join"), s.Task("karmada:kubeconfig")}
 	return s.Apply(ctx, job)
+}
+
+func (i *installer) where() string {
+	return "namespace " + settings.KarmadaNamespace.Of(i.settings) + " of " + i.host.Address()
 }
 
 func uninstall(ctx context.Context, s *cli.Session) error {
@@ -57,6 +62,7 @@ func uninstall(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
+	s.Target.Karmada = i.where()
 	steps := i.removalSteps()
 	if i.earlier != nil {
 		saved := graph.DerivedFile("karmada/kubeconfig", kubeconfigPath(s.Settings), nil, func(context.Context) ([]byte, error) { return nil, nil })
@@ -147,6 +153,7 @@ func openWorkload(ctx context.Context, s *cli.Session) (*workload, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Target.Karmada = plane.Address()
 	return newWorkload(s.Settings, plane, manifests)
 }
 

@@ -69,7 +69,7 @@ func readInstallation(ctx context.Context, host *kube.Client, namespace string) 
 		return nil, err
 	}
 	var record corev1.ConfigMap
-	if found, err := host.Find(ctx, namespace, installationName, &record); !found {
+	if found, err := host.FindRecord(ctx, namespace, installationName, &record); !found {
 		return nil, err
 	}
 	in := &installation{Namespace: namespace}
@@ -86,7 +86,7 @@ func (in *installation) save(ctx context.Context, host *kube.Client) error {
 		return err
 	}
 	return host.ApplyObject(ctx, &corev1.ConfigMap{
-		ObjectMeta: kube.Meta(in.Namespace, installationName), Data: map[string]string{installationKey: string(text)},
+		ObjectMeta: kube.RecordMeta(in.Namespace, installationName), Data: map[string]string{installationKey: string(text)},
 	})
 }
 

@@ -66,7 +66,13 @@ func openClusters(ctx context.Context, s *cli.Session) ([]*platform.Cluster, *Pl
 	if err := group.Wait(); err != nil {
 		return nil, nil, err
 	}
-	return clusters, NewPlane(all[0], mgmt), nil
+	cluster.Aim(s, clusters...)
+	plane := NewPlane(all[0], mgmt)
+	// The job's checks and steps report a control plane that cannot be reached.
+	if client, err := plane.connect(ctx); err == nil {
+		s.Target.Karmada = client.Address()
+	}
+	return clusters, plane, nil
 }
 
 func join(ctx context.Context, s *cli.Session) error {

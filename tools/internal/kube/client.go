@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -36,6 +38,10 @@ import (
 
 // AccessCheck is the check that every check of the management cluster needs.
 const AccessCheck = "mgmt/access"
+
+// The bounds of a request's deadline, retries included. Discovery takes no context, so only this ends it.
+// An API server gives up by itself after a minute.
+const shortestRequest, longestRequest = 10 * time.Second, 75 * time.Second
 
 // Scheme knows Kubernetes's own types, CRDs and HyperShift's.
 var Scheme = runtime.NewScheme()
@@ -64,7 +70,14 @@ type Client struct {
 // every call fails and Access says why, so that other checks can still run.
 func Management(v *settings.Values) *Client {
 	setting, paths := ManagementFiles(v)
-	c, err := FromFiles(setting, paths, settings.MgmtContext.Of(v))
+	config, err := configIn(setting, paths, settings.MgmtContext.Of(v))
+	if err != nil {
+		return failing(err)
+	}
+	if timeout := settings.Timeout.Of(v); timeout > 0 {
+		config.Timeout = min(max(timeout, shortestRequest), longestRequest)
+	}
+	c, err := New(config)
 	if err != nil {
 		return failing(err)
 	}
@@ -84,6 +97,14 @@ func ManagementFiles(v *settings.Values) (setting string, paths []string) {
 
 // FromFiles connects with kubeconfig files, merged as kubectl does. Errors name the setting.
 func FromFiles(setting string, paths []string, contextName string) (*Client, error) {
+	config, err := configIn(setting, paths, contextName)
+	if err != nil {
+		return nil, err
+	}
+	return New(config)
+}
+
+func configIn(setting string, paths []string, contextName string) (*rest.Config, error) {
 	shown := strings.Join(paths, ", ")
 	fix := fmt.Sprintf("Log in to the cluster with `oc login`, or set %s to its kubeconfig.", setting)
 	if !slices.ContainsFunc(paths, files.Exists) {
@@ -99,7 +120,7 @@ func FromFiles(setting string, paths []string, contextName string) (*Client, err
 	if err != nil {
 		return nil, fault.New("%s: %s: %w", setting, shown, err).Fix("%s `oc config get-contexts` lists its contexts.", fix)
 	}
-	return New(config)
+	return config, nil
 }
 
 // FromKubeconfig connects with the content of a kubeconfig.
@@ -115,6 +136,7 @@ func FromKubeconfig(content []byte) (*Client, error) {
 func New(config *rest.Config) (*Client, error) {
 	fault.Hide(config.BearerToken)
 	config = rest.CopyConfig(config)
+	config.Timeout = cmp.Or(config.Timeout, longestRequest)
 	config.QPS = -1 // The API server's own fairness rules say when to back off.
 	config.UserAgent, config.WarningHandler = "hcpkit", rest.NoWarnings{}
 	if config.Transport == nil {
@@ -141,6 +163,14 @@ func failing(cause error) *Client {
 	utilruntime.Must(err) // This configuration is constant.
 	c.unusable = cause
 	return c
+}
+
+// Address is the API server's, or "" if the kubeconfig is faulty.
+func (c *Client) Address() string {
+	if c.unusable != nil {
+		return ""
+	}
+	return c.Config.Host
 }
 
 // UID identifies the cluster by its kube-system namespace. It is read once,

@@ -17,6 +17,8 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/ownership"
+	"hcpkit/tools/internal/settings"
 )
 
 // The label that marks what hcpkit created.
@@ -24,6 +26,9 @@ const (
 	OwnerLabel = "app.kubernetes.io/managed-by"
 	Owner      = "hcpkit"
 )
+
+// FleetLabel holds a fleet's name on its HostedClusters and their extra node pools.
+const FleetLabel = "hcpkit/fleet"
 
 // Strict has the API server refuse a misspelt field, which it would otherwise drop.
 const Strict = client.FieldValidation(metav1.FieldValidationStrict)
@@ -35,6 +40,16 @@ func Meta(namespace, name string) metav1.ObjectMeta {
 
 // Owned reports whether hcpkit created the object.
 func Owned(obj metav1.Object) bool { return obj.GetLabels()[OwnerLabel] == Owner }
+
+// Marks are what an object's labels say of its owner.
+func Marks(obj metav1.Object) ownership.Marks {
+	return ownership.Marks{Made: Owned(obj), Fleet: obj.GetLabels()[FleetLabel]}
+}
+
+// Standing says whether an existing object is left alone, or is this run's only because ADOPT=1 is on.
+func Standing(obj metav1.Object, v *settings.Values) graph.State {
+	return ownership.Judge(Marks(obj), ownership.Marks{}).State(settings.Adopt.Of(v))
+}
 
 // AddLabels sets labels and keeps the others.
 func AddLabels(obj metav1.Object, labels map[string]string) {

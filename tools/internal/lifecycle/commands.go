@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,11 +15,20 @@ import (
 
 // Command is a task that works on the cluster in the settings.
 func Command(p platform.Platform, name string, run func(context.Context, *Run) error) cli.Command {
+	return command(name, func(ctx context.Context, s *cli.Session) error { return run(ctx, Open(ctx, s, p)) })
+}
+
+// Removal is a task that deletes what job names of the cluster in the settings.
+func Removal(p platform.Platform, name string, job func(*Run) cli.Job) cli.Command {
+	return command(name, func(ctx context.Context, s *cli.Session) error { return s.Remove(ctx, job(OpenAsMade(ctx, s, p))) })
+}
+
+func command(name string, run func(context.Context, *cli.Session) error) cli.Command {
 	return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
 		if err := s.Settings.Unconfigured(); err != nil {
 			return err
 		}
-		return run(ctx, Open(ctx, s, p))
+		return run(ctx, s)
 	}}
 }
 
@@ -33,8 +43,8 @@ func Commands(p platform.Platform) []cli.Command {
 		Command(p, "prereq:validate", validate),
 		Command(p, "prereq:all", validateAndMakeKeys),
 		Command(p, "cluster:render", render),
-		Command(p, "teardown", func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Teardown()) }),
-		Command(p, "cluster:destroy", func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Destroy()) }),
+		Removal(p, "teardown", (*Run).Teardown),
+		Removal(p, "cluster:destroy", (*Run).Destroy),
 	)
 }
 
@@ -52,7 +62,7 @@ func ApplyPhases(p platform.Platform, name, next string, phases ...string) cli.C
 
 // RemovePhases is a platform's task that deletes the given phases, or all.
 func RemovePhases(p platform.Platform, name string, phases ...string) cli.Command {
-	return Command(p, name, func(ctx context.Context, r *Run) error { return r.Session.Remove(ctx, r.Cleanup(phases...)) })
+	return Removal(p, name, func(r *Run) cli.Job { return r.Cleanup(phases...) })
 }
 
 // Verify is a platform's task that proves the trust chain.
@@ -65,7 +75,7 @@ func Verify(p platform.Platform, name string) cli.Command {
 		return r.Session.Validate(ctx, cli.Job{Checks: []check.Check{{Name: name, Run: func(ctx context.Context) (string, error) {
 			key, err := m.Keys.Read()
 			if key == nil && err == nil {
-				if key = m.Keys.InUse; key == nil {
+				if key = cmp.Or(m.Keys.InUse, m.Keys.Kept); key == nil {
 					err = fault.New("key: there is no signing key at %s", m.Keys.PrivatePath).Fix("Run `%s`.", fault.Task("setup"))
 				}
 			}

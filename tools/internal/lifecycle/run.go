@@ -3,6 +3,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -42,6 +43,7 @@ type Run struct {
 	caBundle error
 	releases memo.Map[[2]string, release.Image]
 	watcher  *cluster.Watcher
+	others   *cluster.Neighbourhood
 }
 
 // Member is one cluster of a run.
@@ -50,11 +52,23 @@ type Member struct {
 	Cloud platform.Cloud
 	// Before names further steps that must be done before the HostedCluster is submitted.
 	Before []string
+
+	// moved warns of the settings that a removal does not follow.
+	moved error
 }
 
 // Open looks for each cluster, by default the one in the session's settings.
 // The first one's settings choose the account and the management cluster.
 func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...*settings.Values) *Run {
+	return open(ctx, s, p, false, clusters)
+}
+
+// OpenAsMade is Open for a removal, which looks where each cluster's things were made, whatever the settings say now.
+func OpenAsMade(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...*settings.Values) *Run {
+	return open(ctx, s, p, true, clusters)
+}
+
+func open(ctx context.Context, s *cli.Session, p platform.Platform, asMade bool, clusters []*settings.Values) *Run {
 	if len(clusters) == 0 {
 		clusters = []*settings.Values{s.Settings}
 	}
@@ -75,11 +89,18 @@ func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...
 		})
 	}
 	_ = group.Wait() // Faults are kept in each cluster's Unknown.
-	r.watcher = &cluster.Watcher{Mgmt: r.Mgmt}
+	r.watcher, r.others = &cluster.Watcher{Mgmt: r.Mgmt}, &cluster.Neighbourhood{Mgmt: r.Mgmt}
+	var opened []*platform.Cluster
 	for _, m := range r.Members {
+		if asMade {
+			m.moved = cluster.AsMade(m.Cluster)
+		}
 		r.watcher.Share(m.Cluster)
-		m.Cloud = r.Account.For(ctx, m.Cluster)
+		r.others.Share(m.Cluster)
+		m.Cloud, opened = r.Account.For(ctx, m.Cluster), append(opened, m.Cluster)
 	}
+	cluster.Aim(s, opened...)
+	s.Target.Cloud = r.Account.Where
 	r.openDNS(ctx, p, shared)
 	s.Report.NameClusters = len(clusters) > 1
 	return r
@@ -98,6 +119,22 @@ func (r *Run) BaseChecks(required ...*settings.Setting) []check.Check {
 		checks = append(checks, check.Known("cluster/platform", m.Name, cluster.SamePlatform(m.Cluster, r.platform)))
 	}
 	return append(checks, check.Known(settings.CABundle.CheckName(), "", r.caBundle), r.Account.SignIn())
+}
+
+// placeChecks keep a run from writing to, or deleting from, another cluster's place. They follow BaseChecks.
+func (r *Run) placeChecks(removal bool) (checks []check.Check) {
+	for _, m := range r.Members {
+		if !m.named() {
+			continue
+		}
+		checks = append(checks, cluster.FolderCheck(m.Cluster), check.Check{
+			Name: "cluster/place", Cluster: m.Name, Needs: []string{r.Account.SignIn().Name, "cluster/platform"},
+			Run: func(ctx context.Context) (string, error) {
+				return "", errors.Join(m.moved, cluster.SameAccount(m.Cluster, r.Account.ID()), r.others.Clashes(ctx, m.Cluster, r.Account.ID(), removal))
+			},
+		})
+	}
+	return checks
 }
 
 // mgmtChecks need the management cluster to answer, or with optional only warn that it does not.
@@ -131,13 +168,15 @@ func (r *Run) CloudSteps() []*graph.Step {
 	var steps []*graph.Step
 	for _, m := range r.Members {
 		if m.named() {
-			steps = append(steps, m.cloudSteps()...)
+			steps = slices.Concat(steps, m.Keys.Steps(), m.Cloud.Steps())
 		}
 	}
 	return steps
 }
 
-func (m *Member) cloudSteps() []*graph.Step { return slices.Concat(m.Keys.Steps(), m.Cloud.Steps()) }
+func (r *Run) foundation(m *Member, record bool) []*graph.Step {
+	return cluster.Foundation(m.Cluster, r.Account, m.Cloud, record)
+}
 
 // Survey looks at the cloud, for a task that then uses what the clouds have seen.
 func (r *Run) Survey(ctx context.Context) error {

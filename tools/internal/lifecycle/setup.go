@@ -32,7 +32,7 @@ func (r *Run) Setup() cli.Job {
 				restricted = append(restricted, m.Name)
 			}
 		}
-		cloud, supported := m.cloudSteps(), r.releaseStep(m)
+		cloud, supported := r.foundation(m, true), r.releaseStep(m)
 		job.Steps = append(job.Steps, cloud...)
 		job.Steps = append(job.Steps, supported)
 		job.Steps = append(job.Steps, cluster.Steps(m.Cluster, m.Cloud, append(slices.Clip(m.Before), supported.Name)...)...)
@@ -45,7 +45,7 @@ func (r *Run) Setup() cli.Job {
 	}
 	job.Checks = slices.Concat(
 		r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting),
-		r.mgmtChecks(false), own, dnsChecks, r.Account.Checks(job.Steps),
+		r.mgmtChecks(false), r.placeChecks(false), own, dnsChecks, r.Account.Checks(job.Steps),
 		r.Operator.Checks(newClusters["SingleReplica"], newClusters["HighlyAvailable"]),
 		[]check.Check{r.Operator.PodSecurityCheck(restricted)})
 
@@ -61,12 +61,18 @@ func (r *Run) Setup() cli.Job {
 // Phases is the job that makes part of the cloud's resources, with whatever those need.
 // It can do without the management cluster. No phases means all.
 func (r *Run) Phases(phases ...string) (cli.Job, error) {
-	job := cli.Job{Steps: r.CloudSteps(), Select: inPhases(phases)}
+	job := cli.Job{Select: inPhases(phases)}
+	for _, m := range r.Members {
+		if m.named() {
+			// Only a setup compares the settings with an existing cluster, so only that may change its record.
+			job.Steps = append(job.Steps, r.foundation(m, false)...)
+		}
+	}
 	whole, err := graph.New(job.Steps)
 	if err != nil {
 		return job, err
 	}
-	job.Checks = slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting), r.mgmtChecks(true), r.Account.Checks(whole.WithNeeds(job.Select).Steps()))
+	job.Checks = slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting), r.mgmtChecks(true), r.placeChecks(false), r.Account.Checks(whole.WithNeeds(job.Select).Steps()))
 	return job, nil
 }
 

@@ -2,7 +2,11 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
+	"sync"
+	"time"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/cli"
@@ -11,13 +15,14 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/karmada"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/report"
 	"hcpkit/tools/internal/settings"
 )
 
 // Teardown is the job that removes every cluster of the run, then its cloud resources.
 func (r *Run) Teardown() cli.Job {
 	job := r.removal(true)
-	job.Next = []string{r.Session.Task("cluster:list")}
+	job.Verify, job.Next = r.nothingRemains(), []string{r.Session.Task("cluster:list")}
 	return job
 }
 
@@ -33,22 +38,23 @@ func (r *Run) Destroy() cli.Job {
 // needs those, for a cluster that is gone. No phases means all.
 func (r *Run) Cleanup(phases ...string) cli.Job {
 	job := r.removal(false)
-	job.Select = inPhases(phases)
+	if job.Select = inPhases(phases); len(phases) == 0 {
+		job.Verify = r.nothingRemains()
+	}
 	return job
 }
 
 func (r *Run) removal(withCluster bool) cli.Job {
-	forced := settings.Force.Of(r.Session.Settings)
 	job := cli.Job{
-		Checks:      slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting), r.mgmtChecks(forced)),
+		Checks:      slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting), r.removalAccess(), r.placeChecks(true)),
 		Independent: len(r.Members) > 1,
 	}
 	for _, m := range r.Members {
 		if !m.named() {
 			continue
 		}
-		job.Checks = append(job.Checks, r.guard(m, withCluster, forced))
-		cloud := slices.Concat(m.cloudSteps(), graph.For(m.Name, cluster.Phase, append(m.Cloud.Leftovers(), r.dnsSite.Leftovers(m.Cluster)...)...))
+		job.Checks = append(job.Checks, r.guard(m, withCluster))
+		cloud := slices.Concat(r.foundation(m, true), graph.For(m.Name, cluster.Phase, append(m.Cloud.Leftovers(), r.dnsSite.Leftovers(m.Cluster)...)...))
 		for _, step := range cloud {
 			// The cluster signs in as its identities, and uses its network, until it is finalized.
 			step.RemoveAfter = append(slices.Clip(step.RemoveAfter), cluster.SubmitStep)
@@ -62,25 +68,60 @@ func (r *Run) removal(withCluster bool) cli.Job {
 	return job
 }
 
+// removalAccess needs the management cluster, which alone knows whether the cluster still runs.
+func (r *Run) removalAccess() []check.Check {
+	if settings.Force.Of(r.Session.Settings) && slices.ContainsFunc(r.Members, func(m *Member) bool { return m.Unknown != nil }) {
+		return []check.Check{{Name: kube.AccessCheck, Run: func(ctx context.Context) (string, error) {
+			_, err := r.mgmtChecks(true)[0].Run(ctx)
+			return "", fault.Warn("%s: %w", fault.Force.On(), err)
+		}}}
+	}
+	checks := r.mgmtChecks(false)
+	for i, c := range checks {
+		checks[i].Run = func(ctx context.Context) (string, error) {
+			message, err := c.Run(ctx)
+			if err != nil {
+				err = fault.New("%w", err).Unless(fault.Force, "deletes the cloud's resources without knowing whether a cluster still uses them")
+			}
+			return message, err
+		}
+	}
+	return checks
+}
+
 // guard refuses to pull resources from under a cluster that this run does not delete.
-func (r *Run) guard(m *Member, withCluster, forced bool) check.Check {
+func (r *Run) guard(m *Member, withCluster bool) check.Check {
 	return check.Check{
 		Name: "teardown/guard", Cluster: m.Name,
-		Needs: []string{r.Account.SignIn().Name, kube.AccessCheck, "cluster/lookup", settings.ParentDNSZone.CheckName()},
+		Needs: []string{r.Account.SignIn().Name, kube.AccessCheck, "cluster/lookup", "cluster/place", settings.ParentDNSZone.CheckName()},
 		Run: func(ctx context.Context) (string, error) {
 			if m.Existing != nil && !withCluster {
 				return "", fault.New("cluster %s still uses these resources, and needs them to delete itself", m.Name).
 					Fix("Run `%s` first, or `%s` for everything.", fault.Task("cluster:destroy"), fault.Task("teardown"))
 			}
-			if m.Existing != nil && !kube.Owned(m.Existing) && !settings.Adopt.Of(m.Settings) {
+			if m.Existing != nil && kube.Standing(m.Existing, m.Settings).Foreign {
 				return "", fault.New("hcpkit did not create cluster %s, so it deletes neither the cluster nor what it uses", m.Name).
-					Fix("Add ADOPT=1 to have hcpkit treat it, and the resources under its names, as its own.")
+					Unless(fault.Adopt, "has hcpkit treat it, and the resources under its names, as its own").Fix("Check CLUSTER_NAME.")
 			}
-			err := m.Cloud.Guard(ctx)
-			if err != nil && forced && fault.FixOf(fault.Split(err)[0]) != "" {
-				return "", fault.Warn("FORCE=1 overrides this refusal: %v", err).Fix("Whatever still uses these resources will break, and its control plane will be an orphan.")
-			}
-			return "", err
+			return "", m.Settings.Override(m.Cloud.Guard(ctx))
 		},
+	}
+}
+
+// nothingRemains ends a teardown with a look for what still bears a cluster's mark. The run's clusters share that look.
+func (r *Run) nothingRemains() func(context.Context, string) error {
+	ended := sync.OnceValue(time.Now)
+	return func(ctx context.Context, name string) error {
+		m := r.Members[slices.IndexFunc(r.Members, func(m *Member) bool { return m.Name == name })]
+		remains, err := m.Cloud.Remains(ctx, ended())
+		if len(remains) == 0 {
+			return err
+		}
+		var list strings.Builder
+		for _, made := range remains {
+			list.WriteString("\n" + made.Title)
+		}
+		return errors.Join(err, fault.New("%s of cluster %s still there:%s", report.Count(len(remains), "resource"), name, list.String()).
+			Fix("Run this task again: once nothing else uses them, or with the settings that they were made with. To keep one for good, remove its hcpkit-infra-id tag."))
 	}
 }

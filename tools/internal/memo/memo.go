@@ -2,7 +2,10 @@
 // running side by side share one request. A failure is an answer too.
 package memo
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Value holds one answer. Its zero value is ready to use.
 type Value[T any] struct {
@@ -28,3 +31,22 @@ func (m *Map[K, T]) Get(key K, ask func() (T, error)) (T, error) {
 
 // Forget makes the next Get of that key ask again.
 func (m *Map[K, T]) Forget(key K) { m.values.Delete(key) }
+
+// Recent holds an answer that goes stale. Its zero value is ready to use.
+type Recent[T any] struct {
+	mu     sync.Mutex
+	asked  time.Time
+	answer T
+	err    error
+}
+
+// Get returns an answer that was asked for after since, and asks if it has none.
+func (r *Recent[T]) Get(since time.Time, ask func() (T, error)) (T, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.asked.After(since) {
+		r.asked = time.Now()
+		r.answer, r.err = ask()
+	}
+	return r.answer, r.err
+}

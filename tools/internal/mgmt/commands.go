@@ -16,7 +16,9 @@ import (
 func Commands() []cli.Command {
 	command := func(name string, run func(*Operator, context.Context, *cli.Session) error) cli.Command {
 		return cli.Command{Name: "mgmt:" + name, Run: func(ctx context.Context, s *cli.Session) error {
-			return run(NewOperator(s.Settings, kube.Management(s.Settings)), ctx, s)
+			client := kube.Management(s.Settings)
+			s.Target.Management = client.Address()
+			return run(NewOperator(s.Settings, client), ctx, s)
 		}}
 	}
 	return []cli.Command{

@@ -38,12 +38,12 @@ type record struct {
 }
 
 func (o *Operator) recordMap() *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: kube.Meta(o.namespace, recordName)}
+	return &corev1.ConfigMap{ObjectMeta: kube.RecordMeta(o.namespace, recordName)}
 }
 
 func (o *Operator) readRecord(ctx context.Context) (*record, error) {
 	holder := o.recordMap()
-	if found, err := o.client.Find(ctx, o.namespace, recordName, holder); !found {
+	if found, err := o.client.FindRecord(ctx, o.namespace, recordName, holder); !found {
 		return nil, err
 	}
 	r := record{Since: holder.CreationTimestamp.Time}

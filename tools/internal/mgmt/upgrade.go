@@ -103,14 +103,14 @@ func (o *Operator) lookForUpgrade(ctx context.Context, in installation) (graph.S
 // refuseToStrand protects the clusters whose host names lie in the domain that External DNS would stop serving.
 func (o *Operator) refuseToStrand(ctx context.Context, domain string) error {
 	clusters, err := o.hostedClusters(ctx)
-	if err != nil || settings.Force.Of(o.settings) {
+	if err != nil {
 		return err
 	}
 	for _, hc := range clusters {
 		for _, service := range hc.Spec.Services {
 			if service.Route != nil && strings.HasSuffix(service.Route.Hostname, "."+domain) {
-				return fault.New("HostedCluster %s/%s has its host names in %s, which External DNS would stop serving", hc.Namespace, hc.Name, domain).
-					Fix("Set %s=%s. FORCE=1 changes the domain anyway, and leaves those records unmanaged.", settings.ExternalDNSDomain.Name, domain)
+				return o.settings.Override(fault.New("HostedCluster %s/%s has its host names in %s, which External DNS would stop serving", hc.Namespace, hc.Name, domain).
+					Unless(fault.Force, "changes the domain anyway, and leaves those records unmanaged").Fix("Set %s=%s.", settings.ExternalDNSDomain.Name, domain))
 			}
 		}
 	}
@@ -124,8 +124,11 @@ func (o *Operator) upgrade(ctx context.Context) error {
 		return err
 	}
 	state, err := o.lookForUpgrade(ctx, in)
-	if err = errors.Join(err, state.Conflict); err != nil || state.Settled() {
+	if err = errors.Join(err, state.Conflict); fault.Stops(err) {
 		return err
+	}
+	if state.Settled() {
+		return nil
 	}
 	clusters, err := o.hostedClusters(ctx)
 	if err != nil {

@@ -1,7 +1,10 @@
 // Package ownership decides whose an existing thing is, in the same way on Azure, AWS and Kubernetes.
 package ownership
 
-import "hcpkit/tools/internal/fault"
+import (
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+)
 
 // Marks are what a thing's tags or labels say of its owner, or what a run would write there.
 // An empty field is unknown, and contradicts nothing: older resources lack some marks.
@@ -57,6 +60,23 @@ func Judge(have, want Marks) Verdict {
 		return AnotherManagements
 	}
 	return Ours
+}
+
+// Taken reports whether a run may change and delete the thing. What another management cluster hosts is refused apart, by HostedElsewhere.
+func (v Verdict) Taken(adopt bool) bool {
+	return v == Ours || v == AnotherManagements || v == Adoptable && adopt
+}
+
+// State is that of an existing thing with this verdict.
+func (v Verdict) State(adopt bool) graph.State {
+	state := graph.State{Exists: true, Foreign: !v.Taken(adopt)}
+	switch {
+	case v == Adoptable && adopt:
+		state.AllowedBy = fault.Adopt
+	case v == AnotherManagements:
+		state.AllowedBy = fault.Force
+	}
+	return state
 }
 
 func differ(have, want string) bool { return have != "" && want != "" && have != want }

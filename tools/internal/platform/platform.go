@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rsa"
 	"net/http"
+	"strings"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -15,6 +16,7 @@ import (
 	"hcpkit/tools/internal/graph"
 	"hcpkit/tools/internal/issuer"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/internal/signing"
 )
@@ -30,6 +32,12 @@ type Cluster struct {
 	// Unknown says why the management cluster could not tell whether it exists.
 	Unknown error
 	Keys    *signing.Pair
+	// Record says where the cluster's things were made. It is nil if the management cluster holds none.
+	Record *Record
+	// Folder is the fault of a local folder that is another cluster's.
+	Folder error
+	// Neighbours lists the management cluster's other clusters, or none if it cannot be reached.
+	Neighbours func(context.Context) ([]Neighbour, error)
 
 	// Labels go on a new HostedCluster.
 	Labels map[string]string
@@ -39,6 +47,9 @@ type Cluster struct {
 	// Only the members of a lifecycle.Run have it.
 	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
 }
+
+// Title is "namespace/name", which tags and records use to name the cluster.
+func (c *Cluster) Title() string { return c.Namespace + "/" + c.Name }
 
 // Platform is a cloud, as a helper hands it to the shared commands.
 type Platform struct {
@@ -54,8 +65,14 @@ type Platform struct {
 type Account interface {
 	// SignIn is the check that every other check of the cloud needs.
 	SignIn() check.Check
+	// ID is that of the subscription or account, once For was called.
+	ID() string
+	// Where names the account and the regions of the clusters that For was called with, once SignIn has run.
+	Where() string
 	// For describes one cluster's resources. It may read, and leaves its faults to the checks and steps.
 	For(context.Context, *Cluster) Cloud
+	// EverythingMade lists what bears the mark of any cluster. A warning names what the account may not list.
+	EverythingMade(context.Context) ([]Made, error)
 	// Checks are those for creating the clusters that For was called with, taken together:
 	// rights, quota and the like. They need only cover what the given steps would write.
 	Checks(steps []*graph.Step) []check.Check
@@ -90,8 +107,9 @@ type Cloud interface {
 	// Prove has the cloud accept a token signed with key for every subject, once
 	// looked. Each of its joined faults names the link of the trust chain that is wrong.
 	Prove(ctx context.Context, key *rsa.PrivateKey) error
-	// Remains lists what still bears the cluster's mark, wherever the account can see it.
-	Remains(context.Context) ([]Resource, error)
+	// Remains lists what still bears the cluster's mark, wherever the account can see it, in a look that began after since.
+	// A warning names what the account may not list.
+	Remains(ctx context.Context, since time.Time) ([]Made, error)
 	// Inventory lists the cluster's resources, for a support archive.
 	Inventory(context.Context) ([]Resource, error)
 }
@@ -120,4 +138,29 @@ type Resource struct {
 	ID   string            `json:"id"`
 	Type string            `json:"type"`
 	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// Made is a resource that hcpkit made for a cluster.
+type Made struct {
+	// Cluster is "namespace/name", or less where the resource does not say.
+	Cluster string `json:"cluster"`
+	InfraID string `json:"infraID"`
+	ID      string `json:"id"`
+	// Management is empty if no management cluster could be reached when it was made.
+	Management string `json:"managementCluster"`
+	// Title is shorter than ID, for people.
+	Title string `json:"-"`
+}
+
+// Bears reports whether the resource has the mark of the cluster, which the management cluster with that UID hosts.
+func (m Made) Bears(c *Cluster, management string) bool {
+	want := ownership.Marks{InfraID: settings.InfraID.Of(c.Settings), Cluster: c.Title(), Management: management}
+	if m.Cluster == c.Title() && m.Management == management && management != "" {
+		return true // Whatever INFRA_ID says now.
+	}
+	have := ownership.Marks{InfraID: m.InfraID, Management: m.Management}
+	if strings.Contains(m.Cluster, "/") {
+		have.Cluster = m.Cluster
+	}
+	return ownership.Judge(have, want).Taken(false)
 }

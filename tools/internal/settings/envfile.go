@@ -22,6 +22,8 @@ var (
 type envParser struct {
 	rest   string
 	lookup func(name string) (string, bool)
+	// expanded counts the bytes that all the file's variables have brought in.
+	expanded int
 }
 
 // parseEnvFile returns the assignments in order. ${NAME} takes a stronger
@@ -41,7 +43,7 @@ func parseEnvFile(file, text string, stronger func(string) (string, bool), envir
 	var lines []Given
 	var faults []error
 	const mostFaults = 10
-	for number := 1; p.rest != "" && len(faults) < mostFaults; {
+	for number := 1; p.rest != "" && len(faults) < mostFaults && p.expanded <= files.MaxSize; {
 		before := p.rest
 		origin := fmt.Sprintf("%s line %d", file, number)
 		name, value, err := p.line()
@@ -147,8 +149,6 @@ func (p *envParser) expandUntil(end func() bool) (string, error) {
 	var text strings.Builder
 	for p.rest != "" && !end() {
 		switch {
-		case text.Len() > files.MaxSize:
-			return "", fault.New("expands to more than 1 MB").Fix("Check the variables that it refers to.")
 		case len(p.rest) > 1 && p.rest[0] == '\\' && strings.ContainsRune("$`\"' ", rune(p.rest[1])):
 			text.WriteByte(p.rest[1])
 			p.rest = p.rest[2:]
@@ -159,6 +159,9 @@ func (p *envParser) expandUntil(end func() bool) (string, error) {
 			value, err := p.variable()
 			if err != nil {
 				return "", err
+			}
+			if p.expanded += len(value); p.expanded > files.MaxSize {
+				return "", fault.New("expands to more than 1 MB, together with the lines before it").Fix("Check the variables that they refer to.")
 			}
 			text.WriteString(value)
 		default:

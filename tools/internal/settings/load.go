@@ -21,11 +21,13 @@ type Invocation struct {
 	Environment map[string]string
 	// TaskVars are Task's variables: the environment, its own, and NAME=value from its command line.
 	TaskVars map[string]string
+	// Words are Task's own arguments, if they could be read. Only they tell a typed value from an equal exported one.
+	Words []string
 	// Dir is where the user typed the command.
 	Dir string
 }
 
-// Invoked reads the environment, in which the Taskfile passes its variables as JSON.
+// Invoked reads the environment, in which the Taskfile passes as JSON the variables that differ from it.
 func Invoked(environ []string, dir string) (Invocation, error) {
 	in := Invocation{Environment: map[string]string{}, TaskVars: map[string]string{}, Dir: dir}
 	for _, entry := range environ {
@@ -37,6 +39,7 @@ func Invoked(environ []string, dir string) (Invocation, error) {
 		if err := json.Unmarshal([]byte(text), &vars); err != nil {
 			return in, fault.New("TASK_VARS is not the JSON that the Taskfile writes").Fix("Unset TASK_VARS.")
 		}
+		maps.Copy(in.TaskVars, in.Environment)
 	}
 	for name, raw := range vars {
 		var text string
@@ -83,7 +86,7 @@ func (in Invocation) Direct() *Values {
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.TaskVars)) {
 		text := in.TaskVars[name]
-		if exported, ok := in.Environment[name]; ok && exported == text {
+		if exported, ok := in.Environment[name]; ok && exported == text && !in.typed(name) {
 			continue
 		}
 		if table[name] != nil {
@@ -91,7 +94,7 @@ func (in Invocation) Direct() *Values {
 			if in.cleared(name) {
 				v.cleared = append(v.cleared, name)
 			}
-		} else if meant := Suggest(name); meant != "" && !isTasksOwn(name) {
+		} else if meant := Suggest(name); meant != "" && !isTasksOwn(name) && !in.teamReads(name) {
 			v.remarks = append(v.remarks, Misspelt(name, FromCommandLine, meant))
 		}
 	}
@@ -163,7 +166,7 @@ func (in Invocation) Typed() (words []string) {
 func (in Invocation) cleared(name string) bool {
 	text, given := in.TaskVars[name]
 	exported, isExported := in.Environment[name]
-	return given && text == "" && (!isExported || exported != "")
+	return given && text == "" && (!isExported || exported != "" || in.typed(name))
 }
 
 var settingShaped = regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,47}$`)
@@ -173,10 +176,15 @@ func Misspelt(name, origin, meant string) error {
 	if meant != "" {
 		return fault.New("%s (%s) is not a setting: did you mean %s?", name, origin, meant).Fix("Rename it to %s.", meant)
 	}
-	if !settingShaped.MatchString(name) {
-		name = "the name" // It may be a line of a pasted secret.
+	return fault.Warn("%s (%s) is not a setting, and is ignored", shownName(name), origin).Fix("Remove it; .env.example lists the settings.")
+}
+
+// shownName withholds a name that may be a line of a pasted secret.
+func shownName(name string) string {
+	if settingShaped.MatchString(name) || otherNames[strings.ToUpper(name)] != "" {
+		return name
 	}
-	return fault.Warn("%s (%s) is not a setting, and is ignored", name, origin).Fix("Remove it; .env.example lists the settings.")
+	return "the name"
 }
 
 // Suggest returns the setting that name is a slip for, or "".

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"hcpkit/tools/internal/check"
 	"hcpkit/tools/internal/fault"
@@ -43,11 +44,13 @@ type Values struct {
 	remarks []error
 	// cleared are the names typed as a bare NAME=.
 	cleared []string
+	// declared holds the settings that Checks was told of. All copies share it.
+	declared *sync.Map
 }
 
 // New returns settings that hold only the given values.
 func New(dir string, given ...Given) *Values {
-	return (&Values{Dir: dir, given: map[string]Given{}}).With(given...)
+	return (&Values{Dir: dir, given: map[string]Given{}, declared: &sync.Map{}}).With(given...)
 }
 
 // With returns a copy in which the given values win.
@@ -152,13 +155,12 @@ type Uses struct {
 // Checks returns a check for each fault in the settings.
 func (v *Values) Checks(cluster string, uses Uses) []check.Check {
 	checks := []check.Check{check.Known("settings", "", errors.Join(v.remarks...))}
-	platform := Platform.Of(v)
 	for _, s := range All() {
 		required := slices.Contains(uses.Required, s)
-		unused := s.Group.Arguments || s.Group.Platform != "" && s.Group.Platform != platform
-		if unused && !required && !slices.Contains(uses.Arguments, s) {
+		if v.optional(s) && !required && !slices.Contains(uses.Arguments, s) {
 			continue
 		}
+		v.declared.Store(s, true)
 		err := v.Fault(s)
 		if required && v.Text(s) == "" {
 			err = v.missing(s)
@@ -168,6 +170,11 @@ func (v *Values) Checks(cluster string, uses Uses) []check.Check {
 		}
 	}
 	return checks
+}
+
+// optional reports a setting that only the tasks that name it read.
+func (v *Values) optional(s *Setting) bool {
+	return s.Group.Arguments || s.Group.Platform != "" && s.Group.Platform != Platform.Of(v)
 }
 
 func (v *Values) missing(s *Setting) error {

@@ -109,3 +109,13 @@ func Token(key *rsa.PrivateKey, issuer, subject string) (string, error) {
 		IssuedAt: issued, NotBefore: issued, Expiry: jwt.NewNumericDate(now.Add(10 * time.Minute)),
 	}).Serialize()
 }
+
+// PublicKeys returns the RSA keys in a PEM file, and nothing for anything else.
+func PublicKeys(text []byte) (keys []*rsa.PublicKey) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if key := parsePublic(string(pem.EncodeToMemory(block))); key != nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

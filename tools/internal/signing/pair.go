@@ -1,6 +1,7 @@
 package signing
 
 import (
+	"cmp"
 	"context"
 	"crypto/rsa"
 	"crypto/x509"
@@ -31,7 +32,11 @@ type Pair struct {
 	FromPreview bool
 	// InUse is the key that the existing cluster signs with, if there is one.
 	InUse *rsa.PrivateKey
-	// Recover lets InUse take the place of a different key file, which is kept under another name.
+	// Kept is the key that the management cluster holds for a cluster that does not exist. It stands in for a missing file.
+	Kept *rsa.PrivateKey
+	// Accounted, if set, lists the keys that an issuer has a reason to publish.
+	Accounted func(ctx context.Context, issuerURL string) ([]*rsa.PublicKey, error)
+	// Recover lets InUse or Kept take the place of a different key file, which is kept under another name.
 	Recover bool
 
 	cluster string
@@ -98,24 +103,29 @@ func (p *Pair) Steps() []*graph.Step {
 func (p *Pair) lookPrivate(context.Context) (graph.State, error) {
 	onDisk, err := p.Read()
 	state := graph.State{Exists: onDisk != nil, Conflict: err}
-	if p.key = onDisk; p.InUse == nil {
+	if p.key = onDisk; p.InUse == nil && (p.Kept == nil || onDisk != nil && !p.Recover) {
 		return state, nil
 	}
-	p.key = p.InUse
-	if onDisk == nil || onDisk.Equal(p.InUse) {
+	p.key = cmp.Or(p.InUse, p.Kept)
+	if onDisk == nil || onDisk.Equal(p.key) {
 		return state, nil
 	}
 	if p.Recover && !p.chosen {
-		state.Diffs = graph.Compare("key ID", ID(&p.InUse.PublicKey), ID(&onDisk.PublicKey))
+		state.Diffs = graph.Compare("key ID", ID(&p.key.PublicKey), ID(&onDisk.PublicKey))
 	} else {
-		state.Conflict = p.Mismatch(onDisk)
+		state.Conflict = p.Displaces(onDisk, p.key)
 	}
 	return state, nil
 }
 
 // Mismatch is the fault of a key file that the existing cluster does not sign with, or nil.
 func (p *Pair) Mismatch(onDisk *rsa.PrivateKey) error {
-	if p.InUse == nil || onDisk.Equal(p.InUse) {
+	return p.Displaces(onDisk, p.InUse)
+}
+
+// Displaces is the fault of a key file that differs from the cluster's published key, or nil.
+func (p *Pair) Displaces(onDisk, published *rsa.PrivateKey) error {
+	if published == nil || onDisk.Equal(published) {
 		return nil
 	}
 	fix := fault.Advise("Run `%s` to recover the cluster's key; this file is kept beside it.", fault.Task("prereq:keys"))
@@ -123,7 +133,7 @@ func (p *Pair) Mismatch(onDisk *rsa.PrivateKey) error {
 		fix = fault.Advise("Move this file away, then run `%s` to recover the cluster's key.", fault.Task("prereq:keys"))
 	}
 	return fault.New("the signing key in %s is %s, but cluster %s signs with the published key %s, which is never replaced",
-		files.Display(p.PrivatePath), ID(&onDisk.PublicKey), p.cluster, ID(&p.InUse.PublicKey)).Fix("%s", fix)
+		files.Display(p.PrivatePath), ID(&onDisk.PublicKey), p.cluster, ID(&published.PublicKey)).Fix("%s", fix)
 }
 
 func (p *Pair) applyPrivate(ctx context.Context, seen graph.State) (err error) {
@@ -132,7 +142,7 @@ func (p *Pair) applyPrivate(ctx context.Context, seen graph.State) (err error) {
 			return err
 		}
 	}
-	key := p.InUse
+	key := cmp.Or(p.InUse, p.Kept)
 	if key == nil {
 		if key, err = Generate(ctx); err != nil {
 			return err
@@ -153,6 +163,11 @@ func (p *Pair) setAside() error {
 		return err
 	}
 	return os.Rename(p.PrivatePath, p.KeptPath(&old.PublicKey))
+}
+
+// Next is the file in which a rotation holds the new key until the cluster signs with it.
+func (p *Pair) Next() *Pair {
+	return &Pair{PrivatePath: filepath.Join(filepath.Dir(p.PrivatePath), "serviceaccount-signer."+p.cluster+".next.private")}
 }
 
 // KeptPath is where a key that is no longer the cluster's is kept.

@@ -21,7 +21,7 @@ var passingStatuses = []int{
 // twice, so callers accept "already exists" and "not found". A server that has
 // never answered is given up at once, so that a wrong address is reported in seconds.
 // Each attempt goes into the run's log.
-func Retrying(next http.RoundTripper) http.RoundTripper { return &retrying{next: next} }
+func Retrying(next http.RoundTripper) http.RoundTripper { return &retrying{next: Bounded(next)} }
 
 type retrying struct {
 	next     http.RoundTripper

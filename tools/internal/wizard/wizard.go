@@ -61,6 +61,9 @@ func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
 	if err := s.Require(ctx, settings.Uses{}); err != nil {
 		return err
 	}
+	if err := s.CheckWords(); err != nil {
+		return err
+	}
 	transport, err := web.Transport(s.Settings)
 	if err != nil {
 		return err

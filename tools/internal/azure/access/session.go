@@ -19,6 +19,7 @@ import (
 
 	"hcpkit/tools/internal/fault"
 	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/web"
 )
 
 // Session is a principal in a cloud.
@@ -58,7 +59,7 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 			ActiveDirectoryAuthorityHost: known.ActiveDirectoryAuthorityHost,
 			Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager},
 		},
-		Transport:       &http.Client{Transport: logged{transport}},
+		Transport:       &http.Client{Transport: logged{web.Bounded(transport)}},
 		Retry:           policy.RetryOptions{MaxRetries: -1},
 		PerCallPolicies: []policy.Policy{&retrying{}},
 		Telemetry:       policy.TelemetryOptions{ApplicationID: "hcpkit"},

@@ -152,5 +152,11 @@ func paged[T, View any](r *call, items []T, key func(T) string, view func(T) Vie
 }
 
 func (c *Cloud) pagedResources(r *call, resources []*resource) (reply, *refusal) {
-	return paged(r, resources, func(item *resource) string { return item.key }, c.render)
+	return paged(r, resources, func(item *resource) string { return item.key }, func(item *resource) envelope {
+		shown := c.render(item)
+		if item.kind.typ == typeContainer {
+			delete(shown.Properties, "metadata") // Azure gives it only for a single container.
+		}
+		return shown
+	})
 }

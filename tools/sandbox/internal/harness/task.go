@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/sandbox/internal/process"
@@ -58,6 +60,10 @@ type User struct {
 	WorkDir string
 	// Environ holds what the user has exported, as NAME=value.
 	Environ []string
+	// Taskfile, if set, is run in place of the checkout's.
+	Taskfile string
+
+	terminal bool
 }
 
 // NewUser has an empty folder and no settings.
@@ -68,6 +74,12 @@ func NewUser(t testing.TB, environ ...string) User {
 // With is the same user with more variables exported.
 func (u User) With(environ ...string) User {
 	u.Environ = append(append([]string{}, u.Environ...), environ...)
+	return u
+}
+
+// OnTerminal is the same user at a keyboard. Running.Type answers questions.
+func (u User) OnTerminal() User {
+	u.terminal = true
 	return u
 }
 
@@ -108,12 +120,13 @@ type Running struct {
 	cmd            *exec.Cmd
 	process        *process.Process
 	stdout, stderr output
+	keyboard       *os.File
 }
 
 // Start starts `task ARGS...` and returns at once.
 func (u User) Start(t testing.TB, args ...string) *Running {
 	t.Helper()
-	return u.StartProgram(t, Task(t), append([]string{"--exit-code", "--taskfile", filepath.Join(Root(t), "Taskfile.yml")}, args...)...)
+	return u.StartProgram(t, Task(t), append([]string{"--exit-code", "--taskfile", cmp.Or(u.Taskfile, filepath.Join(Root(t), "Taskfile.yml"))}, args...)...)
 }
 
 // Task is the path of the task program.
@@ -136,6 +149,13 @@ func (u User) StartProgram(t testing.TB, program string, args ...string) *Runnin
 	r.cmd.Env = append(r.cmd.Env, "LOG_FILE="+filepath.Join(t.TempDir(), "log.jsonl"))
 	r.cmd.Env = append(r.cmd.Env, u.Environ...)
 	var err error
+	if u.terminal {
+		var terminal *os.File
+		r.keyboard, terminal, err = pty.Open()
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, errors.Join(terminal.Close(), r.keyboard.Close())) })
+		r.cmd.Stdin = terminal
+	}
 	r.process, err = process.Start(r.cmd)
 	require.NoError(t, err)
 	t.Cleanup(r.process.Stop)
@@ -158,7 +178,20 @@ func (r *Running) Kill() Result {
 }
 
 // Interrupt is Ctrl-C. It does not wait.
-func (r *Running) Interrupt() error { return r.process.Signal(syscall.SIGINT) }
+func (r *Running) Interrupt() error { return r.Signal(syscall.SIGINT) }
+
+// Signal sends a signal to Task and its helpers, as a terminal does.
+func (r *Running) Signal(signal syscall.Signal) error { return r.process.Signal(signal) }
+
+// KillTask sends SIGKILL to Task alone, and leaves its helper an orphan.
+func (r *Running) KillTask() error { return r.cmd.Process.Kill() }
+
+// Type enters a line on the terminal of a user who is OnTerminal.
+func (r *Running) Type(t testing.TB, line string) {
+	t.Helper()
+	_, err := r.keyboard.WriteString(line + "\n")
+	require.NoError(t, err)
+}
 
 // Stderr is the progress so far.
 func (r *Running) Stderr() string { return r.stderr.String() }

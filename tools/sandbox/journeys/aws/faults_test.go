@@ -96,6 +96,11 @@ func TestFaults(t *testing.T) {
 		})
 		ends(t, user, func(args ...string) { user.Must(t, args...) }, func(bool) {})
 	})
+	t.Run("an address is released though what held it is not found", r.releasesAddress)
+	t.Run("a repeated request keeps its client token", r.keepsClientTokens)
+	t.Run("two runs at once make each thing once", func(t *testing.T) { r.takesTurns(t, clean) })
+	t.Run("teardown finds another region and spares what others use", r.findsAndSpares)
+	require.Equal(t, empty, r.inventory(t))
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("a fifth of requests fail, seed ", seed), func(t *testing.T) {
 			w := &weather{random: rand.New(rand.NewPCG(seed, 0))}

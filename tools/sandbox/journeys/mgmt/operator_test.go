@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -34,6 +35,7 @@ func TestOperatorLife(t *testing.T) {
 	harness.Step(t, "checks come before any write", func(t *testing.T) { checksFirst(t, box) })
 	harness.Step(t, "a failing installer says why", func(t *testing.T) { failingInstaller(t, box) })
 	harness.Step(t, "killed and concurrent installs end right", func(t *testing.T) { killedAndConcurrent(t, box) })
+	harness.Step(t, "a stopped run gives back the installer's rights", func(t *testing.T) { stoppedInstaller(t, box) })
 	harness.Step(t, "an upgrade keeps the options", func(t *testing.T) { upgradeKeepsOptions(t, box) })
 	harness.Step(t, "a running cluster is protected", func(t *testing.T) { runningCluster(t, box) })
 	harness.Step(t, "someone else's operator is only used", func(t *testing.T) { foreignOperator(t, box) })
@@ -72,13 +74,31 @@ func failingInstaller(t *testing.T, box *harness.Sandbox) {
 	require.Empty(t, installerTraces(t, box))
 }
 
+func installerHasRights(t *testing.T, box *harness.Sandbox) bool {
+	return slices.ContainsFunc(installerTraces(t, box), func(title string) bool { return strings.HasPrefix(title, "ClusterRoleBinding") })
+}
+
+func untilItHasRights(t *testing.T, box *harness.Sandbox, args ...string) *harness.Running {
+	run := box.Start(t, args...)
+	run.Await(t, func() bool { return installerHasRights(t, box) })
+	return run
+}
+
+func stoppedInstaller(t *testing.T, box *harness.Sandbox) {
+	for how, stop := range map[string]func(*harness.Running) error{
+		"a hangup":          func(run *harness.Running) error { return run.Signal(syscall.SIGHUP) },
+		"the death of Task": (*harness.Running).KillTask,
+	} {
+		run := untilItHasRights(t, box, "mgmt:upgrade", withImage+":stopped")
+		require.NoError(t, stop(run))
+		require.Contains(t, run.Wait().Stderr, "Interrupted", how)
+		require.False(t, installerHasRights(t, box), how)
+	}
+}
+
 func killedAndConcurrent(t *testing.T, box *harness.Sandbox) {
 	args := []string{"mgmt:install", withImage + ":v1", "HYPERSHIFT_INSTALL_FLAGS=--enable-ci-debug-output", "OUTPUT=json"}
-	doomed := box.Start(t, args...)
-	doomed.Await(t, func() bool {
-		return slices.ContainsFunc(installerTraces(t, box), func(title string) bool { return strings.HasPrefix(title, "ClusterRoleBinding") })
-	})
-	doomed.Kill()
+	untilItHasRights(t, box, args...).Kill()
 
 	for _, run := range []*harness.Running{box.Start(t, args...), box.Start(t, args...)} {
 		result := run.Wait()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/rsa"
-	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/azure"
@@ -130,23 +128,7 @@ func (r *rig) send(method, id, body string) {
 	require.NoError(r, err)
 	client, err := arm.NewClient("test", "v1.0.0", credential, &arm.ClientOptions{ClientOptions: r.cloud.ClientOptions()})
 	require.NoError(r, err)
-	req, err := runtime.NewRequest(r.Context(), method, r.cloud.ARMEndpoint+id+"?api-version=2024-05-01")
-	require.NoError(r, err)
-	if body != "" {
-		require.NoError(r, runtime.MarshalAsJSON(req, json.RawMessage(body)))
-	}
-	resp, err := client.Pipeline().Do(req)
-	require.NoError(r, err)
-	defer resp.Body.Close()
-	if resp.StatusCode >= http.StatusBadRequest {
-		require.NoError(r, runtime.NewResponseError(resp))
-	}
-	if resp.StatusCode == http.StatusAccepted || resp.Header.Get("Azure-AsyncOperation") != "" {
-		poller, err := runtime.NewPoller[struct{}](resp, client.Pipeline(), nil)
-		require.NoError(r, err)
-		_, err = poller.PollUntilDone(r.Context(), nil)
-		require.NoError(r, err)
-	}
+	harness.SendToAzure(r.T, client, method, id, body)
 }
 
 func isWrite(req azurecloud.Request) bool {

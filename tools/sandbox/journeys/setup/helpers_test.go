@@ -5,21 +5,16 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
-	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/azure/access"
 	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/settings"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -85,34 +80,6 @@ func says(t *testing.T, text string, all ...string) {
 	for _, want := range all {
 		require.Contains(t, text, want)
 	}
-}
-
-func signIn(t *testing.T, box *harness.Sandbox) *access.Session {
-	t.Helper()
-	v := settings.New(box.Dir)
-	for name, text := range box.Settings {
-		v = v.With(settings.Given{Name: name, Text: text, Origin: "the sandbox"})
-	}
-	session := access.Open(v, box.Azure.Client.Transport)
-	require.NoError(t, session.Fault)
-	return session
-}
-
-// meddle makes a change in Azure that takes effect at once, behind hcpkit's back.
-func meddle(t *testing.T, box *harness.Sandbox, method, id, body string) {
-	t.Helper()
-	session := signIn(t, box)
-	c, err := arm.NewClient("test", "v1.0.0", session.Token, session.ARM())
-	require.NoError(t, err)
-	req, err := runtime.NewRequest(t.Context(), method, c.Endpoint()+id+"?api-version=2024-05-01")
-	require.NoError(t, err)
-	if body != "" {
-		require.NoError(t, runtime.MarshalAsJSON(req, json.RawMessage(body)))
-	}
-	resp, err := c.Pipeline().Do(req)
-	require.NoError(t, err)
-	defer resp.Body.Close()
-	require.Less(t, resp.StatusCode, http.StatusBadRequest)
 }
 
 func idEndingIn(t *testing.T, box *harness.Sandbox, suffix string) string {

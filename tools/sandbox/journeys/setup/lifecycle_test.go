@@ -95,9 +95,9 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 		before := client.MergeFrom(pool.DeepCopy())
 		pool.Spec.Replicas = new(int32(1))
 		require.NoError(t, box.Kube.Patch(t.Context(), &pool, before))
-		meddle(t, box, http.MethodPut, idEndingIn(t, box, "demo-hc-network-fed-id"),
+		box.Meddle(t, http.MethodPut, idEndingIn(t, box, "demo-hc-network-fed-id"),
 			`{"properties": {"issuer": "`+hostedCluster(t, box).Spec.IssuerURL+`", "subject": "wrong", "audiences": ["openshift"]}}`)
-		meddle(t, box, http.MethodDelete, idEndingIn(t, box, "/demo-hc-file-csi"), "")
+		box.Meddle(t, http.MethodDelete, idEndingIn(t, box, "/demo-hc-file-csi"), "")
 		drift := box.Run(t, "drift")
 		require.Equal(t, 2, drift.Code, drift)
 		says(t, drift.Stdout, `subject is "wrong"`, "missing identity demo-hc-file-csi", "file client ID")
@@ -168,7 +168,7 @@ func useShippedRole(t *testing.T, box *harness.Sandbox) {
 func credentialsWith(t *testing.T, box *harness.Sandbox, role azurecloud.Role) string {
 	principal, err := box.Azure.AddPrincipal(t.Context(), role)
 	require.NoError(t, err)
-	session := signIn(t, box)
+	session := box.SignIn(t)
 	content, err := json.Marshal(map[string]string{
 		"appId": principal.ClientID, "password": principal.ClientSecret, "tenant": session.TenantID, "subscriptionId": session.SubscriptionID,
 	})
@@ -198,7 +198,7 @@ func exchangeHostedToken(t *testing.T, box *harness.Sandbox) {
 	require.NoError(t, hosted.List(t.Context(), &nodes))
 	require.Len(t, nodes.Items, 2)
 
-	session := signIn(t, box)
+	session := box.SignIn(t)
 	clientID := hostedCluster(t, box).Spec.Platform.Azure.AzureAuthenticationConfig.WorkloadIdentities.CloudProvider.ClientID
 	exchange := func(name string) error {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: name}}

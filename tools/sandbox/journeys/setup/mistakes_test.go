@@ -74,7 +74,7 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 			"name taken is taken", "no public DNS zone exampel.com", "overlaps the range 10.132.0.0/14", "outside VNET_CIDR", "storage class")
 	})
 	t.Run("sign-in, files and the management cluster at once", func(t *testing.T) {
-		wrong := strings.Replace(string(harness.ReadFile(t, box.Settings["AZURE_CREDS"])), signIn(t, box).Secret, "not-the-secret", 1)
+		wrong := strings.Replace(string(harness.ReadFile(t, box.Settings["AZURE_CREDS"])), box.SignIn(t).Secret, "not-the-secret", 1)
 		says(t, refused(t, "AZURE_CREDS="+harness.WriteFile(t, filepath.Join(t.TempDir(), "creds.json"), []byte(wrong)),
 			"MGMT_KUBECONFIG=absent", "PULL_SECRET=absent.json", "PREFIX=Demo_1", "RELEASE_IMAGE=4.X.Y"),
 			"AADSTS7000215", "no kubeconfig", "absent.json", `PREFIX is "Demo_1"`, "placeholder")

@@ -27,7 +27,7 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	key := newKey(t, clusterFile(box, "serviceaccount-signer.private"))
 	const mark = "MARKED-secret-0123456789"
 	pullSecret := string(harness.ReadFile(t, box.Settings["PULL_SECRET"]))
-	sought := []string{mark, base64.StdEncoding.EncodeToString([]byte("someone:" + mark)), signIn(t, box).Secret, strings.Split(string(signing.PrivatePEM(key)), "\n")[3]}
+	sought := []string{mark, base64.StdEncoding.EncodeToString([]byte("someone:" + mark)), box.SignIn(t).Secret, strings.Split(string(signing.PrivatePEM(key)), "\n")[3]}
 	for _, match := range regexp.MustCompile(`"auth": ?"([^"]+)"`).FindAllStringSubmatch(pullSecret, -1) {
 		sought = append(sought, match[1])
 	}
@@ -57,7 +57,7 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 		seen.WriteString(run.Wait().String())
 		return run.Wait()
 	}
-	session := signIn(t, box)
+	session := box.SignIn(t)
 	for _, setting := range []string{
 		`PULL_SECRET={"auths": {"a": {"auth": "` + mark + `"}}}`, `AZURE_CREDS={"clientSecret": "` + mark + `"}`,
 		"PULL_SECRET=" + file(`{"auths": {"a": {"auth": "`+mark+`"}}`), "PULL_SECRET=" + file(`{"auths": {"a": {"auth": "`+mark+`"}}}`), pullSecretFor(t, box, mark),

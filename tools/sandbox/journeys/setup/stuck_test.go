@@ -38,7 +38,7 @@ func TestAStuckClusterSaysWhy(t *testing.T) {
 	require.Equal(t, pkcs8, harness.ReadFile(t, keyFile))
 	hc := hostedCluster(t, box)
 	credential := func(subject string) {
-		meddle(t, box, http.MethodPut, idEndingIn(t, box, "demo-hc-network-fed-id"),
+		box.Meddle(t, http.MethodPut, idEndingIn(t, box, "demo-hc-network-fed-id"),
 			`{"properties": {"issuer": "`+hc.Spec.IssuerURL+`", "subject": "`+subject+`", "audiences": ["openshift"]}}`)
 	}
 
@@ -53,7 +53,7 @@ func TestAStuckClusterSaysWhy(t *testing.T) {
 		create.AwaitText(t, "AADSTS700213")
 		for _, role := range box.Inventory(t).OfType("Microsoft.Authorization/roleAssignments") {
 			if strings.Contains(role.ID, "/dns/") {
-				meddle(t, box, http.MethodDelete, role.ID, "")
+				box.Meddle(t, http.MethodDelete, role.ID, "")
 			}
 		}
 		credential("system:serviceaccount:openshift-cloud-network-config-controller:cloud-network-config-controller")

@@ -78,7 +78,7 @@ func roughFirstRun(t *testing.T, box *harness.Sandbox) {
 	})
 	harness.Step(t, "teardown ends though the managed group was deleted by hand", func(t *testing.T) {
 		group := idEndingIn(t, box, "/demo-managed-rg")
-		meddle(t, box, http.MethodDelete, group, "")
+		box.Meddle(t, http.MethodDelete, group, "")
 		harness.Eventually(t, func() error {
 			if slices.Contains(box.Inventory(t).IDs(), group) {
 				return errors.New("the group is still there")

@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/signing"
+)
+
+// recordsPhase is selected only by the tasks that take everything, or as another step's need.
+const recordsPhase = "records"
+
+// Foundation is the cloud's steps and the key pair, after what keeps them from getting lost:
+// the folder's owner, the record of where they are, and the signing key's copy on the management cluster.
+// Unless record is set, an existing cluster's record stays as it is.
+func Foundation(c *platform.Cluster, account platform.Account, cloud platform.Cloud, record bool) []*graph.Step {
+	own := slices.DeleteFunc(slices.Clone(cloud.Steps()), func(step *graph.Step) bool { return step.Cluster == "" })
+	names := graph.Names(own)
+	first := graph.For(c.Name, recordsPhase, ownerStep(c))
+	var signingKey []*graph.Step
+	if c.Unknown == nil {
+		if record || c.Existing == nil {
+			first = append(first, graph.For(c.Name, recordsPhase, recording{c, account, cloud}.step())...)
+		}
+		signingKey = keepKeyBefore(c, own)
+	}
+	for _, step := range first {
+		step.Records = names
+	}
+	for _, step := range own {
+		if !slices.ContainsFunc(step.Needs, func(need string) bool { return slices.Contains(names, need) }) {
+			step.Needs = slices.Concat(step.Needs, graph.Names(first))
+		}
+	}
+	if c.Unknown == nil {
+		namespace := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
+		namespace.Remove = nil // Other clusters may come to live in it.
+		first = append(graph.For("", "namespace", namespace), first...)
+	}
+	return slices.Concat(first, c.Keys.Steps(), signingKey, cloud.Steps())
+}
+
+// keepKeyBefore puts the signing key's Secret before the issuer, which is the first step to need the key, and in its phase.
+func keepKeyBefore(c *platform.Cluster, steps []*graph.Step) []*graph.Step {
+	name := secretNamesOf(c).signing
+	at := slices.IndexFunc(steps, func(step *graph.Step) bool { return slices.Contains(step.Needs, signing.KeyStep) })
+	if name == "" || at < 0 {
+		return nil
+	}
+	issuer, secret := steps[at], signingSecret(c, name).asStep(c)
+	issuer.Needs = append(slices.Clip(issuer.Needs), secret.Name)
+	secret.Records = append([]string{issuer.Name}, slices.DeleteFunc(slices.Clone(issuer.Needs), func(need string) bool {
+		return need == secret.Name || !slices.Contains(graph.Names(steps), need)
+	})...)
+	return graph.For(c.Name, issuer.Phase, secret)
+}

@@ -1,0 +1,98 @@
+package platform
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/settings"
+)
+
+// Record says where a cluster's things were made. It outlives the HostedCluster.
+type Record struct {
+	Platform string `json:"platform"`
+	// Account is the ID of the subscription or account.
+	Account string `json:"account"`
+	// Placements hold the present one first, then those of earlier runs, which may have left things too.
+	Placements []settings.Placement `json:"placements"`
+}
+
+// Neighbour is another cluster of the management cluster: one that exists, or whose foundation does.
+type Neighbour struct {
+	Name, Namespace string
+	// Either may be nil.
+	Hosted *hyperv1.HostedCluster
+	Record *Record
+}
+
+// Title is "namespace/name".
+func (n Neighbour) Title() string { return n.Namespace + "/" + n.Name }
+
+// Recorded is what the neighbour's record has for a setting, or "".
+func (n Neighbour) Recorded(s *settings.Setting) string {
+	if n.Record == nil {
+		return ""
+	}
+	return n.Record.Placements[0][s.Name]
+}
+
+// SignsFor reports whether the neighbour's tokens name the issuer.
+func (n Neighbour) SignsFor(issuerURL string) bool {
+	own := n.Recorded(settings.IssuerURL.Setting)
+	if n.Hosted != nil {
+		own = n.Hosted.Spec.IssuerURL
+	}
+	return own != "" && SameIssuer(own, issuerURL)
+}
+
+// SameIssuer ignores a final slash, with which the same documents are served.
+func SameIssuer(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
+
+// Users names those who would lose something. A warning says where it could not look.
+type Users func(context.Context) ([]string, error)
+
+// NeighboursThat names the other clusters that use something.
+func (c *Cluster) NeighboursThat(use func(Neighbour) bool) Users {
+	return func(ctx context.Context) (names []string, _ error) {
+		all, err := c.Neighbours(ctx)
+		for _, n := range all {
+			if use(n) {
+				names = append(names, "cluster "+n.Title())
+			}
+		}
+		return names, err
+	}
+}
+
+// Spare keeps a step's thing while anyone else uses it. It asks for the plan, and again at the last moment.
+func Spare(step *graph.Step, users ...Users) {
+	ask := func(ctx context.Context) (faults error) {
+		var names []string
+		for _, list := range users {
+			some, err := list(ctx)
+			names, faults = append(names, some...), errors.Join(faults, err)
+		}
+		if len(names) > 0 {
+			return graph.Kept("it is still used by " + report.Some(names))
+		}
+		return faults
+	}
+	before, remove := step.BeforeRemove, step.Remove
+	step.BeforeRemove = func(ctx context.Context) (notes []string, err error) {
+		if before != nil {
+			notes, err = before(ctx)
+		}
+		return notes, errors.Join(err, ask(ctx))
+	}
+	step.Remove = func(ctx context.Context) error {
+		if err := ask(ctx); fault.Stops(err) {
+			return err
+		}
+		return remove(ctx)
+	}
+}
