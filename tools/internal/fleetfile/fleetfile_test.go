@@ -109,6 +109,7 @@ func TestMistakes(t *testing.T) {
 		{text: "clusters:\n- PREFIX: a\n  PREFIX: b", want: `f.yaml line 3: "PREFIX" is given twice, first on line 2`},
 		{text: "clusters:\n- PREFIX: a\n- LOCATION: westus", want: "f.yaml line 3: this entry has no PREFIX"},
 		{text: "clusters:\n- &a {<<: *a}", want: "f.yaml line 2: this entry has no PREFIX"},
+		{text: "name: &a " + strings.Repeat("x", 5000) + "\nclusters: [" + strings.Repeat("*a,", 1000) + "]", want: "expand to more than 4 MB"},
 		{text: "clusters:\n- {PREFIX:a}", want: "PREFIX (f.yaml line 2) is not followed by a colon and a space"},
 		{text: second("location: westus"), want: "location (f.yaml line 3) is not a setting: did you mean LOCATION?"},
 		{text: second("COLOUR: red"), want: `f.yaml line 3: "COLOUR" is not a setting`},

@@ -110,6 +110,34 @@ func TestWhatIsForeignIsNeverRemoved(t *testing.T) {
 	require.Equal(t, []string{"ours"}, w.log)
 }
 
+func TestWhatStaysKeepsItsParentsAndItsRecord(t *testing.T) {
+	kept := func(context.Context) error { return Kept("it is in use") }
+	for name, c := range map[string]struct {
+		change func(subnet *Step)
+		want   []string
+	}{
+		"nothing stays": {func(*Step) {}, []string{"record", "group", "network", "subnet", "other"}},
+		"foreign": {func(s *Step) {
+			s.Look = func(context.Context) (State, error) { return State{Exists: true, Foreign: true}, nil }
+		}, []string{"other"}},
+		"spared in the plan": {func(s *Step) {
+			s.BeforeRemove = func(ctx context.Context) ([]string, error) { return nil, kept(ctx) }
+		}, []string{"other"}},
+		"spared at the last moment": {func(s *Step) { s.Remove = kept }, []string{"other"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := &world{exists: map[string]bool{"record": true, "group": true, "network": true, "subnet": true, "other": true}}
+			record, group, network, subnet := w.step("record"), w.step("group"), w.step("network", "group"), w.step("subnet", "network")
+			record.Records, network.Parents, subnet.Parents = []string{"group", "other"}, []string{"group"}, []string{"network"}
+			c.change(subnet)
+			g := surveyed(t, record, group, network, subnet, w.step("other"))
+			g.PlanRemoval(t.Context())
+			g.Remove(t.Context(), w)
+			require.ElementsMatch(t, c.want, w.log)
+		})
+	}
+}
+
 func TestATimeoutSaysWhatItWaitedFor(t *testing.T) {
 	w := &world{}
 	slow := w.step("slow")

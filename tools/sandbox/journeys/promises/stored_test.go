@@ -1,0 +1,110 @@
+package promises
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+// release is the commit whose formats are version 1.
+const release = "e055e1d"
+
+// checkOutRelease returns the release's Taskfile, which builds its own helpers.
+func checkOutRelease(t *testing.T) string {
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that start a sandbox")
+	}
+	root, dir := harness.Root(t), t.TempDir()
+	if err := exec.Command("git", "-C", root, "cat-file", "-e", release+"^{commit}").Run(); err != nil {
+		t.Skipf("git has no commit %s here, as in a shallow clone (%v); `git fetch --unshallow` brings it", release, err)
+	}
+	archive := filepath.Join(t.TempDir(), "release.tar")
+	for _, command := range []*exec.Cmd{
+		exec.Command("git", "-C", root, "archive", "--output", archive, release),
+		exec.Command("tar", "-x", "-f", archive, "-C", dir),
+	} {
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	return filepath.Join(dir, "Taskfile.yml")
+}
+
+func TestWhatTheReleaseMadeStillWorks(t *testing.T) {
+	taskfile := checkOutRelease(t)
+	t.Run("azure", func(t *testing.T) { onAzure(t, taskfile) })
+	t.Run("aws", func(t *testing.T) { onAWS(t, taskfile) })
+}
+
+// users returns one person with the release's hcpkit, and with today's.
+func users(t *testing.T, box *harness.Sandbox, taskfile string, clusters ...string) (released, today harness.User) {
+	for _, name := range clusters {
+		harness.WriteKey(t, filepath.Join(box.Settings["OUTPUT_DIR"], name, "serviceaccount-signer.private"))
+	}
+	today = box.With("TIMEOUT=5m", "NODE_POOL_REPLICAS=1")
+	released = today
+	released.Taskfile = taskfile
+	return released, today
+}
+
+func onAzure(t *testing.T, taskfile string) {
+	box := harness.Start(t)
+	empty := box.Inventory(t)
+	released, today := users(t, box, taskfile, "demo-hc", "east-hc", "west-hc")
+	fleet := "FLEET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "fleet.yaml"), []byte(`
+clusters:
+  - {PREFIX: east, KARMADA_MEMBER: push}
+  - {PREFIX: west, nodePools: [{NODEPOOL: infra, REPLICAS: 1}]}
+`))
+	released.Must(t, "setup")
+	released.Must(t, "karmada:install")
+	released.Must(t, "fleet:apply", fleet)
+
+	requireReleasedNames(t, released, today, "azure",
+		"validate", "setup", "teardown", "setup-with-dns PREFIX=named", "mgmt:upgrade", "fleet:apply "+fleet, "fleet:destroy "+fleet,
+		"day2:scale REPLICAS=2", "day2:autoscale MIN=1 MAX=2", "day2:nodepool:add NODEPOOL=batch", "day2:nodepool:update AUTO_REPAIR=1",
+		"day2:upgrade RELEASE_IMAGE=4.21.1", "day2:rotate-kubeadmin", "day2:rotate-pull-secret", "day2:restart", "day2:pause",
+		"karmada:install", "karmada:join MODE=pull", "dns:operator:install")
+
+	today.Must(t, "drift")
+	today.Must(t, "fleet:drift", fleet)
+	today.Must(t, "doctor")
+	require.Contains(t, today.Must(t, "karmada:install").Stderr, "Nothing to change.")
+	require.Contains(t, today.Must(t, "karmada:status").Stdout, "east-hc")
+	today.Must(t, "day2:scale", "REPLICAS=2")
+	today.Must(t, "day2:upgrade", "RELEASE_IMAGE=4.21.1")
+	today.Must(t, "day2:health", "TIMEOUT=5m")
+
+	// One cluster gets today's records before it goes, and the others go without any.
+	written := len(box.Requests(t))
+	today.Must(t, "fleet:apply", fleet, "ONLY=west")
+	require.Empty(t, box.Requests(t)[written:].Writes())
+	today.Must(t, "fleet:destroy", fleet, "--yes")
+	require.NotContains(t, today.Must(t, "karmada:status").Stdout, "east-hc")
+	today.Must(t, "teardown", "--yes")
+	today.Must(t, "karmada:uninstall", "--yes")
+	today.Must(t, "mgmt:cleanup", "--yes")
+	harness.RequireSame(t, empty, box.Inventory(t))
+}
+
+func onAWS(t *testing.T, taskfile string) {
+	box := harness.Start(t, harness.OnAWS(t), harness.NoHostedServers)
+	inventory := func() map[string][]string {
+		all, err := box.AWS(t).Inventory(t.Context())
+		require.NoError(t, err)
+		return all
+	}
+	empty := inventory()
+	released, today := users(t, box, taskfile, "demo-hc")
+	released.Must(t, "setup")
+
+	requireReleasedNames(t, released, today, "aws", "validate", "setup", "teardown")
+
+	today.Must(t, "drift")
+	today.Must(t, "day2:scale", "REPLICAS=2")
+	today.Must(t, "teardown", "--yes")
+	require.Equal(t, empty, inventory())
+}
