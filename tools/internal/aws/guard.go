@@ -73,7 +73,7 @@ func (c *cloud) outsideTrust(ctx context.Context) (names []string, _ error) {
 	return names, err
 }
 
-// LostMachines is always nil: on AWS no one deletion takes the instances and the cluster's roles together.
+// LostMachines is always nil: on AWS HyperShift releases the machines of a cluster that cannot sign in, and the sweeps terminate them.
 func (*cloud) LostMachines(context.Context) (*platform.LostMachines, error) { return nil, nil }
 
 // onceVacant keeps a part of the network while anything foreign lives in the VPC, which would lose its routes or names.

@@ -41,6 +41,9 @@ func csiAccounts(driver string) []serviceAccount {
 	}
 }
 
+// nodePoolManagement is the component that makes and deletes the machines.
+const nodePoolManagement = "nodepool-mgmt"
+
 var components = []component{
 	{
 		"disk-csi", csiAccounts("disk"),
@@ -71,7 +74,7 @@ var components = []component{
 		func(w *hyperv1.AzureWorkloadIdentities) *hyperv1.WorkloadIdentity { return &w.CloudProvider },
 	},
 	{
-		"nodepool-mgmt", []serviceAccount{{"", "kube-system", "capi-provider"}},
+		nodePoolManagement, []serviceAccount{{"", "kube-system", "capi-provider"}},
 		"Contributor", "b24988ac-6180-42a0-ab88-20f7382dd24c", []scope{managedScope, vnetScope},
 		func(w *hyperv1.AzureWorkloadIdentities) *hyperv1.WorkloadIdentity { return &w.NodePoolManagement },
 	},

@@ -2,8 +2,12 @@ package azure
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hcpkit/tools/internal/azure/access"
@@ -20,13 +24,48 @@ func (c *Cloud) LostMachines(ctx context.Context) (*platform.LostMachines, error
 	if !strings.EqualFold(spec.SubscriptionID, c.SubscriptionID) {
 		return nil, nil
 	}
-	_, err := c.resources.NewResourceGroupsClient().Get(ctx, spec.ResourceGroupName, nil)
-	if !access.HasCode(err, "ResourceGroupNotFound") {
-		return nil, access.Describe(err)
-	}
-	return &platform.LostMachines{
-		Why:       "resource group " + spec.ResourceGroupName + " is gone",
+	lost := &platform.LostMachines{
 		Kind:      schema.GroupVersionKind{Group: "infrastructure.cluster.x-k8s.io", Version: "v1beta1", Kind: "AzureMachine"},
 		Finalizer: "azuremachine.infrastructure.cluster.x-k8s.io",
-	}, nil
+	}
+	_, err := c.resources.NewResourceGroupsClient().Get(ctx, spec.ResourceGroupName, nil)
+	if access.HasCode(err, "ResourceGroupNotFound") {
+		lost.Why = "resource group " + spec.ResourceGroupName + " is gone"
+		return lost, nil
+	}
+	if err != nil {
+		return nil, access.Describe(err)
+	}
+
+	lost.Delete = func(ctx context.Context, name string) error {
+		return c.deleteMachine(ctx, spec.ResourceGroupName, name)
+	}
+	machines := c.members[slices.IndexFunc(c.members, func(i *identity) bool { return i.name == nodePoolManagement })]
+	switch {
+	case c.store != nil && c.store.given != "" && c.store.live == nil:
+		lost.Why = "the cluster's issuer is gone"
+	case len(machines.brokenLinks()) > 0:
+		lost.Why, lost.CanCleanUp = machines.title+" is gone or has lost its rights", true
+	default:
+		return nil, nil
+	}
+	return lost, nil
+}
+
+// deleteMachine deletes what Cluster API's provider makes for an AzureMachine, by the names that it gives them.
+func (c *Cloud) deleteMachine(ctx context.Context, group, name string) error {
+	err := finish(ctx, func() (*runtime.Poller[armcompute.VirtualMachinesClientDeleteResponse], error) {
+		return newClient(c.Account, armcompute.NewVirtualMachinesClient).BeginDelete(ctx, group, name, nil)
+	})
+	if access.IgnoreNotFound(err) == nil {
+		err = finish(ctx, func() (*runtime.Poller[armnetwork.InterfacesClientDeleteResponse], error) {
+			return newClient(c.Account, armnetwork.NewInterfacesClient).BeginDelete(ctx, group, name+"-nic", nil)
+		})
+	}
+	if access.IgnoreNotFound(err) == nil {
+		err = finish(ctx, func() (*runtime.Poller[armcompute.DisksClientDeleteResponse], error) {
+			return newClient(c.Account, armcompute.NewDisksClient).BeginDelete(ctx, group, name+"_OSDisk", nil)
+		})
+	}
+	return access.Describe(c.nameLocks(ctx, access.IgnoreNotFound(err), c.groupID(group)))
 }

@@ -31,8 +31,12 @@ func (s *submission) beforeDestroy(ctx context.Context) ([]string, error) {
 	}
 	notes = append(notes, "with its workloads, volumes and load balancers")
 	lost, lostErr := s.cloud.LostMachines(ctx)
-	if lost != nil {
+	switch {
+	case lost == nil:
+	case lost.Delete == nil:
 		notes = append(notes, fmt.Sprintf("%s, so hcpkit releases the %ss that would wait for it", lost.Why, lost.Kind.Kind))
+	default:
+		notes = append(notes, lost.Why+", so hcpkit deletes the machines in the cluster's place")
 	}
 	if settings.Force.Of(s.c.Settings) {
 		notes = append(notes, "FORCE=1: if it hangs, its finalizers are removed. That will orphan "+s.orphans())
@@ -52,8 +56,8 @@ func (s *submission) destroy(ctx context.Context) error {
 	if err := errors.Join(lost.confirm(ctx), s.keepKey(ctx)); err != nil {
 		return err
 	}
-	// A cluster that has lost its machines has lost its rights too, and would try its clean-up for ten minutes in vain.
-	cleanUp := strconv.FormatBool(lost.known == nil)
+	// A cluster that has lost all its rights would try its clean-up for ten minutes in vain.
+	cleanUp := strconv.FormatBool(lost.known == nil || lost.known.CanCleanUp)
 	hc := s.named()
 	err := s.c.Mgmt.Change(ctx, hc, func() { hc.Annotations = map[string]string{hyperv1.CleanupCloudResourcesAnnotation: cleanUp} })
 	if err == nil {

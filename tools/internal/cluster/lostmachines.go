@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,8 +18,9 @@ import (
 // askCloudEvery is how often a deletion that goes on asks whether the machines are lost.
 const askCloudEvery = 30 * time.Second
 
-// lostMachines finishes the deletion of machines that the cloud no longer has. Their provider cannot,
-// since its right to ask went with them, and HyperShift would wait for it for ever.
+const machinesAtOnce = 20
+
+// lostMachines finishes the deletion of machines whose provider has lost its rights. HyperShift would wait for it for ever.
 type lostMachines struct {
 	cloud     platform.Cloud
 	mgmt      *kube.Client
@@ -44,7 +46,7 @@ func (l *lostMachines) confirm(ctx context.Context) error {
 	return l.ask(ctx)
 }
 
-// release takes the provider's finalizer off each lost machine that is being deleted. The rest of the deletion stays HyperShift's.
+// release finishes each lost machine that is being deleted, and so has been drained. The rest of the deletion stays HyperShift's.
 func (l *lostMachines) release(ctx context.Context) error {
 	if l.known == nil && time.Since(l.asked) > askCloudEvery {
 		return l.ask(ctx)
@@ -60,15 +62,27 @@ func (l *lostMachines) release(ctx context.Context) error {
 	if err := l.ask(ctx); err != nil || l.known == nil {
 		return err
 	}
+	var group errgroup.Group
+	group.SetLimit(machinesAtOnce)
 	for i := range held {
-		machine := &held[i]
-		machine.SetGroupVersionKind(l.known.Kind)
-		err := l.mgmt.Change(ctx, machine, func() {
-			machine.Finalizers = slices.DeleteFunc(machine.Finalizers, func(name string) bool { return name == l.known.Finalizer })
-		})
-		if client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("releasing %s %s: %w", l.known.Kind.Kind, machine.Name, err)
+		group.Go(func() error { return l.finish(ctx, &held[i]) })
+	}
+	return group.Wait()
+}
+
+// finish deletes a machine if it may remain, and only then takes the provider's finalizer off.
+func (l *lostMachines) finish(ctx context.Context, machine *metav1.PartialObjectMetadata) error {
+	if l.known.Delete != nil {
+		if err := l.known.Delete(ctx, machine.Name); err != nil {
+			return fmt.Errorf("deleting machine %s: %w", machine.Name, err)
 		}
+	}
+	machine.SetGroupVersionKind(l.known.Kind)
+	err := l.mgmt.Change(ctx, machine, func() {
+		machine.Finalizers = slices.DeleteFunc(machine.Finalizers, func(name string) bool { return name == l.known.Finalizer })
+	})
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("releasing %s %s: %w", l.known.Kind.Kind, machine.Name, err)
 	}
 	return nil
 }

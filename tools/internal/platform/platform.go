@@ -96,7 +96,7 @@ type Cloud interface {
 	// Guard refuses a removal when the resources record another management
 	// cluster, or when machines remain although no HostedCluster is about to clean them up.
 	Guard(ctx context.Context) error
-	// LostMachines is nil unless the cloud shows that none of the cluster's machines can remain.
+	// LostMachines is nil unless the cloud shows, once looked, that the cluster can no longer reach its machines.
 	LostMachines(ctx context.Context) (*LostMachines, error)
 	// Leftovers are the steps that remove what the cluster made and left behind, such as
 	// its *.apps record. They join removals only, so have no Apply, and need only steps of Steps.
@@ -126,11 +126,15 @@ type Machines struct {
 	Count int
 }
 
-// LostMachines says why a cluster's machines are gone, and which finalizer still waits for them on the management cluster.
+// LostMachines says why a cluster cannot delete its machines, and which finalizer waits for that on the management cluster.
 type LostMachines struct {
 	Why       string
 	Kind      schema.GroupVersionKind
 	Finalizer string
+	// Delete deletes one machine in the cluster's place. It is nil if none can remain.
+	Delete func(ctx context.Context, name string) error
+	// CanCleanUp says that the cluster may still be able to remove its load balancers and volumes.
+	CanCleanUp bool
 }
 
 // Resource is a line of an inventory.

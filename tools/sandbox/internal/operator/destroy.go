@@ -16,6 +16,9 @@ import (
 // cleanupLimit is how long a real control plane tries to remove its cloud resources.
 const cleanupLimit = 10 * time.Minute
 
+// HurryAnnotation, on a HostedCluster, has a clean-up that fails give up at once.
+const HurryAnnotation = "sandbox.hcpkit/hurry"
+
 // destroy follows the real order: pools and machines, the cluster's own cloud resources if it is
 // asked to, the control plane and its namespace, and last the finalizer. A pause does not hold it.
 func (p *pass) destroy(ctx context.Context) error {
@@ -48,7 +51,7 @@ func (p *pass) cleanUp(ctx context.Context) (over bool) {
 	if p.wasUp {
 		if err := p.cloud.CleanUp(ctx, p.cluster()); err != nil {
 			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionFalse, "RemainingCloudResources", "Remaining resources: "+err.Error())
-			return time.Since(p.hc.DeletionTimestamp.Time) > cleanupLimit
+			return time.Since(p.hc.DeletionTimestamp.Time) > cleanupLimit || metav1.HasAnnotation(p.hc.ObjectMeta, HurryAnnotation)
 		}
 	}
 	p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionTrue, "CloudResourcesDestroyed", "All guest resources destroyed")

@@ -13,6 +13,7 @@ import (
 
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
+	"hcpkit/tools/sandbox/internal/operator"
 )
 
 // world is three clusters, some foreign resources, and what is done to them at random.
@@ -29,8 +30,9 @@ type world struct {
 func TestAnySequenceHarmsNothingAndTeardownTellsTheTruth(t *testing.T) {
 	box := start(t)
 	w := &world{T: t, box: box}
+	hurry := "CLUSTER_PATCH={metadata: {annotations: {" + operator.HurryAnnotation + ": now}}}"
 	for _, prefix := range []string{"ann", "ben", "cat"} {
-		w.sites = append(w.sites, newSite(t, box, prefix).with("PERSISTENT_RG_NAME=common"))
+		w.sites = append(w.sites, newSite(t, box, prefix).with("PERSISTENT_RG_NAME=common", "NODE_POOL_REPLICAS=1", hurry))
 	}
 	first := w.sites[0]
 	first.network("theirs")

@@ -2,6 +2,7 @@ package safety
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -95,4 +96,14 @@ func withoutRecord(s *site) {
 	_, list, _ := strings.Cut(text, "still there")
 	s.says(list, s.name()+"-ingress", "/containers/"+infraID)
 	s.tearsDown()
+}
+
+// Without either of these the cluster cannot delete its machines.
+func deletedByHand(s *site) {
+	for _, part := range []string{"/containers/" + s.name(), identities + s.name() + "-nodepool-mgmt"} {
+		s.must("setup", "NODE_POOL_REPLICAS=2")
+		ids := s.things().IDs()
+		s.box.Meddle(s.T, http.MethodDelete, ids[slices.IndexFunc(ids, func(id string) bool { return strings.Contains(id, part) })], "")
+		s.says(s.tearsDown(), "so hcpkit deletes the machines in the cluster's place")
+	}
 }

@@ -27,6 +27,7 @@ func TestSafety(t *testing.T) {
 		{"no two clusters share anything by accident", clashes},
 		{"teardown finds what was made", changedSettings},
 		{"teardown lists what it could not find", withoutRecord},
+		{"teardown finishes what was deleted by hand first", deletedByHand},
 		{"the signing key outlives the cluster", keyOutlivesCluster},
 		{"a key that nothing accounts for is found and retired", strayKey},
 		{"adopting only marks", adoption},
