@@ -31,7 +31,7 @@ var records = []record{
 	{"`cluster:kubeconfig`, `cluster:credentials`", "cluster.Access"},
 	{"`azure:list-identities`", "azure.listIdentities()"},
 	{"`azure:list-federated-creds`", "azure.listCredentials()"},
-	{"`azure:orphans`", "azure.orphan"},
+	{"`azure:orphans`, `aws:orphans`", "platform.Made"},
 	{"`mgmt:check-capacity`", "mgmt.runCheckCapacity()"},
 	{"`day2:nodepool:list`", "day2.poolRow"},
 	{"`dump`", "doctor.dump()"},

@@ -40,9 +40,12 @@ func (c *Cloud) LostMachines(ctx context.Context) (*platform.LostMachines, error
 	lost.Delete = func(ctx context.Context, name string) error {
 		return c.deleteMachine(ctx, spec.ResourceGroupName, name)
 	}
+	issuerGone, err := c.issuerGone(ctx)
 	machines := c.members[slices.IndexFunc(c.members, func(i *identity) bool { return i.name == nodePoolManagement })]
 	switch {
-	case c.store != nil && c.store.given != "" && c.store.live == nil:
+	case err != nil:
+		return nil, access.Describe(err)
+	case issuerGone:
 		lost.Why = "the cluster's issuer is gone"
 	case len(machines.brokenLinks()) > 0:
 		lost.Why, lost.CanCleanUp = machines.title+" is gone or has lost its rights", true
@@ -50,6 +53,15 @@ func (c *Cloud) LostMachines(ctx context.Context) (*platform.LostMachines, error
 		return nil, nil
 	}
 	return lost, nil
+}
+
+// issuerGone asks again about a container that the look did not find.
+func (c *Cloud) issuerGone(ctx context.Context) (bool, error) {
+	if c.store == nil || c.store.given == "" || c.store.live != nil {
+		return false, nil
+	}
+	live, err := c.store.get(ctx)
+	return live == nil, err
 }
 
 // deleteMachine deletes what Cluster API's provider makes for an AzureMachine, by the names that it gives them.

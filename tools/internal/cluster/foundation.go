@@ -14,16 +14,28 @@ import (
 // recordsPhase is selected only by the tasks that take everything, or as another step's need.
 const recordsPhase = "records"
 
+// Use says which kind of job a Foundation is part of.
+type Use int
+
+// The jobs that have a Foundation.
+const (
+	ForSetup Use = iota
+	ForPhases
+	ForRemoval
+)
+
 // Foundation is the cloud's steps and the key pair, after what keeps them from getting lost:
 // the folder's owner, the record of where they are, and the signing key's copy on the management cluster.
-// Unless record is set, an existing cluster's record stays as it is.
-func Foundation(c *platform.Cluster, account platform.Account, cloud platform.Cloud, record bool) []*graph.Step {
+func Foundation(c *platform.Cluster, account platform.Account, cloud platform.Cloud, use Use) []*graph.Step {
+	// A setup that cannot reach the management cluster is refused by its checks, and so needs no other steps.
+	withManagement := c.Unknown == nil || use == ForSetup
 	own := slices.DeleteFunc(slices.Clone(cloud.Steps()), func(step *graph.Step) bool { return step.Cluster == "" })
 	names := graph.Names(own)
 	first := graph.For(c.Name, recordsPhase, ownerStep(c))
 	var signingKey []*graph.Step
-	if c.Unknown == nil {
-		if record || c.Existing == nil {
+	if withManagement {
+		// Only a setup compares the settings with an existing cluster, so no single phase may change its record.
+		if use != ForPhases || c.Existing == nil {
 			first = append(first, graph.For(c.Name, recordsPhase, recording{c, account, cloud}.step())...)
 		}
 		signingKey = keepKeyBefore(c, own)
@@ -36,7 +48,7 @@ func Foundation(c *platform.Cluster, account platform.Account, cloud platform.Cl
 			step.Needs = slices.Concat(step.Needs, graph.Names(first))
 		}
 	}
-	if c.Unknown == nil {
+	if withManagement {
 		namespace := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
 		namespace.Remove = nil // Other clusters may come to live in it.
 		first = append(graph.For("", "namespace", namespace), first...)

@@ -174,8 +174,8 @@ func (r *Run) CloudSteps() []*graph.Step {
 	return steps
 }
 
-func (r *Run) foundation(m *Member, record bool) []*graph.Step {
-	return cluster.Foundation(m.Cluster, r.Account, m.Cloud, record)
+func (r *Run) foundation(m *Member, use cluster.Use) []*graph.Step {
+	return cluster.Foundation(m.Cluster, r.Account, m.Cloud, use)
 }
 
 // Survey looks at the cloud, for a task that then uses what the clouds have seen.

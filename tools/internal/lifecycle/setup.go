@@ -32,7 +32,7 @@ func (r *Run) Setup() cli.Job {
 				restricted = append(restricted, m.Name)
 			}
 		}
-		cloud, supported := r.foundation(m, true), r.releaseStep(m)
+		cloud, supported := r.foundation(m, cluster.ForSetup), r.releaseStep(m)
 		job.Steps = append(job.Steps, cloud...)
 		job.Steps = append(job.Steps, supported)
 		job.Steps = append(job.Steps, cluster.Steps(m.Cluster, m.Cloud, append(slices.Clip(m.Before), supported.Name)...)...)
@@ -64,8 +64,7 @@ func (r *Run) Phases(phases ...string) (cli.Job, error) {
 	job := cli.Job{Select: inPhases(phases)}
 	for _, m := range r.Members {
 		if m.named() {
-			// Only a setup compares the settings with an existing cluster, so only that may change its record.
-			job.Steps = append(job.Steps, r.foundation(m, false)...)
+			job.Steps = append(job.Steps, r.foundation(m, cluster.ForPhases)...)
 		}
 	}
 	whole, err := graph.New(job.Steps)

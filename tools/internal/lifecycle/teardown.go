@@ -54,7 +54,7 @@ func (r *Run) removal(withCluster bool) cli.Job {
 			continue
 		}
 		job.Checks = append(job.Checks, r.guard(m, withCluster))
-		cloud := slices.Concat(r.foundation(m, true), graph.For(m.Name, cluster.Phase, append(m.Cloud.Leftovers(), r.dnsSite.Leftovers(m.Cluster)...)...))
+		cloud := slices.Concat(r.foundation(m, cluster.ForRemoval), graph.For(m.Name, cluster.Phase, append(m.Cloud.Leftovers(), r.dnsSite.Leftovers(m.Cluster)...)...))
 		for _, step := range cloud {
 			// The cluster signs in as its identities, and uses its network, until it is finalized.
 			step.RemoveAfter = append(slices.Clip(step.RemoveAfter), cluster.SubmitStep)

@@ -105,7 +105,8 @@ func TestIdentityAndStorageLifecycle(t *testing.T) {
 	}, nil))
 	containers := drain(r, storage.NewBlobContainersClient().NewListPager("shared", "issuer", nil),
 		func(p armstorage.BlobContainersClientListResponse) []*armstorage.ListContainerItem { return p.Value })
-	require.Equal(t, "me", *containers[0].Properties.Metadata["owner"])
+	require.Empty(t, containers[0].Properties.Metadata)
+	require.Equal(t, "me", *must(storage.NewBlobContainersClient().Get(ctx, "shared", "issuer", "keys", nil)).ContainerProperties.Metadata["owner"])
 	require.False(t, *must(storage.NewAccountsClient().CheckNameAvailability(ctx, armstorage.AccountCheckNameAvailabilityParameters{Name: new("issuer")}, nil)).NameAvailable)
 
 	identity := must(identities.CreateOrUpdate(ctx, "shared", "worker", armmsi.Identity{Location: east}, nil))
