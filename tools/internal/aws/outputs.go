@@ -23,7 +23,7 @@ func (c *cloud) jsonFile(name string, needs []*resource, content func() any) *gr
 	})
 	step.Explain = func() []string {
 		data, _ := text() // Only plain structs come here.
-		return []string{shell.Cmd("mkdir", "-p", c.Settings.ClusterFile("")), shell.Save(string(data), path)}
+		return shell.SaveInFolder(string(data), path)
 	}
 	step.ExplainRemove = func() []string { return []string{shell.Cmd("rm", "-f", path)} }
 	return step

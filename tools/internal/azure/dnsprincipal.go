@@ -125,6 +125,7 @@ func (d *externalDNS) principalStep() *graph.Step {
 func (d *externalDNS) roleStep(name, title, roleID string, scopeID func() string) *graph.Step {
 	description := strings.Join(d.applicationTags(), " ")
 	var held, dangling []string
+	var zoneWasMissing bool
 	return &graph.Step{
 		Name: "dns/role/" + name, Title: title, Needs: []string{dnsZoneStep, dnsPrincipalStep},
 		Look: func(ctx context.Context) (graph.State, error) {
@@ -132,8 +133,8 @@ func (d *externalDNS) roleStep(name, title, roleID string, scopeID func() string
 				return graph.State{}, nil
 			}
 			all, err := d.account.assignmentsAt(ctx, scopeID())
-			if d.zone == nil {
-				err = access.IgnoreNotFound(err) // The zone's own step has found it missing.
+			if zoneWasMissing = zoneWasMissing || d.zone == nil; zoneWasMissing {
+				err = access.IgnoreNotFound(err) // A zone that is missing, or new in this run, has none.
 			}
 			for _, have := range all {
 				switch p := value(have.Properties); {

@@ -55,9 +55,7 @@ func (c *Cloud) outputSteps(identities, infra []*graph.Step) []*graph.Step {
 			return nil, nil
 		})
 		step.Cluster, step.Phase = c.Name, phase
-		step.Explain = func() []string {
-			return []string{shell.Cmd("mkdir", "-p", c.Settings.ClusterFile("")), shell.Save(string(encode()), path)}
-		}
+		step.Explain = func() []string { return shell.SaveInFolder(string(encode()), path) }
 		return step
 	}
 	return []*graph.Step{

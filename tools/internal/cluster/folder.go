@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/ownership"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/shell"
 	"hcpkit/tools/internal/stored"
 )
 
@@ -75,13 +76,18 @@ func judgeFolder(ctx context.Context, c *platform.Cluster) error {
 }
 
 func ownerStep(c *platform.Cluster) *graph.Step {
-	return graph.DerivedFile(folderStep, c.Settings.ClusterFile(OwnerFile), nil, func(ctx context.Context) ([]byte, error) {
+	path := c.Settings.ClusterFile(OwnerFile)
+	var text []byte
+	step := graph.DerivedFile(folderStep, path, nil, func(ctx context.Context) (_ []byte, err error) {
 		have, _ := readOwner(c) // Folder holds a failure.
 		want := wantedOwner(ctx, c)
 		want.Management = cmp.Or(want.Management, have.Management)
-		text, err := json.MarshalIndent(want, "", "  ")
-		return append(text, '\n'), err
+		text, err = json.MarshalIndent(want, "", "  ")
+		text = append(text, '\n')
+		return text, err
 	})
+	step.Explain = func() []string { return shell.SaveInFolder(string(text), path) }
+	return step
 }
 
 // FolderCheck comes before whatever writes to, or deletes from, the cluster's folder.

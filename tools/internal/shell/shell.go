@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -79,6 +80,11 @@ func Pipe(text, command string) string {
 // Save writes text to a file.
 func Save(text, path string) string {
 	return `printf '%s\n' ` + Quote(strings.TrimRight(text, "\n")) + " > " + Quote(path)
+}
+
+// SaveInFolder is Save, after the command that makes the file's folder.
+func SaveInFolder(text, path string) []string {
+	return []string{Cmd("mkdir", "-p", filepath.Dir(path)), Save(text, path)}
 }
 
 // Comment comments out every line of text.

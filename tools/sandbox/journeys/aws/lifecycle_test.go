@@ -94,7 +94,9 @@ func (r rig) removesSecretsWithoutCluster(t *testing.T) {
 	r.SetFaults(t)
 	require.NotEmpty(t, r.secrets(t))
 	r.Must(t, "cluster:destroy", "--yes")
-	assert.Empty(t, r.secrets(t))
+	kept := r.secrets(t)
+	require.Len(t, kept, 1)
+	assert.Equal(t, "demo-hcsa-token-issuer-key", kept[0].Name)
 }
 
 func (r rig) setsUp(t *testing.T, theirZone string) {
