@@ -51,7 +51,7 @@ func (c *Cloud) handleBlob(request *call) (reply, *refusal) {
 	if r.account.unsettled() {
 		return reply{}, unknownToBlobService()
 	}
-	if r.Header.Get("X-Ms-Version") >= unreleasedVersion {
+	if r.Header.Get("X-Ms-Version") >= unreleasedVersion && !c.knobs.NewestBlobVersion {
 		return reply{}, badRequest("InvalidHeaderValue", "The value for one of the HTTP headers is not in the correct format.")
 	}
 	if refused := kindOf(typeContainer).name.check(containerName); refused != nil {

@@ -31,6 +31,8 @@ type Knobs struct {
 	DisableSharedKeys bool `json:"disableSharedKeys,omitempty"`
 	// TakenStorageNames are held by other subscriptions.
 	TakenStorageNames []string `json:"takenStorageNames,omitempty"`
+	// NewestBlobVersion says that the Blob service's newest version has reached every account.
+	NewestBlobVersion bool `json:"newestBlobVersion,omitempty"`
 
 	// TokenLifetime is an hour when zero.
 	TokenLifetime time.Duration `json:"tokenLifetime,omitempty"`

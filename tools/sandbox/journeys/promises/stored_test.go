@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -44,7 +45,9 @@ func users(t *testing.T, box *harness.Sandbox, taskfile string, clusters ...stri
 	for _, name := range clusters {
 		harness.WriteKey(t, filepath.Join(box.Settings["OUTPUT_DIR"], name, "serviceaccount-signer.private"))
 	}
-	today = box.With("TIMEOUT=5m", "NODE_POOL_REPLICAS=1")
+	// The release sees a cluster become ready only if its image is given by digest.
+	image := box.Settings["RELEASE_REPOSITORY"] + "@" + box.Release(t, "4.21.0").Digest.String()
+	today = box.With("TIMEOUT=3m", "NODE_POOL_REPLICAS=1", "RELEASE_IMAGE="+image)
 	released = today
 	released.Taskfile = taskfile
 	return released, today
@@ -52,6 +55,8 @@ func users(t *testing.T, box *harness.Sandbox, taskfile string, clusters ...stri
 
 func onAzure(t *testing.T, taskfile string) {
 	box := harness.Start(t)
+	// The release can publish an issuer only to such an account.
+	box.Tune(t, func(k *azurecloud.Knobs) { k.NewestBlobVersion = true })
 	empty := box.Inventory(t)
 	released, today := users(t, box, taskfile, "demo-hc", "east-hc", "west-hc")
 	fleet := "FLEET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "fleet.yaml"), []byte(`

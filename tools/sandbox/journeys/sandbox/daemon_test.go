@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/gofrs/flock"
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/stretchr/testify/require"
@@ -63,13 +62,10 @@ func TestDaemonEndsWithItsOwnerAndRecoversFromAKill(t *testing.T) {
 func checkRegistry(t *testing.T, box *harness.Sandbox) {
 	tag, err := name.NewTag(box.Settings["RELEASE_REPOSITORY"] + ":4.21.1-multi")
 	require.NoError(t, err)
-	transport := remote.WithTransport(box.Azure.Client.Transport)
-	_, err = remote.Image(tag, transport)
+	_, err = remote.Image(tag, remote.WithTransport(box.Azure.Client.Transport))
 	require.ErrorContains(t, err, "UNAUTHORIZED")
 
-	var secret struct{ Auths map[string]authn.AuthConfig }
-	require.NoError(t, json.Unmarshal(harness.ReadFile(t, box.Settings["PULL_SECRET"]), &secret))
-	image, err := remote.Image(tag, transport, remote.WithAuth(authn.FromConfig(secret.Auths[tag.RegistryStr()])))
+	image, err := box.Release(t, "4.21.1").Image()
 	require.NoError(t, err)
 	config, err := image.ConfigFile()
 	require.NoError(t, err)

@@ -74,7 +74,7 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 		require.Equal(t, password, string(harness.ReadFile(t, clusterFile(box, "kubeadmin-password"))))
 		entries, err := os.ReadDir(clusterFile(box, ""))
 		require.NoError(t, err)
-		require.Len(t, entries, 7)
+		require.Len(t, entries, 8)
 		for _, entry := range entries {
 			info, err := entry.Info()
 			require.NoError(t, err)
