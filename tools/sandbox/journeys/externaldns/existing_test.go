@@ -78,9 +78,10 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 	})
 
 	harness.Step(t, "an existing cluster's host names cannot change", func(t *testing.T) {
-		r.Must(t, "setup", "PREFIX=plain")
-		require.Contains(t, r.refuses(t, "spec.services", "setup-with-dns", "PREFIX=plain").String(), "immutable")
-		r.Must(t, "--yes", "teardown", "PREFIX=plain")
+		const ownKey = "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="
+		r.Must(t, "setup", "PREFIX=plain", ownKey)
+		require.Contains(t, r.refuses(t, "spec.services", "setup-with-dns", "PREFIX=plain", ownKey).String(), "immutable")
+		r.Must(t, "--yes", "teardown", "PREFIX=plain", ownKey)
 	})
 
 	harness.Step(t, "a rotation that is killed before the old secret is revoked is finished by the next run", func(t *testing.T) {
