@@ -140,7 +140,7 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 		// The hosted cluster's API server stands in for another management cluster.
 		elsewhere := "MGMT_KUBECONFIG=" + clusterFile(box, "kubeconfig")
 		for _, task := range []string{"teardown", "cluster:destroy", "setup"} {
-			says(t, box.MustFail(t, "--yes", task, elsewhere).Stderr, "belong to management cluster")
+			says(t, box.MustFail(t, "--yes", task, elsewhere).Stderr, "belongs to management cluster")
 		}
 		says(t, box.Must(t, "azure:orphans", elsewhere).Stderr, "No orphans", "another management cluster hosts them: clusters/demo-hc")
 		box.MustFail(t, "--yes", "teardown", "MGMT_KUBECONFIG=absent")
