@@ -49,7 +49,7 @@ func clash(c *platform.Cluster, n platform.Neighbour, account string) error {
 		}
 		problem := fault.New("cluster %s would share %s %s with cluster %s", c.Title(), wanted.What, wanted.Value, n.Title())
 		if wanted.Workable {
-			problem.Unless(fault.Force, "shares it on purpose")
+			problem = problem.Unless(fault.Force, "shares it on purpose")
 		}
 		err := problem.Fix("Give it its own %s. If that is the cluster you mean, restore its CLUSTER_NAME and CLUSTER_NAMESPACE.", wanted.Setting.Name)
 		if !wanted.Workable {
@@ -64,7 +64,7 @@ func clash(c *platform.Cluster, n platform.Neighbour, account string) error {
 // In a removal, such settings are a slip that would hit the other cluster.
 func (h *Neighbourhood) Clashes(ctx context.Context, c *platform.Cluster, account string, removal bool) error {
 	if c.Existing != nil || c.Unknown != nil || removal && c.Record != nil {
-		return nil
+		return nil //nolint:nilerr // The management cluster's own check reports Unknown.
 	}
 	others, err := c.Neighbours(ctx)
 	key, _ := c.Keys.Read() // The key's step reports a failure.
