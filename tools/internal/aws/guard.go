@@ -37,7 +37,7 @@ func (c *cloud) Guard(ctx context.Context) error {
 	}
 	machines, err := c.ownInstances(ctx)
 	if len(machines) > 0 {
-		err = fault.New("this management cluster has no cluster %s, but %s of it remain: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
+		err = fault.New("this management cluster has no cluster %s, but AWS still has %s of it: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
 			Unless(fault.Force, "terminates them").Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE.")
 	}
 	return errors.Join(elsewhere, err)

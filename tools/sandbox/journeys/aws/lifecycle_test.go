@@ -164,12 +164,12 @@ func (r rig) repairs(t *testing.T) {
 
 func (r rig) guards(t *testing.T) {
 	assert.Contains(t, r.refuses(t, "aws:delete-iam", "--yes"), "still uses these resources")
-	assert.Contains(t, r.refuses(t, "teardown", "--yes", "CLUSTER_NAMESPACE=elsewhere", "INFRA_ID="+infraID), "2 machines of it remain")
+	assert.Contains(t, r.refuses(t, "teardown", "--yes", "CLUSTER_NAMESPACE=elsewhere", "INFRA_ID="+infraID), "would share the infra ID")
 
 	vpc := r.own(t, "vpc")[0]
 	r.call(t, "ec2:CreateTags", "ResourceId.1", vpc, "Tag.1.Key", "hcpkit-management-cluster", "Tag.1.Value", "another")
-	assert.Contains(t, r.refuses(t, "teardown", "--yes"), "on management cluster another")
-	assert.Contains(t, r.refuses(t, "setup"), "another management cluster")
+	assert.Contains(t, r.refuses(t, "teardown", "--yes"), "belongs to management cluster another")
+	assert.Contains(t, r.refuses(t, "setup"), "nothing brings over the cluster's data")
 	r.Must(t, "aws:infra", "ADOPT=1")
 }
 
@@ -199,10 +199,12 @@ func (r rig) tearsDown(t *testing.T) {
 
 	r.call(t, "ec2:DeleteSecurityGroup", "GroupId", theirs)
 	r.call(t, "ec2:DeleteVolume", "VolumeId", shared)
+	r.call(t, "ec2:RunInstances", append(awscloud.Tags("instance", clusterTag, "owned"), "ImageId", "ami-12c6146b", "MinCount", "1", "MaxCount", "1", "SubnetId", subnet)...)
+	assert.Contains(t, r.refuses(t, "teardown", "--yes"), "still has 1 machine of it")
 	// A record of the same name that points elsewhere is not the cluster's.
 	record := awscloud.Record{Name: "*.apps.demo-hc.example.com", Type: "A", Value: "192.0.2.1"}
 	require.NoError(t, r.admin.ChangeRecord(t.Context(), r.publicZone(t), "UPSERT", record))
-	r.Must(t, "teardown", "--yes")
+	r.Must(t, "teardown", "--yes", "FORCE=1")
 	assert.Contains(t, r.refuses(t, "setup"), "would take it over")
 	require.NoError(t, r.admin.ChangeRecord(t.Context(), r.publicZone(t), "DELETE", record))
 	assert.Empty(t, r.secrets(t))
