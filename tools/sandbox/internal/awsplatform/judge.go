@@ -75,6 +75,15 @@ func (c *cloud) signIn(ctx context.Context, cluster operator.Cluster, who compon
 	return client, nil
 }
 
+// lockedOut stands for ValidAWSIdentityProvider=False, under which HyperShift ends a deletion without asking the cloud.
+func (c *cloud) lockedOut(ctx context.Context, cluster operator.Cluster) bool {
+	if cluster.DeletionTimestamp == nil {
+		return false
+	}
+	_, err := c.signIn(ctx, cluster, controlPlane)
+	return awscloud.Refused(err)
+}
+
 func (c *cloud) as(ctx context.Context, cluster operator.Cluster, who component) (awscloud.Client, error) {
 	if client, ok := c.sessions.Load(who.account); ok {
 		return client.(awscloud.Client), nil

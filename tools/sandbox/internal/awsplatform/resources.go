@@ -82,6 +82,9 @@ func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, poo
 
 // DeleteMachine terminates an instance.
 func (c *cloud) DeleteMachine(ctx context.Context, cluster operator.Cluster, name string) error {
+	if c.lockedOut(ctx, cluster) {
+		return nil
+	}
 	client, err := c.as(ctx, cluster, nodePools)
 	if err != nil {
 		return err
@@ -174,6 +177,9 @@ func (c *cloud) createRegistry(ctx context.Context, cluster operator.Cluster) er
 // CleanUp removes the records, the load balancer and the volume. It leaves the security groups and
 // the bucket, as a real cluster does when its own clean-up runs out of time, so that teardown must sweep.
 func (c *cloud) CleanUp(ctx context.Context, cluster operator.Cluster) error {
+	if c.lockedOut(ctx, cluster) {
+		return nil
+	}
 	dns, dnsErr := c.signIn(ctx, cluster, ingress)
 	balancers, balancerErr := c.signIn(ctx, cluster, provider)
 	volumes, err := c.signIn(ctx, cluster, storage)

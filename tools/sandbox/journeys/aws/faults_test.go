@@ -100,6 +100,7 @@ func TestFaults(t *testing.T) {
 	t.Run("a repeated request keeps its client token", r.keepsClientTokens)
 	t.Run("two runs at once make each thing once", func(t *testing.T) { r.takesTurns(t, clean) })
 	t.Run("teardown finds another region and spares what others use", r.findsAndSpares)
+	t.Run("teardown finishes what was deleted by hand first", r.finishesByHand)
 	require.Equal(t, empty, r.inventory(t))
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("a fifth of requests fail, seed ", seed), func(t *testing.T) {

@@ -81,3 +81,10 @@ func (r rig) findsAndSpares(t *testing.T) {
 	r.Must(t, "teardown", "--yes", west)
 	assert.Contains(t, r.Must(t, "aws:orphans").Stderr, "No orphans")
 }
+
+// Without its provider the cluster can remove nothing. TestFaults checks that nothing remains.
+func (r rig) finishesByHand(t *testing.T) {
+	r.Must(t, "setup")
+	r.call(t, "iam:DeleteOpenIDConnectProvider", "OpenIDConnectProviderArn", r.call(t, "iam:ListOpenIDConnectProviders").Text("Arn"))
+	r.Must(t, "teardown", "--yes")
+}
