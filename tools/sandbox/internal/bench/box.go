@@ -89,15 +89,13 @@ func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*box) er
 
 // newCluster shares nothing with earlier ones, not even the storage account. Its key is made beforehand.
 func (x *box) newCluster(ctx context.Context, prefix string) (user, error) {
-	path := filepath.Join(x.bench.dir, "signer.private")
-	if !files.Exists(path) {
-		key, err := signing.Generate(ctx)
-		if err != nil {
-			return user{}, err
-		}
-		if err := files.Write(path, signing.PrivatePEM(key)); err != nil {
-			return user{}, err
-		}
+	key, err := signing.Generate(ctx)
+	if err != nil {
+		return user{}, err
+	}
+	path := filepath.Join(x.dir, prefix+".private")
+	if err := files.Write(path, signing.PrivatePEM(key)); err != nil {
+		return user{}, err
 	}
 	return x.with("PREFIX="+prefix, "PERSISTENT_RG_NAME="+prefix+"-common", "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+path), nil
 }
