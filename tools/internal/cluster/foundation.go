@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,11 +50,28 @@ func Foundation(c *platform.Cluster, account platform.Account, cloud platform.Cl
 		}
 	}
 	if withManagement {
-		namespace := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
-		namespace.Remove = nil // Other clusters may come to live in it.
-		first = append(graph.For("", "namespace", namespace), first...)
+		first = append(graph.For("", "namespace", sharedNamespace(c)), first...)
 	}
 	return slices.Concat(first, c.Keys.Steps(), signingKey, cloud.Steps())
+}
+
+// sharedNamespace is never removed, and explained only while it is missing, since other clusters may live in it.
+func sharedNamespace(c *platform.Cluster) *graph.Step {
+	step := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
+	look, explain := step.Look, step.Explain
+	var seen graph.State
+	step.Look = func(ctx context.Context) (_ graph.State, err error) {
+		seen, err = look(ctx)
+		return seen, err
+	}
+	step.Explain = func() []string {
+		if seen.Exists {
+			return nil
+		}
+		return explain()
+	}
+	step.Remove = nil
+	return step
 }
 
 // keepKeyBefore puts the signing key's Secret before the issuer, which is the first step to need the key, and in its phase.

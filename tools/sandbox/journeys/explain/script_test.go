@@ -194,8 +194,10 @@ func (r *rehearsal) signIn(t *testing.T) (az *azcli.CLI, run func(*testing.T, st
 func TestScriptsDoWhatTheTasksDo(t *testing.T) {
 	need(t, "az")
 	need(t, "openssl")
+	oc := need(t, "oc", "kubectl")
 	r := rehearse(t)
 	az, run := r.signIn(t)
+	require.NoError(t, az.Install("oc", shell.Line("exec", oc)+` "$@"`))
 	empty := r.Inventory(t)
 	require.NotEmpty(t, inAzure(r.differing(t)))
 
@@ -204,10 +206,10 @@ func TestScriptsDoWhatTheTasksDo(t *testing.T) {
 	require.Empty(t, inAzure(r.differing(t)))
 	r.Must(t, "azure:verify")
 	require.Contains(t, r.Must(t, "azure:all", "DRY_RUN=1").Stderr, "Nothing to change.", "the local files are the same too")
+	require.NotContains(t, r.explain(t, "azure:all", "EXPLAIN=1"), "kind: Namespace")
 
 	t.Run("the rest of setup, then teardown", func(t *testing.T) {
 		need(t, "ssh-keygen")
-		require.NoError(t, az.Install("oc", shell.Line("exec", need(t, "oc", "kubectl"))+` "$@"`))
 		require.NoError(t, az.Install("hypershift", shell.Line("exec", r.Path(stage.InstallerFile))+` "$@"`))
 		rest := slices.DeleteFunc(strings.Split(r.explain(t, "explain"), "\n\n"), func(block string) bool {
 			title, _, _ := strings.Cut(block, "\n")
