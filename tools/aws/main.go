@@ -4,27 +4,27 @@ package main
 import (
 	"slices"
 
-	"hcpkit/tools/internal/aws"
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/day2"
-	"hcpkit/tools/internal/doctor"
-	"hcpkit/tools/internal/fleet"
-	"hcpkit/tools/internal/lifecycle"
-	"hcpkit/tools/internal/wizard"
+	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/feature/doctor"
+	"hcpkit/tools/internal/feature/wizard"
+	"hcpkit/tools/internal/flow"
+	"hcpkit/tools/internal/flow/fleet"
+	"hcpkit/tools/internal/platform/aws"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() {
 	p := aws.Platform
-	cli.Main(slices.Concat(lifecycle.Commands(p), day2.CloudCommands(p), doctor.Commands(p), fleet.Commands(p), wizard.Commands(aws.Wizard), []cli.Command{
-		lifecycle.ApplyPhases(p, "aws:oidc", "aws:infra", aws.PhaseOIDC),
-		lifecycle.ApplyPhases(p, "aws:infra", "aws:iam", aws.PhaseInfra),
-		lifecycle.ApplyPhases(p, "aws:iam", "aws:verify", aws.PhaseIAM),
-		lifecycle.ApplyPhases(p, "aws:all", "cluster:create"),
-		lifecycle.Verify(p, "aws:verify"),
-		lifecycle.RemovePhases(p, "aws:delete-oidc", aws.PhaseOIDC),
-		lifecycle.RemovePhases(p, "aws:delete-infra", aws.PhaseInfra),
-		lifecycle.RemovePhases(p, "aws:delete-iam", aws.PhaseIAM),
-		lifecycle.RemovePhases(p, "aws:cleanup"),
-		lifecycle.Orphans(p, "aws:orphans"),
+	cli.Main(slices.Concat(flow.Commands(p), day2.CloudCommands(p), doctor.Commands(p), fleet.Commands(p), wizard.Commands(aws.Wizard), []cli.Command{
+		flow.ApplyPhases(p, "aws:oidc", "aws:infra", aws.PhaseOIDC),
+		flow.ApplyPhases(p, "aws:infra", "aws:iam", aws.PhaseInfra),
+		flow.ApplyPhases(p, "aws:iam", "aws:verify", aws.PhaseIAM),
+		flow.ApplyPhases(p, "aws:all", "cluster:create"),
+		flow.Verify(p, "aws:verify"),
+		flow.RemovePhases(p, "aws:delete-oidc", aws.PhaseOIDC),
+		flow.RemovePhases(p, "aws:delete-infra", aws.PhaseInfra),
+		flow.RemovePhases(p, "aws:delete-iam", aws.PhaseIAM),
+		flow.RemovePhases(p, "aws:cleanup"),
+		flow.Orphans(p, "aws:orphans"),
 	})...)
 }

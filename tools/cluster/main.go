@@ -2,8 +2,8 @@
 package main
 
 import (
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(cluster.Commands()...) }
+func main() { cli.Main(hosted.Commands()...) }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/day2"
+	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() { cli.Main(day2.Commands()...) }

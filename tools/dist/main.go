@@ -11,9 +11,9 @@ import (
 	"runtime"
 	"strings"
 
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() { cli.Main(cli.Command{Name: "dist", Standalone: true, Run: dist}) }

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"hcpkit/tools/internal/apicrds"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/version"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/version"
+	"hcpkit/tools/internal/kube/apicrds"
 )
 
 var (

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
 )
 
 const root = "../.."
@@ -141,7 +141,7 @@ func TestNamedTasksExist(t *testing.T) {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			mentions++
 			// Package dnsoperator adds its namespace itself.
-			relative := pattern == spelledOut && strings.HasPrefix(file, "tools/internal/dnsoperator/")
+			relative := pattern == spelledOut && strings.HasPrefix(file, "tools/internal/feature/dnsoperator/")
 			exists := slices.ContainsFunc(names, func(name string) bool {
 				return name == match[1] || relative && strings.HasPrefix(name, "dns:") && strings.HasSuffix(name, ":"+match[1])
 			})

@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/cluster"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/lifecycle"
-	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/operator"
+	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/report"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/internal/ui/report"
 )
 
 // exampleFolder does not exist, so no kubeconfig, credential or key of this machine is read.
@@ -48,8 +48,8 @@ var hoods = []hood{
 	{"hood-federated-creds", "azure:federated-creds", graph.InPhase(azure.PhaseCredentials), 1},
 	{"hood-infra", "azure:infra", graph.InPhase(azure.PhaseInfra), 0},
 	{"hood-roles", "azure:roles", graph.InPhase(azure.PhaseRoles), 1},
-	{"hood-operator", "mgmt:install", graph.InPhase(mgmt.Phase), 0},
-	{"hood-cluster", "cluster:create", graph.InPhase(cluster.Phase), 0},
+	{"hood-operator", "mgmt:install", graph.InPhase(operator.Phase), 0},
+	{"hood-cluster", "cluster:create", graph.InPhase(hosted.Phase), 0},
 }
 
 type offline struct{}
@@ -67,7 +67,7 @@ func exampleSteps(ctx context.Context) ([]*graph.Step, error) {
 	p := azure.Platform
 	p.Connect = func(v *settings.Values, _ *http.Transport) platform.Account { return azure.Connect(v, offline{}) }
 	session := &cli.Session{Settings: v, Report: report.New(io.Discard, io.Discard, false)}
-	whole, err := graph.New(lifecycle.Open(ctx, session, p).Setup().Steps)
+	whole, err := graph.New(flow.Open(ctx, session, p).Setup().Steps)
 	if err != nil {
 		return nil, err
 	}

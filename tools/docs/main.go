@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() { cli.Main(cli.Command{Name: "docs", Standalone: true, Run: regenerate}) }

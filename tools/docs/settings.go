@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/shell"
 )
 
 const envExampleHead = `# Copy this file to .env and fill in the required settings, or run: task init

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/karmada"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() { cli.Main(karmada.Commands()...) }

@@ -2,9 +2,9 @@
 package main
 
 import (
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/dnsoperator"
-	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/feature/dnsoperator"
+	"hcpkit/tools/internal/feature/operator"
+	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(append(mgmt.Commands(), dnsoperator.Commands()...)...) }
+func main() { cli.Main(append(operator.Commands(), dnsoperator.Commands()...)...) }

@@ -6,9 +6,9 @@ import (
 	"context"
 	"slices"
 
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/version"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/version"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() {

@@ -9,11 +9,11 @@ import (
 	"runtime"
 	"slices"
 
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/report"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/bench"
 )
 

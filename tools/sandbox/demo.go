@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/installer"

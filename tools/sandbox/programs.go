@@ -4,8 +4,8 @@ import (
 	"errors"
 	"os/exec"
 
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
 )
 
 // checkRealPrograms refuses a choice of upstream's programs that cannot work.

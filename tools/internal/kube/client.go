@@ -28,12 +28,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/memo"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/web"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/memo"
+	"hcpkit/tools/internal/engine/web"
 )
 
 // AccessCheck is the check that every check of the management cluster needs.

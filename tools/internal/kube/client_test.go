@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"hcpkit/tools/internal/runlog"
+	"hcpkit/tools/internal/engine/runlog"
 )
 
 // Discovery sends its requests without a context.

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/shell"
 )
 
 // ExplainCreate is the command that creates objects. They must hold no secret.

@@ -8,7 +8,7 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/engine/files"
 )
 
 // holder is a run as a Lease names it. It keeps a file locked while it lives, so

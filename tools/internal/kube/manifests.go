@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	sigsyaml "sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/engine/graph"
 )
 
 // Ref names an object of any kind.

@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/ownership"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/ownership"
 )
 
 // The label that marks what hcpkit created.

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"hcpkit/tools/internal/stored"
+	"hcpkit/tools/internal/engine/stored"
 )
 
 // FormatNote holds the format version of a record.

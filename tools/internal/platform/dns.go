@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/graph"
 )
 
 // DNSDomain is the domain that one management cluster's external-dns serves.

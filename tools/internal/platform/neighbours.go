@@ -7,10 +7,10 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/report"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/ui/report"
 )
 
 // Record says where a cluster's things were made. It outlives the HostedCluster.

@@ -12,13 +12,13 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/issuer"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/ownership"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ownership"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/platform/issuer"
+	"hcpkit/tools/internal/platform/signing"
 )
 
 // Cluster is one hosted cluster of a run, whether or not it exists yet.

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"sync"
 
-	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/pki"
 	"hcpkit/tools/sandbox/internal/process"

@@ -13,8 +13,8 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )

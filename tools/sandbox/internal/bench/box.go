@@ -15,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/process"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/process"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/programs"

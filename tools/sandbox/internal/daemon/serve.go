@@ -13,8 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 

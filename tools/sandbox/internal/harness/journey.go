@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 )
 

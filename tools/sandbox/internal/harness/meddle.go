@@ -10,8 +10,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/azure/access"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/platform/azure/access"
 )
 
 // SignIn is a session of the user in the sandbox's settings.

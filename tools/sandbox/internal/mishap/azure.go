@@ -16,8 +16,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/azureplatform"
 	"hcpkit/tools/sandbox/internal/stage"
 )

@@ -18,18 +18,18 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/cluster"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/health"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/web"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/hosted/health"
+	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/readiness"
-	"hcpkit/tools/internal/report"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/web"
+	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -76,7 +76,7 @@ func Open(ctx context.Context, folder stage.Folder, users *settings.Values, r *r
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{Cluster: cluster.Open(ctx, v, kube.Management(v)), folder: folder, report: r}
+	t := &Target{Cluster: hosted.Open(ctx, v, kube.Management(v)), folder: folder, report: r}
 	t.azure = azurecloud.Control{ARMEndpoint: v.Text(settings.Lookup("AZURE_ARM_ENDPOINT")), Client: &http.Client{Transport: transport}}
 	return t, t.Unknown
 }
@@ -106,7 +106,7 @@ func (t *Target) Break(ctx context.Context, s Scenario) (err error) {
 	if t.Existing == nil || t.Existing.Spec.Platform.Azure == nil || !readiness.HasBeenAvailable(t.Existing) {
 		return fault.New("the sandbox has no running Azure cluster %s to break", t.Name).Fix("Create one with `task demo`, or name it with CLUSTER_NAME.")
 	}
-	if t.pools, err = cluster.Pools(ctx, t.Mgmt, t.Existing); err != nil {
+	if t.pools, err = hosted.Pools(ctx, t.Mgmt, t.Existing); err != nil {
 		return err
 	}
 	ill, err := t.symptoms(ctx)

@@ -20,9 +20,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/cluster"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/operator"
@@ -78,7 +78,7 @@ func Names() (names []string) {
 	return names
 }
 
-func (t *Target) controlPlane() string { return cluster.ControlPlaneNamespace(t.Namespace, t.Name) }
+func (t *Target) controlPlane() string { return hosted.ControlPlaneNamespace(t.Namespace, t.Name) }
 
 func (t *Target) managedGroup() string {
 	azure := t.Existing.Spec.Platform.Azure
@@ -280,7 +280,7 @@ func (t *Target) deleteZoneLink(ctx context.Context) error {
 
 func (t *Target) deleteRecord(ctx context.Context) error {
 	for _, zone := range []string{t.Existing.Spec.DNS.PublicZoneID, t.Existing.Spec.DNS.PrivateZoneID} {
-		if err := t.remove(ctx, "dnsZones/A", zone+"/A/*."+strings.TrimSuffix(cluster.AppsDomain(t.Existing), "."+path.Base(zone))+" "); err != nil {
+		if err := t.remove(ctx, "dnsZones/A", zone+"/A/*."+strings.TrimSuffix(hosted.AppsDomain(t.Existing), "."+path.Base(zone))+" "); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
 )
 
 func TestScrubLetsNoSettingOrCredentialThrough(t *testing.T) {

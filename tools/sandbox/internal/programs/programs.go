@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"hcpkit/tools/internal/fault"
+	"hcpkit/tools/internal/engine/fault"
 )
 
 // builtMinor and builtVersion are those of k8s.io/kubernetes in kubebuild/go.mod.

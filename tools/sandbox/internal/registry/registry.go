@@ -17,7 +17,7 @@ import (
 	ggcr "github.com/google/go-containerregistry/pkg/registry"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
-	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/pki"
 )
 

@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/shell"
 )
 
 // Folder is the absolute path of a sandbox's files.

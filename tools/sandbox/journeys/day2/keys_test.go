@@ -22,8 +22,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

@@ -12,9 +12,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/cli"
+	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/mgmt"
+	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -67,8 +67,8 @@ func requireRights(t *testing.T, box *harness.Sandbox, hypershift, operand bool)
 func installHyperShift(t *testing.T, box *harness.Sandbox) {
 	t.Helper()
 	install := cli.Command{Name: "install", Run: func(ctx context.Context, s *cli.Session) error {
-		operator := mgmt.NewOperator(s.Settings, kube.Management(s.Settings))
-		operator.ExternalDNS = &mgmt.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner",
+		operator := operator.NewOperator(s.Settings, kube.Management(s.Settings))
+		operator.ExternalDNS = &operator.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner",
 			Credentials: func(context.Context) ([]byte, error) { return []byte(credentials["azure"]), nil }}
 		return s.Apply(ctx, cli.Job{Steps: operator.Steps()})
 	}}

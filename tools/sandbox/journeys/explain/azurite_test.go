@@ -16,11 +16,11 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/azure/access"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/issuer"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/platform/azure/access"
+	"hcpkit/tools/internal/platform/issuer"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/process"
 )

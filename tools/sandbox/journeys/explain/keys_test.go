@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/shell"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/stage"

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

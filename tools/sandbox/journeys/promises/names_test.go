@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/platform/signing"
+	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )

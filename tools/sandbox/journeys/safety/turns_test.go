@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -41,7 +41,7 @@ func staleQuestion(s *site) {
 }
 
 func turns(s *site) {
-	lease := &coordinationv1.Lease{ObjectMeta: kube.Meta(metav1.NamespaceSystem, cluster.LeaseName("clusters/"+s.name()))}
+	lease := &coordinationv1.Lease{ObjectMeta: kube.Meta(metav1.NamespaceSystem, hosted.LeaseName("clusters/"+s.name()))}
 	lease.Annotations, lease.Spec.HolderIdentity = map[string]string{"hcpkit/run": "teardown on build-7"}, new("elsewhere")
 	require.NoError(s, s.box.Kube.Create(s.Context(), lease))
 	first, second := s.user.Start(s.T, "setup"), s.user.Start(s.T, "setup")

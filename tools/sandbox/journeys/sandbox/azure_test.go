@@ -23,7 +23,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/azure/access"
+	"hcpkit/tools/internal/platform/azure/access"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/platform/azure"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -44,9 +44,9 @@ func ourObjects(t *testing.T, given []settings.Given) (objects []*unstructured.U
 	v := settings.New(t.TempDir(), given...).With(settings.Given{Name: "PREFIX", Text: "demo"}, settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
 		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain}, settings.Given{Name: "INFRA_ID", Text: target.InfraID})
 	c := &platform.Cluster{Settings: v, Name: demo.Name, Namespace: demo.Namespace}
-	hc := cluster.NewHostedCluster(c)
+	hc := hosted.NewHostedCluster(c)
 	typed := []client.Object{hc}
-	for _, pool := range target.Shape(v, hc, cluster.NewPool(c, c.Name)) {
+	for _, pool := range target.Shape(v, hc, hosted.NewPool(c, c.Name)) {
 		typed = append(typed, pool)
 	}
 	for _, obj := range typed {

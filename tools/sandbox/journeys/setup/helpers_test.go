@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/check"
+	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

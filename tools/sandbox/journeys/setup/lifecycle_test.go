@@ -18,9 +18,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/cluster"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/report"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -41,7 +41,7 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 
 	harness.Step(t, "plan and render write nothing", func(t *testing.T) {
 		plan := records[report.StepRecord](t, box.Must(t, "plan", "OUTPUT=json"))
-		for prefix, want := range map[string]int{"azure/identity/": 7, "azure/credential/": 12, "azure/role/": 15, "azure/group/": 4, cluster.SubmitStep: 1, "mgmt/operator": 1} {
+		for prefix, want := range map[string]int{"azure/identity/": 7, "azure/credential/": 12, "azure/role/": 15, "azure/group/": 4, hosted.SubmitStep: 1, "mgmt/operator": 1} {
 			require.Len(t, slices.DeleteFunc(slices.Clone(plan), func(r report.StepRecord) bool {
 				return !strings.HasPrefix(r.Step, prefix) || r.Action != graph.Create
 			}), want, prefix)
@@ -56,7 +56,7 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 		for _, task := range []string{"prereq:validate", "azure:oidc", "azure:identities", "cluster:create"} {
 			require.Empty(t, box.Must(t, task).Stdout)
 		}
-		status := records[cluster.Summary](t, box.Must(t, "status", "OUTPUT=json"))[0]
+		status := records[hosted.Summary](t, box.Must(t, "status", "OUTPUT=json"))[0]
 		require.True(t, status.Available && status.Ready, "%+v", status)
 		require.EqualValues(t, 2, status.Nodes)
 		says(t, box.Must(t, "cluster:list").Stdout, "demo-hc", "2/2")

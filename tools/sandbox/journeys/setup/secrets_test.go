@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

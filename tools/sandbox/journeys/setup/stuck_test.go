@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 

@@ -1,0 +1,78 @@
+package fleetfile
+
+import (
+	"slices"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+)
+
+// section is a part of the file that holds settings.
+type section int
+
+const (
+	inDefaults section = iota
+	inCluster
+	inPool
+)
+
+// poolSettings are the arguments of day2:nodepool:add.
+var poolSettings = []*settings.Setting{
+	settings.NodePool.Setting, settings.Replicas.Setting, settings.MinNodes.Setting, settings.MaxNodes.Setting,
+	settings.VMSize.Setting, settings.Arch.Setting, settings.PoolZone.Setting, settings.DiskSize.Setting, settings.DiskType.Setting,
+	settings.NodeLabels.Setting, settings.NodeTaints.Setting, settings.MarketplaceImage.Setting,
+	settings.AutoRepair.Setting, settings.UpgradeType.Setting,
+}
+
+// namesOneCluster reports a setting whose value no two clusters can share.
+func namesOneCluster(s *settings.Setting) bool {
+	return slices.Contains([]*settings.Setting{
+		settings.Prefix.Setting, settings.ClusterName.Setting, settings.InfraID.Setting, settings.KarmadaMemberName.Setting,
+		settings.ManagedGroup.Setting, settings.VNetGroup.Setting, settings.NSGGroup.Setting,
+		settings.Container.Setting, settings.IssuerURL.Setting, settings.SigningKeyPath.Setting, settings.PublicKeyPath.Setting,
+	}, s)
+}
+
+// perCluster reports a setting that may differ between the clusters of one run.
+// All others choose what the run has only one of: the account, the management cluster, Karmada.
+func perCluster(s *settings.Setting) bool {
+	switch s.Group {
+	case settings.GroupRequired, settings.GroupCluster, settings.GroupIssuer, settings.GroupAzureNames:
+		return s != settings.Platform.Setting && s != settings.CABundle.Setting
+	}
+	return namesOneCluster(s) || slices.Contains([]*settings.Setting{
+		settings.ExternalDNSDomain.Setting, settings.KarmadaMember.Setting, settings.AWSRegion.Setting, settings.OIDCBucket.Setting, settings.VPCCIDR.Setting,
+	}, s)
+}
+
+// steersOneRun reports a setting such as FORCE, which must not last in a file that others apply.
+func steersOneRun(s *settings.Setting) bool {
+	lasting := s == settings.OutputDir.Setting || s == settings.Timeout.Setting || s == settings.Waves.Setting
+	return !lasting && (s.Group.Arguments || s.Group == settings.GroupRun || s.Group == settings.GroupFleet)
+}
+
+// misplaced is the fault of a setting that does not belong in the section, or nil.
+func misplaced(s *settings.Setting, where section, origin string) error {
+	refuse := func(cause string) *fault.Error { return fault.New("%s (%s) %s", s.Name, origin, cause) }
+	switch forPools := slices.Contains(poolSettings, s); {
+	case s.Secret:
+		return refuse("is a secret, and a fleet file is made to be shared").Fix("Export it, or set it in .env.")
+	case where == inPool && forPools:
+		return nil
+	case where == inPool && s == settings.NodePoolReplicas.Setting:
+		return refuse("sizes a cluster's first pools").Fix("Write REPLICAS here.")
+	case where == inPool:
+		return refuse("is not a setting of a node pool").Fix("Move it out of %s.", poolsKey)
+	case s == settings.Replicas.Setting:
+		return refuse("sizes an extra node pool").Fix("Write NODE_POOL_REPLICAS for the cluster's first pools, or move it under %s.", poolsKey)
+	case forPools && s.Group.Arguments:
+		return refuse("describes an extra node pool").Fix("Move it into an entry under the cluster's %s.", poolsKey)
+	case steersOneRun(s):
+		return refuse("steers one run, and is no part of a fleet").Fix("Give it on the command line.")
+	case where == inCluster && !perCluster(s):
+		return refuse("must be the same for every cluster of a fleet").Fix("Move it under defaults. Clusters that differ in it need a fleet file of their own.")
+	case where == inDefaults && namesOneCluster(s):
+		return refuse("would be shared by every cluster, and each needs its own").Fix("Move it into one cluster's entry.")
+	}
+	return nil
+}

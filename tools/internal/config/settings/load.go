@@ -1,0 +1,212 @@
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+)
+
+// Invocation is how a helper was started.
+type Invocation struct {
+	Environment map[string]string
+	// TaskVars are Task's variables: the environment, its own, and NAME=value from its command line.
+	TaskVars map[string]string
+	// Words are Task's own arguments, if they could be read. Only they tell a typed value from an equal exported one.
+	Words []string
+	// Dir is where the user typed the command.
+	Dir string
+}
+
+// Invoked reads the environment, in which the Taskfile passes as JSON the variables that differ from it.
+func Invoked(environ []string, dir string) (Invocation, error) {
+	in := Invocation{Environment: map[string]string{}, TaskVars: map[string]string{}, Dir: dir}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		in.Environment[name] = value
+	}
+	var vars map[string]json.RawMessage
+	if text := in.Environment["TASK_VARS"]; text != "" {
+		if err := json.Unmarshal([]byte(text), &vars); err != nil {
+			return in, fault.New("TASK_VARS is not the JSON that the Taskfile writes").Fix("Unset TASK_VARS.")
+		}
+		maps.Copy(in.TaskVars, in.Environment)
+	}
+	for name, raw := range vars {
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			text = string(raw) // A number or a boolean.
+		}
+		in.TaskVars[name] = text
+	}
+	if typedIn := in.TaskVars["USER_WORKING_DIR"]; typedIn != "" {
+		in.Dir = typedIn
+	}
+	return in, nil
+}
+
+// home is the folder of the settings and outputs: that of the root Taskfile
+// when the user is inside it, and the user's own after `task -t`.
+func (in Invocation) home() string {
+	root := in.TaskVars["ROOT_DIR"]
+	if inside, err := filepath.Rel(root, in.Dir); root != "" && err == nil && filepath.IsLocal(inside) {
+		return root
+	}
+	return in.Dir
+}
+
+// Namespace starts the name of each task where a team's Taskfile includes ours: "hcp:", or else "".
+func (in Invocation) Namespace() string {
+	for _, starter := range []string{"run", "exec", "on-platform"} {
+		if namespace, ok := strings.CutSuffix(in.TaskVars["TASK"], ":"+starter); ok {
+			return namespace + ":"
+		}
+	}
+	return ""
+}
+
+// Direct resolves the settings without reading the settings file.
+func (in Invocation) Direct() *Values {
+	v := New(in.home())
+	v.AssumeYes = in.TaskVars["CLI_ASSUME_YES"] == "true"
+	var given []Given
+	for name, text := range in.Environment {
+		if table[name] != nil {
+			given = append(given, Given{name, text, FromEnvironment, in.Dir})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.TaskVars)) {
+		text := in.TaskVars[name]
+		if exported, ok := in.Environment[name]; ok && exported == text && !in.typed(name) {
+			continue
+		}
+		if table[name] != nil {
+			given = append(given, Given{name, text, FromCommandLine, in.Dir})
+			if in.cleared(name) {
+				v.cleared = append(v.cleared, name)
+			}
+		} else if meant := Suggest(name); meant != "" && !isTasksOwn(name) && !in.teamReads(name) {
+			v.remarks = append(v.remarks, Misspelt(name, FromCommandLine, meant))
+		}
+	}
+	return v.With(given...)
+}
+
+func isTasksOwn(name string) bool {
+	return strings.HasPrefix(name, "TASK") || strings.HasPrefix(name, "CLI_") || strings.HasPrefix(name, "HCPKIT_") ||
+		slices.Contains([]string{"MATCH", "ALIAS", "ROOT_DIR", "HELPER", "COMMAND"}, name)
+}
+
+// Load resolves the settings. It fails only when the settings file cannot be
+// understood; faulty values are left to Values.Checks, which reports them all.
+func (in Invocation) Load() (*Values, error) {
+	v := in.Direct()
+	if err := v.Fault(EnvFile.Setting); err != nil {
+		return v, err
+	}
+	path := EnvFile.Of(v)
+	text, err := files.ReadText(EnvFile.Name, path)
+	if errors.Is(err, fs.ErrNotExist) && !v.IsSet(EnvFile.Setting) {
+		return v, nil
+	}
+	if err != nil {
+		return v, err
+	}
+	lines, err := parseEnvFile(files.Display(path), text, func(name string) (string, bool) {
+		if g, ok := v.given[name]; ok {
+			return g.Text, true
+		}
+		return "", false
+	}, in.Environment)
+	if err != nil {
+		return v, err
+	}
+	v.File = path
+	var fromFile []Given
+	for _, line := range lines {
+		stronger, overridden := v.given[line.Name]
+		switch {
+		case table[line.Name] == nil:
+			if !strings.Contains(text, "$"+line.Name) && !strings.Contains(text, "${"+line.Name) {
+				v.remarks = append(v.remarks, Misspelt(line.Name, line.Origin, Suggest(line.Name)))
+			}
+		case !overridden && in.cleared(line.Name):
+		case !overridden:
+			line.Dir = filepath.Dir(path)
+			fromFile = append(fromFile, line)
+		case stronger.Origin == FromEnvironment && line.Text != "" && stronger.Text != line.Text:
+			v.remarks = append(v.remarks, fault.Warn("%s from the environment overrides %s", line.Name, line.Origin).
+				Fix("Run `unset %s` to use the file's value.", line.Name))
+		}
+	}
+	return v.With(fromFile...), nil
+}
+
+// Typed lists the settings on the command line as NAME=value, but for those that may hold a secret.
+func (in Invocation) Typed() (words []string) {
+	v := in.Direct()
+	for _, s := range All() {
+		if word := v.typedWord(s); word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// cleared reports a bare NAME= on the command line, which asks for the default.
+func (in Invocation) cleared(name string) bool {
+	text, given := in.TaskVars[name]
+	exported, isExported := in.Environment[name]
+	return given && text == "" && (!isExported || exported != "" || in.typed(name))
+}
+
+var settingShaped = regexp.MustCompile(`^[A-Z][A-Z0-9_]{0,47}$`)
+
+// Misspelt describes an unknown name: a fault if it is close to meant, else a warning.
+func Misspelt(name, origin, meant string) error {
+	if meant != "" {
+		return fault.New("%s (%s) is not a setting: did you mean %s?", name, origin, meant).Fix("Rename it to %s.", meant)
+	}
+	return fault.Warn("%s (%s) is not a setting, and is ignored", shownName(name), origin).Fix("Remove it; .env.example lists the settings.")
+}
+
+// shownName withholds a name that may be a line of a pasted secret.
+func shownName(name string) string {
+	if settingShaped.MatchString(name) || otherNames[strings.ToUpper(name)] != "" {
+		return name
+	}
+	return "the name"
+}
+
+// Suggest returns the setting that name is a slip for, or "".
+func Suggest(name string) string {
+	best, fewest := "", min(len(name)/5+1, 3)+1
+	if len(name) < 4 {
+		fewest = 1
+	}
+	for _, s := range All() {
+		if edits := levenshtein.ComputeDistance(strings.ToUpper(name), s.Name); edits < fewest {
+			best, fewest = s.Name, edits
+		}
+	}
+	return best
+}
+
+// Unconfigured is the fault of a user who has given no settings at all, or nil.
+func (v *Values) Unconfigured() error {
+	if v.File != "" || v.IsSet(Prefix.Setting) || v.IsSet(ClusterName.Setting) {
+		return nil
+	}
+	return fault.New("there are no settings: %s does not exist", files.Display(EnvFile.Of(v))).Fix(
+		"Run `%s`, or copy .env.example to .env and set %s, %s, %s and %s. `%s` needs no settings.", fault.Task("init"),
+		Prefix.Name, ParentDNSZone.Name, ReleaseImage.Name, PullSecret.Name, fault.Task("demo"))
+}

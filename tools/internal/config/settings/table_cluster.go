@@ -1,0 +1,193 @@
+package settings
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"hcpkit/tools/internal/engine/files"
+)
+
+// The platforms.
+const (
+	Azure = "azure"
+	AWS   = "aws"
+)
+
+// The groups that every platform has.
+var (
+	GroupRequired = Group{Order: 10, Title: "Required"}
+	GroupCluster  = Group{Order: 20, Title: "Cluster"}
+	GroupIssuer   = Group{Order: 50, Title: "Issuer"}
+)
+
+// What every cluster needs.
+var (
+	Prefix = define(matching(`[a-z](?:[a-z0-9-]{0,38}[a-z0-9])?`, "at most 40 lower-case letters, digits and inner hyphens, starting with a letter"),
+		Setting{Name: "PREFIX", Group: GroupRequired, Example: "team-a",
+			Meaning: "Starts the name of the cluster and of its cloud resources."})
+	ParentDNSZone = define(dnsName, Setting{Name: "PARENT_DNS_ZONE", Group: GroupRequired, Example: "example.com",
+		Meaning: "An existing public DNS zone in your cloud account; the cluster's base domain."})
+	ReleaseImage = define(release, Setting{Name: "RELEASE_IMAGE", Group: GroupRequired, Example: "4.21.0",
+		Meaning: "The OpenShift release: a version, or a release image."})
+	PullSecret = define(anyText, Setting{Name: "PULL_SECRET", Group: GroupRequired, Path: true, Default: "pull-secret.json",
+		Meaning: "The file with your pull secret, from console.redhat.com/openshift/install/pull-secret."})
+)
+
+// The shape of the cluster.
+var (
+	Platform = define(OneOf(Azure, AWS), Setting{Name: "PLATFORM", Group: GroupCluster, Default: Azure,
+		Meaning: "Where the nodes run: azure or aws."})
+	// The limit leaves room for "konnectivity-" in one DNS label.
+	ClusterName = define(matching(`[a-z0-9](?:[a-z0-9-]{0,48}[a-z0-9])?`, "at most 50 lower-case letters, digits and inner hyphens"),
+		Setting{Name: "CLUSTER_NAME", Group: GroupCluster, Default: "<PREFIX>-hc", Derive: suffixed(Prefix, "-hc"),
+			Meaning: "The name of the HostedCluster."})
+	ClusterNamespace = define(dnsLabel, Setting{Name: "CLUSTER_NAMESPACE", Group: GroupCluster, Default: "clusters",
+		Meaning: "Its namespace on the management cluster."})
+	InfraID = define(matching(`[a-z0-9](?:[a-z0-9-]{1,30}[a-z0-9])`, "3 to 32 lower-case letters, digits and inner hyphens"),
+		Setting{Name: "INFRA_ID", Group: GroupCluster, Default: "<CLUSTER_NAME>-<5 characters from its name and namespace>", Derive: deriveInfraID,
+			Meaning: "Names and tags the cluster's cloud resources. An existing cluster keeps its own."})
+	NodePoolReplicas = define(number(0, 5000), Setting{Name: "NODE_POOL_REPLICAS", Group: GroupCluster, Default: "2",
+		Meaning: "Nodes in each node pool, at creation."})
+	VMSize = define(matching(`[A-Za-z0-9][A-Za-z0-9._-]*`, "a machine size, such as Standard_D4s_v5 or m5.large"),
+		Setting{Name: "VM_SIZE", Group: GroupCluster, Default: "Standard_D4s_v5 or m5.large; for arm64 Standard_D4ps_v5 or m6g.large", Derive: deriveVMSize,
+			Meaning: "The nodes' machine size."})
+	Arch = define(normalised(goArch, OneOf("amd64", "arm64")), Setting{Name: "ARCH", Group: GroupCluster, Default: "amd64",
+		Meaning: "The nodes' architecture: amd64 or arm64."})
+	AvailabilityZones = define(listOf(normalised(strings.ToLower, dnsLabel)), Setting{Name: "AVAILABILITY_ZONES", Group: GroupCluster, Example: "1,2,3",
+		Meaning: "Zones that each get a node pool."})
+	ControlPlaneAvailability = define(OneOf("SingleReplica", "HighlyAvailable"), Setting{Name: "CONTROL_PLANE_AVAILABILITY", Group: GroupCluster, Default: "SingleReplica",
+		Meaning: "SingleReplica or HighlyAvailable. It cannot be changed later."})
+	SSHKey = define(anyText, Setting{Name: "SSH_KEY", Group: GroupCluster, Path: true, Example: "~/.ssh/id_ed25519.pub",
+		Meaning: "A public SSH key for the nodes. Without one, a key pair is generated among the cluster's files."})
+	CPOImage = define(image, Setting{Name: "CPO_IMAGE", Group: GroupCluster,
+		Meaning: "A control plane operator image to use in place of the release's."})
+	ReleaseRepository = define(image, Setting{Name: "RELEASE_REPOSITORY", Group: GroupCluster, Default: "quay.io/openshift-release-dev/ocp-release",
+		Meaning: "Where a bare version is looked up, as <version>-multi."})
+	ClusterPatch = define(anyText, Setting{Name: "CLUSTER_PATCH", Group: GroupCluster,
+		Meaning: "A YAML merge patch for the HostedCluster at creation: a file's path, or the patch itself."})
+	NodePoolPatch = define(anyText, Setting{Name: "NODEPOOL_PATCH", Group: GroupCluster,
+		Meaning: "The same for each NodePool."})
+	Tags = define(tags, Setting{Name: "TAGS", Group: GroupCluster, Example: "team=payments,cost-centre=42",
+		Meaning: "Tags for every cloud resource that hcpkit creates."})
+	CABundle = define(anyText, Setting{Name: "CA_BUNDLE", Group: GroupCluster, Path: true,
+		Meaning: "Further certificate authorities to trust for the cloud, the issuer and the registry."})
+)
+
+// The service account issuer.
+var (
+	SigningKeyPath = define(anyText, Setting{Name: "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH", Group: GroupIssuer, Path: true,
+		Default: "serviceaccount-signer.private among the cluster's files",
+		Derive:  func(v *Values) string { return v.ClusterFile("serviceaccount-signer.private") },
+		Meaning: "The RSA key that signs the cluster's service account tokens. It is generated if missing, and never replaced."})
+	PublicKeyPath = define(anyText, Setting{Name: "SA_TOKEN_ISSUER_PUBLIC_KEY_PATH", Group: GroupIssuer, Path: true,
+		Default: "serviceaccount-signer.public beside the private key", Derive: derivePublicKeyPath,
+		Meaning: "Its public half."})
+	IssuerURL = define(httpsURL, Setting{Name: "OIDC_ISSUER_URL", Group: GroupIssuer,
+		Meaning: "The issuer. By default it follows from the storage; an address outside that storage is an issuer that you host."})
+)
+
+// ClusterFile is the path of one of the cluster's files, or "" while the cluster has no name.
+func (v *Values) ClusterFile(name string) string {
+	if ClusterName.Of(v) == "" {
+		return ""
+	}
+	return filepath.Join(OutputDir.Of(v), ClusterName.Of(v), name)
+}
+
+// TextOrFile returns a setting that holds either YAML or the path of a YAML file.
+func (v *Values) TextOrFile(s *Setting) (string, error) {
+	g := v.given[s.Name]
+	if g.Text == "" || isInlineYAML(g.Text) {
+		return g.Text, nil
+	}
+	if g.Dir == "" {
+		g.Dir = v.Dir
+	}
+	return files.ReadText(s.Name, absolute(g.Text, g.Dir))
+}
+
+// isInlineYAML tells YAML from the path of a file.
+func isInlineYAML(text string) bool {
+	return strings.HasPrefix(text, "{") || strings.Contains(text, ": ") || strings.Contains(text, "\n")
+}
+
+var bareVersion = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[a-z]+\.\d+)?(-(multi|x86_64|aarch64))?$`)
+
+func release(text string) (string, error) {
+	if bareVersion.MatchString(text) {
+		return strings.TrimPrefix(text, "v"), nil
+	}
+	if _, err := image(text); err != nil || !strings.Contains(text, "/") {
+		return "", errors.New("it must be a full version such as 4.21.0, or an image reference")
+	}
+	return text, nil
+}
+
+// Release is RELEASE_IMAGE as an image reference.
+func (v *Values) Release() string {
+	given := ReleaseImage.Of(v)
+	match := bareVersion.FindStringSubmatch(given)
+	if match == nil {
+		return given
+	}
+	if match[2] == "" {
+		given += "-multi"
+	}
+	return ReleaseRepository.Of(v) + ":" + given
+}
+
+// deriveInfraID has HyperShift's shape, with a hash where that has a random suffix.
+// Cloud resources are found by it, so it must never change between releases.
+func deriveInfraID(v *Values) string {
+	const alphabet, longestBase = "bcdfghjklmnpqrstvwxz2456789", 21
+	name := ClusterName.Of(v)
+	if name == "" {
+		return ""
+	}
+	base := strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '-' }), "-")
+	id := strings.TrimRight(base[:min(len(base), longestBase)], "-") + "-"
+	sum := sha256.Sum256([]byte(ClusterNamespace.Of(v) + "/" + name))
+	for _, b := range sum[:5] {
+		id += string(alphabet[int(b)%len(alphabet)])
+	}
+	return id
+}
+
+func deriveVMSize(v *Values) string {
+	return map[string]string{
+		"azure/amd64": "Standard_D4s_v5", "azure/arm64": "Standard_D4ps_v5",
+		"aws/amd64": "m5.large", "aws/arm64": "m6g.large",
+	}[Platform.Of(v)+"/"+Arch.Of(v)]
+}
+
+func derivePublicKeyPath(v *Values) string {
+	if private := SigningKeyPath.Of(v); private != "" {
+		return strings.TrimSuffix(private, ".private") + ".public"
+	}
+	return ""
+}
+
+func goArch(text string) string {
+	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(text)
+}
+
+// tags applies the stricter of Azure's and AWS's limits, less room for our own tags.
+func tags(text string) (map[string]string, error) {
+	found, err := pairs(text)
+	if len(found) > 20 {
+		return nil, errors.New("it may have at most 20 tags")
+	}
+	for key, value := range found {
+		switch {
+		case strings.HasPrefix(strings.ToLower(key), "hcpkit"):
+			return nil, fmt.Errorf("tags that start with hcpkit, as %s does, record ownership", key)
+		case len(key) > 128 || len(value) > 256 || strings.ContainsAny(key, `<>%&\?/`):
+			return nil, fmt.Errorf(`tag %s must have a name of at most 128 characters without <>%%&\?/ and a value of at most 256`, key)
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,110 @@
+package dnsoperator
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+)
+
+// credentialShapes complete "Set DNS_CREDS to ...".
+var credentialShapes = map[string]string{
+	azure:    "a JSON file with tenantId, subscriptionId, resourceGroup (the zone's), aadClientId and aadClientSecret",
+	aws:      "an AWS credentials file with a [default] profile",
+	gcp:      "a service account's JSON key",
+	blueCat:  "a JSON file with gatewayHost, gatewayUsername, gatewayPassword, dnsConfiguration, dnsView and rootZone",
+	infoblox: "a JSON file with username and password",
+}
+
+// credentials are a Secret's content, under the keys that the operator reads.
+type credentials struct {
+	data       map[string][]byte
+	gcpProject string
+}
+
+func readCredentials(providerType, path string) (*credentials, error) {
+	text, err := files.ReadText(settings.DNSCreds.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	found, err := parseCredentials(providerType, []byte(text))
+	if err != nil {
+		return nil, fault.New("%s: the file %s %w", settings.DNSCreds.Name, files.Display(path), err).
+			Fix("For %s, set %s to %s.", providerType, settings.DNSCreds.Name, credentialShapes[providerType])
+	}
+	return found, nil
+}
+
+// parseCredentials has errors that complete "the file ...", and quote none of it.
+func parseCredentials(providerType string, content []byte) (*credentials, error) {
+	if providerType == aws {
+		return parseAWS(content)
+	}
+	var fields map[string]any
+	if err := files.DecodeJSON(content, &fields); err != nil {
+		return nil, err
+	}
+	var missing []string
+	text := func(name string) string {
+		value, _ := fields[name].(string)
+		return value
+	}
+	need := func(names ...string) {
+		for _, name := range names {
+			if text(name) == "" {
+				missing = append(missing, name)
+			}
+		}
+	}
+	for _, name := range []string{"aadClientSecret", "private_key", "gatewayPassword", "password"} {
+		fault.Hide(text(name))
+	}
+	found := &credentials{}
+	switch providerType {
+	case azure:
+		if need("tenantId", "subscriptionId", "resourceGroup"); fields["useManagedIdentityExtension"] != true {
+			need("aadClientId", "aadClientSecret")
+		}
+		found.data = map[string][]byte{"azure.json": content}
+	case gcp:
+		if need("type"); text("type") == "service_account" {
+			need("project_id", "client_email", "private_key")
+		}
+		found.data, found.gcpProject = map[string][]byte{"gcp-credentials.json": content}, text("project_id")
+	case blueCat:
+		need("gatewayHost", "gatewayUsername", "gatewayPassword", "dnsConfiguration", "dnsView", "rootZone")
+		found.data = map[string][]byte{"bluecat.json": content}
+	case infoblox:
+		need("username", "password")
+		found.data = map[string][]byte{"EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME": []byte(text("username")), "EXTERNAL_DNS_INFOBLOX_WAPI_PASSWORD": []byte(text("password"))}
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("lacks %s", strings.Join(missing, ", "))
+	}
+	return found, nil
+}
+
+var defaultProfile = regexp.MustCompile(`(?m)^[ \t]*\[default\].*\n((?:[ \t]*(?:[^\[\s].*)?(?:\n|\z))*)`)
+
+// parseAWS keeps only the profile that external-dns reads, so that the file's other keys stay off the cluster.
+func parseAWS(content []byte) (*credentials, error) {
+	profile := defaultProfile.FindSubmatch(content)
+	if profile == nil {
+		return nil, errors.New("has no [default] profile")
+	}
+	values := map[string]string{}
+	for line := range strings.Lines(string(profile[1])) {
+		key, value, _ := strings.Cut(line, "=")
+		values[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
+	}
+	fault.Hide(values["aws_secret_access_key"])
+	fault.Hide(values["aws_session_token"])
+	if (values["aws_access_key_id"] == "" || values["aws_secret_access_key"] == "") && (values["role_arn"] == "" || values["web_identity_token_file"] == "") {
+		return nil, errors.New("has neither aws_access_key_id and aws_secret_access_key, nor role_arn and web_identity_token_file, in its [default] profile")
+	}
+	return &credentials{data: map[string][]byte{"credentials": profile[0]}}, nil
+}

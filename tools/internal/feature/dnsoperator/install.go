@@ -1,0 +1,58 @@
+package dnsoperator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/ui/cli"
+)
+
+// The values of METHOD.
+const (
+	methodOLM    = "olm"
+	methodDirect = "direct"
+)
+
+// operandImageVariable tells the operator which external-dns image to run.
+const operandImageVariable = "RELATED_IMAGE_EXTERNAL_DNS"
+
+func (t *target) install(ctx context.Context) error {
+	given := settings.Method.Of(t.Settings)
+	if t.record != nil {
+		given = cmp.Or(given, t.record.Method)
+	}
+	method, err := settings.OneOf(methodOLM, methodDirect)(cmp.Or(given, methodOLM))
+	switch {
+	case err != nil:
+		return fault.New("%s is %q, but %w", settings.Method.Name, given, err).Fix("Leave it out to install through OLM.")
+	case t.record == nil && t.deployment != nil:
+		return t.installedByOthers()
+	case t.record != nil && t.record.Method != method:
+		return fault.New("the ExternalDNS Operator is installed with %s=%s", settings.Method.Name, t.record.Method).
+			Fix("Run `%s` first.", t.task("uninstall"))
+	}
+	var steps []*graph.Step
+	var unused error
+	if method == methodOLM {
+		unused = t.unused(directArguments, "with METHOD=olm")
+		steps, err = t.olmSteps(ctx)
+	} else {
+		unused = t.unused(olmArguments, "with METHOD=direct")
+		steps, err = t.directSteps(ctx)
+	}
+	return t.apply(ctx, cli.Job{
+		Checks: []check.Check{t.adminCheck(), check.Known("dns/"+method, "", errors.Join(unused, err))},
+		Steps:  steps,
+		Next:   []string{t.task("create", "PROVIDER=azure", "DNS_CREDS=azure.json")},
+	})
+}
+
+func (t *target) installedByOthers() error {
+	return fault.New("the ExternalDNS Operator on %s was not installed by hcpkit, which leaves it as it is", t.client.Config.Host).
+		Fix("`%s` works with it. To change or remove it, use what installed it.", t.task("create"))
+}

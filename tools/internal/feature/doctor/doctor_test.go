@@ -1,0 +1,143 @@
+package doctor
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	configv1 "github.com/openshift/api/config/v1"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+)
+
+func TestEveryCauseComesBeforeItsSymptom(t *testing.T) {
+	earlier := []string{anything}
+	for _, r := range rules {
+		require.Subset(t, earlier, r.symptomOf, r.name)
+		earlier = append(earlier, r.name)
+	}
+}
+
+func well() *patient {
+	p := &patient{name: "demo", namespace: "clusters", settings: settings.New("/")}
+	p.Cluster = &hyperv1.HostedCluster{Status: hyperv1.HostedClusterStatus{
+		Conditions: []metav1.Condition{{Type: "Available", Status: "True"}, {Type: "ExternalDNSReachable", Status: "Unknown"}},
+		Version:    &hyperv1.ClusterVersionStatus{Desired: configv1.Release{Version: "4.21.0"}, History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}}},
+	}}
+	p.Pools = []hyperv1.NodePool{{Spec: hyperv1.NodePoolSpec{Replicas: new(int32(2))}, Status: hyperv1.NodePoolStatus{
+		Replicas: 2, Conditions: []hyperv1.NodePoolCondition{{Type: "Ready", Status: "True"}, {Type: "AutoscalingEnabled", Status: "False"}},
+	}}}
+	p.Operator = &appsv1.Deployment{Status: appsv1.DeploymentStatus{AvailableReplicas: 1}}
+	p.Pods = []corev1.Pod{{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: "True"}}}}}
+	return p
+}
+
+func waiting(app, reason string) func(*patient) {
+	return func(p *patient) {
+		p.Pods = append(p.Pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: app + "-0", Labels: map[string]string{"app": app}}, Status: corev1.PodStatus{
+			ContainerStatuses: []corev1.ContainerStatus{{Name: app, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}},
+		}})
+	}
+}
+
+func condition(kind, message string) func(*patient) {
+	return func(p *patient) {
+		p.Cluster.Status.Conditions = append([]metav1.Condition{{Type: kind, Status: "False", Message: message}}, p.Cluster.Status.Conditions...)
+	}
+}
+
+func machinesSay(message string) func(*patient) {
+	return func(p *patient) {
+		status := &p.Pools[0].Status
+		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllMachinesReady", Status: "False", Message: message})
+	}
+}
+
+func TestDiagnoses(t *testing.T) {
+	brokenChain := func(p *patient) { p.proof = fault.New("subject: no credential").Fix("Run `task setup`.") }
+	waitingClaim := func(p *patient) {
+		p.claims = []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data-etcd-0"}}}
+		p.Pods = append(p.Pods, corev1.Pod{
+			Spec:   corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-etcd-0"}}}}},
+			Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Message: "0/3 nodes are available: 3 Insufficient memory."}}},
+		})
+	}
+	lostTag := func(p *patient) {
+		p.resources = []graph.Outcome{{Step: &graph.Step{}, State: graph.State{Exists: true, Diffs: graph.Compare("tag team", "a", "")}}}
+	}
+	lostKey := func(p *patient) {
+		p.missingKeys = []error{fault.New("the etcd encryption key is gone").Fix("Restore it.")}
+	}
+	stranded := func(p *patient) {
+		status := &p.Pools[0].Status
+		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllNodesHealthy", Status: "False", Reason: "NodeConditionsFailed,WaitingForNodeRef"})
+	}
+	type faults []func(*patient)
+	for name, c := range map[string]struct {
+		faults     faults
+		want, says string
+	}{
+		"healthy":                          {nil, "", ""},
+		"a crash follows from lost trust":  {faults{brokenChain, waiting("cloud-controller-manager", "CrashLoopBackOff")}, "fail trust-chain", "no credential"},
+		"etcd's crash explains the others": {faults{waiting("oauth", "CrashLoopBackOff"), waiting("etcd", "CrashLoopBackOff")}, "fail pods-crashing", "etcd-0"},
+		"unrelated faults are both named":  {faults{waiting("oauth", "ImagePullBackOff"), machinesSay("VcpuLimitExceeded")}, "fail image-pull, fail machines", "pull"},
+		"AWS has no capacity":              {faults{machinesSay("InsufficientInstanceCapacity")}, "fail machines", "not available"},
+		"AWS refuses the token":            {faults{condition("ValidAWSIdentityProvider", "WebIdentityErr")}, "fail trust-chain", "tokens"},
+		"a claim waits for its pod":        {faults{waitingClaim}, "fail pods-pending", "no node"},
+		"host names do not resolve":        {faults{condition("ExternalDNSReachable", "no such host")}, "fail dns", "host names"},
+		"no rule knows the fault":          {faults{condition("ValidConfiguration", "something new")}, "fail unhealthy", "knows no cause"},
+		"the etcd key is gone":             {faults{lostKey, condition("ReconciliationSucceeded", "not found")}, "fail secret", "is gone"},
+		"a new machine is stranded":        {faults{stranded}, "fail ignition", "do not reach"},
+		"a tag breaks nothing":             {faults{lostTag}, "warn drift", "differ"},
+	} {
+		p := well()
+		for _, cause := range c.faults {
+			cause(p)
+		}
+		findings := diagnose(p)
+		var got []string
+		for _, f := range findings {
+			got = append(got, string(f.Status)+" "+f.Check)
+		}
+		require.Equal(t, c.want, strings.Join(got, ", "), name)
+		if len(findings) > 0 {
+			require.Contains(t, findings[0].Message, c.says, name)
+		}
+	}
+}
+
+func TestMasking(t *testing.T) {
+	var m masker
+	m.learn([]corev1.Secret{{Data: map[string][]byte{"anything": []byte("known-by-value\n"), "namespace": []byte("clusters-demo")}}})
+	for text, want := range map[string]string{
+		"saw known-by-value in clusters-demo":                       "saw [secret] in clusters-demo",
+		"a25vd24tYnktdmFsdWUK":                                      "[secret]",
+		"Authorization: Bearer abcdefgh123":                         "Authorization: Bearer [secret]",
+		`{\"clientSecret\":\"abc~defgh.123\"}`:                      `{\"clientSecret\":\"[secret]\"}`,
+		"got eyJhbGciOiJSUzI1.eyJzdWIiOiJ4In0.c2ln":                 "got [secret]",
+		"https://a.example.com/b?sv=1&sig=abc%2Fdefgh&sp=r":         "https://a.example.com/b?sv=1&sig=[secret]&sp=r",
+		"HTTPS_PROXY=http://me:hunter2@proxy:3128":                  "HTTPS_PROXY=http://me:[secret]@proxy:3128",
+		"x\n-----BEGIN EC PRIVATE KEY-----\nand the log ends there": "x\n[secret]",
+		"failed to get secret demo-pull-secret":                     "failed to get secret demo-pull-secret",
+	} {
+		require.Equal(t, want, m.mask(text))
+	}
+}
+
+func TestATimedOutProofShowsEveryComplaint(t *testing.T) {
+	findings := refused("no trust", []error{context.DeadlineExceeded, context.DeadlineExceeded}, []string{"first", "second"}, fault.Remedy{})
+	require.Equal(t, []string{"first", "second"}, findings[0].Evidence)
+}
+
+func TestUnresolvedHostNamesPointToTheCheckOfExternalDNS(t *testing.T) {
+	p := well()
+	condition("ExternalDNSReachable", "no such host")(p)
+	require.Contains(t, diagnose(p)[0].Fix, "`task mgmt:verify-external-dns`")
+}

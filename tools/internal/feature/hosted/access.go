@@ -1,0 +1,133 @@
+package hosted
+
+import (
+	"context"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/ui/cli"
+)
+
+// The cluster's files that give access to it.
+const (
+	KubeconfigFile = "kubeconfig"
+	PasswordFile   = "kubeadmin-password"
+)
+
+// KubeconfigStep saves the admin kubeconfig once the cluster is ready.
+func KubeconfigStep(c *platform.Cluster) *graph.Step {
+	step := graph.DerivedFile("cluster/kubeconfig", c.Settings.ClusterFile(KubeconfigFile), []string{WaitStep}, func(ctx context.Context) ([]byte, error) {
+		var hc hyperv1.HostedCluster
+		if _, err := c.Mgmt.Find(ctx, c.Namespace, c.Name, &hc); err != nil || hc.Status.KubeConfig == nil || hc.DeletionTimestamp != nil {
+			return nil, err
+		}
+		return AdminKubeconfig(ctx, c.Mgmt, &hc)
+	})
+	step.Cluster, step.Phase = c.Name, Phase
+	return step
+}
+
+// AccessFiles are the steps that remove the saved kubeconfig and password, once the cluster is gone.
+func AccessFiles(c *platform.Cluster) []*graph.Step {
+	var steps []*graph.Step
+	for _, name := range []string{KubeconfigFile, PasswordFile} {
+		step := graph.DerivedFile("cluster/"+name, c.Settings.ClusterFile(name), nil, func(context.Context) ([]byte, error) { return nil, nil })
+		step.RemoveAfter = []string{SubmitStep}
+		steps = append(steps, step)
+	}
+	return graph.For(c.Name, Phase, steps...)
+}
+
+// Access says how to reach a hosted cluster. It holds paths, and no secret.
+type Access struct {
+	Kubeconfig   string `json:"kubeconfig"`
+	Console      string `json:"console,omitempty"`
+	Username     string `json:"username,omitempty"`
+	PasswordFile string `json:"passwordFile,omitempty"`
+}
+
+func save(s *cli.Session, path string, content []byte) error {
+	if s.Previewing() {
+		s.Report.Say("Would write %s.", files.Display(path))
+		return nil
+	}
+	return files.Write(path, content)
+}
+
+func saveKubeconfig(ctx context.Context, s *cli.Session) (*platform.Cluster, Access, error) {
+	c, err := Find(ctx, s)
+	if err != nil {
+		return nil, Access{}, err
+	}
+	if err := s.Heed(c.Folder); err != nil {
+		return nil, Access{}, err
+	}
+	access := Access{Kubeconfig: c.Settings.ClusterFile(KubeconfigFile)}
+	content, err := AdminKubeconfig(ctx, c.Mgmt, c.Existing)
+	if err != nil {
+		return nil, access, err
+	}
+	return c, access, save(s, access.Kubeconfig, content)
+}
+
+func kubeconfig(ctx context.Context, s *cli.Session) error {
+	_, access, err := saveKubeconfig(ctx, s)
+	if err != nil {
+		return err
+	}
+	if s.Report.JSON {
+		s.Report.Record(access)
+	} else {
+		s.Report.Print("%s", access.Kubeconfig)
+	}
+	s.Report.Next(NodesCommand(access.Kubeconfig))
+	return nil
+}
+
+func credentials(ctx context.Context, s *cli.Session) error {
+	c, access, err := saveKubeconfig(ctx, s)
+	if err != nil {
+		return err
+	}
+	hc := c.Existing
+	if hc.Spec.Configuration != nil && hc.Spec.Configuration.OAuth != nil {
+		return fault.New("cluster %s has its own OAuth configuration, so it has no kubeadmin user", c.Name).
+			Fix("Sign in through your identity provider, or use `%s`.", fault.Task("cluster:kubeconfig"))
+	}
+	password, err := published(ctx, c.Mgmt, hc, hc.Status.KubeadminPassword, "password")
+	if err != nil {
+		return err
+	}
+	access.Console, access.Username = "https://console-openshift-console."+AppsDomain(hc), "kubeadmin"
+	access.PasswordFile = c.Settings.ClusterFile(PasswordFile)
+	if err := save(s, access.PasswordFile, password); err != nil {
+		return err
+	}
+	if s.Report.JSON {
+		s.Report.Record(access)
+	} else {
+		s.Report.Print("Console:     %s\nUser:        %s\nPassword in: %s\nKubeconfig:  %s", access.Console, access.Username, access.PasswordFile, access.Kubeconfig)
+	}
+	return nil
+}
+
+// AppsDomain is the domain of the cluster's routes.
+func AppsDomain(hc *hyperv1.HostedCluster) string {
+	prefix := hc.Name + "."
+	if given := hc.Spec.DNS.BaseDomainPrefix; given != nil {
+		if prefix = *given; prefix != "" {
+			prefix += "."
+		}
+	}
+	return "apps." + prefix + hc.Spec.DNS.BaseDomain
+}
+
+// NodesCommand is the first thing to try with a kubeconfig.
+func NodesCommand(kubeconfig string) string {
+	return shell.Line("oc", "--kubeconfig", files.Display(kubeconfig), "get", "nodes")
+}

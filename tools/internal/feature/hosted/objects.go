@@ -1,0 +1,100 @@
+package hosted
+
+import (
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"github.com/openshift/hypershift/api/util/ipnet"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+)
+
+// The address ranges that `hypershift create cluster` gives pods and services.
+const (
+	podNetwork     = "10.132.0.0/14"
+	serviceNetwork = "172.31.0.0/16"
+)
+
+// NewHostedCluster is what `hypershift create cluster` renders on any platform.
+func NewHostedCluster(c *platform.Cluster) *hyperv1.HostedCluster {
+	v, names := c.Settings, secretNamesOf(c)
+	hc := &hyperv1.HostedCluster{
+		ObjectMeta: objectMeta(c, c.Name),
+		Spec: hyperv1.HostedClusterSpec{
+			InfraID:                      settings.InfraID.Of(v),
+			Release:                      hyperv1.Release{Image: v.Release()},
+			DNS:                          hyperv1.DNSSpec{BaseDomain: settings.ParentDNSZone.Of(v)},
+			ControllerAvailabilityPolicy: hyperv1.AvailabilityPolicy(settings.ControlPlaneAvailability.Of(v)),
+			OLMCatalogPlacement:          hyperv1.ManagementOLMCatalogPlacement,
+			Capabilities:                 &hyperv1.Capabilities{},
+			Configuration:                &hyperv1.ClusterConfiguration{},
+			Services:                     services(c.Name, settings.ExternalDNSDomain.Of(v)),
+			Networking: hyperv1.ClusterNetworking{
+				NetworkType:    hyperv1.OVNKubernetes,
+				ClusterNetwork: []hyperv1.ClusterNetworkEntry{{CIDR: *ipnet.MustParseCIDR(podNetwork)}},
+				ServiceNetwork: []hyperv1.ServiceNetworkEntry{{CIDR: *ipnet.MustParseCIDR(serviceNetwork)}},
+			},
+			Etcd: hyperv1.EtcdSpec{
+				ManagementType: hyperv1.Managed,
+				Managed: &hyperv1.ManagedEtcdSpec{Storage: hyperv1.ManagedEtcdStorageSpec{
+					Type:             hyperv1.PersistentVolumeEtcdStorage,
+					PersistentVolume: &hyperv1.PersistentVolumeEtcdStorageSpec{Size: new(resource.MustParse("8Gi"))},
+				}},
+			},
+			PullSecret:               corev1.LocalObjectReference{Name: names.pull},
+			SSHKey:                   corev1.LocalObjectReference{Name: names.ssh},
+			ServiceAccountSigningKey: &corev1.LocalObjectReference{Name: names.signing},
+			SecretEncryption: &hyperv1.SecretEncryptionSpec{
+				Type:   hyperv1.AESCBC,
+				AESCBC: &hyperv1.AESCBCSpec{ActiveKey: corev1.LocalObjectReference{Name: names.etcd}},
+			},
+		},
+	}
+	kube.AddLabels(hc, c.Labels)
+	if image := settings.CPOImage.Of(v); image != "" {
+		hc.Annotations = map[string]string{hyperv1.ControlPlaneOperatorImageAnnotation: image}
+	}
+	return hc
+}
+
+// NewPool is a node pool without its platform section.
+func NewPool(c *platform.Cluster, name string) *hyperv1.NodePool {
+	return &hyperv1.NodePool{
+		ObjectMeta: objectMeta(c, name),
+		Spec: hyperv1.NodePoolSpec{
+			ClusterName:             c.Name,
+			Release:                 hyperv1.Release{Image: c.Settings.Release()},
+			Replicas:                new(settings.NodePoolReplicas.Of(c.Settings)),
+			Arch:                    settings.Arch.Of(c.Settings),
+			Management:              hyperv1.NodePoolManagement{UpgradeType: hyperv1.UpgradeTypeReplace},
+			NodeDrainTimeout:        &metav1.Duration{},
+			NodeVolumeDetachTimeout: &metav1.Duration{},
+		},
+	}
+}
+
+func objectMeta(c *platform.Cluster, name string) metav1.ObjectMeta {
+	meta := kube.Meta(c.Namespace, name)
+	meta.Labels["hypershift.openshift.io/auto-created-for-infra"] = settings.InfraID.Of(c.Settings)
+	return meta
+}
+
+func services(name, externalDomain string) []hyperv1.ServicePublishingStrategyMapping {
+	var list []hyperv1.ServicePublishingStrategyMapping
+	for _, s := range []struct {
+		service hyperv1.ServiceType
+		host    string
+	}{{hyperv1.APIServer, "api"}, {hyperv1.Ignition, "ignition"}, {hyperv1.Konnectivity, "konnectivity"}, {hyperv1.OAuthServer, "oauth"}} {
+		strategy := hyperv1.ServicePublishingStrategy{Type: hyperv1.Route}
+		if externalDomain != "" {
+			strategy.Route = &hyperv1.RoutePublishingStrategy{Hostname: s.host + "-" + name + "." + externalDomain}
+		} else if s.service == hyperv1.APIServer {
+			strategy.Type = hyperv1.LoadBalancer
+		}
+		list = append(list, hyperv1.ServicePublishingStrategyMapping{Service: s.service, ServicePublishingStrategy: strategy})
+	}
+	return list
+}

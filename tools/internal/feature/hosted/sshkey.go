@@ -1,0 +1,78 @@
+package hosted
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+
+	"golang.org/x/crypto/ssh"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform"
+)
+
+func sshSecret(c *platform.Cluster, name string) secret {
+	generated := c.Settings.ClusterFile("ssh-key")
+	return secret{
+		step: "cluster/ssh-key", name: name, entry: "id_rsa.pub",
+		content: func() ([]byte, error) {
+			if c.Settings.IsSet(settings.SSHKey.Setting) {
+				return readSSHKey(c.Settings)
+			}
+			return generateSSHKey(generated)
+		},
+		judge: func(*graph.State, []byte) {}, // A new key would replace every node.
+		explain: func(fromFile func(string) string) []string {
+			if path := settings.SSHKey.Of(c.Settings); path != "" {
+				return []string{fromFile(path)}
+			}
+			return []string{
+				shell.Line("test", "-f", generated) + " ||\n  " + shell.Line("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", generated),
+				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + fromFile(""),
+			}
+		},
+	}
+}
+
+func readSSHKey(v *settings.Values) ([]byte, error) {
+	path := settings.SSHKey.Of(v)
+	text, err := files.ReadText(settings.SSHKey.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil {
+		return nil, fault.New("SSH_KEY: %s is not a public SSH key", path).Fix("Point SSH_KEY at the .pub file, or unset it to have a key made.")
+	}
+	return []byte(text), nil
+}
+
+// generateSSHKey makes an ECDSA key, which takes no time and which FIPS nodes accept. It keeps an existing one.
+func generateSSHKey(path string) ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := files.Create(path, pem.EncodeToMemory(block)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	text, err := files.ReadText(settings.SSHKey.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := ssh.ParsePrivateKey([]byte(text))
+	if err != nil {
+		return nil, fault.New("%s is not an unencrypted SSH key", path).Fix("Move it away, or set SSH_KEY to a public key.")
+	}
+	return ssh.MarshalAuthorizedKey(signer.PublicKey()), nil
+}

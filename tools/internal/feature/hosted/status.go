@@ -1,0 +1,123 @@
+package hosted
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/internal/ui/report"
+)
+
+// Summary is a cluster's line in a list.
+type Summary struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Platform  string `json:"platform"`
+	Version   string `json:"version"`
+	Available bool   `json:"available"`
+	readiness.Stage
+	Nodes       int32         `json:"nodes"`
+	WantedNodes int32         `json:"wantedNodes"`
+	Pools       []PoolSummary `json:"nodePools"`
+}
+
+// PoolSummary is a node pool's line.
+type PoolSummary struct {
+	Name        string `json:"name"`
+	Version     string `json:"version"`
+	Nodes       int32  `json:"nodes"`
+	WantedNodes int32  `json:"wantedNodes"`
+}
+
+// Summarise condenses a cluster and its pools.
+func Summarise(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings readiness.Warnings) Summary {
+	summary := Summary{
+		Name: hc.Name, Namespace: hc.Namespace, Platform: string(hc.Spec.Platform.Type), Stage: readiness.Assess(hc, pools, warnings),
+		Available: readiness.Available(hc), Pools: []PoolSummary{},
+	}
+	if hc.Status.Version != nil {
+		summary.Version = hc.Status.Version.Desired.Version
+	}
+	for i := range pools {
+		pool := PoolSummary{pools[i].Name, pools[i].Status.Version, pools[i].Status.Replicas, readiness.WantedNodes(&pools[i])}
+		summary.Pools = append(summary.Pools, pool)
+		summary.Nodes += pool.Nodes
+		summary.WantedNodes += pool.WantedNodes
+	}
+	return summary
+}
+
+// Summaries describes every hosted cluster, in two requests.
+func Summaries(ctx context.Context, mgmt *kube.Client) ([]Summary, error) {
+	all, err := All(ctx, mgmt)
+	if err != nil {
+		return nil, err
+	}
+	pools, err := AllPools(ctx, mgmt, "")
+	summaries := make([]Summary, len(all))
+	for i := range all {
+		summaries[i] = Summarise(&all[i], pools[client.ObjectKeyFromObject(&all[i])], readiness.Warnings{})
+	}
+	return summaries, err
+}
+
+// Cells fill the columns VERSION, AVAILABLE, NODES and STAGE.
+func (c Summary) Cells() []string {
+	available := map[bool]string{true: "True", false: "False"}[c.Available]
+	return []string{cmp.Or(c.Version, "-"), available, fmt.Sprintf("%d/%d", c.Nodes, c.WantedNodes), c.Stage.Name}
+}
+
+// PrintSummaries writes the table of clusters.
+func PrintSummaries(r *report.Reporter, summaries []Summary) {
+	report.Table(r, []string{"NAMESPACE", "NAME", "VERSION", "AVAILABLE", "NODES", "STAGE"}, summaries, func(c Summary) []string {
+		return slices.Concat([]string{c.Namespace, c.Name}, c.Cells())
+	})
+}
+
+func list(ctx context.Context, s *cli.Session) error {
+	if err := s.Require(ctx, settings.Uses{}); err != nil {
+		return err
+	}
+	summaries, err := Summaries(ctx, kube.Management(s.Settings))
+	if err != nil {
+		return err
+	}
+	if len(summaries) == 0 {
+		s.Report.Say("There are no hosted clusters.")
+		return nil
+	}
+	PrintSummaries(s.Report, summaries)
+	return nil
+}
+
+func status(ctx context.Context, s *cli.Session) error {
+	c, err := Find(ctx, s)
+	if err != nil {
+		return err
+	}
+	pools, err := Pools(ctx, c.Mgmt, c.Existing)
+	if err != nil {
+		return err
+	}
+	summary := Summarise(c.Existing, pools, Warnings(ctx, c.Mgmt, c.Existing))
+	PrintSummaries(s.Report, []Summary{summary})
+	if !s.Report.JSON && len(pools) > 0 {
+		s.Report.Print("")
+		report.Table(s.Report, []string{"NODE POOL", "VERSION", "NODES"}, summary.Pools, func(p PoolSummary) []string {
+			return []string{p.Name, cmp.Or(p.Version, "-"), fmt.Sprintf("%d/%d", p.Nodes, p.WantedNodes)}
+		})
+	}
+	if !summary.Ready {
+		s.Report.Say("\nNot ready: %s", summary.Stage)
+		s.Report.Next(s.Task("cluster:wait"), s.Task("doctor"))
+	}
+	return nil
+}

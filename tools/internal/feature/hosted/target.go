@@ -1,0 +1,65 @@
+package hosted
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/ui/cli"
+)
+
+// Aim makes the clusters the session's target. They share one management cluster.
+func Aim(s *cli.Session, clusters ...*platform.Cluster) {
+	s.Target = cli.Target{}
+	leases := map[string]string{}
+	for _, c := range clusters {
+		s.Target.Management = c.Mgmt.Address()
+		if c.Name == "" || c.Namespace == "" {
+			continue
+		}
+		s.Target.Clusters = append(s.Target.Clusters, c.Title())
+		if c.Existing != nil {
+			s.Target.Cloud = func() string { return cloudOf(c) }
+		}
+		if c.Unknown == nil {
+			leases[LeaseName(c.Title())] = "cluster " + c.Title()
+			s.Target.Lock = lock{kube.Lock{Client: c.Mgmt, Leases: leases, Task: s.Name}}
+		}
+	}
+}
+
+// LeaseName is that of the Lease in kube-system that the run which changes a cluster holds.
+func LeaseName(title string) string {
+	sum := sha256.Sum256([]byte(title))
+	return fmt.Sprintf("hcpkit-cluster-%x", sum[:8])
+}
+
+// cloudOf is where an existing cluster says that it runs, for the tasks that do not sign in there.
+func cloudOf(c *platform.Cluster) string {
+	switch p := c.Existing.Spec.Platform; {
+	case p.Azure != nil:
+		return fmt.Sprintf("subscription %s, %s", p.Azure.SubscriptionID, p.Azure.Location)
+	case p.AWS != nil:
+		_, account, _ := strings.Cut(p.AWS.RolesRef.NodePoolManagementARN, ":iam::")
+		account, _, _ = strings.Cut(account, ":")
+		return fmt.Sprintf("account %s, %s", account, p.AWS.Region)
+	}
+	return ""
+}
+
+// lock lets a user go on whose rights cover the cluster, but not kube-system's Leases.
+type lock struct{ kube.Lock }
+
+func (l lock) Hold(ctx, waitCtx context.Context, waiting func(string)) (context.Context, func() error, error) {
+	held, release, err := l.Lock.Hold(ctx, waitCtx, waiting)
+	if apierrors.IsForbidden(err) {
+		err = fault.Warn("this run cannot keep others from changing the cluster meanwhile: %w", err).Fix("Allow this user to manage Leases in kube-system.")
+	}
+	return held, release, err
+}

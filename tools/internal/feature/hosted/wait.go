@@ -1,0 +1,108 @@
+package hosted
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+)
+
+// sharedFor is how long those who poll make do with one list.
+const sharedFor = 250 * time.Millisecond
+
+// Watcher follows clusters by polling, which no broken watch can stall.
+// Clusters that wait at the same time share its list of node pools.
+type Watcher struct {
+	Mgmt *kube.Client
+
+	mu     sync.Mutex
+	listed time.Time
+	pools  map[client.ObjectKey][]hyperv1.NodePool
+}
+
+// poolsAsOf returns a cluster's pools as they were at that time or later.
+func (w *Watcher) poolsAsOf(ctx context.Context, since time.Time, key client.ObjectKey) ([]hyperv1.NodePool, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pools == nil || w.listed.Before(since) {
+		started := time.Now()
+		pools, err := AllPools(ctx, w.Mgmt, "")
+		if err != nil {
+			return nil, err
+		}
+		w.pools, w.listed = pools, started
+	}
+	return w.pools[key], nil
+}
+
+// Share makes the cluster's steps read their pools through the watcher. Each
+// would otherwise list its whole namespace, which grows with the square of a fleet.
+func (w *Watcher) Share(c *platform.Cluster) {
+	c.PoolsAsOf = func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error) {
+		return w.poolsAsOf(ctx, since, client.ObjectKey{Namespace: c.Namespace, Name: c.Name})
+	}
+}
+
+// Step waits until the cluster's nodes are ready and its rollout is complete.
+func (w *Watcher) Step(c *platform.Cluster, needs ...string) *graph.Step {
+	key, looked := client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, false
+	return &graph.Step{
+		Name: WaitStep, Cluster: c.Name, Phase: Phase, Kind: graph.Wait, Title: "cluster " + c.Name + " ready", Needs: needs,
+		Look: func(ctx context.Context) (graph.State, error) {
+			// A second look follows a change, which what was read at the start cannot reflect.
+			if c.Existing == nil || looked {
+				return graph.State{}, nil
+			}
+			looked = true
+			pools, err := w.poolsAsOf(ctx, time.Time{}, key)
+			return graph.State{Exists: readiness.Assess(c.Existing, pools, readiness.Warnings{}).Ready}, err
+		},
+		Apply: func(ctx context.Context, _ graph.State) error { return w.wait(ctx, key) },
+		Explain: func() []string {
+			hc := &hyperv1.HostedCluster{}
+			hc.Namespace, hc.Name = c.Namespace, c.Name
+			return []string{
+				kube.OC(hc, "wait", "--for=condition=Available", "--timeout=30m"),
+				kube.OC(hc, "wait", "--for=jsonpath={.status.version.history[0].state}=Completed", "--timeout=60m"),
+			}
+		},
+	}
+}
+
+func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
+	var last readiness.Stage
+	warnings := PollWarnings(w.Mgmt)
+	began := time.Now()
+	since := began
+	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+		var hc hyperv1.HostedCluster
+		if err := w.Mgmt.Get(ctx, key, &hc); err != nil {
+			return false, err
+		}
+		pools, err := w.poolsAsOf(ctx, began.Add(max(time.Since(began)-sharedFor, 0)), key)
+		if err != nil {
+			return false, err
+		}
+		stage := readiness.Assess(&hc, pools, warnings(ctx, &hc))
+		if stage.Ready {
+			return true, nil
+		}
+		if stage.Condition != last.Condition || stage.Hopeless != last.Hopeless {
+			since = time.Now()
+		}
+		last = stage
+		graph.Progress(ctx, "%s", stage)
+		if stage.Hopeless > 0 && time.Since(since) > stage.Hopeless {
+			return false, fault.New("stuck at %s", stage).Fix("This will not heal by itself. `%s` names the cause and the command that fixes it.", fault.Task("doctor"))
+		}
+		return false, nil
+	})
+}

@@ -1,0 +1,177 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/kube"
+)
+
+// operatorWith counts its reads of a cluster that holds the objects.
+func operatorWith(t *testing.T, words string, objects ...client.Object) (o *Operator, reads *int) {
+	var given []settings.Given
+	for word := range strings.FieldsSeq(words) {
+		name, text, _ := strings.Cut(word, "=")
+		given = append(given, settings.Given{Name: name, Text: text, Origin: settings.FromCommandLine})
+	}
+	reads = new(int)
+	c := fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(objects...).WithInterceptorFuncs(interceptor.Funcs{
+		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+			*reads++
+			return c.Get(ctx, key, obj)
+		},
+	}).Build()
+	return NewOperator(settings.New(t.TempDir(), given...), &kube.Client{Client: c}), reads
+}
+
+func running(name, image string, args ...string) *appsv1.Deployment {
+	d := &appsv1.Deployment{ObjectMeta: kube.Meta("hypershift", name), Status: appsv1.DeploymentStatus{AvailableReplicas: 1}}
+	d.Spec.Template.Spec.Containers = []corev1.Container{{Image: image, Args: args}}
+	return d
+}
+
+func TestSupportsReadsOnceForAFleet(t *testing.T) {
+	o, reads := operatorWith(t, "", &corev1.ConfigMap{
+		ObjectMeta: kube.Meta("hypershift", versionsMap), Data: map[string]string{versionsMap: `{"versions":["5.0","4.23","4.22"]}`},
+	})
+	for version, supported := range map[string]bool{"4.22.7": true, "5.0.0-rc.1": true, "4.24.0": false, "4.9.0": false, "5.1.0": false} {
+		known, err := o.Supports(t.Context(), semver.MustParse(version))
+		require.True(t, known)
+		if supported {
+			require.NoError(t, err)
+		} else {
+			require.ErrorContains(t, err, "4.22 to 5.0, and not "+version)
+			require.Equal(t, version == "5.1.0", strings.Contains(fault.FixOf(err), "mgmt:upgrade"))
+		}
+	}
+	require.Equal(t, 1, *reads)
+
+	o, _ = operatorWith(t, "")
+	known, err := o.Supports(t.Context(), semver.MustParse("4.22.0"))
+	require.NoError(t, err)
+	require.False(t, known)
+}
+
+func TestImageDefaultingIsReadFromTheCRD(t *testing.T) {
+	if os.Getenv("HCPKIT_UPSTREAM") == "" {
+		t.Skip("HCPKIT_UPSTREAM is not set, so there is no NodePool CRD to read")
+	}
+	content, err := os.ReadFile(filepath.Join(os.Getenv("HCPKIT_UPSTREAM"), "crds", "nodepools.yaml"))
+	require.NoError(t, err)
+	for field, want := range map[string]bool{"imageGeneration:": true, "somethingElse:": false} {
+		var crd apiextensionsv1.CustomResourceDefinition
+		require.NoError(t, yaml.Unmarshal([]byte(strings.ReplaceAll(string(content), "imageGeneration:", field)), &crd))
+		o, _ := operatorWith(t, "", &crd)
+		known, defaults, err := o.DefaultsImages(t.Context())
+		require.NoError(t, err)
+		require.True(t, known)
+		require.Equal(t, want, defaults)
+	}
+}
+
+func TestOptionsAreKeptUnlessNamed(t *testing.T) {
+	recorded := options{Image: "old:1", Platforms: []string{"aws"}, Flags: []string{"--a=1", "--b"}, ExternalDNS: &dnsOptions{"aws", "old.example.com", "first"}}
+	in := installation{deployment: running("operator", "by-hand:2"), record: &record{Stage: installed, Options: recorded}}
+
+	o, _ := operatorWith(t, "")
+	kept := recorded
+	kept.Image = "by-hand:2"
+	require.Equal(t, kept, o.wanted(in, upgrading))
+
+	o, _ = operatorWith(t, "HYPERSHIFT_IMAGE=new:3 PLATFORM=azure HYPERSHIFT_INSTALL_FLAGS=--a=2")
+	o.ExternalDNS = &ExternalDNS{Provider: "azure", Domain: "new.example.com", OwnerID: "second"}
+	require.Equal(t, options{"new:3", []string{"aws", "azure"}, &dnsOptions{"azure", "new.example.com", "first"}, []string{"--a=2", "--b"}}, o.wanted(in, upgrading))
+
+	o, _ = operatorWith(t, "")
+	in.record.Stage = installing
+	retried := o.wanted(in, installing)
+	require.Equal(t, settings.HypershiftImage.Default, retried.Image)
+	require.Empty(t, retried.Flags)
+}
+
+func TestAnOperatorWithoutTheWantedExternalDNSIsAConflict(t *testing.T) {
+	present := []client.Object{running("operator", "image:1"), &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: platformCRD("azure")}}}
+	for conflict, dns := range map[string]client.Object{
+		"has no External DNS":       running("unrelated", ""),
+		"for other.example.com on ": running("external-dns", "", "--provider=azure", "--domain-filter=other.example.com"),
+		"":                          running("external-dns", "", "--provider=azure", "--domain-filter=HCP.example.com."),
+	} {
+		o, _ := operatorWith(t, "", append(present, dns)...)
+		o.ExternalDNS = &ExternalDNS{Provider: "azure", Domain: "hcp.example.com"}
+		state, err := o.look(t.Context())
+		require.NoError(t, err)
+		require.True(t, state.Settled() && state.Foreign)
+		if conflict == "" {
+			require.NoError(t, state.Conflict)
+			continue
+		}
+		require.ErrorContains(t, state.Conflict, conflict)
+		require.Contains(t, fault.FixOf(state.Conflict), "task mgmt:upgrade EXTERNAL_DNS_DOMAIN=hcp.example.com")
+		for _, object := range present {
+			object.SetResourceVersion("")
+		}
+	}
+}
+
+func TestAThirdExternalDNSKeepsItsBinding(t *testing.T) {
+	o, _ := operatorWith(t, "", &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: SharedRights}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "dns", Name: "external-dns"}},
+	})
+	state, err := o.look(t.Context())
+	require.NoError(t, errors.Join(err, state.Conflict))
+	o.ExternalDNS = &ExternalDNS{}
+	state, err = o.look(t.Context())
+	require.NoError(t, err)
+	require.ErrorContains(t, state.Conflict, "dns/external-dns")
+}
+
+func TestTheJobLeavesItsUserToOpenShift(t *testing.T) {
+	for _, openShift := range []bool{true, false} {
+		j := jobs{openShift: openShift, namespace: &corev1.Namespace{}}
+		pod := j.job("render", call{}).Spec.Template
+		require.Equal(t, openShift, pod.Spec.SecurityContext.RunAsUser == nil)
+		require.Equal(t, "restricted-v2", pod.Annotations["openshift.io/required-scc"])
+		require.False(t, *pod.Spec.AutomountServiceAccountToken)
+	}
+}
+
+func TestInstallFlagsCannotTakeOverTheInstall(t *testing.T) {
+	for text, accepted := range map[string]bool{
+		"--platform-monitoring=All --slos-alerts": true, "--azure-private-secret=name": true,
+		"render": false, "--metrics-set All": false, "--namespace=other": false, "--aws-private-creds=file": false, "--install-scope=crds": false,
+	} {
+		v := settings.New(t.TempDir(), settings.Given{Name: "HYPERSHIFT_INSTALL_FLAGS", Text: text, Origin: settings.FromCommandLine})
+		require.Equal(t, accepted, settings.HypershiftInstallFlags.Of(v) != nil, text)
+	}
+}
+
+func TestAPatchFileMayNameTheStorageClass(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "patch.yaml")
+	for patch, warning := range map[string]bool{
+		"spec: {etcd: {managed: {storage: {persistentVolume: {storageClassName: fast}}}}}": true, "spec: {fips: true}": false,
+	} {
+		require.NoError(t, os.WriteFile(path, []byte(patch), 0o600))
+		o, _ := operatorWith(t, "CLUSTER_PATCH="+path)
+		_, err := o.checkStorageClass(t.Context())
+		require.ErrorContains(t, err, "no default storage class")
+		require.Equal(t, warning, fault.IsWarning(err), patch)
+	}
+}

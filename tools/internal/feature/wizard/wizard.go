@@ -1,0 +1,126 @@
+// Package wizard is `task init`: it writes the settings file, asking only what it cannot find out.
+package wizard
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/web"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/ui/cli"
+)
+
+// Cloud is a platform's part of the interview. Its functions are given an account from Platform.Connect.
+type Cloud struct {
+	Platform    platform.Platform
+	Credentials *settings.Setting
+	Region      settings.Key[string]
+	// UsualFiles may hold credentials. They are tried when the platform's own search finds none.
+	UsualFiles []string
+	Zones      func(context.Context, platform.Account, *settings.Values) ([]string, error)
+	// Regions may be nil.
+	Regions func(context.Context, platform.Account) ([]string, error)
+	// Scope, if set, chooses among the accounts that credentials can reach. It is written down, since a
+	// login's default can change. ScopeOf gives its value, and whether credentials were found that lack one.
+	Scope   *settings.Setting
+	ScopeOf func(platform.Account) (value string, lacking bool)
+}
+
+// Commands holds init. It is standalone, since the settings file may be what is broken.
+func Commands(cloud Cloud) []cli.Command {
+	return []cli.Command{{Name: "init", Standalone: true, Run: func(ctx context.Context, s *cli.Session) error {
+		var user asker
+		if s.Interactive() {
+			user = terminal{s}
+		}
+		return run(ctx, s, cloud, user)
+	}}}
+}
+
+// interview holds the answers so far.
+type interview struct {
+	session   *cli.Session
+	cloud     Cloud
+	transport *http.Transport
+	// user is nil without a terminal.
+	user   asker
+	values *settings.Values
+	// settled lists the settings to write down.
+	settled []*settings.Setting
+	failed  bool
+	// account is nil until a sign-in has worked.
+	account platform.Account
+}
+
+func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
+	if err := s.Require(ctx, settings.Uses{}); err != nil {
+		return err
+	}
+	if err := s.CheckWords(); err != nil {
+		return err
+	}
+	transport, err := web.Transport(s.Settings)
+	if err != nil {
+		return err
+	}
+	path, save := settings.EnvFile.Of(s.Settings), files.Create
+	if files.Exists(path) && !s.Previewing() {
+		s.Report.Say("%s exists already. It may be all that names a running cluster.", files.Display(path))
+		if err := s.Confirm(ctx, "Replace it?"); err != nil {
+			return err
+		}
+		save = files.Write
+	}
+
+	in := &interview{session: s, cloud: cloud, transport: transport, user: user, values: s.Settings}
+	if err := in.conduct(ctx); err != nil {
+		return err
+	}
+	if in.failed {
+		return fault.New("%s was not written", files.Display(path)).
+			Fix("Mend the above and run it again. On a terminal it asks for what is missing; with FORCE=1 it keeps answers that it could not confirm.")
+	}
+	text := in.settingsFile(path)
+	if s.Previewing() {
+		if !s.Report.JSON {
+			s.Report.Raw(text)
+		}
+		s.Report.Say("Nothing was written.")
+		return nil
+	}
+	if err := save(path, []byte(text)); errors.Is(err, fs.ErrExist) {
+		return fault.New("%s has appeared meanwhile, and was left as it is", files.Display(path)).Fix("Run this again to replace it.")
+	} else if err != nil {
+		return err
+	}
+	s.Report.Say("\nWrote %s.", files.Display(path))
+	// The file now holds the command line's settings, so the next commands need only its name.
+	s.Settings = settings.New(s.Settings.Dir, settings.Given{
+		Name: settings.EnvFile.Name, Text: files.Display(path), Origin: s.Settings.Origin(settings.EnvFile.Setting),
+	})
+	s.Report.Next(s.Task("validate"), s.Task("plan"), s.Task("setup"))
+	return nil
+}
+
+// conduct settles each question after those that its choices and its check depend on.
+func (in *interview) conduct(ctx context.Context) error {
+	for _, next := range []func(context.Context) question{
+		in.credentials, in.zone, in.region, in.kubeconfig, in.kubeContext, in.pullSecret, in.release, in.prefix,
+	} {
+		stop := in.session.Report.Watch("looking", 0)
+		q := next(ctx)
+		stop()
+		if q.setting == nil {
+			continue
+		}
+		if err := in.settle(ctx, q); err != nil {
+			return err
+		}
+	}
+	return nil
+}

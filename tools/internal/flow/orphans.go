@@ -1,0 +1,69 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/web"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/internal/ui/report"
+)
+
+// Orphans is a platform's task that lists what hcpkit made for clusters that do not exist.
+func Orphans(p platform.Platform, name string) cli.Command {
+	return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
+		v := s.Settings.With(settings.Given{Name: settings.Platform.Name, Text: p.Name, Origin: "the task"})
+		transport, caBundle := web.Transport(v)
+		account, mgmt := p.Connect(v, transport), kube.Management(v)
+		checks := append(v.Checks("", settings.Uses{}), check.Known(settings.CABundle.CheckName(), "", caBundle), account.SignIn(), mgmt.Access())
+		if err := s.Look(ctx, cli.Job{Checks: checks}); err != nil {
+			return err
+		}
+		stop := s.Report.Watch("listing "+account.Where(), 0)
+		made, cloudErr := account.EverythingMade(ctx)
+		uid, uidErr := mgmt.UID(ctx)
+		clusters, err := hosted.All(ctx, mgmt)
+		stop()
+		if err := cmp.Or(s.Heed(cloudErr), uidErr, err); err != nil {
+			return err
+		}
+		printOrphans(s, made, uid, clusters)
+		return nil
+	}}
+}
+
+func printOrphans(s *cli.Session, made []platform.Made, management string, clusters []hyperv1.HostedCluster) {
+	slices.SortFunc(made, func(a, b platform.Made) int {
+		return cmp.Or(strings.Compare(a.Cluster, b.Cluster), strings.Compare(a.ID, b.ID))
+	})
+	var orphans []platform.Made
+	var elsewhere []string
+	for _, m := range made {
+		switch {
+		case m.Management != "" && m.Management != management:
+			elsewhere = append(elsewhere, m.Cluster)
+		case !slices.ContainsFunc(clusters, func(hc hyperv1.HostedCluster) bool { return hc.Spec.InfraID == m.InfraID }):
+			orphans = append(orphans, m)
+		}
+	}
+	if len(orphans) == 0 {
+		s.Report.Say("No orphans.")
+	} else {
+		report.Table(s.Report, []string{"CLUSTER", "INFRA ID", "RESOURCE"}, orphans, func(m platform.Made) []string {
+			return []string{m.Cluster, m.InfraID, m.Title}
+		})
+		s.Report.Say("\nTo delete a cluster's resources, run `%s`. One that is still being set up is listed too.", s.Task("teardown", "ENV_FILE=..."))
+	}
+	if len(elsewhere) > 0 {
+		s.Report.Say("Not judged, since another management cluster hosts them: %s.", strings.Join(slices.Compact(elsewhere), ", "))
+	}
+}

@@ -1,0 +1,73 @@
+package aws
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "rewrite "+policyFile)
+
+func TestShippedPolicyIsCurrent(t *testing.T) {
+	want, err := json.MarshalIndent(leastPrivilege(), "", "  ")
+	require.NoError(t, err)
+	path := filepath.Join("..", "..", "..", "..", policyFile)
+	if *update {
+		require.NoError(t, os.WriteFile(path, append(want, '\n'), 0o600))
+	}
+	have, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(want), string(have), "run go test ./tools/internal/platform/aws -update")
+	assert.LessOrEqual(t, len(compact(leastPrivilege())), 6144, "IAM's limit for a managed policy")
+}
+
+// actionsFor lists the operations whose actions have other names, or which need several or none.
+var actionsFor = map[string][]string{
+	"s3:CreateBucket":               {"s3:CreateBucket", "s3:TagResource"},
+	"s3:HeadBucket":                 {"s3:ListBucket"},
+	"s3:HeadObject":                 {"s3:GetObject"},
+	"s3:ListBuckets":                {"s3:ListAllMyBuckets"},
+	"s3:ListObjectsV2":              {"s3:ListBucket"},
+	"s3:DeleteObjects":              {"s3:DeleteObject"},
+	"s3:GetPublicAccessBlock":       {"s3:GetBucketPublicAccessBlock"},
+	"s3:PutPublicAccessBlock":       {"s3:PutBucketPublicAccessBlock"},
+	"iam:AddRoleToInstanceProfile":  {"iam:AddRoleToInstanceProfile", "iam:PassRole"},
+	"sts:GetCallerIdentity":         {},
+	"sts:AssumeRoleWithWebIdentity": {},
+}
+
+// Every call builds its operation's input, so the source names them all, even those that no test reaches.
+func TestPolicyHoldsEveryCallAndNoMore(t *testing.T) {
+	input := regexp.MustCompile(`\b(ec2|elb|elbv2|iam|route53|s3|servicequotas|sts)\.(\w+)Input\{`)
+	sources, err := filepath.Glob("*.go")
+	require.NoError(t, err)
+	var called, granted []string
+	for _, path := range slices.DeleteFunc(sources, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for _, match := range input.FindAllStringSubmatch(string(text), -1) {
+			if strings.HasPrefix(match[1], "elb") {
+				match[1] = balancing
+			}
+			needed, renamed := actionsFor[match[1]+":"+match[2]]
+			if !renamed {
+				needed = []string{match[1] + ":" + match[2]}
+			}
+			called = append(called, needed...)
+		}
+	}
+	for _, s := range leastPrivilege().Statement {
+		granted = append(granted, s.Action...)
+	}
+	slices.Sort(called)
+	slices.Sort(granted)
+	assert.Equal(t, slices.Compact(called), slices.Compact(granted))
+}

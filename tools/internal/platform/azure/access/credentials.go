@@ -1,0 +1,133 @@
+// Package access signs in to Azure, and gives every client the same retries and errors.
+package access
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/google/uuid"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+)
+
+// Credentials say who signs in, and to which subscription. With no ClientID that is az's user.
+type Credentials struct {
+	// Source names where they came from, for messages.
+	Source                               string
+	SubscriptionID, TenantID, ClientID   string
+	Secret                               string
+	CertificatePath, CertificatePassword string
+	TokenFile                            string
+	// Warning, if set, says that they may not be the ones that the user meant.
+	Warning error
+
+	resourceManagerURL string
+	// otherTenant marks an az login with a TENANT_ID that is not the one az has for the subscription.
+	otherTenant bool
+}
+
+// credentialsFile covers HyperShift's shape, the OpenShift installer's, and
+// `az ad sp create-for-rbac` with and without --json-auth.
+type credentialsFile struct {
+	SubscriptionID      string `json:"subscriptionId"`
+	TenantID            string `json:"tenantId"`
+	ClientID            string `json:"clientId"`
+	ClientSecret        string `json:"clientSecret"`
+	Tenant              string `json:"tenant"`
+	AppID               string `json:"appId"`
+	Password            string `json:"password"`
+	Certificate         string `json:"clientCertificate"`
+	CertificatePassword string `json:"clientCertificatePassword"`
+	CertificateAndKey   string `json:"fileWithCertAndPrivateKey"`
+	ResourceManagerURL  string `json:"resourceManagerEndpointUrl"`
+}
+
+const makeCredentials = "Save the output of `az ad sp create-for-rbac --json-auth`, or write subscriptionId, tenantId, clientId and clientSecret as JSON."
+
+const restOfPrincipal = "AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE"
+
+// ReadCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`.
+// It never falls back to a managed identity, which could be the wrong principal.
+func ReadCredentials(v *settings.Values) (Credentials, error) {
+	c, err := findCredentials(v)
+	c.SubscriptionID = strings.ToLower(cmp.Or(settings.SubscriptionID.Of(v), c.SubscriptionID, settings.AzureSubscriptionID.Of(v)))
+	c.TenantID = strings.ToLower(cmp.Or(settings.TenantID.Of(v), c.TenantID))
+	if err != nil {
+		return c, err
+	}
+	if c.SubscriptionID == "" {
+		return c, fault.New("%s names no subscription", c.Source).Fix("Set SUBSCRIPTION_ID; `az account list --output table` shows yours.")
+	}
+	if !isGUID(c.SubscriptionID) {
+		return c, fault.New("%s has a subscriptionId that is not a GUID", c.Source).Fix("Correct it, or set SUBSCRIPTION_ID.")
+	}
+	return c, nil
+}
+
+func findCredentials(v *settings.Values) (Credentials, error) {
+	path := settings.AzureCreds.Of(v)
+	text, err := files.ReadText(settings.AzureCreds.Name, path)
+	if err == nil {
+		return ParseCredentials("AZURE_CREDS: "+files.Display(path), text)
+	}
+	if v.IsSet(settings.AzureCreds.Setting) || !errors.Is(err, fs.ErrNotExist) {
+		return Credentials{}, err
+	}
+	// A client ID alone is no principal. A CI job exports one for the step that runs `az login`.
+	hasSecret := v.IsSet(settings.AzureClientSecret.Setting) || v.IsSet(settings.AzureClientCertificate.Setting) ||
+		v.IsSet(settings.AzureFederatedTokenFile.Setting)
+	if !v.IsSet(settings.AzureClientID.Setting) || !hasSecret {
+		return fromAzLogin(v, path)
+	}
+	c := Credentials{
+		Source: "the AZURE_* variables", TenantID: cmp.Or(settings.TenantID.Of(v), settings.AzureTenantID.Of(v)),
+		ClientID: settings.AzureClientID.Of(v), Secret: settings.AzureClientSecret.Of(v), TokenFile: settings.AzureFederatedTokenFile.Of(v),
+		CertificatePath: settings.AzureClientCertificate.Of(v), CertificatePassword: settings.AzureCertificatePassword.Of(v),
+	}
+	if c.ClientID == "" || c.TenantID == "" || c.Secret+c.CertificatePath+c.TokenFile == "" {
+		return c, fault.New("AZURE_CLIENT_ID is set without the rest of a service principal").Fix("Set %s.", restOfPrincipal)
+	}
+	return c, nil
+}
+
+// ParseCredentials reads a credentials file in JSON or YAML. Its errors quote none of it.
+func ParseCredentials(source, text string) (Credentials, error) {
+	var file credentialsFile
+	if strings.HasPrefix(strings.TrimSpace(text), "{") || strings.TrimSpace(text) == "" {
+		if err := files.DecodeJSON([]byte(text), &file); err != nil {
+			return Credentials{}, fault.New("%s %w", source, err).Fix(makeCredentials)
+		}
+	} else if yaml.Unmarshal([]byte(text), &file) != nil {
+		return Credentials{}, fault.New("%s is neither JSON nor YAML with the credentials at its top level", source).Fix(makeCredentials)
+	}
+	first := func(values ...string) string { return strings.TrimSpace(cmp.Or(values...)) }
+	c := Credentials{
+		Source: source, SubscriptionID: first(file.SubscriptionID), TenantID: first(file.TenantID, file.Tenant),
+		ClientID: first(file.ClientID, file.AppID), Secret: first(file.ClientSecret, file.Password),
+		CertificatePath: first(file.Certificate, file.CertificateAndKey), CertificatePassword: file.CertificatePassword,
+		resourceManagerURL: file.ResourceManagerURL,
+	}
+	fault.Hide(c.Secret)
+	fault.Hide(c.CertificatePassword)
+	var lacks []string
+	if c.TenantID == "" {
+		lacks = append(lacks, "a tenantId")
+	}
+	if !isGUID(c.ClientID) {
+		lacks = append(lacks, "a clientId that is a GUID")
+	}
+	if c.Secret == "" && c.CertificatePath == "" {
+		lacks = append(lacks, "a clientSecret or clientCertificate")
+	}
+	if len(lacks) > 0 {
+		return c, fault.New("%s lacks %s", source, strings.Join(lacks, ", ")).Fix(makeCredentials)
+	}
+	return c, nil
+}
+
+func isGUID(text string) bool { return len(text) == 36 && uuid.Validate(text) == nil }

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/shell"
+)
+
+// Mermaid draws the graph as a flowchart, with the steps that have work to do in bold outline.
+func Mermaid(g *graph.Graph, plan []graph.Outcome) string {
+	lines := []string{"flowchart LR", "  classDef change stroke-width:3px"}
+	ids := map[*graph.Step]string{}
+	escape := strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "\n", " ")
+	for i, o := range plan {
+		ids[o.Step] = fmt.Sprintf("s%d", i)
+		line := fmt.Sprintf(`  %s["%s"]`, ids[o.Step], escape.Replace(o.Step.Title))
+		if o.Status == graph.Planned {
+			line += ":::change"
+		}
+		lines = append(lines, line)
+	}
+	g.Edges(func(need, step *graph.Step) {
+		if ids[need] != "" {
+			lines = append(lines, "  "+ids[need]+" --> "+ids[step])
+		}
+	})
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// Commands gives each step's equivalent commands under its title, for applying it or removing it.
+func Commands(steps []*graph.Step, removal bool) string {
+	var blocks []string
+	for _, step := range steps {
+		explain := step.Explain
+		if removal {
+			explain = step.ExplainRemove
+		}
+		if explain == nil {
+			continue
+		}
+		if commands := explain(); len(commands) > 0 {
+			blocks = append(blocks, shell.Comment(step.Title)+"\n"+strings.Join(commands, "\n")+"\n")
+		}
+	}
+	return strings.Join(blocks, "\n")
+}
