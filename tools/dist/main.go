@@ -55,7 +55,7 @@ func dist(ctx context.Context, s *cli.Session) error {
 			continue
 		}
 		s.Report.Say("Building the helpers for %s (the first time takes several minutes)", target)
-		stop := s.Report.Watch("building for "+target, 0)
+		stop := s.Report.Watch("building for " + target)
 		err := archive.write(ctx, src, name, settings.DistPortable.Of(v))
 		if stop(); err != nil {
 			return err

@@ -50,7 +50,7 @@ func openSource(ctx context.Context, root, named string) (source, error) {
 		return src, err
 	}
 	described := settings.Given{Name: settings.DistVersion.Name, Text: src.version, Origin: "git describe"}
-	return src, settings.New(root, described).Fault(settings.DistVersion.Setting)
+	return src, settings.New(root, described).Fault(settings.DistVersion)
 }
 
 func (s source) run(ctx context.Context, environ []string, program string, args ...string) (string, error) {

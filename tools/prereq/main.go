@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/version"
 	"hcpkit/tools/internal/ui/cli"
 )
@@ -38,8 +39,8 @@ func printPlatform(_ context.Context, s *cli.Session) error {
 
 // withDNS answers through its exit code whether the settings ask for External DNS.
 func withDNS(_ context.Context, s *cli.Session) error {
-	if !s.Settings.IsSet(settings.ExternalDNSDomain.Setting) {
-		return cli.ErrReported
+	if !s.Settings.IsSet(settings.ExternalDNSDomain) {
+		return gate.ErrReported
 	}
 	return nil
 }

@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
 )
@@ -19,7 +21,7 @@ func Command(p platform.Platform, name string, run func(context.Context, *Run) e
 }
 
 // Removal is a task that deletes what job names of the cluster in the settings.
-func Removal(p platform.Platform, name string, job func(*Run) cli.Job) cli.Command {
+func Removal(p platform.Platform, name string, job func(*Run) gate.Job) cli.Command {
 	return command(name, func(ctx context.Context, s *cli.Session) error { return s.Remove(ctx, job(OpenAsMade(ctx, s, p))) })
 }
 
@@ -62,7 +64,7 @@ func ApplyPhases(p platform.Platform, name, next string, phases ...string) cli.C
 
 // RemovePhases is a platform's task that deletes the given phases, or all.
 func RemovePhases(p platform.Platform, name string, phases ...string) cli.Command {
-	return Removal(p, name, func(r *Run) cli.Job { return r.Cleanup(phases...) })
+	return Removal(p, name, func(r *Run) gate.Job { return r.Cleanup(phases...) })
 }
 
 // Verify is a platform's task that proves the trust chain.
@@ -72,11 +74,11 @@ func Verify(p platform.Platform, name string) cli.Command {
 			return err
 		}
 		m := r.Members[0]
-		return r.Session.Validate(ctx, cli.Job{Checks: []check.Check{{Name: name, Run: func(ctx context.Context) (string, error) {
+		return r.Session.Validate(ctx, gate.Job{Checks: []check.Check{{Name: name, Run: func(ctx context.Context) (string, error) {
 			key, err := m.Keys.Read()
 			if key == nil && err == nil {
 				if key = cmp.Or(m.Keys.InUse, m.Keys.Kept); key == nil {
-					err = fault.New("key: there is no signing key at %s", m.Keys.PrivatePath).Fix("Run `%s`.", fault.Task("setup"))
+					err = fault.New("key: there is no signing key at %s", m.Keys.PrivatePath).Fix("Run `%s`.", tasks.Setup)
 				}
 			}
 			if err != nil {
@@ -98,11 +100,11 @@ func previewSetup(flag settings.Key[bool]) func(context.Context, *Run) error {
 func drift(ctx context.Context, r *Run) error { return r.Session.Drift(ctx, r.Drift()) }
 
 // Drift is Setup without the checks that only matter to a write.
-func (r *Run) Drift() cli.Job {
-	return cli.Job{
+func (r *Run) Drift() gate.Job {
+	return gate.Job{
 		Steps:  r.Setup().Steps,
 		Checks: slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), r.mgmtChecks(false)),
-		Next:   []string{r.Session.Task("setup")},
+		Next:   []string{r.Session.Suggest(tasks.Setup)},
 
 		Independent: len(r.Members) > 1,
 	}
@@ -110,7 +112,7 @@ func (r *Run) Drift() cli.Job {
 
 func validate(ctx context.Context, r *Run) error {
 	job := r.Setup()
-	job.Next = []string{r.Session.Task("plan"), r.Session.Task("setup")}
+	job.Next = []string{r.Session.Suggest(tasks.Plan), r.Session.Suggest(tasks.Setup)}
 	return r.Session.Validate(ctx, job)
 }
 
@@ -120,5 +122,5 @@ func validateAndMakeKeys(ctx context.Context, r *Run) error {
 	if err := r.Session.Validate(ctx, job); err != nil {
 		return err
 	}
-	return r.Session.Apply(ctx, cli.Job{Steps: r.Members[0].Keys.Steps(), Next: []string{r.Session.Task("setup")}})
+	return r.Session.Apply(ctx, gate.Job{Steps: r.Members[0].Keys.Steps(), Next: []string{r.Session.Suggest(tasks.Setup)}})
 }

@@ -10,6 +10,7 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
@@ -22,13 +23,13 @@ import (
 func Orphans(p platform.Platform, name string) cli.Command {
 	return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
 		v := s.Settings.With(settings.Given{Name: settings.Platform.Name, Text: p.Name, Origin: "the task"})
-		transport, caBundle := web.Transport(v)
+		transport, caBundle := web.Transport(settings.CABundle.Of(v))
 		account, mgmt := p.Connect(v, transport), kube.Management(v)
 		checks := append(v.Checks("", settings.Uses{}), check.Known(settings.CABundle.CheckName(), "", caBundle), account.SignIn(), mgmt.Access())
-		if err := s.Look(ctx, cli.Job{Checks: checks}); err != nil {
+		if err := s.Look(ctx, gate.Job{Checks: checks}); err != nil {
 			return err
 		}
-		stop := s.Report.Watch("listing "+account.Where(), 0)
+		stop := s.Report.Watch("listing " + account.Where())
 		made, cloudErr := account.EverythingMade(ctx)
 		uid, uidErr := mgmt.UID(ctx)
 		clusters, err := hosted.All(ctx, mgmt)

@@ -11,6 +11,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -105,7 +106,7 @@ func (r *Run) releaseStep(m *Member) *graph.Step {
 			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 				state, err := look(ctx)
 				if err == nil && !state.Exists && time.Now().After(deadline) {
-					err = fault.New("the operator has not published its supported versions").Fix("`%s` shows what is wrong with it.", fault.Task("mgmt:verify"))
+					err = fault.New("the operator has not published its supported versions").Fix("`%s` shows what is wrong with it.", tasks.MgmtVerify)
 				}
 				return state.Exists, errors.Join(err, state.Conflict)
 			})

@@ -9,15 +9,15 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 func render(ctx context.Context, r *Run) error {
 	s, m := r.Session, r.Members[0]
-	if err := s.Look(ctx, cli.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), Steps: r.CloudSteps()}); err != nil {
+	if err := s.Look(ctx, gate.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting), Steps: r.CloudSteps()}); err != nil {
 		return err
 	}
 	manifests, err := hosted.Build(m.Cluster, m.Cloud)

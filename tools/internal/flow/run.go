@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/memo"
 	"hcpkit/tools/internal/engine/web"
@@ -72,12 +73,12 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, asMade bool,
 	if len(clusters) == 0 {
 		clusters = []*settings.Values{s.Settings}
 	}
-	defer s.Report.Watch("looking for the cluster", 0)()
+	defer s.Report.Watch("looking for the cluster")()
 	shared := clusters[0]
 	r := &Run{Session: s, Mgmt: kube.Management(shared), Members: make([]*Member, len(clusters)), platform: p.Name}
 	r.Operator = operator.NewOperator(shared, r.Mgmt)
 	r.Karmada = karmada.NewPlane(shared, r.Mgmt)
-	r.Transport, r.caBundle = web.Transport(shared)
+	r.Transport, r.caBundle = web.Transport(settings.CABundle.Of(shared))
 	r.Account = p.Connect(shared, r.Transport)
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -180,5 +181,5 @@ func (r *Run) foundation(m *Member, use hosted.Use) []*graph.Step {
 
 // Survey looks at the cloud, for a task that then uses what the clouds have seen.
 func (r *Run) Survey(ctx context.Context) error {
-	return r.Session.Look(ctx, cli.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting), Steps: r.CloudSteps()})
+	return r.Session.Look(ctx, gate.Job{Checks: r.BaseChecks(settings.ParentDNSZone.Setting), Steps: r.CloudSteps()})
 }

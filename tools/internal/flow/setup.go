@@ -6,17 +6,18 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/karmada"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 // Setup is the job that makes every cluster of the run, and all that it needs.
-func (r *Run) Setup() cli.Job {
+func (r *Run) Setup() gate.Job {
 	dnsSteps, dnsChecks := r.externalDNS()
-	job := cli.Job{Steps: append(dnsSteps, r.Operator.Steps()...), Independent: len(r.Members) > 1}
+	job := gate.Job{Steps: append(dnsSteps, r.Operator.Steps()...), Independent: len(r.Members) > 1}
 	var own []check.Check
 	var restricted []string
 	newClusters := map[string]int{}
@@ -51,17 +52,17 @@ func (r *Run) Setup() cli.Job {
 
 	s := r.Session
 	if !settings.Wait.Of(s.Settings) {
-		job.Next = []string{s.Task("cluster:wait")}
+		job.Next = []string{s.Suggest(tasks.ClusterWait)}
 	} else if len(r.Members) == 1 {
-		job.Next = []string{hosted.NodesCommand(s.Settings.ClusterFile(hosted.KubeconfigFile)), s.Task("cluster:credentials"), s.Task("status")}
+		job.Next = []string{hosted.NodesCommand(s.Settings.ClusterFile(hosted.KubeconfigFile)), s.Suggest(tasks.ClusterCredentials), s.Suggest(tasks.Status)}
 	}
 	return job
 }
 
 // Phases is the job that makes part of the cloud's resources, with whatever those need.
 // It can do without the management cluster. No phases means all.
-func (r *Run) Phases(phases ...string) (cli.Job, error) {
-	job := cli.Job{Select: inPhases(phases)}
+func (r *Run) Phases(phases ...string) (gate.Job, error) {
+	job := gate.Job{Select: inPhases(phases)}
 	for _, m := range r.Members {
 		if m.named() {
 			job.Steps = append(job.Steps, r.foundation(m, hosted.ForPhases)...)

@@ -9,34 +9,35 @@ import (
 	"time"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // Teardown is the job that removes every cluster of the run, then its cloud resources.
-func (r *Run) Teardown() cli.Job {
+func (r *Run) Teardown() gate.Job {
 	job := r.removal(true)
-	job.Verify, job.Next = r.nothingRemains(), []string{r.Session.Task("cluster:list")}
+	job.Verify, job.Next = r.nothingRemains(), []string{r.Session.Suggest(tasks.ClusterList)}
 	return job
 }
 
 // Destroy is the job that removes the clusters and what they leave behind, and keeps the foundation.
-func (r *Run) Destroy() cli.Job {
+func (r *Run) Destroy() gate.Job {
 	job := r.removal(true)
 	job.Select = graph.InPhase(hosted.Phase)
-	job.Next = []string{r.Session.Task("cluster:create"), r.Session.Task("teardown")}
+	job.Next = []string{r.Session.Suggest(tasks.ClusterCreate), r.Session.Suggest(tasks.Teardown)}
 	return job
 }
 
 // Cleanup is the job that removes part of the cloud's resources, with whatever
 // needs those, for a cluster that is gone. No phases means all.
-func (r *Run) Cleanup(phases ...string) cli.Job {
+func (r *Run) Cleanup(phases ...string) gate.Job {
 	job := r.removal(false)
 	if job.Select = inPhases(phases); len(phases) == 0 {
 		job.Verify = r.nothingRemains()
@@ -44,8 +45,8 @@ func (r *Run) Cleanup(phases ...string) cli.Job {
 	return job
 }
 
-func (r *Run) removal(withCluster bool) cli.Job {
-	job := cli.Job{
+func (r *Run) removal(withCluster bool) gate.Job {
+	job := gate.Job{
 		Checks:      slices.Concat(r.BaseChecks(settings.ParentDNSZone.Setting), r.removalAccess(), r.placeChecks(true)),
 		Independent: len(r.Members) > 1,
 	}
@@ -97,7 +98,7 @@ func (r *Run) guard(m *Member, withCluster bool) check.Check {
 		Run: func(ctx context.Context) (string, error) {
 			if m.Existing != nil && !withCluster {
 				return "", fault.New("cluster %s still uses these resources, and needs them to delete itself", m.Name).
-					Fix("Run `%s` first, or `%s` for everything.", fault.Task("cluster:destroy"), fault.Task("teardown"))
+					Fix("Run `%s` first, or `%s` for everything.", tasks.ClusterDestroy, tasks.Teardown)
 			}
 			if m.Existing != nil && kube.Standing(m.Existing, m.Settings).Foreign {
 				return "", fault.New("hcpkit did not create cluster %s, so it deletes neither the cluster nor what it uses", m.Name).
@@ -121,7 +122,7 @@ func (r *Run) nothingRemains() func(context.Context, string) error {
 		for _, made := range remains {
 			list.WriteString("\n" + made.Title)
 		}
-		return errors.Join(err, fault.New("%s of cluster %s still there:%s", report.Count(len(remains), "resource"), name, list.String()).
+		return errors.Join(err, fault.New("%s of cluster %s still there:%s", phrase.Count(len(remains), "resource"), name, list.String()).
 			Fix("Run this task again: once nothing else uses them, or with the settings that they were made with. To keep one for good, remove its hcpkit-infra-id tag."))
 	}
 }

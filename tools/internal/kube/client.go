@@ -87,9 +87,9 @@ func Management(v *settings.Values) *Client {
 // ManagementFiles lists the management cluster's kubeconfig files, and the setting that chose them.
 func ManagementFiles(v *settings.Values) (setting string, paths []string) {
 	switch {
-	case v.IsSet(settings.MgmtKubeconfig.Setting):
+	case v.IsSet(settings.MgmtKubeconfig):
 		return settings.MgmtKubeconfig.Name, []string{settings.MgmtKubeconfig.Of(v)}
-	case v.IsSet(settings.Kubeconfig.Setting):
+	case v.IsSet(settings.Kubeconfig):
 		return settings.Kubeconfig.Name, filepath.SplitList(settings.Kubeconfig.Of(v))
 	}
 	return settings.MgmtKubeconfig.Name, []string{clientcmd.RecommendedHomeFile}

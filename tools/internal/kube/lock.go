@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 const (
@@ -104,10 +104,10 @@ func (l lease) claim(live *coordinationv1.Lease) *coordinationv1.Lease {
 func (l lease) acquire(ctx context.Context, waiting func(whom string)) error {
 	var version, ahead string
 	var since time.Time
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Until(ctx, func() error {
 		live, ours, err := l.read(ctx)
 		if ours || err != nil {
-			return ours, err
+			return err
 		}
 		if live != nil && live.ResourceVersion != version {
 			version, since = live.ResourceVersion, time.Now()
@@ -122,12 +122,12 @@ func (l lease) acquire(ctx context.Context, waiting func(whom string)) error {
 				ahead = whom
 				waiting(whom)
 			}
-			return false, nil
+			return wait.ErrNotYet
 		}
 		if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-			return false, nil
+			return wait.ErrNotYet
 		}
-		return err == nil, err
+		return err
 	})
 }
 
@@ -141,7 +141,7 @@ func (l lease) describe(live *coordinationv1.Lease) string {
 
 // keep renews the Lease until ctx ends or it is lost. A failed renewal is made up for by the next.
 func (l lease) keep(ctx context.Context) error {
-	for graph.Sleep(ctx, renewal) == nil {
+	for wait.Sleep(ctx, renewal) == nil {
 		if live, ours, err := l.read(ctx); ours {
 			_ = l.Client.Update(ctx, l.claim(live))
 		} else if err == nil {

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	sigsyaml "sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // Ref names an object of any kind.
@@ -112,7 +112,7 @@ func (c *Client) DiscardAll(ctx context.Context, refs []Ref) error {
 	}
 	for _, ref := range refs {
 		if ref.Kind == "Namespace" {
-			graph.Progress(ctx, "waiting until namespace %s is gone", ref.Name)
+			wait.Progress(ctx, "waiting until namespace %s is gone", ref.Name)
 		}
 		if err := c.DiscardAndWait(ctx, ref.Object()); err != nil {
 			return fmt.Errorf("delete %s: %w", Title(ref.Object()), err)
@@ -123,16 +123,16 @@ func (c *Client) DiscardAll(ctx context.Context, refs []Ref) error {
 
 // EnsureNamespace creates a namespace as ours unless it exists, and first lets a deleted one go.
 func (c *Client) EnsureNamespace(ctx context.Context, name string) error {
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Until(ctx, func() error {
 		var live corev1.Namespace
 		found, err := c.Find(ctx, "", name, &live)
 		if !found && err == nil {
-			return true, c.Ensure(ctx, &corev1.Namespace{ObjectMeta: Meta("", name)})
+			return c.Ensure(ctx, &corev1.Namespace{ObjectMeta: Meta("", name)})
 		}
 		if live.DeletionTimestamp != nil {
-			graph.Progress(ctx, "waiting until the deleted namespace %s is gone", name)
+			return wait.NotYet("waiting until the deleted namespace %s is gone", name)
 		}
-		return live.DeletionTimestamp == nil, err
+		return err
 	})
 }
 

@@ -15,10 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/ownership"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // The label that marks what hcpkit created.
@@ -47,8 +46,8 @@ func Marks(obj metav1.Object) ownership.Marks {
 }
 
 // Standing says whether an existing object is left alone, or is this run's only because ADOPT=1 is on.
-func Standing(obj metav1.Object, v *settings.Values) graph.State {
-	return ownership.Judge(Marks(obj), ownership.Marks{}).State(settings.Adopt.Of(v))
+func Standing(obj metav1.Object, adopt bool) graph.State {
+	return ownership.Judge(Marks(obj), ownership.Marks{}).State(adopt)
 }
 
 // AddLabels sets labels and keeps the others.
@@ -105,13 +104,16 @@ func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
 	if err := c.Discard(ctx, obj); err != nil {
 		return err
 	}
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Until(ctx, func() error {
 		live := obj.DeepCopyObject().(client.Object)
 		found, err := c.Find(ctx, obj.GetNamespace(), obj.GetName(), live)
 		if found && len(live.GetFinalizers()) > 0 {
-			graph.Progress(ctx, "held by finalizer %s", strings.Join(live.GetFinalizers(), ", "))
+			return wait.NotYet("held by finalizer %s", strings.Join(live.GetFinalizers(), ", "))
 		}
-		return !found, err
+		if found {
+			return wait.ErrNotYet
+		}
+		return err
 	})
 }
 
@@ -155,28 +157,4 @@ func YAML(objects ...client.Object) (string, error) {
 		documents[i] = string(text)
 	}
 	return strings.Join(documents, "---\n"), nil
-}
-
-// ObjectStep creates want if it is missing, and removes it if hcpkit created
-// it. It never changes one that exists. Replace Explain if want holds a secret.
-func (c *Client) ObjectStep(name string, want client.Object, needs ...string) *graph.Step {
-	fresh := func() client.Object { return want.DeepCopyObject().(client.Object) }
-	AddLabels(want, map[string]string{OwnerLabel: Owner})
-	return &graph.Step{
-		Name: name, Title: Title(want), Needs: needs,
-		Look: func(ctx context.Context) (graph.State, error) {
-			live := fresh()
-			live.SetLabels(nil) // Decoding would merge into them.
-			found, err := c.Find(ctx, want.GetNamespace(), want.GetName(), live)
-			state := graph.State{Exists: found, Foreign: found && !Owned(live)}
-			if live.GetDeletionTimestamp() != nil {
-				state.Conflict = fault.New("%s is being deleted", Title(want)).Fix("Wait until it is gone, and run the task again.")
-			}
-			return state, err
-		},
-		Apply:         func(ctx context.Context, _ graph.State) error { return c.Ensure(ctx, fresh()) },
-		Remove:        func(ctx context.Context) error { return c.DiscardAndWait(ctx, fresh()) },
-		Explain:       func() []string { return ExplainCreate(want) },
-		ExplainRemove: func() []string { return []string{OC(want, "delete", "--ignore-not-found")} },
-	}
 }

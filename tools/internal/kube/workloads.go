@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // RolledOut reports whether a Deployment runs all its replicas, and only of its newest template.
@@ -89,22 +89,21 @@ func (c *Client) LastWarning(ctx context.Context, obj client.Object) string {
 
 // AwaitDeployment waits until ready holds, and says meanwhile and at the limit what is in the way.
 func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, limit time.Duration, ready func(*appsv1.Deployment) bool) error {
-	deadline := time.Now().Add(limit)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Within(ctx, limit, func() error {
 		var d appsv1.Deployment
 		found, err := c.Find(ctx, namespace, name, &d)
 		if err != nil || found && ready(&d) {
-			return true, err
+			return err
 		}
 		trouble := "it does not exist"
 		if found {
 			trouble = cmp.Or(c.DeploymentTrouble(ctx, &d), fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas))
 		}
-		if time.Now().After(deadline) || found && d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
-			return false, fault.New("Deployment %s/%s is not available: %s", namespace, name, trouble).
-				Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
+		unavailable := fault.New("Deployment %s/%s is not available: %s", namespace, name, trouble).
+			Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
+		if found && d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+			return unavailable
 		}
-		graph.Progress(ctx, "waiting for Deployment %s: %s", name, trouble)
-		return false, nil
+		return wait.NotYet("waiting for Deployment %s: %s", name, trouble).Else(unavailable)
 	})
 }

@@ -19,37 +19,35 @@ type DNSDomain struct {
 }
 
 // DNS is a cloud's part of External DNS. Package externaldns decides when each method is called.
-// Its steps belong to no cluster, and their names start with "dns/".
+// Its steps belong to no cluster, and their IDs start with "dns/".
 type DNS interface {
-	DNSZone
-	DNSPrincipal
 	// Provider is the value of the installer's --external-dns-provider.
 	Provider() string
-	// Checks ask for the rights that the given steps of ours would need.
+	// Checks ask for the rights that the given steps would need.
 	Checks(steps []*graph.Step) []check.Check
-}
+	// AddZone adds the public zone that bears the domain's name, then its delegation, each through AddZoneStep.
+	// They refuse a domain that can have neither, and never overwrite a record. The zone is emptied before they are removed.
+	AddZone(b *graph.Builder, rules ZoneRules) DNSZone
 
-// DNSZone is the public zone that bears the domain's name.
-type DNSZone interface {
-	// ZoneSteps make the zone, then its delegation. They refuse a domain that can have
-	// neither, and never overwrite a record. The zone is emptied before they are removed.
-	ZoneSteps() []*graph.Step
-	// Records needs no step to have been looked at. It leaves out the zone's own
-	// NS and SOA, and is empty without a zone.
+	// Records needs no step. It leaves out the zone's own NS and SOA, and is empty without a zone.
 	Records(context.Context) ([]DNSRecord, error)
 	// DeleteRecord succeeds if the record is gone already, and fails if it has changed.
 	DeleteRecord(context.Context, DNSRecord) error
-	ExplainDelete(DNSRecord) string
-	// Prove signs in with a credentials file as external-dns would. Once ZoneSteps
-	// have seen or made the zone, it also lists it. It tries once.
-	Prove(ctx context.Context, credentials []byte) error
+	ExplainDelete(context.Context, DNSRecord) string
 }
 
-// DNSPrincipal is the identity that hcpkit makes for external-dns, unless the user brings one.
-// Its other methods are called once its steps have been looked at.
+// DNSZone holds the handles of the steps that AddZone has added.
+type DNSZone interface {
+	Steps() []graph.Node
+	// Prove signs in with a credentials file as external-dns would, and lists the zone if its step has seen or made it. It tries once.
+	Prove(ctx context.Context, credentials []byte) error
+	// AddPrincipal adds the identity that hcpkit makes for external-dns, and its right to write the zone. Its keys go with it.
+	AddPrincipal(b *graph.Builder) DNSPrincipal
+}
+
+// DNSPrincipal holds the handles of the steps that AddPrincipal has added.
 type DNSPrincipal interface {
-	// PrincipalSteps make it and let it write the zone. They may need ZoneSteps. Its keys go with it.
-	PrincipalSteps() []*graph.Step
+	Steps() []graph.Node
 	// Keys lists those that Mint has made. It is empty without a principal.
 	Keys(context.Context) ([]DNSKey, error)
 	// Mint adds a key, and returns the credentials file that holds it.
@@ -57,7 +55,7 @@ type DNSPrincipal interface {
 	// Revoke succeeds if the key is gone already.
 	Revoke(ctx context.Context, id string) error
 	// ExplainMint gives the commands that write such a file to path, without showing the secret.
-	ExplainMint(path string) []string
+	ExplainMint(ctx context.Context, path string) []string
 }
 
 // DNSKey names a secret of the principal.

@@ -8,9 +8,8 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/ui/report"
+	"hcpkit/tools/internal/engine/phrase"
 )
 
 // Record says where a cluster's things were made. It outlives the HostedCluster.
@@ -69,30 +68,18 @@ func (c *Cluster) NeighboursThat(use func(Neighbour) bool) Users {
 	}
 }
 
-// Spare keeps a step's thing while anyone else uses it. It asks for the plan, and again at the last moment.
-func Spare(step *graph.Step, users ...Users) {
-	ask := func(ctx context.Context) (faults error) {
+// Spare is the graph.Spec.Spare that keeps a thing while anyone else uses it.
+func Spare(users ...Users) func(context.Context) error {
+	return func(ctx context.Context) (errs error) {
 		var names []string
 		for _, list := range users {
 			some, err := list(ctx)
-			names, faults = append(names, some...), errors.Join(faults, err)
+			names = append(names, some...)
+			errs = errors.Join(errs, err)
 		}
 		if len(names) > 0 {
-			return graph.Kept("it is still used by " + report.Some(names))
+			return graph.Kept("it is still used by " + phrase.Some(names))
 		}
-		return faults
-	}
-	before, remove := step.BeforeRemove, step.Remove
-	step.BeforeRemove = func(ctx context.Context) (notes []string, err error) {
-		if before != nil {
-			notes, err = before(ctx)
-		}
-		return notes, errors.Join(err, ask(ctx))
-	}
-	step.Remove = func(ctx context.Context) error {
-		if err := ask(ctx); fault.Stops(err) {
-			return err
-		}
-		return remove(ctx)
+		return errs
 	}
 }

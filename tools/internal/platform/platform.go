@@ -5,51 +5,25 @@ package platform
 import (
 	"context"
 	"crypto/rsa"
+	"encoding/json"
+	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/ownership"
-	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/internal/platform/signing"
 )
 
-// Cluster is one hosted cluster of a run, whether or not it exists yet.
-type Cluster struct {
-	// Settings already hold an existing cluster's own infra ID and issuer.
-	Settings        *settings.Values
-	Name, Namespace string
-	Mgmt            *kube.Client
-	// Existing is the HostedCluster as it was when the run began, or nil.
-	Existing *hyperv1.HostedCluster
-	// Unknown says why the management cluster could not tell whether it exists.
-	Unknown error
-	Keys    *signing.Pair
-	// Record says where the cluster's things were made. It is nil if the management cluster holds none.
-	Record *Record
-	// Folder is the fault of a local folder that is another cluster's.
-	Folder error
-	// Neighbours lists the management cluster's other clusters, or none if it cannot be reached.
-	Neighbours func(context.Context) ([]Neighbour, error)
-
-	// Labels go on a new HostedCluster.
-	Labels map[string]string
-	// Further are the machines that the run adds beside the cluster's first pools. Account.Checks counts them.
-	Further []Machines
-	// PoolsAsOf lists the node pools as they were at that time or later, in requests that a run's clusters share.
-	// Only the members of a lifecycle.Run have it.
-	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
-}
-
-// Title is "namespace/name", which tags and records use to name the cluster.
-func (c *Cluster) Title() string { return c.Namespace + "/" + c.Name }
+// PhaseOIDC is the phase of every cloud that publishes the issuer.
+const PhaseOIDC = "oidc"
 
 // Platform is a cloud, as a helper hands it to the shared commands.
 type Platform struct {
@@ -57,56 +31,51 @@ type Platform struct {
 	Name string
 	// Connect sends nothing and cannot fail: faulty credentials fail Account.SignIn, and every call.
 	Connect func(v *settings.Values, transport *http.Transport) Account
-	// ExternalDNS sends nothing either. It is given an account from Connect.
-	ExternalDNS func(Account, DNSDomain) DNS
+	// CreateAll is the task that makes all of a cluster's resources in this cloud.
+	CreateAll *tasks.Task
+	Interview Interview
+}
+
+// Interview is what `task init` has to know of a cloud.
+type Interview struct {
+	Credentials *settings.Setting
+	// UsualFiles may hold credentials. They are tried when the cloud's own search finds none.
+	UsualFiles []string
+	Region     settings.Key[string]
+	// Scope, if set, chooses among the accounts that credentials can reach. It is written down, since a login's default can change.
+	Scope *settings.Setting
 }
 
 // Account is a subscription or account. A run has one, so its clusters share clients and rate limits.
 type Account interface {
 	// SignIn is the check that every other check of the cloud needs.
 	SignIn() check.Check
-	// ID is that of the subscription or account, once For was called.
-	ID() string
-	// Where names the account and the regions of the clusters that For was called with, once SignIn has run.
+	// ID is that of the subscription or account.
+	ID(context.Context) string
+	// Where names the account, as far as it is known, and the regions of its clusters.
 	Where() string
-	// For describes one cluster's resources. It may read, and leaves its faults to the checks and steps.
+	// For is one cluster's part of the account. It may read, and leaves its faults to the checks and steps.
 	For(context.Context, *Cluster) Cloud
+	// DNS is the account's part of External DNS. It sends nothing.
+	DNS(DNSDomain) DNS
+	// Checks are those for applying the steps to the account's clusters, taken together: the steps' rights, quota and the like.
+	Checks(steps []*graph.Step) []check.Check
 	// EverythingMade lists what bears the mark of any cluster. A warning names what the account may not list.
 	EverythingMade(context.Context) ([]Made, error)
-	// Checks are those for creating the clusters that For was called with, taken together:
-	// rights, quota and the like. They need only cover what the given steps would write.
-	Checks(steps []*graph.Step) []check.Check
+
+	// PublicZones and Regions are the choices that `task init` offers. A cloud that cannot list its regions returns none.
+	PublicZones(context.Context, *settings.Values) ([]string, error)
+	Regions(context.Context) ([]string, error)
+	// ScopeValue is that of Interview.Scope. lacking says that credentials were found which name none.
+	ScopeValue() (value string, lacking bool)
 }
 
-// Cloud is one cluster's part of an account. Methods that say "once looked"
-// use what the Look or Apply of the steps in Ready have found.
+// Cloud is one cluster's part of an account.
 type Cloud interface {
-	// Steps are the cluster's resources and output files. They may need signing.KeyStep.
-	Steps() []*graph.Step
-	// Ready names the steps that must be done before the HostedCluster is submitted.
-	// All other steps may finish while it boots.
-	Ready() []string
-	// Shape fills in the platform, DNS, issuer and whatever else the cloud decides,
-	// once looked. It returns one pool for each zone, copied from template.
-	// What does not exist yet is filled in with shell.Var.
-	Shape(hc *hyperv1.HostedCluster, template *hyperv1.NodePool) []*hyperv1.NodePool
-	// Issuer is usable once looked.
-	Issuer() *issuer.Issuer
-
-	// Guard refuses a removal when the resources record another management
-	// cluster, or when machines remain although no HostedCluster is about to clean them up.
-	Guard(ctx context.Context) error
-	// LostMachines is nil unless the cloud shows, once looked, that the cluster can no longer reach its machines.
-	LostMachines(ctx context.Context) (*LostMachines, error)
-	// Leftovers are the steps that remove what the cluster made and left behind, such as
-	// its *.apps record. They join removals only, so have no Apply, and need only steps of Steps.
-	Leftovers() []*graph.Step
-
+	// Add adds the cluster's resources and output files. b is the cluster's, and adds to no phase yet.
+	Add(b *graph.Builder, key signing.Key) Foundation
 	// CheckMachines says whether that many further machines can be had.
 	CheckMachines(context.Context, Machines) error
-	// Prove has the cloud accept a token signed with key for every subject, once
-	// looked. Each of its joined faults names the link of the trust chain that is wrong.
-	Prove(ctx context.Context, key *rsa.PrivateKey) error
 	// Remains lists what still bears the cluster's mark, wherever the account can see it, in a look that began after since.
 	// A warning names what the account may not list.
 	Remains(ctx context.Context, since time.Time) ([]Made, error)
@@ -114,9 +83,39 @@ type Cloud interface {
 	Inventory(context.Context) ([]Resource, error)
 }
 
-// AppsRecord ends the name of the leftover step for the cluster's public *.apps record.
-// Its Look reports Unfinished while there is no such record, which tells the doctor.
-const AppsRecord = "/apps-record"
+// Foundation holds the handles of the steps that Cloud.Add has added, and answers from their values.
+// What no step has seen counts as missing.
+type Foundation interface {
+	// Ready are the steps that must be done before the HostedCluster is submitted, and the only ones that Shape reads.
+	// All other steps may finish while it boots.
+	Ready() []graph.Node
+	// Shape fills in the platform, DNS, issuer and whatever else the cloud decides in hc, and makes pools from template.
+	Shape(ctx context.Context, fill pending.Fill, hc *hyperv1.HostedCluster, template *hyperv1.NodePool) Shaped
+	Issuer(context.Context) issuer.Issuer
+	// Prove has the cloud accept a token signed with key for every subject.
+	// Each of its joined faults names the link of the trust chain that is wrong.
+	Prove(ctx context.Context, key *rsa.PrivateKey) error
+
+	// AddLeftovers adds the steps that remove what the cluster made and left behind, such as its *.apps record.
+	// They join removals only, so have no Apply.
+	AddLeftovers(b *graph.Builder)
+	// Guard is a check. It refuses a removal when the resources record another management
+	// cluster, or when machines remain although no HostedCluster is about to clean them up.
+	Guard(context.Context) error
+	// LostMachines is nil unless the cloud shows that the cluster can no longer reach its machines.
+	LostMachines(context.Context) (*LostMachines, error)
+}
+
+// ErrRole starts each fault of Prove that is about a role, and not about a token.
+var ErrRole = errors.New("role")
+
+// Shaped is the rest of what a cloud says about a new cluster.
+type Shaped struct {
+	// Pools holds one for each zone.
+	Pools []*hyperv1.NodePool
+	// ClusterPatch, if set, is a merge patch for the HostedCluster's fields that our API types lack. The user's patch follows it.
+	ClusterPatch json.RawMessage
+}
 
 // Machines is a request for nodes.
 type Machines struct {
@@ -135,36 +134,4 @@ type LostMachines struct {
 	Delete func(ctx context.Context, name string) error
 	// CanCleanUp says that the cluster may still be able to remove its load balancers and volumes.
 	CanCleanUp bool
-}
-
-// Resource is a line of an inventory.
-type Resource struct {
-	ID   string            `json:"id"`
-	Type string            `json:"type"`
-	Tags map[string]string `json:"tags,omitempty"`
-}
-
-// Made is a resource that hcpkit made for a cluster.
-type Made struct {
-	// Cluster is "namespace/name", or less where the resource does not say.
-	Cluster string `json:"cluster"`
-	InfraID string `json:"infraID"`
-	ID      string `json:"id"`
-	// Management is empty if no management cluster could be reached when it was made.
-	Management string `json:"managementCluster"`
-	// Title is shorter than ID, for people.
-	Title string `json:"-"`
-}
-
-// Bears reports whether the resource has the mark of the cluster, which the management cluster with that UID hosts.
-func (m Made) Bears(c *Cluster, management string) bool {
-	want := ownership.Marks{InfraID: settings.InfraID.Of(c.Settings), Cluster: c.Title(), Management: management}
-	if m.Cluster == c.Title() && m.Management == management && management != "" {
-		return true // Whatever INFRA_ID says now.
-	}
-	have := ownership.Marks{InfraID: m.InfraID, Management: m.Management}
-	if strings.Contains(m.Cluster, "/") {
-		have.Cluster = m.Cluster
-	}
-	return ownership.Judge(have, want).Taken(false)
 }

@@ -8,7 +8,6 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/platform/signing"
 )
 
 // Claim is something that only one cluster can have.
@@ -45,12 +44,12 @@ func Of(v *settings.Values) []Claim {
 		c.Workable = true
 		return c
 	}
-	keys := signing.NewPair(v)
+	keys := v.KeyFiles()
 	claims := []Claim{
 		workable(of("the prefix", settings.Prefix.Setting)),
 		workable(of("the name", settings.ClusterName.Setting)),
 		of("the infra ID", settings.InfraID.Setting),
-		{What: "the control plane namespace", Value: v.Text(settings.ClusterNamespace.Setting) + "-" + v.Text(settings.ClusterName.Setting), Setting: settings.ClusterName.Setting},
+		{What: "the control plane namespace", Value: v.Text(settings.ClusterNamespace) + "-" + v.Text(settings.ClusterName), Setting: settings.ClusterName.Setting},
 		{What: "the signing key", Value: files.Display(keys.PrivatePath), Setting: settings.SigningKeyPath.Setting, Local: true},
 		{What: "the public key", Value: files.Display(keys.PublicPath), Setting: settings.PublicKeyPath.Setting, Local: true},
 		{What: "the issuer", Value: strings.TrimRight(settings.IssuerURL.Of(v), "/"), Setting: settings.IssuerURL.Setting, Workable: true},

@@ -8,7 +8,6 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/platform/signing"
 )
 
 // oneClustersSettings refuses names that come from outside the fleet file. They
@@ -40,7 +39,7 @@ func clashes(clusters []*Cluster) error {
 	held := map[[3]string]holder{}
 	var faults []error
 	for _, c := range clusters {
-		if keys := signing.NewPair(c.Settings); keys.FromPreview && !c.Settings.IsSet(settings.SigningKeyPath.Setting) {
+		if keys := c.Settings.KeyFiles(); keys.FromPreview && !c.Settings.IsSet(settings.SigningKeyPath) {
 			return fault.New("cluster %s (%s) would sign with %s, which lies in the working folder, and each cluster needs its own key", c.Name, c.Origin, files.Display(keys.PrivatePath)).
 				Fix("Write OUTPUT_DIR: %s under defaults to keep every cluster's key there. If that key is one cluster's, name it in that entry's %s.",
 					settings.OutputDir.Of(c.Settings), settings.SigningKeyPath.Name)

@@ -64,10 +64,10 @@ func (f *Fleet) Values() []*settings.Values {
 // Read reads FLEET, and returns every mistake in it at once. The whole file
 // is checked whatever ONLY says, since a selected cluster may clash with any other.
 func Read(v *settings.Values) (*Fleet, error) {
-	if !v.IsSet(settings.Fleet.Setting) {
+	if !v.IsSet(settings.Fleet) {
 		return nil, fault.New("FLEET is not set").Fix("Copy config/fleet.yaml, list your clusters in it, and add FLEET=<its path> to the command or to .env.")
 	}
-	if err := errors.Join(v.Fault(settings.Fleet.Setting), v.Fault(settings.Only.Setting)); err != nil {
+	if err := errors.Join(v.Fault(settings.Fleet), v.Fault(settings.Only)); err != nil {
 		return nil, err
 	}
 	file := settings.Fleet.Of(v)
@@ -124,7 +124,7 @@ func resolve(v *settings.Values, doc document) *Fleet {
 				options = options.With(settings.Given{Name: settings.VMSize.Name}) // The cluster's suits another architecture.
 			}
 			options = options.With(p.given...)
-			c.Pools = append(c.Pools, Pool{Name: c.Name + "-" + options.Text(settings.NodePool.Setting), Origin: p.origin, Settings: options})
+			c.Pools = append(c.Pools, Pool{Name: c.Name + "-" + options.Text(settings.NodePool), Origin: p.origin, Settings: options})
 		}
 		f.Clusters = append(f.Clusters, c)
 	}
@@ -159,7 +159,7 @@ func selected(clusters []*Cluster, v *settings.Values) ([]*Cluster, error) {
 	var faults []error
 	for _, pattern := range patterns {
 		if !used[pattern] {
-			faults = append(faults, fault.New("ONLY (%s) names %s, which is no cluster of %s", v.Origin(settings.Only.Setting), pattern, files.Display(settings.Fleet.Of(v))).
+			faults = append(faults, fault.New("ONLY (%s) names %s, which is no cluster of %s", v.Origin(settings.Only), pattern, files.Display(settings.Fleet.Of(v))).
 				Fix("Give the PREFIX or CLUSTER_NAME of a cluster in the file: %s.", strings.Join(prefixes, ", ")))
 		}
 	}

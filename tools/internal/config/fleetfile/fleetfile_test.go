@@ -44,7 +44,7 @@ func TestSample(t *testing.T) {
 	assert.Equal(t, "team-b-hc-infra", b.Pools[0].Name)
 	assert.Equal(t, []settings.Mark{{Key: "tier", Value: "infra"}}, settings.NodeLabels.Of(b.Pools[0].Settings))
 	assert.Equal(t, []settings.Mark{{Key: "dedicated", Value: "infra", Effect: "NoSchedule"}}, settings.NodeTaints.Of(b.Pools[0].Settings))
-	assert.False(t, b.Pools[0].Settings.IsSet(settings.MinNodes.Setting))
+	assert.False(t, b.Pools[0].Settings.IsSet(settings.MinNodes))
 }
 
 func TestPrecedence(t *testing.T) {

@@ -110,12 +110,12 @@ func isTasksOwn(name string) bool {
 // understood; faulty values are left to Values.Checks, which reports them all.
 func (in Invocation) Load() (*Values, error) {
 	v := in.Direct()
-	if err := v.Fault(EnvFile.Setting); err != nil {
+	if err := v.Fault(EnvFile); err != nil {
 		return v, err
 	}
 	path := EnvFile.Of(v)
 	text, err := files.ReadText(EnvFile.Name, path)
-	if errors.Is(err, fs.ErrNotExist) && !v.IsSet(EnvFile.Setting) {
+	if errors.Is(err, fs.ErrNotExist) && !v.IsSet(EnvFile) {
 		return v, nil
 	}
 	if err != nil {
@@ -201,12 +201,5 @@ func Suggest(name string) string {
 	return best
 }
 
-// Unconfigured is the fault of a user who has given no settings at all, or nil.
-func (v *Values) Unconfigured() error {
-	if v.File != "" || v.IsSet(Prefix.Setting) || v.IsSet(ClusterName.Setting) {
-		return nil
-	}
-	return fault.New("there are no settings: %s does not exist", files.Display(EnvFile.Of(v))).Fix(
-		"Run `%s`, or copy .env.example to .env and set %s, %s, %s and %s. `%s` needs no settings.", fault.Task("init"),
-		Prefix.Name, ParentDNSZone.Name, ReleaseImage.Name, PullSecret.Name, fault.Task("demo"))
-}
+// Empty reports a user who has given no settings at all.
+func (v *Values) Empty() bool { return v.File == "" && !v.IsSet(Prefix) && !v.IsSet(ClusterName) }

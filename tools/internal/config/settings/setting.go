@@ -5,6 +5,8 @@ package settings
 import (
 	"cmp"
 	"slices"
+
+	"hcpkit/tools/internal/engine/check"
 )
 
 // Group is a heading in .env.example and in the reference.
@@ -41,6 +43,16 @@ type Key[T any] struct {
 	parse Parser[T]
 }
 
+// Any is a Key of any type, or a *Setting.
+type Any interface{ row() *Setting }
+
+func (s *Setting) row() *Setting { return s }
+
+// In reports whether the setting is one of those listed.
+func (s *Setting) In(list ...Any) bool {
+	return slices.ContainsFunc(list, func(other Any) bool { return other.row() == s })
+}
+
 // Parser checks and normalises a value. Its error completes the sentence
 // `NAME is "value", but ...`.
 type Parser[T any] func(string) (T, error)
@@ -63,8 +75,8 @@ func define[T any](parse Parser[T], s Setting) Key[T] {
 // missing or faulty, which Values.Checks reports.
 func (k Key[T]) Of(v *Values) T {
 	var zero T
-	text := v.Text(k.Setting)
-	if text == "" || v.Fault(k.Setting) != nil {
+	text := v.Text(k)
+	if text == "" || v.Fault(k) != nil {
 		return zero
 	}
 	value, _ := k.parse(text) // Fault has just accepted it.
@@ -73,6 +85,17 @@ func (k Key[T]) Of(v *Values) T {
 
 // CheckName is the name of the check that fails when the setting is faulty, for check.Check.Needs.
 func (s *Setting) CheckName() string { return "setting/" + s.Name }
+
+// Check is the setting's check, for a fault that has been found already.
+func (s *Setting) Check(cluster string, err error) check.Check {
+	return settingsCheck(s.CheckName(), cluster, err)
+}
+
+func settingsCheck(name, cluster string, err error) check.Check {
+	c := check.Known(name, cluster, err)
+	c.OfSetting = true
+	return c
+}
 
 // All lists the table by group, then by name.
 func All() []*Setting {

@@ -4,7 +4,8 @@ import "hcpkit/tools/internal/engine/fault"
 
 // Shown is a setting's value for a log. It withholds a secret, a patch given
 // in place of its file, and a faulty value, which may be a secret in the wrong place.
-func (v *Values) Shown(s *Setting) string {
+func (v *Values) Shown(setting Any) string {
+	s := setting.row()
 	text := v.Text(s)
 	switch {
 	case text == "":

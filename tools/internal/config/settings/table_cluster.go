@@ -99,7 +99,8 @@ func (v *Values) ClusterFile(name string) string {
 }
 
 // TextOrFile returns a setting that holds either YAML or the path of a YAML file.
-func (v *Values) TextOrFile(s *Setting) (string, error) {
+func (v *Values) TextOrFile(setting Any) (string, error) {
+	s := setting.row()
 	g := v.given[s.Name]
 	if g.Text == "" || isInlineYAML(g.Text) {
 		return g.Text, nil

@@ -50,7 +50,7 @@ func TestAWordThatWouldBeDroppedIsRefusedWithItsLikelyMeaning(t *testing.T) {
 
 func TestATypedValueCountsThoughItIsExportedToo(t *testing.T) {
 	in := typing("fleet:destroy PREFIX=a", vars{"PREFIX": "a"})
-	require.Equal(t, FromCommandLine, in.Direct().Origin(Prefix.Setting))
+	require.Equal(t, FromCommandLine, in.Direct().Origin(Prefix))
 	in.Words = []string{"fleet:destroy"}
-	require.Equal(t, FromEnvironment, in.Direct().Origin(Prefix.Setting))
+	require.Equal(t, FromEnvironment, in.Direct().Origin(Prefix))
 }

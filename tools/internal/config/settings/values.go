@@ -61,7 +61,8 @@ func (v *Values) With(given ...Given) *Values {
 		if s := table[g.Name]; s != nil && s.Secret {
 			fault.Hide(g.Text)
 		}
-		if g.Text = strings.TrimSpace(g.Text); g.Text == "" {
+		g.Text = strings.TrimSpace(g.Text)
+		if g.Text == "" {
 			delete(changed.given, g.Name)
 		} else {
 			changed.given[g.Name] = g
@@ -71,16 +72,21 @@ func (v *Values) With(given ...Given) *Values {
 }
 
 // IsSet reports whether the setting was given rather than defaulted.
-func (v *Values) IsSet(s *Setting) bool { return v.Origin(s) != "" }
+func (v *Values) IsSet(s Any) bool { return v.Origin(s) != "" }
 
 // Origin says where the setting was given, or is empty.
-func (v *Values) Origin(s *Setting) string { return v.given[s.Name].Origin }
+func (v *Values) Origin(s Any) string { return v.given[s.row().Name].Origin }
+
+// Typed reports whether the setting was given on the command line.
+func (v *Values) Typed(s Any) bool { return v.Origin(s) == FromCommandLine }
 
 // Text returns the setting's value before it is parsed, with a path made absolute.
-func (v *Values) Text(s *Setting) string {
+func (v *Values) Text(setting Any) string {
+	s := setting.row()
 	g, given := v.given[s.Name]
 	if !given {
-		if g.Text = s.Default; s.Derive != nil {
+		g.Text = s.Default
+		if s.Derive != nil {
 			g.Text = s.Derive(v)
 		}
 	}
@@ -113,7 +119,8 @@ var (
 func looksLikeContent(text string) bool { return content.MatchString(text) }
 
 // Fault says what is wrong with a setting's value, if it has one.
-func (v *Values) Fault(s *Setting) error {
+func (v *Values) Fault(setting Any) error {
+	s := setting.row()
 	text := v.Text(s)
 	if text == "" {
 		return nil
@@ -149,15 +156,15 @@ func describe(s *Setting) string {
 
 // Uses names the settings that a task cannot do without, and the arguments that it may be given.
 type Uses struct {
-	Required, Arguments []*Setting
+	Required, Arguments []Any
 }
 
 // Checks returns a check for each fault in the settings.
 func (v *Values) Checks(cluster string, uses Uses) []check.Check {
-	checks := []check.Check{check.Known("settings", "", errors.Join(v.remarks...))}
+	checks := []check.Check{settingsCheck("settings", "", errors.Join(v.remarks...))}
 	for _, s := range All() {
-		required := slices.Contains(uses.Required, s)
-		if v.optional(s) && !required && !slices.Contains(uses.Arguments, s) {
+		required := s.In(uses.Required...)
+		if v.optional(s) && !required && !s.In(uses.Arguments...) {
 			continue
 		}
 		v.declared.Store(s, true)
@@ -166,7 +173,7 @@ func (v *Values) Checks(cluster string, uses Uses) []check.Check {
 			err = v.missing(s)
 		}
 		if err != nil {
-			checks = append(checks, check.Known(s.CheckName(), cluster, err))
+			checks = append(checks, s.Check(cluster, err))
 		}
 	}
 	return checks
@@ -209,11 +216,4 @@ func (v *Values) typedWord(s *Setting) string {
 		return s.Name + "="
 	}
 	return ""
-}
-
-// Override turns the refusals in err whose switch is on into warnings.
-func (v *Values) Override(err error) error {
-	return fault.Override(err, func(s fault.Switch) bool {
-		return s == fault.Force && Force.Of(v) || s == fault.Adopt && Adopt.Of(v)
-	})
 }

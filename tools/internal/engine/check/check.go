@@ -28,6 +28,8 @@ type Check struct {
 	// Needs names earlier checks. If one of them failed this one is left out,
 	// since it could only repeat that failure.
 	Needs []string
+	// OfSetting marks a check of the settings, after whose failure not even a script can be shown.
+	OfSetting bool
 	// Run says what it found in order, or returns faults: errors.Join for
 	// several, fault.Warn for one that stops nothing.
 	Run func(context.Context) (string, error)
@@ -44,6 +46,8 @@ type Result struct {
 	RequestID string `json:"requestID,omitempty"`
 	// Remedy is what Fix says, for Spelt.
 	Remedy fault.Remedy `json:"-"`
+	// OfSetting is the check's.
+	OfSetting bool `json:"-"`
 }
 
 // Spelt returns the result with the commands in its fix spelt for its cluster.
@@ -53,8 +57,13 @@ func (r Result) Spelt(spell func(cluster string, c fault.Command) string) Result
 }
 
 // Known is a check whose faults, if any, have been found already.
-func Known(name, cluster string, err error) Check {
-	return Check{Name: name, Cluster: cluster, Run: func(context.Context) (string, error) { return "", err }}
+func Known(name, cluster string, err error, needs ...string) Check {
+	return Quiet(name, cluster, func(context.Context) error { return err }, needs...)
+}
+
+// Quiet is a check that has nothing to say when it passes.
+func Quiet(name, cluster string, run func(context.Context) error, needs ...string) Check {
+	return Check{Name: name, Cluster: cluster, Needs: needs, Run: func(ctx context.Context) (string, error) { return "", run(ctx) }}
 }
 
 // Results turns each fault in err into a result.
@@ -65,7 +74,15 @@ func Results(name, cluster string, err error) []Result {
 		if fault.IsWarning(e) {
 			status = Warn
 		}
-		results = append(results, Result{name, status, e.Error(), fault.FixOf(e), cluster, fault.RequestIDOf(e), fault.RemedyOf(e)})
+		results = append(results, Result{
+			Check:     name,
+			Status:    status,
+			Message:   e.Error(),
+			Fix:       fault.FixOf(e),
+			Cluster:   cluster,
+			RequestID: fault.RequestIDOf(e),
+			Remedy:    fault.RemedyOf(e),
+		})
 	}
 	return results
 }
@@ -97,7 +114,8 @@ func Run(ctx context.Context, checks []Check) []Result {
 			needs = append(needs, started[id{c.Cluster, name}], started[id{"", name}])
 		}
 		r := &running{done: make(chan struct{})}
-		started[id{c.Cluster, c.Name}], all = r, append(all, r)
+		started[id{c.Cluster, c.Name}] = r
+		all = append(all, r)
 		wg.Go(func() { r.run(ctx, c, needs) })
 	}
 	wg.Wait()
@@ -114,12 +132,16 @@ func (r *running) run(ctx context.Context, c Check, needs []*running) {
 		if need == nil {
 			continue
 		}
-		if <-need.done; !need.passed {
+		<-need.done
+		if !need.passed {
 			return
 		}
 	}
 	message, err := c.Run(runlog.InStep(ctx, c.Name, c.Cluster))
 	r.results = Results(c.Name, c.Cluster, err)
+	for i := range r.results {
+		r.results[i].OfSetting = c.OfSetting
+	}
 	r.passed = !Failed(r.results)
 	if err == nil && message != "" {
 		r.results = []Result{{Check: c.Name, Status: OK, Message: message, Cluster: c.Cluster}}

@@ -14,8 +14,11 @@ type Command struct {
 	Args []string
 }
 
-// Task names a task to run, as an argument of Fix or Advise.
-func Task(name string, args ...string) Command { return Command{name, args} }
+// Runnable is a Command, or a task that needs no arguments to be one.
+type Runnable interface{ Command() Command }
+
+// Command implements Runnable.
+func (c Command) Command() Command { return c }
 
 // String is the command without any run's settings.
 func (c Command) String() string {
@@ -28,7 +31,7 @@ type Remedy struct {
 	args   []any
 }
 
-// Advise makes a remedy, as fmt.Sprintf does. An argument may be a Command or another Remedy.
+// Advise makes a remedy, as fmt.Sprintf does. An argument may be a Runnable or another Remedy.
 func Advise(format string, args ...any) Remedy { return Remedy{format, args} }
 
 // Spell writes the remedy, with each of its commands as spell has it.
@@ -36,8 +39,8 @@ func (r Remedy) Spell(spell func(Command) string) string {
 	args := slices.Clone(r.args)
 	for i, arg := range args {
 		switch arg := arg.(type) {
-		case Command:
-			args[i] = spell(arg)
+		case Runnable:
+			args[i] = spell(arg.Command())
 		case Remedy:
 			args[i] = arg.Spell(spell)
 		}

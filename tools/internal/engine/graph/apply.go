@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"hcpkit/tools/internal/engine/fault"
@@ -10,57 +12,84 @@ import (
 
 // Survey looks at every step and changes nothing. It comes before every other walk.
 func (g *Graph) Survey(ctx context.Context) {
-	g.walk(needsOf, func(n, blocker *node) bool {
-		if blocker == nil {
-			n.state, n.lookErr = n.Look(n.within(ctx))
-			n.seen = n.lookErr == nil
+	included := reachable(g.steps, noEdges)
+	for _, s := range g.all {
+		if !included[s] {
+			s.surveyErr = fmt.Errorf("this task does not look at the %s", s.Title)
+			s.markSurveyed()
 		}
-		return n.seen
+	}
+	g.walk(needsOf, func(s, blocker *Step) bool {
+		defer s.markSurveyed()
+		if blocker != nil {
+			s.surveyErr = blocker.surveyErr
+			return false
+		}
+		s.changed = false
+		s.lookNow(ctx)
+		s.surveyErr = s.lookErr
+		s.looked = s.lookErr == nil
+		return s.looked
 	})
 }
 
-// Plan says what Apply would do. A step that could not be looked at has failed,
-// and those that need it are skipped.
+func (s *Step) lookNow(ctx context.Context) {
+	ctx = s.enter(ctx)
+	state, err := s.look(ctx)
+	s.state, s.lookErr = state, cmp.Or(unneededRead(ctx), err)
+}
+
+// Plan says what Apply would do. A step that could not be looked at has failed, and those that need it are skipped.
 func (g *Graph) Plan() []Outcome {
-	plan := make([]Outcome, len(g.nodes))
-	for i, n := range g.nodes {
-		plan[i] = n.plan()
+	plan := make([]Outcome, len(g.steps))
+	for i, s := range g.steps {
+		plan[i] = s.plan()
 	}
 	return plan
 }
 
-func (n *node) plan() Outcome {
-	o := Outcome{Step: n.Step, Action: None, Status: Done, State: n.state, Err: n.lookErr}
+func (s *Step) plan() Outcome {
+	o := Outcome{Step: s, Action: None, Status: Done, State: s.state, Err: s.lookErr}
 	switch {
-	case n.lookErr != nil:
+	case s.lookErr != nil:
 		o.Status = Failed
-	case !n.seen:
+	case !s.looked:
 		o.Status = Skipped
-	case !n.state.Settled():
-		o.Action, o.Status = n.action(), Planned
+	case s.state.Settled():
+	case s.Kind == Wait:
+		o.Status = Planned
+	case s.state.Exists:
+		o.Action, o.Status = Update, Planned
+	default:
+		o.Action, o.Status = Create, Planned
 	}
 	return o
 }
 
 // Apply makes every step so. A failure stops only the steps that need the failed one.
 func (g *Graph) Apply(ctx context.Context, observer Observer) []Outcome {
-	return g.run(ctx, needsOf, observer, (*node).plan, func(n *node) Outcome {
-		ctx := n.within(ctx)
-		if slices.ContainsFunc(n.needs, func(need *node) bool { return need.changed }) {
-			n.changed = true
-			planned := n.plan()
-			if n.state, n.lookErr = n.Look(ctx); n.lookErr != nil && errors.Is(ctx.Err(), context.Canceled) {
-				return planned.interrupted()
-			}
+	return g.run(ctx, needsOf, observer, (*Step).plan, func(s *Step) Outcome { return s.applyNow(ctx, observer) })
+}
+
+func (s *Step) applyNow(ctx context.Context, observer Observer) Outcome {
+	s.changed = slices.ContainsFunc(s.needs, func(need *Step) bool { return need.changed })
+	if s.changed {
+		planned := s.plan()
+		s.lookNow(ctx)
+		if s.lookErr != nil && errors.Is(ctx.Err(), context.Canceled) {
+			return planned.interrupted()
 		}
-		o := n.plan()
-		if o.Err == nil && fault.Stops(n.state.Conflict) {
-			o.Status, o.Err = Failed, n.state.Conflict
-		}
-		if o.Status != Planned {
-			return o
-		}
-		n.changed = true
-		return perform(ctx, o, observer, func(ctx context.Context) error { return n.Apply(ctx, n.state) })
+	}
+	o := s.plan()
+	if o.Err == nil && fault.Stops(s.state.Conflict) {
+		o.Status, o.Err = Failed, s.state.Conflict
+	}
+	if o.Status != Planned {
+		return o
+	}
+	s.changed = true
+	return perform(ctx, o, observer, func(ctx context.Context) error {
+		err := s.apply(ctx)
+		return cmp.Or(unneededRead(ctx), err)
 	})
 }

@@ -10,28 +10,28 @@ import (
 	"hcpkit/tools/internal/engine/files"
 )
 
-// DerivedFile is a step that keeps a local file equal to content, which returns
+// DerivedFile describes a step that keeps a local file equal to content, which returns
 // nil while the needs do not exist yet. The file goes when they do.
-func DerivedFile(name, path string, needs []string, content func(context.Context) ([]byte, error)) *Step {
-	var want []byte
-	return &Step{
-		Name: name, Title: "file " + files.Display(path), Kind: File, Needs: needs,
-		Look: func(ctx context.Context) (state State, err error) {
-			if want, err = content(ctx); err != nil {
-				return State{}, err
+func DerivedFile(id, path string, content func(context.Context) ([]byte, error), needs ...Node) Spec[[]byte] {
+	return Spec[[]byte]{
+		ID: id, Title: "file " + files.Display(path), Kind: File, Needs: needs,
+		Look: func(ctx context.Context) ([]byte, State, error) {
+			want, err := content(ctx)
+			if err != nil {
+				return nil, State{}, err
 			}
 			have, err := os.ReadFile(path)
 			if errors.Is(err, fs.ErrNotExist) {
-				return State{}, nil
+				return want, State{}, nil
 			}
-			return State{Exists: true, Unfinished: want == nil || !bytes.Equal(want, have)}, err
+			return want, State{Exists: true, Unfinished: want == nil || !bytes.Equal(want, have)}, err
 		},
-		Apply: func(context.Context, State) error {
-			if want == nil {
-				return errors.New("its content is not available yet")
+		Apply: func(_ context.Context, want Seen[[]byte]) ([]byte, error) {
+			if want.Value == nil {
+				return nil, errors.New("its content is not available yet")
 			}
-			return files.Write(path, want)
+			return want.Value, files.Write(path, want.Value)
 		},
-		Remove: func(context.Context) error { return files.Remove(path) },
+		Remove: func(context.Context, Seen[[]byte]) error { return files.Remove(path) },
 	}
 }

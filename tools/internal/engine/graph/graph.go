@@ -2,210 +2,153 @@ package graph
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 )
 
-// Graph holds steps with every need before the steps that need it.
+// Graph holds steps, each after those that it needs.
 type Graph struct {
-	nodes []*node
-}
-
-type node struct {
-	*Step
-	needs []*node
-	// removeFirst holds the dependents, the children and RemoveAfter.
-	removeFirst []*node
-	dependents  []*node
-	// parents and children are Parents, both ways.
-	parents, children []*node
-	recorded          []*node
-	rank              int
-
-	state   State
-	lookErr error
-	seen    bool
-	changed bool
-	// kept says why a removal leaves the thing.
-	kept Kept
-	// orphaned says that a parent stays, so the thing cannot go with it.
-	orphaned bool
-}
-
-type stepID struct{ cluster, name string }
-
-// New orders steps. A shared step that is listed again is taken once.
-func New(steps []*Step) (*Graph, error) {
-	byID := map[stepID]*node{}
-	var listed []*node
-	ranks := map[string]int{"": 0}
-	for _, s := range steps {
-		if _, met := ranks[s.Cluster]; !met {
-			ranks[s.Cluster] = len(ranks)
-		}
-		id := stepID{s.Cluster, s.Name}
-		if byID[id] == nil {
-			byID[id] = &node{Step: s, rank: ranks[s.Cluster]}
-			listed = append(listed, byID[id])
-		} else if s.Cluster != "" {
-			return nil, fmt.Errorf("step %s of %s is listed twice", s.Name, s.Cluster)
-		}
-	}
-	for _, n := range listed {
-		find := func(name string) *node {
-			if own := byID[stepID{n.Cluster, name}]; own != nil {
-				return own
-			}
-			return byID[stepID{"", name}]
-		}
-		for _, name := range n.Needs {
-			need := find(name)
-			if need == nil {
-				return nil, fmt.Errorf("step %s needs %s, which is not in the graph", n.Name, name)
-			}
-			n.needs = append(n.needs, need)
-			need.dependents = append(need.dependents, n)
-			need.removeFirst = append(need.removeFirst, n)
-		}
-		for _, name := range n.Parents {
-			if parent := find(name); parent != nil {
-				n.parents = append(n.parents, parent)
-				parent.children = append(parent.children, n)
-				parent.removeFirst = append(parent.removeFirst, n)
-			}
-		}
-		for _, name := range slices.Concat(n.RemoveAfter, n.Records) {
-			if first := find(name); first != nil {
-				n.removeFirst = append(n.removeFirst, first)
-			}
-		}
-		for _, name := range n.Records {
-			if other := find(name); other != nil {
-				n.recorded = append(n.recorded, other)
-			}
-		}
-	}
-	if _, err := ordered(listed, removeFirstOf); err != nil {
-		return nil, err
-	}
-	nodes, err := ordered(listed, needsOf)
-	return &Graph{nodes}, err
-}
-
-type edges func(*node) []*node
-
-func needsOf(n *node) []*node       { return n.needs }
-func dependentsOf(n *node) []*node  { return n.dependents }
-func removeFirstOf(n *node) []*node { return n.removeFirst }
-
-// ordered returns start and all that it leads to, each node after those it leads to.
-func ordered(start []*node, next edges) ([]*node, error) {
-	finished := map[*node]bool{}
-	var order []*node
-	var visit func(*node) error
-	visit = func(n *node) error {
-		if done, met := finished[n]; done {
-			return nil
-		} else if met {
-			return fmt.Errorf("step %s depends on itself", n.Name)
-		}
-		finished[n] = false
-		for _, other := range next(n) {
-			if err := visit(other); err != nil {
-				return err
-			}
-		}
-		finished[n], order = true, append(order, n)
-		return nil
-	}
-	for _, n := range start {
-		if err := visit(n); err != nil {
-			return nil, err
-		}
-	}
-	return order, nil
+	steps []*Step
+	// all also holds the steps that narrowing has left out.
+	all []*Step
 }
 
 // Selector picks steps. A nil Selector picks all.
 type Selector func(*Step) bool
 
-// InPhase picks the steps of the given phases.
+// InPhase picks the steps of the given phases, or with none all steps.
 func InPhase(phases ...string) Selector {
-	return func(s *Step) bool { return slices.Contains(phases, s.Phase) }
+	return func(s *Step) bool { return len(phases) == 0 || slices.Contains(phases, s.Phase) }
+}
+
+// OneOf picks the given steps.
+func OneOf(nodes ...Node) Selector {
+	steps := stepsOf(nodes...)
+	return func(s *Step) bool { return slices.Contains(steps, s) }
 }
 
 // WithNeeds narrows the graph to the picked steps and all that they need.
-func (g *Graph) WithNeeds(pick Selector) *Graph { return g.closure(pick, needsOf) }
+func (g *Graph) WithNeeds(pick Selector) *Graph { return g.narrow(pick, needsOf) }
 
 // WithDependents narrows the graph to the picked steps and all that need them.
-func (g *Graph) WithDependents(pick Selector) *Graph { return g.closure(pick, dependentsOf) }
+func (g *Graph) WithDependents(pick Selector) *Graph { return g.narrow(pick, dependentsOf) }
 
 // Only narrows the graph to exactly the picked steps.
-func (g *Graph) Only(pick Selector) *Graph {
-	return g.closure(pick, func(*node) []*node { return nil })
-}
+func (g *Graph) Only(pick Selector) *Graph { return g.narrow(pick, noEdges) }
 
-func (g *Graph) closure(pick Selector, next edges) *Graph {
-	keep := map[*node]bool{}
-	var add func(*node)
-	add = func(n *node) {
-		if !keep[n] {
-			keep[n] = true
-			for _, other := range next(n) {
-				add(other)
-			}
-		}
-	}
-	for _, n := range g.nodes {
-		if pick == nil || pick(n.Step) {
-			add(n)
-		}
-	}
-	return &Graph{slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return !keep[n] })}
+func (g *Graph) narrow(pick Selector, next edges) *Graph {
+	picked := slices.DeleteFunc(g.Steps(), func(s *Step) bool { return pick != nil && !pick(s) })
+	keep := reachable(picked, next)
+	return &Graph{steps: slices.DeleteFunc(g.Steps(), func(s *Step) bool { return !keep[s] }), all: g.all}
 }
 
 // Steps lists the steps, needs first.
-func (g *Graph) Steps() []*Step {
-	steps := make([]*Step, len(g.nodes))
-	for i, n := range g.nodes {
-		steps[i] = n.Step
-	}
-	return steps
-}
+func (g *Graph) Steps() []*Step { return slices.Clone(g.steps) }
 
 // Edges calls visit for each step and each of its needs.
 func (g *Graph) Edges(visit func(need, step *Step)) {
-	for _, n := range g.nodes {
-		for _, need := range n.needs {
-			visit(need.Step, n.Step)
+	for _, s := range g.steps {
+		for _, need := range s.needs {
+			visit(need, s)
 		}
 	}
 }
 
-// walk visits every node as soon as those before it have been visited. visit
-// learns of one that did not succeed, and reports whether it succeeded itself.
-func (g *Graph) walk(before edges, visit func(n, blocker *node) bool) {
-	type progress struct {
-		done chan struct{}
-		ok   bool
+// Served lists, for each shared step, the clusters that need it.
+func (g *Graph) Served() map[*Step][]string {
+	served := map[*Step][]string{}
+	for _, s := range g.steps {
+		if s.Cluster != "" {
+			continue
+		}
+		clusters := map[string]bool{}
+		for dependent := range reachable(s.dependents, dependentsOf) {
+			clusters[dependent.Cluster] = true
+		}
+		delete(clusters, "")
+		served[s] = slices.Sorted(maps.Keys(clusters))
 	}
-	all := make(map[*node]*progress, len(g.nodes))
-	for _, n := range g.nodes {
-		all[n] = &progress{done: make(chan struct{})}
+	return served
+}
+
+type edges func(*Step) []*Step
+
+func needsOf(s *Step) []*Step       { return s.needs }
+func dependentsOf(s *Step) []*Step  { return s.dependents }
+func removeFirstOf(s *Step) []*Step { return s.removeFirst }
+func noEdges(*Step) []*Step         { return nil }
+
+// reachable holds start and all that it leads to.
+func reachable(start []*Step, next edges) map[*Step]bool {
+	found := map[*Step]bool{}
+	var visit func([]*Step)
+	visit = func(steps []*Step) {
+		for _, s := range steps {
+			if !found[s] {
+				found[s] = true
+				visit(next(s))
+			}
+		}
+	}
+	visit(start)
+	return found
+}
+
+// ordered lists start and all that it leads to, each step after those it leads to.
+func ordered(start []*Step, next edges) ([]*Step, error) {
+	finished := map[*Step]bool{}
+	var order []*Step
+	var visit func([]*Step) error
+	visit = func(steps []*Step) error {
+		for _, s := range steps {
+			done, met := finished[s]
+			if done {
+				continue
+			}
+			if met {
+				return fmt.Errorf("step %s has to be removed before itself", s.ID)
+			}
+			finished[s] = false
+			if err := visit(next(s)); err != nil {
+				return err
+			}
+			finished[s] = true
+			order = append(order, s)
+		}
+		return nil
+	}
+	err := visit(start)
+	return order, err
+}
+
+// walk visits every step as soon as those before it have been visited.
+// visit is given one of those that did not succeed, if any, and reports whether it succeeded itself.
+func (g *Graph) walk(before edges, visit func(s, blocker *Step) bool) {
+	type visited struct {
+		done      chan struct{}
+		succeeded bool
+	}
+	visits := make(map[*Step]*visited, len(g.steps))
+	for _, s := range g.steps {
+		visits[s] = &visited{done: make(chan struct{})}
 	}
 	var wg sync.WaitGroup
-	for _, n := range g.nodes {
+	for _, s := range g.steps {
 		wg.Go(func() {
-			defer close(all[n].done)
-			var blocker *node
-			for _, earlier := range before(n) {
-				if p := all[earlier]; p != nil {
-					if <-p.done; !p.ok {
-						blocker = earlier
-					}
+			defer close(visits[s].done)
+			var blocker *Step
+			for _, earlier := range before(s) {
+				v := visits[earlier]
+				if v == nil {
+					continue
+				}
+				<-v.done
+				if !v.succeeded {
+					blocker = earlier
 				}
 			}
-			all[n].ok = visit(n, blocker)
+			visits[s].succeeded = visit(s, blocker)
 		})
 	}
 	wg.Wait()

@@ -1,12 +1,14 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // Action is what a run does, or would do, to a step.
@@ -57,8 +59,15 @@ func (o Outcome) AllowedBy() fault.Switch {
 	return o.State.AllowedBy
 }
 
-func (o Outcome) interrupted() Outcome {
-	o.Status, o.Notes = Skipped, []string{"interrupted"}
+func (o Outcome) interrupted() Outcome { return o.skipped("interrupted") }
+
+func (o Outcome) skipped(why string) Outcome {
+	o.Status, o.Notes = Skipped, []string{why}
+	return o
+}
+
+func (o Outcome) staying(why Kept) Outcome {
+	o.Action, o.Status, o.Notes = None, Stays, []string{string(why)}
 	return o
 }
 
@@ -67,24 +76,15 @@ type Observer interface {
 	Started(*Step, Action)
 	Progress(*Step, string)
 	Finished(Outcome)
-}
-
-func (n *node) action() Action {
-	switch {
-	case n.Kind == Wait || n.state.Settled():
-		return None
-	case n.state.Exists:
-		return Update
-	default:
-		return Create
-	}
+	// TimeoutAdvice is the fix for a step that has run out of time.
+	TimeoutAdvice() fault.Remedy
 }
 
 // perform runs one change, and completes o with how it went.
 func perform(ctx context.Context, o Outcome, observer Observer, change func(context.Context) error) Outcome {
 	var mu sync.Mutex
 	var waitingFor string
-	ctx = context.WithValue(ctx, progressKey{}, func(text string) {
+	ctx = wait.WithProgress(o.Step.enter(ctx), func(text string) {
 		mu.Lock()
 		defer mu.Unlock()
 		if text != waitingFor {
@@ -99,44 +99,43 @@ func perform(ctx context.Context, o Outcome, observer Observer, change func(cont
 
 	mu.Lock()
 	defer mu.Unlock()
-	var kept Kept
+	kept, isKept := errors.AsType[Kept](err)
 	switch {
 	case err == nil:
 		o.Status = Done
-	case errors.As(err, &kept):
-		o.Action, o.Status, o.Notes = None, Stays, []string{string(kept)}
+	case isKept:
+		return o.staying(kept)
 	case errors.Is(ctx.Err(), context.Canceled):
-		o = o.interrupted()
+		return o.interrupted()
 	case ctx.Err() != nil && fault.FixOf(err) == "":
-		if waitingFor == "" {
-			waitingFor = err.Error()
-		}
-		o.Status, o.Err = Failed, fault.New("TIMEOUT passed: %s", waitingFor).
-			Fix("Run the task again to go on, with a longer TIMEOUT if need be. `%s` looks for the cause.", fault.Task("doctor"))
+		o.Status = Failed
+		o.Err = fault.New("TIMEOUT passed: %s", cmp.Or(waitingFor, err.Error())).Fix("%s", observer.TimeoutAdvice())
 	default:
 		o.Status, o.Err = Failed, err
 	}
 	return o
 }
 
-// run walks the graph, giving each unblocked step to do, and returns the outcomes in the graph's order.
-func (g *Graph) run(ctx context.Context, before edges, observer Observer, plan func(*node) Outcome, do func(*node) Outcome) []Outcome {
-	outcomes := make([]Outcome, len(g.nodes))
-	index := make(map[*node]int, len(g.nodes))
-	for i, n := range g.nodes {
-		index[n] = i
+// run walks the graph, gives each step that nothing blocks to do, and returns the outcomes in the graph's order.
+func (g *Graph) run(ctx context.Context, before edges, observer Observer, plan, do func(*Step) Outcome) []Outcome {
+	outcomes := make([]Outcome, len(g.steps))
+	index := make(map[*Step]int, len(g.steps))
+	for i, s := range g.steps {
+		index[s] = i
 	}
-	g.walk(before, func(n, blocker *node) bool {
+	g.walk(before, func(s, blocker *Step) bool {
 		stopped := blocker != nil || ctx.Err() != nil
-		o := plan(n)
-		if !stopped {
-			o = do(n)
-		} else if o.Status == Planned {
-			if o = o.interrupted(); blocker != nil {
-				o.Notes = []string{"waits for " + blocker.Title}
-			}
+		o := plan(s)
+		switch {
+		case !stopped:
+			o = do(s)
+		case o.Status != Planned:
+		case blocker != nil:
+			o = o.skipped("waits for " + blocker.Title)
+		default:
+			o = o.interrupted()
 		}
-		outcomes[index[n]] = o
+		outcomes[index[s]] = o
 		observer.Finished(o)
 		return !stopped && !o.Undone()
 	})

@@ -11,27 +11,31 @@ import (
 
 const notOurs Kept = "hcpkit did not create it"
 
-// PlanRemoval says what Remove would do, in an order in which it could be done.
-// A failed outcome is a refusal.
+// PlanRemoval says what Remove would do, in an order in which it could be done. A failed outcome is a refusal.
 func (g *Graph) PlanRemoval(ctx context.Context) []Outcome {
-	order := g.removalOrder()
-	notes, refusals := make([][]string, len(order)), make([]error, len(order))
+	included := reachable(g.steps, noEdges)
+	lastFirst := g.Steps()
+	slices.Reverse(lastFirst)
+	order, _ := ordered(lastFirst, removeFirstOf) // Builder.Graph has refused cycles.
+	order = slices.DeleteFunc(order, func(s *Step) bool { return !included[s] })
+
+	notes := make([][]string, len(order))
+	refusals := make([]error, len(order))
 	var wg sync.WaitGroup
-	for i, n := range order {
-		if n.removable() && !n.state.Foreign && n.BeforeRemove != nil {
-			wg.Go(func() { notes[i], refusals[i] = n.beforeRemove(ctx) })
+	for i, s := range order {
+		if s.removable() && !s.state.Foreign {
+			wg.Go(func() { notes[i], refusals[i] = s.askBeforeRemoval(ctx) })
 		}
 	}
 	wg.Wait()
-	for _, n := range order {
-		n.keepForChildren()
-	}
-	for _, n := range order {
-		n.orphaned = slices.ContainsFunc(n.parents, func(parent *node) bool { return parent.stays() != "" })
+	for _, s := range order {
+		s.keepForOthers()
 	}
 	plan := make([]Outcome, len(order))
-	for i, n := range order {
-		if plan[i] = n.planRemoval(); plan[i].Status == Planned {
+	for i, s := range order {
+		s.parentStays = slices.ContainsFunc(s.parents, func(parent *Step) bool { return !included[parent] || parent.stays() != "" })
+		plan[i] = s.planRemoval()
+		if plan[i].Status == Planned {
 			plan[i].Notes = notes[i]
 		}
 		if refusals[i] != nil && plan[i].Status != Stays {
@@ -41,66 +45,62 @@ func (g *Graph) PlanRemoval(ctx context.Context) []Outcome {
 	return plan
 }
 
-// beforeRemove sorts what the step says into notes, a reason to keep it, and refusals.
-func (n *node) beforeRemove(ctx context.Context) (notes []string, refusal error) {
-	notes, err := n.BeforeRemove(n.within(ctx))
-	for _, e := range fault.Split(err) {
+// askBeforeRemoval sorts what the step says into notes, a reason to keep it, and refusals.
+func (s *Step) askBeforeRemoval(ctx context.Context) (notes []string, refusal error) {
+	notes, all := s.beforeRemove(s.enter(ctx))
+	for _, err := range fault.Split(all) {
+		kept, isKept := errors.AsType[Kept](err)
 		switch {
-		case errors.As(e, &n.kept):
-		case fault.IsWarning(e):
-			notes = append(notes, e.Error())
+		case isKept:
+			s.kept = kept
+		case fault.IsWarning(err):
+			notes = append(notes, err.Error())
 		default:
-			refusal = errors.Join(refusal, e)
+			refusal = errors.Join(refusal, err)
 		}
 	}
 	return notes, refusal
 }
 
-func (g *Graph) removalOrder() []*node {
-	inGraph := make(map[*node]bool, len(g.nodes))
-	for _, n := range g.nodes {
-		inGraph[n] = true
-	}
-	start := slices.Clone(g.nodes)
-	slices.Reverse(start)
-	order, _ := ordered(start, removeFirstOf) // New has refused cycles.
-	return slices.DeleteFunc(order, func(n *node) bool { return !inGraph[n] })
-}
-
-func (n *node) removable() bool { return n.seen && n.state.Exists && n.Remove != nil }
+func (s *Step) removable() bool { return s.looked && s.state.Exists && s.remove != nil }
 
 // stays says why the thing is left although it exists, or is empty.
-func (n *node) stays() Kept {
-	if n.kept == "" && n.removable() && n.state.Foreign && !n.state.GoesWithParent {
+func (s *Step) stays() Kept {
+	if s.kept == "" && s.removable() && s.state.Foreign && !s.state.GoesWithParent {
 		return notOurs
 	}
-	return n.kept
+	return s.kept
 }
 
-// keepForChildren keeps a parent whose removal would take along something that stays, and the record of what is spared.
-func (n *node) keepForChildren() {
-	for _, child := range n.children {
-		if child.stays() != "" && n.stays() == "" && n.removable() {
-			n.kept = Kept("it holds " + child.Title + ", which stays")
+// keepForOthers keeps a parent whose removal would take along something that stays, and the record of what is spared.
+func (s *Step) keepForOthers() {
+	if !s.removable() || s.stays() != "" {
+		return
+	}
+	for _, child := range s.children {
+		if child.stays() != "" {
+			s.kept = Kept("it holds " + child.Title + ", which stays")
+			return
 		}
 	}
-	for _, other := range n.recorded {
-		if other.kept != "" && n.stays() == "" && n.removable() {
-			n.kept = Kept("it is needed for " + other.Title + ", which stays")
+	for _, other := range s.recorded {
+		if other.kept != "" {
+			s.kept = Kept("it is needed for " + other.Title + ", which stays")
+			return
 		}
 	}
 }
 
-func (n *node) planRemoval() Outcome {
-	o := n.plan()
+func (s *Step) planRemoval() Outcome {
+	o := s.plan()
 	switch {
-	case !n.seen:
-	case n.stays() != "":
-		o.Action, o.Status, o.Notes = None, Stays, []string{string(n.stays())}
-	case !n.removable() || n.state.GoesWithParent && !n.orphaned:
+	case !s.looked:
+	case s.stays() != "":
+		return o.staying(s.stays())
+	case !s.removable(), s.state.GoesWithParent && !s.parentStays:
 		o.Action, o.Status = None, Done
-	case n.state.Foreign:
-		o.Action, o.Status, o.Notes = None, Stays, []string{string(notOurs)}
+	case s.state.Foreign:
+		return o.staying(notOurs)
 	default:
 		o.Action, o.Status = Delete, Planned
 	}
@@ -109,14 +109,15 @@ func (n *node) planRemoval() Outcome {
 
 // Remove deletes what hcpkit created, each step after all that need it.
 func (g *Graph) Remove(ctx context.Context, observer Observer) []Outcome {
-	return g.run(ctx, removeFirstOf, observer, (*node).planRemoval, func(n *node) Outcome {
-		n.keepForChildren()
-		o := n.planRemoval()
+	return g.run(ctx, removeFirstOf, observer, (*Step).planRemoval, func(s *Step) Outcome {
+		s.keepForOthers()
+		o := s.planRemoval()
 		if o.Status != Planned {
 			return o
 		}
-		if o = perform(n.within(ctx), o, observer, n.Remove); o.Status == Stays {
-			n.kept = Kept(o.Notes[0])
+		o = perform(ctx, o, observer, s.remove)
+		if o.Status == Stays {
+			s.kept = Kept(o.Notes[0])
 		}
 		return o
 	})

@@ -1,12 +1,13 @@
 // Package graph runs steps in dependency order, as many at once as that order allows.
 // Plan, apply, drift, explain and removal are all walks over the same steps.
+//
+// Add puts a step in a graph and returns its handle. A later step lists that
+// handle among its needs, and reads the earlier step's value through it.
 package graph
 
 import (
 	"context"
-	"fmt"
-
-	"hcpkit/tools/internal/engine/fault"
+	"sync"
 )
 
 // Kind says what a step acts on.
@@ -21,113 +22,91 @@ const (
 	Wait
 )
 
-// Step is one thing that should be so.
+// Class says what a step's thing is for, where the doctor has to know.
+type Class int
+
+const (
+	// Other is the class of most steps.
+	Other Class = iota
+	// Trust is a link of the chain by which the cloud accepts a cluster's tokens and grants them roles.
+	Trust
+	// Issuer is the link that publishes the keys. Its State.Left lists the keys that nothing accounts for.
+	Issuer
+	// AppsRecord is the cluster's public *.apps record. Its State is Unfinished while there is none.
+	AppsRecord
+)
+
+// Right is a permission that a step's Apply needs. The step's cloud gives both fields their meaning.
+type Right struct{ Action, Scope string }
+
+// Step is a step as the walks and reports see it, without the type of its value. Spec describes the exported fields.
 type Step struct {
-	// Name is stable, and unique within Cluster.
-	Name string
+	ID, Title string
 	// Cluster is empty for a step that all clusters of a run share.
 	Cluster string
-	// Title names the thing for people: "resource group demo-vnet-rg".
-	Title string
 	// Phase groups the steps that one task selects.
-	Phase string
-	Kind  Kind
-	// Needs are applied before this step and removed after it.
-	Needs []string
-	// RemoveAfter names further steps to remove first, where a graph has them.
-	RemoveAfter []string
-	// Parents name the steps whose removal would take this one along. While it stays, so do they.
-	Parents []string
-	// Records names steps of which this one is the record. It goes after them, and stays while one of them is spared.
-	Records []string
+	Phase  string
+	Kind   Kind
+	Class  Class
+	Rights []Right
 
-	// Look only reads. It runs after the Look of each need, though those may
-	// not exist yet, and again once any of them has changed.
-	Look func(context.Context) (State, error)
-	// Apply creates or repairs what Look saw. It must be safe to interrupt.
-	Apply func(context.Context, State) error
-	// Remove is nil for a thing that stays, or always goes with its parent.
-	Remove func(context.Context) error
-	// BeforeRemove may list what else would be lost, or refuse the whole removal.
-	// With Kept it spares this thing alone.
-	BeforeRemove func(context.Context) ([]string, error)
+	work
+	links
+	// handle is the Out that Add has returned.
+	handle Node
+	// rank is the place of the step's cluster in the run.
+	rank int
+	// surveyed is closed once the first survey has looked at the step, or passed it over.
+	surveyed     chan struct{}
+	markSurveyed func()
+	// surveyErr says why the first survey has not seen the step.
+	surveyErr error
 
-	// Explain and ExplainRemove give the equivalent shell commands.
-	Explain, ExplainRemove func() []string
+	// The remaining fields belong to the walk that is under way.
+	state   State
+	lookErr error
+	looked  bool
+	// changed says that the step, or one that it needs, has been applied.
+	changed bool
+	// kept says why a removal leaves the thing.
+	kept Kept
+	// parentStays says that the thing cannot go with its parent.
+	parentStays bool
 }
 
-// State is what Look saw.
-type State struct {
-	Exists bool
-	// UID, where a thing has one, tells it from a later one of the same name.
-	UID string
-	// Foreign marks what hcpkit did not create: it is used, but never removed.
-	Foreign bool
-	// GoesWithParent marks what a need's removal takes along.
-	GoesWithParent bool
-	// Unfinished marks a thing whose creation failed or is still under way.
-	Unfinished bool
-	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
-	NoDrift bool
-	// Diffs are what Apply would repair.
-	Diffs []Diff
-	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.
-	Left   []Diff
-	Advice fault.Remedy
-	// Conflict refuses the run before its first write. It does not stop a removal, and a warning stops nothing.
-	Conflict error
-	// AllowedBy is the switch without which the thing would be left alone.
-	AllowedBy fault.Switch
+// work is a Spec's functions, with the step's value passed in and kept.
+type work struct {
+	look          func(context.Context) (State, error)
+	apply         func(context.Context) error
+	remove        func(context.Context) error
+	beforeRemove  func(context.Context) ([]string, error)
+	explain       func(context.Context) []string
+	explainRemove func(context.Context) []string
 }
 
-// Diff is one field that is not as it should be. It never holds a secret.
-type Diff struct {
-	Field string `json:"field"`
-	Want  string `json:"want"`
-	Have  string `json:"have"`
+// links are a step's edges, both ways.
+type links struct {
+	needs, dependents []*Step
+	parents, children []*Step
+	// recorded are the steps of which this one is the record.
+	recorded []*Step
+	// removeFirst holds all the steps that must be gone before this one is removed.
+	removeFirst []*Step
+	// allNeeds holds the needs, and theirs in turn.
+	allNeeds func() map[*Step]bool
 }
 
-func (d Diff) String() string { return fmt.Sprintf("%s is %q, should be %q", d.Field, d.Have, d.Want) }
-
-// Compare returns the difference between two values, if there is one.
-func Compare[T comparable](field string, want, have T) []Diff {
-	if want == have {
-		return nil
+// Explain gives the shell commands that are equivalent to applying the step, or to removing it.
+func (s *Step) Explain(ctx context.Context, removal bool) []string {
+	if removal {
+		return s.explainRemove(ctx)
 	}
-	return []Diff{{field, fmt.Sprint(want), fmt.Sprint(have)}}
+	return s.explain(ctx)
 }
 
-// Settled reports whether Apply has nothing to do.
-func (s State) Settled() bool { return s.Exists && !s.Unfinished && len(s.Diffs) == 0 }
-
-// Kept is what Remove or BeforeRemove returns when the thing rightly stays, with the reason.
-type Kept string
-
-func (k Kept) Error() string { return string(k) }
-
-type progressKey struct{}
-
-// Progress says what the running step is waiting for. The last such text
-// also explains a timeout.
-func Progress(ctx context.Context, format string, args ...any) {
-	if say, ok := ctx.Value(progressKey{}).(func(string)); ok {
-		say(fmt.Sprintf(format, args...))
-	}
-}
-
-// For gives steps their cluster and phase.
-func For(cluster, phase string, steps ...*Step) []*Step {
-	for _, s := range steps {
-		s.Cluster, s.Phase = cluster, phase
-	}
-	return steps
-}
-
-// Names lists the steps' names, for another step's Needs.
-func Names(steps []*Step) []string {
-	names := make([]string, len(steps))
-	for i, s := range steps {
-		names[i] = s.Name
-	}
-	return names
+func newStep() *Step {
+	s := &Step{surveyed: make(chan struct{})}
+	s.markSurveyed = sync.OnceFunc(func() { close(s.surveyed) })
+	s.allNeeds = sync.OnceValue(func() map[*Step]bool { return reachable(s.needs, needsOf) })
+	return s
 }

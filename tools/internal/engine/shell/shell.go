@@ -92,11 +92,3 @@ func Comment(text string) string { return "# " + strings.ReplaceAll(text, "\n", 
 
 // Unshowable stands in for a command that cannot be written, and stops the script there.
 func Unshowable(cause error) string { return Comment("Cannot be shown: "+cause.Error()) + "\nexit 1" }
-
-// HasVar reports whether text still holds a value that is not known yet.
-func HasVar(text string) bool { return reference.MatchString(text) }
-
-// Fill replaces each Var in text.
-func Fill(text string, value func(name string) string) string {
-	return reference.ReplaceAllStringFunc(text, func(marker string) string { return value(reference.FindStringSubmatch(marker)[1]) })
-}

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/runlog"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 var passingStatuses = []int{
@@ -51,11 +51,13 @@ func (r *retrying) RoundTrip(req *http.Request) (*http.Response, error) {
 			}
 			_ = resp.Body.Close() // The reply is being discarded.
 		}
-		if err := graph.Sleep(req.Context(), pause); err != nil {
+		if err := wait.Sleep(req.Context(), pause); err != nil {
 			return nil, err
 		}
-		if req = req.Clone(req.Context()); req.GetBody != nil {
-			if req.Body, err = req.GetBody(); err != nil {
+		req = req.Clone(req.Context())
+		if req.GetBody != nil {
+			req.Body, err = req.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}

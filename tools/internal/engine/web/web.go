@@ -9,14 +9,13 @@ import (
 	"net/http"
 	"time"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 )
 
-// Transport trusts the system's authorities and CA_BUNDLE, and honours the proxy variables.
+// Transport trusts the system's authorities and the file that CA_BUNDLE names, and honours the proxy variables.
 // If CA_BUNDLE is faulty it also returns why, and trusts only the system's.
-func Transport(v *settings.Values) (*http.Transport, error) {
+func Transport(caBundle string) (*http.Transport, error) {
 	t := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
@@ -31,11 +30,10 @@ func Transport(v *settings.Values) (*http.Transport, error) {
 		// The Azure SDK's own transport, which this one replaces, lets a server renegotiate.
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, Renegotiation: tls.RenegotiateFreelyAsClient},
 	}
-	path := settings.CABundle.Of(v)
-	if path == "" {
+	if caBundle == "" {
 		return t, nil
 	}
-	text, err := files.ReadText(settings.CABundle.Name, path)
+	text, err := files.ReadText("CA_BUNDLE", caBundle)
 	if err != nil {
 		return t, err
 	}
@@ -44,7 +42,8 @@ func Transport(v *settings.Values) (*http.Transport, error) {
 		return t, fault.New("reading the system's certificate authorities: %w", err)
 	}
 	if !pool.AppendCertsFromPEM([]byte(text)) {
-		return t, fault.New("CA_BUNDLE: %s holds no PEM certificate", path).Fix("Point CA_BUNDLE at a file with BEGIN CERTIFICATE blocks.")
+		return t, fault.New("CA_BUNDLE: %s holds no PEM certificate", caBundle).
+			Fix("Point CA_BUNDLE at a file with BEGIN CERTIFICATE blocks.")
 	}
 	t.TLSClientConfig.RootCAs = pool
 	return t, nil

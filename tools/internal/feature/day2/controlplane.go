@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
@@ -66,7 +67,7 @@ func (r *run) restart(ctx context.Context) error {
 		return err
 	}
 	if len(deployments) == 0 {
-		return fault.New("cluster %s has no control plane to restart yet", r.Name).Fix("`%s` says why.", fault.Task("doctor"))
+		return fault.New("cluster %s has no control plane to restart yet", r.Name).Fix("`%s` says why.", tasks.Doctor)
 	}
 	date := r.hc.Annotations[hyperv1.RestartDateAnnotation]
 	began, _ := time.Parse(time.RFC3339, date) // Any other text counts as long ago.

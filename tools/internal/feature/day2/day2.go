@@ -11,8 +11,10 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/hosted"
@@ -75,7 +77,7 @@ func commands(p platform.Platform, tasks []task) []cli.Command {
 				return err
 			}
 			if c.Existing.DeletionTimestamp != nil && !t.reads {
-				return fault.New("cluster %s is being deleted", c.Name).Fix("`%s` says what holds the deletion.", fault.Task("doctor"))
+				return fault.New("cluster %s is being deleted", c.Name).Fix("`%s` says what holds the deletion.", tasks.Doctor)
 			}
 			r := &run{Cluster: c, session: s, hc: c.Existing, platform: p}
 			if r.pools, err = hosted.Pools(ctx, c.Mgmt, c.Existing); err != nil {
@@ -93,7 +95,7 @@ type run struct {
 	session *cli.Session
 	hc      *hyperv1.HostedCluster
 	pools   []hyperv1.NodePool
-	job     cli.Job
+	job     gate.Job
 	// untyped are the arguments that replace nodes, and that came from a file or the environment.
 	untyped []*settings.Setting
 
@@ -107,7 +109,7 @@ func (r *run) connect(ctx context.Context) error {
 	if r.cloud != nil {
 		return nil
 	}
-	transport, err := web.Transport(r.Settings)
+	transport, err := web.Transport(settings.CABundle.Of(r.Settings))
 	if err := errors.Join(err, hosted.SamePlatform(r.Cluster, r.platform.Name)); err != nil {
 		return err
 	}
@@ -163,7 +165,7 @@ func (r *run) controlPlane() string { return hosted.ControlPlaneNamespace(r.Name
 
 // typed reports whether a lasting setting was given for this one command.
 func (r *run) typed(s *settings.Setting) bool {
-	return r.Settings.Origin(s) == settings.FromCommandLine
+	return r.Settings.Typed(s)
 }
 
 func (r *run) waits() bool { return settings.Wait.Of(r.Settings) }
@@ -190,7 +192,7 @@ func (r *run) requireActive(pools ...*hyperv1.NodePool) {
 	if !r.waits() {
 		describe = fault.Warn
 	}
-	r.note("paused", describe("reconciliation of cluster %s is paused, so the change would not take effect", r.Name).Fix("Run `%s`.", fault.Task("day2:resume")))
+	r.note("paused", describe("reconciliation of cluster %s is paused, so the change would not take effect", r.Name).Fix("Run `%s`.", tasks.Day2Resume))
 }
 
 // pool is the one that NODEPOOL names, or the only one.
@@ -203,7 +205,7 @@ func (r *run) pool() (*hyperv1.NodePool, error) {
 	case len(r.pools) == 1:
 		return &r.pools[0], nil
 	case len(r.pools) == 0:
-		return nil, fault.New("cluster %s has no node pool", r.Name).Fix("Add one with `%s`.", fault.Task("day2:nodepool:add", "NODEPOOL=workers"))
+		return nil, fault.New("cluster %s has no node pool", r.Name).Fix("Add one with `%s`.", tasks.Day2NodePoolAdd.With("NODEPOOL=workers"))
 	default:
 		return nil, fault.New("cluster %s has several node pools: %s", r.Name, r.poolNames()).Fix("Name one, as in NODEPOOL=%s.", r.pools[0].Name)
 	}
@@ -214,7 +216,7 @@ func (r *run) poolNamed(name string) (*hyperv1.NodePool, error) {
 		return pool, nil
 	}
 	return nil, fault.New("NODEPOOL: cluster %s has no node pool %s; it has %s", r.Name, name, r.poolNames()).
-		Fix("Name one of them, or add it with `%s`.", fault.Task("day2:nodepool:add", "NODEPOOL="+name))
+		Fix("Name one of them, or add it with `%s`.", tasks.Day2NodePoolAdd.With("NODEPOOL="+name))
 }
 
 func (r *run) findPool(name string) *hyperv1.NodePool {

@@ -7,9 +7,9 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted/health"
-	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 )
 
@@ -49,5 +49,5 @@ func (r *run) health(ctx context.Context) error {
 	}
 	r.session.Report.Say("\nCluster %s is not healthy.", r.Name)
 	r.session.Report.Next(r.task("doctor"))
-	return cli.ErrReported
+	return gate.ErrReported
 }

@@ -17,15 +17,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/internal/platform/signing"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 // The operator writes the public half of "key", then old-key.pub, into one file of the control
@@ -79,7 +80,7 @@ func (r *run) openKeyring(ctx context.Context) (*keyring, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
-	err := r.session.Look(ctx, cli.Job{
+	err := r.session.Look(ctx, gate.Job{
 		Checks: []check.Check{r.account.SignIn(), hosted.FolderCheck(r.Cluster)}, Steps: append(r.Keys.Steps(), r.cloud.Steps()...),
 		Select: func(s *graph.Step) bool { return slices.Contains(r.cloud.Ready(), s.Name) },
 	})
@@ -88,7 +89,7 @@ func (r *run) openKeyring(ctx context.Context) (*keyring, error) {
 	}
 	if k.issuer = r.cloud.Issuer(); k.issuer.URL() != r.hc.Spec.IssuerURL {
 		return nil, fault.New("the settings lead to the issuer %q, but cluster %s uses %s", k.issuer.URL(), r.Name, r.hc.Spec.IssuerURL).
-			Fix("Use the settings that the cluster was created with; `%s` shows what differs.", fault.Task("doctor"))
+			Fix("Use the settings that the cluster was created with; `%s` shows what differs.", tasks.Doctor)
 	}
 	return k, nil
 }
@@ -96,10 +97,10 @@ func (r *run) openKeyring(ctx context.Context) (*keyring, error) {
 func (k *keyring) read(ctx context.Context) (err error) {
 	k.secret, k.other = &corev1.Secret{}, nil
 	if err := k.Mgmt.Get(ctx, client.ObjectKey{Namespace: k.hc.Namespace, Name: signingSecretName(k.hc)}, k.secret); err != nil {
-		return fault.New("reading the cluster's signing key: %w", err).Fix("`%s` looks for the cause.", fault.Task("doctor"))
+		return fault.New("reading the cluster's signing key: %w", err).Fix("`%s` looks for the cause.", tasks.Doctor)
 	}
 	if k.current, err = signing.Parse(k.secret.Data[hyperv1.ServiceAccountSigningKeySecretKey]); err != nil {
-		return fault.New("the key in %s %w", kube.Title(k.secret), err).Fix("`%s` looks for the cause.", fault.Task("doctor"))
+		return fault.New("the key in %s %w", kube.Title(k.secret), err).Fix("`%s` looks for the cause.", tasks.Doctor)
 	}
 	if text := k.secret.Data[oldKeyField]; len(text) > 0 {
 		keys := signing.PublicKeys(text)
@@ -231,7 +232,7 @@ func (k *keyring) editKeySet(name string, edit func([]jose.JSONWebKey) []jose.JS
 		Look: func(ctx context.Context) (state graph.State, err error) {
 			// A key set that cannot be read does not show that a key is gone.
 			if seen, err = k.issuer.Read(ctx); err == nil && seen.Keys == nil {
-				err = fault.New("the issuer %s serves none", k.issuer.URL()).Fix("`%s` looks for the cause.", fault.Task("doctor"))
+				err = fault.New("the issuer %s serves none", k.issuer.URL()).Fix("`%s` looks for the cause.", tasks.Doctor)
 			}
 			if err != nil {
 				return graph.State{Exists: true}, err

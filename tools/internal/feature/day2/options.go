@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
@@ -81,7 +82,7 @@ func bareMachine(hc *hyperv1.HostedCluster, size string) hyperv1.NodePoolPlatfor
 func (r *run) applyOptions(pool *hyperv1.NodePool, resize bool) error {
 	v, spec := r.Settings, &pool.Spec
 	var all []error
-	switch fixed, bounded := v.IsSet(settings.Replicas.Setting), v.IsSet(settings.MinNodes.Setting) || v.IsSet(settings.MaxNodes.Setting); {
+	switch fixed, bounded := v.IsSet(settings.Replicas), v.IsSet(settings.MinNodes) || v.IsSet(settings.MaxNodes); {
 	case fixed && bounded:
 		all = append(all, fault.New("a pool has either a fixed size or autoscaling").Fix("Give REPLICAS, or MIN and MAX."))
 	case fixed:
@@ -92,7 +93,7 @@ func (r *run) applyOptions(pool *hyperv1.NodePool, resize bool) error {
 	if r.typed(settings.Arch.Setting) {
 		spec.Arch = settings.Arch.Of(v)
 	}
-	if v.IsSet(settings.AutoRepair.Setting) {
+	if v.IsSet(settings.AutoRepair) {
 		spec.Management.AutoRepair = settings.AutoRepair.Of(v)
 	}
 	spec.Management.UpgradeType = cmp.Or(hyperv1.UpgradeType(settings.UpgradeType.Of(v)), spec.Management.UpgradeType)
@@ -101,7 +102,7 @@ func (r *run) applyOptions(pool *hyperv1.NodePool, resize bool) error {
 
 	var size string
 	// A size from the settings file suits the file's architecture, and not one given on the command line.
-	if resize && v.IsSet(settings.VMSize.Setting) && (r.typed(settings.VMSize.Setting) || !r.typed(settings.Arch.Setting)) {
+	if resize && v.IsSet(settings.VMSize) && (r.typed(settings.VMSize.Setting) || !r.typed(settings.Arch.Setting)) {
 		size = settings.VMSize.Of(v)
 	}
 	if spec.Platform.Azure != nil {
@@ -145,7 +146,7 @@ func setAzure(azure *hyperv1.AzureNodePoolPlatform, v *settings.Values, size str
 	azure.AvailabilityZone = cmp.Or(settings.PoolZone.Of(v), azure.AvailabilityZone)
 	azure.OSDisk.SizeGiB = cmp.Or(settings.DiskSize.Of(v), azure.OSDisk.SizeGiB)
 	azure.OSDisk.DiskStorageAccountType = cmp.Or(hyperv1.AzureDiskStorageAccountType(settings.DiskType.Of(v)), azure.OSDisk.DiskStorageAccountType)
-	if !v.IsSet(settings.MarketplaceImage.Setting) {
+	if !v.IsSet(settings.MarketplaceImage) {
 		return
 	}
 	image, urn := cmp.Or(azure.Image.AzureMarketplace, &hyperv1.AzureMarketplaceImage{}), settings.MarketplaceImage.Of(v)
@@ -155,12 +156,12 @@ func setAzure(azure *hyperv1.AzureNodePoolPlatform, v *settings.Values, size str
 
 func (r *run) setAWS(aws *hyperv1.AWSNodePoolPlatform, size string) error {
 	v := r.Settings
-	if v.IsSet(settings.MarketplaceImage.Setting) {
+	if v.IsSet(settings.MarketplaceImage) {
 		return fault.New("MARKETPLACE_IMAGE is for Azure, and cluster %s runs on AWS", r.Name).
-			Fix("Set spec.platform.aws.ami in a manifest, and use `%s`.", fault.Task("day2:nodepool:apply"))
+			Fix("Set spec.platform.aws.ami in a manifest, and use `%s`.", tasks.Day2NodePoolApply)
 	}
 	aws.InstanceType = cmp.Or(size, aws.InstanceType)
-	if v.IsSet(settings.DiskSize.Setting) || v.IsSet(settings.DiskType.Setting) {
+	if v.IsSet(settings.DiskSize) || v.IsSet(settings.DiskType) {
 		disk := cmp.Or(aws.RootVolume, &hyperv1.Volume{Size: defaultDiskGiB, Type: "gp3"})
 		disk.Size, disk.Type = cmp.Or(int64(settings.DiskSize.Of(v)), disk.Size), cmp.Or(settings.DiskType.Of(v), disk.Type)
 		aws.RootVolume = disk
@@ -179,5 +180,5 @@ func (r *run) setAWS(aws *hyperv1.AWSNodePoolPlatform, size string) error {
 		return nil
 	}
 	return fault.New("ZONE: cluster %s has no subnet that is known to lie in %s; its pools are %s", r.Name, zone, r.poolNames()).
-		Fix("Use the zone of one of them, or name the subnet in a manifest for `%s`.", fault.Task("day2:nodepool:apply"))
+		Fix("Use the zone of one of them, or name the subnet in a manifest for `%s`.", tasks.Day2NodePoolApply)
 }

@@ -12,8 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
@@ -44,7 +46,7 @@ func (r *run) addPool(ctx context.Context) error {
 		}
 		if state, err := step.Look(ctx); err != nil || !state.Settled() {
 			return cmp.Or(err, fault.New("node pool %s exists already, and its %s", live.Name, state.Diffs[0]).
-				Fix("Choose another NODEPOOL, or change this one with `%s`.", fault.Task("day2:nodepool:update", "NODEPOOL="+live.Name)))
+				Fix("Choose another NODEPOOL, or change this one with `%s`.", tasks.Day2NodePoolUpdate.With("NODEPOOL="+live.Name)))
 		}
 	}
 	if err := r.checkMachines(ctx, r.changePool(step, live, want)); err != nil {
@@ -71,7 +73,7 @@ func (r *run) updatePool(ctx context.Context) error {
 	v := r.Settings
 	given := slices.ContainsFunc(poolOptions, v.IsSet)
 	// A size that stands in the settings describes the first pools, and must not replace another's nodes in passing.
-	resize := r.typed(settings.VMSize.Setting) || !given && v.Origin(settings.VMSize.Setting) == settings.FromEnvironment
+	resize := r.typed(settings.VMSize.Setting) || !given && v.Origin(settings.VMSize) == settings.FromEnvironment
 	if !given && !resize && !r.typed(settings.Arch.Setting) {
 		return fault.New("the command names nothing to change").
 			Fix("Add any of VM_SIZE, ZONE, DISK_SIZE, DISK_TYPE, MARKETPLACE_IMAGE, LABELS, TAINTS and AUTO_REPAIR, as in DISK_SIZE=256.")
@@ -93,7 +95,7 @@ func (r *run) keepsFixedFields(before, after *hyperv1.NodePool) error {
 		graph.Compare("upgrade type", after.Spec.Management.UpgradeType, before.Spec.Management.UpgradeType),
 	) {
 		all = append(all, fault.New("the %s of node pool %s is %s, and cannot become %s", diff.Field, before.Name, diff.Have, diff.Want).
-			Fix("Add a new pool with `%s`, then delete this one.", fault.Task("day2:nodepool:add")))
+			Fix("Add a new pool with `%s`, then delete this one.", tasks.Day2NodePoolAdd))
 	}
 	return errors.Join(all...)
 }
@@ -117,7 +119,7 @@ func (r *run) deletePool(ctx context.Context) error {
 		Name: "nodepool/" + pool.Name, Title: kube.Title(pool),
 		Look: func(context.Context) (graph.State, error) { return graph.State{Exists: true}, nil },
 		BeforeRemove: func(context.Context) ([]string, error) {
-			return []string{"with " + report.Count(int(pool.Status.Replicas), "node")}, nil
+			return []string{"with " + phrase.Count(int(pool.Status.Replicas), "node")}, nil
 		},
 		Remove: func(ctx context.Context) error {
 			if !r.waits() {

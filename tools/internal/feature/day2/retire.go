@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
@@ -90,7 +91,7 @@ func (k *keyring) withdraw(needs []string, old *rsa.PublicKey, rollout *graph.St
 }
 
 func (k *keyring) unfinished(why string) error {
-	return fault.New("the rotation is not finished: %s", why).Fix("Run `%s` to finish it.", fault.Task("day2:rotate-signing-key"))
+	return fault.New("the rotation is not finished: %s", why).Fix("Run `%s` to finish it.", tasks.Day2RotateSigningKey)
 }
 
 // checkUnused looks at both what each cluster is told to sign with and what its control plane holds. FORCE does not override it.
@@ -120,7 +121,7 @@ func (k *keyring) checkUnused(ctx context.Context, old *rsa.PublicKey) error {
 			}
 			if key, err := signing.Parse(secret.Data[at[2]]); err == nil && key.PublicKey.Equal(old) {
 				all = append(all, fault.New("cluster %s/%s still signs with the old key %s", hc.Namespace, hc.Name, signing.ID(old)).
-					Fix("Rotate its key first: `%s`.", fault.Task("day2:rotate-signing-key", "CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace)))
+					Fix("Rotate its key first: `%s`.", tasks.Day2RotateSigningKey.With("CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace)))
 				break
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
@@ -35,7 +36,7 @@ func PoolDifferences(c *platform.Cluster, pools []hyperv1.NodePool, live *hyperv
 }
 
 // Upgrade is the job of day2:upgrade for an existing cluster with those pools.
-func Upgrade(ctx context.Context, s *cli.Session, c *platform.Cluster, pools []hyperv1.NodePool) (cli.Job, error) {
+func Upgrade(ctx context.Context, s *cli.Session, c *platform.Cluster, pools []hyperv1.NodePool) (gate.Job, error) {
 	r := &run{Cluster: c, session: s, hc: c.Existing, pools: pools}
 	err := r.planUpgrade(ctx)
 	return r.job, err

@@ -17,10 +17,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/internal/platform/signing"
@@ -48,7 +50,7 @@ func (r *run) rotateSigningKey(ctx context.Context) error {
 	}
 	// A rotation must not stop half way for a pause, even under WAIT=0.
 	if readiness.Paused(r.hc.Spec.PausedUntil) {
-		r.note("paused", fault.New("reconciliation of cluster %s is paused", r.Name).Fix("Run `%s`.", fault.Task("day2:resume")))
+		r.note("paused", fault.New("reconciliation of cluster %s is paused", r.Name).Fix("Run `%s`.", tasks.Day2Resume))
 	}
 	var needs []string
 	if k.switched() {
@@ -83,7 +85,7 @@ func (r *run) requireRotation(ctx context.Context) error {
 	var server appsv1.Deployment
 	if err := r.inControlPlane(ctx, apiServer, &server); err != nil || server.Spec.Template.Annotations[configHash] == "" {
 		return cmp.Or(err, fault.New("the API server of cluster %s is not there yet, or is of a release that does not restart for a new key", r.Name).
-			Fix("Wait for the cluster, or upgrade it with `%s`.", fault.Task("day2:upgrade")))
+			Fix("Wait for the cluster, or upgrade it with `%s`.", tasks.Day2Upgrade))
 	}
 	return nil
 }
@@ -169,7 +171,7 @@ func (t *rotation) proofStep() *graph.Step {
 		faults := fault.Split(t.cloud.Prove(ctx, t.next))
 		for _, refusal := range faults {
 			if !fault.IsWarning(refusal) {
-				return "not accepted yet: " + refusal.Error(), graph.Sleep(ctx, 2*time.Second)
+				return "not accepted yet: " + refusal.Error(), wait.Sleep(ctx, 2*time.Second)
 			}
 		}
 		return "", nil

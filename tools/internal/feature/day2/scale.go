@@ -29,7 +29,7 @@ func (r *run) autoscale(ctx context.Context) error { return r.editPool(ctx, r.se
 
 func (r *run) setBounds(pool *hyperv1.NodePool) error {
 	v := r.Settings
-	if !v.IsSet(settings.MinNodes.Setting) || !v.IsSet(settings.MaxNodes.Setting) {
+	if !v.IsSet(settings.MinNodes) || !v.IsSet(settings.MaxNodes) {
 		return fault.New("autoscaling needs both MIN and MAX").Fix("Give both, as in MIN=2 MAX=5.")
 	}
 	least, most := settings.MinNodes.Of(v), settings.MaxNodes.Of(v)

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
@@ -88,10 +89,10 @@ func (r *run) rotateKubeadmin(ctx context.Context) error {
 		return err
 	}
 	if config := r.hc.Spec.Configuration; config != nil && config.OAuth != nil {
-		return fault.New("cluster %s has its own identity providers, so it has no kubeadmin", r.Name).Fix("Sign in with one of them, or use `%s`.", fault.Task("cluster:kubeconfig"))
+		return fault.New("cluster %s has its own identity providers, so it has no kubeadmin", r.Name).Fix("Sign in with one of them, or use `%s`.", tasks.ClusterKubeconfig)
 	}
 	if source.Name == "" || r.hc.Status.KubeadminPassword == nil {
-		return fault.New("cluster %s has no kubeadmin password yet", r.Name).Fix("Wait for the control plane with `%s`.", fault.Task("cluster:wait"))
+		return fault.New("cluster %s has no kubeadmin password yet", r.Name).Fix("Wait for the control plane with `%s`.", tasks.ClusterWait)
 	}
 	// The OAuth server refuses a kubeadmin password of fewer than 23 characters.
 	text := rand.Text()
@@ -129,13 +130,13 @@ func (r *run) rotatePullSecret(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	transport, err := web.Transport(r.Settings)
+	transport, err := web.Transport(settings.CABundle.Of(r.Settings))
 	if err != nil {
 		return err
 	}
 	var secret corev1.Secret
 	if found, err := r.Mgmt.Find(ctx, r.hc.Namespace, r.hc.Spec.PullSecret.Name, &secret); !found {
-		return cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", r.hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", fault.Task("setup")))
+		return cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", r.hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", tasks.Setup))
 	}
 	images := []string{readiness.AcceptedRelease(r.hc)}
 	for _, pool := range r.pools {

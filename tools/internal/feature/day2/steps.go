@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
@@ -105,7 +106,7 @@ func waitStep(name, title string, lacking func(context.Context) (string, error),
 			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 				text, err := lacking(ctx)
 				if text != "" {
-					graph.Progress(ctx, "%s", text)
+					wait.Progress(ctx, "%s", text)
 				}
 				return text == "", err
 			})

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/hosted"
@@ -106,7 +107,7 @@ func (r *run) inspect(ctx context.Context, image string) (release.Image, error) 
 	if err != nil {
 		return release.Image{}, err
 	}
-	transport, err := web.Transport(r.Settings)
+	transport, err := web.Transport(settings.CABundle.Of(r.Settings))
 	if err != nil {
 		return release.Image{}, err
 	}
@@ -125,7 +126,7 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 	r.check("supported", func(ctx context.Context) error {
 		known, err := operator.Supports(ctx, target.Version)
 		if !known && err == nil {
-			return fault.Warn("the operator has not published which releases it supports").Fix("Check it with `%s`.", fault.Task("mgmt:verify"))
+			return fault.Warn("the operator has not published which releases it supports").Fix("Check it with `%s`.", tasks.MgmtVerify)
 		}
 		return err
 	})
@@ -139,7 +140,7 @@ func (r *run) checkUpgrade(after *hyperv1.HostedCluster, target release.Image) {
 	}
 	if r.nodesOutside("") == 0 {
 		r.note("nodes", r.forcible(fault.New("the cluster has no nodes, so its operators cannot finish an upgrade").
-			Fix("Add some with `%s`.", fault.Task("day2:scale", "REPLICAS=2"))))
+			Fix("Add some with `%s`.", tasks.Day2Scale.With("REPLICAS=2"))))
 	}
 }
 
@@ -185,7 +186,7 @@ func checkPath(hc *hyperv1.HostedCluster, target *semver.Version) error {
 	done := completedVersion(hc)
 	if done == nil {
 		return fault.New("cluster %s has not finished its first rollout, so it cannot be upgraded", hc.Name).
-			Fix("Wait with `%s`; `%s` says what holds it.", fault.Task("cluster:wait"), fault.Task("doctor"))
+			Fix("Wait with `%s`; `%s` says what holds it.", tasks.ClusterWait, tasks.Doctor)
 	}
 	switch current := cmp.Or(parseVersion(hc.Status.Version.Desired.Version), done); {
 	case older(target, current):
@@ -200,7 +201,7 @@ func checkPath(hc *hyperv1.HostedCluster, target *semver.Version) error {
 func checkSkew(pool *hyperv1.NodePool, controlPlane *semver.Version) error {
 	if version := poolVersion(pool); version != nil && minor(version)+maxSkew < minor(controlPlane) {
 		return fault.New("too much skew: node pool %s at %s would be more than %d minor versions behind a control plane at %s", pool.Name, version, maxSkew, controlPlane).
-			Fix("First upgrade it to the control plane's present release, with `%s`.", fault.Task("day2:upgrade", "NODEPOOL="+pool.Name, "RELEASE_IMAGE=..."))
+			Fix("First upgrade it to the control plane's present release, with `%s`.", tasks.Day2Upgrade.With("NODEPOOL="+pool.Name, "RELEASE_IMAGE=..."))
 	}
 	return nil
 }
@@ -246,7 +247,7 @@ func (r *run) checkRelease(before, after *hyperv1.NodePool) {
 }
 
 func checkPoolVersion(before *hyperv1.NodePool, name string, version, controlPlane *semver.Version) error {
-	fix := fault.Advise("Remove spec.release to keep or take the cluster's, and upgrade with `%s`.", fault.Task("day2:upgrade"))
+	fix := fault.Advise("Remove spec.release to keep or take the cluster's, and upgrade with `%s`.", tasks.Day2Upgrade)
 	switch {
 	case controlPlane != nil && older(controlPlane, version):
 		return fault.New("node pool %s would have %s, ahead of the control plane's %s", name, version, controlPlane).Fix("%s", fix)

@@ -16,10 +16,10 @@ import (
 
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 const (
@@ -161,5 +161,5 @@ func (t *target) renewCertificate(ctx context.Context) error {
 		t.Report.Say("Nothing to change: hcpkit did not issue this operator's certificate. OLM and OpenShift's service CA renew their own.")
 		return nil
 	}
-	return t.Apply(ctx, cli.Job{Checks: []check.Check{t.adminCheck()}, Steps: t.certificateSteps()})
+	return t.Apply(ctx, gate.Job{Checks: []check.Check{t.adminCheck()}, Steps: t.certificateSteps()})
 }

@@ -18,10 +18,10 @@ import (
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 // instanceLabel ties a credentials Secret to the ExternalDNS that it was made for.
@@ -43,7 +43,7 @@ func (t *target) create(ctx context.Context) error {
 	if err == nil {
 		steps, err = t.instanceSteps(e, creds)
 	}
-	return t.apply(ctx, cli.Job{
+	return t.apply(ctx, gate.Job{
 		Checks: []check.Check{check.Known("dns/operator", "", missing), check.Known("dns/externaldns", "", err)},
 		Steps:  steps, Next: []string{t.task("status")},
 	})
@@ -53,7 +53,7 @@ func (t *target) create(ctx context.Context) error {
 func (t *target) wantedInstance(ctx context.Context) (e *externalDNS, creds *credentials, err error) {
 	v := t.Settings
 	var faults []error
-	fromFile := v.IsSet(settings.File.Setting)
+	fromFile := v.IsSet(settings.File)
 	if fromFile {
 		e, err = readInstance(settings.File.Of(v))
 		faults = append(faults, t.unused(specArguments, "beside FILE"))
@@ -136,7 +136,7 @@ func (t *target) describedInstance(ctx context.Context) (*externalDNS, error) {
 	if named := settings.Provider.Of(v); named != "" && named != p.Type {
 		return nil, fault.New("ExternalDNS %s is for %s, not %s", name, p.Type, named).Fix("Choose another DNS_INSTANCE.")
 	}
-	if p.secret() == "" && (v.IsSet(settings.DNSCreds.Setting) || p.Type == infoblox) {
+	if p.secret() == "" && (v.IsSet(settings.DNSCreds) || p.Type == infoblox) {
 		p.useSecret(name + "-dns-credentials")
 	}
 	if o := p.Infoblox; o != nil {

@@ -8,8 +8,8 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 // The values of METHOD.
@@ -45,7 +45,7 @@ func (t *target) install(ctx context.Context) error {
 		unused = t.unused(olmArguments, "with METHOD=direct")
 		steps, err = t.directSteps(ctx)
 	}
-	return t.apply(ctx, cli.Job{
+	return t.apply(ctx, gate.Job{
 		Checks: []check.Check{t.adminCheck(), check.Known("dns/"+method, "", errors.Join(unused, err))},
 		Steps:  steps,
 		Next:   []string{t.task("create", "PROVIDER=azure", "DNS_CREDS=azure.json")},

@@ -90,12 +90,12 @@ func (t *target) wantedSubscription(present *olm.Subscription) *olm.Subscription
 	if present != nil {
 		spec = present.Spec.DeepCopy()
 	}
-	if present == nil || v.IsSet(settings.Channel.Setting) {
+	if present == nil || v.IsSet(settings.Channel) {
 		spec.Channel = settings.Channel.Of(v)
 	}
-	if v.IsSet(settings.CatalogImage.Setting) {
+	if v.IsSet(settings.CatalogImage) {
 		spec.CatalogSourceNamespace, spec.CatalogSource = namespace, operatorName
-	} else if present == nil || v.IsSet(settings.CatalogSource.Setting) {
+	} else if present == nil || v.IsSet(settings.CatalogSource) {
 		spec.CatalogSourceNamespace, spec.CatalogSource, _ = strings.Cut(settings.CatalogSource.Of(v), "/")
 	}
 	if image := settings.OperandImage.Of(v); image != "" {

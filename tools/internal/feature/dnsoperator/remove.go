@@ -13,10 +13,10 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 // removalStep deletes objects in order. Its notes list them, and then the remarks.
@@ -64,7 +64,7 @@ func (t *target) delete(ctx context.Context) error {
 			doomed = append(doomed, kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: secret.Name})
 		}
 	}
-	return t.Remove(ctx, cli.Job{Steps: []*graph.Step{t.removalStep("dns/externaldns/"+name, "ExternalDNS "+name+" and its credentials", doomed,
+	return t.Remove(ctx, gate.Job{Steps: []*graph.Step{t.removalStep("dns/externaldns/"+name, "ExternalDNS "+name+" and its credentials", doomed,
 		"keeps its DNS records, whose TXT records name the owner external-dns-"+name)}})
 }
 
@@ -103,7 +103,7 @@ func (t *target) uninstall(ctx context.Context) error {
 			return remove(ctx)
 		}
 	}
-	return t.Remove(ctx, cli.Job{Checks: []check.Check{t.adminCheck()}, Steps: []*graph.Step{step}})
+	return t.Remove(ctx, gate.Job{Checks: []check.Check{t.adminCheck()}, Steps: []*graph.Step{step}})
 }
 
 // candidates may go with the operator, if they are hcpkit's. It adds to the record what OLM has made.

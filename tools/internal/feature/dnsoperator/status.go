@@ -8,7 +8,7 @@ import (
 
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/internal/engine/gate"
 )
 
 // status fails if the operator or one of its ExternalDNS objects does not work.
@@ -34,7 +34,7 @@ func (t *target) status(ctx context.Context) error {
 	results := check.Run(ctx, checks)
 	t.Report.Checks(results, true)
 	if check.Failed(results) {
-		return cli.ErrReported
+		return gate.ErrReported
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
@@ -125,7 +126,7 @@ func (t *target) adminCheck() check.Check {
 // unused refuses arguments that were typed for this task and would be ignored.
 func (t *target) unused(arguments []*settings.Setting, why string) (err error) {
 	for _, argument := range arguments {
-		if t.Settings.Origin(argument) == settings.FromCommandLine {
+		if t.Settings.Typed(argument) {
 			err = errors.Join(err, fault.New("%s has no effect %s", argument.Name, why).Fix("Leave it out."))
 		}
 	}
@@ -133,7 +134,7 @@ func (t *target) unused(arguments []*settings.Setting, why string) (err error) {
 }
 
 // apply leaves out the waiting when WAIT=0. No other step may need a Wait step.
-func (t *target) apply(ctx context.Context, job cli.Job) error {
+func (t *target) apply(ctx context.Context, job gate.Job) error {
 	if !settings.Wait.Of(t.Settings) {
 		job.Steps = slices.DeleteFunc(job.Steps, func(step *graph.Step) bool { return step.Kind == graph.Wait })
 	}

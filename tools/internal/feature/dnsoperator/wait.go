@@ -9,6 +9,7 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -55,7 +56,7 @@ func await(ctx context.Context, find func(context.Context) (*obstacle, error)) e
 		if time.Since(since) >= found.patience {
 			return false, found.fault()
 		}
-		graph.Progress(ctx, "%s", found.what)
+		wait.Progress(ctx, "%s", found.what)
 		return false, nil
 	})
 }

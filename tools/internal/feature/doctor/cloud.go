@@ -9,6 +9,7 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -73,12 +74,12 @@ func refused(summary string, links []error, complaints []string, otherwise fault
 
 func trustChainBroken(p *patient) []finding {
 	return refused("the cloud does not accept the cluster's tokens", p.brokenLinks(false), p.complaints(tokenRefused),
-		fault.Advise("Run `%s`, which repairs and proves each link. A new credential takes up to 10 minutes to work.", fault.Task("setup")))
+		fault.Advise("Run `%s`, which repairs and proves each link. A new credential takes up to 10 minutes to work.", tasks.Setup))
 }
 
 func roleMissing(p *patient) []finding {
 	return refused("an identity of the cluster lacks a role", p.brokenLinks(true), p.complaints(actionRefused),
-		fault.Advise("Run `%s`, which assigns the roles. A new one takes up to 10 minutes to work; after that, look for a deny assignment or policy.", fault.Task("setup")))
+		fault.Advise("Run `%s`, which assigns the roles. A new one takes up to 10 minutes to work; after that, look for a deny assignment or policy.", tasks.Setup))
 }
 
 // harmful leaves out the tags, which nothing that runs depends on.
@@ -91,7 +92,7 @@ func cloudResourceWrong(p *patient) (all []finding) {
 		if o.Err != nil || p.proof != nil && trustStep.MatchString(o.Step.Name) {
 			continue
 		}
-		repair := fault.Advise("Run `%s`, which repairs it and leaves the rest as it is.", fault.Task("setup"))
+		repair := fault.Advise("Run `%s`, which repairs it and leaves the rest as it is.", tasks.Setup)
 		effects := p.quote(hyperv1.ClusterVersionSucceeding)
 		switch diffs := harmful(o.State.Diffs); {
 		case o.State.Conflict != nil:
@@ -141,7 +142,7 @@ func harmlessDrift(p *patient) []finding {
 	if evidence == nil {
 		return nil
 	}
-	return found(fault.Warn("some cloud resources differ from the settings").Fix("`%s` lists the differences.", fault.Task("drift")), evidence...)
+	return found(fault.Warn("some cloud resources differ from the settings").Fix("`%s` lists the differences.", tasks.Drift), evidence...)
 }
 
 func namesUnresolved(p *patient) []finding {
@@ -150,7 +151,7 @@ func namesUnresolved(p *patient) []finding {
 	}
 	if evidence := p.quote(hyperv1.ExternalDNSReachable); evidence != nil {
 		return found(fault.New("the control plane's host names do not resolve").
-			Fix("Check External DNS with `%s`, and that the zone is delegated with `dig NS %s`.", fault.Task("mgmt:verify-external-dns"), p.Cluster.Spec.DNS.BaseDomain), evidence...)
+			Fix("Check External DNS with `%s`, and that the zone is delegated with `dig NS %s`.", tasks.MgmtVerifyExternalDNS, p.Cluster.Spec.DNS.BaseDomain), evidence...)
 	}
 	// The cluster makes its record only once it has nodes, and a first rollout ends only after that.
 	lookups := p.complaints(noSuchHost)

@@ -11,10 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // podsRefused finds the workloads for which the API server takes no Pod. Only an Event says so.
@@ -126,7 +127,7 @@ func podsCannotPull(p *patient) []finding {
 	if pods == nil {
 		return nil
 	}
-	return found(fault.New("the management cluster cannot pull the image of %s", report.Count(len(pods), "control plane pod")).
+	return found(fault.New("the management cluster cannot pull the image of %s", phrase.Count(len(pods), "control plane pod")).
 		Fix("Check its route to the registry, its mirrors, and CPO_IMAGE if you set it. `%s` shows the registry's answer.", p.oc("describe", "pod", pods[0].Name)), troubles...)
 }
 
@@ -135,7 +136,7 @@ func podsPending(p *patient) []finding {
 	if pods == nil {
 		return nil
 	}
-	return found(fault.New("the management cluster has no node for %s in state Pending", report.Count(len(pods), "control plane pod")).
+	return found(fault.New("the management cluster has no node for %s in state Pending", phrase.Count(len(pods), "control plane pod")).
 		Fix("Look at `oc get nodes`: bring a node back with `oc adm uncordon`, or add workers to the management cluster."), troubles...)
 }
 
@@ -146,6 +147,6 @@ func podsCrashing(p *patient) []finding {
 	}
 	first := pods[0]
 	return found(fault.New("control plane pod %s keeps crashing", first.Name).
-		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", p.oc("logs", first.Name, "--container", waitingFor(first, crashing)), fault.Task("day2:restart")),
+		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", p.oc("logs", first.Name, "--container", waitingFor(first, crashing)), tasks.Day2Restart),
 		slices.Insert(troubles, 1, p.lastWords[first.Name])...)
 }

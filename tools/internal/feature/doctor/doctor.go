@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // rule looks for one kind of fault.
@@ -180,7 +182,7 @@ func consult(ctx context.Context, s *cli.Session, cloud platform.Platform) error
 		s.Report.Say("The doctor found nothing wrong with cluster %s.", p.name)
 		return nil
 	}
-	s.Report.Say("Found %s. Nothing was changed.", report.Count(problems, "problem"))
-	s.Report.Next(s.Task("doctor")+"   # after the fix", s.Task("dump")+"   # an archive for a support case")
-	return cli.ErrReported
+	s.Report.Say("Found %s. Nothing was changed.", phrase.Count(problems, "problem"))
+	s.Report.Next(s.Suggest(tasks.Doctor)+"   # after the fix", s.Suggest(tasks.Dump)+"   # an archive for a support case")
+	return gate.ErrReported
 }

@@ -24,12 +24,12 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/runlog"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 const (
@@ -100,7 +100,7 @@ func dump(ctx context.Context, s *cli.Session, cloud platform.Platform) error {
 	a := &archive{root: name, tar: tar.NewWriter(compressor)}
 	limited, cancel := context.WithTimeout(ctx, settings.Timeout.Of(s.Settings))
 	defer cancel()
-	stop := s.Report.Watch("gathering", 0)
+	stop := s.Report.Watch("gathering")
 	a.gather(limited, p, s.Log)
 	stop()
 	if err := errors.Join(ctx.Err(), a.err, a.tar.Close(), compressor.Close()); err != nil {
@@ -110,9 +110,9 @@ func dump(ctx context.Context, s *cli.Session, cloud platform.Platform) error {
 		return err
 	}
 	if len(a.missing) > 0 {
-		s.Report.Fault(fault.Warn("%s could not be read, starting with %s", report.Count(len(a.missing), "part"), a.mask(a.missing[0])).Fix("missing.txt in the archive lists them."))
+		s.Report.Fault(fault.Warn("%s could not be read, starting with %s", phrase.Count(len(a.missing), "part"), a.mask(a.missing[0])).Fix("missing.txt in the archive lists them."))
 	}
-	s.Report.Say("Wrote %s. Secrets are left out or masked; names, addresses and IDs are not, so look through it before you send it.", report.Count(a.count, "file"))
+	s.Report.Say("Wrote %s. Secrets are left out or masked; names, addresses and IDs are not, so look through it before you send it.", phrase.Count(a.count, "file"))
 	if s.Report.JSON {
 		s.Report.Record(struct {
 			Archive string `json:"archive"`

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -90,7 +91,7 @@ func examine(ctx context.Context, s *cli.Session, cloud platform.Platform) (*pat
 	otherCloud := hosted.SamePlatform(p.member.Cluster, cloud.Name)
 	p.settingsFaults = append(p.settingsFaults, check.Results(settings.Platform.CheckName(), p.name, otherCloud)...)
 
-	defer s.Report.Watch("examining", 0)()
+	defer s.Report.Watch("examining")()
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var wg sync.WaitGroup
@@ -231,7 +232,7 @@ func unexamined(p *patient) (all []finding) {
 		}
 	}
 	if len(failed) > 0 {
-		all = append(all, found(fault.New("part of the cloud could not be read").Fix("Check the network and your rights with `%s`.", fault.Task("validate")), failed...)...)
+		all = append(all, found(fault.New("part of the cloud could not be read").Fix("Check the network and your rights with `%s`.", tasks.Validate), failed...)...)
 	}
 	if err := errors.Join(p.unread...); err != nil {
 		all = append(all, found(fault.Warn("part of the management cluster could not be read").Fix("Use an administrator's kubeconfig."), strings.Split(err.Error(), "\n")...)...)

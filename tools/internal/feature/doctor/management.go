@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/shell"
@@ -57,13 +58,13 @@ func operatorDown(p *patient) []finding {
 		return nil
 	case d == nil:
 		return found(fault.New("there is no HyperShift operator in namespace %s, so nothing acts on the cluster", namespace).
-			Fix("Run `%s` to install it, or set HYPERSHIFT_NAMESPACE to where it runs.", fault.Task("setup")))
+			Fix("Run `%s` to install it, or set HYPERSHIFT_NAMESPACE to where it runs.", tasks.Setup))
 	case ptr.Deref(d.Spec.Replicas, 1) == 0:
 		return found(fault.New("the HyperShift operator is down, so nothing acts on the cluster").
 			Fix("Run `oc scale deployment/operator --replicas 2 --namespace %s`.", namespace), p.operatorTrouble)
 	default:
 		return found(fault.New("the HyperShift operator is down, so nothing acts on the cluster").
-			Fix("Read `oc logs deployment/operator --namespace %s`. `%s` installs another image.", namespace, fault.Task("mgmt:upgrade", "HYPERSHIFT_IMAGE=...")),
+			Fix("Read `oc logs deployment/operator --namespace %s`. `%s` installs another image.", namespace, tasks.MgmtUpgrade.With("HYPERSHIFT_IMAGE=...")),
 			cmp.Or(p.operatorTrouble, "Deployment operator has no available pod"))
 	}
 }
@@ -84,14 +85,14 @@ func paused(p *patient) []finding {
 	if evidence == nil {
 		return nil
 	}
-	return found(fault.New("reconciliation is paused, so no change takes effect").Fix("Run `%s`.", fault.Task("day2:resume")), evidence...)
+	return found(fault.New("reconciliation is paused, so no change takes effect").Fix("Run `%s`.", tasks.Day2Resume), evidence...)
 }
 
 func pullSecretUnusable(p *patient) []finding {
 	switch err := p.pullSecret; {
 	case errors.Is(err, release.ErrRejected) || errors.Is(err, release.ErrNoEntry):
 		return found(fault.New("the registry rejects the cluster's pull secret").
-			Fix("Download a new one from console.redhat.com/openshift/install/pull-secret, save it as PULL_SECRET, and run `%s`.", fault.Task("day2:rotate-pull-secret")),
+			Fix("Download a new one from console.redhat.com/openshift/install/pull-secret, save it as PULL_SECRET, and run `%s`.", tasks.Day2RotatePullSecret),
 			append(p.quote(hyperv1.ValidReleaseImage), "it cannot read "+readiness.AcceptedRelease(p.Cluster))...)
 	case errors.Is(err, release.ErrNoImage):
 		return nil // That is for the rule about releases.
@@ -116,7 +117,7 @@ func registryAway(p *patient) []finding {
 		return nil
 	}
 	return found(fault.New("the operator gets no answer from the registry of %s", p.Cluster.Spec.Release.Image).
-		Fix("It keeps trying, and `%s` waits for it. If this lasts, check the registry, and the management cluster's proxy and route to it.", fault.Task("cluster:wait")),
+		Fix("It keeps trying, and `%s` waits for it. If this lasts, check the registry, and the management cluster's proxy and route to it.", tasks.ClusterWait),
 		c.String(), young(c.LastTransitionTime.Time, 5*time.Minute))
 }
 
@@ -125,7 +126,7 @@ func deletionStuck(p *patient) []finding {
 		return nil
 	}
 	held := readiness.HeldBy(p.Cluster, p.Pools, p.Warnings)
-	fix := fault.Advise("Remove that cause, then run `%s` to see the deletion through.", fault.Task("cluster:destroy"))
+	fix := fault.Advise("Remove that cause, then run `%s` to see the deletion through.", tasks.ClusterDestroy)
 	ours := func(name string) bool { return strings.HasPrefix(name, "hypershift.openshift.io/") }
 	if strings.Contains(held, "ScopeLocked") {
 		fix = fault.Advise("Find the lock with `az lock list` and remove it with `az lock delete`. The deletion then goes on by itself.")
@@ -144,7 +145,7 @@ func upgradeStuck(p *patient) []finding {
 	done := readiness.Completed(hc)
 	if done == nil && len(evidence) > 0 {
 		return found(fault.New("the operator does not accept the release %s", hc.Spec.Release.Image).
-			Fix("Correct RELEASE_IMAGE, then run `%s` and `%s`.", fault.Task("cluster:destroy"), fault.Task("setup")), evidence...)
+			Fix("Correct RELEASE_IMAGE, then run `%s` and `%s`.", tasks.ClusterDestroy, tasks.Setup), evidence...)
 	} else if done == nil {
 		return nil
 	}
@@ -154,14 +155,14 @@ func upgradeStuck(p *patient) []finding {
 			evidence = append(p.quote(hyperv1.ClusterVersionUpgradeable), c.Message)
 		}
 		return found(fault.New("the upgrade to %s is stuck: the control plane has not taken it up", hc.Spec.Release.Image).
-			Fix("Remove that cause, or go back with `%s`.", fault.Task("day2:upgrade", "RELEASE_IMAGE="+accepted, "NODEPOOL=none")), evidence...)
+			Fix("Remove that cause, or go back with `%s`.", tasks.Day2Upgrade.With("RELEASE_IMAGE="+accepted, "NODEPOOL=none")), evidence...)
 	}
 	if c := conditions.True(hyperv1.ClusterVersionProgressing); c != nil {
 		evidence = append(evidence, c.String())
 	}
 	newest := hc.Status.Version.History[0]
 	return found(fault.New("the upgrade from %s to %s has not finished", done.Version, newest.Version).
-		Fix("`%s` names the cluster operator that holds it; `oc describe clusteroperator` in the hosted cluster says why.", fault.Task("day2:health")),
+		Fix("`%s` names the cluster operator that holds it; `oc describe clusteroperator` in the hosted cluster says why.", tasks.Day2Health),
 		slices.Concat(evidence, p.quote(hyperv1.ClusterVersionSucceeding), []string{young(newest.StartedTime.Time, time.Hour)})...)
 }
 
@@ -184,6 +185,6 @@ func otherwiseUnhealthy(p *patient) []finding {
 		evidence = slices.Insert(evidence, 0, "stage: "+stage.String())
 	}
 	return found(fault.New("the cluster is not healthy, and the doctor knows no cause; the evidence is in its own words").
-		Fix("If it is starting or changing, wait with `%s`. Otherwise `%s` gathers what support needs.", fault.Task("day2:health", "TIMEOUT=30m"), fault.Task("dump")),
+		Fix("If it is starting or changing, wait with `%s`. Otherwise `%s` gathers what support needs.", tasks.Day2Health.With("TIMEOUT=30m"), tasks.Dump),
 		append(evidence, young(p.Cluster.CreationTimestamp.Time, 30*time.Minute))...)
 }

@@ -10,6 +10,7 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
@@ -40,7 +41,7 @@ func poolRefused(p *patient) (all []finding) {
 		}
 		all = append(all, found(fault.New("node pool %s cannot get the nodes that it asks for: %s", pool.Name, refusal).
 			Fix("Remove that cause. `%s` shows all that the pool reports, and `%s` changes it.",
-				kube.OC(pool, "describe"), fault.Task("day2:nodepool:update", "NODEPOOL="+pool.Name)))...)
+				kube.OC(pool, "describe"), tasks.Day2NodePoolUpdate.With("NODEPOOL="+pool.Name)))...)
 	}
 	return all
 }
@@ -57,14 +58,14 @@ func machinesRefused(p *patient) (all []finding) {
 			evidence = append(evidence, "for one more machine: "+answer.Error())
 		}
 		size, name := hosted.MachinesOf(pool, 0).Size, "NODEPOOL="+pool.Name
-		shrink := fault.Task("day2:scale", name, fmt.Sprint("REPLICAS=", pool.Status.Replicas))
+		shrink := tasks.Day2Scale.With(name, fmt.Sprint("REPLICAS=", pool.Status.Replicas))
 		switch said := c.Reason + " " + c.Message; {
 		case outOfQuota.MatchString(said):
 			all = append(all, found(fault.New("the quota for %s machines is exhausted, so node pool %s cannot get its nodes", size, pool.Name).
 				Fix("Ask the cloud for more quota, or keep to the nodes that exist with `%s`.", shrink), evidence...)...)
 		case noSuchSize.MatchString(said):
 			all = append(all, found(fault.New("the size %s is not available where node pool %s runs", size, pool.Name).
-				Fix("Choose another with `%s`, or keep to the nodes that exist with `%s`.", fault.Task("day2:nodepool:update", name, "VM_SIZE=..."), shrink), evidence...)...)
+				Fix("Choose another with `%s`, or keep to the nodes that exist with `%s`.", tasks.Day2NodePoolUpdate.With(name, "VM_SIZE=..."), shrink), evidence...)...)
 		case machineLost.MatchString(said):
 			all = append(all, found(fault.New("the cloud fails on a machine of node pool %s", pool.Name).
 				Fix("Remove the cause in its answer. `%s` shows all of it.", p.oc("describe", "machines.cluster.x-k8s.io")), evidence...)...)
@@ -102,9 +103,9 @@ func noNodes(p *patient) []finding {
 	if !p.available() || slices.ContainsFunc(p.Pools, func(pool hyperv1.NodePool) bool { return readiness.WantedNodes(&pool) > 0 || pool.Status.Replicas > 0 }) {
 		return nil
 	}
-	fix := fault.Task("day2:nodepool:add", "NODEPOOL=workers")
+	fix := tasks.Day2NodePoolAdd.With("NODEPOOL=workers")
 	if len(p.Pools) > 0 {
-		fix = fault.Task("day2:scale", "NODEPOOL="+p.Pools[0].Name, "REPLICAS=2")
+		fix = tasks.Day2Scale.With("NODEPOOL="+p.Pools[0].Name, "REPLICAS=2")
 	}
 	return found(fault.New("the cluster has no nodes, so its console, ingress and other operators cannot run").Fix("Run `%s`.", fix), p.quote(hyperv1.ClusterVersionSucceeding)...)
 }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // removal deletes the records, the stored key, the principal, the delegation and the zone.
@@ -63,7 +64,7 @@ func (s *Service) keepWhileInUse(step *graph.Step) {
 		if len(others) == 0 {
 			return "", err
 		}
-		return fmt.Sprintf("the zone has %s of others, such as the %s", report.Count(len(others), "record"), describe(others[0])), err
+		return fmt.Sprintf("the zone has %s of others, such as the %s", phrase.Count(len(others), "record"), describe(others[0])), err
 	}
 	remove, explain, inUse := step.Remove, step.ExplainRemove, ""
 	step.BeforeRemove = func(ctx context.Context) (_ []string, err error) {
@@ -94,7 +95,7 @@ func (s *Service) unusedCheck(session *cli.Session) check.Check {
 		if len(clusters) > 0 {
 			hc := clusters[0]
 			return "", fault.New("HostedCluster %s/%s has its host names in %s, and would be cut off from its nodes and users", hc.Namespace, hc.Name, s.domain).
-				Fix("Delete it first: %s", fault.Task("teardown", "CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace))
+				Fix("Delete it first: %s", tasks.Teardown.With("CLUSTER_NAME="+hc.Name, "CLUSTER_NAMESPACE="+hc.Namespace))
 		}
 		return "no cluster has host names in " + s.domain, err
 	})

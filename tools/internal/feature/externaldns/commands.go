@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/operator"
@@ -49,7 +51,7 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, asInstalled 
 		return nil, err
 	}
 	v := s.Settings
-	transport, err := web.Transport(v)
+	transport, err := web.Transport(settings.CABundle.Of(v))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, asInstalled 
 	site.Operator = operator.NewOperator(v, site.Mgmt)
 	s.Target = cli.Target{Cloud: site.Account.Where, Management: site.Mgmt.Address()}
 	domain := settings.ExternalDNSDomain.Of(WithDefaultDomain(v))
-	if _, err := site.Mgmt.UID(ctx); err == nil && asInstalled && !v.IsSet(settings.ExternalDNSDomain.Setting) && site.namespace() != "" {
+	if _, err := site.Mgmt.UID(ctx); err == nil && asInstalled && !v.IsSet(settings.ExternalDNSDomain) && site.namespace() != "" {
 		installed, err := site.Operator.InstalledExternalDNS(ctx)
 		if err != nil {
 			return nil, err
@@ -78,9 +80,9 @@ func (t task) after(checks ...[]check.Check) []check.Check {
 	return append(first, slices.Concat(checks...)...)
 }
 
-func (t task) installJob(newSingle, newHA int) cli.Job {
+func (t task) installJob(newSingle, newHA int) gate.Job {
 	steps := t.Steps()
-	return cli.Job{
+	return gate.Job{
 		Checks: t.after(t.Operator.Checks(newSingle, newHA), t.Checks(steps)),
 		Steps:  slices.Concat(steps, t.Operator.Steps()),
 	}
@@ -88,7 +90,7 @@ func (t task) installJob(newSingle, newHA int) cli.Job {
 
 func (t task) install(ctx context.Context) error {
 	job := t.installJob(0, 0)
-	job.Next = []string{t.session.Task("mgmt:verify-external-dns")}
+	job.Next = []string{t.session.Suggest(tasks.MgmtVerifyExternalDNS)}
 	return t.session.Apply(ctx, job)
 }
 
@@ -101,9 +103,9 @@ func (t task) setup(ctx context.Context) error {
 		return err
 	}
 	t.Service = t.Open(ctx, t.domain)
-	return t.session.Validate(ctx, cli.Job{
+	return t.session.Validate(ctx, gate.Job{
 		Checks: slices.Concat([]check.Check{t.lookupCheck()}, t.Operator.VerifyChecks(), t.verifyChecks(t.session)),
-		Next:   []string{t.session.Task("setup-with-dns")},
+		Next:   []string{t.session.Suggest(tasks.SetupWithDNS)},
 	})
 }
 
@@ -112,7 +114,7 @@ func (t task) upgrade(ctx context.Context) error {
 	steps := t.Steps()
 	job := t.Operator.UpgradeJob()
 	job.Checks, job.Steps = t.after(job.Checks, t.Checks(steps)), append(steps, job.Steps...)
-	job.Next = []string{t.session.Task("mgmt:verify-external-dns"), t.session.Task("setup-with-dns")}
+	job.Next = []string{t.session.Suggest(tasks.MgmtVerifyExternalDNS), t.session.Suggest(tasks.SetupWithDNS)}
 	if t.installed != nil && !t.serving() {
 		job.Next = append(job.Next, t.session.Task("mgmt:delete-dns-resources", settings.ExternalDNSDomain.Name+"="+t.installed.Domain))
 	}
@@ -120,23 +122,23 @@ func (t task) upgrade(ctx context.Context) error {
 }
 
 func (t task) verify(ctx context.Context) error {
-	return t.session.Validate(ctx, cli.Job{Checks: t.after(t.verifyChecks(t.session))})
+	return t.session.Validate(ctx, gate.Job{Checks: t.after(t.verifyChecks(t.session))})
 }
 
 func (t task) rotate(ctx context.Context) error {
 	ours := t.check("dns/deployment", "", func(context.Context) (string, error) {
 		switch {
 		case !t.serving():
-			return "", fault.New("no external-dns serves %s, so there is nothing to rotate", t.domain).Fix("`%s` installs it.", fault.Task("mgmt:setup-with-dns"))
+			return "", fault.New("no external-dns serves %s, so there is nothing to rotate", t.domain).Fix("`%s` installs it.", tasks.MgmtSetupWithDNS)
 		case t.foreign:
 			return "", fault.New("hcpkit did not install this external-dns, so it leaves its credentials alone").Fix("Use the tool that installed it.")
 		}
 		return "", nil
 	})
 	steps := t.steps(true)
-	return t.session.Apply(ctx, cli.Job{
+	return t.session.Apply(ctx, gate.Job{
 		Checks: t.after([]check.Check{ours}, t.Checks(steps)), Steps: steps,
-		Next: []string{t.session.Task("mgmt:verify-external-dns")},
+		Next: []string{t.session.Suggest(tasks.MgmtVerifyExternalDNS)},
 	})
 }
 
@@ -144,9 +146,9 @@ func (t task) deleteResources(ctx context.Context) error {
 	checks := []check.Check{t.unusedCheck(t.session)}
 	if t.serving() {
 		checks = append(checks, check.Known("dns/deployment", "", fault.Warn("external-dns stays installed, and will have nothing to write to").
-			Fix("`%s` removes it with the operator, and `%s` makes it work again.", fault.Task("mgmt:cleanup"), fault.Task("mgmt:setup-with-dns"))))
+			Fix("`%s` removes it with the operator, and `%s` makes it work again.", tasks.MgmtCleanup, tasks.MgmtSetupWithDNS)))
 	}
-	return t.session.Remove(ctx, cli.Job{Checks: t.after(checks), Steps: t.removal()})
+	return t.session.Remove(ctx, gate.Job{Checks: t.after(checks), Steps: t.removal()})
 }
 
 func (t task) cleanup(ctx context.Context) error {

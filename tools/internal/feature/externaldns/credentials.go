@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
@@ -55,7 +56,7 @@ func (site Site) readSecret(ctx context.Context) (*corev1.Secret, error) {
 
 // usersCredentials holds too when an earlier run was given them.
 func (s *Service) usersCredentials() bool {
-	return s.Settings.IsSet(settings.ExternalDNSCreds.Setting) || s.secret != nil && s.secret.Annotations[keyID] == ""
+	return s.Settings.IsSet(settings.ExternalDNSCreds) || s.secret != nil && s.secret.Annotations[keyID] == ""
 }
 
 // credentials keeps the Secret that external-dns mounts.
@@ -194,7 +195,7 @@ func (c *credentials) awaitProof(ctx context.Context, content []byte) error {
 		if err == nil || time.Now().After(deadline) {
 			return true, blame("the new credentials", err)
 		}
-		graph.Progress(ctx, "waiting for the new credentials to work: %v", err)
+		wait.Progress(ctx, "waiting for the new credentials to work: %v", err)
 		return false, nil
 	})
 }

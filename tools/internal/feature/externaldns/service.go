@@ -48,7 +48,7 @@ type Service struct {
 // WithDefaultDomain gives the settings of a *-with-dns task.
 func WithDefaultDomain(v *settings.Values) *settings.Values {
 	parent := settings.ParentDNSZone.Of(v)
-	if v.IsSet(settings.ExternalDNSDomain.Setting) || parent == "" {
+	if v.IsSet(settings.ExternalDNSDomain) || parent == "" {
 		return v
 	}
 	return v.With(settings.Given{Name: settings.ExternalDNSDomain.Name, Text: "hcp." + parent, Origin: "its default, hcp.<PARENT_DNS_ZONE>"})

@@ -13,16 +13,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 const expiryNotice = 30 * 24 * time.Hour
@@ -37,7 +38,7 @@ func (site Site) ExpiryCheck(session *cli.Session) check.Check {
 		case secret == nil || secret.Annotations[keyExpires] == "":
 			return "", err
 		}
-		return judgeExpiry(secret.Annotations[keyExpires], time.Now(), session.Task("dns:rotate-credentials"))
+		return judgeExpiry(secret.Annotations[keyExpires], time.Now(), session.Suggest(tasks.DNSRotateCredentials))
 	}}
 }
 
@@ -57,7 +58,7 @@ func judgeExpiry(text string, now time.Time, rotate string) (string, error) {
 
 // verifyChecks follow the path of a name: Deployment, zone, delegation, credentials, records.
 func (s *Service) verifyChecks(session *cli.Session) []check.Check {
-	repair := session.Task("mgmt:setup-with-dns")
+	repair := session.Suggest(tasks.MgmtSetupWithDNS)
 	zone := s.check("dns/zone", "", func(ctx context.Context) (string, error) {
 		for _, step := range s.cloud.ZoneSteps() {
 			state, err := step.Look(ctx)
@@ -103,13 +104,13 @@ func (s *Service) verifyCredentials(ctx context.Context, session *cli.Session) (
 	secret, err := s.readSecret(ctx)
 	if secret == nil {
 		if err == nil && s.serving() && !s.foreign {
-			err = fault.New("%s is missing", kube.Title(s.secretNamed())).Fix("Run `%s`.", fault.Task("mgmt:setup-with-dns"))
+			err = fault.New("%s is missing", kube.Title(s.secretNamed())).Fix("Run `%s`.", tasks.MgmtSetupWithDNS)
 		}
 		return "", err
 	}
 	err = blame(kube.Title(secret), s.cloud.Prove(ctx, secret.Data[operator.ExternalDNSSecretKey]))
 	if err != nil && secret.Annotations[keyID] != "" {
-		err = fault.New("%w", err).Fix("Run `%s`, which also restores the principal's roles.", fault.Task("dns:rotate-credentials"))
+		err = fault.New("%w", err).Fix("Run `%s`, which also restores the principal's roles.", tasks.DNSRotateCredentials)
 	}
 	return "the stored credentials can list the zone", err
 }
@@ -152,7 +153,7 @@ func (s *Service) verifyRecords(ctx context.Context) (string, error) {
 	if proved == 0 {
 		return "no cluster has host names in " + s.domain + " yet", errors.Join(faults...)
 	}
-	return "the zone has a record, and its owner record, for each of " + report.Count(proved, "host name"), errors.Join(faults...)
+	return "the zone has a record, and its owner record, for each of " + phrase.Count(proved, "host name"), errors.Join(faults...)
 }
 
 // ReadyStep is done when external-dns runs.

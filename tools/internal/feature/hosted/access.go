@@ -5,6 +5,7 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
@@ -97,7 +98,7 @@ func credentials(ctx context.Context, s *cli.Session) error {
 	hc := c.Existing
 	if hc.Spec.Configuration != nil && hc.Spec.Configuration.OAuth != nil {
 		return fault.New("cluster %s has its own OAuth configuration, so it has no kubeadmin user", c.Name).
-			Fix("Sign in through your identity provider, or use `%s`.", fault.Task("cluster:kubeconfig"))
+			Fix("Sign in through your identity provider, or use `%s`.", tasks.ClusterKubeconfig)
 	}
 	password, err := published(ctx, c.Mgmt, hc, hc.Status.KubeadminPassword, "password")
 	if err != nil {

@@ -24,7 +24,7 @@ func Checks(c *platform.Cluster) []check.Check {
 	if settings.SSHKey.Of(c.Settings) != "" {
 		_, sshKey = readSSHKey(c.Settings)
 	}
-	if c.Keys.FromPreview && c.Existing == nil && !c.Settings.IsSet(settings.SigningKeyPath.Setting) {
+	if c.Keys.FromPreview && c.Existing == nil && !c.Settings.IsSet(settings.SigningKeyPath) {
 		previewKey = fault.Warn("using the signing key %s from the working folder; clusters that share a key and an issuer can act as each other", c.Keys.PrivatePath).
 			Fix("Move that file away to give each cluster its own key.")
 	}

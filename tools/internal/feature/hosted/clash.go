@@ -34,7 +34,7 @@ func claimsOf(n platform.Neighbour, account string) []claim.Claim {
 		}
 	}
 	return slices.DeleteFunc(claim.Of(v), func(c claim.Claim) bool {
-		guessed := n.Record == nil && !v.IsSet(c.Setting)
+		guessed := n.Record == nil && !v.IsSet(c)
 		return c.Local || guessed || c.Setting == settings.KarmadaMemberName.Setting || c.What == claim.Group && !strings.EqualFold(in, account)
 	})
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
@@ -29,7 +31,7 @@ func wait(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	watcher := &Watcher{Mgmt: c.Mgmt}
-	return s.Apply(ctx, cli.Job{Steps: []*graph.Step{watcher.Step(c)}, Next: []string{s.Task("cluster:kubeconfig")}})
+	return s.Apply(ctx, gate.Job{Steps: []*graph.Step{watcher.Step(c)}, Next: []string{s.Suggest(tasks.ClusterKubeconfig)}})
 }
 
 func keys(ctx context.Context, s *cli.Session) error {
@@ -42,5 +44,5 @@ func keys(ctx context.Context, s *cli.Session) error {
 	}
 	Aim(s, c)
 	c.Keys.Recover = true
-	return s.Apply(ctx, cli.Job{Checks: []check.Check{FolderCheck(c)}, Steps: c.Keys.Steps(), Next: []string{s.Task("setup")}})
+	return s.Apply(ctx, gate.Job{Checks: []check.Check{FolderCheck(c)}, Steps: c.Keys.Steps(), Next: []string{s.Suggest(tasks.Setup)}})
 }

@@ -27,13 +27,13 @@ func fixedFields(v *settings.Values, hc *hyperv1.HostedCluster) []fixedField {
 		{"dns.baseDomain", "PARENT_DNS_ZONE", spec.DNS.BaseDomain},
 		{"dns.publicZoneID", "PARENT_DNS_ZONE, or DNS_ZONE_RG_NAME", spec.DNS.PublicZoneID},
 	}
-	if v.IsSet(settings.ControlPlaneAvailability.Setting) {
+	if v.IsSet(settings.ControlPlaneAvailability) {
 		fields = append(fields, fixedField{"controllerAvailabilityPolicy", "CONTROL_PLANE_AVAILABILITY", string(spec.ControllerAvailabilityPolicy)})
 	}
-	if v.IsSet(settings.ExternalDNSDomain.Setting) {
+	if v.IsSet(settings.ExternalDNSDomain) {
 		fields = append(fields, fixedField{"services", "EXTERNAL_DNS_DOMAIN", apiHostname(hc)})
 	}
-	if v.IsSet(settings.ClusterPatch.Setting) {
+	if v.IsSet(settings.ClusterPatch) {
 		fields = append(fields, fixedField{"networking", "CLUSTER_PATCH", strings.Join(networks(hc), ", ")},
 			fixedField{"fips", "CLUSTER_PATCH", strconv.FormatBool(spec.FIPS)})
 	}

@@ -12,10 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/readiness"
-	"hcpkit/tools/internal/ui/report"
 )
 
 func (s *submission) orphans() string {
@@ -27,7 +29,7 @@ func (s *submission) beforeDestroy(ctx context.Context) ([]string, error) {
 	pools, err := s.c.PoolsAsOf(ctx, time.Time{})
 	var notes []string
 	for _, pool := range pools {
-		notes = append(notes, fmt.Sprintf("with node pool %s and its %s", pool.Name, report.Count(int(pool.Status.Replicas), "node")))
+		notes = append(notes, fmt.Sprintf("with node pool %s and its %s", pool.Name, phrase.Count(int(pool.Status.Replicas), "node")))
 	}
 	notes = append(notes, "with its workloads, volumes and load balancers")
 	lost, lostErr := s.cloud.LostMachines(ctx)
@@ -77,7 +79,7 @@ func (s *submission) destroy(ctx context.Context) error {
 			return false, err
 		}
 		held = readiness.HeldBy(s.live, pools, warnings(ctx, s.live))
-		graph.Progress(ctx, "%s", held)
+		wait.Progress(ctx, "%s", held)
 		if settings.Force.Of(s.c.Settings) && time.Now().After(forceAt) {
 			return false, s.dropFinalizers(ctx, pools)
 		}
@@ -85,7 +87,7 @@ func (s *submission) destroy(ctx context.Context) error {
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && held != "" {
 		return fault.New("TIMEOUT passed, and it is still %s", held).
-			Fix("`%s` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.", fault.Task("doctor"), s.orphans())
+			Fix("`%s` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.", tasks.Doctor, s.orphans())
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/hosted/release"
 	"hcpkit/tools/internal/kube"
@@ -18,11 +19,11 @@ import (
 func PullSecretOf(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) (*release.PullSecret, error) {
 	var secret corev1.Secret
 	if found, err := mgmt.Find(ctx, hc.Namespace, hc.Spec.PullSecret.Name, &secret); !found {
-		return nil, cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", fault.Task("setup")))
+		return nil, cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", tasks.Setup))
 	}
 	parsed, err := release.ParsePullSecret(secret.Data[corev1.DockerConfigJsonKey])
 	if err != nil {
-		return nil, fault.New("the cluster's pull secret, %s, %w", kube.Title(&secret), err).Fix("`%s` replaces it with PULL_SECRET.", fault.Task("day2:rotate-pull-secret"))
+		return nil, fault.New("the cluster's pull secret, %s, %w", kube.Title(&secret), err).Fix("`%s` replaces it with PULL_SECRET.", tasks.Day2RotatePullSecret)
 	}
 	return parsed, nil
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
@@ -101,7 +102,7 @@ func MustExist(s *cli.Session, c *platform.Cluster) error {
 		return c.Unknown
 	}
 	return fault.New("there is no hosted cluster %s/%s on %s", c.Namespace, c.Name, c.Mgmt.Config.Host).
-		Fix("`%s` shows those that exist, and `%s` creates this one.", fault.Task("cluster:list"), fault.Task("setup"))
+		Fix("`%s` shows those that exist, and `%s` creates this one.", tasks.ClusterList, tasks.Setup)
 }
 
 // All lists the HostedClusters of every namespace in one request.
@@ -163,7 +164,7 @@ func published(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster
 		}
 	}
 	if len(secret.Data[entry]) == 0 {
-		return nil, fault.New("cluster %s has no %s yet", hc.Name, entry).Fix("`%s` waits for its control plane.", fault.Task("cluster:wait"))
+		return nil, fault.New("cluster %s has no %s yet", hc.Name, entry).Fix("`%s` waits for its control plane.", tasks.ClusterWait)
 	}
 	return secret.Data[entry], nil
 }

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
@@ -44,7 +45,7 @@ func decodeRecord(obj *corev1.ConfigMap) (*platform.Record, error) {
 	}
 	var record platform.Record
 	if json.Unmarshal([]byte(obj.Data[recordEntry]), &record) != nil || len(record.Placements) == 0 || !kube.Owned(obj) {
-		return nil, fault.New("%s is not a record that hcpkit wrote", kube.Title(obj)).Fix("Delete it; `%s` writes it again from the settings.", fault.Task("setup"))
+		return nil, fault.New("%s is not a record that hcpkit wrote", kube.Title(obj)).Fix("Delete it; `%s` writes it again from the settings.", tasks.Setup)
 	}
 	return &record, nil
 }
@@ -64,7 +65,7 @@ func AsMade(c *platform.Cluster) (warnings error) {
 	case c.Record != nil && c.Record.Platform == settings.Platform.Of(now):
 		c.Settings = now.At(c.Record.Placements[0], fromRecord)
 		inherit(c)
-	case c.Existing != nil && now.IsSet(settings.ParentDNSZone.Setting):
+	case c.Existing != nil && now.IsSet(settings.ParentDNSZone):
 		c.Settings = now.With(settings.Given{Name: settings.ParentDNSZone.Name, Text: c.Existing.Spec.DNS.BaseDomain, Origin: FromCluster})
 	}
 	for _, s := range now.Moved(c.Settings) {
@@ -97,7 +98,7 @@ func (r recording) wanted() *platform.Record {
 	v, have := r.c.Settings, r.c.Record
 	present := v.Placement()
 	want := &platform.Record{Platform: settings.Platform.Of(v), Account: r.account.ID()}
-	if have != nil && v.Origin(settings.IssuerURL.Setting) == FromCluster {
+	if have != nil && v.Origin(settings.IssuerURL) == FromCluster {
 		// The cluster only repeats what the recorded settings have led to.
 		present[settings.IssuerURL.Name] = have.Placements[0][settings.IssuerURL.Name]
 		maps.DeleteFunc(present, func(_, text string) bool { return text == "" })

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
@@ -131,7 +132,7 @@ func (s secret) create(ctx context.Context, c *platform.Cluster, want *corev1.Se
 	}
 	live, err := readSecret(ctx, c.Mgmt, want.Namespace, want.Name)
 	if err == nil && s.lasting && !bytes.Equal(live.Data[s.entry], want.Data[s.entry]) {
-		return fault.New("another run has just stored another key in it").Fix("Run `%s` to use that key.", fault.Task("prereq:keys"))
+		return fault.New("another run has just stored another key in it").Fix("Run `%s` to use that key.", tasks.PrereqKeys)
 	}
 	return err
 }
@@ -167,7 +168,7 @@ func pullSecret(c *platform.Cluster, name string) secret {
 			}
 			diffs := graph.Compare("content", "as in PULL_SECRET", "different")
 			if c.Existing != nil && (state.Foreign || readiness.HasBeenAvailable(c.Existing)) {
-				state.Left, state.Advice = diffs, fault.Advise("The cluster keeps the one that it has. `%s` replaces it.", fault.Task("day2:rotate-pull-secret"))
+				state.Left, state.Advice = diffs, fault.Advise("The cluster keeps the one that it has. `%s` replaces it.", tasks.Day2RotatePullSecret)
 			} else {
 				state.Diffs = diffs
 			}
@@ -229,7 +230,7 @@ func etcdKeyGone(c *platform.Cluster, name string) error {
 func MissingKeys(ctx context.Context, c *platform.Cluster) (missing []error, err error) {
 	names := secretNamesOf(c)
 	restorable := func(what, name string) error {
-		return fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name).Fix("Run `%s`, which makes it again from the key's file.", fault.Task("setup"))
+		return fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name).Fix("Run `%s`, which makes it again from the key's file.", tasks.Setup)
 	}
 	for _, key := range []struct {
 		name string

@@ -23,7 +23,7 @@ func sshSecret(c *platform.Cluster, name string) secret {
 	return secret{
 		step: "cluster/ssh-key", name: name, entry: "id_rsa.pub",
 		content: func() ([]byte, error) {
-			if c.Settings.IsSet(settings.SSHKey.Setting) {
+			if c.Settings.IsSet(settings.SSHKey) {
 				return readSSHKey(c.Settings)
 			}
 			return generateSSHKey(generated)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
@@ -117,7 +118,7 @@ func status(ctx context.Context, s *cli.Session) error {
 	}
 	if !summary.Ready {
 		s.Report.Say("\nNot ready: %s", summary.Stage)
-		s.Report.Next(s.Task("cluster:wait"), s.Task("doctor"))
+		s.Report.Next(s.Suggest(tasks.ClusterWait), s.Suggest(tasks.Doctor))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
@@ -93,7 +94,7 @@ func (s *submission) lookCluster(ctx context.Context) (graph.State, error) {
 	state := kube.Standing(s.live, s.c.Settings)
 	state.UID, state.Conflict = string(s.live.UID), unbuildable
 	if s.live.DeletionTimestamp != nil {
-		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `%s`, then create it again.", fault.Task("cluster:destroy"))
+		state.Conflict = fault.New("cluster %s is being deleted", s.c.Name).Fix("Finish that with `%s`, then create it again.", tasks.ClusterDestroy)
 	}
 	if state.Conflict != nil {
 		return state, nil //nolint:nilerr // A conflict refuses a setup, but must not stop a teardown.
@@ -129,7 +130,7 @@ func (s *submission) tryPatches(ctx context.Context, want Manifests) error {
 			continue
 		}
 		if err := Try(ctx, s.c.Mgmt, obj); err != nil {
-			faults = append(faults, fault.New("%s: %w", setting.Name, err).Fix("Correct the patch; `%s` shows its result.", fault.Task("cluster:render")))
+			faults = append(faults, fault.New("%s: %w", setting.Name, err).Fix("Correct the patch; `%s` shows its result.", tasks.ClusterRender))
 		}
 	}
 	return errors.Join(faults...)
@@ -160,14 +161,14 @@ func (s *submission) lookPools(ctx context.Context) (graph.State, error) {
 		return graph.State{}, nil
 	}
 	state := graph.State{Exists: true}
-	if !s.c.Settings.IsSet(settings.Arch.Setting) {
+	if !s.c.Settings.IsSet(settings.Arch) {
 		return state, nil
 	}
 	pools, err := s.c.PoolsAsOf(ctx, time.Time{})
 	arch := settings.Arch.Of(s.c.Settings)
 	if i := slices.IndexFunc(pools, func(p hyperv1.NodePool) bool { return p.Name == s.c.Name && p.Spec.Arch != arch }); i >= 0 {
 		state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pools[i].Name, pools[i].Spec.Arch).
-			Fix("Restore ARCH, and add a pool with `%s`.", fault.Task("day2:nodepool:add"))
+			Fix("Restore ARCH, and add a pool with `%s`.", tasks.Day2NodePoolAdd)
 	}
 	return state, err
 }
@@ -187,7 +188,7 @@ func (s *submission) applyPools(ctx context.Context, _ graph.State) error {
 		}
 		if live.Spec.ClusterName != s.c.Name {
 			return fault.New("node pool %s already belongs to cluster %s", live.Name, live.Spec.ClusterName).
-				Fix("Add this cluster's pool under another name with `%s`.", fault.Task("day2:nodepool:add"))
+				Fix("Add this cluster's pool under another name with `%s`.", tasks.Day2NodePoolAdd)
 		}
 	}
 	hc := s.named()

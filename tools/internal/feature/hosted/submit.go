@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
@@ -40,7 +41,7 @@ func Submit(ctx context.Context, mgmt *kube.Client, obj client.Object) error {
 	}
 	err := mgmt.Ensure(ctx, obj, kube.Strict)
 	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		return fault.New("%w", err).Fix("Correct the setting or patch behind that field; `%s` shows what is sent.", fault.Task("cluster:render"))
+		return fault.New("%w", err).Fix("Correct the setting or patch behind that field; `%s` shows what is sent.", tasks.ClusterRender)
 	}
 	return err
 }

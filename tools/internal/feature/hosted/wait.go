@@ -8,8 +8,10 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
@@ -99,9 +101,9 @@ func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
 			since = time.Now()
 		}
 		last = stage
-		graph.Progress(ctx, "%s", stage)
+		wait.Progress(ctx, "%s", stage)
 		if stage.Hopeless > 0 && time.Since(since) > stage.Hopeless {
-			return false, fault.New("stuck at %s", stage).Fix("This will not heal by itself. `%s` names the cause and the command that fixes it.", fault.Task("doctor"))
+			return false, fault.New("stuck at %s", stage).Fix("This will not heal by itself. `%s` names the cause and the command that fixes it.", tasks.Doctor)
 		}
 		return false, nil
 	})

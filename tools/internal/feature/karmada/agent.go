@@ -26,6 +26,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -195,7 +196,7 @@ func (j *joiner) sign(ctx context.Context, request *certificatesv1.CertificateSi
 				return false, fault.New("%s is %s: %s", kube.Title(request), c.Type, c.Message).Fix("Check the log of Karmada's kube-controller-manager, or use MODE=push.")
 			}
 		}
-		graph.Progress(ctx, "waiting for Karmada's kube-controller-manager to sign %s", kube.Title(request))
+		wait.Progress(ctx, "waiting for Karmada's kube-controller-manager to sign %s", kube.Title(request))
 		return false, nil
 	})
 	return request.Status.Certificate, err

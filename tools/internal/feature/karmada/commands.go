@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
@@ -46,7 +48,7 @@ func install(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	job.Next = []string{s.Task("karmada:join"), s.Task("karmada:kubeconfig")}
+	job.Next = []string{s.Suggest(tasks.KarmadaJoin), s.Suggest(tasks.KarmadaKubeconfig)}
 	return s.Apply(ctx, job)
 }
 
@@ -69,7 +71,7 @@ func uninstall(ctx context.Context, s *cli.Session) error {
 		saved.RemoveAfter = []string{installStep}
 		steps = append(steps, saved)
 	}
-	return s.Remove(ctx, cli.Job{Steps: steps})
+	return s.Remove(ctx, gate.Job{Steps: steps})
 }
 
 // images asks no cluster, so that it works before there is one.
@@ -92,7 +94,7 @@ func status(ctx context.Context, s *cli.Session) error {
 	if err := s.Require(ctx, settings.Uses{}); err != nil {
 		return err
 	}
-	if !s.Settings.IsSet(settings.KarmadaKubeconfig.Setting) {
+	if !s.Settings.IsSet(settings.KarmadaKubeconfig) {
 		if err := printComponents(ctx, s); err != nil {
 			return err
 		}
@@ -162,7 +164,7 @@ func propagate(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	job := cli.Job{Checks: []check.Check{w.membersCheck()}, Steps: w.steps()}
+	job := gate.Job{Checks: []check.Check{w.membersCheck()}, Steps: w.steps()}
 	if !settings.Wait.Of(s.Settings) {
 		return s.Apply(ctx, job)
 	}
@@ -178,5 +180,5 @@ func withdraw(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	return s.Remove(ctx, cli.Job{Steps: w.steps()})
+	return s.Remove(ctx, gate.Job{Steps: w.steps()})
 }

@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -91,7 +92,7 @@ func (j *joiner) storeCredentials(ctx context.Context, _ graph.State) error {
 	var secrets []*corev1.Secret
 	err := graph.Poll(ctx, func(ctx context.Context) (_ bool, err error) {
 		if secrets, err = j.filledCredentials(ctx); secrets == nil {
-			graph.Progress(ctx, "waiting for the cluster to fill in the token Secrets in %s", credentialsNamespace)
+			wait.Progress(ctx, "waiting for the cluster to fill in the token Secrets in %s", credentialsNamespace)
 		}
 		return secrets != nil, err
 	})

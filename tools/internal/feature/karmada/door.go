@@ -14,6 +14,7 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -147,7 +148,7 @@ func awaitLoadBalancer(ctx context.Context, host *kube.Client, namespace string)
 			address = cmp.Or(address, ingress.IP, ingress.Hostname)
 		}
 		if address == "" {
-			graph.Progress(ctx, "waiting for the load balancer's address%s", host.LastWarning(ctx, &service))
+			wait.Progress(ctx, "waiting for the load balancer's address%s", host.LastWarning(ctx, &service))
 		}
 		return address != "", nil
 	})

@@ -12,13 +12,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 const installStep = "karmada/install"
@@ -34,8 +35,8 @@ type installer struct {
 }
 
 func openInstaller(ctx context.Context, v *settings.Values) (i *installer, err error) {
-	if v.IsSet(settings.KarmadaKubeconfig.Setting) {
-		return nil, fault.New("KARMADA_KUBECONFIG (%s) names a control plane that hcpkit neither installs nor removes", v.Origin(settings.KarmadaKubeconfig.Setting)).
+	if v.IsSet(settings.KarmadaKubeconfig) {
+		return nil, fault.New("KARMADA_KUBECONFIG (%s) names a control plane that hcpkit neither installs nor removes", v.Origin(settings.KarmadaKubeconfig)).
 			Fix("Unset it. To choose the cluster that Karmada runs on, set KARMADA_HOST_KUBECONFIG.")
 	}
 	i = &installer{settings: v}
@@ -47,7 +48,7 @@ func openInstaller(ctx context.Context, v *settings.Values) (i *installer, err e
 }
 
 // job settles the defaults that depend on the host, and gives every fault in them as a check.
-func (i *installer) job(ctx context.Context) (job cli.Job, err error) {
+func (i *installer) job(ctx context.Context) (job gate.Job, err error) {
 	if i.want, err = wanted(i.settings, i.earlier); err != nil {
 		return job, err
 	}
@@ -172,7 +173,7 @@ func (i *installer) look(ctx context.Context) (graph.State, error) {
 	}
 	if len(fixed) > 0 {
 		state.Conflict = fault.New("Karmada was installed with METHOD=%s, and this cannot be changed in place: %s", i.earlier.Method, fixed[0]).
-			Fix("Leave it as it is, or run `%s` and install again.", fault.Task("karmada:uninstall"))
+			Fix("Leave it as it is, or run `%s` and install again.", tasks.KarmadaUninstall)
 	}
 	return state, nil
 }

@@ -96,7 +96,7 @@ func wanted(v *settings.Values, earlier *installation) (*installation, error) {
 	if text := settings.Method.Of(v); text != "" {
 		choice, err := settings.OneOf("helm", "karmadactl", "kubectl-karmada", "operator")(text)
 		if err != nil {
-			return nil, fault.New("METHOD is %q (%s), but %w", text, v.Origin(settings.Method.Setting), err).Fix("Correct METHOD, or leave it out.")
+			return nil, fault.New("METHOD is %q (%s), but %w", text, v.Origin(settings.Method), err).Fix("Correct METHOD, or leave it out.")
 		}
 		in.Method = method(strings.Replace(choice, "kubectl-karmada", string(karmadactl), 1))
 	}

@@ -13,10 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
@@ -61,7 +63,7 @@ func JoinAsked(c *platform.Cluster, p *Plane, after string) ([]*graph.Step, []ch
 		return nil, nil
 	case !settings.Wait.Of(c.Settings):
 		return nil, []check.Check{check.Known("karmada/asked", c.Name,
-			fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `%s` once it is up.", fault.Task("karmada:join")))}
+			fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `%s` once it is up.", tasks.KarmadaJoin))}
 	default:
 		return Join(c, p, mode, after), []check.Check{p.access()}
 	}
@@ -83,7 +85,7 @@ func (j *joiner) membershipStep() *graph.Step {
 		Apply: func(ctx context.Context, state graph.State) error {
 			err := graph.Poll(ctx, func(ctx context.Context) (_ bool, err error) {
 				if j.hosted == nil {
-					graph.Progress(ctx, "waiting for the cluster to be available")
+					wait.Progress(ctx, "waiting for the cluster to be available")
 					state, err = j.lookAtMembership(ctx)
 				}
 				return j.hosted != nil, cmp.Or(err, state.Conflict)
@@ -140,10 +142,10 @@ func (j *joiner) lookAtMembership(ctx context.Context) (graph.State, error) {
 
 func (j *joiner) refusal(registered []registration) error {
 	rejoin := func(format string, args ...any) error {
-		return fault.New(format, args...).Fix("Run `%s` first. That takes Karmada's workloads off the cluster.", fault.Task("karmada:unjoin"))
+		return fault.New(format, args...).Fix("Run `%s` first. That takes Karmada's workloads off the cluster.", tasks.KarmadaUnjoin)
 	}
 	v := j.cluster.Settings
-	if name := settings.KarmadaMemberName.Of(v); v.IsSet(settings.KarmadaMemberName.Setting) && name != string(j.name) {
+	if name := settings.KarmadaMemberName.Of(v); v.IsSet(settings.KarmadaMemberName) && name != string(j.name) {
 		return rejoin("the cluster has joined as %s, and cannot be renamed to %s", j.name, name)
 	}
 	if j.recorded != nil && j.recorded.Mode != j.mode {
@@ -154,11 +156,11 @@ func (j *joiner) refusal(registered []registration) error {
 		switch {
 		case sameName && !sameID:
 			return fault.New("Karmada has a member named %s already, and it is another cluster (ID %s)", r.Name, r.Spec.ID).
-				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `%s`.", fault.Task("karmada:unjoin", "FORCE=1"))
+				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `%s`.", tasks.KarmadaUnjoin.With("FORCE=1"))
 		case sameID && !sameName:
 			return fault.New("the cluster is a member already, under the name %s", r.Name).Fix("Set KARMADA_MEMBER_NAME=%s.", r.Name)
 		case sameName && r.DeletionTimestamp != nil:
-			return fault.New("member %s is half way through leaving", r.Name).Fix("Run `%s` to finish that, then join again.", fault.Task("karmada:unjoin"))
+			return fault.New("member %s is half way through leaving", r.Name).Fix("Run `%s` to finish that, then join again.", tasks.KarmadaUnjoin)
 		case sameName && r.Spec.SyncMode != j.mode:
 			return rejoin("the cluster has joined in %s mode, and cannot change to %s", r.Spec.SyncMode, j.mode)
 		}
@@ -168,7 +170,7 @@ func (j *joiner) refusal(registered []registration) error {
 
 func (j *joiner) describe(ctx context.Context, hc *hyperv1.HostedCluster) error {
 	if hc.DeletionTimestamp != nil {
-		return fault.New("HostedCluster %s is being deleted", hc.Name).Fix("Finish that with `%s`.", fault.Task("cluster:destroy"))
+		return fault.New("HostedCluster %s is being deleted", hc.Name).Fix("Finish that with `%s`.", tasks.ClusterDestroy)
 	}
 	pools, err := hosted.Pools(ctx, j.cluster.Mgmt, hc)
 	var nodes corev1.NodeList

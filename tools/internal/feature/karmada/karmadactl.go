@@ -10,6 +10,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // initArgs take a data folder that does not exist yet: init deletes it first.
@@ -59,7 +60,7 @@ func (i *installer) runKarmadactl(ctx context.Context, w workshop) error {
 	err := graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		found, err := net.DefaultResolver.LookupIP(ctx, "ip", i.door.host)
 		if err != nil {
-			graph.Progress(ctx, "karmadactl needs an IP address: %v", err)
+			wait.Progress(ctx, "karmadactl needs an IP address: %v", err)
 		}
 		for _, address := range found {
 			if ip == "" || address.To4() != nil {

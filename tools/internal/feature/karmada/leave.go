@@ -13,12 +13,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // forceAfter is how long FORCE=1 lets a Ready member clean up by itself, as `karmadactl unjoin` does.
@@ -80,7 +82,7 @@ func (l *leaver) membershipStep() *graph.Step {
 			if !l.doomed {
 				hc, err := l.reachHosted(ctx)
 				if err == nil && hc != nil && l.hosted == nil && l.recorded != nil {
-					err = fault.New("hosted cluster %s is not available", l.cluster.Name).Fix("`%s` looks for the cause.", fault.Task("doctor"))
+					err = fault.New("hosted cluster %s is not available", l.cluster.Name).Fix("`%s` looks for the cause.", tasks.Doctor)
 				}
 				if err := without(err, "Karmada's objects in the cluster"); err != nil {
 					return state, err
@@ -218,7 +220,7 @@ func (l *leaver) listLosses(ctx context.Context) ([]string, error) {
 	switch {
 	case !r.ready() && r.Spec.SyncMode == Pull && held && !l.force:
 		return nil, fault.New("its agent is not there to take Karmada's workloads off the cluster (%s)", why).
-			Fix("Repair the agent with `%s`. FORCE=1 goes on, and leaves the workloads in the cluster.", fault.Task("karmada:join"))
+			Fix("Repair the agent with `%s`. FORCE=1 goes on, and leaves the workloads in the cluster.", tasks.KarmadaJoin)
 	case len(losses) == 0:
 		return nil, nil
 	case !r.ready():
@@ -252,9 +254,9 @@ func (l *leaver) deregister(ctx context.Context, r *registration, abandon bool) 
 			}
 		}
 		if len(works) == 0 {
-			graph.Progress(ctx, "waiting for karmada-controller-manager to let the member go")
+			wait.Progress(ctx, "waiting for karmada-controller-manager to let the member go")
 		} else {
-			graph.Progress(ctx, "waiting for the member to delete %s (FORCE=1 leaves them there)", report.Count(len(works), "object"))
+			wait.Progress(ctx, "waiting for the member to delete %s (FORCE=1 leaves them there)", phrase.Count(len(works), "object"))
 		}
 		return false, nil
 	})

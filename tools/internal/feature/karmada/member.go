@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/feature/hosted"
@@ -69,7 +70,7 @@ func newMember(c *platform.Cluster, p *Plane) *member {
 		m.recorded = &membership{}
 		if err := json.Unmarshal([]byte(c.Existing.Annotations[membershipAnnotation]), m.recorded); err != nil || m.recorded.Name == "" {
 			m.faulty = fault.New("annotation %s of HostedCluster %s is not as hcpkit wrote it", membershipAnnotation, c.Name).
-				Fix("Remove it with `%s`, and run `%s`.", kube.OC(c.Existing, "annotate", membershipAnnotation+"-"), fault.Task("karmada:join"))
+				Fix("Remove it with `%s`, and run `%s`.", kube.OC(c.Existing, "annotate", membershipAnnotation+"-"), tasks.KarmadaJoin)
 		} else {
 			m.name = m.recorded.Name
 		}
@@ -85,7 +86,7 @@ func (m *member) reachPlane(ctx context.Context) error {
 	}
 	if m.recorded != nil && m.recorded.Plane != plane.uid {
 		return fault.New("the cluster joined a Karmada at %s, and the settings lead to another, at %s", m.recorded.Server, plane.Config.Host).
-			Fix("Point KARMADA_KUBECONFIG or KARMADA_HOST_KUBECONFIG at the first. If it is gone, run `%s`.", fault.Task("karmada:unjoin", "FORCE=1"))
+			Fix("Point KARMADA_KUBECONFIG or KARMADA_HOST_KUBECONFIG at the first. If it is gone, run `%s`.", tasks.KarmadaUnjoin.With("FORCE=1"))
 	}
 	m.plane = plane
 	return nil
@@ -106,7 +107,7 @@ func (m *member) reachHosted(ctx context.Context) (*hyperv1.HostedCluster, error
 		m.id, err = hosted.UID(ctx)
 	}
 	if err != nil {
-		return &hc, fault.New("hosted cluster %s: %w", c.Name, err).Fix("This machine must be able to reach its API server. `%s` looks for the cause.", fault.Task("doctor"))
+		return &hc, fault.New("hosted cluster %s: %w", c.Name, err).Fix("This machine must be able to reach its API server. `%s` looks for the cause.", tasks.Doctor)
 	}
 	m.hosted = hosted
 	return &hc, nil

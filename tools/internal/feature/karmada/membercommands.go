@@ -10,6 +10,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
@@ -19,8 +20,8 @@ import (
 
 // forFleet says whether a task is for FLEET. One in .env does not outrank the cluster that .env names.
 func forFleet(v *settings.Values) bool {
-	typed := v.Origin(settings.Fleet.Setting) == settings.FromCommandLine || v.IsSet(settings.Only.Setting)
-	return typed || v.IsSet(settings.Fleet.Setting) && settings.ClusterName.Of(v) == ""
+	typed := v.Typed(settings.Fleet) || v.IsSet(settings.Only)
+	return typed || v.IsSet(settings.Fleet) && settings.ClusterName.Of(v) == ""
 }
 
 // clusterSettings are those of the one cluster, or of each of a fleet, and have passed their checks.
@@ -40,7 +41,7 @@ func clusterSettings(ctx context.Context, s *cli.Session) ([]*settings.Values, e
 	s.Report.NameClusters = true
 	results := check.Run(ctx, checks)
 	if s.Report.Checks(results, false); check.Failed(results) {
-		return nil, cli.ErrReported
+		return nil, gate.ErrReported
 	}
 	return all, nil
 }
@@ -80,9 +81,9 @@ func join(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	job := cli.Job{Checks: []check.Check{plane.access()}, Independent: len(clusters) > 1}
+	job := gate.Job{Checks: []check.Check{plane.access()}, Independent: len(clusters) > 1}
 	for _, c := range clusters {
-		if forFleet(s.Settings) && c.Settings.IsSet(settings.KarmadaMember.Setting) && asked(c.Settings) == "" {
+		if forFleet(s.Settings) && c.Settings.IsSet(settings.KarmadaMember) && asked(c.Settings) == "" {
 			s.Report.Say("%s is left out: its KARMADA_MEMBER is none.", c.Name)
 			continue
 		}
@@ -101,12 +102,12 @@ func unjoin(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	job := cli.Job{Independent: len(clusters) > 1}
+	job := gate.Job{Independent: len(clusters) > 1}
 	for _, c := range clusters {
 		job.Steps = append(job.Steps, Leave(c, plane)...)
 		if asked(c.Settings) != "" {
 			job.Checks = append(job.Checks, check.Known("karmada/asked", c.Name,
-				fault.Warn("KARMADA_MEMBER (%s) will make setup join the cluster again", c.Settings.Origin(settings.KarmadaMember.Setting)).Fix("Set it to none.")))
+				fault.Warn("KARMADA_MEMBER (%s) will make setup join the cluster again", c.Settings.Origin(settings.KarmadaMember)).Fix("Set it to none.")))
 		}
 	}
 	return s.Remove(ctx, job)

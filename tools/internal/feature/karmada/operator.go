@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 type operatorComponent struct {
@@ -91,7 +92,7 @@ func (i *installer) runOperator(ctx context.Context, w workshop) error {
 	err := graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		_, err := applyStrictly(ctx, i.host, i.want.karmadaResource(i.door))
 		if meta.IsNoMatchError(err) {
-			graph.Progress(ctx, "waiting for the operator's CRD to be served")
+			wait.Progress(ctx, "waiting for the operator's CRD to be served")
 			return false, nil
 		}
 		return true, err
@@ -112,7 +113,7 @@ func (i *installer) runOperator(ctx context.Context, w workshop) error {
 		if ready != nil && trouble == "" {
 			trouble = ready.Message
 		}
-		graph.Progress(ctx, "waiting for Karmada's operator: %s", cmp.Or(trouble, "it has not answered yet"))
+		wait.Progress(ctx, "waiting for Karmada's operator: %s", cmp.Or(trouble, "it has not answered yet"))
 		return false, err
 	})
 }

@@ -17,6 +17,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/memo"
@@ -71,22 +72,22 @@ func (p *Plane) dial(ctx context.Context) (*connection, error) {
 		return nil, err
 	case in == nil:
 		return nil, fault.New("hcpkit has installed no Karmada in namespace %s of the cluster at %s", namespace, host.Config.Host).
-			Fix("Run `%s`, or set KARMADA_KUBECONFIG to the kubeconfig of a control plane that you have.", fault.Task("karmada:install"))
+			Fix("Run `%s`, or set KARMADA_KUBECONFIG to the kubeconfig of a control plane that you have.", tasks.KarmadaInstall)
 	case !in.Finished:
-		return nil, fault.New("the install of Karmada in namespace %s has not finished", namespace).Fix("Run `%s` again.", fault.Task("karmada:install"))
+		return nil, fault.New("the install of Karmada in namespace %s has not finished", namespace).Fix("Run `%s` again.", tasks.KarmadaInstall)
 	}
 	return in.dial(ctx, host)
 }
 
 // dial signs in with the installer's own admin kubeconfig, at the outside address.
 func (in *installation) dial(ctx context.Context, host *kube.Client) (*connection, error) {
-	fix := fault.Advise("`%s` shows its pods. This machine must be able to reach that address.", fault.Task("karmada:status"))
+	fix := fault.Advise("`%s` shows its pods. This machine must be able to reach that address.", tasks.KarmadaStatus)
 	name, key := in.Method.adminSecret()
 	var secret corev1.Secret
 	if found, err := host.Find(ctx, in.Namespace, name, &secret); err != nil {
 		return nil, err
 	} else if !found {
-		return nil, fault.New("Karmada's admin kubeconfig, Secret %s/%s, does not exist", in.Namespace, name).Fix("`%s` shows the installer's pods.", fault.Task("karmada:status"))
+		return nil, fault.New("Karmada's admin kubeconfig, Secret %s/%s, does not exist", in.Namespace, name).Fix("`%s` shows the installer's pods.", tasks.KarmadaStatus)
 	}
 	config, err := clientcmd.RESTConfigFromKubeConfig(secret.Data[key])
 	if err != nil {
@@ -120,7 +121,7 @@ func hostOf(v *settings.Values, mgmt *kube.Client) (*kube.Client, error) {
 	if path != "" {
 		return kube.FromFiles(settings.KarmadaHostKubeconfig.Name, []string{path}, settings.KarmadaHostContext.Of(v))
 	}
-	if v.IsSet(settings.KarmadaHostContext.Setting) {
+	if v.IsSet(settings.KarmadaHostContext) {
 		return nil, fault.New("KARMADA_HOST_CONTEXT is set, but KARMADA_HOST_KUBECONFIG is not").Fix("Set both, or neither to use the management cluster.")
 	}
 	return mgmt, nil

@@ -14,7 +14,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -84,7 +84,7 @@ func (w workshop) run(ctx context.Context, args ...string) error {
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	for trouble := ""; ; {
-		graph.Progress(ctx, "%s", strings.TrimSuffix("running "+doing+": "+trouble, ": "))
+		wait.Progress(ctx, "%s", strings.TrimSuffix("running "+doing+": "+trouble, ": "))
 		select {
 		case <-time.After(3 * time.Second):
 			trouble, _ = podTrouble(ctx, w.host, w.namespace) // It only adds to a message.

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
@@ -121,7 +122,7 @@ func newWorkload(v *settings.Values, plane *connection, manifests []*unstructure
 }
 
 func (w *workload) add(obj *unstructured.Unstructured) error {
-	byHand := fault.Advise("Apply it with `oc apply` and the kubeconfig from `%s`.", fault.Task("karmada:kubeconfig"))
+	byHand := fault.Advise("Apply it with `oc apply` and the kubeconfig from `%s`.", tasks.KarmadaKubeconfig)
 	isNamespace, namespace := obj.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Namespace"), cmp.Or(obj.GetNamespace(), "default")
 	if isNamespace {
 		namespace = obj.GetName()
@@ -166,16 +167,16 @@ func (w *workload) membersCheck() check.Check {
 			return "", err
 		}
 		if len(registered) == 0 {
-			return "", fault.New("no member has joined Karmada").Fix("Run `%s`.", fault.Task("karmada:join"))
+			return "", fault.New("no member has joined Karmada").Fix("Run `%s`.", tasks.KarmadaJoin)
 		}
 		var names []string
 		var faults []error
 		for _, r := range registered {
 			names = append(names, r.Name)
 			if _, why := r.readiness(); !r.ready() && slices.Contains(w.placement.members(), r.Name) {
-				faults = append(faults, fault.New("MEMBERS: %s is not Ready (%s)", r.Name, why).Fix("Run `%s` for it, or leave it out.", fault.Task("karmada:join")))
+				faults = append(faults, fault.New("MEMBERS: %s is not Ready (%s)", r.Name, why).Fix("Run `%s` for it, or leave it out.", tasks.KarmadaJoin))
 			} else if !r.ready() && w.placement.members() == nil {
-				faults = append(faults, fault.Warn("member %s is not Ready, so Karmada may pass it over (%s)", r.Name, why).Fix("Run `%s` for it.", fault.Task("karmada:join")))
+				faults = append(faults, fault.Warn("member %s is not Ready, so Karmada may pass it over (%s)", r.Name, why).Fix("Run `%s` for it.", tasks.KarmadaJoin))
 			}
 		}
 		for _, name := range w.placement.members() {

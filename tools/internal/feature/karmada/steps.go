@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // chain makes each step need the one before it.
@@ -19,7 +20,7 @@ func waitStep(name, title, command string, obstacle func(context.Context) (strin
 	done := func(ctx context.Context) (bool, error) {
 		why, err := obstacle(ctx)
 		if why != "" {
-			graph.Progress(ctx, "%s", why)
+			wait.Progress(ctx, "%s", why)
 		}
 		return why == "" && err == nil, err
 	}

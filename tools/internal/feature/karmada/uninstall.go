@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
@@ -87,13 +88,13 @@ func (i *installer) refuseRemoval(ctx context.Context) ([]string, error) {
 	case err != nil && settings.Force.Of(i.settings):
 		return append(notes, "FORCE=1: any members keep their workloads, and Karmada's service accounts"), nil
 	case err != nil:
-		return nil, fault.New("cannot tell whether members are joined: %w", err).Fix("Repair the control plane with `%s`. FORCE=1 goes on without knowing.", fault.Task("karmada:install"))
+		return nil, fault.New("cannot tell whether members are joined: %w", err).Fix("Repair the control plane with `%s`. FORCE=1 goes on without knowing.", tasks.KarmadaInstall)
 	case len(members) > 0:
 		names := make([]string, len(members))
 		for at, m := range members {
 			names[at] = m.Name
 		}
-		return nil, fault.New("members are still joined: %s", strings.Join(names, ", ")).Fix("Run `%s` for each.", fault.Task("karmada:unjoin", "CLUSTER_NAME=..."))
+		return nil, fault.New("members are still joined: %s", strings.Join(names, ", ")).Fix("Run `%s` for each.", tasks.KarmadaUnjoin.With("CLUSTER_NAME=..."))
 	}
 	return notes, nil
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 )
 
@@ -144,5 +145,5 @@ func (o *Operator) checkCapacity(ctx context.Context, single, ha int) (string, e
 	fitSingle, _ := c.Fits(SingleReplica)
 	fitHA, _ := c.Fits(HighlyAvailable)
 	return "", fault.Warn("the management cluster has room for %d single or %d highly available control planes (%s free on %d nodes), and this run adds %d single and %d highly available",
-		fitSingle, fitHA, c.Free, c.Nodes, single, ha).Fix("Add worker nodes, or control plane Pods may stay pending. `%s` shows what runs out.", fault.Task("mgmt:check-capacity"))
+		fitSingle, fitHA, c.Free, c.Nodes, single, ha).Fix("Add worker nodes, or control plane Pods may stay pending. `%s` shows what runs out.", tasks.MgmtCheckCapacity)
 }

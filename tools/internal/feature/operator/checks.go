@@ -94,7 +94,7 @@ func (o *Operator) checkStorageClass(ctx context.Context) (string, error) {
 		}
 		names = append(names, class.Name)
 	}
-	patch, err := o.settings.TextOrFile(settings.ClusterPatch.Setting)
+	patch, err := o.settings.TextOrFile(settings.ClusterPatch)
 	if err != nil {
 		return "", err
 	}

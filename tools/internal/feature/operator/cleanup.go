@@ -11,12 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // removal is what an uninstall deletes, in order, and what it keeps.
@@ -30,7 +31,7 @@ type removal struct {
 }
 
 // CleanupJob removes the operator that hcpkit installed, before the steps in ExternalDNS.Needs. Run it with Session.Remove.
-func (o *Operator) CleanupJob() cli.Job {
+func (o *Operator) CleanupJob() gate.Job {
 	var plan removal
 	step := &graph.Step{
 		Name: OperatorStep, Title: o.title(), Needs: o.needs(),
@@ -63,7 +64,7 @@ func (o *Operator) CleanupJob() cli.Job {
 		},
 	}
 	checks := append(o.adminChecks(settings.Uses{Arguments: []*settings.Setting{settings.DeleteCRDs.Setting}}), o.noClustersCheck())
-	return cli.Job{Checks: checks, Steps: graph.For("", Phase, step)}
+	return gate.Job{Checks: checks, Steps: graph.For("", Phase, step)}
 }
 
 func (o *Operator) noClustersCheck() check.Check {
@@ -81,8 +82,8 @@ func (o *Operator) refuseWhileHosting(ctx context.Context) error {
 	for i := range clusters {
 		names[i] = clusters[i].Namespace + "/" + clusters[i].Name
 	}
-	return fault.New("the operator still runs HostedCluster %s; without it they could not be deleted, and their cloud resources would stay", report.Some(names)).
-		Fix("Delete each first: %s", fault.Task("teardown", settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
+	return fault.New("the operator still runs HostedCluster %s; without it they could not be deleted, and their cloud resources would stay", phrase.Some(names)).
+		Fix("Delete each first: %s", tasks.Teardown.With(settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
 }
 
 // operatorPolicies are made by the running operator, each with a binding of its name. No install renders them.

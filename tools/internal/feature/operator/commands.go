@@ -6,7 +6,10 @@ import (
 	"slices"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
@@ -40,19 +43,19 @@ func (o *Operator) after(checks ...check.Check) []check.Check {
 }
 
 func (o *Operator) runVerifyAccess(ctx context.Context, s *cli.Session) error {
-	return s.Validate(ctx, cli.Job{Checks: o.after(o.Checks(0, 0)...), Next: []string{s.Task("mgmt:install")}})
+	return s.Validate(ctx, gate.Job{Checks: o.after(o.Checks(0, 0)...), Next: []string{s.Suggest(tasks.MgmtInstall)}})
 }
 
 func (o *Operator) runCheckHostedClusters(ctx context.Context, s *cli.Session) error {
-	return s.Validate(ctx, cli.Job{Checks: o.after(o.noClustersCheck())})
+	return s.Validate(ctx, gate.Job{Checks: o.after(o.noClustersCheck())})
 }
 
 func (o *Operator) runVerify(ctx context.Context, s *cli.Session) error {
-	return s.Validate(ctx, cli.Job{Checks: o.after(o.VerifyChecks()...), Next: []string{s.Task("cluster:create")}})
+	return s.Validate(ctx, gate.Job{Checks: o.after(o.VerifyChecks()...), Next: []string{s.Suggest(tasks.ClusterCreate)}})
 }
 
 func (o *Operator) runInstall(ctx context.Context, s *cli.Session) error {
-	return s.Apply(ctx, cli.Job{Checks: o.after(o.Checks(0, 0)...), Steps: o.Steps(), Next: []string{s.Task("mgmt:verify")}})
+	return s.Apply(ctx, gate.Job{Checks: o.after(o.Checks(0, 0)...), Steps: o.Steps(), Next: []string{s.Suggest(tasks.MgmtVerify)}})
 }
 
 func (o *Operator) runSetup(ctx context.Context, s *cli.Session) error {
@@ -60,15 +63,15 @@ func (o *Operator) runSetup(ctx context.Context, s *cli.Session) error {
 	if settings.ControlPlaneAvailability.Of(o.settings) == "HighlyAvailable" {
 		checks = o.Checks(0, 1)
 	}
-	if err := s.Apply(ctx, cli.Job{Checks: o.after(checks...), Steps: o.Steps()}); err != nil || s.Previewing() {
+	if err := s.Apply(ctx, gate.Job{Checks: o.after(checks...), Steps: o.Steps()}); err != nil || s.Previewing() {
 		return err
 	}
-	return s.Validate(ctx, cli.Job{Checks: o.VerifyChecks(), Next: []string{s.Task("cluster:create")}})
+	return s.Validate(ctx, gate.Job{Checks: o.VerifyChecks(), Next: []string{s.Suggest(tasks.ClusterCreate)}})
 }
 
 func (o *Operator) runUpgrade(ctx context.Context, s *cli.Session) error {
 	job := o.UpgradeJob()
-	job.Next = []string{s.Task("mgmt:verify")}
+	job.Next = []string{s.Suggest(tasks.MgmtVerify)}
 	return s.Apply(ctx, job)
 }
 
@@ -107,7 +110,7 @@ func (o *Operator) runCheckCapacity(ctx context.Context, s *cli.Session) error {
 		rows[i].Fit, rows[i].Limit = capacity.Fits(rows[i].Each)
 		rows[i].Free = capacity.Free
 	}
-	s.Report.Say("Free on the %s open to control planes: %s.", report.Count(capacity.Nodes, "node"), capacity.Free)
+	s.Report.Say("Free on the %s open to control planes: %s.", phrase.Count(capacity.Nodes, "node"), capacity.Free)
 	report.Table(s.Report, []string{"CONTROL PLANE", "MORE THAT FIT", "LIMITED BY", "EACH REQUESTS ABOUT"}, rows, func(r row) []string {
 		return []string{r.Availability, fmt.Sprint(r.Fit), r.Limit, r.Each.String()}
 	})

@@ -13,8 +13,8 @@ import (
 
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted/release"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // CanRun refuses a release whose control plane cannot run on the management cluster's processors.
@@ -55,7 +55,7 @@ func (o *Operator) PodSecurityCheck(clusters []string) check.Check {
 		if err != nil || apis.AssignsUsers() {
 			return "", err
 		}
-		return "", fault.Warn("without OpenShift's security context constraints, Pod Security is likely to refuse the control plane of %s", report.Some(clusters)).
+		return "", fault.Warn("without OpenShift's security context constraints, Pod Security is likely to refuse the control plane of %s", phrase.Some(clusters)).
 			Fix("Add this to CLUSTER_PATCH: {metadata: {annotations: {%s: privileged}}}", hyperv1.PodSecurityAdmissionLabelOverrideAnnotation)
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // installerManager is the field manager under which the installer applies.
@@ -38,7 +38,7 @@ func (o *Operator) planCRDs(ctx context.Context, r *record, plan *removal) error
 	}
 	deleting := settings.DeleteCRDs.Of(o.settings)
 	if !deleting && len(crds) > 0 {
-		plan.kept = append(plan.kept, fmt.Sprintf("keeps %s: %s=1 deletes those that nothing else uses", report.Count(len(crds), "CRD"), settings.DeleteCRDs.Name))
+		plan.kept = append(plan.kept, fmt.Sprintf("keeps %s: %s=1 deletes those that nothing else uses", phrase.Count(len(crds), "CRD"), settings.DeleteCRDs.Name))
 	}
 	var ours []string
 	users := map[string]string{}

@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/release"
 	"hcpkit/tools/internal/kube"
 )
@@ -129,7 +131,7 @@ func (o *Operator) runInstaller(ctx context.Context, program installer, opts opt
 
 // awaitVersions waits for the first sign that the operator works, which the release check needs too.
 func (o *Operator) awaitVersions(ctx context.Context) error {
-	graph.Progress(ctx, "waiting for the operator to publish ConfigMap %s", versionsMap)
+	wait.Progress(ctx, "waiting for the operator to publish ConfigMap %s", versionsMap)
 	deadline := time.Now().Add(availableWithin)
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		_, known, err := o.readVersions(ctx)
@@ -183,7 +185,7 @@ func (o *Operator) inventory(earlier []kube.Ref, rendered []*unstructured.Unstru
 // pullSecret is nil when none is named and the default file is absent: the default image is public.
 func (o *Operator) pullSecret() ([]byte, error) {
 	secret, err := release.ReadPullSecret(o.settings)
-	if errors.Is(err, fs.ErrNotExist) && !o.settings.IsSet(settings.PullSecret.Setting) {
+	if errors.Is(err, fs.ErrNotExist) && !o.settings.IsSet(settings.PullSecret) {
 		return nil, nil
 	}
 	if err != nil {
@@ -215,7 +217,7 @@ func (o *Operator) secretFiles(ctx context.Context, opts options) (map[string][]
 	}
 	if err == nil && len(credentials) == 0 {
 		err = fault.New("the operator is recorded with External DNS, but Secret %s/%s is missing", o.namespace, ExternalDNSSecret).
-			Fix("Run `%s`.", fault.Task("mgmt:upgrade", settings.ExternalDNSDomain.Name+"="+opts.ExternalDNS.Domain))
+			Fix("Run `%s`.", tasks.MgmtUpgrade.With(settings.ExternalDNSDomain.Name+"="+opts.ExternalDNS.Domain))
 	}
 	fault.Hide(string(credentials))
 	return map[string][]byte{pullSecretFile: pull, credentialsFile: credentials}, err

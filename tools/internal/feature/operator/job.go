@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -63,7 +64,7 @@ func (j *jobs) dir() string { return filesDir }
 func (j *jobs) close(ctx context.Context) error { return dismantle(ctx, j.client, j.namespace.Name) }
 
 func (j *jobs) run(ctx context.Context, c call) (string, error) {
-	graph.Progress(ctx, "starting hypershift %s in namespace %s", c.purpose, j.namespace.Name)
+	wait.Progress(ctx, "starting hypershift %s in namespace %s", c.purpose, j.namespace.Name)
 	if j.runs++; j.runs == 1 {
 		if err := j.prepare(ctx); err != nil {
 			return "", fmt.Errorf("prepare the installer's namespace: %w", err)
@@ -180,13 +181,13 @@ func (j *jobs) follow(ctx context.Context, job *batchv1.Job, c call) (log string
 		switch {
 		case trouble == "":
 			untroubled = time.Now()
-			graph.Progress(ctx, "running hypershift %s", c.purpose)
+			wait.Progress(ctx, "running hypershift %s", c.purpose)
 		case len(pods.Items) > 0 && kube.Lasting(trouble) || time.Since(untroubled) > troubleLimit:
 			return false, fault.New("the installer cannot run: %s", trouble).
 				Fix("Check that the cluster's nodes can pull and run %s (%s, with %s), or set %s to a local hypershift program.",
 					j.image, settings.HypershiftImage.Name, settings.PullSecret.Name, settings.HypershiftCLI.Name)
 		case time.Since(started) > 5*time.Second:
-			graph.Progress(ctx, "%s", trouble)
+			wait.Progress(ctx, "%s", trouble)
 		}
 		return false, nil
 	})

@@ -16,7 +16,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -84,7 +84,7 @@ func (l *local) run(ctx context.Context, c call) (string, error) {
 			return "", err
 		}
 	}
-	graph.Progress(ctx, "running hypershift %s", c.purpose)
+	wait.Progress(ctx, "running hypershift %s", c.purpose)
 	var output, complaints bytes.Buffer
 	cmd := exec.CommandContext(ctx, l.program, c.args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+l.kubeconfig)

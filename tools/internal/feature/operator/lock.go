@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -18,7 +18,7 @@ func locked(ctx context.Context) bool { return ctx.Value(lockedKey{}) != nil }
 // Whatever an installer has left by then belongs to a dead run, and is cleared first.
 func (o *Operator) Exclusively(ctx context.Context, work func(context.Context) error) error {
 	lock := kube.Lock{Client: o.client, Leases: map[string]string{lockName: "the operator"}, Task: "hcpkit"}
-	held, release, err := lock.Hold(context.WithValue(ctx, lockedKey{}, true), ctx, func(whom string) { graph.Progress(ctx, "waiting for %s", whom) })
+	held, release, err := lock.Hold(context.WithValue(ctx, lockedKey{}, true), ctx, func(whom string) { wait.Progress(ctx, "waiting for %s", whom) })
 	if err != nil {
 		return err
 	}

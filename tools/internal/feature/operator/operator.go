@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/memo"
@@ -138,7 +139,7 @@ func (o *Operator) look(ctx context.Context) (state graph.State, err error) {
 	}
 	state.Foreign = in.record == nil
 	state.Unfinished = in.deployment.Status.AvailableReplicas == 0
-	if !state.Foreign && o.settings.IsSet(settings.HypershiftImage.Setting) {
+	if !state.Foreign && o.settings.IsSet(settings.HypershiftImage) {
 		state.Left = graph.Compare("image (mgmt:upgrade changes it)", settings.HypershiftImage.Of(o.settings), in.image())
 	}
 	left, err := o.leftovers(ctx)
@@ -176,11 +177,11 @@ func (o *Operator) lookForGaps(ctx context.Context, state *graph.State) error {
 	refuse := func(gap string, upgrade ...string) {
 		if state.Foreign {
 			state.Conflict = fault.New("the installed HyperShift operator %s", gap).
-				Fix("hcpkit did not install this operator, so `%s` will not change it. Add that with the tool that installed it.", fault.Task("mgmt:upgrade", upgrade...))
+				Fix("hcpkit did not install this operator, so `%s` will not change it. Add that with the tool that installed it.", tasks.MgmtUpgrade.With(upgrade...))
 			return
 		}
 		state.Conflict = fault.New("the installed HyperShift operator %s", gap).
-			Fix("Run `%s`, which keeps its other options.", fault.Task("mgmt:upgrade", upgrade...))
+			Fix("Run `%s`, which keeps its other options.", tasks.MgmtUpgrade.With(upgrade...))
 	}
 	if platform := settings.Platform.Of(o.settings); platform != "" {
 		found, err := o.hasCRD(ctx, platformCRD(platform))

@@ -42,10 +42,10 @@ func (o *Operator) wanted(in installation, during stage) options {
 			want.Image = cmp.Or(in.image(), want.Image)
 		}
 	}
-	if want.Image == "" || o.settings.IsSet(settings.HypershiftImage.Setting) {
+	if want.Image == "" || o.settings.IsSet(settings.HypershiftImage) {
 		want.Image = settings.HypershiftImage.Of(o.settings)
 	}
-	if during == installing || len(want.Platforms) == 0 || o.settings.IsSet(settings.Platform.Setting) {
+	if during == installing || len(want.Platforms) == 0 || o.settings.IsSet(settings.Platform) {
 		want.Platforms = append(slices.Clone(want.Platforms), settings.Platform.Of(o.settings))
 		slices.Sort(want.Platforms)
 		want.Platforms = slices.Compact(want.Platforms)

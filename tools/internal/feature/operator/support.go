@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 )
 
@@ -88,7 +89,7 @@ func (o *Operator) Supports(ctx context.Context, version *semver.Version) (known
 	}
 	fix := fault.Advise("Choose a release in that range.")
 	if version.GreaterThan(supported.newest()) {
-		fix = fault.Advise("Choose a release in that range, or run `%s` with a newer image.", fault.Task("mgmt:upgrade", settings.HypershiftImage.Name+"=..."))
+		fix = fault.Advise("Choose a release in that range, or run `%s` with a newer image.", tasks.MgmtUpgrade.With(settings.HypershiftImage.Name+"=..."))
 	}
 	return true, fault.New("the HyperShift operator supports OpenShift %s, and not %s", supported, version).Fix("%s", fix)
 }

@@ -13,16 +13,18 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
+	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // UpgradeJob reruns the installer with the recorded options, and with what this run adds to them:
 // HYPERSHIFT_IMAGE, PLATFORM, HYPERSHIFT_INSTALL_FLAGS and ExternalDNS. The caller adds the steps in ExternalDNS.Needs.
-func (o *Operator) UpgradeJob() cli.Job {
+func (o *Operator) UpgradeJob() gate.Job {
 	var want options
 	step := &graph.Step{
 		Name: OperatorStep, Title: o.title(), Needs: o.needs(),
@@ -44,7 +46,7 @@ func (o *Operator) UpgradeJob() cli.Job {
 		}
 		return o.checkInstaller(o.wanted(in, upgrading))
 	}))
-	return cli.Job{Checks: checks, Steps: graph.For("", Phase, step)}
+	return gate.Job{Checks: checks, Steps: graph.For("", Phase, step)}
 }
 
 // adminChecks come before any change to an installed operator.
@@ -59,7 +61,7 @@ func (o *Operator) notOurs(verb string) error {
 }
 
 func (o *Operator) notInstalled() error {
-	return fault.New("there is no HyperShift operator in namespace %s", o.namespace).Fix("Run `%s`.", fault.Task("mgmt:install"))
+	return fault.New("there is no HyperShift operator in namespace %s", o.namespace).Fix("Run `%s`.", tasks.MgmtInstall)
 }
 
 func (o *Operator) lookForUpgrade(ctx context.Context, in installation) (graph.State, error) {
@@ -177,7 +179,7 @@ func newestSupported(ctx context.Context, program installer) (*semver.Version, e
 
 // confirmSupport covers the oldest release, which only a running operator tells.
 func (o *Operator) confirmSupport(ctx context.Context, clusters []hyperv1.HostedCluster, before minors, newest *semver.Version, previousImage string) error {
-	graph.Progress(ctx, "waiting for the new operator to publish its versions")
+	wait.Progress(ctx, "waiting for the new operator to publish its versions")
 	deadline := time.Now().Add(availableWithin)
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		now, known, err := o.readVersions(ctx)
@@ -193,7 +195,7 @@ func (o *Operator) confirmSupport(ctx context.Context, clusters []hyperv1.Hosted
 		}
 		if dropped := using(clusters, func(v *semver.Version) bool { return before.has(v) && !now.has(v) }); dropped != "" {
 			return false, fault.New("the operator is upgraded, but it supports OpenShift %s, and so no longer %s", now, dropped).
-				Fix("Go back with `%s`, and upgrade those clusters first.", fault.Task("mgmt:upgrade", settings.HypershiftImage.Name+"="+previousImage))
+				Fix("Go back with `%s`, and upgrade those clusters first.", tasks.MgmtUpgrade.With(settings.HypershiftImage.Name+"="+previousImage))
 		}
 		return true, nil
 	})
@@ -218,7 +220,7 @@ func using(clusters []hyperv1.HostedCluster, matches func(*semver.Version) bool)
 			}
 		}
 	}
-	return report.Some(found)
+	return phrase.Some(found)
 }
 
 var taggedVersion = regexp.MustCompile(`:(\d+\.\d+\.\d+)[^:/]*$`)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -53,7 +54,7 @@ func (o *Operator) verifyCRDs(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
-			return "", fault.New("CRD %s is not established", name).Fix("Remove the operator with `%s`, and install it again.", fault.Task("mgmt:cleanup"))
+			return "", fault.New("CRD %s is not established", name).Fix("Remove the operator with `%s`, and install it again.", tasks.MgmtCleanup)
 		}
 	}
 	r, err := o.readRecord(ctx)

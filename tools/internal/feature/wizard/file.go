@@ -27,7 +27,7 @@ func (in *interview) settingsFile(path string) string {
 	text.WriteString("# One hosted cluster's settings. hcpkit's .env.example lists the others.\n")
 	var group settings.Group
 	for _, s := range settings.All() {
-		if s.Secret && v.Origin(s) == settings.FromCommandLine {
+		if s.Secret && v.Typed(s) {
 			in.session.Report.Fault(fault.Warn("%s is a secret, so it is not written down", s.Name).Fix("Export it, or use a credentials file."))
 		}
 		if !v.IsSet(s) || !slices.Contains(kept, s) {

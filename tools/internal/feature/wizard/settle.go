@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
@@ -61,7 +62,7 @@ func (in *interview) judge(ctx context.Context, q question, values *settings.Val
 	if v.err == nil {
 		ctx, cancel := context.WithTimeout(ctx, checkPatience)
 		defer cancel()
-		defer in.session.Report.Watch("checking "+q.setting.Name, 0)()
+		defer in.session.Report.Watch("checking " + q.setting.Name)()
 		v.found, v.err = q.check(ctx, values)
 	}
 	return v
@@ -144,7 +145,7 @@ func (in *interview) ask(ctx context.Context, q question, last *verdict) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case !v.passed() && keepable(q, v) && last != nil && last.values.Text(q.setting) == v.values.Text(q.setting):
-			v.err = fault.Warn("%s is left to mend later", q.setting.Name).Fix("`%s` checks it again.", fault.Task("validate"))
+			v.err = fault.Warn("%s is left to mend later", q.setting.Name).Fix("`%s` checks it again.", tasks.Validate)
 		case q.required && answer == "":
 			v.err = fault.New("%s needs a value", q.setting.Name)
 		}

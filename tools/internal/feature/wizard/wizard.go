@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/web"
@@ -64,7 +65,7 @@ func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
 	if err := s.CheckWords(); err != nil {
 		return err
 	}
-	transport, err := web.Transport(s.Settings)
+	transport, err := web.Transport(settings.CABundle.Of(s.Settings))
 	if err != nil {
 		return err
 	}
@@ -101,9 +102,9 @@ func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
 	s.Report.Say("\nWrote %s.", files.Display(path))
 	// The file now holds the command line's settings, so the next commands need only its name.
 	s.Settings = settings.New(s.Settings.Dir, settings.Given{
-		Name: settings.EnvFile.Name, Text: files.Display(path), Origin: s.Settings.Origin(settings.EnvFile.Setting),
+		Name: settings.EnvFile.Name, Text: files.Display(path), Origin: s.Settings.Origin(settings.EnvFile),
 	})
-	s.Report.Next(s.Task("validate"), s.Task("plan"), s.Task("setup"))
+	s.Report.Next(s.Suggest(tasks.Validate), s.Suggest(tasks.Plan), s.Suggest(tasks.Setup))
 	return nil
 }
 
@@ -112,7 +113,7 @@ func (in *interview) conduct(ctx context.Context) error {
 	for _, next := range []func(context.Context) question{
 		in.credentials, in.zone, in.region, in.kubeconfig, in.kubeContext, in.pullSecret, in.release, in.prefix,
 	} {
-		stop := in.session.Report.Watch("looking", 0)
+		stop := in.session.Report.Watch("looking")
 		q := next(ctx)
 		stop()
 		if q.setting == nil {

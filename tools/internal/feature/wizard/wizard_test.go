@@ -111,7 +111,7 @@ func TestWithoutATerminalItFindsWhatItCan(t *testing.T) {
 	require.Equal(t, filepath.Join(n.dir, "usual.json"), settings.AzureCreds.Of(v))
 	require.Equal(t, "example.com", settings.ParentDNSZone.Of(v))
 	require.Equal(t, subscription, settings.SubscriptionID.Of(v))
-	require.False(t, v.IsSet(settings.AzureClientSecret.Setting))
+	require.False(t, v.IsSet(settings.AzureClientSecret))
 	require.NotContains(t, n.output.String(), "not-to-be-written")
 	info, err := os.Stat(n.path())
 	require.NoError(t, err)
@@ -121,7 +121,7 @@ func TestWithoutATerminalItFindsWhatItCan(t *testing.T) {
 func TestRefusedCredentialsAreNotSwappedForOthers(t *testing.T) {
 	n := arrive(t, map[string]string{"azure-credentials.json": "expired", "usual.json": "good"})
 	require.NoError(t, n.init(cloudWith(), nil, append(enough, "PARENT_DNS_ZONE=example.com")...))
-	require.False(t, n.written().IsSet(settings.AzureCreds.Setting))
+	require.False(t, n.written().IsSet(settings.AzureCreds))
 	require.Contains(t, n.output.String(), "sign-in refused")
 }
 
@@ -138,7 +138,7 @@ func TestEveryWrongArgumentIsReportedAndNothingIsWritten(t *testing.T) {
 
 	require.NoError(t, n.init(cloud, nil, append(enough, "PARENT_DNS_ZONE=later.example", "FORCE=1")...))
 	require.Equal(t, "later.example", settings.ParentDNSZone.Of(n.written()))
-	require.False(t, n.written().IsSet(settings.Force.Setting))
+	require.False(t, n.written().IsSet(settings.Force))
 }
 
 func TestABrokenFileIsReplacedOnlyWithConsent(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/hosted/readiness"
@@ -69,7 +70,7 @@ func (r *run) leftAlone(m *flow.Member, entry *fleetfile.Cluster) check.Check {
 		}
 		var notes []error
 		if want := m.Settings.Release(); want != "" && want != m.Existing.Spec.Release.Image {
-			notes = append(notes, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, m.Existing.Spec.Release.Image).Fix("`%s` changes releases.", fault.Task("fleet:upgrade")))
+			notes = append(notes, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, m.Existing.Spec.Release.Image).Fix("`%s` changes releases.", tasks.FleetUpgrade))
 		}
 		for i := range pools {
 			pool := &pools[i]
@@ -80,8 +81,8 @@ func (r *run) leftAlone(m *flow.Member, entry *fleetfile.Cluster) check.Check {
 			case pool.Labels[Label] != "":
 				notes = append(notes, fault.Warn("node pool %s is no longer in the fleet file; it is left running", pool.Name).
 					Fix("`%s` deletes it.", taskFor(r.Session, m.Name, "day2:nodepool:delete", "NODEPOOL="+pool.Name)))
-			case isFirstPool(m, pool.Name) && m.Settings.IsSet(settings.NodePoolReplicas.Setting):
-				size := settings.Given{Name: settings.Replicas.Name, Text: m.Settings.Text(settings.NodePoolReplicas.Setting), Origin: m.Settings.Origin(settings.NodePoolReplicas.Setting)}
+			case isFirstPool(m, pool.Name) && m.Settings.IsSet(settings.NodePoolReplicas):
+				size := settings.Given{Name: settings.Replicas.Name, Text: m.Settings.Text(settings.NodePoolReplicas), Origin: m.Settings.Origin(settings.NodePoolReplicas)}
 				notes = append(notes, r.resized(m, pool, settings.New("", size)))
 			}
 		}
@@ -95,9 +96,9 @@ func (r *run) resized(m *flow.Member, pool *hyperv1.NodePool, v *settings.Values
 	if bounds := pool.Spec.AutoScaling; bounds != nil {
 		have = []string{fmt.Sprintf("MIN=%d", bounds.Min), fmt.Sprintf("MAX=%d", bounds.Max)}
 	}
-	task, origin, want := "day2:scale", v.Origin(settings.Replicas.Setting), []string{fmt.Sprintf("REPLICAS=%d", settings.Replicas.Of(v))}
-	if v.IsSet(settings.MinNodes.Setting) {
-		task, origin = "day2:autoscale", v.Origin(settings.MinNodes.Setting)
+	task, origin, want := "day2:scale", v.Origin(settings.Replicas), []string{fmt.Sprintf("REPLICAS=%d", settings.Replicas.Of(v))}
+	if v.IsSet(settings.MinNodes) {
+		task, origin = "day2:autoscale", v.Origin(settings.MinNodes)
 		want = []string{fmt.Sprintf("MIN=%d", settings.MinNodes.Of(v)), fmt.Sprintf("MAX=%d", settings.MaxNodes.Of(v))}
 	}
 	if origin == "" || slices.Equal(have, want) {

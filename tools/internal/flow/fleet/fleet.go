@@ -9,8 +9,10 @@ import (
 
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/flow"
@@ -46,7 +48,7 @@ func command(name string, task func(context.Context, *cli.Session) error) cli.Co
 			s.Report.Milestones = []string{hosted.SubmitStep, hosted.WaitStep}
 		}
 		if len(s.Fleet.Selected) == 0 && name != "fleet:status" {
-			return fault.New("the fleet file lists no cluster").Fix("Add one. `%s` shows those that were taken out.", fault.Task("fleet:status"))
+			return fault.New("the fleet file lists no cluster").Fix("Add one. `%s` shows those that were taken out.", tasks.FleetStatus)
 		}
 		return task(ctx, s)
 	}}
@@ -60,7 +62,7 @@ func meantEveryCluster(s *cli.Session) error {
 		return fault.New("ONLY is given, but empty").Fix("Name the clusters to delete, or leave ONLY out to delete them all.")
 	}
 	unseen := in.Wrapped() || in.Words == nil && in.TaskVars["TASK_EXE"] != ""
-	if unseen && in.Environment[settings.Prefix.Name] != "" && !s.Settings.IsSet(settings.Only.Setting) {
+	if unseen && in.Environment[settings.Prefix.Name] != "" && !s.Settings.IsSet(settings.Only) {
 		return fault.New("PREFIX is exported, and Task does not tell whether it was also given to this task, which would ignore it and delete the whole fleet").
 			Fix("Name the clusters to delete with ONLY=, or run `unset PREFIX` to delete them all.")
 	}
@@ -89,7 +91,7 @@ func newRun(ctx context.Context, clusters *flow.Run) *run {
 }
 
 // withFleet adds to one of the lifecycle's jobs what only a fleet has.
-func (r *run) withFleet(ctx context.Context, build func() cli.Job) cli.Job {
+func (r *run) withFleet(ctx context.Context, build func() gate.Job) gate.Job {
 	var steps []*graph.Step
 	var checks []check.Check
 	poolSteps := map[string][]string{}
@@ -122,7 +124,7 @@ func (r *run) plan(ctx context.Context) error {
 
 func (r *run) apply(ctx context.Context) error {
 	s, job := r.Session, r.withFleet(ctx, r.Setup)
-	job.Next = []string{s.Task("fleet:status"), taskFor(s, r.Members[0].Name, "cluster:credentials")}
+	job.Next = []string{s.Suggest(tasks.FleetStatus), taskFor(s, r.Members[0].Name, "cluster:credentials")}
 	done := "ready"
 	if !settings.Wait.Of(s.Settings) {
 		job.Next, done = job.Next[:1], "submitted"
@@ -133,8 +135,8 @@ func (r *run) apply(ctx context.Context) error {
 
 func (r *run) drift(ctx context.Context) error {
 	s, job := r.Session, r.withFleet(ctx, r.Drift)
-	job.Next, job.Summary = []string{s.Task("fleet:apply")}, r.table("no drift", "no drift")
-	if !s.Settings.IsSet(settings.Only.Setting) {
+	job.Next, job.Summary = []string{s.Suggest(tasks.FleetApply)}, r.table("no drift", "no drift")
+	if !s.Settings.IsSet(settings.Only) {
 		for _, stray := range r.unlisted {
 			job.Steps = append(job.Steps, stray.difference())
 		}
@@ -148,7 +150,7 @@ func (r *run) destroy(ctx context.Context) error {
 	for _, m := range r.Members {
 		job.Checks = append(job.Checks, check.Known("fleet/member", m.Name, inAnotherFleet(m.Existing, r.Name)))
 	}
-	job.Next, job.Summary = []string{r.Session.Task("fleet:status")}, r.table("deleted", "nothing to delete")
+	job.Next, job.Summary = []string{r.Session.Suggest(tasks.FleetStatus)}, r.table("deleted", "nothing to delete")
 	return r.Session.Remove(ctx, job)
 }
 

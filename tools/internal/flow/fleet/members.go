@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/fleetfile"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -44,7 +45,7 @@ func strays(f *fleetfile.Fleet, all []hyperv1.HostedCluster) (found []stray) {
 
 func (s stray) remedy() fault.Remedy {
 	return fault.Advise("To delete it, put its entry back and run `%s`. To keep it outside the fleet, run `oc label hostedcluster %s --namespace %s %s-`.",
-		fault.Task("fleet:destroy", "ONLY="+s.Name), s.Name, s.Namespace, Label)
+		tasks.FleetDestroy.With("ONLY="+s.Name), s.Name, s.Namespace, Label)
 }
 
 func (s stray) warning() error {
@@ -104,5 +105,5 @@ func inAnotherFleet(hc *hyperv1.HostedCluster, fleet string) error {
 		return nil
 	}
 	return fault.New("cluster %s belongs to fleet %s, not to %s", hc.Name, hc.Labels[Label], fleet).
-		Fix("Delete it with that fleet's file, or move it to this one first with `%s`.", fault.Task("fleet:apply"))
+		Fix("Delete it with that fleet's file, or move it to this one first with `%s`.", tasks.FleetApply)
 }

@@ -12,6 +12,7 @@ import (
 
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
@@ -139,7 +140,7 @@ func (p *extraPool) look(ctx context.Context) (graph.State, error) {
 	diffs = slices.DeleteFunc(diffs, func(d graph.Diff) bool {
 		return d.Field == "spec.replicas" || strings.HasPrefix(d.Field, "spec.autoScaling")
 	})
-	advice := fault.Advise("Correct %s, or change the pool with `%s` and the new values.", p.Origin, fault.Task("day2:nodepool:update", "NODEPOOL="+p.Name))
+	advice := fault.Advise("Correct %s, or change the pool with `%s` and the new values.", p.Origin, tasks.Day2NodePoolUpdate.With("NODEPOOL="+p.Name))
 	return graph.State{Exists: true, Left: diffs, Advice: advice}, p.blame(err)
 }
 

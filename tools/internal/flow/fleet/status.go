@@ -8,7 +8,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
@@ -55,7 +58,7 @@ type statusRow struct {
 }
 
 func status(ctx context.Context, s *cli.Session) error {
-	if err := s.Look(ctx, cli.Job{Checks: settingsChecks(s)}); err != nil {
+	if err := s.Look(ctx, gate.Job{Checks: settingsChecks(s)}); err != nil {
 		return err
 	}
 	now, err := takeSnapshot(ctx, s, kube.Management(s.Settings))
@@ -106,16 +109,16 @@ func advise(s *cli.Session, rows []statusRow) {
 	for _, r := range rows {
 		switch {
 		case !r.Exists:
-			missing = []string{s.Task("fleet:apply")}
+			missing = []string{s.Suggest(tasks.FleetApply)}
 		case r.Ready:
 			ready++
 		case stuck == nil:
 			stuck = []string{taskFor(s, r.Name, "doctor")}
 		}
 		if r.Behind {
-			behind = []string{s.Task("fleet:upgrade")}
+			behind = []string{s.Suggest(tasks.FleetUpgrade)}
 		}
 	}
-	s.Report.Say("\n%d of %s ready.", ready, report.Count(len(rows), "cluster"))
+	s.Report.Say("\n%d of %s ready.", ready, phrase.Count(len(rows), "cluster"))
 	s.Report.Next(append(append(missing, stuck...), behind...)...)
 }

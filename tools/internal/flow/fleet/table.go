@@ -9,6 +9,7 @@ import (
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 )
@@ -130,7 +131,7 @@ func printRows(s *cli.Session, rows []row, unlisted []stray) {
 	})
 	if len(failed) > 0 {
 		s.Report.Say("\n%d of %s did not get there; the faults are above. Once they are mended, this goes on:\n  %s",
-			len(failed), report.Count(len(rows)-len(unlisted), "cluster"), s.Again())
+			len(failed), phrase.Count(len(rows)-len(unlisted), "cluster"), s.Again())
 	}
 }
 

@@ -11,16 +11,18 @@ import (
 
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // rollout brings each selected cluster to its RELEASE_IMAGE.
@@ -31,7 +33,7 @@ type rollout struct {
 }
 
 func upgrade(ctx context.Context, s *cli.Session) error {
-	if err := s.Look(ctx, cli.Job{Checks: settingsChecks(s, settings.ReleaseImage.Setting)}); err != nil {
+	if err := s.Look(ctx, gate.Job{Checks: settingsChecks(s, settings.ReleaseImage.Setting)}); err != nil {
 		return err
 	}
 	if err := s.CheckWords(); err != nil {
@@ -64,14 +66,14 @@ func upgrade(ctx context.Context, s *cli.Session) error {
 	if results := check.Run(ctx, all.Checks); check.Failed(results) {
 		s.Report.Checks(slices.DeleteFunc(results, func(r check.Result) bool { return r.Status != check.Fail }), false)
 		s.Report.Say("\nNothing was changed. ONLY= upgrades the other clusters.")
-		return cli.ErrReported
+		return gate.ErrReported
 	}
 	err = r.run(ctx, waves)
 	if cli.LooksAgain(err) {
 		return err
 	}
 	if r.print(now); err == nil {
-		s.Report.Next(s.Task("fleet:status"))
+		s.Report.Next(s.Suggest(tasks.FleetStatus))
 	}
 	return err
 }
@@ -121,7 +123,7 @@ func inWaves[T any](underWay, due []T, sizes []int) (waves [][]T) {
 func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 	s := r.session
 	for i, wave := range waves {
-		s.Report.Say("\nStarting wave %d of %d, with %s.", i+1, len(waves), report.Count(len(wave), "cluster"))
+		s.Report.Say("\nStarting wave %d of %d, with %s.", i+1, len(waves), phrase.Count(len(wave), "cluster"))
 		now, err := takeSnapshot(ctx, s, r.mgmt)
 		if err != nil {
 			return err
@@ -139,9 +141,9 @@ func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 }
 
 // job joins day2:upgrade's checks and steps for each of the clusters.
-func (r *rollout) job(ctx context.Context, now snapshot, clusters []*fleetfile.Cluster) (joined cli.Job) {
-	defer r.session.Report.Watch("reading the releases", 0)()
-	jobs, opened := make([]cli.Job, len(clusters)), make([]*platform.Cluster, len(clusters))
+func (r *rollout) job(ctx context.Context, now snapshot, clusters []*fleetfile.Cluster) (joined gate.Job) {
+	defer r.session.Report.Watch("reading the releases")()
+	jobs, opened := make([]gate.Job, len(clusters)), make([]*platform.Cluster, len(clusters))
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, entry := range clusters {

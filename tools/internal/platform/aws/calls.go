@@ -21,6 +21,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/engine/web"
 )
 
@@ -181,7 +182,7 @@ func patiently(ctx context.Context, patience time.Duration, mends func(error) bo
 		if err == nil || !mends(err) || time.Now().After(deadline) {
 			return true, err
 		}
-		graph.Progress(ctx, "%v", err)
+		wait.Progress(ctx, "%v", err)
 		return false, nil
 	})
 }

@@ -156,7 +156,7 @@ func (c *cloud) publicZoneStep() *graph.Step {
 				state.Conflict = fault.New("PARENT_DNS_ZONE is %s, but account %s has no public Route 53 zone of exactly that name", c.baseDomain, c.caller.AccountID).
 					Fix("Choose one that `aws route53 list-hosted-zones` shows, or create the zone and delegate the domain to it.")
 			}
-			if spec := existingSpec(c.Cluster); spec != nil && c.Settings.IsSet(settings.AWSRegion.Setting) && settings.AWSRegion.Of(c.Settings) != spec.Region {
+			if spec := existingSpec(c.Cluster); spec != nil && c.Settings.IsSet(settings.AWSRegion) && settings.AWSRegion.Of(c.Settings) != spec.Region {
 				state.Conflict = errors.Join(state.Conflict, fault.New("cluster %s is in %s, which cannot be changed to AWS_REGION's %s", c.Name, spec.Region, settings.AWSRegion.Of(c.Settings)).
 					Fix("Set AWS_REGION=%s, or choose another CLUSTER_NAME.", spec.Region))
 			}

@@ -42,7 +42,7 @@ func firstCredentials(v *settings.Values, base sdk.Config) (sdk.CredentialsProvi
 	path, profile := settings.AWSCreds.Of(v), settings.AWSProfile.Of(v)
 	id, secret := settings.AWSAccessKeyID.Of(v), settings.AWSSecretAccessKey.Of(v)
 	switch {
-	case path == "" && v.IsSet(settings.AWSCreds.Setting), profile == "" && v.IsSet(settings.AWSProfile.Setting):
+	case path == "" && v.IsSet(settings.AWSCreds), profile == "" && v.IsSet(settings.AWSProfile):
 		// Falling back could act on another account than the one meant.
 		return nil, "", errors.New("AWS_CREDS or AWS_PROFILE is faulty")
 	case path != "":

@@ -13,6 +13,7 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 const anywhere = "0.0.0.0/0"
@@ -112,7 +113,7 @@ func (c *cloud) awaitNAT(ctx context.Context, id string, want types.NatGatewaySt
 			return true, fault.New("%s failed: %s: %s", id, sdk.ToString(n.FailureCode), sdk.ToString(n.FailureMessage)).
 				Fix("Mend the cause and run the task again; AWS deletes a failed gateway by itself.")
 		}
-		graph.Progress(ctx, "it is %s", list[0].State)
+		wait.Progress(ctx, "it is %s", list[0].State)
 		return list[0].State == want || list[0].State == types.NatGatewayStateFailed, nil
 	})
 }

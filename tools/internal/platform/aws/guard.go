@@ -14,8 +14,8 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/ownership"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/ui/report"
 )
 
 func (c *cloud) Guard(ctx context.Context) error {
@@ -37,7 +37,7 @@ func (c *cloud) Guard(ctx context.Context) error {
 	}
 	machines, err := c.ownInstances(ctx)
 	if len(machines) > 0 {
-		err = fault.New("this management cluster has no cluster %s, but AWS still has %s of it: %s", c.Name, report.Count(len(machines), "machine"), report.Some(ids(machines))).
+		err = fault.New("this management cluster has no cluster %s, but AWS still has %s of it: %s", c.Name, phrase.Count(len(machines), "machine"), phrase.Some(ids(machines))).
 			Unless(fault.Force, "terminates them").Fix("Check MGMT_KUBECONFIG and CLUSTER_NAMESPACE.")
 	}
 	return errors.Join(elsewhere, err)
@@ -84,7 +84,7 @@ func (c *cloud) onceVacant(step *graph.Step, announce bool) *graph.Step {
 		_, err := c.vacant.Get(func() (struct{}, error) {
 			tenants, err := c.tenants(ctx)
 			if err == nil && len(tenants) > 0 {
-				err = fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", c.vpc.id(), report.Some(tenants)).
+				err = fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", c.vpc.id(), phrase.Some(tenants)).
 					Fix("Delete or move those, and run the task again.")
 			}
 			return struct{}{}, err
@@ -99,7 +99,7 @@ func (c *cloud) onceVacant(step *graph.Step, announce bool) *graph.Step {
 			notes, refusal := before(ctx)
 			tenants, err := c.tenants(ctx)
 			if len(tenants) > 0 {
-				notes = append(notes, "the network will stay while it holds what is not the cluster's: "+report.Some(tenants))
+				notes = append(notes, "the network will stay while it holds what is not the cluster's: "+phrase.Some(tenants))
 			}
 			return notes, errors.Join(refusal, err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/platform/signing"
 )
@@ -18,7 +19,7 @@ import (
 const trustedWithin = 45 * time.Second
 
 func broken(link, format string, args ...any) error {
-	return fault.New(link+": "+format, args...).Fix("Run `%s`, which repairs what hcpkit made; `%s` shows it first.", fault.Task("setup"), fault.Task("drift"))
+	return fault.New(link+": "+format, args...).Fix("Run `%s`, which repairs what hcpkit made; `%s` shows it first.", tasks.Setup, tasks.Drift)
 }
 
 // Prove reads the chain link by link first, since STS says only that it refuses.

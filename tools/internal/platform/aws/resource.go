@@ -13,6 +13,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/ownership"
@@ -123,7 +124,7 @@ func (o *owner) judge(r *resource) (graph.State, []repair) {
 	switch {
 	case len(r.seen) > 1:
 		state.Conflict = fault.New("%s exists more than once, as happens when two runs make it at the same time: %s", r.title, strings.Join(ids(r.seen), ", ")).
-			Fix("Delete the one that is not in use. `%s` deletes all that hcpkit made.", fault.Task("aws:cleanup"))
+			Fix("Delete the one that is not in use. `%s` deletes all that hcpkit made.", tasks.AWSCleanup)
 	case verdict == ownership.AnotherClusters:
 		state.Conflict = fault.New("%s belongs to another cluster, %s", r.title, strings.TrimSpace(f.tags[clusterTitleTag]+" with infra ID "+f.tags[infraTag])).
 			Fix("Give this cluster an INFRA_ID and an issuer of its own.")

@@ -12,7 +12,8 @@ import (
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/ui/report"
+	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 const instancesStep = sweepPrefix + "instances"
@@ -32,7 +33,7 @@ func (c *cloud) instanceSweep() sweep {
 			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 				left, err := c.ownInstances(ctx)
 				if len(left) > 0 {
-					graph.Progress(ctx, "%s still shutting down", report.Count(len(left), "machine"))
+					wait.Progress(ctx, "%s still shutting down", phrase.Count(len(left), "machine"))
 				}
 				return len(left) == 0, err
 			})
@@ -176,7 +177,7 @@ func (c *cloud) emptyAndDelete(ctx context.Context, name string) error {
 			return fmt.Errorf("deleting %s: %s", sdk.ToString(out.Errors[0].Key), sdk.ToString(out.Errors[0].Message))
 		}
 		deleted += len(batch.Objects)
-		graph.Progress(ctx, "%s deleted", report.Count(deleted, "object"))
+		wait.Progress(ctx, "%s deleted", phrase.Count(deleted, "object"))
 	}
 	return only(c.s3.DeleteBucket(ctx, &s3.DeleteBucketInput{Bucket: &name, ExpectedBucketOwner: owner}))
 }

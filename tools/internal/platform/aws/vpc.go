@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 )
 
@@ -68,7 +69,7 @@ func (c *cloud) findVPCs(ctx context.Context) (list []found, err error) {
 	for _, vpc := range vpcs {
 		f := ec2Found(vpc.VpcId, vpc.Tags)
 		if have := sdk.ToString(vpc.CidrBlock); have != c.cidr.String() {
-			f.conflict = fault.New("VPC %s has the range %s, which cannot be changed to %s", f.id, have, c.cidr).Fix("Set VPC_CIDR=%s, or run `%s` first.", have, fault.Task("teardown"))
+			f.conflict = fault.New("VPC %s has the range %s, which cannot be changed to %s", f.id, have, c.cidr).Fix("Set VPC_CIDR=%s, or run `%s` first.", have, tasks.Teardown)
 		}
 		on := &types.AttributeBooleanValue{Value: new(true)}
 		for _, attribute := range []struct {

@@ -53,7 +53,7 @@ func (c *cloud) chooseZones(ctx context.Context) error {
 			continue
 		}
 		slots[name] = int(prefix.Addr().As4()[2]) / 16 % mostZones
-		if !c.Settings.IsSet(settings.VPCCIDR.Setting) {
+		if !c.Settings.IsSet(settings.VPCCIDR) {
 			c.cidr = netip.PrefixFrom(prefix.Addr(), 16).Masked()
 		}
 	}

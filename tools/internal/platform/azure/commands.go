@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/platform/azure/access"
@@ -37,7 +39,7 @@ func Commands() []cli.Command {
 
 // removePhase is a task that deletes one phase, with whatever needs it.
 func removePhase(name, phase string) cli.Command {
-	return flow.Removal(Platform, name, func(r *flow.Run) cli.Job {
+	return flow.Removal(Platform, name, func(r *flow.Run) gate.Job {
 		for _, m := range r.Members {
 			m.Cloud.(*Cloud).identitiesStay = phase != PhaseIdentities
 		}
@@ -47,13 +49,13 @@ func removePhase(name, phase string) cli.Command {
 
 // existingIdentities looks at the cluster's identities alone.
 func existingIdentities(ctx context.Context, r *flow.Run) ([]*identity, error) {
-	job := cli.Job{Checks: r.BaseChecks(), Steps: r.CloudSteps(), Select: func(s *graph.Step) bool { return strings.HasPrefix(s.Name, "azure/identity/") }}
+	job := gate.Job{Checks: r.BaseChecks(), Steps: r.CloudSteps(), Select: func(s *graph.Step) bool { return strings.HasPrefix(s.Name, "azure/identity/") }}
 	if err := r.Session.Look(ctx, job); err != nil {
 		return nil, err
 	}
 	found := slices.DeleteFunc(slices.Clone(r.Members[0].Cloud.(*Cloud).members), func(i *identity) bool { return i.live == nil })
 	if len(found) == 0 {
-		r.Session.Report.Say("The cluster has no identities yet; `%s` creates them.", r.Session.Task("azure:identities"))
+		r.Session.Report.Say("The cluster has no identities yet; `%s` creates them.", r.Session.Suggest(tasks.AzureIdentities))
 	}
 	return found, nil
 }

@@ -37,7 +37,7 @@ type issuerStore struct {
 }
 
 func (c *Cloud) issuerSteps(ctx context.Context) []*graph.Step {
-	given := c.Settings.Text(settings.IssuerURL.Setting)
+	given := c.Settings.Text(settings.IssuerURL)
 	c.issuer = &issuer.Issuer{URL: func() string { return given }, HTTP: c.anonymous, Reset: "azure:delete-oidc"}
 	dir := c.Settings.ClusterFile("issuer")
 	if c.store = c.chooseStore(ctx, given); c.store == nil {
@@ -74,16 +74,16 @@ func (c *Cloud) issuerSteps(ctx context.Context) []*graph.Step {
 func (c *Cloud) chooseStore(ctx context.Context, given string) *issuerStore {
 	v, account := c.Settings, c.storageAccountName()
 	container, inside := containerIn(given, account)
-	inherited := v.Origin(settings.IssuerURL.Setting) == hosted.FromCluster
+	inherited := v.Origin(settings.IssuerURL) == hosted.FromCluster
 	// Settings that contradict an existing cluster's issuer are followed here, and so get refused as a change.
-	contradicted := inherited && (v.IsSet(settings.Container.Setting) || !inside && v.IsSet(settings.StorageAccount.Setting))
+	contradicted := inherited && (v.IsSet(settings.Container) || !inside && v.IsSet(settings.StorageAccount))
 	if given != "" && !inside && !contradicted {
 		return nil
 	}
 	s := &issuerStore{cloud: c, account: c.storageAccountNamed(account), container: container, given: given}
 	if given == "" || contradicted {
 		s.given, s.container = "", settings.Container.Of(v)
-		if c.Keys.FromPreview && !v.IsSet(settings.Container.Setting) {
+		if c.Keys.FromPreview && !v.IsSet(settings.Container) {
 			// The preview names its container after the account. Any fault here comes up again in the step's Look.
 			if _, err := c.storage.NewBlobContainersClient().Get(ctx, c.persistent.name, account, account, nil); !access.NotFound(err) {
 				s.container = account

@@ -14,9 +14,9 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform/azure/access"
-	"hcpkit/tools/internal/ui/report"
 )
 
 const typeDisk = "Microsoft.Compute/disks"
@@ -159,7 +159,7 @@ func (g *group) mayGo(ctx context.Context) error {
 		return g.seesAll(ctx)
 	}
 	if g.own == shared {
-		return graph.Kept("it still holds " + report.Count(len(held), "resource"))
+		return graph.Kept("it still holds " + phrase.Count(len(held), "resource"))
 	}
 	var names []string
 	for _, r := range held {

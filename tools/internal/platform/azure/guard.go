@@ -10,8 +10,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v7"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/platform/azure/access"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // Guard implements platform.Cloud.
@@ -90,6 +90,6 @@ func (c *Cloud) noMachines(ctx context.Context) error {
 	if len(machines) == 0 {
 		return c.unlessGroupGone(ctx, err, c.managed.name)
 	}
-	return fault.New("%s still holds %s (%s), so a cluster may be running there", c.managed.title, report.Count(len(machines), "virtual machine"), value(machines[0].Name)).
+	return fault.New("%s still holds %s (%s), so a cluster may be running there", c.managed.title, phrase.Count(len(machines), "virtual machine"), value(machines[0].Name)).
 		Unless(fault.Force, "deletes the machines too").Fix("Check that the kubeconfig is for the management cluster that hosts it.")
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/platform/azure/access"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // roomForRoles compares what the new clusters need with what the subscription may still hold.
@@ -49,7 +49,7 @@ func (a *Account) roomForRoles(ctx context.Context, fresh []*Cloud) (string, err
 	}
 	if needed > free {
 		return "", fault.New("%s would need %d more role assignments, but the subscription has room for %d under its limit of %d",
-			report.Count(len(fresh), "new cluster"), needed, free, usage.RoleAssignmentsLimit).
+			phrase.Count(len(fresh), "new cluster"), needed, free, usage.RoleAssignmentsLimit).
 			Fix("Delete unused ones (`az role assignment list --all` shows those of deleted principals with no name), create fewer clusters, or use another subscription.")
 	}
 	return fmt.Sprintf("the subscription has room for %d more role assignments", free), nil
@@ -80,7 +80,7 @@ func (a *Account) roomForAddresses(ctx context.Context, location string, fresh [
 		}
 		if needed > free {
 			return "", fault.New("quota: %s would need %d more public IP addresses (%s) in %s, but only %d of %d are free",
-				report.Count(len(fresh), "new cluster"), needed, name, location, free, limit).
+				phrase.Count(len(fresh), "new cluster"), needed, name, location, free, limit).
 				Fix("Ask for more quota in the Azure portal, or use another LOCATION.")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
@@ -31,7 +32,7 @@ func (s *storageAccount) onceKnown(ctx context.Context, call func() error) error
 		if !early || !s.isNew() {
 			return true, err
 		}
-		graph.Progress(ctx, "waiting for the new storage account to answer at %s", s.blobEndpoint())
+		wait.Progress(ctx, "waiting for the new storage account to answer at %s", s.blobEndpoint())
 		return false, nil
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/memo"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
@@ -159,8 +160,8 @@ func (r *resource[T]) settle(ctx context.Context) error {
 			break
 		}
 		if !first {
-			graph.Progress(ctx, "an earlier operation is still %s it", strings.ToLower(progress))
-			if err := graph.Sleep(ctx, pollPause); err != nil {
+			wait.Progress(ctx, "an earlier operation is still %s it", strings.ToLower(progress))
+			if err := wait.Sleep(ctx, pollPause); err != nil {
 				return err
 			}
 		}

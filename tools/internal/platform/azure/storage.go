@@ -15,9 +15,9 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform/azure/access"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // storageAccount holds the issuers of all clusters that share a persistent group.
@@ -31,7 +31,7 @@ type storageAccount struct {
 
 // storageAccountName must be unique across Azure, and the same on every machine and in every release.
 func (c *Cloud) storageAccountName() string {
-	if c.Settings.IsSet(settings.StorageAccount.Setting) {
+	if c.Settings.IsSet(settings.StorageAccount) {
 		return settings.StorageAccount.Of(c.Settings)
 	}
 	sum := sha256.Sum256([]byte(strings.ToLower(c.SubscriptionID + "/" + c.persistent.name)))
@@ -168,7 +168,7 @@ func (s *storageAccount) deleteIfEmpty(ctx context.Context) error {
 		return err
 	}
 	if len(containers) > 0 {
-		return graph.Kept("it still holds " + report.Count(len(containers), "container"))
+		return graph.Kept("it still holds " + phrase.Count(len(containers), "container"))
 	}
 	for kind, apiPath := range map[string]string{"file shares": "fileServices/default/shares", "queues": "queueServices/default/queues", "tables": "tableServices/default/tables"} {
 		var list struct{ Value []struct{} }

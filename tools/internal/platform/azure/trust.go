@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/platform/azure/access"
 	"hcpkit/tools/internal/platform/signing"
@@ -22,7 +24,7 @@ const propagationPatience = 10 * time.Minute
 // spreading are Entra's refusals that a correct set-up gives while it propagates.
 var spreading = []int{70021, 700211, 700212, 700213, 70025, 700016, 700027, 7000272, 50166, 501661, 90061}
 
-var runSetup = fault.Advise("Run `%s`, which repairs what hcpkit owns.", fault.Task("setup"))
+var runSetup = fault.Advise("Run `%s`, which repairs what hcpkit owns.", tasks.Setup)
 
 // trustStep proves the chain whenever a link of it has changed, or no running cluster proves it already.
 func (c *Cloud) trustStep(chain []*graph.Step) *graph.Step {
@@ -84,7 +86,7 @@ func (c *Cloud) issuerServes(ctx context.Context, key *rsa.PublicKey) error {
 		return fault.New("key set: %s serves no key, but tokens are signed with %s", published.Discovery.KeySetURL, signing.ID(key)).Fix("%s", runSetup)
 	case !published.Has(key):
 		return fault.New("key: tokens are signed with %s, but the key set at %s holds %s", signing.ID(key), url, strings.Join(published.KeyIDs(), ", ")).
-			Fix("`%s` publishes the key that the cluster signs with; `%s` recovers it to this machine.", fault.Task("setup"), fault.Task("prereq:keys"))
+			Fix("`%s` publishes the key that the cluster signs with; `%s` recovers it to this machine.", tasks.Setup, tasks.PrereqKeys)
 	}
 	return nil
 }
@@ -129,7 +131,7 @@ func (c *Cloud) exchange(ctx context.Context, key *rsa.PrivateKey, i *identity, 
 		case len(codes) == 0:
 			return true, access.DescribeSignIn(err)
 		case slices.Contains(spreading, codes[0]) && time.Now().Before(deadline):
-			graph.Progress(ctx, "waiting for the new credentials to spread through Entra")
+			wait.Progress(ctx, "waiting for the new credentials to spread through Entra")
 			return false, nil
 		}
 		refusal := fault.WithRequestID(errors.New(description), access.RequestID(err))

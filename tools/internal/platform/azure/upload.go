@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/platform/azure/access"
 	"hcpkit/tools/internal/platform/issuer"
 )
@@ -51,7 +52,7 @@ func (s *issuerStore) upload(ctx context.Context, path string, content []byte, e
 		if !access.HasCode(err, "AuthorizationPermissionMismatch") || time.Now().After(deadline) {
 			return true, err
 		}
-		graph.Progress(ctx, "shared keys are forbidden; waiting for your upload role on the container to apply")
+		wait.Progress(ctx, "shared keys are forbidden; waiting for your upload role on the container to apply")
 		if granted {
 			return false, nil
 		}

@@ -15,8 +15,10 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/engine/runlog"
 	"hcpkit/tools/internal/platform/signing"
 )
@@ -33,7 +35,7 @@ var ErrChanged = errors.New("the document was written by someone else meanwhile"
 // Issuer is one cluster's issuer.
 type Issuer struct {
 	// URL is empty while the storage that decides it does not exist.
-	URL  func() string
+	URL  string
 	HTTP *http.Client
 	// Put writes a document if its ETag is still etag, or with "" if there is
 	// none yet. It is nil for an issuer that the user hosts.
@@ -43,8 +45,11 @@ type Issuer struct {
 	// ExplainReplace does so for a document that exists, and relies on no earlier command.
 	ExplainReplace func(path, file string) []string
 	// Reset is the task that deletes the issuer.
-	Reset string
+	Reset *tasks.Task
 }
+
+// Address is the URL, which may not be known yet.
+func (i Issuer) Address() pending.Text { return pending.URL(i.URL, "ISSUER") }
 
 // Discovery is the OpenID provider metadata.
 type Discovery struct {
@@ -72,7 +77,10 @@ type Published struct {
 
 // Has reports whether the key is published under the ID that tokens carry.
 func (p Published) Has(key *rsa.PublicKey) bool {
-	return p.Keys != nil && slices.ContainsFunc(p.Keys.Key(signing.ID(key)), func(k jose.JSONWebKey) bool { return key.Equal(k.Key) })
+	if p.Keys == nil {
+		return false
+	}
+	return slices.ContainsFunc(p.Keys.Key(signing.ID(key)), func(k jose.JSONWebKey) bool { return key.Equal(k.Key) })
 }
 
 // KeyIDs lists the published keys.
@@ -87,15 +95,15 @@ func (p Published) KeyIDs() []string {
 }
 
 // Read fetches both documents without credentials, as the cloud will.
-func (i *Issuer) Read(ctx context.Context) (p Published, err error) {
-	url := i.URL()
-	if url == "" {
+func (i Issuer) Read(ctx context.Context) (p Published, err error) {
+	if i.URL == "" {
 		return p, nil
 	}
-	if p.Discovery, p.discoveryETag, err = fetch[Discovery](ctx, i.HTTP, documentURL(url, DiscoveryPath)); err != nil {
+	p.Discovery, p.discoveryETag, err = fetch[Discovery](ctx, i.HTTP, documentURL(i.URL, DiscoveryPath))
+	if err != nil {
 		return p, err
 	}
-	keySetURL := documentURL(url, KeySetPath)
+	keySetURL := documentURL(i.URL, KeySetPath)
 	if i.Put == nil && p.Discovery != nil && strings.HasPrefix(p.Discovery.KeySetURL, "https://") {
 		keySetURL = p.Discovery.KeySetURL
 	}
@@ -112,7 +120,8 @@ func fetch[T any](ctx context.Context, client *http.Client, url string) (*T, str
 	req.Header.Set("Cache-Control", "no-cache")
 	resp, err := client.Do(req)
 	if err != nil {
-		return nil, "", fault.New("reading the issuer: %w", err).Fix("Check that this machine can reach and trusts %s (HTTPS_PROXY, CA_BUNDLE).", req.URL.Host)
+		return nil, "", fault.New("reading the issuer: %w", err).
+			Fix("Check that this machine can reach and trusts %s (HTTPS_PROXY, CA_BUNDLE).", req.URL.Host)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= 400 && resp.StatusCode < 500 && resp.StatusCode != http.StatusTooManyRequests {
@@ -134,9 +143,10 @@ func fetch[T any](ctx context.Context, client *http.Client, url string) (*T, str
 
 // ChangeKeys rewrites the published key set, for a key rotation. It starts
 // again if someone else changes the set meanwhile, and writes nothing if edit changes nothing.
-func (i *Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []jose.JSONWebKey) error {
+func (i Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []jose.JSONWebKey) error {
 	if i.Put == nil {
-		return fault.New("you host the issuer %s yourself, so hcpkit cannot change its keys", i.URL()).Fix("Change the key set there.")
+		return fault.New("you host the issuer %s yourself, so hcpkit cannot change its keys", i.URL).
+			Fix("Change the key set there.")
 	}
 	for range 5 {
 		p, err := i.Read(ctx)
@@ -144,7 +154,7 @@ func (i *Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []
 			return err
 		}
 		if p.Keys == nil {
-			return fault.New("the issuer %s has no key set", i.URL()).Fix("Run `%s` to publish it.", fault.Task("setup"))
+			return fault.New("the issuer %s has no key set", i.URL).Fix("Run `%s` to publish it.", tasks.Setup)
 		}
 		want := Published{Keys: &jose.JSONWebKeySet{Keys: edit(slices.Clone(p.Keys.Keys))}}
 		if slices.Equal(want.KeyIDs(), p.KeyIDs()) {
@@ -157,7 +167,7 @@ func (i *Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []
 	return ErrChanged
 }
 
-func (i *Issuer) put(ctx context.Context, path string, document any, etag string) error {
+func (i Issuer) put(ctx context.Context, path string, document any, etag string) error {
 	content, err := encode(document)
 	if err != nil {
 		return err

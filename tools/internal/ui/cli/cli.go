@@ -5,29 +5,27 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/runlog"
 	"hcpkit/tools/internal/ui/report"
 )
 
-// Command is what one task runs. It bears that task's name.
-type Command struct {
-	Name string
-	// Standalone commands do not read the settings file, so a broken one cannot stop them.
-	Standalone bool
-	// Lingers marks a command that may take its time to stop.
-	Lingers bool
-	// Run is called again after a question, or after a wait for another run, so that it acts on what is there now.
-	Run func(context.Context, *Session) error
-}
+// Command is the code of a task. It is called again after a question,
+// or after a wait for another run, so that it acts on what is there now.
+type Command func(context.Context, *Session) error
+
+// Commands bind tasks to their code.
+type Commands map[*tasks.Task]Command
 
 // Process is a helper's surroundings.
 type Process struct {
@@ -41,34 +39,29 @@ type Process struct {
 	Log *runlog.Log
 }
 
-// Exit ends a helper with a code, when the reason has been shown already.
-type Exit int
-
 // The exit codes other than 0.
 const (
-	ErrReported Exit = 1
-	ErrDrift    Exit = 2
+	exitFailure = 1
+	exitDrift   = 2
 )
 
-func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
-
-// Main runs the command named by the first argument, and exits.
-func Main(commands ...Command) {
+// Main runs the task named by the first argument, and exits.
+func Main(commands ...Commands) {
 	p := Process{Args: os.Args[1:], Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	p.Log = runlog.New(os.UserCacheDir)
 	runlog.SetFallback(p.Log)
 	if err := p.meetTask(); err != nil {
-		report.New(p.Stdout, p.Stderr, false).Fault(err)
-		os.Exit(int(ErrReported))
+		report.New(p.Stdout, p.Stderr).Fault(err)
+		os.Exit(exitFailure)
 	}
-	command, _ := p.choose(commands) // Run reports an unknown one.
+	task, _, _ := p.choose(commands) // Run reports an unknown one.
 	ctx := untilStopped(p.TaskWords != nil, func() {
-		if !command.Lingers {
-			report.New(p.Stdout, p.Stderr, false).Say("Stopped before it could tidy up. Run the task again to go on.")
-			os.Exit(int(ErrReported))
+		if task == nil || !task.Lingers {
+			report.New(p.Stdout, p.Stderr).Say("Stopped before it could tidy up. Run the task again to go on.")
+			os.Exit(exitFailure)
 		}
 	})
-	os.Exit(Run(ctx, p, commands))
+	os.Exit(Run(ctx, p, commands...))
 }
 
 // Root is hcpkit's folder, whose bin/ holds this program.
@@ -92,12 +85,12 @@ func (p *Process) meetTask() error {
 }
 
 // Run is Main without the process, and returns the exit code.
-func Run(ctx context.Context, p Process, commands []Command) int {
+func Run(ctx context.Context, p Process, commands ...Commands) int {
 	if p.Log == nil {
 		p.Log = runlog.New(nil)
 	}
-	s := &Session{Process: p, Report: report.New(p.Stdout, p.Stderr, false)}
-	s.Report.Spell = s.Spell
+	s := &Session{Process: p, Task: &tasks.Task{}, Report: report.New(p.Stdout, p.Stderr)}
+	s.Report.Spell = s.spell
 	err := s.run(runlog.With(ctx, p.Log), commands)
 	code := s.conclude(ctx, errors.Join(err, s.Report.Err()))
 	s.endLog(code)
@@ -105,61 +98,76 @@ func Run(ctx context.Context, p Process, commands []Command) int {
 }
 
 // conclude shows the faults that have not been shown yet, and returns the exit code.
-func (s *Session) conclude(ctx context.Context, err error) int {
-	if err == nil {
+func (s *Session) conclude(ctx context.Context, all error) int {
+	if all == nil {
 		return 0
 	}
 	if ctx.Err() != nil {
 		s.Report.Say("Interrupted. What is done stays done; to go on, run this again:\n  %s", s.Again())
-		return int(ErrReported)
+		return exitFailure
 	}
-	code := ErrReported
-	for _, e := range fault.Split(err) {
-		if !errors.As(e, &code) {
-			s.Report.Checks(check.Results(s.Name, "", e), false)
+	code := exitFailure
+	for _, err := range fault.Split(all) {
+		switch {
+		case errors.Is(err, gate.ErrDrift):
+			code = exitDrift
+		case !errors.Is(err, gate.ErrReported):
+			s.Report.Checks(check.Results(s.Task.Name, "", err), false)
 		}
 	}
-	return int(code)
+	return code
 }
 
-func (p *Process) choose(commands []Command) (Command, error) {
+func (p *Process) choose(commands []Commands) (*tasks.Task, Command, error) {
 	var names []string
-	for _, c := range commands {
-		if len(p.Args) > 0 && c.Name == p.Args[0] {
-			return c, nil
+	for _, some := range commands {
+		for task, command := range some {
+			if len(p.Args) > 0 && task.Name == p.Args[0] {
+				return task, command, nil
+			}
+			names = append(names, task.Name)
 		}
-		names = append(names, c.Name)
 	}
-	return Command{}, fault.New("this helper takes one of: %s", strings.Join(names, ", ")).Fix("Run it through Task; `%s` shows the tasks.", fault.Task("--list"))
+	slices.Sort(names)
+	return nil, nil, fault.New("this helper takes one of: %s", strings.Join(names, ", ")).
+		Fix("Run it through Task; `%s` shows the tasks.", tasks.List)
 }
 
-func (s *Session) run(ctx context.Context, commands []Command) error {
-	command, err := s.choose(commands)
+func (s *Session) run(ctx context.Context, commands []Commands) error {
+	task, command, err := s.choose(commands)
 	if err != nil {
 		return err
 	}
-	s.Name, s.Args = s.Args[0], s.Args[1:]
-	if s.Invocation, err = settings.Invoked(s.Environ, s.Dir); err != nil {
-		return err
-	}
-	s.Invocation.Words = s.TaskWords
-	if command.Standalone {
-		s.Settings = s.Invocation.Direct()
-	} else if s.Settings, err = s.Invocation.Load(); err == nil {
-		err = s.useFleet()
-	}
-	s.Report.JSON = settings.Output.Of(s.Settings) == "json"
-	if err != nil {
+	s.Task, s.Args = task, s.Args[1:]
+	if err := s.loadSettings(); err != nil {
 		return err
 	}
 	s.beginLog()
 	// A helper that only prepares the typed task leaves the words to it.
-	s.wordsChecked = s.Name != s.typedTask()
-	if err = s.perform(ctx, command); err == nil {
-		s.warnOfWords(s.Settings.Unused())
-	} else {
+	s.wordsChecked = task != s.typedTask()
+	if err := s.perform(ctx, command); err != nil {
 		s.warnOfWords(nil) // It may have stopped before it named its arguments.
+		return err
 	}
+	s.warnOfWords(s.Settings.Unused())
+	return nil
+}
+
+func (s *Session) loadSettings() (err error) {
+	s.Invocation, err = settings.Invoked(s.Environ, s.Dir)
+	if err != nil {
+		return err
+	}
+	s.Invocation.Words = s.TaskWords
+	if s.Task.Standalone {
+		s.Settings = s.Invocation.Direct()
+	} else {
+		s.Settings, err = s.Invocation.Load()
+		if err == nil {
+			err = s.useFleet()
+		}
+	}
+	s.Report.JSON = settings.Output.Of(s.Settings) == "json"
 	return err
 }
 
@@ -167,12 +175,9 @@ func (s *Session) run(ctx context.Context, commands []Command) error {
 func (s *Session) perform(ctx context.Context, command Command) error {
 	given := s.Settings
 	for {
-		if err := command.Run(ctx, s); !errors.Is(err, errLookAgain) {
-			return errors.Join(err, s.endTurn())
+		if err := command(ctx, s); !errors.Is(err, gate.ErrLookAgain) {
+			return errors.Join(err, s.gate.EndTurn())
 		}
 		s.Settings = given
 	}
 }
-
-// LooksAgain reports an error that only asks for the command to start anew, and is no failure.
-func LooksAgain(err error) bool { return errors.Is(err, errLookAgain) }

@@ -9,7 +9,7 @@ import (
 
 // beginLog tells the log of the settings, and of those in which a fleet's clusters differ.
 func (s *Session) beginLog() {
-	run := runlog.Run{Task: s.typedTask(), File: settings.LogFile.Of(s.Settings)}
+	run := runlog.Run{Task: s.typedTask().Name, File: settings.LogFile.Of(s.Settings)}
 	add := func(v *settings.Values, setting *settings.Setting, cluster string) {
 		run.Settings = append(run.Settings, runlog.Setting{
 			Name: setting.Name, Value: v.Shown(setting), Origin: cmp.Or(v.Origin(setting), "the default"), Cluster: cluster,
@@ -38,7 +38,7 @@ func (s *Session) beginLog() {
 func (s *Session) endLog(exitCode int) {
 	path, warning := s.Log.End(exitCode)
 	s.Report.Fault(warning)
-	if path != "" && exitCode == int(ErrReported) {
+	if path != "" && exitCode == exitFailure {
 		s.Report.Say("The log of this run is %s", path)
 	}
 }

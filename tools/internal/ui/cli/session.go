@@ -14,47 +14,65 @@ import (
 
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/ui/report"
 )
 
 // Session is one run of one command.
 type Session struct {
 	Process
-	// Name is the command's.
-	Name       string
+	// Task is the one whose code runs.
+	Task       *tasks.Task
 	Invocation settings.Invocation
 	Settings   *settings.Values
 	// Fleet is nil unless the task reads FLEET.
 	Fleet  *fleetfile.Fleet
 	Report *report.Reporter
-	// Target is set by the command, before it hands over a Job.
+	// Target is set by the command, before it hands over a job.
 	Target Target
 
 	wordsChecked bool
 	shownHeader  string
-	// turn and consent outlast a command that has to look again.
-	turn    *turn
-	consent consent
+	gate         gate.Gate
 }
 
-// typedTask is the task that the user ran. Name differs in a preview, and in the helper that chooses the platform.
-func (s *Session) typedTask() string { return cmp.Or(s.Invocation.TaskVars["COMMAND"], s.Name) }
+// typedTask is the task that the user ran. Task differs in a preview, and in the helper that chooses the platform.
+func (s *Session) typedTask() *tasks.Task {
+	return cmp.Or(tasks.Named(s.Invocation.TaskVars["COMMAND"]), s.Task)
+}
+
+// Configured stops a user who has given no settings at all.
+func (s *Session) Configured() error {
+	if !s.Settings.Empty() {
+		return nil
+	}
+	return fault.New("there are no settings: %s does not exist", files.Display(settings.EnvFile.Of(s.Settings))).
+		Fix("Run `%s`, or copy .env.example to .env and set PREFIX, PARENT_DNS_ZONE, RELEASE_IMAGE and PULL_SECRET. "+
+			"`%s` needs no settings.", tasks.Init, tasks.Demo)
+}
+
+// SettingsChecks has a check for each fault in the settings that the task declares, or that are also required.
+func (s *Session) SettingsChecks(alsoRequired ...settings.Any) []check.Check {
+	return s.Settings.Checks("", s.Task.Uses(alsoRequired...))
+}
 
 // Require stops a command whose settings are faulty, having shown every fault.
-// A command that goes on to a Job and can build it from faulty settings gives
-// the job the settings' checks instead, so that all faults come in one run.
-func (s *Session) Require(ctx context.Context, uses settings.Uses) error {
-	if slices.Contains(uses.Required, settings.ClusterName.Setting) {
-		if err := s.Settings.Unconfigured(); err != nil {
+// A command that goes on to a job and can build it from faulty settings gives
+// the job SettingsChecks instead, so that all faults come in one run.
+func (s *Session) Require(ctx context.Context, alsoRequired ...settings.Any) error {
+	if settings.ClusterName.In(s.Task.Uses(alsoRequired...).Required...) {
+		if err := s.Configured(); err != nil {
 			return err
 		}
 	}
-	results := check.Run(ctx, s.Settings.Checks("", uses))
+	results := check.Run(ctx, s.SettingsChecks(alsoRequired...))
 	s.Report.Preamble(results)
 	if check.Failed(results) {
-		return ErrReported
+		return gate.ErrReported
 	}
 	return nil
 }
@@ -68,14 +86,17 @@ func (s *Session) Heed(err error) error {
 	return nil
 }
 
-// Preview turns this run into one of another task, with DRY_RUN or EXPLAIN set, and then suggests that task.
-func (s *Session) Preview(task string, flag settings.Key[bool], run func() error) error {
-	s.Name, s.Settings = task, s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: byTheTask})
-	if err := run(); err != nil {
-		return err
+// PreviewOf is the code of a task that shows what another would do, with DRY_RUN or EXPLAIN, and then suggests that one.
+func PreviewOf(task *tasks.Task, flag settings.Key[bool], command Command) Command {
+	return func(ctx context.Context, s *Session) error {
+		s.Task = task
+		s.Settings = s.Settings.With(settings.Given{Name: flag.Name, Text: "1", Origin: ByTheTask})
+		if err := command(ctx, s); err != nil {
+			return err
+		}
+		s.Report.Next(s.Suggest(task))
+		return nil
 	}
-	s.Report.Next(s.Task(task))
-	return nil
 }
 
 // Previewing reports whether this run may only show what it would do.
@@ -111,7 +132,7 @@ func (s *Session) Confirm(ctx context.Context, question string) error {
 
 // Ask reads a line from the terminal.
 func (s *Session) Ask(ctx context.Context, question string) (string, error) {
-	s.Report.Ask(question)
+	s.Report.Prompt(question)
 	var line string
 	read := make(chan error, 1)
 	go func() {

@@ -6,27 +6,35 @@ import (
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/shell"
 )
 
-// Task spells out a command for the user to run, on the same clusters as this one.
-func (s *Session) Task(name string, args ...string) string {
-	return s.Spell("", fault.Task(name, args...))
+// Suggest spells out a command for the user to run, on the same clusters as this one.
+func (s *Session) Suggest(command fault.Runnable) string { return s.spell("", command.Command()) }
+
+// Suggestions is Suggest for each command, for a job's Next.
+func (s *Session) Suggestions(commands ...fault.Runnable) (lines []string) {
+	for _, command := range commands {
+		lines = append(lines, s.Suggest(command))
+	}
+	return lines
 }
 
-// Spell is the one place that turns a task into a command line. It adds the words
+// spell is the one place that turns a task into a command line. It adds the words
 // that chose this run's settings, and in a fleet the cluster that is meant, if any.
-func (s *Session) Spell(cluster string, c fault.Command) string {
+func (s *Session) spell(cluster string, c fault.Command) string {
 	if s.Settings == nil {
 		return s.line(c.Task, c.Args)
 	}
 	words := s.Settings.CommandLine()
+	task := tasks.Named(c.Task)
 	switch {
 	case slices.ContainsFunc(c.Args, setsOneOf(settings.ClusterName.Name)):
 		// The command names another cluster, which this run's entry of the fleet does not describe.
 		words = slices.DeleteFunc(words, setsOneOf(settings.Fleet.Name, settings.Only.Name))
-	case !s.inFleet() || strings.HasPrefix(c.Task, "fleet:"):
+	case !s.inFleet() || task != nil && task.Scope == tasks.WholeFleet:
 	case cluster != "":
 		words = overlay(words, settings.Only.Name+"="+cluster)
 	case !slices.ContainsFunc(words, setsOneOf(settings.Fleet.Name, settings.Only.Name)):
@@ -36,14 +44,14 @@ func (s *Session) Spell(cluster string, c fault.Command) string {
 	return s.line(c.Task, overlay(words, c.Args...))
 }
 
-// Again spells out the command that started this run. Unlike Task it keeps every
+// Again spells out the command that started this run. Unlike Suggest it keeps every
 // argument, without which it could act on another pool or cluster.
 func (s *Session) Again(args ...string) string {
-	return s.line(s.typedTask(), overlay(s.Invocation.Typed(), args...))
+	return s.line(s.typedTask().Name, overlay(s.Invocation.Typed(), args...))
 }
 
 func (s *Session) inFleet() bool {
-	return s.Fleet != nil || s.Report.NameClusters || s.Settings.Origin(settings.Fleet.Setting) == settings.FromCommandLine
+	return s.Fleet != nil || s.Report.NameClusters || s.Settings.Typed(settings.Fleet)
 }
 
 func (s *Session) line(task string, words []string) string {

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/ui/report"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/phrase"
 )
 
-// byTheTask is the origin of a setting that a task gives itself.
-const byTheTask = "the task"
+// ByTheTask is the origin of a setting that a task gives itself.
+const ByTheTask = "the task"
 
 // Target is what a run acts on. Every plan and question starts with it.
 type Target struct {
@@ -17,11 +18,16 @@ type Target struct {
 	Clusters []string
 	// Cloud names the subscription or account, and the region. It is asked after the checks, which sign in.
 	Cloud func() string
-	// Management and Karmada are the addresses of those API servers.
-	Management, Karmada string
+	// Management is the address of the management cluster's API server.
+	Management string
+	// Other is a further API server that the run changes.
+	Other Server
 	// Lock, if set, makes the runs that would change these clusters take turns.
-	Lock Lock
+	Lock gate.Lock
 }
+
+// Server is a line of the header.
+type Server struct{ Label, Address string }
 
 // header names the target, and the switches that are in force.
 func (s *Session) header() string {
@@ -32,22 +38,23 @@ func (s *Session) header() string {
 		}
 	}
 	t := s.Target
-	add("Cluster", report.Some(t.Clusters))
+	add("Cluster", phrase.Some(t.Clusters))
 	if t.Cloud != nil {
 		add("Cloud", t.Cloud())
 	}
 	add("Management", t.Management)
-	add("Karmada", t.Karmada)
+	add(t.Other.Label, t.Other.Address)
 	for _, flag := range []settings.Key[bool]{settings.Force, settings.Adopt, settings.DryRun} {
-		if origin := s.Settings.Origin(flag.Setting); flag.Of(s.Settings) && origin != byTheTask {
+		if origin := s.Settings.Origin(flag); flag.Of(s.Settings) && origin != ByTheTask {
 			add("In force", fmt.Sprintf("%s=1, from %s", flag.Name, origin))
 		}
 	}
 	return strings.Join(lines, "")
 }
 
-// showTarget writes the header once: with a plan that is printed as text, and otherwise with the progress.
-func (s *Session) showTarget(withPlan bool) {
+// ShowTarget writes the header once: with a plan that is printed as text, and otherwise with the progress.
+func (u user) ShowTarget(withPlan bool) {
+	s := u.Session
 	header := s.header()
 	if header == s.shownHeader {
 		return

@@ -8,6 +8,7 @@ import (
 
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
 )
 
 // taskWords returns the arguments of the Task that started this helper, or nil if something else did.
@@ -31,7 +32,8 @@ func (s *Session) CheckWords() error {
 		s.wordsChecked = true
 		results := check.Results("settings", "", strays)
 		s.Report.Checks(results, false)
-		return s.refuse(results)
+		s.Report.Refused(results)
+		return gate.ErrReported
 	}
 	s.warnOfWords(s.Settings.Unused())
 	return nil

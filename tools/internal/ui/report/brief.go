@@ -3,10 +3,10 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 )
 
 // mostListed is how many like lines of one cluster a brief report shows before it counts them instead.
@@ -16,7 +16,7 @@ func (r *Reporter) brief() bool { return r.Milestones != nil }
 
 // quiet reports a step whose ordinary progress a brief report leaves out.
 func (r *Reporter) quiet(step *graph.Step) bool {
-	return r.brief() && step.Cluster != "" && !slices.Contains(r.Milestones, step.Name)
+	return r.brief() && step.Cluster != "" && !r.Milestones(step)
 }
 
 // planLines is a line for each outcome. A brief report drops what does not change,
@@ -66,16 +66,7 @@ func (r *Reporter) merged(results []check.Result) (joined []check.Result) {
 	}
 	for i, result := range joined {
 		joined[i] = result.Spelt(r.Spell)
-		joined[i].Cluster = Some(slices.DeleteFunc(clusters[gist(result)], func(name string) bool { return name == "" }))
+		joined[i].Cluster = phrase.Some(slices.DeleteFunc(clusters[gist(result)], func(name string) bool { return name == "" }))
 	}
 	return joined
-}
-
-// Some lists the first few names, and counts the rest.
-func Some(names []string) string {
-	const few = 3
-	if len(names) <= few+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }

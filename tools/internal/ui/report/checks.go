@@ -1,6 +1,9 @@
 package report
 
-import "hcpkit/tools/internal/engine/check"
+import (
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/phrase"
+)
 
 // Checks writes the results, failures last so that they stay on screen.
 // Those that passed are shown to people only if all is set.
@@ -9,6 +12,17 @@ func (r *Reporter) Checks(results []check.Result, all bool) { r.checks(results, 
 // Preamble is Checks for a task whose output is other data, which only a failure joins on stdout.
 func (r *Reporter) Preamble(results []check.Result) {
 	r.checks(results, false, r.JSON && check.Failed(results))
+}
+
+// Refused ends a run that its checks have stopped.
+func (r *Reporter) Refused(results []check.Result) {
+	problems := map[string]bool{} // Many clusters may have the same.
+	for _, result := range results {
+		if result.Status == check.Fail {
+			problems[result.Message] = true
+		}
+	}
+	r.Say("\nFound %s. Nothing was changed.", phrase.Count(len(problems), "problem"))
 }
 
 func (r *Reporter) checks(results []check.Result, all, record bool) {

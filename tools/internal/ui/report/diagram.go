@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/shell"
 )
 
 // Mermaid draws the graph as a flowchart, with the steps that have work to do in bold outline.
@@ -27,22 +26,4 @@ func Mermaid(g *graph.Graph, plan []graph.Outcome) string {
 		}
 	})
 	return strings.Join(lines, "\n") + "\n"
-}
-
-// Commands gives each step's equivalent commands under its title, for applying it or removing it.
-func Commands(steps []*graph.Step, removal bool) string {
-	var blocks []string
-	for _, step := range steps {
-		explain := step.Explain
-		if removal {
-			explain = step.ExplainRemove
-		}
-		if explain == nil {
-			continue
-		}
-		if commands := explain(); len(commands) > 0 {
-			blocks = append(blocks, shell.Comment(step.Title)+"\n"+strings.Join(commands, "\n")+"\n")
-		}
-	}
-	return strings.Join(blocks, "\n")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 )
@@ -32,11 +33,12 @@ type activity struct {
 }
 
 // Watch shows signs of life until stop is called: a live view on a terminal, and
-// elsewhere a line whenever it has been quiet. total counts the steps expected to do work.
-func (r *Reporter) Watch(label string, total int) (stop func()) {
+// elsewhere a line whenever it has been quiet.
+func (r *Reporter) Watch(label string) (stop func()) {
 	const redraw, longestSilence = 100 * time.Millisecond, 5 * time.Second
 	r.mu.Lock()
-	r.live, r.lastLine = live{label: label, start: time.Now(), total: total}, time.Now()
+	r.live = live{label: label, start: time.Now()}
+	r.lastLine = time.Now()
 	r.mu.Unlock()
 
 	stopped := make(chan struct{})
@@ -76,10 +78,10 @@ func (r *Reporter) WatchPlan(plan []graph.Outcome) (stop func()) {
 			expected[o.Step] = true
 		}
 	}
-	stop = r.Watch("working", len(expected))
+	stop = r.Watch("working")
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.live.expected = expected
+	r.live.expected, r.live.total = expected, len(expected)
 	return stop
 }
 
@@ -104,6 +106,11 @@ func (r *Reporter) Progress(step *graph.Step, text string) {
 	}
 }
 
+// TimeoutAdvice implements graph.Observer.
+func (r *Reporter) TimeoutAdvice() fault.Remedy {
+	return fault.Advise("Run the task again to go on, with a longer TIMEOUT if need be. `%s` looks for the cause.", tasks.Doctor)
+}
+
 // Finished implements graph.Observer.
 func (r *Reporter) Finished(o graph.Outcome) {
 	r.mu.Lock()
@@ -122,7 +129,8 @@ func (r *Reporter) Finished(o graph.Outcome) {
 		}
 		return
 	}
-	if r.live.done++; r.quiet(o.Step) && o.Err == nil && o.Status != graph.Stays {
+	r.live.done++
+	if r.quiet(o.Step) && o.Err == nil && o.Status != graph.Stays {
 		return
 	}
 	title := o.Step.Title

@@ -16,6 +16,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
 )
 
 // Reporter is safe for concurrent use. It masks registered secrets in all but Raw.
@@ -26,7 +27,7 @@ type Reporter struct {
 	NameClusters bool
 	// Milestones, if set, makes the text brief enough for dozens of clusters:
 	// of a cluster's steps only these and the failures get a line of progress.
-	Milestones []string
+	Milestones graph.Selector
 	// Spell writes a remedy's command as the user can paste it, for a cluster or for the whole run.
 	Spell func(cluster string, c fault.Command) string
 
@@ -40,8 +41,8 @@ type Reporter struct {
 }
 
 // New makes a reporter. It draws a live view if status is a terminal.
-func New(out, status io.Writer, asJSON bool) *Reporter {
-	r := &Reporter{JSON: asJSON, out: out, status: status, lastLine: time.Now()}
+func New(out, status io.Writer) *Reporter {
+	r := &Reporter{out: out, status: status, lastLine: time.Now()}
 	r.Spell = func(_ string, c fault.Command) string { return c.String() }
 	if f, ok := status.(*os.File); ok && term.IsTerminal(f.Fd()) && os.Getenv("TERM") != "dumb" {
 		r.terminal, r.colour = f, os.Getenv("NO_COLOR") == ""
@@ -70,8 +71,8 @@ func (r *Reporter) Explain(text string) {
 	r.say(r.wrap("", text))
 }
 
-// Ask writes a question, and leaves the cursor behind it.
-func (r *Reporter) Ask(question string) {
+// Prompt writes a question, and leaves the cursor behind it.
+func (r *Reporter) Prompt(question string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.toStatus(question + " ")
@@ -138,14 +139,6 @@ func Table[T any](r *Reporter, heading []string, rows []T, cells func(T) []strin
 	for line := range strings.Lines(text.String()) {
 		r.Print("%s", strings.TrimRight(line, " \n"))
 	}
-}
-
-// Count writes a number with its noun: "1 change", "2 changes".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (r *Reporter) record(value any) {

@@ -29,7 +29,7 @@ type StepRecord struct {
 
 func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
 	record := StepRecord{
-		Step: o.Step.Name, Action: o.Action, Status: o.Status, Cluster: o.Step.Cluster, Title: o.Step.Title,
+		Step: o.Step.ID, Action: o.Action, Status: o.Status, Cluster: o.Step.Cluster, Title: o.Step.Title,
 		Diffs: slices.Concat(o.State.Diffs, o.State.Left), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
 		AllowedBy: o.AllowedBy(),
 	}
@@ -39,8 +39,24 @@ func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
 	return record
 }
 
-// Plan writes every step of a plan as data.
-func (r *Reporter) Plan(plan []graph.Outcome) {
+// DryRun writes every step of a plan as data, and sums it up.
+func (r *Reporter) DryRun(plan []graph.Outcome) {
+	r.plan(plan)
+	if sum := tally(plan); sum != "" {
+		r.Say("Plan: %s. Nothing was changed.", sum)
+	} else {
+		r.Say("Nothing to change.")
+	}
+}
+
+// Differences writes the steps that differ, or as JSON all that were compared, and returns what it wrote.
+func (r *Reporter) Differences(compared []graph.Outcome) []graph.Outcome {
+	shown := slices.DeleteFunc(slices.Clone(compared), func(o graph.Outcome) bool { return o.Status != graph.Differs && !r.JSON })
+	r.plan(shown)
+	return shown
+}
+
+func (r *Reporter) plan(plan []graph.Outcome) {
 	if r.JSON {
 		for _, o := range plan {
 			r.Record(r.stepRecord(o))
@@ -54,14 +70,22 @@ func (r *Reporter) Plan(plan []graph.Outcome) {
 
 // Announce shows each change that is about to be made.
 func (r *Reporter) Announce(plan []graph.Outcome) {
-	changes := slices.DeleteFunc(slices.Clone(plan), func(o graph.Outcome) bool { return o.Action == graph.None && o.Status != graph.Stays })
-	for _, line := range r.planLines(changes) {
+	unchanged := func(o graph.Outcome) bool { return o.Action == graph.None && o.Status != graph.Stays }
+	for _, line := range r.planLines(slices.DeleteFunc(slices.Clone(plan), unchanged)) {
 		r.Say("%s", line)
 	}
+	r.Say("Plan: %s.\n", tally(plan))
+}
+
+var verbs = map[graph.Action]string{
+	graph.Create: "+ create ",
+	graph.Update: "~ update ",
+	graph.Delete: "- delete ",
+	graph.None:   "= ok     ",
 }
 
 func (r *Reporter) planLine(o graph.Outcome) string {
-	verb := map[graph.Action]string{graph.Create: "+ create ", graph.Update: "~ update ", graph.Delete: "- delete ", graph.None: "= ok     "}[o.Action]
+	verb := verbs[o.Action]
 	switch {
 	case o.Status == graph.Stays:
 		verb = "= keep   "
@@ -87,8 +111,8 @@ func (r *Reporter) planLine(o graph.Outcome) string {
 	return strings.Join(append(lines, o.Notes...), "\n           ")
 }
 
-// Tally sums up a plan: "3 to create, 1 to update". It is empty if nothing would change.
-func Tally(plan []graph.Outcome) string {
+// tally sums up a plan: "3 to create, 1 to update". It is empty if nothing would change.
+func tally(plan []graph.Outcome) string {
 	counts := map[graph.Action]int{}
 	for _, o := range plan {
 		counts[o.Action]++

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/ui/report"
 )
 
 // Results judges the snapshot: a line for each part that is well, and one for each fault, causes before their effects.
@@ -20,7 +20,7 @@ func (s *Snapshot) Results() []check.Result {
 	results := slices.Concat(s.operator(), s.conditions(), s.pods())
 	for i := range s.Pools {
 		pool := &s.Pools[i]
-		good := fmt.Sprintf("%s ready at %s", report.Count(int(pool.Status.Replicas), "node"), cmp.Or(pool.Status.Version, "no version yet"))
+		good := fmt.Sprintf("%s ready at %s", phrase.Count(int(pool.Status.Replicas), "node"), cmp.Or(pool.Status.Version, "no version yet"))
 		results = append(results, part("node-pool/"+pool.Name, good, readiness.PoolLacks(pool, s.Warnings))...)
 	}
 	results = append(results, s.version()...)
@@ -93,7 +93,7 @@ func (s *Snapshot) pods() []check.Result {
 	if events := s.Warnings.OfControlPlane(s.Cluster); len(events) > 0 && (len(faults) > 0 || !readiness.Available(s.Cluster)) {
 		faults = append(faults, readiness.Quote(&events[0]))
 	}
-	return part("control-plane", report.Count(len(s.Pods), "pod")+" ready", faults...)
+	return part("control-plane", phrase.Count(len(s.Pods), "pod")+" ready", faults...)
 }
 
 func podReady(pod *corev1.Pod) bool {
@@ -110,7 +110,7 @@ func (s *Snapshot) nodes() []check.Result {
 			faults = append(faults, fmt.Sprintf("node %s is not ready: %s", node.Name, cmp.Or(ready.Message, ready.Reason)))
 		}
 	}
-	return part("nodes", report.Count(len(s.Nodes), "node")+" ready", faults...)
+	return part("nodes", phrase.Count(len(s.Nodes), "node")+" ready", faults...)
 }
 
 func (s *Snapshot) clusterOperators() []check.Result {

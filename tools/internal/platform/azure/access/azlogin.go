@@ -53,7 +53,7 @@ func fromAzLogin(v *settings.Values, defaultFile string) (Credentials, error) {
 }
 
 func noCredentials(v *settings.Values, defaultFile string) error {
-	if v.IsSet(settings.AzureClientID.Setting) {
+	if v.IsSet(settings.AzureClientID) {
 		return fault.New("AZURE_CLIENT_ID is set without the rest of a service principal, and nobody is signed in to az").
 			Fix("Run `az login`, or set %s.", restOfPrincipal)
 	}

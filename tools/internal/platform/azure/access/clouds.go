@@ -24,7 +24,7 @@ func sameAddress(a, b string) bool {
 // OtherAuthority reports that AZURE_AUTHORITY_HOST is not AZURE_CLOUD's own Entra.
 // Merely being set says nothing: workload identity and CI systems export the usual one.
 func OtherAuthority(v *settings.Values) bool {
-	if !v.IsSet(settings.AzureAuthorityHost.Setting) {
+	if !v.IsSet(settings.AzureAuthorityHost) {
 		return false
 	}
 	host, name := settings.AzureAuthorityHost.Of(v), settings.AzureCloud.Of(v)

@@ -75,13 +75,13 @@ func findCredentials(v *settings.Values) (Credentials, error) {
 	if err == nil {
 		return ParseCredentials("AZURE_CREDS: "+files.Display(path), text)
 	}
-	if v.IsSet(settings.AzureCreds.Setting) || !errors.Is(err, fs.ErrNotExist) {
+	if v.IsSet(settings.AzureCreds) || !errors.Is(err, fs.ErrNotExist) {
 		return Credentials{}, err
 	}
 	// A client ID alone is no principal. A CI job exports one for the step that runs `az login`.
-	hasSecret := v.IsSet(settings.AzureClientSecret.Setting) || v.IsSet(settings.AzureClientCertificate.Setting) ||
-		v.IsSet(settings.AzureFederatedTokenFile.Setting)
-	if !v.IsSet(settings.AzureClientID.Setting) || !hasSecret {
+	hasSecret := v.IsSet(settings.AzureClientSecret) || v.IsSet(settings.AzureClientCertificate) ||
+		v.IsSet(settings.AzureFederatedTokenFile)
+	if !v.IsSet(settings.AzureClientID) || !hasSecret {
 		return fromAzLogin(v, path)
 	}
 	c := Credentials{

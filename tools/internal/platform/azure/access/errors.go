@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/runlog"
 	"hcpkit/tools/internal/engine/web"
@@ -109,7 +110,7 @@ func Describe(err error) error {
 
 func remedyFor(code string) fault.Remedy {
 	if code == "RoleAssignmentLimitExceeded" {
-		return fault.Advise("Remove unused role assignments; `%s` finds those of deleted clusters.", fault.Task("azure:orphans"))
+		return fault.Advise("Remove unused role assignments; `%s` finds those of deleted clusters.", tasks.AzureOrphans)
 	}
 	return fault.Advise("%s", cmp.Or(remedies[code], "Run the task again once the cause is gone."))
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/runlog"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/engine/web"
 )
 
@@ -42,7 +42,7 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 	r.recent.forget(raw)
 	for attempt, failures := 1, 0; ; attempt++ {
 		if wait := time.Until(time.Unix(0, resume.Load())); wait > 0 {
-			if err := graph.Sleep(ctx, wait); err != nil {
+			if err := wait.Sleep(ctx, wait); err != nil {
 				return nil, err
 			}
 		}
@@ -86,14 +86,14 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 				again, pause = time.Since(start) < r.recent.patience(raw, resp.StatusCode, refusal), max(pause, asked)
 			}
 			if again && time.Since(start)+pause > 10*time.Second {
-				graph.Progress(ctx, "Azure asks to wait (%s)", cmp.Or(code, resp.Status))
+				wait.Progress(ctx, "Azure asks to wait (%s)", cmp.Or(code, resp.Status))
 			}
 		}
 		if !again || ctx.Err() != nil {
 			return resp, err
 		}
 		runtime.Drain(resp)
-		if err := graph.Sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}
@@ -152,7 +152,7 @@ func Complete[T any](ctx context.Context, begin func() (*runtime.Poller[T], erro
 		if !errors.As(err, &failed) || !passes(failed.ErrorCode) || attempt == attempts {
 			return result, err
 		}
-		if err := graph.Sleep(ctx, web.Backoff(attempt)); err != nil {
+		if err := wait.Sleep(ctx, web.Backoff(attempt)); err != nil {
 			return result, err
 		}
 	}

@@ -41,7 +41,7 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 	var unusable error
 	for _, s := range []settings.Key[string]{settings.AzureARMEndpoint, settings.AzureAuthorityHost, settings.SubscriptionID, settings.TenantID, settings.AzureCreds} {
 		// Falling back to a default would sign in somewhere that the user did not mean.
-		if v.IsSet(s.Setting) && s.Of(v) == "" {
+		if v.IsSet(s) && s.Of(v) == "" {
 			unusable = fault.New("cannot sign in to Azure while %s is faulty", s.Name)
 		}
 	}

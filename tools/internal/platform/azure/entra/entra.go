@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
@@ -61,7 +62,7 @@ type Client struct {
 func New(v *settings.Values, s *access.Session) *Client {
 	endpoint := endpoints[settings.AzureCloud.Of(v)]
 	// The tokens of another authority must not go to the cloud's own Graph.
-	if v.IsSet(settings.AzureGraphEndpoint.Setting) || access.OtherAuthority(v) {
+	if v.IsSet(settings.AzureGraphEndpoint) || access.OtherAuthority(v) {
 		endpoint = strings.TrimRight(settings.AzureGraphEndpoint.Of(v), "/")
 	}
 	bearer := runtime.NewBearerTokenPolicy(s.Token, []string{endpoint + "/.default"}, nil)
@@ -113,7 +114,7 @@ func (c *Client) write(ctx context.Context, target string, in, out any, early fu
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		err := c.send(ctx, http.MethodPost, target, in, out)
 		if (early(err) || access.HasCode(err, "Directory_ConcurrencyViolation")) && time.Now().Before(deadline) {
-			graph.Progress(ctx, "waiting for Entra to catch up")
+			wait.Progress(ctx, "waiting for Entra to catch up")
 			return false, nil
 		}
 		return true, err

@@ -1,4 +1,4 @@
-package cli
+package gate
 
 import (
 	"context"
@@ -14,13 +14,11 @@ import (
 type Lock interface {
 	// Busy reports whether another run holds it.
 	Busy(context.Context) (bool, error)
-	// Hold waits for as long as waitCtx allows, and tells waiting who is ahead. held ends if the lock is lost, with the cause.
+	// Hold waits for as long as waitCtx allows, and tells waiting who is ahead.
+	// held ends if the lock is lost, with the cause.
 	// A warning in place of an error says that the lock cannot be had at all.
 	Hold(ctx, waitCtx context.Context, waiting func(whom string)) (held context.Context, release func() error, err error)
 }
-
-// errLookAgain has the command run again from its start, since what it saw may no longer hold.
-var errLookAgain = errors.New("look again")
 
 // turn is a Lock that this run holds.
 type turn struct {
@@ -29,61 +27,63 @@ type turn struct {
 }
 
 // awaitTurn is takeTurn before the look. Unless always, it writes nothing if nobody is ahead.
-func (s *Session) awaitTurn(ctx context.Context, always bool) error {
-	if s.Target.Lock == nil || s.turn != nil {
+func (g *Gate) awaitTurn(ctx context.Context, always bool) error {
+	if g.Options.Lock == nil || g.turn != nil {
 		return nil
 	}
 	if !always {
 		// A lock that cannot be read is reported when it is needed.
-		if busy, _ := s.Target.Lock.Busy(ctx); !busy {
+		if busy, _ := g.Options.Lock.Busy(ctx); !busy {
 			return nil
 		}
 	}
-	return s.takeTurn(ctx)
+	return g.takeTurn(ctx)
 }
 
-// takeTurn returns errLookAgain if another run was ahead.
-func (s *Session) takeTurn(ctx context.Context) error {
-	if s.Target.Lock == nil || s.turn != nil {
+// takeTurn returns ErrLookAgain if another run was ahead.
+func (g *Gate) takeTurn(ctx context.Context) error {
+	if g.Options.Lock == nil || g.turn != nil {
 		return nil
 	}
-	waitCtx, cancel := context.WithTimeout(ctx, s.timeout())
+	waitCtx, cancel := context.WithTimeout(ctx, g.Options.Timeout)
 	defer cancel()
-	defer s.Report.Watch("waiting for its turn", 0)()
+	defer g.User.Watch("waiting for its turn")()
 	var ahead string
-	held, release, err := s.Target.Lock.Hold(ctx, waitCtx, func(whom string) {
+	held, release, err := g.Options.Lock.Hold(ctx, waitCtx, func(whom string) {
 		ahead = whom
-		s.Report.Say("Waiting for %s.", whom)
+		g.User.Say("Waiting for %s.", whom)
 	})
 	switch {
 	case fault.IsWarning(err):
-		s.Report.Fault(err)
-		s.turn = &turn{held: ctx, release: func() error { return nil }}
+		g.User.Fault(err)
+		g.turn = &turn{held: ctx, release: func() error { return nil }}
 		return nil
 	case err != nil && ahead != "" && waitCtx.Err() != nil:
-		return fault.New("TIMEOUT passed while waiting for %s, and nothing was changed", ahead).Fix("Run the task again when that has ended.")
+		return fault.New("TIMEOUT passed while waiting for %s, and nothing was changed", ahead).
+			Fix("Run the task again when that has ended.")
 	case err != nil:
 		return err
 	}
-	s.turn = &turn{held, sync.OnceValue(release)}
+	g.turn = &turn{held, sync.OnceValue(release)}
 	if ahead != "" {
-		return errLookAgain
+		return ErrLookAgain
 	}
 	return nil
 }
 
-// endTurn lets the next run go on. A lock that stays behind only delays that run.
-func (s *Session) endTurn() error {
-	t := s.turn
-	if s.turn = nil; t == nil {
+// EndTurn lets the next run go on. A lock that stays behind only delays that run.
+func (g *Gate) EndTurn() error {
+	t := g.turn
+	if t == nil {
 		return nil
 	}
+	g.turn = nil
 	err := t.release()
 	if lost := t.lost(); lost != nil {
 		return lost
 	}
 	if err != nil {
-		s.Report.Fault(fault.Warn("the next run has to wait for this one's lock to lapse: %w", err))
+		g.User.Fault(fault.Warn("the next run has to wait for this one's lock to lapse: %w", err))
 	}
 	return nil
 }
@@ -95,24 +95,21 @@ func (t *turn) lost() error {
 	return nil
 }
 
-// during ties a walk of the steps to the turn: the walk stops if the lock is lost,
+// watch ties a walk of the steps to the turn: stop is called if the lock is lost,
 // and the lock goes once only waits and local files remain, which may take long.
-func (t *turn) during(ctx context.Context, steps []*graph.Step, observer graph.Observer) (context.Context, graph.Observer, func()) {
-	ctx, cancel := context.WithCancel(ctx)
+func (t *turn) watch(steps []*graph.Step, observer graph.Observer, stop func()) graph.Observer {
 	if t == nil {
-		return ctx, observer, cancel
+		return observer
 	}
 	context.AfterFunc(t.held, func() {
 		if t.lost() != nil {
-			cancel()
+			stop()
 		}
 	})
 	w := &lastWrite{Observer: observer, turn: t}
 	w.left.Store(int64(count(steps, isResource)))
-	return ctx, w, cancel
+	return w
 }
-
-func isResource(step *graph.Step) bool { return step.Kind == graph.Resource }
 
 // lastWrite releases the turn when the last resource has been dealt with.
 type lastWrite struct {
@@ -124,6 +121,6 @@ type lastWrite struct {
 func (w *lastWrite) Finished(o graph.Outcome) {
 	w.Observer.Finished(o)
 	if isResource(o.Step) && w.left.Add(-1) == 0 {
-		_ = w.turn.release() // endTurn gets the same answer, and reports it.
+		_ = w.turn.release() // EndTurn gets the same answer, and reports it.
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package gate
 
 import (
 	"context"
@@ -39,18 +39,18 @@ func changesIn(plan []graph.Outcome) (lines []string) {
 }
 
 // ask holds no lock while the question is open, which may be for hours. After a yes, the command looks again.
-func (s *Session) ask(ctx context.Context, question string, plan []graph.Outcome) error {
-	if err := s.endTurn(); err != nil {
+func (g *Gate) ask(ctx context.Context, question string, plan []graph.Outcome) error {
+	if err := g.EndTurn(); err != nil {
 		return err
 	}
-	if err := s.Confirm(ctx, question); err != nil {
+	if err := g.User.Confirm(ctx, question); err != nil {
 		return err
 	}
-	s.consent = consent{}
+	g.consent = consent{}
 	for _, line := range changesIn(plan) {
-		s.consent[line] = true
+		g.consent[line] = true
 	}
-	return errLookAgain
+	return ErrLookAgain
 }
 
 // covers refuses a plan that does more than the user has agreed to.

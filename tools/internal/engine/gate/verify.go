@@ -1,4 +1,4 @@
-package cli
+package gate
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 )
 
 // verify returns a failed outcome for each cluster that the job's Verify finds fault with.
-func (s *Session) verify(ctx context.Context, job Job, outcomes []graph.Outcome) (failed []graph.Outcome) {
+func (g *Gate) verify(ctx context.Context, job Job, outcomes []graph.Outcome) (failed []graph.Outcome) {
 	if job.Verify == nil {
 		return nil
 	}
@@ -21,7 +21,8 @@ func (s *Session) verify(ctx context.Context, job Job, outcomes []graph.Outcome)
 	for _, o := range outcomes {
 		undone[o.Step.Cluster] = undone[o.Step.Cluster] || o.Undone()
 	}
-	clusters := slices.DeleteFunc(slices.Sorted(maps.Keys(undone)), func(name string) bool { return name == "" || undone[name] })
+	maps.DeleteFunc(undone, func(cluster string, undone bool) bool { return undone || cluster == everyCluster })
+	clusters := slices.Sorted(maps.Keys(undone))
 	faults := make([]error, len(clusters))
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -34,11 +35,12 @@ func (s *Session) verify(ctx context.Context, job Job, outcomes []graph.Outcome)
 	_ = group.Wait() // Each cluster's fault is kept apart.
 	for i, err := range faults {
 		if !fault.Stops(err) {
-			s.Report.Fault(err)
+			g.User.Fault(err)
 			continue
 		}
-		o := graph.Outcome{Step: &graph.Step{Name: "verify", Cluster: clusters[i], Title: "last look"}, Action: graph.None, Status: graph.Failed, Err: err}
-		s.Report.Finished(o)
+		step := &graph.Step{ID: "verify", Cluster: clusters[i], Title: "last look"}
+		o := graph.Outcome{Step: step, Action: graph.None, Status: graph.Failed, Err: err}
+		g.User.Finished(o)
 		failed = append(failed, o)
 	}
 	return failed

@@ -1,0 +1,51 @@
+package tasks
+
+// The cluster tasks, in the order of their Taskfile.
+var (
+	ClusterCreate = &Task{
+		Name:   "cluster:create",
+		Helper: PlatformHelper,
+		Help:   "Create the hosted cluster, and first whatever it needs that is missing",
+	}
+	ClusterRender = &Task{
+		Name:   "cluster:render",
+		Helper: PlatformHelper,
+		Help:   "Print the HostedCluster and NodePools, and write nothing",
+	}
+	ClusterWait = &Task{
+		Name:   "cluster:wait",
+		Helper: ClusterHelper,
+		Help:   "Wait until the nodes are ready and the rollout is complete",
+	}
+	ClusterStatus = &Task{
+		Name:   "cluster:status",
+		Helper: ClusterHelper,
+		Help:   "Show how the cluster and its node pools are doing",
+	}
+	ClusterList = &Task{
+		Name:   "cluster:list",
+		Helper: ClusterHelper,
+		Help:   "List the hosted clusters on the management cluster",
+		Scope:  NoCluster,
+	}
+	ClusterKubeconfig = &Task{
+		Name:   "cluster:kubeconfig",
+		Helper: ClusterHelper,
+		Help:   "Save the hosted cluster's admin kubeconfig, and print its path",
+	}
+	ClusterCredentials = &Task{
+		Name:   "cluster:credentials",
+		Helper: ClusterHelper,
+		Help:   "Save the kubeadmin password, and show where to sign in",
+	}
+	ClusterDestroy = &Task{
+		Name:   "cluster:destroy",
+		Helper: PlatformHelper,
+		Help:   "Delete the hosted cluster, and keep its identities, issuer and network",
+	}
+)
+
+var clusterTasks = []*Task{
+	ClusterCreate, ClusterRender, ClusterWait, ClusterStatus, ClusterList,
+	ClusterKubeconfig, ClusterCredentials, ClusterDestroy,
+}

@@ -1,0 +1,46 @@
+package tasks
+
+// The fleet tasks, in the order of their Taskfile.
+var (
+	FleetPlan = &Task{
+		Name:   "fleet:plan",
+		Helper: PlatformHelper,
+		Help:   "Show what fleet:apply would change for the clusters in FLEET (ONLY= selects some)",
+		Scope:  WholeFleet,
+	}
+	FleetApply = &Task{
+		Name:   "fleet:apply",
+		Helper: PlatformHelper,
+		Help:   "Create or repair every cluster in FLEET, side by side",
+		Scope:  WholeFleet,
+	}
+	FleetStatus = &Task{
+		Name:   "fleet:status",
+		Helper: PlatformHelper,
+		Help:   "Show how each cluster in FLEET is doing",
+		Scope:  WholeFleet,
+	}
+	FleetDrift = &Task{
+		Name:   "fleet:drift",
+		Helper: PlatformHelper,
+		Help:   "Compare what exists with FLEET (task -x fleet:drift exits 2 on a difference)",
+		Scope:  WholeFleet,
+	}
+	FleetUpgrade = &Task{
+		Name:   "fleet:upgrade",
+		Helper: PlatformHelper,
+		Help:   "Bring each cluster in FLEET to its RELEASE_IMAGE in WAVES, and stop at the first failure",
+		Scope:  WholeFleet,
+	}
+	FleetDestroy = &Task{
+		Name:   "fleet:destroy",
+		Helper: PlatformHelper,
+		Help:   "Delete the clusters in FLEET, and all that hcpkit made for them in the cloud",
+		Scope:  WholeFleet,
+	}
+)
+
+var fleetTasks = []*Task{
+	FleetPlan, FleetApply, FleetStatus, FleetDrift, FleetUpgrade,
+	FleetDestroy,
+}

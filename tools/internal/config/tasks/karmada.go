@@ -1,0 +1,71 @@
+package tasks
+
+// The karmada tasks, in the order of their Taskfile.
+var (
+	KarmadaInstall = &Task{
+		Name:   "karmada:install",
+		Helper: KarmadaHelper,
+		Help:   "Install a Karmada control plane (METHOD=helm, karmadactl or operator)",
+		Scope:  OwnChoice,
+	}
+	KarmadaImages = &Task{
+		Name:   "karmada:images",
+		Helper: KarmadaHelper,
+		Help:   "List the images that Karmada needs, for mirroring",
+		Scope:  OwnChoice,
+	}
+	KarmadaStatus = &Task{
+		Name:   "karmada:status",
+		Helper: KarmadaHelper,
+		Help:   "Show how Karmada and its members are doing",
+		Scope:  OwnChoice,
+	}
+	KarmadaKubeconfig = &Task{
+		Name:   "karmada:kubeconfig",
+		Helper: KarmadaHelper,
+		Help:   "Save Karmada's admin kubeconfig, and print its path",
+		Scope:  OwnChoice,
+	}
+	KarmadaJoin = &Task{
+		Name:   "karmada:join",
+		Helper: KarmadaHelper,
+		Help:   "Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)",
+		Scope:  OwnChoice,
+	}
+	KarmadaUnjoin = &Task{
+		Name:   "karmada:unjoin",
+		Helper: KarmadaHelper,
+		Help:   "Take the cluster, or each of a FLEET, out of Karmada",
+		Scope:  OwnChoice,
+	}
+	KarmadaPropagate = &Task{
+		Name:   "karmada:propagate",
+		Helper: KarmadaHelper,
+		Help:   "Send the workload in FILE to the members (MEMBERS=a,b SCHEDULING=divided)",
+		Scope:  OwnChoice,
+	}
+	KarmadaWithdraw = &Task{
+		Name:   "karmada:withdraw",
+		Helper: KarmadaHelper,
+		Help:   "Take the workload in FILE off the members",
+		Scope:  OwnChoice,
+	}
+	KarmadaUninstall = &Task{
+		Name:   "karmada:uninstall",
+		Helper: KarmadaHelper,
+		Help:   "Remove the Karmada control plane, once no member is joined",
+		Scope:  OwnChoice,
+	}
+	KarmadaDemo = &Task{
+		Name:       "karmada:demo",
+		Helper:     SandboxHelper,
+		Help:       "Start the sandbox with a control plane and three members, two Push and one Pull",
+		Scope:      OwnChoice,
+		Standalone: true,
+	}
+)
+
+var karmadaTasks = []*Task{
+	KarmadaInstall, KarmadaImages, KarmadaStatus, KarmadaKubeconfig, KarmadaJoin,
+	KarmadaUnjoin, KarmadaPropagate, KarmadaWithdraw, KarmadaUninstall, KarmadaDemo,
+}

@@ -1,0 +1,98 @@
+// Package tasks declares each task once: its name, help, helper and arguments.
+// The Taskfiles and the reference are written from it, and a helper binds code to the tasks that it runs.
+package tasks
+
+import (
+	"slices"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+)
+
+// Task is something that a user runs. As an argument of a fault's Fix, it is spelt out as a command for the same cluster.
+type Task struct {
+	Name, Help string
+	Helper     Helper
+	// Required are the settings that the task cannot do without, and Arguments those that it may be given besides the lasting ones.
+	Required, Arguments []settings.Any
+	Scope               Scope
+	// Standalone tasks do not read the settings file, so a broken one cannot stop them.
+	Standalone bool
+	// Lingers marks a task that may take its time to stop.
+	Lingers bool
+	// SameAs is the task for which this one is only another name.
+	SameAs *Task
+}
+
+// Helper is the program that runs a task: a folder under tools/, or a rule for choosing one.
+type Helper string
+
+// The helpers.
+const (
+	AWSHelper     Helper = "aws"
+	AzureHelper   Helper = "azure"
+	ClusterHelper Helper = "cluster"
+	Day2Helper    Helper = "day2"
+	DistHelper    Helper = "dist"
+	DocsHelper    Helper = "docs"
+	KarmadaHelper Helper = "karmada"
+	MgmtHelper    Helper = "mgmt"
+	PrereqHelper  Helper = "prereq"
+	SandboxHelper Helper = "sandbox"
+
+	// PlatformHelper is azure or aws, as PLATFORM says.
+	PlatformHelper Helper = "platform"
+	// MgmtOrPlatformHelper is mgmt, unless the settings ask for External DNS, which needs the cloud.
+	MgmtOrPlatformHelper Helper = "mgmt-or-platform"
+)
+
+// Scope says which settings a task gets when it is given a fleet.
+type Scope int
+
+const (
+	// OneCluster tasks get those of the cluster that ONLY names.
+	OneCluster Scope = iota
+	// WholeFleet tasks always read FLEET, and get the settings that its clusters share.
+	WholeFleet
+	// NoCluster tasks get the shared settings too.
+	NoCluster
+	// OwnChoice tasks read the fleet themselves.
+	OwnChoice
+)
+
+// All lists the tasks in the order of the Taskfiles.
+func All() []*Task {
+	return slices.Concat(
+		topTasks, prereqTasks, azureTasks, awsTasks, mgmtTasks, clusterTasks,
+		day2Tasks, dnsTasks, fleetTasks, karmadaTasks, sandboxTasks,
+	)
+}
+
+// Named returns the task of that name, or nil.
+func Named(name string) *Task {
+	for _, t := range All() {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// List is Task's own flag that shows the tasks.
+var List = fault.Command{Task: "--list"}
+
+// Uses is what the settings' checks are told of the task. It may require further settings.
+func (t *Task) Uses(alsoRequired ...settings.Any) settings.Uses {
+	return settings.Uses{Required: slices.Concat(t.Required, alsoRequired), Arguments: t.Arguments}
+}
+
+// With is the command that runs the task with NAME=value arguments.
+func (t *Task) With(args ...string) fault.Command { return fault.Command{Task: t.Name, Args: args} }
+
+// Command implements fault.Runnable.
+func (t *Task) Command() fault.Command { return t.With() }
+
+func (t *Task) String() string { return t.Command().String() }
+
+// list shortens the declarations.
+func list(all ...settings.Any) []settings.Any { return all }

@@ -1,0 +1,99 @@
+package tasks
+
+// The tasks without a namespace, in the order of their Taskfile.
+var (
+	Init = &Task{
+		Name:       "init",
+		Helper:     PlatformHelper,
+		Help:       "Write .env, asking only what it cannot find out (PLATFORM=aws for AWS)",
+		Standalone: true,
+	}
+	Setup = &Task{
+		Name:   "setup",
+		Helper: PlatformHelper,
+		Help:   "Create the cloud resources and the operator side by side, then the cluster",
+	}
+	SetupWithDNS = &Task{
+		Name:   "setup-with-dns",
+		Helper: PlatformHelper,
+		Help:   "Like setup, with the control plane's host names in EXTERNAL_DNS_DOMAIN (default hcp.<PARENT_DNS_ZONE>)",
+	}
+	Plan = &Task{
+		Name:   "plan",
+		Helper: PlatformHelper,
+		Help:   "Show what setup would change (OUTPUT=mermaid draws it)",
+	}
+	Explain = &Task{
+		Name:   "explain",
+		Helper: PlatformHelper,
+		Help:   "Print what setup does as a shell script of familiar commands",
+	}
+	Validate = &Task{
+		Name:   "validate",
+		Help:   "Report every mistake that would stop setup",
+		SameAs: PrereqValidate,
+	}
+	Status = &Task{
+		Name:   "status",
+		Help:   "Show how the cluster and its node pools are doing",
+		SameAs: ClusterStatus,
+	}
+	Drift = &Task{
+		Name:   "drift",
+		Helper: PlatformHelper,
+		Help:   "Compare what exists with the settings (task -x drift exits 2 on a difference)",
+	}
+	Doctor = &Task{
+		Name:   "doctor",
+		Helper: PlatformHelper,
+		Help:   "Find out why the cluster is stuck, and which command fixes it",
+	}
+	Dump = &Task{
+		Name:   "dump",
+		Helper: PlatformHelper,
+		Help:   "Write an archive for a support case, with no secret in it",
+	}
+	Teardown = &Task{
+		Name:   "teardown",
+		Helper: PlatformHelper,
+		Help:   "Delete the cluster, then all that hcpkit made for it in the cloud",
+	}
+	Demo = &Task{
+		Name:       "demo",
+		Helper:     SandboxHelper,
+		Help:       "Start the sandbox and run setup against it",
+		Standalone: true,
+	}
+	Version = &Task{
+		Name:       "version",
+		Helper:     PrereqHelper,
+		Help:       "Name this build of hcpkit",
+		Standalone: true,
+	}
+	Dist = &Task{
+		Name:       "dist",
+		Helper:     DistHelper,
+		Help:       "Write a release archive and its checksum to dist/ (DIST_TARGETS=linux/amd64,darwin/arm64)",
+		Standalone: true,
+	}
+	Docs = &Task{
+		Name:       "docs",
+		Helper:     DocsHelper,
+		Help:       "Regenerate .env.example, the reference and the \"Under the hood\" sections",
+		Standalone: true,
+	}
+	Bench = &Task{
+		Name:       "bench",
+		Helper:     SandboxHelper,
+		Help:       "Measure speed and memory in the sandbox, against the real az (SUITES= picks a part)",
+		Standalone: true,
+		Lingers:    true,
+	}
+)
+
+var topTasks = []*Task{
+	Init, Setup, SetupWithDNS, Plan, Explain,
+	Validate, Status, Drift, Doctor, Dump,
+	Teardown, Demo, Version, Dist, Docs,
+	Bench,
+}

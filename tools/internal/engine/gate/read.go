@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"context"
+
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
+)
+
+// Validate shows the result of every check, and whatever else would refuse Apply.
+func (g *Gate) Validate(ctx context.Context, job Job) error {
+	in, err := g.inspect(ctx, job, applying)
+	if err != nil {
+		return err
+	}
+	g.User.ShowTarget(false)
+	g.User.Checks(in.results, true)
+	if err := g.verdict(in.results); err != nil {
+		return err
+	}
+	g.User.Say("All checks passed.")
+	g.User.Next(job.Next...)
+	return nil
+}
+
+// Look runs the job's checks and looks at its steps, for a task that then reads their handles.
+// What would merely refuse Apply does not stop it.
+func (g *Gate) Look(ctx context.Context, job Job) error {
+	in, err := g.inspect(ctx, job, reading)
+	if err != nil {
+		return err
+	}
+	g.User.Preamble(in.results)
+	if check.Failed(in.results) {
+		return ErrReported
+	}
+	return nil
+}
+
+// Drift lists every resource that is missing or differs, and then ends with ErrDrift.
+func (g *Gate) Drift(ctx context.Context, job Job) error {
+	in, err := g.inspect(ctx, job, reading)
+	if err != nil {
+		return err
+	}
+	g.User.Preamble(in.results)
+	if in.stopsAll() {
+		return ErrReported
+	}
+	in.dropFailedClusters()
+	g.User.ShowTarget(false)
+	compared := compare(in.plan)
+	job.summarise(g.User.Differences(compared), in.results)
+
+	if failed := in.failedClusters(); len(failed) > 0 {
+		g.User.Say("Not compared after failed checks: %s.", phrase.Count(len(failed), "cluster"))
+		return ErrReported
+	}
+	differing := count(compared, func(o graph.Outcome) bool { return o.Status == graph.Differs })
+	if differing == 0 {
+		g.User.Say("No drift.")
+		return nil
+	}
+	g.User.Say("Drift in %s.", phrase.Count(differing, "resource"))
+	g.User.Next(job.Next...)
+	return ErrDrift
+}
+
+// compare keeps the resources of a plan, and marks those that are not as they should be.
+func compare(plan []graph.Outcome) (compared []graph.Outcome) {
+	for _, o := range plan {
+		if !isResource(o.Step) || o.State.NoDrift {
+			continue
+		}
+		for _, conflict := range fault.Split(o.State.Conflict) {
+			o.Notes = append(o.Notes, conflict.Error())
+		}
+		if o.Status == graph.Planned || len(o.State.Left) > 0 || fault.Stops(o.State.Conflict) {
+			o.Status = graph.Differs
+		}
+		compared = append(compared, o)
+	}
+	return compared
+}

@@ -1,0 +1,97 @@
+package graph
+
+import (
+	"context"
+	"sync"
+)
+
+// Node is any step's handle, whatever the type of its value.
+// A nil Node or a zero Out stands for a step that this run does not have, and is left out of every list.
+type Node interface{ step() *Step }
+
+// Out is the handle of a step whose value is a T. Holding it is the only way to depend on that step.
+type Out[T any] struct {
+	owner *Step
+	cell  *cell[T]
+}
+
+// Seen is what a step has last seen or made. It is zero until the step has looked.
+type Seen[T any] struct {
+	State
+	// Value is shared with every reader, so nobody may change it.
+	Value T
+	// Created says that this run has made the thing.
+	Created bool
+}
+
+// Get returns what the step has last seen or made.
+// A Look or Apply that reads a step which it does not need fails, since what it got was a matter of timing.
+func (o Out[T]) Get(ctx context.Context) Seen[T] {
+	if o.owner == nil {
+		return Seen[T]{}
+	}
+	noteRead(ctx, o.owner)
+	return o.cell.get()
+}
+
+// Await is Get for a check, which runs beside the survey. It waits for the step's look, and fails if there was none.
+func (o Out[T]) Await(ctx context.Context) (Seen[T], error) {
+	if o.owner == nil {
+		return Seen[T]{}, nil
+	}
+	select {
+	case <-o.owner.surveyed:
+		return o.cell.get(), o.owner.surveyErr
+	case <-ctx.Done():
+		return Seen[T]{}, ctx.Err()
+	}
+}
+
+func (o Out[T]) step() *Step { return o.owner }
+
+func (s *Step) step() *Step { return s }
+
+// Nodes turns handles of one type into a list for Needs.
+func Nodes[N Node](handles ...N) []Node {
+	nodes := make([]Node, len(handles))
+	for i, handle := range handles {
+		nodes[i] = handle
+	}
+	return nodes
+}
+
+func stepsOf(nodes ...Node) (steps []*Step) {
+	for _, n := range nodes {
+		if n != nil && n.step() != nil {
+			steps = append(steps, n.step())
+		}
+	}
+	return steps
+}
+
+// cell holds a step's value. Only the engine writes it.
+type cell[T any] struct {
+	mu   sync.Mutex
+	seen Seen[T]
+}
+
+func (c *cell[T]) get() Seen[T] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.seen
+}
+
+func (c *cell[T]) set(seen Seen[T]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seen = seen
+}
+
+func (c *cell[T]) explaining(explain func(context.Context, Seen[T]) []string) func(context.Context) []string {
+	return func(ctx context.Context) []string {
+		if explain == nil {
+			return nil
+		}
+		return explain(ctx, c.get())
+	}
+}

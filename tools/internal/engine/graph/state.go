@@ -1,0 +1,58 @@
+package graph
+
+import (
+	"fmt"
+
+	"hcpkit/tools/internal/engine/fault"
+)
+
+// State is what Look saw.
+type State struct {
+	Exists bool
+	// UID, where a thing has one, tells it from a later one of the same name.
+	UID string
+	// Foreign marks what hcpkit did not create: it is used, but never removed.
+	Foreign bool
+	// GoesWithParent marks what its parent's removal takes along. If the parent stays, it is removed by itself.
+	GoesWithParent bool
+	// Unfinished marks a thing whose creation failed or is still under way.
+	Unfinished bool
+	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
+	NoDrift bool
+	// Diffs are what Apply would repair.
+	Diffs []Diff
+	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.
+	Left   []Diff
+	Advice fault.Remedy
+	// Conflict refuses the run before its first write. It does not stop a removal, and a warning stops nothing.
+	Conflict error
+	// AllowedBy is the switch without which the thing would be left alone.
+	AllowedBy fault.Switch
+}
+
+// Settled reports whether Apply has nothing to do.
+func (s State) Settled() bool { return s.Exists && !s.Unfinished && len(s.Diffs) == 0 }
+
+// Diff is one field that is not as it should be. It never holds a secret.
+type Diff struct {
+	Field string `json:"field"`
+	Want  string `json:"want"`
+	Have  string `json:"have"`
+	// Tag marks a difference in a cloud's tags, on which nothing that runs depends.
+	Tag bool `json:"-"`
+}
+
+func (d Diff) String() string { return fmt.Sprintf("%s is %q, should be %q", d.Field, d.Have, d.Want) }
+
+// Compare returns the difference between two values, if there is one.
+func Compare[T comparable](field string, want, have T) []Diff {
+	if want == have {
+		return nil
+	}
+	return []Diff{{Field: field, Want: fmt.Sprint(want), Have: fmt.Sprint(have)}}
+}
+
+// Kept is the error with which a removal says that the thing rightly stays, and why.
+type Kept string
+
+func (k Kept) Error() string { return string(k) }

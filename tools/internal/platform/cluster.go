@@ -1,0 +1,52 @@
+package platform
+
+import (
+	"context"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform/signing"
+)
+
+// FromCluster is the origin of the settings that an existing cluster decides.
+const FromCluster = "the existing cluster"
+
+// Cluster is one hosted cluster of a run, whether or not it exists yet.
+type Cluster struct {
+	// Settings already hold an existing cluster's own infra ID and issuer. Change them only with Resolve.
+	Settings *settings.Values
+	settings.Names
+	settings.Switches
+
+	Mgmt *kube.Client
+	// Management is the management cluster's UID, or empty if it cannot be reached.
+	Management string
+	// Existing is the HostedCluster as it was when the run began, or nil.
+	Existing *hyperv1.HostedCluster
+	// HasRun says that the existing cluster has been available at some time.
+	HasRun bool
+	// Unknown says why the management cluster could not tell whether it exists.
+	Unknown error
+	Keys    *signing.Pair
+	// Record says where the cluster's things were made. It is nil if the management cluster holds none.
+	Record *Record
+	// Folder is the fault of a local folder that is another cluster's.
+	Folder error
+	// Neighbours lists the management cluster's other clusters, or none if it cannot be reached.
+	Neighbours func(context.Context) ([]Neighbour, error)
+	// PoolsAsOf lists the node pools as they were at that time or later, in requests that a run's clusters share.
+	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
+
+	// Labels go on a new HostedCluster.
+	Labels map[string]string
+	// ExtraMachines are those that the run adds beside the cluster's first pools. Account.Checks counts them.
+	ExtraMachines []Machines
+}
+
+// Resolve gives the cluster its settings, and the names and switches that follow from them.
+func (c *Cluster) Resolve(v *settings.Values) {
+	c.Settings, c.Names, c.Switches = v, v.Names(), v.Switches()
+}
