@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"net/netip"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -39,6 +40,10 @@ type Cluster struct {
 	Neighbours func(context.Context) ([]Neighbour, error)
 	// PoolsAsOf lists the node pools as they were at that time or later, in requests that a run's clusters share.
 	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
+	// Overlaps refuses node ranges that overlap those of a new cluster's pods and services. what says where they come from.
+	Overlaps func(what string, nodes ...netip.Prefix) error
+	// FirstPools are those of a new cluster on that foundation, with the user's patch. There are none if a patch is faulty.
+	FirstPools func(context.Context, Foundation) []*hyperv1.NodePool
 
 	// Labels go on a new HostedCluster.
 	Labels map[string]string

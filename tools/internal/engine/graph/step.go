@@ -22,7 +22,7 @@ const (
 	Wait
 )
 
-// Class says what a step's thing is for, where the doctor has to know.
+// Class says what a step's thing is for, where the doctor or a check has to know.
 type Class int
 
 const (
@@ -34,6 +34,8 @@ const (
 	Issuer
 	// AppsRecord is the cluster's public *.apps record. Its State is Unfinished while there is none.
 	AppsRecord
+	// HostedCluster submits the cluster itself. A cloud checks machines and quota only for a run that has such a step.
+	HostedCluster
 )
 
 // Right is a permission that a step's Apply needs. The step's cloud gives both fields their meaning.
