@@ -93,6 +93,7 @@ func (b *Builder) add(s *Step) {
 	if _, met := b.ranks[b.cluster]; !met {
 		b.ranks[b.cluster] = len(b.ranks)
 	}
+	s.graph = b.added
 	s.Cluster, s.Phase, s.rank = b.cluster, b.phase, b.ranks[b.cluster]
 	for _, record := range stepsOf(b.records...) {
 		if !reachable(s.needs, needsOf)[record] {

@@ -54,6 +54,8 @@ type Step struct {
 
 	work
 	links
+	// graph tells this step's graph from an earlier one of the same run.
+	graph *added
 	// handle is the Out that Add has returned.
 	handle Node
 	// rank is the place of the step's cluster in the run.
