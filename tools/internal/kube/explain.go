@@ -11,17 +11,24 @@ import (
 )
 
 // ExplainCreate is the command that creates objects. They must hold no secret.
-func ExplainCreate(objects ...client.Object) []string {
+func ExplainCreate(objects ...client.Object) []string { return pipe(objects, "oc create --filename -") }
+
+// ExplainApply is the command that applies objects. They must hold no secret.
+func ExplainApply(objects ...client.Object) []string {
+	return pipe(objects, "oc apply --server-side --filename -")
+}
+
+func pipe(objects []client.Object, command string) []string {
 	text, err := YAML(objects...)
 	if err != nil {
 		return []string{shell.Unshowable(err)}
 	}
-	return []string{shell.Pipe(text, "oc create --filename -")}
+	return []string{shell.Pipe(text, command)}
 }
 
 // OC is an oc command that acts on obj: OC(obj, "delete").
 func OC(obj client.Object, verb string, args ...string) string {
-	kind, _, _ := strings.Cut(Title(obj), " ")
+	kind := kindOf(obj)
 	// Add-ons share kinds such as Subscription and Cluster, and oc would pick any one of them.
 	if gvk, err := apiutil.GVKForObject(obj, Scheme); err == nil && ofAnAddOn(gvk.Group) {
 		kind += "." + gvk.Group

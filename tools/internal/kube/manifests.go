@@ -1,23 +1,17 @@
 package kube
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	sigsyaml "sigs.k8s.io/yaml"
 
 	"hcpkit/tools/internal/engine/wait"
 )
@@ -48,55 +42,28 @@ func (r Ref) Key() string {
 	return strings.ToLower(r.Kind) + "/" + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
-// ParseManifests reads a stream of YAML or JSON manifests, and unpacks Lists.
-// Its errors quote none of the content, which may hold Secrets.
-func ParseManifests(content []byte) (objects []*unstructured.Unstructured, err error) {
-	reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content)))
-	for number := 1; ; number++ {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err == nil && !json.Valid(document) { // YAML may start with a brace too.
-			document, err = sigsyaml.YAMLToJSON(document)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("document %d is not valid YAML", number)
-		}
-		if string(document) == "null" {
-			continue
-		}
-		var parsed unstructured.Unstructured
-		add := func(item runtime.Object) error {
-			obj := item.(*unstructured.Unstructured)
-			if obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName() == "" {
-				return errors.New("incomplete")
-			}
-			objects = append(objects, obj)
-			return nil
-		}
-		if err = parsed.UnmarshalJSON(document); err == nil && parsed.IsList() {
-			err = parsed.EachListItem(add)
-		} else if err == nil {
-			err = add(&parsed)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("document %d is not a manifest with an apiVersion, a kind and a name", number)
-		}
-	}
-	if len(objects) == 0 {
-		return nil, errors.New("there is no manifest in it")
-	}
-	return objects, nil
-}
-
 // ApplyObject creates obj, or takes over the fields that it sets, by server-side apply.
 func (c *Client) ApplyObject(ctx context.Context, obj client.Object) error {
+	_, err := c.serverSideApply(ctx, obj)
+	return applyError(obj, err)
+}
+
+func (c *Client) serverSideApply(
+	ctx context.Context, obj client.Object, options ...client.PatchOption,
+) (*unstructured.Unstructured, error) {
 	manifest, err := Manifest(obj)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.ForceOwnership); err != nil {
+	data, err := manifest.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return manifest, c.Patch(ctx, manifest, client.RawPatch(types.ApplyPatchType, data), append(options, client.ForceOwnership)...)
+}
+
+func applyError(obj client.Object, err error) error {
+	if err != nil {
 		return fmt.Errorf("apply %s: %w", Title(obj), err)
 	}
 	return nil

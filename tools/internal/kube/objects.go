@@ -119,14 +119,35 @@ func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
 
 // Title names an object for people: "Secret clusters/demo-hc-pull-secret".
 func Title(obj client.Object) string {
-	kind := fmt.Sprintf("%T", obj)
-	if gvk, err := apiutil.GVKForObject(obj, Scheme); err == nil {
-		kind = gvk.Kind
-	}
-	return kind + " " + strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
+	return kindOf(obj) + " " + strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
 }
 
-// Manifest is obj as one would write it: with its kind, and without a status.
+func kindOf(obj client.Object) string {
+	gvk, err := apiutil.GVKForObject(obj, Scheme)
+	if err != nil {
+		return fmt.Sprintf("%T", obj)
+	}
+	return gvk.Kind
+}
+
+// IsSecret reports whether obj, typed or not, is a Secret.
+func IsSecret(obj client.Object) bool { return kindOf(obj) == "Secret" }
+
+// clearServerFields removes the metadata that a server has set, and would refuse to be sent.
+func clearServerFields(obj client.Object) {
+	obj.SetUID("")
+	obj.SetResourceVersion("")
+	obj.SetGeneration(0)
+	obj.SetSelfLink("")
+	obj.SetManagedFields(nil)
+	obj.SetDeletionTimestamp(nil)
+	obj.SetDeletionGracePeriodSeconds(nil)
+	if !obj.GetCreationTimestamp().Time.IsZero() {
+		obj.SetCreationTimestamp(metav1.Time{})
+	}
+}
+
+// Manifest is obj as one would write it: with its kind, and without a status or the server's metadata.
 func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	gvk, err := apiutil.GVKForObject(obj, Scheme)
 	if err != nil {
@@ -139,6 +160,7 @@ func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	manifest := &unstructured.Unstructured{Object: fields}
 	manifest.SetGroupVersionKind(gvk)
 	unstructured.RemoveNestedField(fields, "status")
+	clearServerFields(manifest)
 	return manifest, nil
 }
 

@@ -3,8 +3,10 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,4 +40,54 @@ func (c *Client) FindRecord(ctx context.Context, namespace, name string, record 
 	}
 	err := Readable(record)
 	return err == nil, err
+}
+
+// InstallRecord is where hcpkit keeps what an installer has put on a cluster: a T, as JSON in a ConfigMap.
+// Released versions have written such records, so their names, keys and JSON must not change.
+type InstallRecord[T any] struct {
+	Client               *Client
+	Namespace, Name, Key string
+	// Compact JSON has no indentation.
+	Compact bool
+	// Damaged words the error for JSON that cannot be decoded. title names the ConfigMap.
+	Damaged func(title string, err error) error
+}
+
+// Read returns nil if there is no record. created is when it was first written, by the cluster's clock.
+func (r InstallRecord[T]) Read(ctx context.Context) (value *T, created time.Time, err error) {
+	var live corev1.ConfigMap
+	if found, err := r.Client.FindRecord(ctx, r.Namespace, r.Name, &live); !found {
+		return nil, created, err
+	}
+	value = new(T)
+	if err := json.Unmarshal([]byte(live.Data[r.Key]), value); err != nil {
+		return nil, created, r.Damaged(Title(&live), err)
+	}
+	return value, live.CreationTimestamp.Time, nil
+}
+
+// Write creates the record or replaces it.
+func (r InstallRecord[T]) Write(ctx context.Context, value T) error {
+	object, err := r.Encode(value)
+	if err != nil {
+		return err
+	}
+	return r.Client.ApplyObject(ctx, object)
+}
+
+// Object is the ConfigMap without its content, to name or delete it.
+func (r InstallRecord[T]) Object() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: RecordMeta(r.Namespace, r.Name)}
+}
+
+// Encode is the ConfigMap that Write sends.
+func (r InstallRecord[T]) Encode(value T) (*corev1.ConfigMap, error) {
+	marshal := func(value any) ([]byte, error) { return json.MarshalIndent(value, "", "  ") }
+	if r.Compact {
+		marshal = json.Marshal
+	}
+	text, err := marshal(value)
+	object := r.Object()
+	object.Data = map[string]string{r.Key: string(text)}
+	return object, err
 }

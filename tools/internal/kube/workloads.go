@@ -25,8 +25,8 @@ func RolledOut(d *appsv1.Deployment) bool {
 		s.UpdatedReplicas == *d.Spec.Replicas && s.Replicas == s.UpdatedReplicas && s.AvailableReplicas == s.Replicas
 }
 
-// PodTrouble says why a Pod does not run, or is empty while all goes as it should.
-func PodTrouble(pod *corev1.Pod) string {
+// PodProblem says why a Pod does not run, or is empty while all goes as it should.
+func PodProblem(pod *corev1.Pod) string {
 	say := func(reason, message string) string {
 		return strings.TrimSuffix(fmt.Sprintf("Pod %s: %s: %s", pod.Name, reason, message), ": ")
 	}
@@ -49,24 +49,33 @@ func PodTrouble(pod *corev1.Pod) string {
 	return ""
 }
 
-var lastingTrouble = regexp.MustCompile(`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
+var lastingProblem = regexp.MustCompile(`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
 
-// Lasting reports whether waiting cannot cure what PodTrouble has said.
-func Lasting(trouble string) bool { return lastingTrouble.MatchString(trouble) }
+// Lasting reports whether waiting cannot cure what PodProblem has said.
+func Lasting(problem string) bool { return lastingProblem.MatchString(problem) }
 
-// DeploymentTrouble says what holds a Deployment back, if anything shows. It only
+// PodsProblem is the first PodProblem among the Pods that options select. It passes over those that are being replaced.
+func (c *Client) PodsProblem(ctx context.Context, options ...client.ListOption) (string, error) {
+	var pods corev1.PodList
+	err := c.List(ctx, &pods, options...)
+	for _, pod := range pods.Items {
+		if problem := PodProblem(&pod); problem != "" && pod.DeletionTimestamp == nil {
+			return problem, nil
+		}
+	}
+	return "", err
+}
+
+// DeploymentProblem says what holds a Deployment back, if anything shows. It only
 // adds to another message, so Pods that cannot be listed are no error.
-func (c *Client) DeploymentTrouble(ctx context.Context, d *appsv1.Deployment) string {
+func (c *Client) DeploymentProblem(ctx context.Context, d *appsv1.Deployment) string {
 	if d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
 		return "Deployment is scaled to 0"
 	}
-	var pods corev1.PodList
-	if selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector); err == nil &&
-		c.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector}) == nil {
-		for i := range pods.Items {
-			if trouble := PodTrouble(&pods.Items[i]); trouble != "" && pods.Items[i].DeletionTimestamp == nil {
-				return trouble
-			}
+	if selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector); err == nil {
+		problem, _ := c.PodsProblem(ctx, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector})
+		if problem != "" {
+			return problem
 		}
 	}
 	for _, condition := range d.Status.Conditions {
@@ -95,15 +104,15 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, li
 		if err != nil || found && ready(&d) {
 			return err
 		}
-		trouble := "it does not exist"
+		problem := "it does not exist"
 		if found {
-			trouble = cmp.Or(c.DeploymentTrouble(ctx, &d), fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas))
+			problem = cmp.Or(c.DeploymentProblem(ctx, &d), fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas))
 		}
-		unavailable := fault.New("Deployment %s/%s is not available: %s", namespace, name, trouble).
+		unavailable := fault.New("Deployment %s/%s is not available: %s", namespace, name, problem).
 			Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
 		if found && d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
 			return unavailable
 		}
-		return wait.NotYet("waiting for Deployment %s: %s", name, trouble).Else(unavailable)
+		return wait.NotYet("waiting for Deployment %s: %s", name, problem).Else(unavailable)
 	})
 }
