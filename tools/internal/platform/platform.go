@@ -42,6 +42,8 @@ type Interview struct {
 	// UsualFiles may hold credentials. They are tried when the cloud's own search finds none.
 	UsualFiles []string
 	Region     settings.Key[string]
+	// ListsRegions says that Account.Regions knows them.
+	ListsRegions bool
 	// Scope, if set, chooses among the accounts that credentials can reach. It is written down, since a login's default can change.
 	Scope *settings.Setting
 }

@@ -30,7 +30,7 @@ func TestNoMessageSpellsATask(t *testing.T) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
 		ast.Inspect(file, func(node ast.Node) bool {
 			if literal, ok := node.(*ast.BasicLit); ok {
-				assert.NotRegexp(t, command, literal.Value, "%s: pass fault.Task to Fix", path)
+				assert.NotRegexp(t, command, literal.Value, "%s: pass the task from package tasks to Fix", path)
 			}
 			return true
 		})
@@ -39,7 +39,7 @@ func TestNoMessageSpellsATask(t *testing.T) {
 }
 
 func TestARemedyIsSpeltWhenItIsShown(t *testing.T) {
-	inner := Advise("Run `%s`.", Task("day2:scale", "REPLICAS=2"))
+	inner := Advise("Run `%s`.", Command{"day2:scale", []string{"REPLICAS=2"}})
 	err := fmt.Errorf("pool: %w", New("100%% full").Unless(Force, "goes on").Fix("Wait. %s", inner))
 	spelt := RemedyOf(err).Spell(func(c Command) string { return c.String() + " ENV_FILE=b.env" })
 	assert.Equal(t, "Wait. Run `task day2:scale REPLICAS=2 ENV_FILE=b.env`. FORCE=1 goes on.", spelt)

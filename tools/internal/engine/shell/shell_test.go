@@ -16,7 +16,7 @@ func FuzzQuote(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if !utf8.ValidString(text) || strings.ContainsAny(text, "\x00\r") || HasVar(text) {
+		if !utf8.ValidString(text) || strings.ContainsAny(text, "\x00\r") || reference.MatchString(text) {
 			return
 		}
 		file, err := syntax.NewParser().Parse(strings.NewReader(Line("echo", text, text+Var("NAME")+text)), "")

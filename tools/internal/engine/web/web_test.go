@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"hcpkit/tools/internal/config/settings"
 )
 
 // gateway joins clients to a server in memory. It can forget a connection without telling either end.
@@ -69,7 +67,7 @@ func TestASilentlyDroppedConnectionIsNotUsedAgain(t *testing.T) {
 		server := &httptest.Server{Listener: g, EnableHTTP2: true, Config: &http.Server{Handler: http.NotFoundHandler()}}
 		server.StartTLS()
 		defer server.Close()
-		transport, err := Transport(settings.New(t.TempDir()))
+		transport, err := Transport("")
 		require.NoError(t, err)
 		defer transport.CloseIdleConnections()
 		transport.Proxy, transport.DialContext, transport.TLSClientConfig.RootCAs = nil, g.dial, x509.NewCertPool()

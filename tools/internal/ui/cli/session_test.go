@@ -8,27 +8,34 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 )
 
 // said runs a command as Task would with those variables, and returns its messages.
-func said(ctx context.Context, t *testing.T, name, vars string, run func(context.Context, *Session) error) string {
+func said(ctx context.Context, t *testing.T, task *tasks.Task, vars string, run Command) string {
 	var stderr bytes.Buffer
-	p := Process{Args: []string{name}, Environ: []string{"TASK_VARS=" + vars}, Dir: t.TempDir(), Stdout: &bytes.Buffer{}, Stderr: &stderr}
-	assert.Equal(t, 1, Run(ctx, p, []Command{{Name: name, Run: run}}))
+	p := Process{
+		Args:    []string{task.Name},
+		Environ: []string{"TASK_VARS=" + vars},
+		Dir:     t.TempDir(),
+		Stdout:  &bytes.Buffer{},
+		Stderr:  &stderr,
+	}
+	assert.Equal(t, 1, Run(ctx, p, Commands{task: run}))
 	return stderr.String()
 }
 
 func TestTheCommandThatConfirmsKeepsItsArgumentsButNoSecret(t *testing.T) {
 	vars := `{"COMMAND": "dns:operator:uninstall", "TARGET": "hosted", "FORCE": "1", "VM_SIZE": "", "AZURE_CLIENT_SECRET": "short"}`
-	text := said(t.Context(), t, "dns:operator:uninstall", vars, func(ctx context.Context, s *Session) error { return s.Confirm(ctx, "Delete these?") })
+	confirm := func(ctx context.Context, s *Session) error { return s.Confirm(ctx, "Delete these?") }
+	text := said(t.Context(), t, tasks.DNSOperatorUninstall, vars, confirm)
 	assert.Contains(t, text, "task dns:operator:uninstall VM_SIZE= FORCE=1 TARGET=hosted --yes`")
 }
 
 func TestAnInterruptedPreviewSuggestsThePreviewAgain(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	text := said(ctx, t, "plan", `{"COMMAND": "plan", "PREFIX": "demo"}`, func(ctx context.Context, s *Session) error {
-		return s.Preview("setup", settings.DryRun, ctx.Err)
-	})
+	plan := PreviewOf(tasks.Setup, settings.DryRun, func(ctx context.Context, _ *Session) error { return ctx.Err() })
+	text := said(ctx, t, tasks.Plan, `{"COMMAND": "plan", "PREFIX": "demo"}`, plan)
 	assert.Contains(t, text, "task plan PREFIX=demo\n")
 }

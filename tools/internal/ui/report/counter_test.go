@@ -13,7 +13,7 @@ import (
 
 func TestAFinishedRunCountsUpToItsTotal(t *testing.T) {
 	var status strings.Builder
-	r := New(io.Discard, &status, false)
+	r := New(io.Discard, &status)
 	present, settled, made := &graph.Step{}, &graph.Step{}, &graph.Step{Title: "thing"}
 	stop := r.WatchPlan([]graph.Outcome{{Step: present, Status: graph.Done}, {Step: settled, Status: graph.Planned}, {Step: made, Status: graph.Planned}})
 	r.Finished(graph.Outcome{Step: present, Action: graph.None, Status: graph.Done})
