@@ -13,10 +13,12 @@ import (
 
 // settingsFile holds the answers and the command line's lasting settings, but never a secret.
 func (in *interview) settingsFile(path string) string {
-	v, kept := in.values, slices.Concat(in.settled, []*settings.Setting{settings.Platform.Setting})
-	if scope := in.cloud.Scope; scope != nil && in.account != nil {
-		value, _ := in.cloud.ScopeOf(in.account)
-		v, kept = in.with(scope, value), append(kept, scope)
+	v := in.values
+	kept := slices.Concat(in.settled, []*settings.Setting{settings.Platform.Setting})
+	if scope := in.cloud.Interview.Scope; scope != nil && in.account != nil {
+		value, _ := in.account.ScopeValue()
+		v = in.with(scope, value)
+		kept = append(kept, scope)
 	}
 	for _, word := range in.session.Settings.CommandLine() {
 		if name, _, _ := strings.Cut(word, "="); name != settings.EnvFile.Name {
@@ -28,7 +30,8 @@ func (in *interview) settingsFile(path string) string {
 	var group settings.Group
 	for _, s := range settings.All() {
 		if s.Secret && v.Typed(s) {
-			in.session.Report.Fault(fault.Warn("%s is a secret, so it is not written down", s.Name).Fix("Export it, or use a credentials file."))
+			in.session.Report.Fault(fault.Warn("%s is a secret, so it is not written down", s.Name).
+				Fix("Export it, or use a credentials file."))
 		}
 		if !v.IsSet(s) || !slices.Contains(kept, s) {
 			continue
@@ -45,7 +48,8 @@ func (in *interview) settingsFile(path string) string {
 // written makes a path mean the same from the settings file's folder, and relative if it lies in there.
 func (in *interview) written(v *settings.Values, s *settings.Setting, folder string) string {
 	text := v.Text(s)
-	if typed := filepath.Join(in.session.Dir, text); (s == settings.ClusterPatch.Setting || s == settings.NodePoolPatch.Setting) && isFile(typed) {
+	typed := filepath.Join(in.session.Dir, text)
+	if s.In(settings.ClusterPatch, settings.NodePoolPatch) && isFile(typed) {
 		text = typed
 	} else if !s.Path {
 		return text

@@ -28,8 +28,13 @@ func (in *interview) existing(s *settings.Setting, paths []string) []string {
 }
 
 func (in *interview) credentials(context.Context) question {
-	c := in.cloud
-	q := question{setting: c.Credentials, title: "Which file holds your cloud credentials?", guesses: []string{""}, check: in.signIn}
+	c := in.cloud.Interview
+	q := question{
+		setting: c.Credentials,
+		title:   "Which file holds your cloud credentials?",
+		guesses: []string{""},
+		check:   in.signIn,
+	}
 	// When the default file is refused, another file could be another principal's.
 	if own := in.values.Text(c.Credentials); own == "" || !files.Exists(own) {
 		q.guesses = append(q.guesses, in.existing(c.Credentials, c.UsualFiles)...)
@@ -38,8 +43,8 @@ func (in *interview) credentials(context.Context) question {
 }
 
 func (in *interview) signIn(ctx context.Context, v *settings.Values) (string, error) {
-	c := in.cloud
-	account := c.Platform.Connect(v, in.transport)
+	c := in.cloud.Interview
+	account := in.cloud.Connect(v, in.transport)
 	found, err := account.SignIn().Run(ctx)
 	if err == nil {
 		in.account = account
@@ -48,10 +53,9 @@ func (in *interview) signIn(ctx context.Context, v *settings.Values) (string, er
 		}
 		return found, nil
 	}
-	if c.Scope != nil {
-		if _, lacking := c.ScopeOf(account); lacking {
-			return "", blame{err, question{setting: c.Scope, title: "Which one is the cluster for?", required: true, check: echo(c.Scope)}}
-		}
+	if _, lacking := account.ScopeValue(); lacking {
+		scope := question{setting: c.Scope, title: "Which one is the cluster for?", required: true, check: echo(c.Scope)}
+		return "", otherAnswerWrong{err, scope}
 	}
 	return "", err
 }
@@ -60,8 +64,10 @@ func echo(s *settings.Setting) func(context.Context, *settings.Values) (string, 
 	return func(_ context.Context, v *settings.Values) (string, error) { return s.Name + " is " + v.Text(s), nil }
 }
 
+type lister func() ([]string, error)
+
 // listed offers what the account has. Without a sign-in or a list, any well-formed answer is taken, with a warning.
-func (in *interview) listed(q question, noun string, valueOf func(*settings.Values) string, list func() ([]string, error)) question {
+func (in *interview) listed(q question, noun string, valueOf func(*settings.Values) string, list lister) question {
 	unlisted := errors.New("nobody is signed in")
 	if in.account != nil {
 		q.choices, unlisted = list()
@@ -84,8 +90,13 @@ func (in *interview) listed(q question, noun string, valueOf func(*settings.Valu
 }
 
 func (in *interview) zone(ctx context.Context) question {
-	q := in.listed(question{setting: settings.ParentDNSZone.Setting, title: "Which public DNS zone should the cluster's names be under?", required: true},
-		"public DNS zone", settings.ParentDNSZone.Of, func() ([]string, error) { return in.cloud.Zones(ctx, in.account, in.values) })
+	q := question{
+		setting:  settings.ParentDNSZone.Setting,
+		title:    "Which public DNS zone should the cluster's names be under?",
+		required: true,
+	}
+	zones := func() ([]string, error) { return in.account.PublicZones(ctx, in.values) }
+	q = in.listed(q, "public DNS zone", settings.ParentDNSZone.Of, zones)
 	if len(q.choices) == 1 {
 		q.guesses = q.choices
 	}
@@ -93,26 +104,35 @@ func (in *interview) zone(ctx context.Context) question {
 }
 
 func (in *interview) region(ctx context.Context) question {
-	region := in.cloud.Region
-	q := question{setting: region.Setting, title: "Which region should the nodes run in?", suggestion: region.Default, check: echo(region.Setting)}
-	if in.cloud.Regions == nil {
+	region := in.cloud.Interview.Region
+	q := question{
+		setting:    region.Setting,
+		title:      "Which region should the nodes run in?",
+		suggestion: region.Default,
+		check:      echo(region.Setting),
+	}
+	if !in.cloud.Interview.ListsRegions {
 		return q
 	}
-	return in.listed(q, "region", region.Of, func() ([]string, error) { return in.cloud.Regions(ctx, in.account) })
+	return in.listed(q, "region", region.Of, func() ([]string, error) { return in.account.Regions(ctx) })
 }
 
 func (in *interview) kubeconfig(context.Context) question {
-	q := question{setting: settings.MgmtKubeconfig.Setting, title: "Where is the management cluster's kubeconfig?", guesses: []string{""}}
+	q := question{
+		setting: settings.MgmtKubeconfig.Setting,
+		title:   "Where is the management cluster's kubeconfig?",
+		guesses: []string{""},
+	}
 	// The path is written down, since KUBECONFIG will point at the hosted cluster before long.
 	if _, paths := kube.ManagementFiles(in.values); len(paths) == 1 && files.Exists(paths[0]) {
 		q.guesses = paths
 	}
 	q.check = func(_ context.Context, v *settings.Values) (string, error) {
+		setting, paths := kube.ManagementFiles(v)
 		contexts, _, err := kubeContexts(v)
-		if _, paths := kube.ManagementFiles(v); err == nil && len(contexts) > 0 {
+		if err == nil && len(contexts) > 0 {
 			return "kubeconfig " + files.Display(paths[0]), nil
 		}
-		setting, paths := kube.ManagementFiles(v)
 		_, err = kube.FromFiles(setting, paths, "") // It words the fault, and quotes none of the file.
 		return "", err
 	}
@@ -134,7 +154,12 @@ func (in *interview) kubeContext(context.Context) question {
 	if err != nil || len(contexts) == 0 {
 		return question{} // The kubeconfig's question has said why.
 	}
-	q := question{setting: settings.MgmtContext.Setting, title: "Which context is the management cluster?", choices: contexts, suggestion: current}
+	q := question{
+		setting:    settings.MgmtContext.Setting,
+		title:      "Which context is the management cluster?",
+		choices:    contexts,
+		suggestion: current,
+	}
 	if len(contexts) == 1 {
 		q.guesses = contexts
 	}
@@ -147,7 +172,9 @@ func (in *interview) kubeContext(context.Context) question {
 func (in *interview) pullSecret(context.Context) question {
 	s := settings.PullSecret
 	return question{
-		setting: s.Setting, title: "Which file holds your pull secret? It is at console.redhat.com/openshift/install/pull-secret.", guesses: in.existing(s.Setting, usualPullSecrets),
+		setting: s.Setting,
+		title:   "Which file holds your pull secret? It is at console.redhat.com/openshift/install/pull-secret.",
+		guesses: in.existing(s.Setting, usualPullSecrets),
 		check: func(_ context.Context, v *settings.Values) (string, error) {
 			_, err := release.ReadPullSecret(v)
 			return "pull secret " + files.Display(s.Of(v)), err
@@ -157,7 +184,10 @@ func (in *interview) pullSecret(context.Context) question {
 
 func (in *interview) release(ctx context.Context) question {
 	return question{
-		setting: settings.ReleaseImage.Setting, title: "Which OpenShift release? Give a version or an image.", suggestion: settings.ReleaseImage.Example, required: true,
+		setting:    settings.ReleaseImage.Setting,
+		title:      "Which OpenShift release? Give a version or an image.",
+		suggestion: settings.ReleaseImage.Example,
+		required:   true,
 		check: func(checking context.Context, v *settings.Values) (string, error) {
 			secret, err := release.ReadPullSecret(v)
 			if err != nil {
@@ -165,7 +195,7 @@ func (in *interview) release(ctx context.Context) question {
 			}
 			image, err := release.Inspect(checking, web.Retrying(in.transport), v.Release(), secret)
 			if errors.Is(err, release.ErrRejected) || errors.Is(err, release.ErrNoEntry) {
-				err = blame{err, in.pullSecret(ctx)}
+				err = otherAnswerWrong{err, in.pullSecret(ctx)}
 			}
 			return fmt.Sprintf("the pull secret can read release %v", image.Version), err
 		},
@@ -174,7 +204,9 @@ func (in *interview) release(ctx context.Context) question {
 
 func (in *interview) prefix(context.Context) question {
 	return question{
-		setting: settings.Prefix.Setting, title: "What should the names of the cluster and its resources start with? For example, team-a.", required: true,
+		setting:  settings.Prefix.Setting,
+		title:    "What should the names of the cluster and its resources start with? For example, team-a.",
+		required: true,
 		check: func(_ context.Context, v *settings.Values) (string, error) {
 			return "the cluster will be called " + settings.ClusterName.Of(v), nil
 		},

@@ -32,13 +32,13 @@ type question struct {
 	check func(context.Context, *settings.Values) (string, error)
 }
 
-// blame is a check's fault that another question's answer would mend.
-type blame struct {
+// otherAnswerWrong is a check's fault that another question's answer would mend.
+type otherAnswerWrong struct {
 	error
 	other question
 }
 
-func (b blame) Unwrap() error { return b.error }
+func (o otherAnswerWrong) Unwrap() error { return o.error }
 
 // verdict is a checked value.
 type verdict struct {
@@ -153,21 +153,22 @@ func (in *interview) ask(ctx context.Context, q question, last *verdict) error {
 	}
 }
 
-// lookFurther shows a failure. If that blames another answer, it asks for that one and judges again.
+// lookFurther shows a failure. If another answer is the cause, it asks for that one and judges again.
 func (in *interview) lookFurther(ctx context.Context, q question, v verdict) (verdict, error) {
 	if v.passed() {
 		return v, nil
 	}
 	in.show(q, v)
-	var b blame
-	if !errors.As(v.err, &b) {
+	cause, elsewhere := errors.AsType[otherAnswerWrong](v.err)
+	if !elsewhere {
 		return v, nil
 	}
 	in.values = v.values
-	if err := in.ask(ctx, b.other, nil); err != nil {
+	if err := in.ask(ctx, cause.other, nil); err != nil {
 		return v, err
 	}
-	if v = in.judge(ctx, q, in.values); !v.passed() {
+	v = in.judge(ctx, q, in.values)
+	if !v.passed() {
 		in.show(q, v)
 	}
 	return v, nil
@@ -179,7 +180,8 @@ func (q question) prompt(last *verdict, again bool) prompt {
 		p.lead = "\n" + q.title
 	}
 	if last != nil && keepable(q, *last) {
-		if p.suggestion = ""; last.values.IsSet(q.setting) {
+		p.suggestion = ""
+		if last.values.IsSet(q.setting) {
 			p.suggestion = files.Display(last.values.Text(q.setting))
 		}
 		p.lead = strings.TrimPrefix(p.lead+" Answer, or press Enter to mend this later.", " ")

@@ -16,37 +16,21 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 )
 
-// Cloud is a platform's part of the interview. Its functions are given an account from Platform.Connect.
-type Cloud struct {
-	Platform    platform.Platform
-	Credentials *settings.Setting
-	Region      settings.Key[string]
-	// UsualFiles may hold credentials. They are tried when the platform's own search finds none.
-	UsualFiles []string
-	Zones      func(context.Context, platform.Account, *settings.Values) ([]string, error)
-	// Regions may be nil.
-	Regions func(context.Context, platform.Account) ([]string, error)
-	// Scope, if set, chooses among the accounts that credentials can reach. It is written down, since a
-	// login's default can change. ScopeOf gives its value, and whether credentials were found that lack one.
-	Scope   *settings.Setting
-	ScopeOf func(platform.Account) (value string, lacking bool)
-}
-
-// Commands holds init. It is standalone, since the settings file may be what is broken.
-func Commands(cloud Cloud) []cli.Command {
-	return []cli.Command{{Name: "init", Standalone: true, Run: func(ctx context.Context, s *cli.Session) error {
+// Commands holds init.
+func Commands(p platform.Platform) cli.Commands {
+	return cli.Commands{tasks.Init: func(ctx context.Context, s *cli.Session) error {
 		var user asker
 		if s.Interactive() {
 			user = terminal{s}
 		}
-		return run(ctx, s, cloud, user)
-	}}}
+		return run(ctx, s, p, user)
+	}}
 }
 
 // interview holds the answers so far.
 type interview struct {
 	session   *cli.Session
-	cloud     Cloud
+	cloud     platform.Platform
 	transport *http.Transport
 	// user is nil without a terminal.
 	user   asker
@@ -58,8 +42,8 @@ type interview struct {
 	account platform.Account
 }
 
-func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
-	if err := s.Require(ctx, settings.Uses{}); err != nil {
+func run(ctx context.Context, s *cli.Session, cloud platform.Platform, user asker) error {
+	if err := s.Require(ctx); err != nil {
 		return err
 	}
 	if err := s.CheckWords(); err != nil {
@@ -84,7 +68,8 @@ func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
 	}
 	if in.failed {
 		return fault.New("%s was not written", files.Display(path)).
-			Fix("Mend the above and run it again. On a terminal it asks for what is missing; with FORCE=1 it keeps answers that it could not confirm.")
+			Fix("Mend the above and run it again. " +
+				"On a terminal it asks for what is missing; with FORCE=1 it keeps answers that it could not confirm.")
 	}
 	text := in.settingsFile(path)
 	if s.Previewing() {
@@ -104,7 +89,7 @@ func run(ctx context.Context, s *cli.Session, cloud Cloud, user asker) error {
 	s.Settings = settings.New(s.Settings.Dir, settings.Given{
 		Name: settings.EnvFile.Name, Text: files.Display(path), Origin: s.Settings.Origin(settings.EnvFile),
 	})
-	s.Report.Next(s.Suggest(tasks.Validate), s.Suggest(tasks.Plan), s.Suggest(tasks.Setup))
+	s.Report.Next(s.Suggestions(tasks.Validate, tasks.Plan, tasks.Setup)...)
 	return nil
 }
 

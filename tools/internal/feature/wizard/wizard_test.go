@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/platform"
@@ -25,6 +26,7 @@ import (
 type fileAccount struct {
 	platform.Account
 	credentials, subscription string
+	zones                     []string
 }
 
 const subscription = "22222222-2222-2222-2222-222222222222"
@@ -40,19 +42,27 @@ func (a fileAccount) SignIn() check.Check {
 	}}
 }
 
-func cloudWith(zones ...string) Cloud {
-	return Cloud{
-		Platform: platform.Platform{Connect: func(v *settings.Values, _ *http.Transport) platform.Account {
+func (a fileAccount) PublicZones(context.Context, *settings.Values) ([]string, error) {
+	return a.zones, nil
+}
+func (a fileAccount) Regions(context.Context) ([]string, error) {
+	return []string{"westeurope", "eastus"}, nil
+}
+func (a fileAccount) ScopeValue() (string, bool) { return subscription, a.lacking() }
+
+func cloudWith(zones ...string) platform.Platform {
+	return platform.Platform{
+		Connect: func(v *settings.Values, _ *http.Transport) platform.Account {
 			text, _ := files.ReadText("", settings.AzureCreds.Of(v)) // A missing file is refused at sign-in.
-			return fileAccount{credentials: text, subscription: settings.SubscriptionID.Of(v)}
-		}},
-		Credentials: settings.AzureCreds.Setting, Region: settings.Location, UsualFiles: []string{"~/usual.json"},
-		Zones: func(context.Context, platform.Account, *settings.Values) ([]string, error) { return zones, nil },
-		Regions: func(context.Context, platform.Account) ([]string, error) {
-			return []string{"westeurope", "eastus"}, nil
+			return fileAccount{credentials: text, subscription: settings.SubscriptionID.Of(v), zones: zones}
 		},
-		Scope:   settings.SubscriptionID.Setting,
-		ScopeOf: func(a platform.Account) (string, bool) { return subscription, a.(fileAccount).lacking() },
+		Interview: platform.Interview{
+			Credentials:  settings.AzureCreds.Setting,
+			UsualFiles:   []string{"~/usual.json"},
+			Region:       settings.Location,
+			ListsRegions: true,
+			Scope:        settings.SubscriptionID.Setting,
+		},
 	}
 }
 
@@ -84,13 +94,14 @@ func arrive(t *testing.T, content map[string]string) *newcomer {
 	return n
 }
 
-func (n *newcomer) init(cloud Cloud, user asker, args ...string) error {
+func (n *newcomer) init(cloud platform.Platform, user asker, args ...string) error {
 	in := settings.Invocation{Dir: n.dir, Environment: map[string]string{"KUBECONFIG": "absent"}, TaskVars: map[string]string{}}
 	for _, arg := range args {
 		name, value, _ := strings.Cut(arg, "=")
 		in.TaskVars[name] = value
 	}
-	s := &cli.Session{Name: "init", Process: cli.Process{Dir: n.dir}, Settings: in.Direct(), Report: report.New(&n.output, &n.output, false)}
+	s := &cli.Session{Task: tasks.Init, Process: cli.Process{Dir: n.dir}, Settings: in.Direct()}
+	s.Report = report.New(&n.output, &n.output)
 	return run(n.Context(), s, cloud, user)
 }
 
