@@ -4,12 +4,14 @@ version: '3'
 silent: true
 
 includes:
+  # The phases, from an empty account to day 2.
   prereq: taskfiles/prereq.yml
   azure: taskfiles/azure.yml
   aws: taskfiles/aws.yml
   mgmt: {taskfile: taskfiles/mgmt.yml, aliases: [mgmt-cluster]}
   cluster: taskfiles/cluster.yml
   day2: taskfiles/day2.yml
+  # What can be added to them.
   dns: taskfiles/dns.yml
   fleet: taskfiles/fleet.yml
   karmada: taskfiles/karmada.yml
@@ -18,116 +20,27 @@ includes:
 tasks:
   default:
     desc: Show a short tour
-    silent: true
-    cmd: |
-      echo 'hcpkit takes you from an empty cloud account to a HyperShift hosted cluster,
-      and back.
+    cmd: . {{shellQuote .TASKFILE_DIR}}/scripts/tour.sh
 
-      Try it, with no cloud account:
-        task demo        Start the sandbox and create a cluster in it
-
-      With your own subscription:
-        task init        Write .env, asking only what it cannot find out
-        task validate    Find mistakes before anything is created
-        task plan        Show every change
-        task setup       Make them; run it again to resume or repair
-        task status      See how the cluster is doing
-        task doctor      Find out why it is stuck
-        task teardown    Delete all that hcpkit made for it
-
-      task --list shows every task. Without Task installed, type go tool task.'
-
-  init:
-    desc: Write .env, asking only what it cannot find out (PLATFORM=aws for AWS)
-    # Not on-platform, which reads the settings file: that may be missing or broken.
-    cmd:
-      task: exec
-      vars: {HELPER: '{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}', COMMAND: init}
-
-  setup:
-    desc: Create the cloud resources and the operator side by side, then the cluster
-    cmd: {task: on-platform, vars: {COMMAND: setup}}
-
-  setup-with-dns:
-    desc: Like setup, with the control plane's host names in EXTERNAL_DNS_DOMAIN (default hcp.<PARENT_DNS_ZONE>)
-    cmd: {task: on-platform, vars: {COMMAND: setup-with-dns}}
-
-  plan:
-    desc: Show what setup would change (OUTPUT=mermaid draws it)
-    cmd: {task: on-platform, vars: {COMMAND: plan}}
-
-  explain:
-    desc: Print what setup does as a shell script of familiar commands
-    cmd: {task: on-platform, vars: {COMMAND: explain}}
-
-  validate:
-    desc: Report every mistake that would stop setup
-    cmd: {task: on-platform, vars: {COMMAND: 'prereq:validate'}}
-
-  status:
-    desc: Show how the cluster and its node pools are doing
-    cmd: {task: run, vars: {HELPER: cluster, COMMAND: 'cluster:status'}}
-
-  drift:
-    desc: Compare what exists with the settings (task -x drift exits 2 on a difference)
-    cmd: {task: on-platform, vars: {COMMAND: drift}}
-
-  doctor:
-    desc: Find out why the cluster is stuck, and which command fixes it
-    cmd: {task: on-platform, vars: {COMMAND: doctor}}
-
-  dump:
-    desc: Write an archive for a support case, with no secret in it
-    cmd: {task: on-platform, vars: {COMMAND: dump}}
-
-  teardown:
-    desc: Delete the cluster, then all that hcpkit made for it in the cloud
-    cmd: {task: on-platform, vars: {COMMAND: teardown}}
-
-  demo:
-    desc: Start the sandbox and run setup against it
-    cmd: {task: 'sandbox:demo'}
-
-  version:
-    desc: Name this build of hcpkit
-    cmd: {task: exec, vars: {HELPER: prereq, COMMAND: version}}
-
-  dist:
-    desc: Write a release archive and its checksum to dist/ (DIST_TARGETS=linux/amd64,darwin/arm64)
-    cmds:
-      - task: from-source
-      - {task: exec, vars: {HELPER: dist, COMMAND: dist}}
-
-  docs:
-    desc: Regenerate .env.example, the reference and the "Under the hood" sections
-    cmds:
-      - task: from-source
-      - {task: exec, vars: {HELPER: docs, COMMAND: docs}}
+  # task docs writes from here, out of tools/internal/config/tasks.
+  # task docs writes up to here.
 
   test:
     desc: Run every test
     deps: [from-source]
-    silent: true
     dir: '{{.TASKFILE_DIR}}'
     cmd: go test -count=1 -timeout=60m -ldflags='-s -w' ./...
-
-  bench:
-    desc: Measure speed and memory in the sandbox, against the real az (SUITES= picks a part)
-    # Building is not what is measured, so it comes first.
-    deps: [{task: build, for: [sandbox, prereq, azure, mgmt], vars: {HELPER: '{{.ITEM}}'}}]
-    cmd: {task: exec, vars: {HELPER: sandbox, COMMAND: bench}}
 
   lint:
     desc: Run go vet, golangci-lint and shellcheck
     deps: [from-source]
-    silent: true
     dir: '{{.TASKFILE_DIR}}'
     # A cache shared by clones replays findings under another clone's paths, where nolint comments may be gone.
     env: {GOLANGCI_LINT_CACHE: '{{.TASKFILE_DIR}}/.task/golangci-lint'}
     cmds:
       - go vet ./...
       - golangci-lint run
-      - shellcheck .ci/run
+      - shellcheck .ci/run scripts/*.sh
 
   from-source:
     internal: true
@@ -138,23 +51,16 @@ tasks:
   # A release archive has no go.mod, and ships its helpers built.
   build:
     internal: true
-    silent: true
     label: 'build-{{.HELPER}}'
     run: when_changed
     dir: '{{.TASKFILE_DIR}}'
     if: test -f {{shellQuote .TASKFILE_DIR}}/go.mod
     vars:
       # Task's --dry runs no command, but still works out variables.
-      HCPKIT_DRY:
-        sh: |
-          case " $(ps -o args= -p $$ 2>/dev/null) " in
-            *' -- '*) ;;
-            *' --dry '* | *' -n '*) echo "--dry is Task's own flag, and shows no plan. DRY_RUN=1 shows what a task would change." >&2 ;;
-          esac
+      HCPKIT_DRY: {sh: '. {{shellQuote .TASKFILE_DIR}}/scripts/dry-notice.sh'}
     preconditions:
       - sh: '{{not (regexMatch `^v?3\.([1-4]?[0-9]|50)\.` .TASK_VERSION)}}'
         msg: hcpkit needs Task 3.51 or later. In a clone, go tool task runs a suitable one.
-    set: [pipefail]
     sources:
       - go.mod
       - go.sum
@@ -162,30 +68,11 @@ tasks:
       - 'tools/{{.HELPER}}/**/*'
       - exclude: 'tools/**/*_test.go'
     generates: ['bin/{{.HELPER}}{{exeExt}}']
-    cmds:
-      - |
-        command -v go >/dev/null || {
-          echo 'Go is not on PATH, and a clone of hcpkit builds its helpers with it.' >&2
-          echo 'Install Go, or use a release archive, which needs none.' >&2
-          exit 1
-        }
-      - echo 'Building bin/{{.HELPER}} (the first build takes a few minutes)' >&2
-      # Task has stored the checksum already, so an old helper must not survive a killed build.
-      - rm -f bin/{{.HELPER}}{{exeExt}}
-      # Go names each module and package. Counting them shows life without filling the screen.
-      - |
-        go build -v -ldflags='-s -w' -o bin/{{.HELPER}}{{exeExt}} ./tools/{{.HELPER}} 2>&1 | while IFS= read -r line; do
-          case $line in
-            'go: downloading '*) [ $((++modules % 25)) != 1 ] || echo '  bin/{{.HELPER}}: downloading modules' ;;
-            *[[:space:]]*) printf '%s\n' "$line" ;;
-            *) [ $((++packages % 75)) != 0 ] || echo "  bin/{{.HELPER}}: $packages packages compiled" ;;
-          esac
-        done >&2
+    cmd: HELPER={{.HELPER}}; PROGRAM=bin/{{.HELPER}}{{exeExt}}; . ./scripts/build.sh
 
   # Users' values reach helpers only as data in TASK_VARS, never through a command template.
   exec:
     internal: true
-    silent: true
     interactive: true
     deps: [{task: build, vars: {HELPER: '{{.HELPER}}'}}]
     # What the environment holds already is left out, since one variable can hold only 128 KB.
@@ -196,10 +83,15 @@ tasks:
         {{end}}{{toJson $vars}}
     cmd: '{{shellQuote .TASKFILE_DIR}}/bin/{{.HELPER}}{{exeExt}} {{.COMMAND}}'
 
+  exec-from-source:
+    internal: true
+    cmds:
+      - task: from-source
+      - {task: exec, vars: {HELPER: '{{.HELPER}}', COMMAND: '{{.COMMAND}}'}}
+
   # Like exec, but reports a broken settings file before a large helper is built.
   run:
     internal: true
-    silent: true
     interactive: true
     deps: [{task: build, vars: {HELPER: prereq}}]
     env: *task-vars
@@ -211,7 +103,6 @@ tasks:
   # Runs the helper of PLATFORM, which only a helper can read from the settings file.
   on-platform:
     internal: true
-    silent: true
     interactive: true
     deps: [{task: build, vars: {HELPER: prereq}}]
     vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}}'}
@@ -225,7 +116,6 @@ tasks:
   # Like on-platform if the settings ask for External DNS, and otherwise like run, which needs no cloud.
   on-platform-for-dns:
     internal: true
-    silent: true
     deps: [{task: build, vars: {HELPER: prereq}}]
     vars: {HCPKIT_PREREQ: '{{shellQuote .TASKFILE_DIR}}/bin/prereq{{exeExt}}'}
     env: *task-vars

@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(cli.Command{Name: "dist", Standalone: true, Run: dist}) }
+func main() { cli.Main(cli.Commands{tasks.Dist: dist}) }
 
 // Archive is a line of JSON output.
 type Archive struct {
@@ -27,9 +28,7 @@ type Archive struct {
 
 func dist(ctx context.Context, s *cli.Session) error {
 	v := s.Settings
-	if err := s.Require(ctx, settings.Uses{Arguments: []*settings.Setting{
-		settings.DistTargets.Setting, settings.DistVersion.Setting, settings.DistDir.Setting, settings.DistPortable.Setting,
-	}}); err != nil {
+	if err := s.Require(ctx); err != nil {
 		return err
 	}
 	if err := s.CheckWords(); err != nil {
@@ -57,7 +56,8 @@ func dist(ctx context.Context, s *cli.Session) error {
 		s.Report.Say("Building the helpers for %s (the first time takes several minutes)", target)
 		stop := s.Report.Watch("building for " + target)
 		err := archive.write(ctx, src, name, settings.DistPortable.Of(v))
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return err
 		}
 		if s.Report.JSON {

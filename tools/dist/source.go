@@ -21,7 +21,10 @@ import (
 )
 
 var (
-	shipped = []string{"Taskfile.yml", "taskfiles", "config", "docs", "README.md", "CONTRIBUTING.md", "LICENSE", ".env.example", ".gitignore"}
+	shipped = []string{
+		"Taskfile.yml", "taskfiles", "scripts", "config", ".env.example", ".gitignore",
+		"docs", "README.md", "CONTRIBUTING.md", "LICENSE",
+	}
 	// notHelpers are the folders under tools/ that a user never runs.
 	notHelpers = []string{"internal", "dist", "docs"}
 )
@@ -35,7 +38,8 @@ type source struct {
 }
 
 func openSource(ctx context.Context, root, named string) (source, error) {
-	src := source{root: root, version: cmp.Or(named, "unversioned"), date: time.Now(), inGit: files.Exists(filepath.Join(root, ".git"))}
+	src := source{root: root, version: cmp.Or(named, "unversioned"), date: time.Now()}
+	src.inGit = files.Exists(filepath.Join(root, ".git"))
 	if !src.inGit {
 		return src, nil
 	}
@@ -43,10 +47,12 @@ func openSource(ctx context.Context, root, named string) (source, error) {
 	if err != nil {
 		return src, err
 	}
-	if src.date, err = time.Parse(time.RFC3339, date); err != nil || named != "" {
+	src.date, err = time.Parse(time.RFC3339, date)
+	if err != nil || named != "" {
 		return src, err
 	}
-	if src.version, err = src.run(ctx, nil, "git", "describe", "--tags", "--always", "--dirty"); err != nil {
+	src.version, err = src.run(ctx, nil, "git", "describe", "--tags", "--always", "--dirty")
+	if err != nil {
 		return src, err
 	}
 	described := settings.Given{Name: settings.DistVersion.Name, Text: src.version, Origin: "git describe"}
@@ -55,11 +61,11 @@ func openSource(ctx context.Context, root, named string) (source, error) {
 
 func (s source) run(ctx context.Context, environ []string, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
-	var complaint bytes.Buffer
-	cmd.Dir, cmd.Stderr, cmd.Env = s.root, &complaint, append(os.Environ(), environ...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stderr, cmd.Env = s.root, &stderr, append(os.Environ(), environ...)
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fault.New("%s %s: %w\n%s", program, args[0], err, bytes.TrimSpace(complaint.Bytes()))
+		return "", fault.New("%s %s: %w\n%s", program, args[0], err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return strings.TrimSpace(string(out)), nil
 }
@@ -109,7 +115,8 @@ func (s source) build(ctx context.Context, target, bin string, portable bool) (h
 	environ := []string{"GOOS=" + system, "GOARCH=" + arch}
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w " + version.LinkerFlag(s.version), "-o", bin}
 	if portable {
-		environ, args = append(environ, "CGO_ENABLED=0"), append(args, "-trimpath")
+		environ = append(environ, "CGO_ENABLED=0")
+		args = append(args, "-trimpath")
 	}
 	folders, err := os.ReadDir(filepath.Join(s.root, "tools"))
 	if err != nil {
@@ -117,7 +124,8 @@ func (s source) build(ctx context.Context, target, bin string, portable bool) (h
 	}
 	for _, folder := range folders {
 		if name := folder.Name(); folder.IsDir() && !slices.Contains(notHelpers, name) {
-			args, helpers = append(args, "./tools/"+name), append(helpers, entry{"bin/" + name, filepath.Join(bin, name)})
+			args = append(args, "./tools/"+name)
+			helpers = append(helpers, entry{"bin/" + name, filepath.Join(bin, name)})
 		}
 	}
 	if _, err := s.run(ctx, environ, "go", args...); err != nil {

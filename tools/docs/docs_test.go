@@ -13,8 +13,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 )
 
@@ -75,7 +77,7 @@ func TestTheUnchangedExampleLacksOnlyWhatIsRequired(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, ".env"), []byte(text), 0o600))
 		v, err := settings.Invocation{Dir: dir}.Load()
 		require.NoError(t, err)
-		required := []*settings.Setting{settings.Prefix.Setting, settings.ParentDNSZone.Setting, settings.ReleaseImage.Setting}
+		required := []settings.Any{settings.Prefix, settings.ParentDNSZone, settings.ReleaseImage}
 		var messages []string
 		for _, result := range check.Run(context.Background(), v.Checks("", settings.Uses{Required: required})) {
 			messages = append(messages, result.Message)
@@ -125,27 +127,16 @@ const taskCommand = `(?:go tool )?task (?:(?:-t \S+|-x|--yes|--exit-code) )*([a-
 var (
 	quotedTask = regexp.MustCompile("(?:`|<code>|\\$\\()" + taskCommand)
 	typedTask  = regexp.MustCompile(`(?m)^ *(?:\$ )?(?:[A-Z_]+=\S+ )*` + taskCommand)
-	spelledOut = regexp.MustCompile(`\b[tT]ask\((?:s, )?"([a-z][a-z0-9:-]*[a-z0-9])"[,)]`)
 )
 
 func TestNamedTasksExist(t *testing.T) {
-	tasks, err := readTasks(root)
-	require.NoError(t, err)
-	var names []string
-	for _, task := range tasks {
-		assert.NotEmpty(t, task.description, "task %s has no desc", task.name)
-		names = append(append(names, task.name), task.aliases...)
-	}
 	mentions := 0
 	expect := func(file, text string, pattern *regexp.Regexp) {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			mentions++
-			// Package dnsoperator adds its namespace itself.
-			relative := pattern == spelledOut && strings.HasPrefix(file, "tools/internal/feature/dnsoperator/")
-			exists := slices.ContainsFunc(names, func(name string) bool {
-				return name == match[1] || relative && strings.HasPrefix(name, "dns:") && strings.HasSuffix(name, ":"+match[1])
-			})
-			assert.True(t, exists, "%s names the task %s, which does not exist", file, match[1])
+			name := strings.Replace(match[1], "mgmt-cluster:", "mgmt:", 1)
+			withoutHelper := name == "test" || name == "lint"
+			assert.True(t, withoutHelper || tasks.Named(name) != nil, "%s names the task %s, which does not exist", file, name)
 		}
 	}
 	for file, page := range readAll(t, ".md", "docs", "config") {
@@ -154,7 +145,26 @@ func TestNamedTasksExist(t *testing.T) {
 	}
 	for file, source := range readAll(t, ".go", "tools") {
 		expect(file, source, quotedTask)
-		expect(file, source, spelledOut)
 	}
-	require.Greater(t, mentions, len(tasks), "the patterns have stopped matching")
+	require.Greater(t, mentions, len(tasks.All()), "the patterns have stopped matching")
+}
+
+func TestTheTaskfilesHoldEachTaskWithItsHelp(t *testing.T) {
+	_, byName := namespaces()
+	for namespace, list := range byName {
+		name := "taskfiles/" + namespace + ".yml"
+		if namespace == "" {
+			name = "Taskfile.yml"
+		}
+		content, err := os.ReadFile(filepath.Join(root, name))
+		require.NoError(t, err)
+		var file struct {
+			Tasks map[string]struct{ Desc string }
+		}
+		require.NoError(t, yaml.Unmarshal(content, &file), name)
+		for _, task := range list {
+			assert.NotEmpty(t, task.Help, task.Name)
+			assert.Equal(t, task.Help, file.Tasks[strings.TrimPrefix(task.Name, namespace+":")].Desc, task.Name)
+		}
+	}
 }

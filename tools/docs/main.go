@@ -1,4 +1,4 @@
-// Command docs regenerates .env.example and the marked sections of the pages under docs/.
+// Command docs regenerates the Taskfiles, .env.example and the marked sections of the pages under docs/.
 package main
 
 import (
@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(cli.Command{Name: "docs", Standalone: true, Run: regenerate}) }
+func main() { cli.Main(cli.Commands{tasks.Docs: regenerate}) }
 
 func regenerate(ctx context.Context, s *cli.Session) error {
 	root, err := cli.Root()
@@ -47,10 +48,16 @@ func staleFiles(ctx context.Context, root string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	stale := map[string]string{}
-	if have, err := os.ReadFile(filepath.Join(root, ".env.example")); err != nil || string(have) != envExample() {
-		stale[".env.example"] = envExample()
+	top, err := os.ReadFile(filepath.Join(root, "Taskfile.yml"))
+	if err != nil {
+		return nil, err
 	}
+	stale := taskfiles(string(top))
+	stale[".env.example"] = envExample()
+	maps.DeleteFunc(stale, func(name, want string) bool {
+		have, err := os.ReadFile(filepath.Join(root, name))
+		return err == nil && string(have) == want
+	})
 	pages, err := os.ReadDir(filepath.Join(root, "docs"))
 	if err != nil {
 		return nil, err
@@ -80,11 +87,8 @@ func allSections(ctx context.Context, root string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	tasks, err := readTasks(root)
-	if err != nil {
-		return nil, err
-	}
-	sections["tasks"], sections["settings"] = taskTables(tasks), settingTables()
+	sections["tasks"] = taskTables()
+	sections["settings"] = settingTables()
 	sections["records"], err = recordTable(root)
 	return sections, err
 }

@@ -2,103 +2,102 @@ package main
 
 import (
 	"fmt"
-	"iter"
-	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"hcpkit/tools/internal/config/tasks"
 )
 
-// task is a public task.
-type task struct {
-	namespace, name, description string
-	// aliases are whole names.
-	aliases []string
+// namespaces holds the tasks by namespace, in order. That of the top-level tasks is "".
+func namespaces() (names []string, byName map[string][]*tasks.Task) {
+	byName = map[string][]*tasks.Task{}
+	for _, t := range tasks.All() {
+		namespace, _, namespaced := strings.Cut(t.Name, ":")
+		if !namespaced {
+			namespace = ""
+		}
+		if byName[namespace] == nil {
+			names = append(names, namespace)
+		}
+		byName[namespace] = append(byName[namespace], t)
+	}
+	return names, byName
 }
 
-// taskfile holds nodes, since maps would lose the order.
-type taskfile struct{ Includes, Tasks yaml.Node }
-
-type include struct {
-	Taskfile string
-	Aliases  []string
-}
-
-// readTasks lists the public tasks in the order of the Taskfiles.
-func readTasks(root string) ([]task, error) {
-	top, tasks, err := readTaskfile(root, "", include{Taskfile: "Taskfile.yml"})
-	if err != nil {
-		return nil, err
-	}
-	for namespace, node := range entries(top.Includes) {
-		in := include{Taskfile: node.Value}
-		if node.Kind == yaml.MappingNode {
-			if err := node.Decode(&in); err != nil {
-				return nil, fmt.Errorf("include %s: %w", namespace, err)
-			}
-		}
-		_, more, err := readTaskfile(root, namespace, in)
-		if err != nil {
-			return nil, err
-		}
-		tasks = append(tasks, more...)
-	}
-	return tasks, nil
-}
-
-func readTaskfile(root, namespace string, in include) (file taskfile, tasks []task, err error) {
-	content, err := os.ReadFile(filepath.Join(root, in.Taskfile))
-	if err != nil {
-		return file, nil, err
-	}
-	if err := yaml.Unmarshal(content, &file); err != nil {
-		return file, nil, fmt.Errorf("%s: %w", in.Taskfile, err)
-	}
-	for name, node := range entries(file.Tasks) {
-		var spec struct {
-			Desc     string
-			Internal bool
-			Aliases  []string
-		}
-		if err := node.Decode(&spec); err != nil {
-			return file, nil, fmt.Errorf("%s: task %s: %w", in.Taskfile, name, err)
-		}
-		if spec.Internal {
-			continue
-		}
-		t := task{namespace: namespace, name: qualified(namespace, name), description: spec.Desc}
-		for _, alias := range spec.Aliases {
-			t.aliases = append(t.aliases, qualified(namespace, alias))
-		}
-		for _, alias := range in.Aliases {
-			t.aliases = append(t.aliases, qualified(alias, name))
-		}
-		tasks = append(tasks, t)
-	}
-	return file, tasks, nil
-}
-
-func qualified(namespace, name string) string { return strings.TrimPrefix(namespace+":"+name, ":") }
-
-func entries(mapping yaml.Node) iter.Seq2[string, *yaml.Node] {
-	return func(yield func(string, *yaml.Node) bool) {
-		for i := 0; i+1 < len(mapping.Content) && yield(mapping.Content[i].Value, mapping.Content[i+1]); i += 2 {
-		}
-	}
-}
-
-func taskTables(tasks []task) string {
-	head := tableHead("Task", "What it does")
+func taskTables() string {
 	var text strings.Builder
-	text.WriteString(head)
-	namespace := ""
-	for _, t := range tasks {
-		if t.namespace != namespace {
-			namespace = t.namespace
-			text.WriteString("\n### " + namespace + " tasks\n\n" + head)
+	names, byName := namespaces()
+	for _, namespace := range names {
+		if namespace != "" {
+			text.WriteString("\n### " + namespace + " tasks\n\n")
 		}
-		text.WriteString(tableRow(code(t.name), prose(t.description)))
+		text.WriteString(tableHead("Task", "What it does"))
+		for _, t := range byName[namespace] {
+			text.WriteString(tableRow(code(t.Name), prose(t.Help)))
+		}
 	}
 	return text.String()
+}
+
+var writtenPart = regexp.MustCompile(`(?s)(# task docs writes from here[^\n]*\n).*(  # task docs writes up to here)`)
+
+// taskfiles returns the content of each Taskfile by its path. Of the top one, only the marked part is replaced.
+func taskfiles(top string) map[string]string {
+	content := map[string]string{}
+	_, byName := namespaces()
+	for namespace, list := range byName {
+		var entries []string
+		for _, t := range list {
+			entries = append(entries, taskfileEntry(namespace, t))
+		}
+		text := strings.Join(entries, "\n")
+		if namespace == "" {
+			content["Taskfile.yml"] = writtenPart.ReplaceAllString(top, "${1}"+strings.ReplaceAll(text, "$", "$$")+"${2}")
+			continue
+		}
+		const head = "# task docs writes this file, out of tools/internal/config/tasks.\nversion: '3'\n\ntasks:\n"
+		content["taskfiles/"+namespace+".yml"] = head + text
+	}
+	return content
+}
+
+// typedPlatform chooses a cloud's helper for a task that must not read the settings file, which may be missing or broken.
+const typedPlatform = `'{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}'`
+
+func taskfileEntry(namespace string, t *tasks.Task) string {
+	entry := fmt.Sprintf("  %s:\n    desc: %s\n", strings.TrimPrefix(t.Name, namespace+":"), t.Help)
+	if t.SameAs != nil {
+		t = t.SameAs
+	}
+	call := func(task, vars string) string {
+		if namespace != "" {
+			task = ":" + task // The starters are in the top Taskfile.
+		}
+		return fmt.Sprintf("{task: '%s', vars: {%s}}", task, vars)
+	}
+	if len(t.Builds) > 0 {
+		entry += "    deps:\n"
+		for _, helper := range append([]tasks.Helper{t.Helper}, t.Builds...) {
+			entry += "      - " + call("build", helperVariable(helper)) + "\n"
+		}
+	}
+	starter, vars := "run", helperVariable(t.Helper)+", "
+	switch {
+	case t.Helper == tasks.DistHelper, t.Helper == tasks.DocsHelper:
+		starter = "exec-from-source"
+	case t.Standalone:
+		starter = "exec"
+	case t.Helper == tasks.PlatformHelper:
+		starter, vars = "on-platform", ""
+	case t.Helper == tasks.MgmtOrPlatformHelper:
+		starter, vars = "on-platform-for-dns", helperVariable(tasks.MgmtHelper)+", "
+	}
+	return entry + "    cmd: " + call(starter, vars+"COMMAND: '"+t.Name+"'") + "\n"
+}
+
+func helperVariable(helper tasks.Helper) string {
+	if helper == tasks.PlatformHelper {
+		return "HELPER: " + typedPlatform
+	}
+	return "HELPER: " + string(helper)
 }

@@ -4,30 +4,32 @@ package main
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/version"
 	"hcpkit/tools/internal/ui/cli"
 )
 
 func main() {
-	cli.Main(
-		cli.Command{Name: "readable", Run: readable},
-		cli.Command{Name: "platform", Run: printPlatform},
-		cli.Command{Name: "with-dns", Run: withDNS},
-		cli.Command{Name: "version", Standalone: true, Run: printVersion},
-	)
+	cli.Main(cli.Commands{
+		tasks.Version: printVersion,
+		// The Taskfile asks these three before it builds the helper of a task.
+		{Name: "readable"}: readable,
+		{Name: "platform"}: printPlatform,
+		{Name: "with-dns"}: withDNS,
+	})
 }
 
-// readable passes when the settings say which helper to build.
+// readable passes when the settings say which helper to build, and are there at all if the task needs a cluster's.
 func readable(ctx context.Context, s *cli.Session) error {
 	if settings.Platform.Of(s.Settings) == "" {
-		return s.Require(ctx, settings.Uses{})
+		return s.Require(ctx)
 	}
-	if len(s.Args) > 0 && slices.Contains([]string{"setup", "setup-with-dns", "plan", "prereq:validate", "teardown"}, s.Args[0]) {
-		return s.Settings.Unconfigured()
+	if task := tasks.Named(strings.Join(s.Args, " ")); task != nil && settings.Prefix.In(task.Required...) {
+		return s.Configured()
 	}
 	return nil
 }

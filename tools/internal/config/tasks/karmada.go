@@ -62,6 +62,8 @@ var (
 		Help:       "Start the sandbox with a control plane and three members, two Push and one Pull",
 		Scope:      OwnChoice,
 		Standalone: true,
+		// Its tasks run without proxy settings, so their helpers are built before it.
+		Builds: []Helper{PrereqHelper, AzureHelper, KarmadaHelper},
 	}
 )
 

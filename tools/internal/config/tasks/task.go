@@ -20,6 +20,8 @@ type Task struct {
 	Standalone bool
 	// Lingers marks a task that may take its time to stop.
 	Lingers bool
+	// Builds are further helpers to build first, for a task that runs others.
+	Builds []Helper
 	// SameAs is the task for which this one is only another name.
 	SameAs *Task
 }

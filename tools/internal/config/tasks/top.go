@@ -1,5 +1,7 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
 // The tasks without a namespace, in the order of their Taskfile.
 var (
 	Init = &Task{
@@ -63,6 +65,8 @@ var (
 		Helper:     SandboxHelper,
 		Help:       "Start the sandbox and run setup against it",
 		Standalone: true,
+		// Setup runs without proxy settings, so its helpers are built before it.
+		Builds: []Helper{PrereqHelper, PlatformHelper},
 	}
 	Version = &Task{
 		Name:       "version",
@@ -75,11 +79,12 @@ var (
 		Helper:     DistHelper,
 		Help:       "Write a release archive and its checksum to dist/ (DIST_TARGETS=linux/amd64,darwin/arm64)",
 		Standalone: true,
+		Arguments:  list(settings.DistTargets, settings.DistVersion, settings.DistDir, settings.DistPortable),
 	}
 	Docs = &Task{
 		Name:       "docs",
 		Helper:     DocsHelper,
-		Help:       "Regenerate .env.example, the reference and the \"Under the hood\" sections",
+		Help:       "Regenerate the Taskfiles, .env.example, the reference and the \"Under the hood\" sections",
 		Standalone: true,
 	}
 	Bench = &Task{
@@ -88,6 +93,8 @@ var (
 		Help:       "Measure speed and memory in the sandbox, against the real az (SUITES= picks a part)",
 		Standalone: true,
 		Lingers:    true,
+		// Building is not what is measured, so it comes first.
+		Builds: []Helper{PrereqHelper, AzureHelper, MgmtHelper},
 	}
 )
 
