@@ -67,10 +67,10 @@ func requireRights(t *testing.T, box *harness.Sandbox, hypershift, operand bool)
 func installHyperShift(t *testing.T, box *harness.Sandbox) {
 	t.Helper()
 	install := cli.Command{Name: "install", Run: func(ctx context.Context, s *cli.Session) error {
-		operator := operator.NewOperator(s.Settings, kube.Management(s.Settings))
-		operator.ExternalDNS = &operator.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner",
+		hypershift := operator.NewOperator(s.Settings, kube.Management(s.Settings))
+		hypershift.ExternalDNS = &operator.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner",
 			Credentials: func(context.Context) ([]byte, error) { return []byte(credentials["azure"]), nil }}
-		return s.Apply(ctx, cli.Job{Steps: operator.Steps()})
+		return s.Apply(ctx, cli.Job{Steps: hypershift.Steps()})
 	}}
 	process := cli.Process{Args: []string{"install"}, Environ: box.Environ, Dir: box.WorkDir, Stdout: t.Output(), Stderr: t.Output()}
 	require.Zero(t, cli.Run(t.Context(), process, []cli.Command{install}))
