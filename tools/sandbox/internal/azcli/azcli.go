@@ -25,7 +25,7 @@ type CLI struct {
 	Program, Version string
 	// Bin leads PATH. It holds the az that scripts find.
 	Bin string
-	// Fence holds what az tried to reach besides.
+	// Fence refuses, and records, each request of az for anything but the sandbox.
 	Fence *process.Fence
 
 	dir     string

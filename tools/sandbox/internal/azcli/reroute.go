@@ -3,8 +3,6 @@ package azcli
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,13 +15,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"hcpkit/tools/sandbox/internal/azurecloud"
+	"hcpkit/tools/sandbox/internal/pki"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -39,7 +36,8 @@ func Reroute(ctx context.Context, folder stage.Folder, args []string) error {
 	if len(args) == 0 {
 		return errors.New("give the path of az, then its arguments")
 	}
-	program, c := args[0], parse(args[1:])
+	program := args[0]
+	c := parse(args[1:])
 	translate := translations[c.name]
 	if translate == nil {
 		return fmt.Errorf("az %s is not one of: %s", c.name, strings.Join(Rerouted(), ", "))
@@ -58,9 +56,12 @@ func Reroute(ctx context.Context, folder stage.Folder, args []string) error {
 	if err := c.finish(); err != nil {
 		return err
 	}
-	// The reply is the end of a deletion of a record, and of a role assignment.
-	if err := w.send(ctx, program); err != nil || w.method != http.MethodPut || strings.Contains(w.target, assignments) {
+	if err := w.send(ctx, program); err != nil {
 		return err
+	}
+	// Deleting a record and assigning a role are complete once Azure has replied.
+	if w.method != http.MethodPut || strings.Contains(w.target, assignments) {
+		return nil
 	}
 	return awaitProvisioning(ctx, client, w.target)
 }
@@ -73,12 +74,14 @@ type write struct {
 
 func (w write) send(ctx context.Context, program string) error {
 	cmd := exec.CommandContext(ctx, program, "rest", "--method", strings.ToLower(w.method), "--url", w.target, "--output", "none")
-	if cmd.Stderr = os.Stderr; w.body != nil {
+	cmd.Stderr = os.Stderr
+	if w.body != nil {
 		body, err := json.Marshal(w.body)
 		if err != nil {
 			return err
 		}
-		cmd.Args, cmd.Stdin = append(cmd.Args, "--body", "@-"), bytes.NewReader(body)
+		cmd.Args = append(cmd.Args, "--body", "@-")
+		cmd.Stdin = bytes.NewReader(body)
 	}
 	return cmd.Run()
 }
@@ -88,16 +91,12 @@ func (p principal) connect(folder stage.Folder) (*arm.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(bundle)
-	options := azcore.ClientOptions{
-		Transport: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}},
-		Cloud: cloud.Configuration{ActiveDirectoryAuthorityHost: p.authority, Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
-			cloud.ResourceManager: {Endpoint: p.manager, Audience: p.manager},
-		}},
+	trusting, err := pki.ClientTrusting(bundle)
+	if err != nil {
+		return nil, err
 	}
-	credential, err := azidentity.NewClientSecretCredential(p.TenantID, p.ClientID, p.ClientSecret,
-		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	options := azurecloud.ClientOptions(trusting, p.authority, p.manager)
+	credential, err := azurecloud.SecretCredential(options, p.TenantID, p.ClientID, p.ClientSecret)
 	if err != nil {
 		return nil, err
 	}
@@ -137,15 +136,17 @@ type command struct {
 	name, subscription string
 	options            map[string][]string
 	read               func(target string, into any) error
-	faults             []error
+	errs               []error
 }
 
 func parse(args []string) *command {
-	c, option := &command{options: map[string][]string{}}, ""
+	c := &command{options: map[string][]string{}}
+	option := ""
 	for _, arg := range args {
 		switch {
 		case strings.HasPrefix(arg, "-"):
-			option, c.options[arg] = arg, nil
+			option = arg
+			c.options[option] = nil
 		case option == "":
 			c.name = strings.TrimSpace(c.name + " " + arg)
 		default:
@@ -157,8 +158,9 @@ func parse(args []string) *command {
 
 func (c *command) list(option string) []string {
 	values, given := c.options[option]
-	if delete(c.options, option); !given {
-		c.faults = append(c.faults, fmt.Errorf("az %s lacks %s", c.name, option))
+	delete(c.options, option)
+	if !given {
+		c.errs = append(c.errs, fmt.Errorf("az %s lacks %s", c.name, option))
 	}
 	return values
 }
@@ -167,13 +169,13 @@ func (c *command) text(option string) *string { return new(strings.Join(c.list(o
 
 func (c *command) number(option string) *int32 {
 	n, err := strconv.ParseInt(*c.text(option), 10, 32)
-	c.faults = append(c.faults, err)
+	c.errs = append(c.errs, err)
 	return new(int32(n))
 }
 
-func (c *command) truth(option string) *bool {
+func (c *command) boolean(option string) *bool {
 	b, err := strconv.ParseBool(*c.text(option))
-	c.faults = append(c.faults, err)
+	c.errs = append(c.errs, err)
 	return &b
 }
 
@@ -189,7 +191,7 @@ func (c *command) tags() map[string]*string {
 func (c *command) finish() error {
 	delete(c.options, "--output")
 	for _, option := range slices.Sorted(maps.Keys(c.options)) {
-		c.faults = append(c.faults, fmt.Errorf("az %s: %s has no translation", c.name, option))
+		c.errs = append(c.errs, fmt.Errorf("az %s: %s has no translation", c.name, option))
 	}
-	return errors.Join(c.faults...)
+	return errors.Join(c.errs...)
 }

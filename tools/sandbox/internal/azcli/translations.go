@@ -19,7 +19,8 @@ const (
 // translations take every value from the command line, so a wrong or missing one shows as drift.
 var translations = map[string]func(*command) write{
 	"network nsg create": func(c *command) write {
-		return put(c.id("networkSecurityGroups", "--name")+networkAPI, armnetwork.SecurityGroup{Location: c.text("--location"), Tags: c.tags()})
+		group := armnetwork.SecurityGroup{Location: c.text("--location"), Tags: c.tags()}
+		return put(c.id("networkSecurityGroups", "--name")+networkAPI, group)
 	},
 	"network vnet create": func(c *command) write {
 		return put(c.id("virtualNetworks", "--name")+networkAPI, armnetwork.VirtualNetwork{
@@ -31,13 +32,16 @@ var translations = map[string]func(*command) write{
 	"network vnet subnet create": func(c *command) write {
 		return put(c.id("virtualNetworks", "--vnet-name")+"/subnets/"+*c.text("--name")+networkAPI, armnetwork.Subnet{
 			Properties: &armnetwork.SubnetPropertiesFormat{
-				AddressPrefix: c.text("--address-prefixes"), NetworkSecurityGroup: &armnetwork.SecurityGroup{ID: c.text("--network-security-group")},
+				AddressPrefix:        c.text("--address-prefixes"),
+				NetworkSecurityGroup: &armnetwork.SecurityGroup{ID: c.text("--network-security-group")},
 			},
 		})
 	},
 	"network public-ip create": func(c *command) write {
 		return put(c.id("publicIPAddresses", "--name")+networkAPI, armnetwork.PublicIPAddress{
-			Location: c.text("--location"), Tags: c.tags(), SKU: &armnetwork.PublicIPAddressSKU{Name: (*armnetwork.PublicIPAddressSKUName)(c.text("--sku"))},
+			Location: c.text("--location"),
+			Tags:     c.tags(),
+			SKU:      &armnetwork.PublicIPAddressSKU{Name: (*armnetwork.PublicIPAddressSKUName)(c.text("--sku"))},
 			Properties: &armnetwork.PublicIPAddressPropertiesFormat{
 				PublicIPAllocationMethod: (*armnetwork.IPAllocationMethod)(c.text("--allocation-method")),
 				PublicIPAddressVersion:   (*armnetwork.IPVersion)(c.text("--version")), IdleTimeoutInMinutes: c.number("--idle-timeout"),
@@ -46,7 +50,9 @@ var translations = map[string]func(*command) write{
 	},
 	"network lb create": func(c *command) write {
 		return put(c.id("loadBalancers", "--name")+networkAPI, armnetwork.LoadBalancer{
-			Location: c.text("--location"), Tags: c.tags(), SKU: &armnetwork.LoadBalancerSKU{Name: (*armnetwork.LoadBalancerSKUName)(c.text("--sku"))},
+			Location: c.text("--location"),
+			Tags:     c.tags(),
+			SKU:      &armnetwork.LoadBalancerSKU{Name: (*armnetwork.LoadBalancerSKUName)(c.text("--sku"))},
 			Properties: &armnetwork.LoadBalancerPropertiesFormat{
 				BackendAddressPools: []*armnetwork.BackendAddressPool{{Name: c.text("--backend-pool-name")}},
 				FrontendIPConfigurations: []*armnetwork.FrontendIPConfiguration{{
@@ -68,24 +74,31 @@ var translations = map[string]func(*command) write{
 	},
 	"network lb outbound-rule create": func(c *command) write {
 		return c.changeBalancer(func(id string, lb *armnetwork.LoadBalancerPropertiesFormat) {
-			lb.OutboundRules = append(lb.OutboundRules, &armnetwork.OutboundRule{Name: c.text("--name"), Properties: &armnetwork.OutboundRulePropertiesFormat{
-				Protocol: (*armnetwork.LoadBalancerOutboundRuleProtocol)(c.text("--protocol")), AllocatedOutboundPorts: c.number("--outbound-ports"),
-				EnableTCPReset: c.truth("--enable-tcp-reset"), IdleTimeoutInMinutes: c.number("--idle-timeout"),
+			frontend := id + "/frontendIPConfigurations/" + *c.text("--frontend-ip-configs")
+			rule := &armnetwork.OutboundRulePropertiesFormat{
+				Protocol:                 (*armnetwork.LoadBalancerOutboundRuleProtocol)(c.text("--protocol")),
+				AllocatedOutboundPorts:   c.number("--outbound-ports"),
+				EnableTCPReset:           c.boolean("--enable-tcp-reset"),
+				IdleTimeoutInMinutes:     c.number("--idle-timeout"),
 				BackendAddressPool:       &armnetwork.SubResource{ID: new(id + "/backendAddressPools/" + *c.text("--address-pool"))},
-				FrontendIPConfigurations: []*armnetwork.SubResource{{ID: new(id + "/frontendIPConfigurations/" + *c.text("--frontend-ip-configs"))}},
-			}})
+				FrontendIPConfigurations: []*armnetwork.SubResource{{ID: &frontend}},
+			}
+			lb.OutboundRules = append(lb.OutboundRules, &armnetwork.OutboundRule{Name: c.text("--name"), Properties: rule})
 		})
 	},
 	"network private-dns link vnet create": func(c *command) write {
-		return put(c.id("privateDnsZones", "--zone-name")+"/virtualNetworkLinks/"+*c.text("--name")+"?api-version=2020-06-01", armprivatedns.VirtualNetworkLink{
+		target := c.id("privateDnsZones", "--zone-name") + "/virtualNetworkLinks/" + *c.text("--name") + "?api-version=2020-06-01"
+		return put(target, armprivatedns.VirtualNetworkLink{
 			Location: new("global"), Tags: c.tags(), Properties: &armprivatedns.VirtualNetworkLinkProperties{
-				VirtualNetwork: &armprivatedns.SubResource{ID: c.text("--virtual-network")}, RegistrationEnabled: c.truth("--registration-enabled"),
+				VirtualNetwork:      &armprivatedns.SubResource{ID: c.text("--virtual-network")},
+				RegistrationEnabled: c.boolean("--registration-enabled"),
 			},
 		})
 	},
 	"network dns record-set a delete": func(c *command) write {
 		c.list("--yes")
-		return write{method: http.MethodDelete, target: c.id("dnszones", "--zone-name") + "/A/" + *c.text("--name") + "?api-version=2018-05-01"}
+		target := c.id("dnszones", "--zone-name") + "/A/" + *c.text("--name") + "?api-version=2018-05-01"
+		return write{method: http.MethodDelete, target: target}
 	},
 	"role assignment create": func(c *command) write {
 		return put(*c.text("--scope")+assignments+uuid.NewString()+authorizationAPI, armauthorization.RoleAssignmentCreateParameters{
@@ -101,13 +114,15 @@ var translations = map[string]func(*command) write{
 func put(target string, body any) write { return write{http.MethodPut, target, body} }
 
 func (c *command) id(kind, nameOption string) string {
-	return c.subscription + "/resourceGroups/" + *c.text("--resource-group") + "/providers/Microsoft.Network/" + kind + "/" + *c.text(nameOption)
+	group := c.subscription + "/resourceGroups/" + *c.text("--resource-group")
+	return group + "/providers/Microsoft.Network/" + kind + "/" + *c.text(nameOption)
 }
 
 // changeBalancer writes the whole load balancer back, since its parts have no address of their own.
 func (c *command) changeBalancer(change func(id string, lb *armnetwork.LoadBalancerPropertiesFormat)) write {
-	id, lb := c.id("loadBalancers", "--lb-name"), armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{}}
-	c.faults = append(c.faults, c.read(id+networkAPI, &lb))
+	id := c.id("loadBalancers", "--lb-name")
+	lb := armnetwork.LoadBalancer{Properties: &armnetwork.LoadBalancerPropertiesFormat{}}
+	c.errs = append(c.errs, c.read(id+networkAPI, &lb))
 	change(id, lb.Properties)
 	return put(id+networkAPI, lb)
 }

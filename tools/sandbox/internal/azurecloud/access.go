@@ -23,17 +23,24 @@ func (c *Cloud) AddPrincipal(role Role) Principal {
 	return c.addUser("holder of "+role.Name, definition.id, role.ManagesApplications)
 }
 
-// addUser makes a principal that has been there long enough for no lag to apply.
+// addUser makes a principal with a secret and a role. It dates them to the zero time, so that no lag applies.
 func (c *Cloud) addUser(name, roleID string, managesApplications bool) Principal {
 	app := c.addApplication(applicationFields{DisplayName: name})
 	secret := app.addPassword(password{})
-	p := c.addPrincipal(&principal{AppID: app.AppID, DisplayName: name, Type: "Application", managesApplications: managesApplications})
-	p.created, app.Passwords[0].created = time.Time{}, time.Time{}
+	p := c.addPrincipal(&principal{
+		AppID:               app.AppID,
+		DisplayName:         name,
+		Type:                "Application",
+		managesApplications: managesApplications,
+	})
+	p.created = time.Time{}
+	app.Passwords[0].created = time.Time{}
 	w := c.newWrite(nil, kindOf(typeAssignment), c.subscription, derivedGUID(p.ID).String(), envelope{})
 	w.created = time.Time{}
 	assignment := &armauthorization.RoleAssignmentProperties{PrincipalID: &p.ID}
 	w.grant(assignment, c.roles[roleID])
-	w.model, w.Properties = assignment, fields{}
+	w.model = assignment
+	w.Properties = fields{}
 	w.Properties.set("principalId", assignment.PrincipalID)
 	w.Properties.set("principalType", assignment.PrincipalType)
 	w.Properties.set("roleDefinitionId", assignment.RoleDefinitionID)
@@ -66,7 +73,8 @@ func (c *Cloud) authorize(r *call, action, scope string) *refusal {
 
 func authorizationFailed(r *call, action, scope string) *refusal {
 	return refuse(http.StatusForbidden, "AuthorizationFailed",
-		"The client '%s' with object id '%s' does not have authorization to perform action '%s' over scope '%s' or the scope is invalid. If access was recently granted, please refresh your credentials.",
+		"The client '%s' with object id '%s' does not have authorization to perform action '%s' over scope '%s' "+
+			"or the scope is invalid. If access was recently granted, please refresh your credentials.",
 		r.token.AppID, r.token.ObjectID, action, scope)
 }
 
@@ -150,85 +158,4 @@ func (c *Cloud) getRoleDefinitions(r *call) (reply, *refusal) {
 		return !terms.allows("rolename", d.Name) || !terms.allows("type", d.roleType())
 	})
 	return paged(r, roles, (*roleDefinition).key, (*roleDefinition).render)
-}
-
-func (c *Cloud) getAssignments(r *call) (reply, *refusal) {
-	if r.name != "" || c.find(r.parentID) == nil {
-		return c.handleResource(r)
-	}
-	terms, refused := parseFilter(r, "atscope", "principalid", "assignedto")
-	if refused != nil {
-		return reply{}, refused
-	}
-	return c.pagedResources(r, slices.DeleteFunc(c.all(typeAssignment), func(a *resource) bool {
-		return !terms.reaches(r.parentID, a.parent.ID) || !terms.allows("principalid", assignee(a)) || !terms.allows("assignedto", assignee(a))
-	}))
-}
-
-func assignee(assignment *resource) string {
-	return value(modelOf[armauthorization.RoleAssignmentProperties](assignment).PrincipalID)
-}
-
-func assignmentKind() *kind {
-	return &kind{
-		typ: typeAssignment, stateless: true,
-		name:    names(`[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`, 36, 36, "InvalidRoleAssignmentId"),
-		check:   typed(checkAssignment),
-		removed: func(c *Cloud, r *resource) { delete(c.grants[assignee(r)], r) },
-	}
-}
-
-func checkAssignment(w *write, p *armauthorization.RoleAssignmentProperties) *refusal {
-	c, objectID, roleID := w.cloud, strings.ToLower(value(p.PrincipalID)), strings.ToLower(value(p.RoleDefinitionID))
-	role := c.roles[lastSegment(roleID)]
-	switch {
-	case !isGUID(objectID):
-		return badRequest("InvalidPrincipalId", "A valid principal ID must be provided for role assignment.")
-	case !strings.Contains(roleID, strings.ToLower(roleDefinitionsPath)):
-		return badRequest("InvalidRoleDefinitionId", "The role definition ID '%s' is not valid.", roleID)
-	case role == nil:
-		return badRequest("RoleDefinitionDoesNotExist", "The specified role definition with ID '%s' does not exist.", lastSegment(roleID))
-	}
-	if holder := c.principals[objectID]; holder == nil || p.PrincipalType == nil && c.replicating(holder.created) {
-		return badRequest("PrincipalNotFound", "Principal %s does not exist in the directory %s. If you are creating this principal and then immediately assigning a role, set the principalType property.",
-			strings.ReplaceAll(objectID, "-", ""), tenantID)
-	}
-	if p.PrincipalType != nil && *p.PrincipalType != armauthorization.PrincipalTypeServicePrincipal {
-		return badRequest("UnmatchedPrincipalType", "The PrincipalId '%s' has type 'ServicePrincipal', which is different from specified PrincipalType '%s'.", objectID, *p.PrincipalType)
-	}
-	p.PrincipalID = &objectID
-	if refused := w.checkAssignmentIsNew(objectID, role); refused != nil {
-		return refused
-	}
-	w.grant(p, role)
-	return nil
-}
-
-func (w *write) checkAssignmentIsNew(objectID string, role *roleDefinition) *refusal {
-	c := w.cloud
-	for other := range c.byType[typeAssignment] {
-		if strings.EqualFold(other.Name, w.Name) && (other != w.old || c.grants[objectID][other] != role) {
-			return badRequest("RoleAssignmentUpdateNotPermitted", "Tenant ID, application ID, principal ID, and scope are not allowed to be updated.")
-		}
-	}
-	for other, held := range c.grants[objectID] {
-		if other != w.old && other.parent == w.parent && held == role {
-			return conflict("RoleAssignmentExists", "The role assignment already exists.")
-		}
-	}
-	if limit := c.knobs.quota(quotaAssignments); w.old == nil && int64(len(c.byType[typeAssignment])) >= limit {
-		return badRequest("RoleAssignmentLimitExceeded", "No more role assignments can be created: the limit is %d.", limit)
-	}
-	return nil
-}
-
-func (w *write) grant(p *armauthorization.RoleAssignmentProperties, role *roleDefinition) {
-	p.Scope, p.PrincipalType = new(w.parent.ID), new(armauthorization.PrincipalTypeServicePrincipal)
-	p.RoleDefinitionID = new(subscriptionPath + roleDefinitionsPath + role.id)
-	w.effects = append(w.effects, func(stored *resource) {
-		if w.cloud.grants[*p.PrincipalID] == nil {
-			w.cloud.grants[*p.PrincipalID] = map[*resource]*roleDefinition{}
-		}
-		w.cloud.grants[*p.PrincipalID][stored] = role
-	})
 }

@@ -12,7 +12,11 @@ func TestRolesDecideEachCall(t *testing.T) {
 	owner := newRig(t, Config{})
 	owner.create(nsgID, eastUS)
 	owner.create(networkID, networkBody)
-	p := owner.AddPrincipal(Role{Name: "networks", Actions: []string{"microsoft.network/virtualNetworks/*"}, NotActions: []string{"*/delete"}})
+	p := owner.AddPrincipal(Role{
+		Name:       "networks",
+		Actions:    []string{"microsoft.network/virtualNetworks/*"},
+		NotActions: []string{"*/delete"},
+	})
 	r := owner.as(p)
 
 	r.create(subnetID, `{"properties":{"addressPrefix":"10.0.0.0/24"}}`)
@@ -45,11 +49,11 @@ func TestAssignmentFilters(t *testing.T) {
 		r.create(assignmentID(scope), assignmentBody(worker, readerRoleID))
 	}
 	scopes := func(filter string) []string {
-		pager := client(r, armauthorization.NewRoleAssignmentsClient).NewListForScopePager(groupID, &armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: &filter})
-		return mapped(drain(r, pager, func(p armauthorization.RoleAssignmentsClientListForScopeResponse) []*armauthorization.RoleAssignment {
-			return p.Value
-		}),
-			func(a *armauthorization.RoleAssignment) string { return lastSegment(*a.Properties.Scope) })
+		options := &armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: &filter}
+		pager := client(r, armauthorization.NewRoleAssignmentsClient).NewListForScopePager(groupID, options)
+		type response = armauthorization.RoleAssignmentsClientListForScopeResponse
+		listed := drain(r, pager, func(p response) []*armauthorization.RoleAssignment { return p.Value })
+		return mapped(listed, func(a *armauthorization.RoleAssignment) string { return lastSegment(*a.Properties.Scope) })
 	}
 	require.ElementsMatch(t, []string{subscriptionID, "Main"}, scopes("atScope()"))
 	require.ElementsMatch(t, []string{"Main", "worker"}, scopes("principalId%20eq%20'"+worker+"'"))
@@ -61,9 +65,11 @@ func TestNewThingsLag(t *testing.T) {
 	r.tune(func(k *Knobs) { k.ReplicationLag, k.RoleLag = time.Hour, time.Hour })
 	r.create(identityID, eastUS)
 	worker := r.property(identityID, "principalId")
-	r.refuses(r.put(identityID+"/federatedIdentityCredentials/one", credentialBody("https://issuer", "a")), 404, "ParentResourceNotFound")
+	credentialID := identityID + "/federatedIdentityCredentials/one"
+	r.refuses(r.put(credentialID, credentialBody("https://issuer", "a")), 404, "ParentResourceNotFound")
 	r.refuses(r.put(assignmentID(groupID), assignmentBody(worker, readerRoleID)), 400, "PrincipalNotFound")
-	r.create(assignmentID(groupID), `{"properties":{"principalType":"ServicePrincipal","principalId":"`+worker+`","roleDefinitionId":"`+roleDefinitionsPath+readerRoleID+`"}}`)
+	r.create(assignmentID(groupID), `{"properties":{"principalType":"ServicePrincipal",`+
+		`"principalId":"`+worker+`","roleDefinitionId":"`+roleDefinitionsPath+readerRoleID+`"}}`)
 
 	p := r.AddPrincipal(Role{Name: "nothing"})
 	r.create(assignmentID(groupID), assignmentBody(p.ObjectID, readerRoleID))

@@ -3,8 +3,6 @@ package azurecloud
 import (
 	"maps"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -35,22 +33,29 @@ var routes = map[string]route{
 	"GET microsoft.authorization/permissions":                        {handle: (*Cloud).listPermissions, open: true},
 	"GET microsoft.authorization/roledefinitions":                    {handle: (*Cloud).getRoleDefinitions},
 	"GET microsoft.authorization/roleassignments":                    {handle: (*Cloud).getAssignments},
-	"GET microsoft.authorization/roleassignmentsusagemetrics":        {handle: (*Cloud).getAssignmentUsage, action: typeAssignment + "/read"},
-	"POST microsoft.storage/checknameavailability":                   {handle: (*Cloud).checkAccountName, action: "Microsoft.Storage/checknameavailability/read"},
-	"POST microsoft.storage/storageaccounts/listkeys":                {handle: (*Cloud).listAccountKeys},
-	"GET microsoft.compute/skus":                                     {handle: (*Cloud).listSizes},
-	"GET microsoft.compute/locations/usages":                         {handle: (*Cloud).listComputeUsages},
-	"GET microsoft.network/locations/usages":                         {handle: (*Cloud).listNetworkUsages},
-	"GET microsoft.network/dnszones/recordsets":                      {handle: (*Cloud).listRecordSets},
-	"GET microsoft.network/dnszones/all":                             {handle: (*Cloud).listRecordSets},
-	"GET microsoft.network/privatednszones/all":                      {handle: (*Cloud).listRecordSets},
+	"GET microsoft.authorization/roleassignmentsusagemetrics": {
+		handle: (*Cloud).getAssignmentUsage,
+		action: typeAssignment + "/read",
+	},
+	"POST microsoft.storage/checknameavailability": {
+		handle: (*Cloud).checkAccountName,
+		action: "Microsoft.Storage/checknameavailability/read",
+	},
+	"POST microsoft.storage/storageaccounts/listkeys": {handle: (*Cloud).listAccountKeys},
+	"GET microsoft.compute/skus":                      {handle: (*Cloud).listSizes},
+	"GET microsoft.compute/locations/usages":          {handle: (*Cloud).listComputeUsages},
+	"GET microsoft.network/locations/usages":          {handle: (*Cloud).listNetworkUsages},
+	"GET microsoft.network/dnszones/recordsets":       {handle: (*Cloud).listRecordSets},
+	"GET microsoft.network/dnszones/all":              {handle: (*Cloud).listRecordSets},
+	"GET microsoft.network/privatednszones/all":       {handle: (*Cloud).listRecordSets},
 }
 
 func (c *Cloud) handleARM(r *call) (reply, *refusal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r.query.Get("api-version") == "" {
-		return reply{}, badRequest("MissingApiVersionParameter", "The api-version query parameter (?api-version=) is required for all requests.")
+		return reply{}, badRequest("MissingApiVersionParameter",
+			"The api-version query parameter (?api-version=) is required for all requests.")
 	}
 	if r.URL.Path == "/metadata/endpoints" {
 		return c.getEndpoints()
@@ -105,58 +110,12 @@ func (c *Cloud) admit(r *call, route route) *refusal {
 	}
 	if r.Method == http.MethodPut || r.Method == http.MethodPatch {
 		if group != nil && group.state == stateDeleting {
-			return conflict("ResourceGroupBeingDeleted", "The resource group '%s' is in deprovisioning state and cannot perform this operation.", r.group)
+			return conflict("ResourceGroupBeingDeleted",
+				"The resource group '%s' is in deprovisioning state and cannot perform this operation.", r.group)
 		}
 		if containsFold(c.knobs.UnregisteredProviders, r.namespace()) {
 			return conflict("MissingSubscriptionRegistration", "The subscription is not registered to use namespace '%s'.", r.namespace())
 		}
 	}
 	return c.checkLocks(r)
-}
-
-const (
-	skipToken = "$skiptoken"
-	// A list's first page is tiny, so that every client must page. Later pages grow, so that
-	// long lists stay cheap.
-	firstPageSize = 2
-	pageGrowth    = 8
-	maxPageSize   = 1000
-)
-
-type page[T any] struct {
-	Value    []T    `json:"value"`
-	NextLink string `json:"nextLink,omitempty"`
-}
-
-// paged answers with the page that the request asks for. A page starts after a key rather than at
-// an offset, so nothing is skipped when the list shrinks meanwhile.
-func paged[T, View any](r *call, items []T, key func(T) string, view func(T) View) (reply, *refusal) {
-	size, after := firstPageSize, ""
-	if token := r.query.Get(skipToken); token != "" {
-		var text string
-		var err error
-		text, after, _ = strings.Cut(token, ":")
-		if size, err = strconv.Atoi(text); err != nil || size < 1 || size > maxPageSize {
-			return reply{}, badRequest("InvalidSkipToken", "The skip token '%s' is not valid.", token)
-		}
-	}
-	items = slices.DeleteFunc(slices.Clone(items), func(item T) bool { return key(item) <= after })
-	slices.SortFunc(items, func(a, b T) int { return strings.Compare(key(a), key(b)) })
-	result := page[View]{Value: mapped(items[:min(size, len(items))], view)}
-	if len(items) > size {
-		query := maps.Clone(r.query)
-		query.Set(skipToken, strconv.Itoa(min(size*pageGrowth, maxPageSize))+":"+key(items[size-1]))
-		result.NextLink = "https://" + r.Host + r.URL.EscapedPath() + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
-	}
-	return ok(result)
-}
-
-func (c *Cloud) pagedResources(r *call, resources []*resource) (reply, *refusal) {
-	return paged(r, resources, func(item *resource) string { return item.key }, func(item *resource) envelope {
-		shown := c.render(item)
-		if item.kind.typ == typeContainer {
-			delete(shown.Properties, "metadata") // Azure gives it only for a single container.
-		}
-		return shown
-	})
 }

@@ -36,13 +36,19 @@ func TestRealAzureCLI(t *testing.T) {
 	}
 	az("cloud register --name sandbox --endpoint-resource-manager", r.ARMEndpoint)
 	az("cloud set --name sandbox")
-	require.Contains(t, az("login --service-principal --tenant "+r.TenantID+" --username "+r.User.ClientID, "--password", "@"+save("secret", []byte(r.User.ClientSecret))), r.SubscriptionID)
+	secretFile := "@" + save("secret", []byte(r.User.ClientSecret))
+	signedIn := az("login --service-principal --tenant "+r.TenantID+" --username "+r.User.ClientID, "--password", secretFile)
+	require.Contains(t, signedIn, r.SubscriptionID)
 	az("group create --name cli --location eastus")
 	require.True(t, isGUID(az("identity create --resource-group cli --name worker --query principalId --output tsv")))
-	endpoint := az("storage account create --resource-group cli --name cli --allow-blob-public-access true --query primaryEndpoints.blob --output tsv")
+	endpoint := az("storage account create --resource-group cli --name cli --allow-blob-public-access true " +
+		"--query primaryEndpoints.blob --output tsv")
 	account := subscriptionPath + "/resourceGroups/cli/providers/" + typeAccount + "/cli"
-	az("rest --method put --body", `{"properties":{"publicAccess":"Blob"}}`, "--url", account+"/blobServices/default/containers/keys?api-version="+apiVersion)
-	environment = append(environment, "AZURE_STORAGE_KEY="+az("storage account keys list --account-name cli --query [0].value --output tsv"))
-	az("storage blob upload --account-name cli --container-name keys --name openid/v1/jwks --blob-endpoint "+endpoint, "--file", save("jwks", []byte("published")))
+	containerURL := account + "/blobServices/default/containers/keys?api-version=" + apiVersion
+	az("rest --method put --body", `{"properties":{"publicAccess":"Blob"}}`, "--url", containerURL)
+	key := az("storage account keys list --account-name cli --query [0].value --output tsv")
+	environment = append(environment, "AZURE_STORAGE_KEY="+key)
+	az("storage blob upload --account-name cli --container-name keys --name openid/v1/jwks --blob-endpoint "+endpoint,
+		"--file", save("jwks", []byte("published")))
 	r.answers(r.send("", "GET", endpoint+"keys/openid/v1/jwks", ""), 200, "published")
 }

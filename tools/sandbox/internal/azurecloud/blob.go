@@ -97,7 +97,7 @@ func (c *Cloud) createContainer(r *blobCall) (reply, *refusal) {
 	properties := fields{}
 	properties.set("publicAccess", r.Header.Get("X-Ms-Blob-Public-Access"))
 	properties.set("metadata", r.metadata())
-	return reply{status: http.StatusCreated}, c.plant(r.containerID, envelope{Properties: properties})
+	return reply{status: http.StatusCreated}, c.createOwn(r.containerID, envelope{Properties: properties})
 }
 
 func (c *Cloud) handleContainer(r *blobCall) (reply, *refusal) {
@@ -105,7 +105,8 @@ func (c *Cloud) handleContainer(r *blobCall) (reply, *refusal) {
 	case r.lists():
 		return r.listBlobs()
 	case r.reads():
-		p, header := modelOf[armstorage.ContainerProperties](r.container), http.Header{}
+		p := modelOf[armstorage.ContainerProperties](r.container)
+		header := http.Header{}
 		for name, text := range p.Metadata {
 			header.Set(metadataPrefix+name, value(text))
 		}
@@ -171,13 +172,16 @@ func (r *blobCall) handleStoredBlob() (reply, *refusal) {
 }
 
 func (b *blob) read(byteRange string) (reply, *refusal) {
-	answer, content := reply{status: http.StatusOK, header: b.version()}, b.content
+	answer := reply{status: http.StatusOK, header: b.version()}
+	content := b.content
 	if byteRange != "" {
 		from, to, _ := strings.Cut(strings.TrimPrefix(byteRange, "bytes="), "-")
 		first, firstErr := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(cmp.Or(to, strconv.Itoa(len(content))))
-		if last = min(last, len(content)-1); firstErr != nil || lastErr != nil || first > last {
-			return reply{}, refuse(http.StatusRequestedRangeNotSatisfiable, "InvalidRange", "The range specified is invalid for the current size of the resource.")
+		last = min(last, len(content)-1)
+		if firstErr != nil || lastErr != nil || first > last {
+			return reply{}, refuse(http.StatusRequestedRangeNotSatisfiable, "InvalidRange",
+				"The range specified is invalid for the current size of the resource.")
 		}
 		answer.header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", first, last, len(content)))
 		answer.status, content = http.StatusPartialContent, content[first:last+1]
@@ -213,7 +217,8 @@ func (r *blobCall) listBlobs() (reply, *refusal) {
 		NextMarker string
 	}
 	result.Container = r.container.Name
-	size, marker := firstPageSize, r.query.Get("marker")
+	size := firstPageSize
+	marker := r.query.Get("marker")
 	if marker != "" {
 		size = maxPageSize
 	}
@@ -226,7 +231,14 @@ func (r *blobCall) listBlobs() (reply, *refusal) {
 			break
 		}
 		b := r.container.blobs[name]
-		entry := listed{name, b.modified.Format(http.TimeFormat), strings.Trim(b.etag, `"`), len(b.content), b.contentType, "BlockBlob", nil}
+		entry := listed{
+			Name:          name,
+			LastModified:  b.modified.Format(http.TimeFormat),
+			ETag:          strings.Trim(b.etag, `"`),
+			ContentLength: len(b.content),
+			ContentType:   b.contentType,
+			BlobType:      "BlockBlob",
+		}
 		if strings.Contains(r.query.Get("include"), "metadata") {
 			for key, text := range b.metadata {
 				entry.Metadata = append(entry.Metadata, metadatum{xml.Name{Local: key}, text})

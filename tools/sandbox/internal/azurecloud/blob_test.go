@@ -19,8 +19,8 @@ import (
 const containerID = accountID + "/blobServices/default/containers/keys"
 
 func (r rig) withKey(key string) *azblob.Client {
-	return must(azblob.NewClientWithSharedKeyCredential(r.BlobEndpoint+"/issuer/", must(azblob.NewSharedKeyCredential("issuer", key)),
-		r.blobOptions()))
+	credential := must(azblob.NewSharedKeyCredential("issuer", key))
+	return must(azblob.NewClientWithSharedKeyCredential(r.BlobEndpoint+"/issuer/", credential, r.blobOptions()))
 }
 
 // asVersion replaces the service version that the SDK asks for.
@@ -50,7 +50,8 @@ func TestBlobs(t *testing.T) {
 	ctx, service := t.Context(), r.publicContainer()
 	upload := func(name string, conditions blobs.ModifiedAccessConditions) (azblob.UploadBufferResponse, error) {
 		return service.UploadBuffer(ctx, "keys", name, []byte("content"), &azblob.UploadBufferOptions{
-			HTTPHeaders: &blobs.HTTPHeaders{BlobContentType: new("application/json")}, Metadata: map[string]*string{"a_b": new("1"), "a1": new("2")},
+			HTTPHeaders:      &blobs.HTTPHeaders{BlobContentType: new("application/json")},
+			Metadata:         map[string]*string{"a_b": new("1"), "a1": new("2")},
 			AccessConditions: &blobs.AccessConditions{ModifiedAccessConditions: &conditions},
 		})
 	}
@@ -75,7 +76,8 @@ func TestBlobs(t *testing.T) {
 	must(service.DeleteBlob(ctx, "keys", "b", nil))
 	_, err = service.DeleteBlob(ctx, "keys", "b", nil)
 	r.refuses(err, 404, "BlobNotFound")
-	listed := drain(r, service.NewListBlobsFlatPager("keys", &azblob.ListBlobsFlatOptions{Include: azblob.ListBlobsInclude{Metadata: true}}),
+	withMetadata := &azblob.ListBlobsFlatOptions{Include: azblob.ListBlobsInclude{Metadata: true}}
+	listed := drain(r, service.NewListBlobsFlatPager("keys", withMetadata),
 		func(p azblob.ListBlobsFlatResponse) []*container.BlobItem { return p.Segment.BlobItems })
 	require.Equal(t, []string{"a b/é", "c", "d"}, mapped(listed, func(b *container.BlobItem) string { return *b.Name }))
 	require.Equal(t, "1", *listed[0].Metadata["a_b"])

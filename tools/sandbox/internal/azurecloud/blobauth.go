@@ -21,7 +21,8 @@ func (c *Cloud) authorizeBlob(r *blobCall) *refusal {
 	switch scheme {
 	case "SharedKey":
 		if !allowsSharedKeys(modelOf[armstorage.AccountProperties](r.account)) {
-			return refuse(http.StatusForbidden, "KeyBasedAuthenticationNotPermitted", "Key based authentication is not permitted on this storage account.")
+			return refuse(http.StatusForbidden, "KeyBasedAuthenticationNotPermitted",
+				"Key based authentication is not permitted on this storage account.")
 		}
 		return r.checkSignature(credential)
 	case "":
@@ -35,7 +36,8 @@ func (c *Cloud) authorizeBlob(r *blobCall) *refusal {
 		needed.typ = TypeBlob
 	}
 	if !c.allowed(r.token.ObjectID, needed.action(r.Method), r.containerID) {
-		return refuse(http.StatusForbidden, "AuthorizationPermissionMismatch", "This request is not authorized to perform this operation using this permission.")
+		return refuse(http.StatusForbidden, "AuthorizationPermissionMismatch",
+			"This request is not authorized to perform this operation using this permission.")
 	}
 	return nil
 }
@@ -91,7 +93,8 @@ func (r *blobCall) stringToSign() string {
 		length = strconv.Itoa(len(r.body))
 	}
 	lines := []string{r.Method, r.Header.Get("Content-Encoding"), r.Header.Get("Content-Language"), length}
-	for name := range strings.FieldsSeq("Content-MD5 Content-Type Date If-Modified-Since If-Match If-None-Match If-Unmodified-Since Range") {
+	const signedHeaders = "Content-MD5 Content-Type Date If-Modified-Since If-Match If-None-Match If-Unmodified-Since Range"
+	for name := range strings.FieldsSeq(signedHeaders) {
 		lines = append(lines, r.Header.Get(name))
 	}
 	headers := mapped(slices.Collect(maps.Keys(r.Header)), strings.ToLower)

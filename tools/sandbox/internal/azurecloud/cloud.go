@@ -77,13 +77,13 @@ type Cloud struct {
 	// CAPEM is what clients must trust.
 	CAPEM []byte
 
-	config   Config
-	servers  []*http.Server
-	client   *http.Client
-	tokenKey []byte
-	journal  *journal
-	faults   faultsFile
-	hook     atomic.Pointer[Hook]
+	config     Config
+	servers    []*http.Server
+	client     *http.Client
+	tokenKey   []byte
+	requestLog *requestLog
+	faults     faultsFile
+	hook       atomic.Pointer[Hook]
 
 	mu sync.Mutex // guards all below
 	store
@@ -105,7 +105,8 @@ func Start(config Config) (*Cloud, error) {
 	}
 	if config.CA == nil {
 		var err error
-		if config.CA, err = pki.NewCA("hcpkit Azure stand-in"); err != nil {
+		config.CA, err = pki.NewCA("hcpkit Azure stand-in")
+		if err != nil {
 			return nil, fmt.Errorf("make a certificate authority: %w", err)
 		}
 	}
@@ -130,7 +131,8 @@ func Start(config Config) (*Cloud, error) {
 	if config.Dir != "" {
 		c.faults.path = filepath.Join(config.Dir, "faults.json")
 		var err error
-		if c.journal, err = openJournal(filepath.Join(config.Dir, "requests.jsonl")); err != nil {
+		c.requestLog, err = openRequestLog(filepath.Join(config.Dir, "requests.jsonl"))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,9 +145,9 @@ func Start(config Config) (*Cloud, error) {
 func (c *Cloud) seed() error {
 	c.User = c.addUser("hcpkit sandbox user", ownerRoleID, true)
 	group := subscriptionPath + "/resourceGroups/" + PublicZoneGroup
-	refused := c.plant(group, envelope{Location: "eastus"})
+	refused := c.createOwn(group, envelope{Location: "eastus"})
 	if refused == nil {
-		refused = c.plant(group+"/providers/"+typePublicZone+"/"+PublicZone, envelope{Location: global})
+		refused = c.createOwn(group+"/providers/"+typePublicZone+"/"+PublicZone, envelope{Location: global})
 	}
 	if refused != nil {
 		return fmt.Errorf("create the public zone: %s", refused.Message)
@@ -196,5 +198,5 @@ func (c *Cloud) Close() error {
 		errs = append(errs, server.Close())
 	}
 	c.client.CloseIdleConnections()
-	return errors.Join(append(errs, c.journal.close())...)
+	return errors.Join(append(errs, c.requestLog.close())...)
 }

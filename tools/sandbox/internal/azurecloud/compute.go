@@ -68,28 +68,38 @@ func checkMachine(w *write, p *armcompute.VirtualMachineProperties) *refusal {
 }
 
 func (w *write) checkSize(p *armcompute.VirtualMachineProperties) *refusal {
-	c, s := w.cloud, sizeOf(p)
+	c := w.cloud
+	s := sizeOf(p)
 	if s == nil {
 		return badRequest("InvalidParameter", "The value %s provided for the VM size is not valid.", sizeName(p))
 	}
 	for _, restriction := range c.restrictionsOn(*s, w.Location) {
-		if len(restriction.Zones) == 0 || slices.ContainsFunc(w.Zones, func(zone string) bool { return slices.Contains(restriction.Zones, zone) }) {
-			return conflict("SkuNotAvailable", "The requested size %s is currently not available in location '%s' zones '%s' for this subscription.", s.name, w.Location, strings.Join(w.Zones, ","))
+		restricted := func(zone string) bool { return slices.Contains(restriction.Zones, zone) }
+		if len(restriction.Zones) == 0 || slices.ContainsFunc(w.Zones, restricted) {
+			return conflict("SkuNotAvailable",
+				"The requested size %s is currently not available in location '%s' zones '%s' for this subscription.",
+				s.name, w.Location, strings.Join(w.Zones, ","))
 		}
 	}
 	if value(value(p.SecurityProfile).EncryptionAtHost) {
 		if containsFold(c.knobs.UnregisteredFeatures, encryptionAtHost) {
-			return badRequest("InvalidParameter", "The property 'securityProfile.encryptionAtHost' is not valid because the '%s' feature is not enabled for this subscription.", encryptionAtHost)
+			return badRequest("InvalidParameter",
+				"The property 'securityProfile.encryptionAtHost' is not valid "+
+					"because the '%s' feature is not enabled for this subscription.",
+				encryptionAtHost)
 		}
 		if !s.encryptionAtHost {
-			return badRequest("InvalidParameter", "The property 'securityProfile.encryptionAtHost' is not supported for VM size %s.", s.name)
+			return badRequest("InvalidParameter",
+				"The property 'securityProfile.encryptionAtHost' is not supported for VM size %s.", s.name)
 		}
 	}
-	use, needs := c.computeUse(w.Location, w.old), s.needs()
+	use := c.computeUse(w.Location, w.old)
+	needs := s.needs()
 	for _, name := range slices.Sorted(maps.Keys(needs)) {
 		if limit := c.knobs.quota(name); use[name]+needs[name] > limit {
 			return conflict("OperationNotAllowed",
-				"Operation could not be completed as it results in exceeding approved %s quota. Location: %s, Current Limit: %d, Current Usage: %d, Additional Required: %d.",
+				"Operation could not be completed as it results in exceeding approved %s quota. "+
+					"Location: %s, Current Limit: %d, Current Usage: %d, Additional Required: %d.",
 				name, w.Location, limit, use[name], needs[name])
 		}
 	}
@@ -120,7 +130,7 @@ func (w *write) attachOSDisk(disk *armcompute.OSDisk) *refusal {
 	body := envelope{Location: w.Location, Zones: w.Zones, Properties: fields{}}
 	body.Properties.set("creationData", armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionFromImage)})
 	body.Properties.set("diskSizeGB", disk.DiskSizeGB)
-	w.plantLater(id, body)
+	w.alsoCreate(id, body)
 	w.effects = append(w.effects, func(machine *resource) { machine.setUses(append(machine.uses, w.cloud.find(id))) })
 	return kindOf(typeDisk).name.check(*disk.Name)
 }

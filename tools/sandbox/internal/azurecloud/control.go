@@ -53,7 +53,8 @@ func (c Control) AddPrincipal(ctx context.Context, role Role) (Principal, error)
 
 func callControl[T any](ctx context.Context, c Control, method, path string, body any) (T, error) {
 	var result T
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.ARMEndpoint, "/")+path, bytes.NewReader(toJSON(body)))
+	address := strings.TrimSuffix(c.ARMEndpoint, "/") + path
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(toJSON(body)))
 	if err != nil {
 		return result, err
 	}

@@ -88,7 +88,8 @@ func (d *directory) addApplication(given applicationFields) *application {
 func principalID(appID string) string { return derivedGUID("principal", appID).String() }
 
 func (d *directory) addPrincipal(p *principal) *principal {
-	p.ID, p.created = principalID(p.AppID), time.Now()
+	p.ID = principalID(p.AppID)
+	p.created = time.Now()
 	if p.identity == nil {
 		p.ID = d.nextGUID("principal", p.AppID)
 	}
@@ -105,7 +106,10 @@ func (d *directory) removePrincipal(appID string) {
 
 // addPassword returns the new password with its text.
 func (a *application) addPassword(p password) password {
-	p.KeyID, p.secret, p.Text, p.created = uuid.NewString(), rand.Text(), "", time.Now()
+	p.KeyID = uuid.NewString()
+	p.secret = rand.Text()
+	p.Text = ""
+	p.created = time.Now()
 	p.Hint = p.secret[:3]
 	if p.Start.IsZero() {
 		p.Start = time.Now().UTC().Truncate(time.Second)

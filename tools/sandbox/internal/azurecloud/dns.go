@@ -55,7 +55,9 @@ func dnsKinds() []*kind {
 }
 
 func recordSets(zone *resource) []*resource {
-	return slices.DeleteFunc(zone.childrenOf(""), func(r *resource) bool { return r.Type == typeZoneLink || r.Type == typeAssignment })
+	return slices.DeleteFunc(zone.childrenOf(""), func(r *resource) bool {
+		return r.Type == typeZoneLink || r.Type == typeAssignment
+	})
 }
 
 func showZone(_ *Cloud, zone *resource, shown *envelope) {
@@ -73,24 +75,29 @@ func checkPublicZone(w *write, p *armdns.ZoneProperties) *refusal {
 		p.NameServers = append(p.NameServers, new(fmt.Sprintf("ns%d-%02d.azure-dns.%s.", i+1, set, domain)))
 	}
 	if w.old == nil {
-		ns, soa := fields{}, fields{}
+		ns := fields{}
+		soa := fields{}
 		ns.set("TTL", 172800)
 		ns.set("NSRecords", mapped(p.NameServers, func(server *string) armdns.NsRecord { return armdns.NsRecord{Nsdname: server} }))
 		soa.set("TTL", 3600)
 		soa.set("SOARecord", armdns.SoaRecord{Host: p.NameServers[0], Email: new("azuredns-hostmaster.microsoft.com")})
-		w.plantLater(w.ID+"/NS/"+apex, envelope{Properties: ns})
-		w.plantLater(w.ID+"/SOA/"+apex, envelope{Properties: soa})
+		w.alsoCreate(w.ID+"/NS/"+apex, envelope{Properties: ns})
+		w.alsoCreate(w.ID+"/SOA/"+apex, envelope{Properties: soa})
 	}
 	return checkLabelCount(w.Name)
 }
 
 func checkPrivateZone(w *write, p *armprivatedns.PrivateZoneProperties) *refusal {
-	w.Name, *p = strings.ToLower(w.Name), armprivatedns.PrivateZoneProperties{}
+	w.Name = strings.ToLower(w.Name)
+	*p = armprivatedns.PrivateZoneProperties{}
 	if w.old == nil {
 		soa := fields{}
 		soa.set("ttl", 3600)
-		soa.set("soaRecord", armprivatedns.SoaRecord{Host: new("azureprivatedns.net"), Email: new("azureprivatedns-host.microsoft.com")})
-		w.plantLater(w.ID+"/SOA/"+apex, envelope{Properties: soa})
+		soa.set("soaRecord", armprivatedns.SoaRecord{
+			Host:  new("azureprivatedns.net"),
+			Email: new("azureprivatedns-host.microsoft.com"),
+		})
+		w.alsoCreate(w.ID+"/SOA/"+apex, envelope{Properties: soa})
 	}
 	return checkLabelCount(w.Name)
 }
@@ -104,7 +111,8 @@ func checkLabelCount(zone string) *refusal {
 
 func checkZoneUnlinked(_ *Cloud, zone *resource) *refusal {
 	if len(zone.childrenOf(typeZoneLink)) > 0 || zone.unsettled() {
-		return conflict("CannotDeleteResource", "Cannot delete resource while nested resources exist: %s has virtual network links.", zone.ID)
+		return conflict("CannotDeleteResource",
+			"Cannot delete resource while nested resources exist: %s has virtual network links.", zone.ID)
 	}
 	return nil
 }
@@ -126,7 +134,10 @@ func checkZoneLink(w *write, p *armprivatedns.VirtualNetworkLinkProperties) *ref
 		case other.parent == w.parent:
 			return conflict("Conflict", "Private zone '%s' is already linked to the virtual network '%s'.", w.parent.Name, network.ID)
 		case other.parent.Name == w.parent.Name:
-			w.failsLater = badRequest("BadRequest", "A virtual network cannot be linked to multiple zones with overlapping namespaces. You tried to link the virtual network with '%s' and '%s' zones.", other.parent.Name, w.parent.Name)
+			w.failsLater = badRequest("BadRequest",
+				"A virtual network cannot be linked to multiple zones with overlapping namespaces. "+
+					"You tried to link the virtual network with '%s' and '%s' zones.",
+				other.parent.Name, w.parent.Name)
 		}
 	}
 	p.VirtualNetworkLinkState = nil

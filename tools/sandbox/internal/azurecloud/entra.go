@@ -2,7 +2,6 @@ package azurecloud
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,9 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
-	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/google/uuid"
 )
 
@@ -52,9 +48,11 @@ func (c *Cloud) handleEntra(r *call) (reply, *refusal) {
 	switch {
 	case tenant == "adfs" || strings.EqualFold(tenant, tenantID):
 	case isGUID(tenant) || strings.Contains(tenant, "."):
-		return reply{}, aadsts(90002, "invalid_tenant", "Tenant '%s' not found. Check to make sure you have the correct tenant ID and are signing into the correct cloud.", tenant)
+		return reply{}, aadsts(90002, "invalid_tenant",
+			"Tenant '%s' not found. Check to make sure you have the correct tenant ID and are signing into the correct cloud.", tenant)
 	default:
-		return reply{}, aadsts(900023, "invalid_request", "Specified tenant identifier '%s' is neither a valid DNS name, nor a valid external domain.", tenant)
+		return reply{}, aadsts(900023, "invalid_request",
+			"Specified tenant identifier '%s' is neither a valid DNS name, nor a valid external domain.", tenant)
 	}
 	base := "https://" + r.Host + "/" + tenant
 	switch r.Method + " /" + rest {
@@ -73,7 +71,8 @@ func (c *Cloud) handleEntra(r *call) (reply, *refusal) {
 func (c *Cloud) issueToken(r *call) (reply, *refusal) {
 	form, err := url.ParseQuery(string(r.body))
 	if err != nil || form.Get("grant_type") != "client_credentials" {
-		return reply{}, aadsts(70003, "unsupported_grant_type", "The app requested an unsupported grant type '%s'.", form.Get("grant_type"))
+		return reply{}, aadsts(70003, "unsupported_grant_type",
+			"The app requested an unsupported grant type '%s'.", form.Get("grant_type"))
 	}
 	client, audience, refused := c.identifyClient(form)
 	if refused == nil && form.Has("client_assertion") {
@@ -102,9 +101,11 @@ func (c *Cloud) identifyClient(form url.Values) (*principal, string, *refusal) {
 	client := c.clients[clientID]
 	switch {
 	case client == nil && c.applications[clientID] != nil:
-		return nil, "", aadsts(7000229, "invalid_client", "The client application %s is missing service principal in the tenant %s.", clientID, tenantID)
+		return nil, "", aadsts(7000229, "invalid_client",
+			"The client application %s is missing service principal in the tenant %s.", clientID, tenantID)
 	case client == nil:
-		return nil, "", aadsts(700016, "unauthorized_client", "Application with identifier '%s' was not found in the directory '%s'.", clientID, tenantID)
+		return nil, "", aadsts(700016, "unauthorized_client",
+			"Application with identifier '%s' was not found in the directory '%s'.", clientID, tenantID)
 	case !form.Has("client_assertion"):
 		if refused := c.checkSecret(clientID, form.Get("client_secret")); refused != nil {
 			return nil, "", refused
@@ -116,18 +117,24 @@ func (c *Cloud) identifyClient(form url.Values) (*principal, string, *refusal) {
 			audience = resource
 		}
 	}
-	if audience = strings.TrimSuffix(audience, "/"); audience == "" {
-		return nil, "", aadsts(1002012, "invalid_scope", "The provided value for scope %s is not valid. Client credential flows must have a scope value with /.default suffixed to the resource identifier.", form.Get("scope"))
+	audience = strings.TrimSuffix(audience, "/")
+	if audience == "" {
+		return nil, "", aadsts(1002012, "invalid_scope",
+			"The provided value for scope %s is not valid. "+
+				"Client credential flows must have a scope value with /.default suffixed to the resource identifier.",
+			form.Get("scope"))
 	}
 	if !slices.Contains([]string{c.ARMEndpoint, c.GraphEndpoint, storageAudience}, audience) {
-		return nil, "", aadsts(500011, "invalid_resource", "The resource principal named %s was not found in the tenant named %s.", audience, tenantID)
+		return nil, "", aadsts(500011, "invalid_resource",
+			"The resource principal named %s was not found in the tenant named %s.", audience, tenantID)
 	}
 	return client, audience, nil
 }
 
 func (c *Cloud) checkSecret(clientID, secret string) *refusal {
 	if secret == "" {
-		return aadsts(7000218, "invalid_client", "The request body must contain the following parameter: 'client_assertion' or 'client_secret'.")
+		return aadsts(7000218, "invalid_client",
+			"The request body must contain the following parameter: 'client_assertion' or 'client_secret'.")
 	}
 	for _, p := range value(c.applications[clientID]).Passwords {
 		if p.secret != secret || c.replicating(p.created) {
@@ -138,87 +145,8 @@ func (c *Cloud) checkSecret(clientID, secret string) *refusal {
 		}
 		return nil
 	}
-	return aadsts(7000215, "invalid_client", "Invalid client secret provided. Ensure the secret being sent in the request is the client secret value, not the client secret ID, for a secret added to app '%s'.", clientID)
-}
-
-func (c *Cloud) checkAssertion(ctx context.Context, client *principal, assertion string) *refusal {
-	var claims jwt.Claims
-	token, err := jwt.ParseSigned(assertion, []jose.SignatureAlgorithm{jose.RS256})
-	if err == nil {
-		err = token.UnsafeClaimsWithoutVerification(&claims)
-	}
-	if err != nil {
-		return aadsts(50027, "invalid_request", "JWT token is invalid or malformed: %v.", err)
-	}
-	if refused := c.matchCredential(client, claims); refused != nil {
-		return refused
-	}
-	keys, err := c.fetchKeys(ctx, claims.Issuer)
-	if err != nil {
-		return aadsts(90061, "invalid_request", "Request to External OIDC endpoint failed: %v.", err)
-	}
-	keyID, reason := token.Headers[0].KeyID, "The key was not found."
-	for _, key := range keys.Key(keyID) {
-		if reason = "The provided signature value did not match the expected signature value."; token.Claims(key.Key, &claims) != nil {
-			continue
-		}
-		if claims.Expiry == nil || claims.ValidateWithLeeway(jwt.Expected{}, clockSkew) != nil {
-			return aadsts(700024, "invalid_client", "Client assertion is not within its valid time range.")
-		}
-		return nil
-	}
-	return aadsts(700027, "invalid_client", "Client assertion failed signature validation. [Reason - %s Key ID: '%s']", reason, keyID)
-}
-
-// matchCredential names the first of issuer, subject and audience that no credential gets past.
-func (c *Cloud) matchCredential(client *principal, claims jwt.Claims) *refusal {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	const unmatched = "No matching federated identity record found for presented assertion"
-	if client.identity == nil || len(client.identity.childrenOf(typeCredential)) == 0 {
-		return aadsts(70025, "invalid_client", "The client '%s' has no configured federated identity credentials.", client.AppID)
-	}
-	refused := aadsts(700211, "invalid_client", "%s issuer '%s'.", unmatched, claims.Issuer)
-	for _, credential := range client.identity.childrenOf(typeCredential) {
-		p := modelOf[armmsi.FederatedIdentityCredentialProperties](credential)
-		switch {
-		case *p.Issuer != claims.Issuer:
-		case *p.Subject != claims.Subject:
-			refused = aadsts(700213, "invalid_client", "%s subject '%s'.", unmatched, claims.Subject)
-		case !claims.Audience.Contains(*p.Audiences[0]):
-			return aadsts(700212, "invalid_client", "%s audience '%s'.", unmatched, strings.Join(claims.Audience, ","))
-		case c.replicating(credential.created):
-			return aadsts(70021, "invalid_request", "%s. Assertion Issuer: '%s'. Assertion Subject: '%s'.", unmatched, claims.Issuer, claims.Subject)
-		default:
-			return nil
-		}
-	}
-	return refused
-}
-
-func (c *Cloud) fetchKeys(ctx context.Context, issuer string) (*jose.JSONWebKeySet, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	fetch := func(address string, into any) error {
-		if !strings.HasPrefix(address, "https://") {
-			return fmt.Errorf("%q is not an https URL", address)
-		}
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-		if err != nil {
-			return err
-		}
-		return fetchJSON(c.client, request, into)
-	}
-	var discovery struct {
-		Issuer string `json:"issuer"`
-		Keys   string `json:"jwks_uri"`
-	}
-	if err := fetch(strings.TrimSuffix(issuer, "/")+discoveryPath, &discovery); err != nil {
-		return nil, err
-	}
-	if discovery.Issuer != issuer {
-		return nil, fmt.Errorf("the discovery document names the issuer %q, not %q", discovery.Issuer, issuer)
-	}
-	keys := new(jose.JSONWebKeySet)
-	return keys, fetch(discovery.Keys, keys)
+	return aadsts(7000215, "invalid_client",
+		"Invalid client secret provided. Ensure the secret being sent in the request is the client secret value, "+
+			"not the client secret ID, for a secret added to app '%s'.",
+		clientID)
 }

@@ -19,20 +19,33 @@ import (
 func TestFederatedExchange(t *testing.T) {
 	r := newRig(t, Config{})
 	blobs := r.publicContainer()
-	issuer, key, otherKey := r.BlobEndpoint+"/issuer/keys", must(rsa.GenerateKey(rand.Reader, 2048)), must(rsa.GenerateKey(rand.Reader, 2048))
+	issuer := r.BlobEndpoint + "/issuer/keys"
+	key := must(rsa.GenerateKey(rand.Reader, 2048))
+	otherKey := must(rsa.GenerateKey(rand.Reader, 2048))
 	publish := func(name string, content []byte) { must(blobs.UploadBuffer(t.Context(), "keys", name, content, nil)) }
 	r.create(identityID, eastUS)
 	clientID := r.property(identityID, "clientId")
 	sign := func(key *rsa.PrivateKey, change func(*jwt.Claims)) string {
-		claims := jwt.Claims{Issuer: issuer, Subject: "worker", Audience: jwt.Audience{"openshift"}, Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}
+		claims := jwt.Claims{
+			Issuer:   issuer,
+			Subject:  "worker",
+			Audience: jwt.Audience{"openshift"},
+			Expiry:   jwt.NewNumericDate(time.Now().Add(time.Hour)),
+		}
 		change(&claims)
 		signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: jose.JSONWebKey{Key: key, KeyID: "one"}}, nil))
 		return must(jwt.Signed(signer).Claims(claims).Serialize())
 	}
 	refused := func(number int, assertion string) {
 		t.Helper()
-		form := url.Values{"grant_type": {"client_credentials"}, "client_id": {clientID}, "client_assertion": {assertion}, "scope": {r.ARMEndpoint + "//.default"}}
-		require.Contains(t, r.send("", "POST", r.AuthorityHost+"/"+tenantID+"/oauth2/v2.0/token", form.Encode()).body, fmt.Sprintf(`"error_codes":[%d]`, number))
+		form := url.Values{
+			"grant_type":       {"client_credentials"},
+			"client_id":        {clientID},
+			"client_assertion": {assertion},
+			"scope":            {r.ARMEndpoint + "//.default"},
+		}
+		answer := r.send("", "POST", r.AuthorityHost+"/"+tenantID+"/oauth2/v2.0/token", form.Encode()).body
+		require.Contains(t, answer, fmt.Sprintf(`"error_codes":[%d]`, number))
 	}
 	good := sign(key, func(*jwt.Claims) {})
 
@@ -50,7 +63,8 @@ func TestFederatedExchange(t *testing.T) {
 
 	r.create(assignmentID(groupID), assignmentBody(r.property(identityID, "principalId"), readerRoleID))
 	worker := r
-	worker.credential = must(azidentity.NewClientAssertionCredential(tenantID, clientID, func(context.Context) (string, error) { return good, nil },
+	goodAssertion := func(context.Context) (string, error) { return good, nil }
+	worker.credential = must(azidentity.NewClientAssertionCredential(tenantID, clientID, goodAssertion,
 		&azidentity.ClientAssertionCredentialOptions{ClientOptions: r.ClientOptions(), DisableInstanceDiscovery: true}))
 	r.answers(worker.arm("GET", groupID, ""), 200, "Main")
 	r.answers(worker.arm("GET", zoneID, ""), 403, clientID)
@@ -77,7 +91,8 @@ func TestSecretsAndAudiences(t *testing.T) {
 	r.answers(r.send(r.ARMEndpoint, "GET", r.GraphEndpoint+"/v1.0/applications", ""), 401, "InvalidAuthenticationToken")
 	r.tune(func(k *Knobs) { k.TokenLifetime = time.Second })
 	bearer := "Bearer " + must(r.as(r.User).token(r.ARMEndpoint))
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && r.send("", "GET", group, "", "Authorization", bearer).status == 200; {
+	accepted := func() bool { return r.send("", "GET", group, "", "Authorization", bearer).status == 200 }
+	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline) && accepted(); {
 		time.Sleep(10 * tick)
 	}
 	r.answers(r.send("", "GET", group, "", "Authorization", bearer), 401, "ExpiredAuthenticationToken")
@@ -95,10 +110,14 @@ func TestGraphApplicationLifecycle(t *testing.T) {
 	r.answers(graph("PATCH", byName, body), 404, "Request_ResourceNotFound")
 	app := decoded[application](t, graph("PATCH", byName, body, "Prefer", "create-if-missing"))
 	r.answers(graph("PATCH", byName, body, "Prefer", "create-if-missing"), 204, "")
-	require.Equal(t, []application{app}, decoded[page[application]](t, graph("GET", "applications?$filter="+url.QueryEscape("displayName eq 'it''s DNS'"), "")).Value)
+	filtered := graph("GET", "applications?$filter="+url.QueryEscape("displayName eq 'it''s DNS'"), "")
+	require.Equal(t, []application{app}, decoded[page[application]](t, filtered).Value)
 
-	secret := decoded[password](t, graph("POST", "applications/"+app.ID+"/addPassword", `{"passwordCredential":{"displayName":"one"}}`))
-	expired := decoded[password](t, graph("POST", "applications/"+app.ID+"/addPassword", `{"passwordCredential":{"endDateTime":"2020-01-01T00:00:00Z"}}`))
+	addPassword := func(body string) password {
+		return decoded[password](t, graph("POST", "applications/"+app.ID+"/addPassword", body))
+	}
+	secret := addPassword(`{"passwordCredential":{"displayName":"one"}}`)
+	expired := addPassword(`{"passwordCredential":{"endDateTime":"2020-01-01T00:00:00Z"}}`)
 	require.NotContains(t, graph("GET", byName, "").body, secret.Text)
 	signIn := func(p password) error {
 		_, err := r.as(Principal{ClientID: app.AppID, ClientSecret: p.Text}).token(r.ARMEndpoint)

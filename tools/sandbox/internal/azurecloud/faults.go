@@ -92,7 +92,7 @@ type faultRule struct {
 }
 
 func (r *faultRule) matches(request Request) bool {
-	return (r.Service == request.Service || r.Service == "" && request.Service.journaled()) &&
+	return (r.Service == request.Service || r.Service == "" && request.Service.logged()) &&
 		(r.Method == "" || r.Method == "*" || strings.EqualFold(r.Method, request.Method)) &&
 		(r.Times == 0 || r.used < r.Times) &&
 		r.pattern.MatchString(request.Path)
@@ -114,8 +114,8 @@ func (f *faultsFile) match(request Request) (*Fault, error) {
 	defer f.mu.Unlock()
 	if err := f.refresh(); errors.Is(err, fs.ErrNotExist) {
 		f.read, f.rules = nil, nil
-	} else if err != nil && request.Service.journaled() {
-		// Reported where it reads as what it is, rather than as a failed sign-in.
+	} else if err != nil && request.Service.logged() {
+		// Only these services report a bad file. From Entra it would read as a failed sign-in.
 		return nil, fmt.Errorf("correct or remove %s: %w", f.path, err)
 	}
 	for i := range f.rules {
@@ -159,7 +159,8 @@ func parseFaults(content []byte) ([]faultRule, error) {
 	}
 	for i := range rules {
 		rule := &rules[i]
-		if rule.pattern, err = regexp.Compile("(?i)" + rule.Path); err != nil {
+		rule.pattern, err = regexp.Compile("(?i)" + rule.Path)
+		if err != nil {
 			return nil, fmt.Errorf("entry %d: path: %w", i+1, err)
 		}
 		if rule.Status != 0 && (rule.Status < 200 || rule.Status > 599) {

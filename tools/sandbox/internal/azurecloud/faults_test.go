@@ -71,7 +71,14 @@ func TestFaultsFileAndRequestLog(t *testing.T) {
 		require.NotZero(t, entry.Time)
 		logged = append(logged, fmt.Sprint(entry.Method, " ", lastSegment(entry.Path), " ", entry.Status))
 	}
-	require.Equal(t, []string{"PUT Main 201", "PUT worker 429", "PUT worker 429", "PUT worker 201", "GET worker 200", "DELETE worker 0", "DELETE worker 0", "GET Main 400", "GET Main 200"}, logged)
+	want := []string{
+		"PUT Main 201",
+		"PUT worker 429", "PUT worker 429", "PUT worker 201",
+		"GET worker 200",
+		"DELETE worker 0", "DELETE worker 0",
+		"GET Main 400", "GET Main 200",
+	}
+	require.Equal(t, want, logged)
 }
 
 func TestControl(t *testing.T) {
@@ -134,18 +141,24 @@ func BenchmarkFleet(b *testing.B) {
 	defer func() { require.NoError(b, c.Close()) }()
 	for i := range 1000 {
 		id := fmt.Sprint(subscriptionPath, "/resourceGroups/dns/providers/", typeIdentity, "/worker", i)
-		require.Nil(b, c.plant(id, envelope{Location: "eastus"}))
+		require.Nil(b, c.createOwn(id, envelope{Location: "eastus"}))
+		objectID := strings.Trim(string(c.find(id).Properties["principalId"]), `"`)
 		for path, body := range map[string]string{
 			id + "/federatedIdentityCredentials/one": credentialBody("https://issuer", "a"),
-			assignmentID(zoneID):                     assignmentBody(strings.Trim(string(c.find(id).Properties["principalId"]), `"`), readerRoleID),
+			assignmentID(zoneID):                     assignmentBody(objectID, readerRoleID),
 		} {
 			var parsed envelope
 			require.Nil(b, fromJSON([]byte(body), &parsed))
-			require.Nil(b, c.plant(path, parsed))
+			require.Nil(b, c.createOwn(path, parsed))
 		}
 	}
 	token := must(c.signToken(c.clients[c.User.ClientID], c.ARMEndpoint, time.Hour))
-	for name, path := range map[string]string{"get": zoneID, "assignments": zoneID + "/providers/" + typeAssignment, "resources": subscriptionPath + "/resources"} {
+	paths := map[string]string{
+		"get":         zoneID,
+		"assignments": zoneID + "/providers/" + typeAssignment,
+		"resources":   subscriptionPath + "/resources",
+	}
+	for name, path := range paths {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				request := must(http.NewRequestWithContext(b.Context(), http.MethodGet, c.ARMEndpoint+path+"?api-version=1", nil))

@@ -18,7 +18,8 @@ func parseFilter(r *call, known ...string) (filter, *refusal) {
 	for rest := r.query.Get("$filter"); rest != ""; {
 		term := filterTerm.FindStringSubmatch(rest)
 		if term == nil || !slices.Contains(known, strings.ToLower(term[1])) {
-			return nil, badRequest("InvalidFilterInQueryString", "Invalid $filter '%s': here the sandbox knows %v, joined by 'and'.", r.query.Get("$filter"), known)
+			return nil, badRequest("InvalidFilterInQueryString",
+				"Invalid $filter '%s': here the sandbox knows %v, joined by 'and'.", r.query.Get("$filter"), known)
 		}
 		terms[strings.ToLower(term[1])] = strings.ReplaceAll(term[2], "''", "'") + term[3] + term[4]
 		rest = rest[len(term[0]):]

@@ -9,7 +9,9 @@ import (
 )
 
 // graphPath matches a collection, then /ID or (key='text'), then an action.
-var graphPath = regexp.MustCompile(`^/+v1\.0/(applications|servicePrincipals)(?:/([^/]+)|\((appId|uniqueName)='((?:[^']|'')*)'\))?(?:/(\w+))?/?$`)
+var graphPath = regexp.MustCompile(`^/+v1\.0/(applications|servicePrincipals)` +
+	`(?:/([^/]+)|\((appId|uniqueName)='((?:[^']|'')*)'\))?` +
+	`(?:/(\w+))?/?$`)
 
 // graphKey says which object a path names; a collection has no field.
 type graphKey struct{ field, text string }
@@ -22,7 +24,8 @@ func (c *Cloud) handleGraph(r *call) (reply, *refusal) {
 		return reply{}, refused
 	}
 	if !value(c.principals[r.token.ObjectID]).managesApplications {
-		return reply{}, refuse(http.StatusForbidden, "Authorization_RequestDenied", "Insufficient privileges to complete the operation.")
+		return reply{}, refuse(http.StatusForbidden, "Authorization_RequestDenied",
+			"Insufficient privileges to complete the operation.")
 	}
 	parts := graphPath.FindStringSubmatch(r.URL.Path)
 	if parts == nil {
@@ -45,11 +48,17 @@ func (c *Cloud) handleGraph(r *call) (reply, *refusal) {
 }
 
 func (k graphKey) missing() *refusal {
-	return notFound("Request_ResourceNotFound", "Resource '%s' does not exist or one of its queried reference-property objects are not present.", k.text)
+	return notFound("Request_ResourceNotFound",
+		"Resource '%s' does not exist or one of its queried reference-property objects are not present.", k.text)
 }
 
 func duplicateKey(field string) *refusal {
-	return conflict("Request_MultipleObjectsWithSameKeyValue", "Another object with the same value for property %s already exists.", field)
+	return conflict("Request_MultipleObjectsWithSameKeyValue",
+		"Another object with the same value for property %s already exists.", field)
+}
+
+func (r *call) createsIfMissing() bool {
+	return strings.Contains(r.Header.Get("Prefer"), "create-if-missing")
 }
 
 func (k graphKey) filter() filter { return filter{strings.ToLower(k.field): k.text} }
@@ -57,7 +66,9 @@ func (k graphKey) filter() filter { return filter{strings.ToLower(k.field): k.te
 func (c *Cloud) findApplications(terms filter) []application {
 	found := []application{}
 	for _, app := range c.applications {
-		if terms.allows("id", app.ID) && terms.allows("appid", app.AppID) && terms.allows("displayname", app.DisplayName) && terms.allows("uniquename", app.UniqueName) {
+		matchesIDs := terms.allows("id", app.ID) && terms.allows("appid", app.AppID)
+		matchesNames := terms.allows("displayname", app.DisplayName) && terms.allows("uniquename", app.UniqueName)
+		if matchesIDs && matchesNames {
 			found = append(found, app.render())
 		}
 	}
@@ -68,7 +79,8 @@ func (c *Cloud) findApplications(terms filter) []application {
 // render gives empty lists where Graph does, rather than null.
 func (a *application) render() application {
 	shown := *a
-	shown.Tags, shown.Passwords = append([]string{}, a.Tags...), append([]password{}, a.Passwords...)
+	shown.Tags = append([]string{}, a.Tags...)
+	shown.Passwords = append([]password{}, a.Passwords...)
 	return shown
 }
 
@@ -85,7 +97,7 @@ func (c *Cloud) handleApplications(r *call, key graphKey, verb string) (reply, *
 	}
 	found := c.findApplications(key.filter())
 	if len(found) == 0 || key.text == "" {
-		if verb == "PATCH " && key.field == "uniqueName" && strings.Contains(r.Header.Get("Prefer"), "create-if-missing") {
+		if verb == "PATCH " && key.field == "uniqueName" && r.createsIfMissing() {
 			return c.createApplication(r, key.text)
 		}
 		return reply{}, key.missing()
@@ -173,7 +185,7 @@ func (c *Cloud) handlePrincipals(r *call, key graphKey, verb string) (reply, *re
 	}
 	found := c.findPrincipals(key.filter())
 	switch {
-	case len(found) == 0 && verb == "PATCH " && key.field == "appId" && strings.Contains(r.Header.Get("Prefer"), "create-if-missing"):
+	case len(found) == 0 && verb == "PATCH " && key.field == "appId" && r.createsIfMissing():
 		return c.createPrincipal(r.body, key.text)
 	case len(found) == 0:
 		return reply{}, key.missing()
@@ -200,10 +212,13 @@ func (c *Cloud) createPrincipal(body json.RawMessage, appID string) (reply, *ref
 	app := c.applications[strings.ToLower(p.AppID)]
 	switch {
 	case app == nil:
-		return reply{}, badRequest("Request_BadRequest", "The appId '%s' of the service principal does not reference a valid application object.", p.AppID)
+		return reply{}, badRequest("Request_BadRequest",
+			"The appId '%s' of the service principal does not reference a valid application object.", p.AppID)
 	case c.clients[app.AppID] != nil:
 		return reply{}, duplicateKey("servicePrincipalNames")
 	}
-	p.AppID, p.DisplayName, p.Type = app.AppID, app.DisplayName, "Application"
+	p.AppID = app.AppID
+	p.DisplayName = app.DisplayName
+	p.Type = "Application"
 	return reply{status: http.StatusCreated, body: c.addPrincipal(p)}, nil
 }

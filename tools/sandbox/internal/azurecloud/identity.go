@@ -32,7 +32,9 @@ func checkIdentity(w *write, p *armmsi.UserAssignedIdentityProperties) *refusal 
 		return nil
 	}
 	clientID := w.cloud.nextGUID("identity", w.ID)
-	p.ClientID, p.PrincipalID, p.TenantID = &clientID, new(principalID(clientID)), new(tenantID)
+	p.ClientID = &clientID
+	p.PrincipalID = new(principalID(clientID))
+	p.TenantID = new(tenantID)
 	w.effects = append(w.effects, func(stored *resource) {
 		w.cloud.addPrincipal(&principal{AppID: clientID, DisplayName: stored.Name, Type: "ManagedIdentity", identity: stored})
 	})
@@ -41,14 +43,16 @@ func checkIdentity(w *write, p *armmsi.UserAssignedIdentityProperties) *refusal 
 
 func checkCredential(w *write, p *armmsi.FederatedIdentityCredentialProperties) *refusal {
 	if findRegion(w.region()).noFederation {
-		return refuse(http.StatusMethodNotAllowed, "MethodNotAllowed", "Federated identity credentials are not supported in the region '%s'.", w.region())
+		return refuse(http.StatusMethodNotAllowed, "MethodNotAllowed",
+			"Federated identity credentials are not supported in the region '%s'.", w.region())
 	}
 	if len(p.Audiences) != 1 {
 		return badRequest("BadRequest", "Federated identity credentials must have exactly one audience.")
 	}
 	for _, text := range []string{value(p.Issuer), value(p.Subject), value(p.Audiences[0])} {
 		if text == "" || len(text) > 600 || strings.Contains(text, "*") {
-			return badRequest("BadRequest", "The issuer, subject and audience are required, hold up to 600 characters and take no wildcards.")
+			return badRequest("BadRequest",
+				"The issuer, subject and audience are required, hold up to 600 characters and take no wildcards.")
 		}
 	}
 	others := w.others()
@@ -56,8 +60,10 @@ func checkCredential(w *write, p *armmsi.FederatedIdentityCredentialProperties) 
 		return badRequest("BadRequest", "A managed identity can have at most %d federated identity credentials.", maxCredentials)
 	}
 	for _, other := range others {
-		if taken := modelOf[armmsi.FederatedIdentityCredentialProperties](other); *taken.Issuer == *p.Issuer && *taken.Subject == *p.Subject {
-			return badRequest("BadRequest", "Issuer and subject combination already exists for this Managed Identity, in '%s'.", other.Name)
+		taken := modelOf[armmsi.FederatedIdentityCredentialProperties](other)
+		if *taken.Issuer == *p.Issuer && *taken.Subject == *p.Subject {
+			return badRequest("BadRequest",
+				"Issuer and subject combination already exists for this Managed Identity, in '%s'.", other.Name)
 		}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package azurecloud
 
 import (
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,7 +85,8 @@ func names(pattern string, minLength, maxLength int, code string) nameRule {
 
 func (n nameRule) check(name string) *refusal {
 	if length := len([]rune(name)); length < n.min || length > n.max || !n.pattern.MatchString(name) {
-		return badRequest(n.code, "The name '%s' is not valid: it must have %d to %d characters and match %s.", name, n.min, n.max, n.pattern)
+		return badRequest(n.code,
+			"The name '%s' is not valid: it must have %d to %d characters and match %s.", name, n.min, n.max, n.pattern)
 	}
 	return nil
 }
@@ -99,7 +99,14 @@ var kinds struct {
 
 func allKinds() []*kind {
 	kinds.once.Do(func() {
-		kinds.all = slices.Concat([]*kind{groupKind(), assignmentKind()}, identityKinds(), storageKinds(), networkKinds(), dnsKinds(), computeKinds())
+		kinds.all = slices.Concat(
+			[]*kind{groupKind(), assignmentKind()},
+			identityKinds(),
+			storageKinds(),
+			networkKinds(),
+			dnsKinds(),
+			computeKinds(),
+		)
 	})
 	return kinds.all
 }
@@ -163,43 +170,8 @@ func typed[P any](rule func(*write, *P) *refusal) func(*write) *refusal {
 		if refused := rule(w, properties); refused != nil {
 			return refused
 		}
-		w.model, w.Properties = properties, fields{}
+		w.model = properties
+		w.Properties = fields{}
 		return fromJSON(toJSON(properties), &w.Properties)
-	}
-}
-
-func groupKind() *kind {
-	return &kind{
-		typ: typeGroup, place: regional, slowDelete: true,
-		name: names(`[-\pL\pN_().]*[-\pL\pN_()]`, 1, 90, "InvalidResourceGroup"),
-		check: func(w *write) *refusal {
-			w.Properties = nil
-			w.settles = time.Now().Add(w.cloud.knobs.GroupLag)
-			return nil
-		},
-	}
-}
-
-// emptyGroup deletes all that can be deleted, in whatever order works, and reports the rest.
-func (c *Cloud) emptyGroup(group *resource) *refusal {
-	for {
-		before := len(group.children)
-		var blocked []*refusal
-		for _, r := range group.childrenOf("") {
-			if refused := r.checkUnused(); refused != nil {
-				blocked = append(blocked, refused)
-			} else if r.Type != typeAssignment {
-				c.remove(r)
-			}
-		}
-		if len(blocked) == 0 {
-			return nil
-		}
-		if len(group.children) == before {
-			refused := refuse(http.StatusConflict, "ResourceGroupDeletionBlocked",
-				"Deletion of resource group '%s' failed as some resources could not be deleted. The provisioning state of the resource group will be rolled back.", group.Name)
-			refused.Details = blocked
-			return refused
-		}
 	}
 }

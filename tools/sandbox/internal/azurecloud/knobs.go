@@ -122,7 +122,8 @@ func (k Knobs) validate() error {
 	}
 	for _, restriction := range k.SKURestrictions {
 		if findSize(restriction.Size) == nil || findRegion(restriction.Location) == nil {
-			return fmt.Errorf("cannot restrict size %q in location %q: the sandbox does not offer it there", restriction.Size, restriction.Location)
+			return fmt.Errorf("cannot restrict size %q in location %q: the sandbox does not offer it there",
+				restriction.Size, restriction.Location)
 		}
 	}
 	for _, lock := range k.Locks {

@@ -24,19 +24,27 @@ func TestNetworkAndMachineLifecycle(t *testing.T) {
 	ctx, east, before := t.Context(), new("eastus"), r.Inventory()
 	network, compute := client(r, armnetwork.NewClientFactory), client(r, armcompute.NewClientFactory)
 
-	nsg := finish(r, must(network.NewSecurityGroupsClient().BeginCreateOrUpdate(ctx, "main", "nsg", armnetwork.SecurityGroup{Location: east}, nil)))
+	nsg := finish(r, must(network.NewSecurityGroupsClient().BeginCreateOrUpdate(ctx, "main", "nsg", armnetwork.SecurityGroup{
+		Location: east,
+	}, nil)))
 	finish(r, must(network.NewVirtualNetworksClient().BeginCreateOrUpdate(ctx, "main", "vnet", armnetwork.VirtualNetwork{
-		Location: east, Properties: &armnetwork.VirtualNetworkPropertiesFormat{AddressSpace: &armnetwork.AddressSpace{AddressPrefixes: []*string{new("10.0.0.0/16")}}},
+		Location: east,
+		Properties: &armnetwork.VirtualNetworkPropertiesFormat{
+			AddressSpace: &armnetwork.AddressSpace{AddressPrefixes: []*string{new("10.0.0.0/16")}},
+		},
 	}, nil)))
 	subnet := finish(r, must(network.NewSubnetsClient().BeginCreateOrUpdate(ctx, "main", "vnet", "nodes", armnetwork.Subnet{
 		Properties: &armnetwork.SubnetPropertiesFormat{AddressPrefix: new("10.0.0.0/24"), NetworkSecurityGroup: &nsg.SecurityGroup},
 	}, nil)))
 	require.Equal(t, armnetwork.ProvisioningStateSucceeded, *subnet.Properties.ProvisioningState)
-	address := finish(r, must(network.NewPublicIPAddressesClient().BeginCreateOrUpdate(ctx, "main", "ip", armnetwork.PublicIPAddress{Location: east}, nil)))
+	address := finish(r, must(network.NewPublicIPAddressesClient().BeginCreateOrUpdate(ctx, "main", "ip", armnetwork.PublicIPAddress{
+		Location: east,
+	}, nil)))
 	balancer := finish(r, must(network.NewLoadBalancersClient().BeginCreateOrUpdate(ctx, "main", "lb", armnetwork.LoadBalancer{
 		Location: east, Properties: &armnetwork.LoadBalancerPropertiesFormat{
 			FrontendIPConfigurations: []*armnetwork.FrontendIPConfiguration{{
-				Name: new("front"), Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{PublicIPAddress: &address.PublicIPAddress},
+				Name:       new("front"),
+				Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{PublicIPAddress: &address.PublicIPAddress},
 			}},
 			BackendAddressPools: []*armnetwork.BackendAddressPool{{Name: new("pool")}},
 		},
@@ -45,18 +53,26 @@ func TestNetworkAndMachineLifecycle(t *testing.T) {
 	finish(r, must(network.NewLoadBalancersClient().BeginCreateOrUpdate(ctx, "main", "lb", balancer.LoadBalancer, nil)))
 	nic := finish(r, must(network.NewInterfacesClient().BeginCreateOrUpdate(ctx, "main", "nic", armnetwork.Interface{
 		Location: east, Properties: &armnetwork.InterfacePropertiesFormat{IPConfigurations: []*armnetwork.InterfaceIPConfiguration{{
-			Name:       new("main"),
-			Properties: &armnetwork.InterfaceIPConfigurationPropertiesFormat{Subnet: &subnet.Subnet, LoadBalancerBackendAddressPools: balancer.Properties.BackendAddressPools},
+			Name: new("main"),
+			Properties: &armnetwork.InterfaceIPConfigurationPropertiesFormat{
+				Subnet:                          &subnet.Subnet,
+				LoadBalancerBackendAddressPools: balancer.Properties.BackendAddressPools,
+			},
 		}}},
 	}, nil)))
 	finish(r, must(compute.NewDisksClient().BeginCreateOrUpdate(ctx, "main", "volume", armcompute.Disk{
-		Location: east, Properties: &armcompute.DiskProperties{CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)}},
+		Location: east,
+		Properties: &armcompute.DiskProperties{
+			CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)},
+		},
 	}, nil)))
 	machine := finish(r, must(compute.NewVirtualMachinesClient().BeginCreateOrUpdate(ctx, "main", "node", armcompute.VirtualMachine{
 		Location: east, Properties: &armcompute.VirtualMachineProperties{
 			HardwareProfile: &armcompute.HardwareProfile{VMSize: new(armcompute.VirtualMachineSizeTypes("Standard_D4s_v5"))},
 			NetworkProfile:  &armcompute.NetworkProfile{NetworkInterfaces: []*armcompute.NetworkInterfaceReference{{ID: nic.ID}}},
-			StorageProfile:  &armcompute.StorageProfile{OSDisk: &armcompute.OSDisk{Name: new("os"), DeleteOption: new(armcompute.DiskDeleteOptionTypesDelete)}},
+			StorageProfile: &armcompute.StorageProfile{
+				OSDisk: &armcompute.OSDisk{Name: new("os"), DeleteOption: new(armcompute.DiskDeleteOptionTypesDelete)},
+			},
 		},
 	}, nil)))
 
@@ -67,7 +83,8 @@ func TestNetworkAndMachineLifecycle(t *testing.T) {
 		func(p armresources.ClientListByResourceGroupResponse) []*armresources.GenericResourceExpanded {
 			return p.Value
 		})
-	require.ElementsMatch(t, strings.Fields("nsg vnet ip lb nic volume os node"), mapped(listed, func(g *armresources.GenericResourceExpanded) string { return *g.Name }))
+	listedNames := mapped(listed, func(g *armresources.GenericResourceExpanded) string { return *g.Name })
+	require.ElementsMatch(t, strings.Fields("nsg vnet ip lb nic volume os node"), listedNames)
 
 	r.refuses(r.destroy(*nic.ID), 400, "NicInUse")
 	r.refuses(r.destroy(*address.ID), 400, "PublicIPAddressCannotBeDeleted")
@@ -86,7 +103,8 @@ func TestIdentityAndStorageLifecycle(t *testing.T) {
 	r := newRig(t, Config{})
 	ctx, east, before := t.Context(), new("East US"), r.Inventory()
 	groups, storage := client(r, armresources.NewResourceGroupsClient), client(r, armstorage.NewClientFactory)
-	identities, assignments := client(r, armmsi.NewUserAssignedIdentitiesClient), client(r, armauthorization.NewRoleAssignmentsClient)
+	identities := client(r, armmsi.NewUserAssignedIdentitiesClient)
+	assignments := client(r, armauthorization.NewRoleAssignmentsClient)
 
 	require.False(t, must(groups.CheckExistence(ctx, "Shared", nil)).Success)
 	group := must(groups.CreateOrUpdate(ctx, "Shared", armresources.ResourceGroup{Location: east}, nil))
@@ -101,26 +119,40 @@ func TestIdentityAndStorageLifecycle(t *testing.T) {
 		Properties: &armstorage.AccountPropertiesUpdateParameters{AllowBlobPublicAccess: new(true)},
 	}, nil))
 	must(storage.NewBlobContainersClient().Create(ctx, "shared", "issuer", "keys", armstorage.BlobContainer{
-		ContainerProperties: &armstorage.ContainerProperties{PublicAccess: new(armstorage.PublicAccessBlob), Metadata: map[string]*string{"owner": new("me")}},
+		ContainerProperties: &armstorage.ContainerProperties{
+			PublicAccess: new(armstorage.PublicAccessBlob),
+			Metadata:     map[string]*string{"owner": new("me")},
+		},
 	}, nil))
 	containers := drain(r, storage.NewBlobContainersClient().NewListPager("shared", "issuer", nil),
 		func(p armstorage.BlobContainersClientListResponse) []*armstorage.ListContainerItem { return p.Value })
 	require.Empty(t, containers[0].Properties.Metadata)
-	require.Equal(t, "me", *must(storage.NewBlobContainersClient().Get(ctx, "shared", "issuer", "keys", nil)).ContainerProperties.Metadata["owner"])
-	require.False(t, *must(storage.NewAccountsClient().CheckNameAvailability(ctx, armstorage.AccountCheckNameAvailabilityParameters{Name: new("issuer")}, nil)).NameAvailable)
+	keys := must(storage.NewBlobContainersClient().Get(ctx, "shared", "issuer", "keys", nil))
+	require.Equal(t, "me", *keys.ContainerProperties.Metadata["owner"])
+	accountName := armstorage.AccountCheckNameAvailabilityParameters{Name: new("issuer")}
+	require.False(t, *must(storage.NewAccountsClient().CheckNameAvailability(ctx, accountName, nil)).NameAvailable)
 
 	identity := must(identities.CreateOrUpdate(ctx, "shared", "worker", armmsi.Identity{Location: east}, nil))
 	require.Contains(t, *identity.ID, "/resourcegroups/Shared/")
-	require.Equal(t, identity.Properties, must(identities.CreateOrUpdate(ctx, "shared", "worker", armmsi.Identity{Location: east}, nil)).Properties)
+	repeated := must(identities.CreateOrUpdate(ctx, "shared", "worker", armmsi.Identity{Location: east}, nil))
+	require.Equal(t, identity.Properties, repeated.Properties)
 	for _, name := range []string{"one", "two", "three"} {
-		must(client(r, armmsi.NewFederatedIdentityCredentialsClient).CreateOrUpdate(ctx, "shared", "worker", name, armmsi.FederatedIdentityCredential{
-			Properties: &armmsi.FederatedIdentityCredentialProperties{Issuer: new("https://issuer"), Subject: &name, Audiences: []*string{new("openshift")}},
-		}, nil))
+		credential := armmsi.FederatedIdentityCredential{
+			Properties: &armmsi.FederatedIdentityCredentialProperties{
+				Issuer:    new("https://issuer"),
+				Subject:   &name,
+				Audiences: []*string{new("openshift")},
+			},
+		}
+		must(client(r, armmsi.NewFederatedIdentityCredentialsClient).CreateOrUpdate(ctx, "shared", "worker", name, credential, nil))
 	}
 	assign := func(scope string) armauthorization.RoleAssignmentsClientCreateResponse {
-		return must(assignments.Create(ctx, scope, uuid.NewString(), armauthorization.RoleAssignmentCreateParameters{Properties: &armauthorization.RoleAssignmentProperties{
-			PrincipalID: identity.Properties.PrincipalID, RoleDefinitionID: new(roleDefinitionsPath + readerRoleID), Description: new("ours"),
-		}}, nil))
+		parameters := armauthorization.RoleAssignmentCreateParameters{Properties: &armauthorization.RoleAssignmentProperties{
+			PrincipalID:      identity.Properties.PrincipalID,
+			RoleDefinitionID: new(roleDefinitionsPath + readerRoleID),
+			Description:      new("ours"),
+		}}
+		return must(assignments.Create(ctx, scope, uuid.NewString(), parameters, nil))
 	}
 	assign(*account.ID)
 	onZone := assign(zoneID)
@@ -147,10 +179,14 @@ func TestZoneLifecycle(t *testing.T) {
 	zone := must(public.NewZonesClient().CreateOrUpdate(ctx, "Main", "HCP.example.com", armdns.Zone{Location: new(global)}, nil))
 	require.Equal(t, subscriptionPath+"/resourceGroups/main/providers/Microsoft.Network/dnszones/hcp.example.com", *zone.ID)
 	require.Len(t, zone.Properties.NameServers, 4)
-	require.Len(t, drain(r, public.NewZonesClient().NewListPager(nil), func(p armdns.ZonesClientListResponse) []*armdns.Zone { return p.Value }), 2)
+	zonePager := public.NewZonesClient().NewListPager(nil)
+	zones := drain(r, zonePager, func(p armdns.ZonesClientListResponse) []*armdns.Zone { return p.Value })
+	require.Len(t, zones, 2)
 
 	records := public.NewRecordSetsClient()
-	set := armdns.RecordSet{Properties: &armdns.RecordSetProperties{TTL: new(int64(60)), ARecords: []*armdns.ARecord{{IPv4Address: new("192.0.2.1")}}}}
+	set := armdns.RecordSet{
+		Properties: &armdns.RecordSetProperties{TTL: new(int64(60)), ARecords: []*armdns.ARecord{{IPv4Address: new("192.0.2.1")}}},
+	}
 	write := func(options armdns.RecordSetsClientCreateOrUpdateOptions) (armdns.RecordSetsClientCreateOrUpdateResponse, error) {
 		return records.CreateOrUpdate(ctx, "main", "hcp.example.com", "*.apps", armdns.RecordTypeA, set, &options)
 	}
@@ -159,17 +195,24 @@ func TestZoneLifecycle(t *testing.T) {
 	_, err := write(armdns.RecordSetsClientCreateOrUpdateOptions{IfNoneMatch: new("*")})
 	r.refuses(err, 412, "PreconditionFailed")
 	must(write(armdns.RecordSetsClientCreateOrUpdateOptions{IfMatch: first.Etag}))
-	_, err = records.Delete(ctx, "main", "hcp.example.com", "*.apps", armdns.RecordTypeA, &armdns.RecordSetsClientDeleteOptions{IfMatch: first.Etag})
+	ifUnchanged := &armdns.RecordSetsClientDeleteOptions{IfMatch: first.Etag}
+	_, err = records.Delete(ctx, "main", "hcp.example.com", "*.apps", armdns.RecordTypeA, ifUnchanged)
 	r.refuses(err, 412, "PreconditionFailed")
 	require.Len(t, drain(r, records.NewListByDNSZonePager("main", "hcp.example.com", nil),
 		func(p armdns.RecordSetsClientListByDNSZoneResponse) []*armdns.RecordSet { return p.Value }), 3)
 	finish(r, must(public.NewZonesClient().BeginDelete(ctx, "main", "hcp.example.com", nil)))
 
-	inner := finish(r, must(private.NewPrivateZonesClient().BeginCreateOrUpdate(ctx, "main", "c.example.com", armprivatedns.PrivateZone{Location: new(global)}, nil)))
-	link := finish(r, must(private.NewVirtualNetworkLinksClient().BeginCreateOrUpdate(ctx, "main", "c.example.com", "link", armprivatedns.VirtualNetworkLink{
-		Location:   new(global),
-		Properties: &armprivatedns.VirtualNetworkLinkProperties{RegistrationEnabled: new(false), VirtualNetwork: &armprivatedns.SubResource{ID: new(networkID)}},
-	}, nil)))
+	privateZone := armprivatedns.PrivateZone{Location: new(global)}
+	inner := finish(r, must(private.NewPrivateZonesClient().BeginCreateOrUpdate(ctx, "main", "c.example.com", privateZone, nil)))
+	wantedLink := armprivatedns.VirtualNetworkLink{
+		Location: new(global),
+		Properties: &armprivatedns.VirtualNetworkLinkProperties{
+			RegistrationEnabled: new(false),
+			VirtualNetwork:      &armprivatedns.SubResource{ID: new(networkID)},
+		},
+	}
+	links := private.NewVirtualNetworkLinksClient()
+	link := finish(r, must(links.BeginCreateOrUpdate(ctx, "main", "c.example.com", "link", wantedLink, nil)))
 	require.Equal(t, armprivatedns.VirtualNetworkLinkStateCompleted, *link.Properties.VirtualNetworkLinkState)
 	must(private.NewRecordSetsClient().CreateOrUpdate(ctx, "main", "c.example.com", armprivatedns.RecordTypeA, "api",
 		armprivatedns.RecordSet{Properties: &armprivatedns.RecordSetProperties{TTL: new(int64(60))}}, nil))
@@ -202,7 +245,8 @@ func TestSubscriptionFacts(t *testing.T) {
 	require.Equal(t, "NotRegistered", r.property(feature, "state"))
 	r.answers(r.arm("POST", feature+"/register", ""), 200, `"Registered"`)
 
-	skus := drain(r, client(r, armcompute.NewResourceSKUsClient).NewListPager(&armcompute.ResourceSKUsClientListOptions{Filter: new("location eq 'eastus'")}),
+	inEastUS := &armcompute.ResourceSKUsClientListOptions{Filter: new("location eq 'eastus'")}
+	skus := drain(r, client(r, armcompute.NewResourceSKUsClient).NewListPager(inEastUS),
 		func(p armcompute.ResourceSKUsClientListResponse) []*armcompute.ResourceSKU { return p.Value })
 	require.Len(t, skus, len(sizes))
 	for _, offered := range skus {

@@ -47,7 +47,8 @@ func (p *parts) attach(subnet *armnetwork.Subnet, address *armnetwork.PublicIPAd
 	}
 	*address = armnetwork.PublicIPAddress{ID: address.ID}
 	used, refused := p.refer(value(address.ID), typePublicIP, "")
-	if p.fail(refused); refused != nil {
+	p.fail(refused)
+	if refused != nil {
 		return
 	}
 	p.fail(p.checkSoleUser(used, "PublicIPAddressInUse"))
@@ -71,7 +72,8 @@ func checkLoadBalancer(w *write, lb *armnetwork.LoadBalancerPropertiesFormat) *r
 		frontend.ID = p.add("frontendIPConfigurations", frontend.Name)
 		properties := value(frontend.Properties)
 		if properties.Subnet == nil && properties.PublicIPAddress == nil {
-			return badRequest("FrontendIPConfigurationHasNoSubnetOrPublicIP", "Frontend IP configuration %s must reference a subnet or a public IP address.", *frontend.ID)
+			return badRequest("FrontendIPConfigurationHasNoSubnetOrPublicIP",
+				"Frontend IP configuration %s must reference a subnet or a public IP address.", *frontend.ID)
 		}
 		p.attach(properties.Subnet, properties.PublicIPAddress)
 	}
@@ -98,7 +100,8 @@ func checkLoadBalancer(w *write, lb *armnetwork.LoadBalancerPropertiesFormat) *r
 func checkInterface(w *write, nic *armnetwork.InterfacePropertiesFormat) *refusal {
 	nic.VirtualMachine = nil
 	if len(nic.IPConfigurations) == 0 {
-		return badRequest("NetworkInterfaceMustHaveIpConfiguration", "Network interface %s must have one or more IP configurations.", w.ID)
+		return badRequest("NetworkInterfaceMustHaveIpConfiguration",
+			"Network interface %s must have one or more IP configurations.", w.ID)
 	}
 	p := &parts{write: w}
 	for _, configuration := range nic.IPConfigurations {

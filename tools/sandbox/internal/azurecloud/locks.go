@@ -11,7 +11,8 @@ func (l Lock) id() string { return l.Scope + "/providers/" + typeLock + "/" + l.
 
 func (l Lock) validate() error {
 	if l.Name == "" || !within(l.Scope, subscriptionPath) || l.Level != CanNotDelete && l.Level != ReadOnly {
-		return fmt.Errorf("lock %q needs a name, a scope within %s, and the level %s or %s", l.Name, subscriptionPath, CanNotDelete, ReadOnly)
+		return fmt.Errorf("lock %q needs a name, a scope within %s, and the level %s or %s",
+			l.Name, subscriptionPath, CanNotDelete, ReadOnly)
 	}
 	return nil
 }
@@ -33,7 +34,10 @@ func (c *Cloud) checkLocks(r *call) *refusal {
 	}
 	for _, lock := range c.knobs.Locks {
 		if within(r.id, lock.Scope) && (deletes || lock.Level == ReadOnly) || deletes && within(lock.Scope, r.id) {
-			return conflict("ScopeLocked", "The scope '%s' cannot perform %s operation because following scope(s) are locked: '%s'. Please remove the lock and try again.", r.id, verb, lock.Scope)
+			return conflict("ScopeLocked",
+				"The scope '%s' cannot perform %s operation because following scope(s) are locked: '%s'. "+
+					"Please remove the lock and try again.",
+				r.id, verb, lock.Scope)
 		}
 	}
 	return nil

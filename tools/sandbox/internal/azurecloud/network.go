@@ -23,7 +23,13 @@ func networkKinds() []*kind {
 			typ: typeNetwork, place: regional, inline: typeSubnet, putTime: 8 * time.Second, check: typed(checkNetwork),
 			name: names(networkNamePattern, 2, 64, "InvalidResourceName"),
 		},
-		{typ: typeSubnet, putTime: 6 * time.Second, check: typed(checkSubnet), show: showSubnet, inUseCode: "InUseSubnetCannotBeDeleted"},
+		{
+			typ:       typeSubnet,
+			putTime:   6 * time.Second,
+			check:     typed(checkSubnet),
+			show:      showSubnet,
+			inUseCode: "InUseSubnetCannotBeDeleted",
+		},
 		{
 			typ: typeSecurityGroup, place: regional, inline: typeSecurityRule, inUseCode: "InUseNetworkSecurityGroupCannotBeDeleted",
 			check: typed(func(_ *write, p *armnetwork.SecurityGroupPropertiesFormat) *refusal {
@@ -36,7 +42,13 @@ func networkKinds() []*kind {
 			},
 		},
 		{typ: typeSecurityRule, check: typed(checkSecurityRule)},
-		{typ: typePublicIP, place: regional, check: typed(checkPublicIP), show: showPublicIP, inUseCode: "PublicIPAddressCannotBeDeleted"},
+		{
+			typ:       typePublicIP,
+			place:     regional,
+			check:     typed(checkPublicIP),
+			show:      showPublicIP,
+			inUseCode: "PublicIPAddressCannotBeDeleted",
+		},
 		{typ: typeLoadBalancer, place: regional, check: typed(checkLoadBalancer)},
 		{
 			typ: typeInterface, place: regional, check: typed(checkInterface), inUseCode: "NicInUse",
@@ -49,7 +61,8 @@ func networkKinds() []*kind {
 	}
 	for _, k := range all {
 		k.name = cmp.Or(k.name, names(networkNamePattern, 1, 80, "InvalidResourceName"))
-		k.putStatus, k.putTime = http.StatusCreated, cmp.Or(k.putTime, networkTime)
+		k.putStatus = http.StatusCreated
+		k.putTime = cmp.Or(k.putTime, networkTime)
 		k.slowDelete, k.deleteTime = true, networkTime
 		k.busyCode, k.conditional = networkBusy, true
 	}
@@ -67,10 +80,13 @@ func parseRanges(w *write, texts []*string) ([]netip.Prefix, *refusal) {
 	for _, text := range texts {
 		prefix, err := netip.ParsePrefix(value(text))
 		if err != nil {
-			return nil, badRequest("InvalidAddressPrefixFormat", "Address prefix %s of resource %s is not formatted correctly.", value(text), w.ID)
+			return nil, badRequest("InvalidAddressPrefixFormat",
+				"Address prefix %s of resource %s is not formatted correctly.", value(text), w.ID)
 		}
 		if prefix != prefix.Masked() {
-			return nil, badRequest("InvalidCIDRNotation", "The address prefix %s in resource %s has an invalid CIDR notation. For the given prefix length, it should be %s.", prefix, w.ID, prefix.Masked())
+			return nil, badRequest("InvalidCIDRNotation",
+				"The address prefix %s in resource %s has an invalid CIDR notation. For the given prefix length, it should be %s.",
+				prefix, w.ID, prefix.Masked())
 		}
 		ranges = append(ranges, prefix)
 	}
@@ -92,6 +108,10 @@ func storedRanges(texts []*string) []netip.Prefix {
 	return mapped(texts, func(text *string) netip.Prefix { return netip.MustParsePrefix(*text) })
 }
 
+func rangesOf(subnet *resource) []netip.Prefix {
+	return storedRanges(subnetRanges(modelOf[armnetwork.SubnetPropertiesFormat](subnet)))
+}
+
 func checkNetwork(w *write, p *armnetwork.VirtualNetworkPropertiesFormat) *refusal {
 	_, refused := parseRanges(w, value(p.AddressSpace).AddressPrefixes)
 	return refused
@@ -105,16 +125,20 @@ func checkSubnet(w *write, p *armnetwork.SubnetPropertiesFormat) *refusal {
 	}
 	space := storedRanges(modelOf[armnetwork.VirtualNetworkPropertiesFormat](w.parent).AddressSpace.AddressPrefixes)
 	for _, prefix := range ranges {
-		if !slices.ContainsFunc(space, func(outer netip.Prefix) bool { return outer.Bits() <= prefix.Bits() && outer.Overlaps(prefix) }) {
-			return badRequest("NetcfgSubnetRangeOutsideVnet", "Subnet '%s' is not valid because its IP address range is outside the IP address range of virtual network '%s'.", w.Name, w.parent.Name)
+		covers := func(outer netip.Prefix) bool { return outer.Bits() <= prefix.Bits() && outer.Overlaps(prefix) }
+		if !slices.ContainsFunc(space, covers) {
+			return badRequest("NetcfgSubnetRangeOutsideVnet",
+				"Subnet '%s' is not valid because its IP address range is outside the IP address range of virtual network '%s'.",
+				w.Name, w.parent.Name)
 		}
 		for _, other := range w.others() {
-			if slices.ContainsFunc(storedRanges(subnetRanges(modelOf[armnetwork.SubnetPropertiesFormat](other))), prefix.Overlaps) {
-				return badRequest("NetcfgSubnetRangesOverlap", "Subnet '%s' is not valid because its IP address range overlaps with that of subnet '%s'.", w.Name, other.Name)
+			if slices.ContainsFunc(rangesOf(other), prefix.Overlaps) {
+				return badRequest("NetcfgSubnetRangesOverlap",
+					"Subnet '%s' is not valid because its IP address range overlaps with that of subnet '%s'.", w.Name, other.Name)
 			}
 		}
 	}
-	if w.old != nil && len(w.old.users) > 0 && !slices.Equal(ranges, storedRanges(subnetRanges(modelOf[armnetwork.SubnetPropertiesFormat](w.old)))) {
+	if w.old != nil && len(w.old.users) > 0 && !slices.Equal(ranges, rangesOf(w.old)) {
 		return badRequest("InUseSubnetCannotBeUpdated", "Subnet %s is in use and cannot be updated.", w.Name)
 	}
 	return w.joinSecurityGroup(p.NetworkSecurityGroup)
@@ -163,11 +187,14 @@ func checkSecurityRule(w *write, p *armnetwork.SecurityRulePropertiesFormat) *re
 		return badRequest("SecurityRuleParametersMissing", "Security rule %s needs access, direction and protocol.", w.ID)
 	}
 	if priority := value(p.Priority); priority < 100 || priority > 4096 {
-		return badRequest("SecurityRuleInvalidPriority", "Security rule has invalid Priority. Value provided: %d Allowed range 100-4096.", priority)
+		return badRequest("SecurityRuleInvalidPriority",
+			"Security rule has invalid Priority. Value provided: %d Allowed range 100-4096.", priority)
 	}
 	for _, other := range w.others() {
-		if rule := modelOf[armnetwork.SecurityRulePropertiesFormat](other); *rule.Priority == *p.Priority && *rule.Direction == *p.Direction {
-			return badRequest("SecurityRuleConflict", "Security rule %s conflicts with rule %s. Rules cannot have the same Priority and Direction.", w.Name, other.Name)
+		rule := modelOf[armnetwork.SecurityRulePropertiesFormat](other)
+		if *rule.Priority == *p.Priority && *rule.Direction == *p.Direction {
+			return badRequest("SecurityRuleConflict",
+				"Security rule %s conflicts with rule %s. Rules cannot have the same Priority and Direction.", w.Name, other.Name)
 		}
 	}
 	return nil
@@ -176,21 +203,25 @@ func checkSecurityRule(w *write, p *armnetwork.SecurityRulePropertiesFormat) *re
 func checkPublicIP(w *write, p *armnetwork.PublicIPAddressPropertiesFormat) *refusal {
 	c := w.cloud
 	if value(w.SKU).Name == "Standard" && value(p.PublicIPAllocationMethod) != armnetwork.IPAllocationMethodStatic {
-		return badRequest("StandardSkuPublicIPAddressesMustBeStatic", "Standard sku publicIp %s must have AllocationMethod set to Static.", w.ID)
+		return badRequest("StandardSkuPublicIPAddressesMustBeStatic",
+			"Standard sku publicIp %s must have AllocationMethod set to Static.", w.ID)
 	}
 	if limit := c.knobs.quota(quotaPublicIPs); w.old == nil && int64(len(c.inRegion(typePublicIP, w.Location))) >= limit {
-		return badRequest("PublicIPCountLimitReached", "Cannot create more than %d public IP addresses for this subscription in this region.", limit)
+		return badRequest("PublicIPCountLimitReached",
+			"Cannot create more than %d public IP addresses for this subscription in this region.", limit)
 	}
 	if label := value(value(p.DNSSettings).DomainNameLabel); label != "" {
 		for _, other := range c.inRegion(typePublicIP, w.Location) {
-			if other != w.old && value(value(modelOf[armnetwork.PublicIPAddressPropertiesFormat](other).DNSSettings).DomainNameLabel) == label {
+			dns := value(modelOf[armnetwork.PublicIPAddressPropertiesFormat](other).DNSSettings)
+			if other != w.old && value(dns.DomainNameLabel) == label {
 				return badRequest("DnsRecordInUse", "DNS record %s is already used by another public IP.", label)
 			}
 		}
 	}
 	// The address lies in 198.18.0.0/15, which is reserved for tests.
 	hash := derivedGUID(w.ID)
-	p.IPAddress, p.IPConfiguration = new(fmt.Sprintf("198.%d.%d.%d", 18+hash[0]%2, hash[1], hash[2])), nil
+	p.IPAddress = new(fmt.Sprintf("198.%d.%d.%d", 18+hash[0]%2, hash[1], hash[2]))
+	p.IPConfiguration = nil
 	p.PublicIPAddressVersion = cmp.Or(p.PublicIPAddressVersion, new(armnetwork.IPVersionIPv4))
 	p.IdleTimeoutInMinutes = cmp.Or(p.IdleTimeoutInMinutes, new(int32(4)))
 	return nil

@@ -26,7 +26,8 @@ func (c *Cloud) startOperation(r *resource, modelled time.Duration, finish func(
 	c.operations[op.id], r.pending = op, op
 	c.after(c.duration(modelled), func() {
 		r.pending = nil
-		op.done, op.failure = true, finish()
+		op.failure = finish()
+		op.done = true
 		c.after(operationRetention, func() { delete(c.operations, op.id) })
 	})
 	return op
@@ -44,7 +45,8 @@ func (c *Cloud) after(delay time.Duration, do func()) {
 func (c *Cloud) accepted(r *call, op *operation, status int, withStatusURL bool) reply {
 	answer := reply{status: status, header: retryHeader(c.config.Durations), takes: atOnce}
 	address := func(collection string) string {
-		return c.ARMEndpoint + subscriptionPath + "/" + collection + "/" + op.id + "?api-version=" + url.QueryEscape(r.query.Get("api-version"))
+		version := url.QueryEscape(r.query.Get("api-version"))
+		return c.ARMEndpoint + subscriptionPath + "/" + collection + "/" + op.id + "?api-version=" + version
 	}
 	if status == http.StatusAccepted {
 		answer.header.Set("Location", address("operationresults"))
@@ -67,9 +69,11 @@ func (c *Cloud) getOperationStatus(r *call) (reply, *refusal) {
 	if refused != nil {
 		return reply{}, refused
 	}
-	answer, status := reply{status: http.StatusOK}, stateSucceeded
+	answer := reply{status: http.StatusOK}
+	status := stateSucceeded
 	if !op.done {
-		answer.header, status = retryHeader(c.config.Durations), "InProgress"
+		answer.header = retryHeader(c.config.Durations)
+		status = "InProgress"
 	} else if op.failure != nil {
 		status = stateFailed
 	}

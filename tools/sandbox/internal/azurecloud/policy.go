@@ -23,11 +23,14 @@ func (w *write) checkPolicy() *refusal {
 
 func (w *write) deniedBy(policy string) *refusal {
 	violation := policyInfo{Type: "PolicyViolation"}
-	info, id := &violation.Info, derivedGUID(policy).String()
-	info.AssignmentName, info.AssignmentID = policy, subscriptionPath+"/providers/Microsoft.Authorization/policyAssignments/"+id
+	info := &violation.Info
+	id := derivedGUID(policy).String()
+	info.AssignmentName = policy
+	info.AssignmentID = subscriptionPath + "/providers/Microsoft.Authorization/policyAssignments/" + id
 	info.DefinitionName, info.DefinitionID = policy, "/providers/Microsoft.Authorization/policyDefinitions/"+id
 	refused := refuse(http.StatusForbidden, "RequestDisallowedByPolicy",
-		`Resource '%s' was disallowed by policy. Policy identifiers: '[{"policyAssignment":{"name":%q,"id":%q},"policyDefinition":{"name":%q,"id":%q}}]'.`,
+		`Resource '%s' was disallowed by policy. `+
+			`Policy identifiers: '[{"policyAssignment":{"name":%q,"id":%q},"policyDefinition":{"name":%q,"id":%q}}]'.`,
 		w.Name, policy, info.AssignmentID, policy, info.DefinitionID)
 	refused.AdditionalInfo = []policyInfo{violation}
 	return refused

@@ -41,7 +41,9 @@ func (s *size) needs() map[string]int64 {
 }
 
 func (c *Cloud) listComputeUsages(r *call) (reply, *refusal) {
-	counted := slices.DeleteFunc(slices.Collect(maps.Keys(defaultQuota)), func(name string) bool { return name == quotaPublicIPs || name == quotaAssignments })
+	counted := slices.DeleteFunc(slices.Collect(maps.Keys(defaultQuota)), func(name string) bool {
+		return name == quotaPublicIPs || name == quotaAssignments
+	})
 	return c.listUsages(r, counted, func(location string) map[string]int64 { return c.computeUse(location, nil) })
 }
 
@@ -54,9 +56,11 @@ func (c *Cloud) listNetworkUsages(r *call) (reply, *refusal) {
 // getAssignmentUsage is in one version of the API only.
 func (c *Cloud) getAssignmentUsage(r *call) (reply, *refusal) {
 	if version := r.query.Get("api-version"); version != "2019-08-01-preview" {
-		return reply{}, notFound("InvalidResourceType", "The resource type 'roleAssignmentsUsageMetrics' could not be found for api version '%s'.", version)
+		return reply{}, notFound("InvalidResourceType",
+			"The resource type 'roleAssignmentsUsageMetrics' could not be found for api version '%s'.", version)
 	}
-	limit, count := c.knobs.quota(quotaAssignments), int64(len(c.byType[typeAssignment]))
+	limit := c.knobs.quota(quotaAssignments)
+	count := int64(len(c.byType[typeAssignment]))
 	return ok(struct {
 		SubscriptionID string `json:"subscriptionId"`
 		Limit          int64  `json:"roleAssignmentsLimit"`
@@ -68,7 +72,8 @@ func (c *Cloud) getAssignmentUsage(r *call) (reply, *refusal) {
 func (c *Cloud) listUsages(r *call, counted []string, useIn func(location string) map[string]int64) (reply, *refusal) {
 	region := findRegion(lastSegment(r.parentID))
 	if region == nil {
-		return reply{}, badRequest("NoRegisteredProviderFound", "No registered resource provider found for location '%s'.", lastSegment(r.parentID))
+		return reply{}, badRequest("NoRegisteredProviderFound",
+			"No registered resource provider found for location '%s'.", lastSegment(r.parentID))
 	}
 	type usageName struct {
 		Value          string `json:"value"`
@@ -81,7 +86,11 @@ func (c *Cloud) listUsages(r *call, counted []string, useIn func(location string
 		Limit   int64     `json:"limit"`
 	}
 	use := useIn(region.name())
-	labels := map[string]string{quotaCores: "Total Regional vCPUs", quotaMachines: "Virtual Machines", quotaPublicIPs: "Public IP Addresses"}
+	labels := map[string]string{
+		quotaCores:     "Total Regional vCPUs",
+		quotaMachines:  "Virtual Machines",
+		quotaPublicIPs: "Public IP Addresses",
+	}
 	return paged(r, counted, strings.ToLower, func(name string) usage {
 		family := "Standard " + strings.TrimSuffix(strings.TrimPrefix(name, "standard"), "Family") + " Family vCPUs"
 		return usage{usageName{name, cmp.Or(labels[name], family)}, "Count", use[name], c.knobs.quota(name)}

@@ -15,7 +15,8 @@ func (c *Cloud) handleResource(r *call) (reply, *refusal) {
 	if k == nil || r.subscription == "" {
 		return reply{}, r.unserved()
 	}
-	parent, existing := c.find(r.parentID), c.find(r.id)
+	parent := c.find(r.parentID)
+	existing := c.find(r.id)
 	switch {
 	case parent == nil && r.Method == http.MethodDelete && k.typ == typeAssignment:
 		return empty(http.StatusNoContent)
@@ -51,11 +52,13 @@ func (c *Cloud) handleResource(r *call) (reply, *refusal) {
 
 func missingParent(r *call) *refusal {
 	code := "ParentResourceNotFound"
-	// Such a resource extends its scope and is no child of it.
+	// A type with no parent type, such as a lock or a role assignment, extends its scope and is not a child of it.
 	if strings.Count(r.typ, "/") == 1 {
 		code = "ResourceNotFound"
 	}
-	return notFound(code, "Failed to perform '%s' on resource(s) of type '%s', because the parent resource '%s' could not be found.", r.Method, r.typ, r.parentID)
+	return notFound(code,
+		"Failed to perform '%s' on resource(s) of type '%s', because the parent resource '%s' could not be found.",
+		r.Method, r.typ, r.parentID)
 }
 
 func missingResource(r *call, k *kind) *refusal {
@@ -83,7 +86,8 @@ func (c *Cloud) listKind(r *call, k *kind, parent *resource) (reply, *refusal) {
 		found = parent.childrenOf(k.typ)
 	}
 	visible := c.visibleTo(r)
-	return c.pagedResources(r, slices.DeleteFunc(found, func(item *resource) bool { return !terms.allowsTags(item.Tags) || !visible(item) }))
+	hidden := func(item *resource) bool { return !terms.allowsTags(item.Tags) || !visible(item) }
+	return c.pagedResources(r, slices.DeleteFunc(found, hidden))
 }
 
 // listResources shows top-level resources without their properties, and only those that the caller may read.
@@ -95,15 +99,21 @@ func (c *Cloud) listResources(r *call) (reply, *refusal) {
 	var found []*resource
 	visible := c.visibleTo(r)
 	for item := range c.find(r.parentID).descendants() {
-		if item.kind.topLevel() && terms.allowsTags(item.Tags) && terms.allows("resourcetype", item.Type) && terms.allows("name", item.Name) &&
-			terms.allows("location", item.Location) && terms.allows("resourcegroup", item.parent.Name) && visible(item) {
+		matches := terms.allowsTags(item.Tags) &&
+			terms.allows("resourcetype", item.Type) &&
+			terms.allows("name", item.Name) &&
+			terms.allows("location", item.Location) &&
+			terms.allows("resourcegroup", item.parent.Name)
+		if item.kind.topLevel() && matches && visible(item) {
 			found = append(found, item)
 		}
 	}
 	_, byTag := terms["tagname"]
 	return paged(r, found, func(item *resource) string { return item.key }, func(item *resource) envelope {
 		shown := c.render(item)
-		shown.ID, shown.ETag, shown.Properties = item.parent.ID+"/providers/"+item.Type+"/"+item.Name, "", nil
+		shown.ID = item.parent.ID + "/providers/" + item.Type + "/" + item.Name
+		shown.ETag = ""
+		shown.Properties = nil
 		// Azure documents that a list filtered by tag leaves the tags out.
 		if byTag {
 			shown.Tags = nil
@@ -169,7 +179,8 @@ func (c *Cloud) patch(r *call, existing *resource) (reply, *refusal) {
 		return reply{}, refused
 	}
 	body := existing.envelope
-	body.SKU, body.Properties = cmp.Or(change.SKU, body.SKU), existing.stateFields()
+	body.SKU = cmp.Or(change.SKU, body.SKU)
+	body.Properties = existing.stateFields()
 	maps.Copy(body.Properties, change.Properties)
 	if change.Tags != nil {
 		body.Tags = change.Tags
@@ -257,7 +268,8 @@ func checkIdle(k *kind, existing, parent *resource) *refusal {
 	}
 	for _, other := range related {
 		if other != nil && other.pending != nil {
-			return conflict(cmp.Or(other.kind.busyCode, "Conflict"), "Another operation on this or a dependent resource is in progress: %s.", other.ID)
+			return conflict(cmp.Or(other.kind.busyCode, "Conflict"),
+				"Another operation on this or a dependent resource is in progress: %s.", other.ID)
 		}
 	}
 	return nil
@@ -268,12 +280,13 @@ func checkConditions(r *call, k *kind, existing *resource) *refusal {
 		return nil
 	}
 	if !conditionsHold(r.Header, value(existing).ETag) {
-		return refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The condition on '%s' was not met: it exists already, is gone, or has been modified.", r.name)
+		return refuse(http.StatusPreconditionFailed, "PreconditionFailed",
+			"The condition on '%s' was not met: it exists already, is gone, or has been modified.", r.name)
 	}
 	return nil
 }
 
-// conditionsHold judges If-Match and If-None-Match. What does not exist has no ETag.
+// conditionsHold evaluates If-Match and If-None-Match. What does not exist has no ETag.
 func conditionsHold(header http.Header, etag string) bool {
 	matches := func(wanted string) bool {
 		return etag != "" && (wanted == "*" || strings.Trim(wanted, `"`) == strings.Trim(etag, `"`))

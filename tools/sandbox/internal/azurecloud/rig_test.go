@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	patience = time.Minute
-	tick     = 10 * time.Millisecond
+	waitLimit = time.Minute
+	tick      = 10 * time.Millisecond
 
 	apiVersion = "2024-01-01"
 	eastUS     = `{"location":"eastus"}`
@@ -84,7 +84,7 @@ func client[C any](r rig, build func(string, azcore.TokenCredential, *arm.Client
 
 // deadline turns an operation that never ends into a failure.
 func (r rig) deadline() context.Context {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), waitLimit)
 	r.t.Cleanup(cancel)
 	return ctx
 }
@@ -203,7 +203,8 @@ func assignmentID(scope string) string {
 }
 
 func assignmentBody(objectID, roleID string) string {
-	return fmt.Sprintf(`{"properties":{"principalId":%q,"roleDefinitionId":%q}}`, objectID, subscriptionPath+roleDefinitionsPath+roleID)
+	definition := subscriptionPath + roleDefinitionsPath + roleID
+	return fmt.Sprintf(`{"properties":{"principalId":%q,"roleDefinitionId":%q}}`, objectID, definition)
 }
 
 func credentialBody(issuer, subject string) string {
@@ -219,7 +220,8 @@ func subnetBody(prefix, securityGroup string) string {
 }
 
 func interfaceBody(subnet string) string {
-	return fmt.Sprintf(`{"location":"eastus","properties":{"ipConfigurations":[{"name":"main","properties":{"subnet":{"id":%q}}}]}}`, subnet)
+	const configuration = `{"name":"main","properties":{"subnet":{"id":%q}}}`
+	return fmt.Sprintf(`{"location":"eastus","properties":{"ipConfigurations":[`+configuration+`]}}`, subnet)
 }
 
 func linkBody(network string) string {

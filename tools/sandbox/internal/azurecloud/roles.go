@@ -58,14 +58,21 @@ func builtInRoles() map[string]*roleDefinition {
 			NotActions: under("Microsoft.Authorization", "*/Delete */Write elevateAccess/Action"),
 		},
 		"acdd72a7-3385-48ef-bd42-f606fba81ae7": {Name: "Reader", Actions: []string{"*/read"}},
-		"18d7d88d-d35e-4fb5-a5c3-7773c20a72d9": {Name: "User Access Administrator", Actions: []string{"*/read", "Microsoft.Authorization/*"}},
+		"18d7d88d-d35e-4fb5-a5c3-7773c20a72d9": {
+			Name:    "User Access Administrator",
+			Actions: []string{"*/read", "Microsoft.Authorization/*"},
+		},
 		"f58310d9-a9f6-439a-9e8d-f62e7b41a168": {
 			Name: "Role Based Access Control Administrator", Actions: append(under(typeAssignment, "write delete"), "*/read"),
 		},
 		"4d97b98b-1d4f-4787-a291-c67834d212e7": {Name: "Network Contributor", Actions: slices.Concat(common, under(network, "*"))},
-		"befefa01-2a29-4197-83a8-272ff33ce314": {Name: "DNS Zone Contributor", Actions: slices.Concat(common, under(network, "dnsZones/*"))},
+		"befefa01-2a29-4197-83a8-272ff33ce314": {
+			Name:    "DNS Zone Contributor",
+			Actions: slices.Concat(common, under(network, "dnsZones/*")),
+		},
 		"b12aa53e-6015-4669-85d0-8515ebb3ae7f": {
-			Name: "Private DNS Zone Contributor", Actions: slices.Concat(common, under(network, "privateDnsZones/* virtualNetworks/read virtualNetworks/join/action")),
+			Name:    "Private DNS Zone Contributor",
+			Actions: slices.Concat(common, under(network, "privateDnsZones/* virtualNetworks/read virtualNetworks/join/action")),
 		},
 		"ba92f5b4-2d11-453d-a403-e96b0029c9fe": {
 			Name: "Storage Blob Data Contributor", DataActions: blobData,
@@ -83,18 +90,30 @@ func builtInRoles() map[string]*roleDefinition {
 				under(typePublicIP, "read write delete join/action"), under(typeSubnet, "read join/action")),
 		},
 		"0336e1d3-7a87-462b-b6db-342b63f7802c": {
-			Name:    aro + "Cluster Ingress Operator",
-			Actions: slices.Concat(under(network, "dnsZones/A/delete dnsZones/A/write"), under(typePrivateZone, "A/delete A/write"), under(typeSubnet, "read join/action")),
+			Name: aro + "Cluster Ingress Operator",
+			Actions: slices.Concat(
+				under(network, "dnsZones/A/delete dnsZones/A/write"),
+				under(typePrivateZone, "A/delete A/write"),
+				under(typeSubnet, "read join/action"),
+			),
 		},
 		"5b7237c5-45e1-49d6-bc18-a1f62f400748": {
 			Name: aro + "Disk Storage Operator",
-			Actions: slices.Concat(under(typeMachine, "read write"), under(typeDisk, "read write delete beginGetAccess/action"), under(groupPathType, "read"),
-				under(compute, "snapshots/read snapshots/write snapshots/delete locations/operations/read locations/DiskOperations/read")),
+			Actions: slices.Concat(
+				under(typeMachine, "read write"),
+				under(typeDisk, "read write delete beginGetAccess/action"),
+				under(groupPathType, "read"),
+				under(compute, "snapshots/read snapshots/write snapshots/delete locations/operations/read locations/DiskOperations/read"),
+			),
 		},
 		"0d7aedc0-15fd-4a67-a412-efad370c947e": {
 			Name: aro + "File Storage Operator",
-			Actions: slices.Concat(under(typeSecurityGroup, "join/action"), under(typeSubnet, "read write"),
-				under(typeAccount, "read write delete listKeys/action fileServices/read fileServices/shares/read fileServices/shares/write fileServices/shares/delete")),
+			Actions: slices.Concat(
+				under(typeSecurityGroup, "join/action"),
+				under(typeSubnet, "read write"),
+				under(typeAccount, "read write delete listKeys/action"),
+				under(typeAccount, "fileServices/read fileServices/shares/read fileServices/shares/write fileServices/shares/delete"),
+			),
 		},
 		"be7a6435-15ae-4171-8f30-4a343eff9e8f": {
 			Name: aro + "Network Operator",

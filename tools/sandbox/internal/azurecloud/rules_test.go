@@ -15,7 +15,8 @@ import (
 
 func TestRefusedWritesChangeNothing(t *testing.T) {
 	r := newRig(t, Config{})
-	const other, privateZone = subscriptionPath + "/resourceGroups/other", groupID + "/providers/" + typePrivateZone + "/c.example.com"
+	const other = subscriptionPath + "/resourceGroups/other"
+	const privateZone = groupID + "/providers/" + typePrivateZone + "/c.example.com"
 	const credentials, containers = identityID + "/federatedIdentityCredentials/", accountID + "/blobServices/default/containers/"
 	r.createNetwork()
 	r.create(other, eastUS)
@@ -51,14 +52,34 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 		{credentials + "twin", credentialBody("https://issuer", "a"), 400, "BadRequest"},
 		{credentials + "wild", credentialBody("https://issuer", "*"), 400, "BadRequest"},
 		{credentials + "deaf", `{"properties":{"issuer":"https://issuer","subject":"b"}}`, 400, "BadRequest"},
-		{inMain(typeIdentity, "absent/federatedIdentityCredentials/one"), credentialBody("https://issuer", "a"), 404, "ParentResourceNotFound"},
-		{inMain(typeIdentity, "remote/federatedIdentityCredentials/one"), credentialBody("https://issuer", "a"), 405, "MethodNotAllowed"},
-		{groupID + "/providers/" + typeAssignment + "/name", assignmentBody(r.User.ObjectID, blobRoleID), 400, "InvalidRoleAssignmentId"},
+		{
+			inMain(typeIdentity, "absent/federatedIdentityCredentials/one"),
+			credentialBody("https://issuer", "a"),
+			404,
+			"ParentResourceNotFound",
+		},
+		{
+			inMain(typeIdentity, "remote/federatedIdentityCredentials/one"),
+			credentialBody("https://issuer", "a"),
+			405,
+			"MethodNotAllowed",
+		},
+		{
+			groupID + "/providers/" + typeAssignment + "/name",
+			assignmentBody(r.User.ObjectID, blobRoleID),
+			400,
+			"InvalidRoleAssignmentId",
+		},
 		{assignmentID(groupID), assignmentBody(r.User.ObjectID, readerRoleID), 409, "RoleAssignmentExists"},
 		{assignmentID(groupID), assignmentBody(r.User.ClientID, readerRoleID), 400, "PrincipalNotFound"},
 		{assignmentID(groupID), assignmentBody(r.User.ObjectID, uuid.NewString()), 400, "RoleDefinitionDoesNotExist"},
 		{assigned, assignmentBody(r.User.ObjectID, blobRoleID), 400, "RoleAssignmentUpdateNotPermitted"},
-		{strings.Replace(assigned, groupID, other, 1), assignmentBody(r.User.ObjectID, readerRoleID), 400, "RoleAssignmentUpdateNotPermitted"},
+		{
+			strings.Replace(assigned, groupID, other, 1),
+			assignmentBody(r.User.ObjectID, readerRoleID),
+			400,
+			"RoleAssignmentUpdateNotPermitted",
+		},
 		{inMain(typeAccount, "has-hyphen"), accountBody(""), 400, "AccountNameInvalid"},
 		{inMain(typeAccount, "taken"), accountBody(""), 409, "StorageAccountAlreadyTaken"},
 		{other + "/providers/" + typeAccount + "/issuer", accountBody(""), 409, "StorageAccountInAnotherResourceGroup"},
@@ -73,9 +94,24 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 		{networkID + "/subnets/more", subnetBody("10.0.1.1/24", nsgID), 400, "InvalidCIDRNotation"},
 		{networkID + "/subnets/more", subnetBody("10.0.1.0/24", nsgID+"2"), 400, "InvalidResourceReference"},
 		{subnetID, subnetBody("10.0.1.0/24", nsgID), 400, "InUseSubnetCannotBeUpdated"},
-		{nsgID + "/securityRules/low", `{"properties":{"access":"Allow","direction":"Inbound","protocol":"Tcp","priority":1}}`, 400, "SecurityRuleInvalidPriority"},
-		{inMain(typePublicIP, "ip"), `{"location":"eastus","sku":{"name":"Standard"}}`, 400, "StandardSkuPublicIPAddressesMustBeStatic"},
-		{inMain(typeLoadBalancer, "lb"), `{"location":"eastus","properties":{"outboundRules":[{"name":"out","properties":{"backendAddressPool":{"id":"/x"}}}]}}`, 400, "InvalidResourceReference"},
+		{
+			nsgID + "/securityRules/low",
+			`{"properties":{"access":"Allow","direction":"Inbound","protocol":"Tcp","priority":1}}`,
+			400,
+			"SecurityRuleInvalidPriority",
+		},
+		{
+			inMain(typePublicIP, "ip"),
+			`{"location":"eastus","sku":{"name":"Standard"}}`,
+			400,
+			"StandardSkuPublicIPAddressesMustBeStatic",
+		},
+		{
+			inMain(typeLoadBalancer, "lb"),
+			`{"location":"eastus","properties":{"outboundRules":[{"name":"out","properties":{"backendAddressPool":{"id":"/x"}}}]}}`,
+			400,
+			"InvalidResourceReference",
+		},
 		{inMain(typePrivateZone, "d.example.com"), eastUS, 400, "LocationNotAvailableForResourceType"},
 		{inMain(typePrivateZone, "single"), everywhere, 400, "BadRequest"},
 		{inMain(typePublicZone, strings.Repeat("a.", 34)+"com"), everywhere, 400, "BadRequest"},
@@ -144,7 +180,8 @@ func TestOverlappingWritesClash(t *testing.T) {
 	r.find(identityID).settles = time.Now().Add(time.Hour)
 	r.find(subnetID).pending, r.find(nsgID).pending = &operation{}, &operation{creates: true}
 	r.mu.Unlock()
-	r.refuses(r.put(identityID+"/federatedIdentityCredentials/one", credentialBody("https://issuer", "a")), 409, "ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity")
+	overlapping := r.put(identityID+"/federatedIdentityCredentials/one", credentialBody("https://issuer", "a"))
+	r.refuses(overlapping, 409, "ConcurrentFederatedIdentityCredentialsWritesForSingleManagedIdentity")
 	r.refuses(r.put(networkID, networkBody), 409, networkBusy)
 	r.refuses(r.put(networkID+"/subnets/more", subnetBody("10.0.1.0/24", nsgID)), 409, networkBusy)
 	r.create(networkID+"2", networkBody)
@@ -161,22 +198,28 @@ func TestMachinesNeedQuotaAndAnOfferedSize(t *testing.T) {
 	r.createNetwork()
 	r.tune(func(k *Knobs) {
 		k.Quota["standardDSv5Family"], k.Quota[quotaPublicIPs] = 6, 0
-		k.SKURestrictions = []SKURestriction{{Size: "Standard_D4s_v3", Location: "eastus"}, {Size: "Standard_D2s_v5", Location: "eastus", Zones: []string{"1"}}}
+		k.SKURestrictions = []SKURestriction{
+			{Size: "Standard_D4s_v3", Location: "eastus"},
+			{Size: "Standard_D2s_v5", Location: "eastus", Zones: []string{"1"}},
+		}
 	})
 	machine := func(name, size string) error {
 		r.create(inMain(typeInterface, name), interfaceBody(subnetID))
 		return r.put(inMain(typeMachine, name), fmt.Sprintf(`{"location":"eastus","properties":{"hardwareProfile":{"vmSize":%q},
-			"securityProfile":{"encryptionAtHost":true},"networkProfile":{"networkInterfaces":[{"id":%q}]}}}`, size, inMain(typeInterface, name)))
+			"securityProfile":{"encryptionAtHost":true},"networkProfile":{"networkInterfaces":[{"id":%q}]}}}`,
+			size, inMain(typeInterface, name)))
 	}
 	require.NoError(t, machine("a", "Standard_D4s_v5"))
 	r.refuses(machine("b", "Standard_D4s_v5"), 409, "OperationNotAllowed")
 	r.refuses(machine("b", "Standard_D4s_v3"), 409, "SkuNotAvailable")
-	r.answers(r.arm("PUT", inMain(typeMachine, "b"), `{"location":"eastus","zones":["1"],"properties":{"hardwareProfile":{"vmSize":"Standard_D2s_v5"}}}`), 409, "SkuNotAvailable")
+	const inZone = `{"location":"eastus","zones":["1"],"properties":{"hardwareProfile":{"vmSize":"Standard_D2s_v5"}}}`
+	r.answers(r.arm("PUT", inMain(typeMachine, "b"), inZone), 409, "SkuNotAvailable")
 	r.refuses(machine("b", "Standard_Z1"), 400, "InvalidParameter")
 	r.refuses(r.put(inMain(typePublicIP, "ip"), eastUS), 400, "PublicIPCountLimitReached")
 	require.NoError(t, machine("b", "Standard_D2s_v5"))
 	used := map[string]int32{}
-	for _, usage := range drain(r, client(r, armcompute.NewUsageClient).NewListPager("eastus", nil), func(p armcompute.UsageClientListResponse) []*armcompute.Usage { return p.Value }) {
+	pager := client(r, armcompute.NewUsageClient).NewListPager("eastus", nil)
+	for _, usage := range drain(r, pager, func(p armcompute.UsageClientListResponse) []*armcompute.Usage { return p.Value }) {
 		used[*usage.Name.Value] = *usage.CurrentValue
 	}
 	require.Subset(t, used, map[string]int32{"cores": 6, "standardDSv5Family": 6, "standardDSv3Family": 0, "virtualMachines": 2})
@@ -219,14 +262,16 @@ func TestTags(t *testing.T) {
 	r.create(identityID, `{"location":"eastus","tags":{"a":"1","b":"2"}}`)
 	r.create(nsgID, eastUS)
 	patch := func(operation armresources.TagsPatchOperation, name, text string) {
+		tags := &armresources.Tags{Tags: map[string]*string{name: &text}}
 		poller := must(client(r, armresources.NewTagsClient).BeginUpdateAtScope(t.Context(), identityID,
-			armresources.TagsPatchResource{Operation: &operation, Properties: &armresources.Tags{Tags: map[string]*string{name: &text}}}, nil))
+			armresources.TagsPatchResource{Operation: &operation, Properties: tags}, nil))
 		finish(r, poller)
 	}
 	patch(armresources.TagsPatchOperationMerge, "c", "3")
 	patch(armresources.TagsPatchOperationDelete, "A", "1")
 	require.Equal(t, map[string]string{"b": "2", "c": "3"}, decoded[envelope](t, r.arm("GET", identityID, "")).Tags)
-	found := decoded[page[envelope]](t, r.arm("GET", subscriptionPath+"/resources?api-version=1&$filter=tagName%20eq%20'c'%20and%20tagValue%20eq%20'3'", ""))
+	byTag := subscriptionPath + "/resources?api-version=1&$filter=tagName%20eq%20'c'%20and%20tagValue%20eq%20'3'"
+	found := decoded[page[envelope]](t, r.arm("GET", byTag, ""))
 	require.Equal(t, []envelope{{ID: identityID, Name: "worker", Type: typeIdentity, Location: "eastus"}}, found.Value)
 	require.Equal(t, map[string]string{"d": "4"}, decoded[envelope](t, r.arm("PATCH", identityID, `{"tags":{"d":"4"}}`)).Tags)
 }

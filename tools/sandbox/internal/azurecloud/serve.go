@@ -44,60 +44,6 @@ func ok(body any) (reply, *refusal) { return reply{status: http.StatusOK, body: 
 
 func empty(status int) (reply, *refusal) { return reply{status: status}, nil }
 
-// refusal is an error as Azure reports it.
-type refusal struct {
-	Code           string       `json:"code"`
-	Message        string       `json:"message"`
-	Details        []*refusal   `json:"details,omitempty"`
-	AdditionalInfo []policyInfo `json:"additionalInfo,omitempty"`
-
-	status int
-	header http.Header
-	// number is Entra's AADSTS code.
-	number int
-}
-
-func refuse(status int, code, format string, args ...any) *refusal {
-	return &refusal{status: status, Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func badRequest(code, format string, args ...any) *refusal {
-	return refuse(http.StatusBadRequest, code, format, args...)
-}
-
-func conflict(code, format string, args ...any) *refusal {
-	return refuse(http.StatusConflict, code, format, args...)
-}
-
-func notFound(code, format string, args ...any) *refusal {
-	return refuse(http.StatusNotFound, code, format, args...)
-}
-
-func (r *call) unserved() *refusal {
-	return badRequest("NotServedBySandbox", "The sandbox does not serve %s %s.", r.Method, r.URL.Path)
-}
-
-// reply words the refusal as the service does.
-func (r *refusal) reply(service Service) reply {
-	answer := reply{status: r.status, header: http.Header{}, takes: atOnce}
-	maps.Copy(answer.header, r.header)
-	switch service {
-	case Blob:
-		answer.header.Set("X-Ms-Error-Code", r.Code)
-		answer.setXML(struct {
-			XMLName       xml.Name `xml:"Error"`
-			Code, Message string
-		}{Code: r.Code, Message: r.Message})
-	case Entra:
-		answer.body = entraError(r)
-	case ARM, Graph:
-		answer.body = struct {
-			Error *refusal `json:"error"`
-		}{r}
-	}
-	return answer
-}
-
 func (a *reply) setXML(body any) {
 	encoded, err := xml.Marshal(body)
 	if err != nil {
@@ -120,8 +66,8 @@ func (c *Cloud) serve(service Service, handle handler) http.Handler {
 		}
 		r := &call{Request: request, query: request.URL.Query(), body: body, token: c.bearerToken(request)}
 		answer := c.answer(service, r, handle)
-		if service.journaled() {
-			c.journal.record(arrived, request, answer.status)
+		if service.logged() {
+			c.requestLog.record(arrived, request, answer.status)
 		}
 		if latency := c.latency(service, r, answer); latency > 0 {
 			select {
@@ -149,11 +95,13 @@ func (c *Cloud) answer(service Service, r *call, handle handler) (answer reply) 
 		return badRequest("InvalidSandboxFaults", "%v", err).reply(service)
 	}
 	if fault != nil && fault.Operation {
-		r.operationFault, fault = fault.refusal(c.config.Durations), nil
+		r.operationFault = fault.refusal(c.config.Durations)
+		fault = nil
 	}
 	if fault == nil || fault.After {
 		var refused *refusal
-		if answer, refused = handle(r); refused != nil {
+		answer, refused = handle(r)
+		if refused != nil {
 			answer = refused.reply(service)
 		}
 	}

@@ -78,7 +78,8 @@ func (c *Cloud) showOffer(o offer) armcompute.ResourceSKU {
 		{"vCPUs", strconv.FormatInt(o.vCPUs, 10)}, {"MemoryGB", strconv.FormatInt(o.memoryGB, 10)},
 		{"CpuArchitectureType", o.architecture}, {"EncryptionAtHostSupported", encrypts},
 	} {
-		shown.Capabilities = append(shown.Capabilities, &armcompute.ResourceSKUCapabilities{Name: &capability[0], Value: &capability[1]})
+		entry := &armcompute.ResourceSKUCapabilities{Name: &capability[0], Value: &capability[1]}
+		shown.Capabilities = append(shown.Capabilities, entry)
 	}
 	for _, restriction := range c.restrictionsOn(o.size, location) {
 		typ := armcompute.ResourceSKURestrictionsTypeLocation

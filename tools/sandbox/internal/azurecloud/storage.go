@@ -16,16 +16,18 @@ import (
 
 const accountPutTime = 20 * time.Second
 
-// sideServices are the account's services other than blobs, with what each holds. They keep no data.
-var sideServices = [][2]string{{"fileServices", "shares"}, {"queueServices", "queues"}, {"tableServices", "tables"}}
+// otherServices are the account's services other than blobs, with what each holds. They keep no data.
+var otherServices = [][2]string{{"fileServices", "shares"}, {"queueServices", "queues"}, {"tableServices", "tables"}}
 
 func storageKinds() []*kind {
-	var side []*kind
-	for _, service := range sideServices {
+	var others []*kind
+	for _, service := range otherServices {
 		anything := typed(func(*write, *struct{}) *refusal { return nil })
-		side = append(side,
-			&kind{typ: typeAccount + "/" + service[0], stateless: true, name: names(`default`, 7, 7, "InvalidResourceName"), check: anything},
-			&kind{typ: typeAccount + "/" + service[0] + "/" + service[1], stateless: true, name: names(`[A-Za-z0-9-]+`, 3, 63, "InvalidResourceName"), check: anything})
+		serviceType := typeAccount + "/" + service[0]
+		itemType := serviceType + "/" + service[1]
+		others = append(others,
+			&kind{typ: serviceType, stateless: true, name: names(`default`, 7, 7, "InvalidResourceName"), check: anything},
+			&kind{typ: itemType, stateless: true, name: names(`[A-Za-z0-9-]+`, 3, 63, "InvalidResourceName"), check: anything})
 	}
 	return append([]*kind{{
 		typ: typeAccount, place: regional,
@@ -48,7 +50,7 @@ func storageKinds() []*kind {
 		typ: typeContainer, stateless: true, conditional: true,
 		name:  names(`[a-z0-9]+(-[a-z0-9]+)*`, 3, 63, "InvalidResourceName"),
 		check: typed(checkContainer), removed: holdContainerName,
-	}}, side...)
+	}}, others...)
 }
 
 func (c *Cloud) findAccount(name string) *resource {
@@ -81,12 +83,14 @@ func checkAccount(w *write, p *armstorage.AccountProperties) *refusal {
 	case w.old == nil && containsFold(knobs.TakenStorageNames, w.Name):
 		return conflict("StorageAccountAlreadyTaken", "The storage account named %s is already taken.", w.Name)
 	case holder != w.old:
-		return conflict("StorageAccountInAnotherResourceGroup", "The account %s is already in another resource group in this subscription.", w.Name)
+		return conflict("StorageAccountInAnotherResourceGroup",
+			"The account %s is already in another resource group in this subscription.", w.Name)
 	case w.Kind == "" || value(w.SKU).Name == "":
 		return badRequest("MissingRequiredAccountProperty", "The account's kind and sku are required.")
 	}
 	p.AllowBlobPublicAccess = new(value(p.AllowBlobPublicAccess))
-	p.PrimaryLocation, p.StatusOfPrimary = new(w.Location), new(armstorage.AccountStatusAvailable)
+	p.PrimaryLocation = new(w.Location)
+	p.StatusOfPrimary = new(armstorage.AccountStatusAvailable)
 	p.PrimaryEndpoints = &armstorage.Endpoints{Blob: new(w.cloud.BlobEndpoint + "/" + w.Name + "/")}
 	if w.old == nil {
 		w.heldNames = map[string]time.Time{}
@@ -94,9 +98,9 @@ func checkAccount(w *write, p *armstorage.AccountProperties) *refusal {
 			w.settles = time.Now().Add(w.cloud.duration(accountPutTime) + knobs.StorageLag)
 		}
 		w.accountKeys = mapped([][]byte{randomBytes(64), randomBytes(64)}, base64.StdEncoding.EncodeToString)
-		w.plantLater(w.ID+"/blobServices/default", envelope{})
-		for _, service := range sideServices {
-			w.plantLater(w.ID+"/"+service[0]+"/default", envelope{})
+		w.alsoCreate(w.ID+"/blobServices/default", envelope{})
+		for _, service := range otherServices {
+			w.alsoCreate(w.ID+"/"+service[0]+"/default", envelope{})
 		}
 	}
 	return nil
@@ -114,12 +118,14 @@ func checkMetadata[V any](metadata map[string]V) *refusal {
 }
 
 func checkContainer(w *write, p *armstorage.ContainerProperties) *refusal {
-	account, level := w.parent.parent, cmp.Or(value(p.PublicAccess), armstorage.PublicAccessNone)
-	known := slices.IndexFunc(armstorage.PossiblePublicAccessValues(), func(a armstorage.PublicAccess) bool { return strings.EqualFold(string(a), string(level)) })
+	account := w.parent.parent
+	level := cmp.Or(value(p.PublicAccess), armstorage.PublicAccessNone)
+	levels := armstorage.PossiblePublicAccessValues()
+	known := slices.IndexFunc(levels, func(a armstorage.PublicAccess) bool { return strings.EqualFold(string(a), string(level)) })
 	if known < 0 {
 		return badRequest("InvalidValuesForRequestParameters", "The public access level '%s' is not valid.", level)
 	}
-	p.PublicAccess = &armstorage.PossiblePublicAccessValues()[known]
+	p.PublicAccess = &levels[known]
 	switch {
 	case account.state != stateSucceeded:
 		return accountNotProvisioned()
@@ -153,7 +159,8 @@ func relayed(refused *refusal) *refusal {
 }
 
 func accountNotProvisioned() *refusal {
-	return conflict("StorageAccountIsNotProvisioned", "The storage account provisioning state must be 'Succeeded' before executing the operation.")
+	return conflict("StorageAccountIsNotProvisioned",
+		"The storage account provisioning state must be 'Succeeded' before executing the operation.")
 }
 
 func publicAccessNotPermitted() *refusal {
@@ -165,11 +172,14 @@ func (c *Cloud) checkAccountName(r *call) (reply, *refusal) {
 	if refused := fromJSON(r.body, &body); refused != nil {
 		return reply{}, refused
 	}
-	name, result := value(body.Name), armstorage.CheckNameAvailabilityResult{}
+	name := value(body.Name)
+	result := armstorage.CheckNameAvailabilityResult{}
 	if invalid := kindOf(typeAccount).name.check(name); invalid != nil {
-		result.Reason, result.Message = new(armstorage.ReasonAccountNameInvalid), &invalid.Message
+		result.Reason = new(armstorage.ReasonAccountNameInvalid)
+		result.Message = &invalid.Message
 	} else if c.findAccount(name) != nil || containsFold(c.knobs.TakenStorageNames, name) {
-		result.Reason, result.Message = new(armstorage.ReasonAlreadyExists), new("The storage account named "+name+" is already taken.")
+		result.Reason = new(armstorage.ReasonAlreadyExists)
+		result.Message = new("The storage account named " + name + " is already taken.")
 	}
 	result.NameAvailable = new(result.Reason == nil)
 	return ok(result)
@@ -185,7 +195,11 @@ func (c *Cloud) listAccountKeys(r *call) (reply, *refusal) {
 	}
 	var result armstorage.AccountListKeysResult
 	for i, key := range account.accountKeys {
-		result.Keys = append(result.Keys, &armstorage.AccountKey{KeyName: new("key" + strconv.Itoa(i+1)), Value: &key, Permissions: new(armstorage.KeyPermissionFull)})
+		result.Keys = append(result.Keys, &armstorage.AccountKey{
+			KeyName:     new("key" + strconv.Itoa(i+1)),
+			Value:       &key,
+			Permissions: new(armstorage.KeyPermissionFull),
+		})
 	}
 	return ok(result)
 }

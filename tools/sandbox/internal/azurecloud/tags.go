@@ -39,7 +39,8 @@ func (c *Cloud) handleTags(r *call) (reply, *refusal) {
 		return reply{}, missingParent(r)
 	}
 	if scope.kind.place == "" && scope != c.subscription {
-		return reply{}, refuse(http.StatusMethodNotAllowed, "HttpMethodIsNotSupported", "The resource type '%s' does not support tags.", scope.Type)
+		return reply{}, refuse(http.StatusMethodNotAllowed, "HttpMethodIsNotSupported",
+			"The resource type '%s' does not support tags.", scope.Type)
 	}
 	if !r.reads() {
 		tags, refused := changedTags(r, scope.Tags)
@@ -50,7 +51,12 @@ func (c *Cloud) handleTags(r *call) (reply, *refusal) {
 			return reply{}, refused
 		}
 	}
-	shown := envelope{ID: scope.ID + "/providers/Microsoft.Resources/tags/default", Name: "default", Type: "Microsoft.Resources/tags", Properties: fields{}}
+	shown := envelope{
+		ID:         scope.ID + "/providers/Microsoft.Resources/tags/default",
+		Name:       "default",
+		Type:       "Microsoft.Resources/tags",
+		Properties: fields{},
+	}
 	shown.Properties.set("tags", scope.Tags)
 	return ok(shown)
 }
@@ -66,7 +72,8 @@ func changedTags(r *call, present map[string]string) (map[string]string, *refusa
 	if refused := fromJSON(r.body, &body); refused != nil {
 		return nil, refused
 	}
-	operation, given := strings.ToLower(body.Operation), body.Properties.Tags
+	operation := strings.ToLower(body.Operation)
+	given := body.Properties.Tags
 	if r.Method == http.MethodPut || operation == "replace" {
 		return given, nil
 	}

@@ -32,7 +32,10 @@ func parseTarget(path string) target {
 			t.typ = name
 			continue
 		}
-		t.typ, t.name, t.parentID, named = t.typ+"/"+key, name, named, t.id
+		t.typ += "/" + key
+		t.name = name
+		t.parentID = named
+		named = t.id
 		switch {
 		case i == 0 && strings.EqualFold(key, "subscriptions"):
 			t.subscription = name

@@ -46,7 +46,8 @@ func (c *Cloud) bearerToken(r *http.Request) *accessToken {
 		return nil
 	}
 	var claims accessToken
-	if token, err := jwt.ParseSigned(text, []jose.SignatureAlgorithm{jose.HS256}); err != nil || token.Claims(c.tokenKey, &claims) != nil {
+	token, err := jwt.ParseSigned(text, []jose.SignatureAlgorithm{jose.HS256})
+	if err != nil || token.Claims(c.tokenKey, &claims) != nil {
 		return nil
 	}
 	return &claims
@@ -60,10 +61,12 @@ func (c *Cloud) authenticate(r *call, audience string) *refusal {
 	case r.token == nil:
 		code, message = "InvalidAuthenticationToken", "The access token is invalid."
 	case time.Now().Unix() > r.token.Expiry:
-		code, message = "ExpiredAuthenticationToken", "The access token expiry UTC time is earlier than current UTC time."
+		code = "ExpiredAuthenticationToken"
+		message = "The access token expiry UTC time is earlier than current UTC time."
 	case r.token.Audience != audience:
-		code, message = "InvalidAuthenticationTokenAudience",
-			fmt.Sprintf("The access token has been obtained for wrong audience or resource '%s'. It should match '%s'.", r.token.Audience, audience)
+		code = "InvalidAuthenticationTokenAudience"
+		message = fmt.Sprintf("The access token has been obtained for wrong audience or resource '%s'. It should match '%s'.",
+			r.token.Audience, audience)
 	default:
 		return nil
 	}
@@ -71,7 +74,8 @@ func (c *Cloud) authenticate(r *call, audience string) *refusal {
 	challenge := fmt.Sprintf(`Bearer authorization_uri="%s/%s", error="invalid_token"`, c.AuthorityHost, tenantID)
 	if audience == storageAudience {
 		refused.Code = "InvalidAuthenticationInfo"
-		challenge = fmt.Sprintf("Bearer authorization_uri=%s/%s/oauth2/authorize resource_id=%s", c.AuthorityHost, tenantID, storageAudience)
+		challenge = fmt.Sprintf("Bearer authorization_uri=%s/%s/oauth2/authorize resource_id=%s",
+			c.AuthorityHost, tenantID, storageAudience)
 	}
 	refused.header = http.Header{"Www-Authenticate": {challenge}}
 	return refused

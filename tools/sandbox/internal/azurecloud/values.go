@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -28,7 +27,7 @@ func toJSON(value any) json.RawMessage {
 
 func fromJSON(content []byte, into any) *refusal {
 	if err := json.Unmarshal(content, into); err != nil {
-		return refuse(http.StatusBadRequest, "InvalidRequestContent", "The request content was invalid and could not be deserialized: %v.", err)
+		return badRequest("InvalidRequestContent", "The request content was invalid and could not be deserialized: %v.", err)
 	}
 	return nil
 }

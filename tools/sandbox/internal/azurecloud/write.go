@@ -31,7 +31,10 @@ type write struct {
 }
 
 func (c *Cloud) newWrite(r *call, k *kind, parent *resource, name string, body envelope) *write {
-	body.ID, body.Name, body.Type, body.ETag = k.idUnder(parent, name), name, k.typ, ""
+	body.ID = k.idUnder(parent, name)
+	body.Name = name
+	body.Type = k.typ
+	body.ETag = ""
 	body.Properties = maps.Clone(body.Properties)
 	delete(body.Properties, "provisioningState")
 	w := &write{cloud: c, request: r, old: c.find(body.ID)}
@@ -42,8 +45,8 @@ func (c *Cloud) newWrite(r *call, k *kind, parent *resource, name string, body e
 	return w
 }
 
-// plant creates a resource on the Cloud's own behalf.
-func (c *Cloud) plant(id string, body envelope) *refusal {
+// createOwn creates a resource on the Cloud's own behalf, with no check of rights or policy.
+func (c *Cloud) createOwn(id string, body envelope) *refusal {
 	t := parseTarget(id)
 	w := c.newWrite(nil, kindOf(t.typ), c.find(t.parentID), t.name, body)
 	if refused := w.validate(); refused != nil {
@@ -53,10 +56,10 @@ func (c *Cloud) plant(id string, body envelope) *refusal {
 	return nil
 }
 
-// plantLater makes a resource that comes with this one. Its body is ours, so a refusal is a bug.
-func (w *write) plantLater(id string, body envelope) {
+// alsoCreate makes a resource that comes with this one, on commit. The body is the Cloud's own, so a refusal is a bug.
+func (w *write) alsoCreate(id string, body envelope) {
 	w.effects = append(w.effects, func(*resource) {
-		if refused := w.cloud.plant(id, body); refused != nil {
+		if refused := w.cloud.createOwn(id, body); refused != nil {
 			panic(refused.Message)
 		}
 	})
@@ -95,7 +98,8 @@ func (w *write) validateInline(children []envelope) *refusal {
 		if refused := child.validate(); refused != nil {
 			return refused
 		}
-		w.inline, siblings = append(w.inline, child), append(siblings, child.resource)
+		w.inline = append(w.inline, child)
+		siblings = append(siblings, child.resource)
 	}
 	if w.old == nil {
 		return nil
@@ -136,7 +140,8 @@ func (w *write) checkPlace() *refusal {
 	case w.kind.place == global && w.Location != global, w.kind.place == regional && findRegion(w.Location) == nil:
 		return badRequest(code, "The provided location '%s' is not available for resource type '%s'.", w.Location, w.Type)
 	case w.old != nil && w.old.Location != w.Location:
-		return conflict(moved, "'%s' already exists in location '%s' and cannot be created in location '%s'.", w.Name, w.old.Location, w.Location)
+		return conflict(moved,
+			"'%s' already exists in location '%s' and cannot be created in location '%s'.", w.Name, w.old.Location, w.Location)
 	}
 	for _, zone := range w.Zones {
 		if region := findRegion(w.Location); region == nil || !slices.Contains(region.zones(), zone) {
@@ -151,7 +156,8 @@ func (w *write) checkPlace() *refusal {
 func (w *write) refer(id, typ, part string) (*resource, *refusal) {
 	t := parseTarget(id)
 	if t.name == "" || t.group == "" || !strings.EqualFold(t.typ, typ) {
-		return nil, badRequest("LinkedInvalidPropertyId", "Property id '%s' is invalid. Expected the ID of a resource of type '%s'.", id, typ)
+		return nil, badRequest("LinkedInvalidPropertyId",
+			"Property id '%s' is invalid. Expected the ID of a resource of type '%s'.", id, typ)
 	}
 	action := typ + "/join/action"
 	switch {
@@ -162,7 +168,9 @@ func (w *write) refer(id, typ, part string) (*resource, *refusal) {
 	}
 	if w.request != nil && !w.cloud.allowed(w.request.token.ObjectID, action, t.id) {
 		return nil, refuse(http.StatusForbidden, "LinkedAuthorizationFailed",
-			"The client '%s' with object id '%s' has permission to perform action '%s' on scope '%s'; however, it does not have permission to perform action(s) '%s' on the linked scope(s) '%s' (respectively) or the linked scope(s) are invalid.",
+			"The client '%s' with object id '%s' has permission to perform action '%s' on scope '%s'; "+
+				"however, it does not have permission "+
+				"to perform action(s) '%s' on the linked scope(s) '%s' (respectively) or the linked scope(s) are invalid.",
 			w.request.token.AppID, w.request.token.ObjectID, w.request.action(http.MethodPut), w.request.id, action, id)
 	}
 	used := w.cloud.find(t.id)
@@ -170,9 +178,11 @@ func (w *write) refer(id, typ, part string) (*resource, *refusal) {
 	case used == nil || used.state == stateDeleting || w.region() != global && used.region() != w.region():
 		return nil, w.missingReference(id)
 	case used.state == stateFailed:
-		return nil, badRequest("ReferencedResourceNotProvisioned", "Cannot proceed with operation because resource %s used by resource %s is in Failed state.", id, w.ID)
+		return nil, badRequest("ReferencedResourceNotProvisioned",
+			"Cannot proceed with operation because resource %s used by resource %s is in Failed state.", id, w.ID)
 	case used.pending != nil && used.pending.creates:
-		refused := refuse(http.StatusTooManyRequests, "RetryableErrorDueToAnotherOperation", "Resource %s used by resource %s is still being created.", id, w.ID)
+		refused := refuse(http.StatusTooManyRequests, "RetryableErrorDueToAnotherOperation",
+			"Resource %s used by resource %s is still being created.", id, w.ID)
 		refused.header = retryHeader(w.cloud.config.Durations)
 		return nil, refused
 	}
@@ -182,7 +192,9 @@ func (w *write) refer(id, typ, part string) (*resource, *refusal) {
 
 func (w *write) missingReference(id string) *refusal {
 	return badRequest("InvalidResourceReference",
-		"Resource %s referenced by resource %s was not found. Please make sure that the referenced resource exists, and that both resources are in the same region.", id, w.ID)
+		"Resource %s referenced by resource %s was not found. "+
+			"Please make sure that the referenced resource exists, and that both resources are in the same region.",
+		id, w.ID)
 }
 
 func (r *resource) region() string {
@@ -198,7 +210,9 @@ func (w *write) commit() *resource {
 		stored, w.uses = w.resource, nil
 		w.cloud.insert(stored)
 	}
-	stored.envelope, stored.model, stored.state = w.envelope, w.model, stateSucceeded
+	stored.envelope = w.envelope
+	stored.model = w.model
+	stored.state = stateSucceeded
 	stored.setUses(uses)
 	stored.touch()
 	if stored.parent.kind.inline == stored.Type {
@@ -231,7 +245,8 @@ func (r *resource) checkUnused() *refusal {
 		}
 		for _, user := range part.usersOf("") {
 			if !within(user.ID, r.ID) {
-				return refuse(cmp.Or(part.kind.inUseStatus, http.StatusBadRequest), part.kind.inUseCode, "%s is in use by %s and cannot be deleted.", part.ID, user.ID)
+				status := cmp.Or(part.kind.inUseStatus, http.StatusBadRequest)
+				return refuse(status, part.kind.inUseCode, "%s is in use by %s and cannot be deleted.", part.ID, user.ID)
 			}
 		}
 	}

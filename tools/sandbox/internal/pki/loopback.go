@@ -3,6 +3,8 @@ package pki
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,6 +22,15 @@ func LoopbackHost(host string) (string, error) {
 	return host, nil
 }
 
+// ClientTrusting trusts the authorities of a PEM bundle, and no others.
+func ClientTrusting(bundle []byte) (*http.Client, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(bundle) {
+		return nil, errors.New("the CA bundle holds no certificate")
+	}
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}, nil
+}
+
 // Transport trusts this authority alone and reaches loopback only, wherever a redirect leads.
 func (ca *CA) Transport() *http.Transport {
 	return &http.Transport{
@@ -29,7 +40,8 @@ func (ca *CA) Transport() *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			if host, err = LoopbackHost(host); err != nil {
+			host, err = LoopbackHost(host)
+			if err != nil {
 				return nil, err
 			}
 			return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port))

@@ -90,8 +90,10 @@ func sign(template *x509.Certificate, ca *CA) (Pair, error) {
 	if err != nil {
 		return Pair{}, err
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
-	parent, signer := template, any(key)
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().AddDate(1, 0, 0)
+	parent := template
+	signer := any(key)
 	if ca != nil {
 		parent, signer = ca.TLS.Leaf, ca.TLS.PrivateKey
 	}

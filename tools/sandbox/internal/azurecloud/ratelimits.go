@@ -11,45 +11,6 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// The modelled durations. Those of single resource types are in their kinds.
-const (
-	readTime    = 100 * time.Millisecond
-	writeTime   = time.Second
-	networkTime = 5 * time.Second
-	// atOnce marks the reply to a write that was only refused or accepted: it takes as long as a read.
-	atOnce = time.Nanosecond
-	// fastTime replaces a duration when they are off: long enough for overlapping writes to clash.
-	fastTime = 15 * time.Millisecond
-)
-
-// CreationTime is how long the azure profile takes to create an item of a type.
-func CreationTime(typ string) time.Duration { return cmp.Or(value(kindOf(typ)).putTime, writeTime) }
-
-func (c *Cloud) duration(modelled time.Duration) time.Duration {
-	if c.config.Durations {
-		return cmp.Or(modelled, writeTime)
-	}
-	return fastTime
-}
-
-// latency is how long the reply is held back once the request has taken effect.
-func (c *Cloud) latency(service Service, r *call, answer reply) time.Duration {
-	switch {
-	case !c.config.Durations:
-		return answer.takes
-	case answer.takes != 0 || r.reads() || r.Method == http.MethodPost && service != Graph:
-		return max(answer.takes, readTime)
-	}
-	return writeTime
-}
-
-func retryHeader(timed bool) http.Header {
-	if timed {
-		return http.Header{"Retry-After": {"1"}}
-	}
-	return http.Header{"Retry-After-Ms": {"20"}}
-}
-
 // limit is a token bucket, and the name under which it is kept.
 type limit struct {
 	name      string
@@ -93,7 +54,9 @@ func limitsOn(r *call) []limit {
 		case r.reads() || r.Method == http.MethodPost:
 			return append(limits, windowLimit("storage reads", 800, 5*time.Minute))
 		}
-		return append(limits, windowLimit("storage writes a second", 10, time.Second), windowLimit("storage writes an hour", 1200, time.Hour))
+		return append(limits,
+			windowLimit("storage writes a second", 10, time.Second),
+			windowLimit("storage writes an hour", 1200, time.Hour))
 	case "microsoft.managedidentity":
 		return append(limits, identityLimits(r, class)...)
 	}
@@ -125,7 +88,8 @@ func (c *Cloud) throttle(r *call) (http.Header, *refusal) {
 	if !c.config.RateLimits {
 		return nil, nil
 	}
-	now, limits := time.Now(), limitsOn(r)
+	now := time.Now()
+	limits := limitsOn(r)
 	var wait float64
 	var emptiest limit
 	for _, l := range limits {
