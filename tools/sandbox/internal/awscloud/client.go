@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -39,56 +38,6 @@ type Client struct {
 	Keys             Keys
 }
 
-// Node is an element of a reply.
-type Node struct {
-	XMLName  xml.Name
-	Value    string `xml:",chardata"`
-	Children []Node `xml:",any"`
-}
-
-// All finds the elements of that name, at any depth but not within each other.
-func (n Node) All(name string) (found []Node) {
-	for _, child := range n.Children {
-		if child.XMLName.Local == name {
-			found = append(found, child)
-		} else {
-			found = append(found, child.All(name)...)
-		}
-	}
-	return found
-}
-
-// Texts gives the text of each element that All finds.
-func (n Node) Texts(name string) (texts []string) {
-	for _, found := range n.All(name) {
-		texts = append(texts, strings.TrimSpace(found.Value))
-	}
-	return texts
-}
-
-// Text is that of the child of that name, or else of the first such element further down.
-func (n Node) Text(name string) string {
-	for _, child := range n.Children {
-		if child.XMLName.Local == name {
-			return strings.TrimSpace(child.Value)
-		}
-	}
-	return cmp.Or(n.Texts(name)...)
-}
-
-// Items are the members of every list of that name.
-func (n Node) Items(list string) (items []Node) {
-	for _, found := range n.All(list) {
-		items = append(items, found.Children...)
-	}
-	return items
-}
-
-func parse(body []byte) (n Node) {
-	_ = xml.Unmarshal(body, &n) // Replies that are empty, or not XML, have no elements.
-	return n
-}
-
 // Error is a refusal.
 type Error struct {
 	Status        int
@@ -97,7 +46,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
 
-// Refused reports whether err is AWS's considered answer, rather than a passing failure.
+// Refused reports whether err is AWS's final answer, and not a failure that a retry may get past.
 func Refused(err error) bool {
 	var e *Error
 	return errors.As(err, &e) && e.Status < http.StatusInternalServerError && e.Status != http.StatusTooManyRequests
@@ -114,7 +63,13 @@ func Unless(err error, codes ...string) error {
 	return err
 }
 
-var versions = map[string]string{"ec2": "2016-11-15", "iam": "2010-05-08", "sts": "2011-06-15", "elb": "2012-06-01", "elbv2": "2015-12-01"}
+var versions = map[string]string{
+	"ec2":   "2016-11-15",
+	"iam":   "2010-05-08",
+	"sts":   "2011-06-15",
+	"elb":   "2012-06-01",
+	"elbv2": "2015-12-01",
+}
 
 // Call makes a request of the query protocol. The action is like "ec2:CreateVpc", and pairs are names and values by turns.
 func (c Client) Call(ctx context.Context, action string, pairs ...string) (Node, error) {
@@ -141,7 +96,8 @@ func (c Client) Do(ctx context.Context, action string, pairs ...string) error {
 func (c Client) Send(ctx context.Context, service, method, path, body string, headers ...string) (Node, error) {
 	header := http.Header{}
 	if c.Keys.ID != "" {
-		header.Set("Authorization", fmt.Sprintf("AWS4-HMAC-SHA256 Credential=%s/20260101/%s/%s/aws4_request, SignedHeaders=host, Signature=0", c.Keys.ID, c.Region, service))
+		credential := fmt.Sprintf("%s/20260101/%s/%s/aws4_request", c.Keys.ID, c.Region, service)
+		header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+credential+", SignedHeaders=host, Signature=0")
 	}
 	for i := 0; i+1 < len(headers); i += 2 {
 		header.Set(headers[i], headers[i+1])
@@ -176,10 +132,4 @@ func (c Client) exchange(ctx context.Context, method, path string, header http.H
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
 	return reply{response.StatusCode, response.Header, content}, err
-}
-
-func escaped(text string) string {
-	var out strings.Builder
-	_ = xml.EscapeText(&out, []byte(text)) // A Builder cannot fail.
-	return out.String()
 }

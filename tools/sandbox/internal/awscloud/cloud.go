@@ -1,4 +1,4 @@
-// Package awscloud runs moto behind a TLS front, which logs requests, injects faults and adds the
+// Package awscloud runs moto behind a TLS proxy, which logs requests, injects faults and adds the
 // rules of AWS's documentation that moto lacks. It links no AWS SDK, so that Azure users never compile one.
 package awscloud
 
@@ -34,7 +34,8 @@ func FindMoto() (string, error) {
 	path, err := exec.LookPath("moto_server")
 	if err != nil {
 		return "", fault.New("the sandbox's AWS is moto, and moto_server is not on PATH").
-			Fix("Install it with `micromamba create -n moto -c conda-forge moto flask flask-cors` and activate that environment, or with `pipx install 'moto[server]'`.")
+			Fix("Install it with `micromamba create -n moto -c conda-forge moto flask flask-cors` and activate that environment, " +
+				"or with `pipx install 'moto[server]'`.")
 	}
 	return filepath.Abs(path)
 }
@@ -53,15 +54,15 @@ type Cloud struct {
 	Endpoint string
 	// Keys are User's.
 	Keys Keys
-	// HTTP trusts the front, and reaches loopback only.
+	// HTTP trusts the proxy, and reaches loopback only.
 	HTTP *http.Client
-	// Direct bypasses the front: its calls are neither logged nor made to fail.
+	// Direct bypasses the proxy: its calls are neither logged nor made to fail.
 	Direct Client
 
-	moto    *process.Process
-	journal *os.File
-	// turn lets one request at a time reach moto, which is not safe for several.
-	turn       sync.Mutex
+	moto       *process.Process
+	requestLog *os.File
+	// motoLock lets one request at a time reach moto, which is not safe for several.
+	motoLock   sync.Mutex
 	quotas     map[string]float64
 	references map[string]bool
 	// callers names the user or role of each access key.
@@ -72,11 +73,13 @@ type Cloud struct {
 func Start(ctx context.Context, config Config) (_ *Cloud, err error) {
 	c := &Cloud{Config: config, quotas: defaultQuotas(), references: map[string]bool{}}
 	c.HTTP = &http.Client{Transport: config.CA.Transport()}
-	if c.journal, err = os.OpenFile(filepath.Join(config.Dir, "requests.jsonl"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err != nil {
+	logPath := filepath.Join(config.Dir, "requests.jsonl")
+	c.requestLog, err = os.OpenFile(logPath, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
 		return nil, err
 	}
 	if err := process.Retry(func() error { return c.startMoto(ctx) }); err != nil {
-		return nil, errors.Join(err, c.journal.Close())
+		return nil, errors.Join(err, c.requestLog.Close())
 	}
 	address, err := config.CA.Serve(ctx, "aws", tls.NoClientCert, c)
 	if err == nil {
@@ -93,7 +96,7 @@ func Start(ctx context.Context, config Config) (_ *Cloud, err error) {
 // Stop ends moto.
 func (c *Cloud) Stop() {
 	c.moto.Stop()
-	_ = c.journal.Close() // Each line was written, and checked, as it came.
+	_ = c.requestLog.Close() // Each line was written, and checked, as it came.
 }
 
 func (c *Cloud) startMoto(ctx context.Context) error {
@@ -115,17 +118,18 @@ func (c *Cloud) startMoto(ctx context.Context) error {
 
 func (c *Cloud) seed(ctx context.Context) (err error) {
 	const anything = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"*","Resource":"*"}]}`
-	if c.Keys, err = c.Direct.NewUser(ctx, User, anything); err != nil {
+	c.Keys, err = c.Direct.NewUser(ctx, User, anything)
+	if err != nil {
 		return err
 	}
 	c.callers.Store(c.Keys.ID, User)
 	_, err = c.Direct.CreateZone(ctx, PublicZone, "")
 	// Moto loads each service on its first request, which takes seconds.
-	_, warmed := c.Direct.Inventory(ctx)
-	return errors.Join(err, warmed)
+	_, inventoryErr := c.Direct.Inventory(ctx)
+	return errors.Join(err, inventoryErr)
 }
 
-// As is a client that goes through the front.
+// As is a client that goes through the proxy.
 func (c *Cloud) As(keys Keys, region string) Client {
 	return Client{Endpoint: c.Endpoint, HTTP: c.HTTP, Region: region, Keys: keys}
 }

@@ -70,9 +70,10 @@ func (c Client) IDs(ctx context.Context, kind string, filters ...string) (ids []
 // Inventory lists, by kind, all that the account holds in the client's region and globally.
 func (c Client) Inventory(ctx context.Context) (map[string][]string, error) {
 	inventory := map[string][]string{}
-	var failures []error
+	var errs []error
 	add := func(kind string, err error, ids ...string) {
-		if failures = append(failures, err); len(ids) > 0 {
+		errs = append(errs, err)
+		if len(ids) > 0 {
 			inventory[kind] = slices.Sorted(slices.Values(append(inventory[kind], ids...)))
 		}
 	}
@@ -95,7 +96,7 @@ func (c Client) Inventory(ctx context.Context) (map[string][]string, error) {
 		objects, err := c.Send(ctx, "s3", http.MethodGet, "/"+name+"?list-type=2", "")
 		add("object", err, objects.Texts("Key")...)
 	}
-	return inventory, errors.Join(failures...)
+	return inventory, errors.Join(errs...)
 }
 
 // NewUser makes a user with an inline policy and an access key.

@@ -24,7 +24,11 @@ type Zone struct {
 func (c Client) Zones(ctx context.Context) (zones []Zone, err error) {
 	answer, err := c.Send(ctx, "route53", http.MethodGet, zonesPath, "")
 	for _, z := range answer.Items("HostedZones") {
-		zones = append(zones, Zone{path.Base(z.Text("Id")), strings.TrimSuffix(z.Text("Name"), "."), strings.EqualFold(z.Text("PrivateZone"), "true")})
+		zones = append(zones, Zone{
+			ID:      path.Base(z.Text("Id")),
+			Name:    strings.TrimSuffix(z.Text("Name"), "."),
+			Private: strings.EqualFold(z.Text("PrivateZone"), "true"),
+		})
 	}
 	return zones, err
 }
@@ -39,14 +43,16 @@ func (c Client) ZoneVPCs(ctx context.Context, id string) ([]string, error) {
 func (c Client) CreateZone(ctx context.Context, name, vpc string) (id string, err error) {
 	private := ""
 	if vpc != "" {
-		private = fmt.Sprintf("<VPC><VPCRegion>%s</VPCRegion><VPCId>%s</VPCId></VPC><HostedZoneConfig><PrivateZone>true</PrivateZone></HostedZoneConfig>", c.Region, vpc)
+		private = "<VPC><VPCRegion>" + c.Region + "</VPCRegion><VPCId>" + vpc + "</VPCId></VPC>" +
+			"<HostedZoneConfig><PrivateZone>true</PrivateZone></HostedZoneConfig>"
 	}
-	answer, err := c.Send(ctx, "route53", http.MethodPost, zonesPath, fmt.Sprintf(
-		"<CreateHostedZoneRequest %s><Name>%s</Name><CallerReference>%s</CallerReference>%s</CreateHostedZoneRequest>", route53Space, escaped(name), rand.Text(), private))
+	const request = "<CreateHostedZoneRequest %s><Name>%s</Name><CallerReference>%s</CallerReference>%s</CreateHostedZoneRequest>"
+	body := fmt.Sprintf(request, route53Space, escaped(name), rand.Text(), private)
+	answer, err := c.Send(ctx, "route53", http.MethodPost, zonesPath, body)
 	return path.Base(answer.Text("Id")), err
 }
 
-// Record is a record with one value. The value of an A record that is no address is a load balancer's name, which makes it an alias.
+// Record is a record with one value. An A record whose value is a load balancer's name, and not an address, is an alias.
 type Record struct{ Name, Type, Value string }
 
 // Records lists a zone.
@@ -61,12 +67,16 @@ func (c Client) Records(ctx context.Context, zone string) (records []Record, err
 
 // ChangeRecord does an UPSERT or a DELETE.
 func (c Client) ChangeRecord(ctx context.Context, zone, action string, r Record) error {
-	data := "<TTL>300</TTL><ResourceRecords><ResourceRecord><Value>" + escaped(r.Value) + "</Value></ResourceRecord></ResourceRecords>"
+	value := escaped(r.Value)
+	data := "<TTL>300</TTL><ResourceRecords><ResourceRecord><Value>" + value + "</Value></ResourceRecord></ResourceRecords>"
 	if r.Type == "A" && strings.Trim(r.Value, "0123456789.") != "" {
-		data = "<AliasTarget><HostedZoneId>Z35SXDOTRQ7X7K</HostedZoneId><DNSName>" + escaped(r.Value) + "</DNSName><EvaluateTargetHealth>false</EvaluateTargetHealth></AliasTarget>"
+		data = "<AliasTarget><HostedZoneId>Z35SXDOTRQ7X7K</HostedZoneId><DNSName>" + value + "</DNSName>" +
+			"<EvaluateTargetHealth>false</EvaluateTargetHealth></AliasTarget>"
 	}
-	_, err := c.Send(ctx, "route53", http.MethodPost, zonesPath+"/"+zone+"/rrset/", fmt.Sprintf(
-		"<ChangeResourceRecordSetsRequest %s><ChangeBatch><Changes><Change><Action>%s</Action><ResourceRecordSet><Name>%s.</Name><Type>%s</Type>%s"+
-			"</ResourceRecordSet></Change></Changes></ChangeBatch></ChangeResourceRecordSetsRequest>", route53Space, action, escaped(r.Name), r.Type, data))
+	const request = "<ChangeResourceRecordSetsRequest %s><ChangeBatch><Changes><Change><Action>%s</Action>" +
+		"<ResourceRecordSet><Name>%s.</Name><Type>%s</Type>%s</ResourceRecordSet>" +
+		"</Change></Changes></ChangeBatch></ChangeResourceRecordSetsRequest>"
+	body := fmt.Sprintf(request, route53Space, action, escaped(r.Name), r.Type, data)
+	_, err := c.Send(ctx, "route53", http.MethodPost, zonesPath+"/"+zone+"/rrset/", body)
 	return err
 }

@@ -47,8 +47,8 @@ func (r *call) logPath() string {
 }
 
 var (
-	scope   = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/`)
-	reading = regexp.MustCompile(`^(Describe|Get|Head|List|Simulate|Assume)`)
+	credentialScope   = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/`)
+	readOnlyOperation = regexp.MustCompile(`^(Describe|Get|Head|List|Simulate|Assume)`)
 )
 
 func read(request *http.Request) (*call, error) {
@@ -58,7 +58,7 @@ func read(request *http.Request) (*call, error) {
 		r.form, err = url.ParseQuery(string(body))
 		r.service = "sts"
 	}
-	if match := scope.FindStringSubmatch(request.Header.Get("Authorization")); match != nil {
+	if match := credentialScope.FindStringSubmatch(request.Header.Get("Authorization")); match != nil {
 		r.key, r.region, r.service = match[1], match[2], match[3]
 	}
 	_, target, _ := strings.Cut(request.Header.Get("X-Amz-Target"), ".")
@@ -67,10 +67,16 @@ func read(request *http.Request) (*call, error) {
 }
 
 var route53Operations = map[string]string{
-	"POST hostedzone": "CreateHostedZone", "GET hostedzone": "ListHostedZones", "GET hostedzonesbyname": "ListHostedZonesByName",
-	"GET hostedzone/*": "GetHostedZone", "DELETE hostedzone/*": "DeleteHostedZone", "POST hostedzone/*/associatevpc": "AssociateVPCWithHostedZone",
-	"GET hostedzone/*/rrset": "ListResourceRecordSets", "POST hostedzone/*/rrset": "ChangeResourceRecordSets",
-	"GET tags/hostedzone/*": "ListTagsForResource", "POST tags/hostedzone/*": "ChangeTagsForResource",
+	"POST hostedzone":                "CreateHostedZone",
+	"GET hostedzone":                 "ListHostedZones",
+	"GET hostedzonesbyname":          "ListHostedZonesByName",
+	"GET hostedzone/*":               "GetHostedZone",
+	"DELETE hostedzone/*":            "DeleteHostedZone",
+	"POST hostedzone/*/associatevpc": "AssociateVPCWithHostedZone",
+	"GET hostedzone/*/rrset":         "ListResourceRecordSets",
+	"POST hostedzone/*/rrset":        "ChangeResourceRecordSets",
+	"GET tags/hostedzone/*":          "ListTagsForResource",
+	"POST tags/hostedzone/*":         "ChangeTagsForResource",
 }
 
 // restOperation names a request to S3 or Route 53, which say it with the method and the path.
@@ -78,14 +84,17 @@ func restOperation(r *call) string {
 	verb := r.Method[:1] + strings.ToLower(r.Method[1:])
 	trimmed := strings.Trim(r.URL.Path, "/")
 	if r.service == "route53" {
+		request := r.Method + " " + strings.TrimPrefix(trimmed, "2013-04-01/")
 		for pattern, name := range route53Operations {
-			if matched, _ := path.Match(pattern, r.Method+" "+strings.TrimPrefix(trimmed, "2013-04-01/")); matched { // The patterns are well formed.
+			// The patterns are well formed.
+			if matched, _ := path.Match(pattern, request); matched {
 				return name
 			}
 		}
 		return verb
 	}
-	for key, subject := range map[string]string{"policy": "BucketPolicy", "tagging": "BucketTagging", "publicAccessBlock": "PublicAccessBlock"} {
+	subresources := map[string]string{"policy": "BucketPolicy", "tagging": "BucketTagging", "publicAccessBlock": "PublicAccessBlock"}
+	for key, subject := range subresources {
 		if r.URL.Query().Has(key) {
 			return verb + subject
 		}
@@ -96,7 +105,8 @@ func restOperation(r *call) string {
 	case strings.Contains(trimmed, "/"):
 		return verb + "Object"
 	}
-	return cmp.Or(map[string]string{"Put": "CreateBucket", "Get": "ListObjectsV2", "Post": "DeleteObjects"}[verb], verb+"Bucket")
+	bucketOperations := map[string]string{"Put": "CreateBucket", "Get": "ListObjectsV2", "Post": "DeleteObjects"}
+	return cmp.Or(bucketOperations[verb], verb+"Bucket")
 }
 
 func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -113,8 +123,16 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	stored, _ := c.callers.Load(r.key)
 	caller, _ := stored.(string)
-	line, _ := json.Marshal(Request{arrived.UTC(), r.Method, r.logPath(), answer.status, !reading.MatchString(r.operation), caller}) // It is plain data.
-	if _, err := c.journal.Write(append(line, '\n')); err != nil {
+	entry := Request{
+		Time:   arrived.UTC(),
+		Method: r.Method,
+		Path:   r.logPath(),
+		Status: answer.status,
+		Write:  !readOnlyOperation.MatchString(r.operation),
+		Caller: caller,
+	}
+	line, _ := json.Marshal(entry) // Plain data always encodes.
+	if _, err := c.requestLog.Write(append(line, '\n')); err != nil {
 		slog.Error("cannot write the request log", "error", err)
 	}
 	if answer.status == 0 {
@@ -122,7 +140,7 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	maps.Copy(w.Header(), answer.header)
 	w.Header().Del("Connection")
-	w.Header().Del("Content-Length") // An amendment may have changed the body.
+	w.Header().Del("Content-Length") // An override may have changed the body.
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(answer.body) // The sender may have gone.
 }
@@ -145,44 +163,45 @@ func (c *Cloud) answer(ctx context.Context, r *call) (reply, error) {
 	if fault.Status == 0 {
 		return reply{}, nil
 	}
-	return reply{}, &Error{fault.Status, cmp.Or(fault.Code, strings.ReplaceAll(http.StatusText(fault.Status), " ", "")), "The sandbox was told to fail this request."}
+	code := cmp.Or(fault.Code, strings.ReplaceAll(http.StatusText(fault.Status), " ", ""))
+	return reply{}, &Error{fault.Status, code, "The sandbox was told to fail this request."}
 }
 
 func (c *Cloud) serve(ctx context.Context, r *call) (reply, error) {
-	// Before the turn is taken, since the issuer may be one of this account's buckets.
+	// This runs before moto is locked, since the issuer may be one of this account's buckets.
 	if r.action() == "sts:AssumeRoleWithWebIdentity" {
 		if err := c.checkWebIdentity(ctx, r); err != nil {
 			return reply{}, err
 		}
 	}
-	c.turn.Lock()
-	defer c.turn.Unlock()
+	c.motoLock.Lock()
+	defer c.motoLock.Unlock()
 	direct := c.Direct
 	direct.Region = r.region
-	s := serving{Cloud: c, Client: direct, r: r}
+	s := session{Cloud: c, Client: direct, r: r}
 	if err := s.checkDependencies(ctx); err != nil {
 		return reply{}, err
 	}
-	if amend := amendments[r.action()]; amend != nil {
-		return amend(s, ctx)
+	if override := overrides[r.action()]; override != nil {
+		return override(s, ctx)
 	}
 	return s.forward(ctx)
 }
 
-// serving is a request that has its turn, with a client of moto in its region.
-type serving struct {
+// session is a request that holds the lock on moto, with a client of moto in the request's region.
+type session struct {
 	*Cloud
 	Client
 	r *call
 }
 
-func (s serving) forward(ctx context.Context) (reply, error) {
+func (s session) forward(ctx context.Context) (reply, error) {
 	header := s.r.Header.Clone()
 	header.Del("Expect")
 	return s.exchange(ctx, s.r.Method, s.r.URL.RequestURI(), header, s.r.body)
 }
 
-// refusal words an error in the protocol of the request's service.
+// refusal encodes an error in the protocol of the request's service.
 func (r *call) refusal(err error) reply {
 	e := &Error{http.StatusInternalServerError, "InternalFailure", err.Error()}
 	errors.As(err, &e)

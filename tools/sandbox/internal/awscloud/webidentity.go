@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,89 +16,12 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 )
 
-// patterns are one string or several, in which * and ? are wildcards.
-type patterns []string
-
-func (p *patterns) UnmarshalJSON(text []byte) error {
-	*p = patterns{""}
-	if json.Unmarshal(text, &(*p)[0]) == nil {
-		return nil
-	}
-	return json.Unmarshal(text, (*[]string)(p))
-}
-
-func (p patterns) match(text string) bool {
-	return slices.ContainsFunc(p, func(pattern string) bool {
-		return regexp.MustCompile("^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern)) + "$").MatchString(text)
-	})
-}
-
-type statement struct {
-	Effect           string
-	Principal        struct{ Federated patterns }
-	Action, Resource patterns
-	Condition        struct{ StringEquals, StringLike map[string]patterns }
-}
-
-// allows applies IAM's rule, an Allow and no Deny, to the statements that apply.
-func allows(documents []string, applies func(statement) bool) (allowed bool, err error) {
-	for _, text := range documents {
-		if decoded, err := url.PathUnescape(text); err == nil {
-			text = decoded
-		}
-		var policy struct{ Statement []statement }
-		if err := json.Unmarshal([]byte(text), &policy); err != nil {
-			return false, fmt.Errorf("the sandbox cannot read this policy: %w", err)
-		}
-		for _, s := range policy.Statement {
-			if applies(s) && s.Effect != "Allow" {
-				return false, nil
-			}
-			allowed = allowed || applies(s)
-		}
-	}
-	return allowed, nil
-}
-
-// simulate knows inline policies, and ignores their conditions.
-func (s serving) simulate(ctx context.Context) (reply, error) {
-	source, kind := s.r.form.Get("PolicySourceArn"), "User"
-	if strings.Contains(source, ":role/") {
-		kind = "Role"
-	}
-	listed, err := s.Call(ctx, "iam:List"+kind+"Policies", kind+"Name", path.Base(source))
-	if err != nil {
-		return reply{}, err
-	}
-	var documents []string
-	for _, name := range listed.Texts("member") {
-		policy, err := s.Call(ctx, "iam:Get"+kind+"Policy", kind+"Name", path.Base(source), "PolicyName", name)
-		if err != nil {
-			return reply{}, err
-		}
-		documents = append(documents, policy.Text("PolicyDocument"))
-	}
-	results := ""
-	for i := 1; s.r.form.Has(fmt.Sprint("ActionNames.member.", i)); i++ {
-		action, decision := s.r.form.Get(fmt.Sprint("ActionNames.member.", i)), "implicitDeny"
-		if allowed, err := allows(documents, func(st statement) bool {
-			return st.Action.match(action) && st.Resource.match(s.r.form.Get("ResourceArns.member.1"))
-		}); err != nil {
-			return reply{}, err
-		} else if allowed {
-			decision = "allowed"
-		}
-		results += "<member><EvalActionName>" + escaped(action) + "</EvalActionName><EvalDecision>" + decision + "</EvalDecision></member>"
-	}
-	return reply{status: http.StatusOK, body: []byte("<SimulatePrincipalPolicyResponse><SimulatePrincipalPolicyResult><IsTruncated>false</IsTruncated><EvaluationResults>" +
-		results + "</EvaluationResults></SimulatePrincipalPolicyResult></SimulatePrincipalPolicyResponse>")}, nil
-}
-
 func invalidToken(format string, args ...any) error {
 	return &Error{http.StatusBadRequest, "InvalidIdentityToken", fmt.Sprintf(format, args...)}
 }
 
-// checkWebIdentity does what STS does and moto does not: it finds the provider, fetches the keys, verifies the token and reads the trust policy.
+// checkWebIdentity does what STS does and moto does not: it finds the provider, fetches the keys,
+// verifies the token and reads the trust policy.
 func (c *Cloud) checkWebIdentity(ctx context.Context, r *call) error {
 	var claims jwt.Claims
 	token, err := jwt.ParseSigned(r.form.Get("WebIdentityToken"), []jose.SignatureAlgorithm{jose.RS256})
@@ -108,10 +30,10 @@ func (c *Cloud) checkWebIdentity(ctx context.Context, r *call) error {
 	}
 	name := strings.TrimSuffix(strings.TrimPrefix(claims.Issuer, "https://"), "/")
 	providerARN := "arn:aws:iam::" + Account + ":oidc-provider/" + name
-	c.turn.Lock()
+	c.motoLock.Lock()
 	provider, providerErr := c.Direct.Call(ctx, "iam:GetOpenIDConnectProvider", "OpenIDConnectProviderArn", providerARN)
 	role, roleErr := c.Direct.Call(ctx, "iam:GetRole", "RoleName", path.Base(r.form.Get("RoleArn")))
-	c.turn.Unlock()
+	c.motoLock.Unlock()
 	if providerErr != nil {
 		return invalidToken("No OpenIDConnect provider found in your account for %s", claims.Issuer)
 	}
