@@ -8,15 +8,9 @@
 package harness
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -29,9 +23,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubeapi"
+	"hcpkit/tools/sandbox/internal/pki"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -97,11 +91,9 @@ func (s *Sandbox) Connect(t testing.TB) {
 	s.Settings, err = godotenv.Read(s.Path(stage.EnvFile))
 	require.NoError(t, err)
 	s.Kube, s.Config = Client(t, ReadFile(t, s.Settings["MGMT_KUBECONFIG"]))
-	roots := x509.NewCertPool()
-	require.True(t, roots.AppendCertsFromPEM(ReadFile(t, s.Settings["CA_BUNDLE"])))
-	s.Azure = azurecloud.Control{ARMEndpoint: s.Settings["AZURE_ARM_ENDPOINT"], Client: &http.Client{
-		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
-	}}
+	trusting, err := pki.ClientTrusting(ReadFile(t, s.Settings["CA_BUNDLE"]))
+	require.NoError(t, err)
+	s.Azure = azurecloud.Control{ARMEndpoint: s.Settings["AZURE_ARM_ENDPOINT"], Client: trusting}
 }
 
 // Path names a file in SANDBOX_DIR.
@@ -115,7 +107,8 @@ func Client(t testing.TB, kubeconfig []byte) (client.Client, *rest.Config) {
 	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
 	require.NoError(t, err)
 	log.SetLogger(logr.Discard()) // Unset, it prints a stack trace.
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	c, err := client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
 	require.NoError(t, err)
 	return c, config
@@ -141,57 +134,6 @@ func (s *Sandbox) Inventory(t testing.TB) azurecloud.Inventory {
 func (s *Sandbox) Tune(t testing.TB, change func(*azurecloud.Knobs)) {
 	t.Helper()
 	require.NoError(t, s.Azure.Tune(context.Background(), change))
-}
-
-// Request is a line of requests.jsonl.
-type Request struct {
-	Time   time.Time `json:"time"`
-	Method string    `json:"method"`
-	Path   string    `json:"path"`
-	Status int       `json:"status"`
-	// Write and Caller are given for AWS, whose methods do not tell reads from writes.
-	Write  bool   `json:"write"`
-	Caller string `json:"caller"`
-}
-
-// Requests are in the order in which they were answered. The simulated cluster's are among them.
-type Requests []Request
-
-// Writes keeps the requests that can change something.
-func (r Requests) Writes() Requests {
-	return slices.DeleteFunc(slices.Clone(r), func(request Request) bool {
-		return !request.Write && !slices.Contains([]string{http.MethodPut, http.MethodPatch, http.MethodDelete}, request.Method)
-	})
-}
-
-// Requests reads requests.jsonl.
-func (s *Sandbox) Requests(t testing.TB) (requests Requests) {
-	t.Helper()
-	data := ReadFile(t, s.Path(stage.RequestsFile))
-	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
-		var request Request
-		require.NoError(t, json.Unmarshal(line, &request))
-		requests = append(requests, request)
-	}
-	return requests
-}
-
-// Fault is an entry of faults.json.
-type Fault struct {
-	azurecloud.Fault
-	Service azurecloud.Service `json:"service,omitempty"`
-	Method  string             `json:"method,omitempty"`
-	// Path is a regular expression.
-	Path  string `json:"path,omitempty"`
-	Times int    `json:"times,omitempty"`
-}
-
-// SetFaults replaces faults.json. With no faults, requests pass again.
-func (s *Sandbox) SetFaults(t testing.TB, faults ...Fault) {
-	t.Helper()
-	data, err := json.Marshal(append([]Fault{}, faults...))
-	require.NoError(t, err)
-	require.NoError(t, files.Write(s.Path(stage.FaultsFile), data))
 }
 
 // Eventually polls until try returns nil, and fails with its last error after a generous deadline.

@@ -17,7 +17,8 @@ func (s *Sandbox) Release(t testing.TB, version string) *remote.Descriptor {
 	require.NoError(t, err)
 	var secret struct{ Auths map[string]authn.AuthConfig }
 	require.NoError(t, json.Unmarshal(ReadFile(t, s.Settings["PULL_SECRET"]), &secret))
-	release, err := remote.Get(tag, remote.WithTransport(s.Azure.Client.Transport), remote.WithAuth(authn.FromConfig(secret.Auths[tag.RegistryStr()])))
+	account := authn.FromConfig(secret.Auths[tag.RegistryStr()])
+	release, err := remote.Get(tag, remote.WithTransport(s.Azure.Client.Transport), remote.WithAuth(account))
 	require.NoError(t, err)
 	return release
 }

@@ -21,7 +21,7 @@ import (
 var findRoot = sync.OnceValues(func() (string, error) {
 	dir, err := os.Getwd()
 	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, missing := os.Stat(filepath.Join(dir, "Taskfile.yml")); missing == nil {
+		if _, err := os.Stat(filepath.Join(dir, "Taskfile.yml")); err == nil {
 			return dir, nil
 		}
 	}
@@ -126,7 +126,8 @@ type Running struct {
 // Start starts `task ARGS...` and returns at once.
 func (u User) Start(t testing.TB, args ...string) *Running {
 	t.Helper()
-	return u.StartProgram(t, Task(t), append([]string{"--exit-code", "--taskfile", cmp.Or(u.Taskfile, filepath.Join(Root(t), "Taskfile.yml"))}, args...)...)
+	taskfile := cmp.Or(u.Taskfile, filepath.Join(Root(t), "Taskfile.yml"))
+	return u.StartProgram(t, Task(t), append([]string{"--exit-code", "--taskfile", taskfile}, args...)...)
 }
 
 // Task is the path of the task program.
@@ -141,11 +142,13 @@ func Task(t testing.TB) string {
 func (u User) StartProgram(t testing.TB, program string, args ...string) *Running {
 	t.Helper()
 	r := &Running{cmd: exec.Command(program, args...)}
-	r.cmd.Dir, r.cmd.Stdout, r.cmd.Stderr = u.WorkDir, &r.stdout, &r.stderr
+	r.cmd.Dir = u.WorkDir
+	r.cmd.Stdout = &r.stdout
+	r.cmd.Stderr = &r.stderr
 	// A task that is given no kubeconfig or az login must not find the developer's.
 	r.cmd.Env = append(process.Scrub(os.Environ()), "PWD="+u.WorkDir, "NO_COLOR=1",
 		"KUBECONFIG="+filepath.Join(u.WorkDir, "no-kubeconfig"), "AZURE_CONFIG_DIR="+filepath.Join(u.WorkDir, "no-az-login"))
-	// Nor may it fill or prune the developer's logs. The cache folder itself is needed, for Go's and the sandbox's.
+	// A task must not fill or prune the developer's logs. The cache folder stays, since Go and the sandbox need it.
 	r.cmd.Env = append(r.cmd.Env, "LOG_FILE="+filepath.Join(t.TempDir(), "log.jsonl"))
 	r.cmd.Env = append(r.cmd.Env, u.Environ...)
 	var err error

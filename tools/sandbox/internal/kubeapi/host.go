@@ -38,7 +38,8 @@ func StartHost(ctx context.Context, set programs.Set, dir string) (*Host, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := writeFiles(h.etcdFile(""), map[string][]byte{"ca.crt": ca.CertPEM, "tls.crt": pair.CertPEM, "tls.key": pair.KeyPEM}); err != nil {
+	certificates := map[string][]byte{"ca.crt": ca.CertPEM, "tls.crt": pair.CertPEM, "tls.key": pair.KeyPEM}
+	if err := writeFiles(h.etcdFile(""), certificates); err != nil {
 		return nil, err
 	}
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{
@@ -49,10 +50,12 @@ func StartHost(ctx context.Context, set programs.Set, dir string) (*Host, error)
 
 func (h *Host) startEtcd(ctx context.Context, client *http.Client) (err error) {
 	var peerURL string
-	if h.etcdURL, err = freeURL(ctx); err != nil {
+	h.etcdURL, err = freeURL(ctx)
+	if err != nil {
 		return err
 	}
-	if peerURL, err = freeURL(ctx); err != nil {
+	peerURL, err = freeURL(ctx)
+	if err != nil {
 		return err
 	}
 	args := []string{

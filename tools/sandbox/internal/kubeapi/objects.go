@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -13,9 +12,9 @@ import (
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,7 +22,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -51,7 +49,8 @@ func Apply(ctx context.Context, c client.Client, manager string, object client.O
 	if err != nil {
 		return err
 	}
-	if err := c.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, data), client.FieldOwner(manager), client.ForceOwnership); err != nil {
+	patch := client.RawPatch(types.ApplyPatchType, data)
+	if err := c.Patch(ctx, object, patch, client.FieldOwner(manager), client.ForceOwnership); err != nil {
 		return fmt.Errorf("apply %s %s: %w", kind.Kind, object.GetName(), err)
 	}
 	return nil
@@ -109,56 +108,42 @@ func SetStatusFields(ctx context.Context, c client.Client, object client.Object,
 	return c.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, data))
 }
 
-// OpenCRD defines a kind that accepts any content.
-func OpenCRD(kind schema.GroupVersionKind, scope extv1.ResourceScope) *extv1.CustomResourceDefinition {
-	plural, _ := meta.UnsafeGuessKindToResource(kind)
-	return &extv1.CustomResourceDefinition{
-		TypeMeta:   metav1.TypeMeta{APIVersion: extv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
-		ObjectMeta: metav1.ObjectMeta{Name: plural.Resource + "." + kind.Group},
-		Spec: extv1.CustomResourceDefinitionSpec{
-			Group: kind.Group, Scope: scope,
-			Names: extv1.CustomResourceDefinitionNames{Kind: kind.Kind, Plural: plural.Resource, Singular: strings.ToLower(kind.Kind)},
-			Versions: []extv1.CustomResourceDefinitionVersion{{
-				Name: kind.Version, Served: true, Storage: true,
-				Schema:       &extv1.CustomResourceValidation{OpenAPIV3Schema: &extv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
-				Subresources: &extv1.CustomResourceSubresources{Status: &extv1.CustomResourceSubresourceStatus{}},
-			}},
-		},
-	}
-}
-
-// InstallCRDs applies the definitions and waits until they are served.
-func InstallCRDs(ctx context.Context, c client.Client, manager string, crds ...*extv1.CustomResourceDefinition) error {
-	for _, crd := range crds {
-		if err := Apply(ctx, c, manager, crd.DeepCopy()); err != nil {
-			return err
-		}
-	}
-	for _, crd := range crds {
-		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
-		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, func(context.Context) (bool, error) {
-			_, err := c.RESTMapper().RESTMapping(kind, crd.Spec.Versions[0].Name)
-			if meta.IsNoMatchError(err) {
-				return false, nil
-			}
-			return true, err
-		})
-		if err != nil {
-			return fmt.Errorf("wait for CRD %s: %w", crd.Name, err)
-		}
-	}
-	return nil
-}
-
 // RolledOut says whether every replica of a Deployment is new and available.
 func RolledOut(d *appsv1.Deployment) bool {
 	wanted, status := *d.Spec.Replicas, d.Status
-	return status.ObservedGeneration >= d.Generation && status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted
+	observed := status.ObservedGeneration >= d.Generation
+	return observed && status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted
+}
+
+// Namespace is a namespace with nothing but its name.
+func Namespace(name string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+// RoleRef refers to a Role or a ClusterRole.
+func RoleRef(kind, name string) rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
+}
+
+// PodTemplate describes a Pod with one container.
+func PodTemplate(labels map[string]string, container corev1.Container) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: labels},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{container}},
+	}
+}
+
+// SecretVolume is a volume that holds a Secret.
+func SecretVolume(name, secret string) corev1.Volume {
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}}
 }
 
 // Requests asks for CPU and memory, and sets no limits.
 func Requests(cpu, memory string) corev1.ResourceRequirements {
-	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}}
+	return corev1.ResourceRequirements{Requests: corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse(cpu),
+		corev1.ResourceMemory: resource.MustParse(memory),
+	}}
 }
 
 // QuietConflicts tries again, unlogged, after the errors that only mean that a cache was behind.

@@ -29,7 +29,8 @@ func BaseControllers() []string {
 
 // WorkloadControllers adds those that turn Deployments, StatefulSets and Jobs into Pods.
 func WorkloadControllers() []string {
-	return append(BaseControllers(), "deployment", "replicaset", "statefulset", "job", "ttl-after-finished", "endpoint", "endpointslice")
+	return append(BaseControllers(),
+		"deployment", "replicaset", "statefulset", "job", "ttl-after-finished", "endpoint", "endpointslice")
 }
 
 // Signer is how a server issues service account tokens.
@@ -96,13 +97,16 @@ func (h *Host) Start(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) prepare() (err error) {
-	if s.dir, err = os.MkdirTemp(s.host.dir, s.Name+"-"); err != nil {
+	s.dir, err = os.MkdirTemp(s.host.dir, s.Name+"-")
+	if err != nil {
 		return err
 	}
-	if s.CA, err = pki.NewCA(s.Name + "-ca"); err != nil {
+	s.CA, err = pki.NewCA(s.Name + "-ca")
+	if err != nil {
 		return err
 	}
-	if s.admin, err = s.CA.Issue("system:admin", "system:masters"); err != nil {
+	s.admin, err = s.CA.Issue("system:admin", "system:masters")
+	if err != nil {
 		return err
 	}
 	serving, err := s.CA.Issue("kube-apiserver")
@@ -114,7 +118,8 @@ func (s *Server) prepare() (err error) {
 		if err != nil {
 			return err
 		}
-		s.options.Signer.PrivateKey, s.options.Signer.PublicKeys = string(key), string(key)
+		s.options.Signer.PrivateKey = string(key)
+		s.options.Signer.PublicKeys = string(key)
 	}
 	return writeFiles(s.dir, map[string][]byte{
 		"ca.crt": s.CA.CertPEM, "ca.key": s.CA.KeyPEM, "tls.crt": serving.CertPEM, "tls.key": serving.KeyPEM,
@@ -124,13 +129,16 @@ func (s *Server) prepare() (err error) {
 func (s *Server) setURL(url string) (err error) {
 	s.URL = url
 	user := &clientcmdapi.AuthInfo{ClientCertificateData: s.admin.CertPEM, ClientKeyData: s.admin.KeyPEM}
-	if s.Kubeconfig, err = Kubeconfig(s.Name, url, s.CA, user); err != nil {
+	s.Kubeconfig, err = Kubeconfig(s.Name, url, s.CA, user)
+	if err != nil {
 		return err
 	}
-	if s.Config, err = clientcmd.RESTConfigFromKubeConfig(s.Kubeconfig); err != nil {
+	s.Config, err = clientcmd.RESTConfigFromKubeConfig(s.Kubeconfig)
+	if err != nil {
 		return err
 	}
-	s.Config.QPS, s.Config.WarningHandler = -1, rest.NoWarnings{}
+	s.Config.QPS = -1
+	s.Config.WarningHandler = rest.NoWarnings{}
 	return writeFiles(s.dir, map[string][]byte{"kubeconfig": s.Kubeconfig})
 }
 
@@ -153,7 +161,8 @@ func (s *Server) Restart(ctx context.Context, signer Signer) error {
 	if err != nil {
 		return err
 	}
-	if err := writeFiles(s.dir, map[string][]byte{"signer.key": []byte(signer.PrivateKey), "signer.pub": []byte(signer.PublicKeys)}); err != nil {
+	keys := map[string][]byte{"signer.key": []byte(signer.PrivateKey), "signer.pub": []byte(signer.PublicKeys)}
+	if err := writeFiles(s.dir, keys); err != nil {
 		return err
 	}
 	start := func(path string, args []string, readyPath string) error {
@@ -170,11 +179,11 @@ func (s *Server) Restart(ctx context.Context, signer Signer) error {
 	if err != nil || len(s.options.Controllers) == 0 {
 		return err
 	}
-	proof := "/readyz"
+	readyPath := "/readyz"
 	if slices.Contains(s.options.Controllers, "serviceaccount") {
-		proof = "/api/v1/namespaces/default/serviceaccounts/default"
+		readyPath = "/api/v1/namespaces/default/serviceaccounts/default"
 	}
-	return start(s.host.programs.ControllerManager, s.controllerManagerArgs(), proof)
+	return start(s.host.programs.ControllerManager, s.controllerManagerArgs(), readyPath)
 }
 
 // Err says whether one of the server's programs has ended by itself.

@@ -21,10 +21,14 @@ func (k *Kubelet) syncPod(ctx context.Context, request reconcile.Request) (recon
 		k.forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	evicted := pod.Spec.NodeName != "" && apierrors.IsNotFound(k.client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, &corev1.Node{}))
+	evicted := false
+	if node := pod.Spec.NodeName; node != "" {
+		evicted = apierrors.IsNotFound(k.client.Get(ctx, client.ObjectKey{Name: node}, &corev1.Node{}))
+	}
 	if pod.DeletionTimestamp != nil || evicted {
 		k.forget(request.NamespacedName)
-		return reconcile.Result{}, client.IgnoreNotFound(k.client.Delete(ctx, &pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID}))
+		err := k.client.Delete(ctx, &pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
+		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return reconcile.Result{}, nil
@@ -38,7 +42,10 @@ func (k *Kubelet) syncPod(ctx context.Context, request reconcile.Request) (recon
 			return reconcile.Result{}, err
 		}
 		if node != "" {
-			binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: node}}
+			binding := &corev1.Binding{
+				ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
+				Target:     corev1.ObjectReference{Kind: "Node", Name: node},
+			}
 			return reconcile.Result{}, client.IgnoreNotFound(k.client.SubResource("binding").Create(ctx, &pod, binding))
 		}
 		setCondition(&pod, corev1.PodScheduled, false, corev1.PodReasonUnschedulable, refusal)
@@ -91,7 +98,8 @@ func (k *Kubelet) containerState(ctx context.Context, pod *corev1.Pod) (corev1.C
 	}
 	if reason, crashes := pod.Annotations[CrashAnnotation]; crashes {
 		s.crash.Do(func() { s.append([]byte(reason + "\n")) })
-		return waiting("CrashLoopBackOff", fmt.Sprintf("back-off 5m0s restarting failed container=%s pod=%s", pod.Spec.Containers[0].Name, pod.Name))
+		message := fmt.Sprintf("back-off 5m0s restarting failed container=%s pod=%s", pod.Spec.Containers[0].Name, pod.Name)
+		return waiting("CrashLoopBackOff", message)
 	}
 	return s.state(), nil
 }
@@ -117,7 +125,8 @@ func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState) {
 	status := &pod.Status
 	if status.StartTime == nil {
 		n := k.addresses.Add(1)
-		status.StartTime, status.HostIP = new(metav1.Now()), "127.0.0.1"
+		status.StartTime = new(metav1.Now())
+		status.HostIP = "127.0.0.1"
 		status.PodIP = fmt.Sprintf("10.128.%d.%d", n/250%250, n%250+2)
 	}
 	running, crashing := state.Running != nil, state.Waiting != nil && state.Waiting.Reason == "CrashLoopBackOff"
@@ -141,7 +150,8 @@ func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState) {
 	for _, container := range pod.Spec.InitContainers {
 		entry := corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: state}
 		if status.Phase != corev1.PodPending {
-			entry.Ready, entry.State = true, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
+			entry.Ready = true
+			entry.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
 		}
 		status.InitContainerStatuses = append(status.InitContainerStatuses, entry)
 	}
@@ -153,7 +163,9 @@ func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState) {
 func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool, reason, message string) {
 	next := corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
 	if !holds {
-		next.Status, next.Reason, next.Message = corev1.ConditionFalse, reason, message
+		next.Status = corev1.ConditionFalse
+		next.Reason = reason
+		next.Message = message
 	}
 	for i, present := range pod.Status.Conditions {
 		if present.Type == kind {

@@ -39,7 +39,8 @@ func (k *Kubelet) begin(ctx context.Context, pod *corev1.Pod, program *Program, 
 	case program != nil:
 		go func(pod *corev1.Pod) { s.end(program.Run(ctx, pod, files, s)) }(pod.DeepCopy())
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
-		s.append(fmt.Appendf(nil, "%s started %s (simulated: the sandbox runs no containers)\n", s.started.UTC().Format(time.RFC3339), pod.Spec.Containers[0].Image))
+		started := s.started.UTC().Format(time.RFC3339)
+		s.append(fmt.Appendf(nil, "%s started %s (simulated: the sandbox runs no containers)\n", started, pod.Spec.Containers[0].Image))
 	default:
 		s.end(fmt.Errorf("the sandbox runs no containers, and has no stand-in for this use of %s", pod.Spec.Containers[0].Image))
 	}
@@ -101,7 +102,8 @@ func (s *session) state() corev1.ContainerState {
 func (k *Kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 	s := k.session(types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("pod")})
 	if s == nil {
-		http.Error(w, fmt.Sprintf("container %q in pod %q is waiting to start", r.PathValue("container"), r.PathValue("pod")), http.StatusBadRequest)
+		message := fmt.Sprintf("container %q in pod %q is waiting to start", r.PathValue("container"), r.PathValue("pod"))
+		http.Error(w, message, http.StatusBadRequest)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain")

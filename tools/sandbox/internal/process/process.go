@@ -14,10 +14,10 @@ import (
 
 // Process is a running program and whatever it starts.
 type Process struct {
-	cmd   *exec.Cmd
-	leash io.Closer
-	done  chan struct{}
-	err   error
+	cmd        *exec.Cmd
+	guardInput io.Closer
+	done       chan struct{}
+	err        error
 }
 
 // Start runs cmd in a process group of its own, led by a shell that kills the group when its
@@ -25,11 +25,11 @@ type Process struct {
 func Start(cmd *exec.Cmd) (*Process, error) {
 	guard := exec.CommandContext(context.Background(), "/bin/sh", "-c", "trap '' INT TERM HUP; echo; read -r _; kill -s KILL 0")
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	leash, err := guard.StdinPipe()
+	guardInput, err := guard.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	armed, err := guard.StdoutPipe()
+	guardOutput, err := guard.StdoutPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +37,11 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		return nil, err
 	}
 	release := func() {
-		_ = leash.Close()
+		_ = guardInput.Close()
 		_ = guard.Wait() // It always ends by its own signal.
 	}
-	if _, err = armed.Read(make([]byte, 1)); err == nil {
+	_, err = guardOutput.Read(make([]byte, 1))
+	if err == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
 		err = cmd.Start()
 	}
@@ -48,7 +49,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		release()
 		return nil, fmt.Errorf("start %s: %w", cmd.Path, err)
 	}
-	p := &Process{cmd: cmd, leash: leash, done: make(chan struct{})}
+	p := &Process{cmd: cmd, guardInput: guardInput, done: make(chan struct{})}
 	go func() {
 		p.err = cmd.Wait()
 		release()
@@ -59,7 +60,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 
 // Stop kills the process group and waits for the program to end.
 func (p *Process) Stop() {
-	_ = p.leash.Close() // Closed already if the program has ended.
+	_ = p.guardInput.Close() // Closed already if the program has ended.
 	<-p.done
 }
 

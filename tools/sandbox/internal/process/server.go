@@ -46,7 +46,8 @@ func (s Server) Start(ctx context.Context) (*Process, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
 	for {
-		if err = s.probe(ctx); err == nil {
+		err = s.probe(ctx)
+		if err == nil {
 			return p, nil
 		}
 		select {
@@ -90,7 +91,8 @@ func FreePort(ctx context.Context) (int, error) {
 func Listen(ctx context.Context, first, last int) (listener net.Listener, port int, err error) {
 	for range 100 {
 		port = first + rand.IntN(last-first+1)
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err == nil {
 			return listener, port, nil
 		}
 	}

@@ -32,7 +32,7 @@ type Set struct {
 // Find looks in KUBEBUILDER_ASSETS, on PATH and in the user's cache. Failing those it fills the
 // cache, from conda-forge or from the module in the folder source, and says so on progress.
 func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
-	if set, ok := in(append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...)...); ok {
+	if set, ok := findIn(append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...)...); ok {
 		return set, nil
 	}
 	cache, err := os.UserCacheDir()
@@ -52,7 +52,8 @@ func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
 		return Set{}, fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}
 
-	conda, built := filepath.Join(cache, "conda-forge"), filepath.Join(cache, "kubernetes-"+builtVersion)
+	conda := filepath.Join(cache, "conda-forge")
+	built := filepath.Join(cache, "kubernetes-"+builtVersion)
 	for _, dir := range []string{conda, built} {
 		if set, ok := cached(dir); ok {
 			return set, nil
@@ -70,10 +71,13 @@ func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
 		fmt.Fprintf(progress, "That failed: %v\n", err)
 	}
 	if _, err := os.Stat(source); err != nil {
-		return Set{}, fault.New("the sandbox needs etcd, kube-apiserver and kube-controller-manager, and only a clone of hcpkit with Go can build them").
-			Fix("Install micromamba, with which the sandbox gets them from conda-forge, or set KUBEBUILDER_ASSETS to a folder that holds all three.")
+		return Set{}, fault.New(
+			"the sandbox needs etcd, kube-apiserver and kube-controller-manager, and only a clone of hcpkit with Go can build them").
+			Fix("Install micromamba, with which the sandbox gets them from conda-forge, " +
+				"or set KUBEBUILDER_ASSETS to a folder that holds all three.")
 	}
-	fmt.Fprintf(progress, "Building etcd and Kubernetes %s into %s, once. This takes 10 to 20 minutes on 2 cores.\n", builtVersion, built)
+	fmt.Fprintf(progress,
+		"Building etcd and Kubernetes %s into %s, once. This takes 10 to 20 minutes on 2 cores.\n", builtVersion, built)
 	set, err := fill(built, func() error { return build(ctx, source, filepath.Join(built, "bin")) })
 	if err != nil {
 		return Set{}, fmt.Errorf("%w\nTo skip the build, set KUBEBUILDER_ASSETS to a folder that holds %v", err, names)
@@ -81,8 +85,8 @@ func Find(ctx context.Context, source string, progress io.Writer) (Set, error) {
 	return set, nil
 }
 
-// in takes each program from the first of dirs that has it.
-func in(dirs ...string) (Set, bool) {
+// findIn takes each program from the first of dirs that has it.
+func findIn(dirs ...string) (Set, bool) {
 	var paths []string
 	for _, name := range names {
 		for _, dir := range dirs {
@@ -107,7 +111,7 @@ func cached(dir string) (Set, bool) {
 	if _, err := os.Stat(filepath.Join(dir, ".complete")); err != nil {
 		return Set{}, false
 	}
-	return in(filepath.Join(dir, "bin"))
+	return findIn(filepath.Join(dir, "bin"))
 }
 
 func fill(dir string, get func() error) (Set, error) {
@@ -117,7 +121,7 @@ func fill(dir string, get func() error) (Set, error) {
 	if err := get(); err != nil {
 		return Set{}, err
 	}
-	set, ok := in(filepath.Join(dir, "bin"))
+	set, ok := findIn(filepath.Join(dir, "bin"))
 	if !ok {
 		return Set{}, fmt.Errorf("%s lacks one of %v", dir, names)
 	}

@@ -89,7 +89,8 @@ func (r *Registry) Release(image string, secret []byte) (Release, error) {
 		return Release{}, errors.New("failed to parse docker credentials: the pull secret is not a valid Docker configuration")
 	}
 	if !strings.HasPrefix(image, r.Host+"/") {
-		return Release{}, fmt.Errorf("manifest unknown: %s is outside the sandbox, which holds releases in %s only", image, r.Repository)
+		return Release{}, fmt.Errorf("manifest unknown: %s is outside the sandbox, which holds releases in %s only",
+			image, r.Repository)
 	}
 	authorized := false
 	for key, entry := range parsed.Auths {

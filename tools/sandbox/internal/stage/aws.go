@@ -12,7 +12,9 @@ func (s *Stage) startAWS(ctx context.Context) (err error) {
 	if s.Moto == "" {
 		return nil
 	}
-	if s.AWS, err = awscloud.Start(ctx, awscloud.Config{Moto: s.Moto, Dir: string(s.Folder), CA: s.CA, Fault: s.Azure.FaultFor}); err != nil {
+	config := awscloud.Config{Moto: s.Moto, Dir: string(s.Folder), CA: s.CA, Fault: s.Azure.FaultFor}
+	s.AWS, err = awscloud.Start(ctx, config)
+	if err != nil {
 		return err
 	}
 	s.SetEnv("PLATFORM", "aws")

@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -44,13 +48,17 @@ func (s *Stage) StartCluster(ctx context.Context, options kubeapi.Options) (_ *C
 	}()
 	context.AfterFunc(ctx, server.Stop)
 	c := &Cluster{Server: server}
-	if c.Manager, err = NewManager(server.Config); err != nil {
+	c.Manager, err = NewManager(server.Config)
+	if err != nil {
 		return nil, err
 	}
-	if c.Client, err = client.New(server.Config, client.Options{Scheme: c.Manager.GetScheme(), Mapper: c.Manager.GetRESTMapper()}); err != nil {
+	clientOptions := client.Options{Scheme: c.Manager.GetScheme(), Mapper: c.Manager.GetRESTMapper()}
+	c.Client, err = client.New(server.Config, clientOptions)
+	if err != nil {
 		return nil, err
 	}
-	if c.Kubelet, err = kubelet.Add(ctx, c.Manager, server.CA); err != nil {
+	c.Kubelet, err = kubelet.Add(ctx, c.Manager, server.CA)
+	if err != nil {
 		return nil, err
 	}
 	go func() {
@@ -78,11 +86,79 @@ func (c *Cluster) PodKubeconfig(ctx context.Context, pod *corev1.Pod) ([]byte, e
 	var request authenticationv1.TokenRequest
 	if mounted := pod.Spec.AutomountServiceAccountToken; mounted == nil || *mounted {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}}
-		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
+		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{
+			APIVersion: "v1",
+			Kind:       "Pod",
+			Name:       pod.Name,
+			UID:        pod.UID,
+		}
 		request.Spec.ExpirationSeconds = new(int64(year))
 		if err := c.Client.SubResource("token").Create(ctx, account, &request); err != nil {
 			return nil, fmt.Errorf("get a token for the Pod: %w", err)
 		}
 	}
 	return kubeapi.Kubeconfig("pod", c.URL, c.CA, &clientcmdapi.AuthInfo{Token: request.Status.Token})
+}
+
+// OnHosted has setUp called for each hosted cluster's real API server, before its kubeconfig is
+// handed out. The context ends with the cluster.
+func (s *Stage) OnHosted(setUp func(context.Context, *Cluster) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.onHosted = append(s.onHosted, setUp)
+}
+
+// StartHosted starts a hosted cluster's API server, which runs until ctx ends.
+func (s *Stage) StartHosted(ctx context.Context, name string, signer kubeapi.Signer) (*Cluster, error) {
+	cluster, err := s.StartCluster(ctx, kubeapi.Options{Name: name, Signer: signer, Controllers: kubeapi.WorkloadControllers()})
+	if err != nil {
+		return nil, err
+	}
+	err = kubeapi.InstallCRDs(ctx, cluster.Client, FieldManager,
+		kubeapi.OpenCRD(RouteKind(), extv1.NamespaceScoped),
+		kubeapi.OpenCRD(ConfigKind("ClusterVersion"), extv1.ClusterScoped),
+		kubeapi.OpenCRD(ConfigKind("ClusterOperator"), extv1.ClusterScoped))
+	s.mu.Lock()
+	hooks := slices.Clone(s.onHosted)
+	s.mu.Unlock()
+	for _, setUp := range hooks {
+		if err == nil {
+			err = setUp(ctx, cluster)
+		}
+	}
+	if err != nil {
+		cluster.Stop()
+		return nil, err
+	}
+	return cluster, nil
+}
+
+// FieldManager owns what the sandbox itself applies.
+const FieldManager = "sandbox"
+
+func (s *Stage) startManagement(ctx context.Context) (err error) {
+	s.Management, err = s.StartCluster(ctx, kubeapi.Options{Name: "management", Controllers: kubeapi.WorkloadControllers()})
+	if err != nil {
+		return err
+	}
+	c := s.Management.Client
+	if err := c.Create(ctx, &storagev1.StorageClass{
+		ObjectMeta:  metav1.ObjectMeta{Name: "managed-csi", Annotations: map[string]string{kubelet.DefaultClassAnnotation: "true"}},
+		Provisioner: "disk.csi.azure.com",
+	}); err != nil {
+		return err
+	}
+	for zone := 1; zone <= 3; zone++ {
+		node := s.Management.Kubelet.Node(fmt.Sprintf("management-worker-%d", zone), "amd64", 16)
+		node.Labels[corev1.LabelTopologyZone] = fmt.Sprintf("eastus-%d", zone)
+		if err := c.Create(ctx, node); err != nil {
+			return err
+		}
+	}
+	crds := []*extv1.CustomResourceDefinition{kubeapi.OpenCRD(RouteKind(), extv1.NamespaceScoped)}
+	for _, kind := range []string{"ServiceMonitor", "PodMonitor", "PrometheusRule"} {
+		gvk := schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: kind}
+		crds = append(crds, kubeapi.OpenCRD(gvk, extv1.NamespaceScoped))
+	}
+	return kubeapi.InstallCRDs(ctx, c, FieldManager, crds...)
 }

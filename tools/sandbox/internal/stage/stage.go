@@ -1,5 +1,5 @@
-// Package stage is what the sandbox's simulators stand on: the real API servers, the Azure
-// stand-in and the release registry.
+// Package stage starts what every simulator needs: the real API servers, the cloud stand-ins and the
+// release registry. It also names the files in a sandbox's folder.
 package stage
 
 import (
@@ -7,20 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hcpkit/tools/sandbox/internal/awscloud"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubeapi"
-	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/pki"
 	"hcpkit/tools/sandbox/internal/programs"
 	"hcpkit/tools/sandbox/internal/registry"
@@ -43,7 +36,7 @@ type Options struct {
 	Programs programs.Set
 }
 
-// Simulator plays one part. It returns once it is set up, and works until ctx ends.
+// Simulator starts one simulated part. It returns once that is set up, and the part works until ctx ends.
 type Simulator func(ctx context.Context, s *Stage) error
 
 // Stage is a running sandbox.
@@ -67,10 +60,12 @@ type Stage struct {
 // Start brings up everything but the simulators. The caller ends ctx, then calls Stop.
 func Start(ctx context.Context, options Options) (_ *Stage, err error) {
 	s := &Stage{Options: options, env: map[string]string{}}
-	if s.CA, err = pki.NewCA("hcpkit sandbox"); err != nil {
+	s.CA, err = pki.NewCA("hcpkit sandbox")
+	if err != nil {
 		return nil, err
 	}
-	if s.Host, err = kubeapi.StartHost(ctx, options.Programs, s.Folder.Path("kubernetes")); err != nil {
+	s.Host, err = kubeapi.StartHost(ctx, options.Programs, s.Folder.Path("kubernetes"))
+	if err != nil {
 		return nil, err
 	}
 	var group errgroup.Group
@@ -112,66 +107,6 @@ func (s *Stage) Env() map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return maps.Clone(s.env)
-}
-
-// OnHosted has setUp called for each hosted cluster's real API server, before its kubeconfig is
-// handed out. The context ends with the cluster.
-func (s *Stage) OnHosted(setUp func(context.Context, *Cluster) error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.onHosted = append(s.onHosted, setUp)
-}
-
-// StartHosted starts a hosted cluster's API server, which runs until ctx ends.
-func (s *Stage) StartHosted(ctx context.Context, name string, signer kubeapi.Signer) (*Cluster, error) {
-	cluster, err := s.StartCluster(ctx, kubeapi.Options{Name: name, Signer: signer, Controllers: kubeapi.WorkloadControllers()})
-	if err != nil {
-		return nil, err
-	}
-	err = kubeapi.InstallCRDs(ctx, cluster.Client, FieldManager, kubeapi.OpenCRD(RouteKind(), extv1.NamespaceScoped),
-		kubeapi.OpenCRD(ConfigKind("ClusterVersion"), extv1.ClusterScoped), kubeapi.OpenCRD(ConfigKind("ClusterOperator"), extv1.ClusterScoped))
-	s.mu.Lock()
-	hooks := slices.Clone(s.onHosted)
-	s.mu.Unlock()
-	for _, setUp := range hooks {
-		if err == nil {
-			err = setUp(ctx, cluster)
-		}
-	}
-	if err != nil {
-		cluster.Stop()
-		return nil, err
-	}
-	return cluster, nil
-}
-
-// FieldManager owns what the sandbox itself applies.
-const FieldManager = "sandbox"
-
-func (s *Stage) startManagement(ctx context.Context) (err error) {
-	s.Management, err = s.StartCluster(ctx, kubeapi.Options{Name: "management", Controllers: kubeapi.WorkloadControllers()})
-	if err != nil {
-		return err
-	}
-	c := s.Management.Client
-	if err := c.Create(ctx, &storagev1.StorageClass{
-		ObjectMeta:  metav1.ObjectMeta{Name: "managed-csi", Annotations: map[string]string{kubelet.DefaultClassAnnotation: "true"}},
-		Provisioner: "disk.csi.azure.com",
-	}); err != nil {
-		return err
-	}
-	for zone := 1; zone <= 3; zone++ {
-		node := s.Management.Kubelet.Node(fmt.Sprintf("management-worker-%d", zone), "amd64", 16)
-		node.Labels[corev1.LabelTopologyZone] = fmt.Sprintf("eastus-%d", zone)
-		if err := c.Create(ctx, node); err != nil {
-			return err
-		}
-	}
-	crds := []*extv1.CustomResourceDefinition{kubeapi.OpenCRD(RouteKind(), extv1.NamespaceScoped)}
-	for _, kind := range []string{"ServiceMonitor", "PodMonitor", "PrometheusRule"} {
-		crds = append(crds, kubeapi.OpenCRD(schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: kind}, extv1.NamespaceScoped))
-	}
-	return kubeapi.InstallCRDs(ctx, c, FieldManager, crds...)
 }
 
 func (s *Stage) startAzure(ctx context.Context) (err error) {
