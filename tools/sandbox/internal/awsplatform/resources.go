@@ -24,68 +24,75 @@ func named(ctx context.Context, client awscloud.Client, cluster operator.Cluster
 }
 
 // ensure makes an EC2 resource with the cluster's tag, unless one of that name exists.
-func (c *cloud) ensure(ctx context.Context, cluster operator.Cluster, who component, kind, name, action string, parameters ...string) (string, error) {
-	client, err := c.as(ctx, cluster, who)
+func (p *platform) ensure(
+	ctx context.Context, cluster operator.Cluster, who component, kind, name, action string, parameters ...string,
+) (string, error) {
+	client, err := p.as(ctx, cluster, who)
 	if err != nil {
 		return "", err
 	}
 	ids, err := named(ctx, client, cluster, kind, name)
-	if err == nil && len(ids) == 0 {
-		if err = client.Do(ctx, action, append(parameters, awscloud.Tags(kind, clusterTag(cluster), "owned", "Name", name)...)...); err == nil {
-			ids, err = named(ctx, client, cluster, kind, name)
-		}
+	if err != nil || len(ids) > 0 {
+		return cmp.Or(ids...), err
 	}
+	tags := awscloud.Tags(kind, clusterTag(cluster), "owned", "Name", name)
+	if err := client.Do(ctx, action, append(parameters, tags...)...); err != nil {
+		return "", err
+	}
+	ids, err = named(ctx, client, cluster, kind, name)
 	return cmp.Or(ids...), err
 }
 
-func (c *cloud) securityGroup(ctx context.Context, cluster operator.Cluster, who component, name string) (string, error) {
-	c.network.Lock()
-	defer c.network.Unlock()
-	if _, err := c.as(ctx, cluster, who); err != nil { // Signing in checks the spec that is read below.
+func (p *platform) securityGroup(ctx context.Context, cluster operator.Cluster, who component, name string) (string, error) {
+	p.network.Lock()
+	defer p.network.Unlock()
+	if _, err := p.as(ctx, cluster, who); err != nil { // Signing in checks the spec that is read below.
 		return "", err
 	}
-	return c.ensure(ctx, cluster, who, "security-group", name, "ec2:CreateSecurityGroup",
+	return p.ensure(ctx, cluster, who, "security-group", name, "ec2:CreateSecurityGroup",
 		"GroupName", name, "GroupDescription", name, "VpcId", cluster.Spec.Platform.AWS.CloudProviderConfig.VPC)
 }
 
-// NodeSecurityGroup implements operator.Cloud.
-func (c *cloud) NodeSecurityGroup(ctx context.Context, cluster operator.Cluster) (string, error) {
-	return c.securityGroup(ctx, cluster, controlPlane, cluster.Spec.InfraID+"-default-sg")
+// NodeSecurityGroup implements operator.Platform.
+func (p *platform) NodeSecurityGroup(ctx context.Context, cluster operator.Cluster) (string, error) {
+	return p.securityGroup(ctx, cluster, controlPlane, cluster.Spec.InfraID+"-default-sg")
 }
 
 // CreateMachine runs an instance, as Cluster API does.
-func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, pool *hyperv1.NodePool, name string) error {
+func (p *platform) CreateMachine(ctx context.Context, cluster operator.Cluster, pool *hyperv1.NodePool, name string) error {
 	spec := pool.Spec.Platform.AWS
 	if spec == nil || spec.Subnet.ID == nil {
 		return errors.New("the sandbox needs the NodePool's spec.platform.aws.subnet.id")
 	}
-	group, err := c.NodeSecurityGroup(ctx, cluster)
+	group, err := p.NodeSecurityGroup(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	client, err := c.as(ctx, cluster, nodePools)
+	client, err := p.as(ctx, cluster, nodePools)
 	if err != nil {
 		return err
 	}
 	// The default is HyperShift's, and names no profile that its own CLI makes.
 	profile := cmp.Or(spec.InstanceProfile, cluster.Spec.InfraID+"-worker-profile")
-	if held, err := client.Call(ctx, "iam:GetInstanceProfile", "InstanceProfileName", profile); err != nil || held.Text("RoleName") == "" {
+	held, err := client.Call(ctx, "iam:GetInstanceProfile", "InstanceProfileName", profile)
+	if err != nil || held.Text("RoleName") == "" {
 		return fmt.Errorf("invalid IAM instance profile %s: %w", profile, cmp.Or(err, errors.New("it has no role")))
 	}
 	if err := client.Do(ctx, "ec2:DescribeInstanceTypes", "InstanceType.1", spec.InstanceType); err != nil {
 		return err
 	}
-	_, err = c.ensure(ctx, cluster, nodePools, "instance", name, "ec2:RunInstances", "ImageId", "ami-12c6146b", "MinCount", "1", "MaxCount", "1",
+	_, err = p.ensure(ctx, cluster, nodePools, "instance", name, "ec2:RunInstances",
+		"ImageId", "ami-12c6146b", "MinCount", "1", "MaxCount", "1",
 		"InstanceType", spec.InstanceType, "SubnetId", *spec.Subnet.ID, "SecurityGroupId.1", group, "IamInstanceProfile.Name", profile)
 	return err
 }
 
 // DeleteMachine terminates an instance.
-func (c *cloud) DeleteMachine(ctx context.Context, cluster operator.Cluster, name string) error {
-	if c.lockedOut(ctx, cluster) {
+func (p *platform) DeleteMachine(ctx context.Context, cluster operator.Cluster, name string) error {
+	if p.lockedOut(ctx, cluster) {
 		return nil
 	}
-	client, err := c.as(ctx, cluster, nodePools)
+	client, err := p.as(ctx, cluster, nodePools)
 	if err != nil {
 		return err
 	}
@@ -106,66 +113,73 @@ func registryBucket(cluster operator.Cluster) string {
 }
 
 // Publish makes the router's load balancer and records, a volume and the registry's bucket.
-func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
-	host, err := c.createBalancer(ctx, cluster)
+func (p *platform) Publish(ctx context.Context, cluster operator.Cluster) error {
+	host, err := p.createBalancer(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	dns, err := c.as(ctx, cluster, ingress)
+	dns, err := p.as(ctx, cluster, ingress)
 	if err != nil {
 		return err
 	}
+	record := awscloud.Record{Name: "*." + cluster.IngressDomain(), Type: "A", Value: host}
 	for _, zone := range []string{cluster.Spec.DNS.PrivateZoneID, cluster.Spec.DNS.PublicZoneID} {
-		if err := dns.ChangeRecord(ctx, zone, "UPSERT", awscloud.Record{Name: "*." + cluster.IngressDomain(), Type: "A", Value: host}); err != nil {
+		if err := dns.ChangeRecord(ctx, zone, "UPSERT", record); err != nil {
 			return err
 		}
 	}
-	if _, err := c.ensure(ctx, cluster, storage, "volume", cluster.Spec.InfraID+"-dynamic-pvc", "ec2:CreateVolume",
+	if _, err := p.ensure(ctx, cluster, storage, "volume", cluster.Spec.InfraID+"-dynamic-pvc", "ec2:CreateVolume",
 		"AvailabilityZone", cluster.Spec.Platform.AWS.CloudProviderConfig.Zone, "Size", "1"); err != nil {
 		return err
 	}
-	return c.createRegistry(ctx, cluster)
+	return p.createRegistry(ctx, cluster)
 }
 
-func (c *cloud) createBalancer(ctx context.Context, cluster operator.Cluster) (host string, err error) {
+func (p *platform) createBalancer(ctx context.Context, cluster operator.Cluster) (host string, err error) {
 	name := balancerName(cluster)
-	group, err := c.securityGroup(ctx, cluster, provider, "k8s-elb-"+name)
+	group, err := p.securityGroup(ctx, cluster, provider, "k8s-elb-"+name)
 	if err != nil {
 		return "", err
 	}
-	nodes, err := c.NodeSecurityGroup(ctx, cluster)
+	nodes, err := p.NodeSecurityGroup(ctx, cluster)
 	if err != nil {
 		return "", err
 	}
-	client, err := c.as(ctx, cluster, provider)
+	client, err := p.as(ctx, cluster, provider)
 	if err != nil {
 		return "", err
 	}
-	if err := awscloud.Unless(client.Do(ctx, "ec2:AuthorizeSecurityGroupIngress", "GroupId", nodes,
-		"IpPermissions.1.IpProtocol", "-1", "IpPermissions.1.Groups.1.GroupId", group), "Duplicate"); err != nil {
+	err = client.Do(ctx, "ec2:AuthorizeSecurityGroupIngress",
+		"GroupId", nodes, "IpPermissions.1.IpProtocol", "-1", "IpPermissions.1.Groups.1.GroupId", group)
+	if awscloud.Unless(err, "Duplicate") != nil {
 		return "", err
 	}
 	public, err := client.IDs(ctx, "subnet", "tag:"+clusterTag(cluster), "owned", "tag:kubernetes.io/role/elb", "1")
 	if err != nil || len(public) == 0 {
 		return "", cmp.Or(err, errors.New("could not find any suitable subnets for creating the ELB"))
 	}
-	if err := awscloud.Unless(client.Do(ctx, "elb:CreateLoadBalancer", "LoadBalancerName", name, "Subnets.member.1", public[0], "SecurityGroups.member.1", group,
+	err = client.Do(ctx, "elb:CreateLoadBalancer",
+		"LoadBalancerName", name, "Subnets.member.1", public[0], "SecurityGroups.member.1", group,
 		"Listeners.member.1.Protocol", "TCP", "Listeners.member.1.LoadBalancerPort", "443", "Listeners.member.1.InstancePort", "30443",
-		"Tags.member.1.Key", clusterTag(cluster), "Tags.member.1.Value", "owned"), "DuplicateLoadBalancerName"); err != nil {
+		"Tags.member.1.Key", clusterTag(cluster), "Tags.member.1.Value", "owned")
+	if awscloud.Unless(err, "DuplicateLoadBalancerName") != nil {
 		return "", err
 	}
 	made, err := client.Call(ctx, "elb:DescribeLoadBalancers", "LoadBalancerNames.member.1", name)
 	return made.Text("DNSName"), err
 }
 
-func (c *cloud) createRegistry(ctx context.Context, cluster operator.Cluster) error {
-	client, err := c.as(ctx, cluster, registry)
+func (p *platform) createRegistry(ctx context.Context, cluster operator.Cluster) error {
+	client, err := p.as(ctx, cluster, registry)
 	if err != nil {
 		return err
 	}
-	name, location := registryBucket(cluster), ""
+	name := registryBucket(cluster)
+	location := ""
 	if client.Region != awscloud.Region {
-		location = "<CreateBucketConfiguration><LocationConstraint>" + client.Region + "</LocationConstraint></CreateBucketConfiguration>"
+		location = "<CreateBucketConfiguration>" +
+			"<LocationConstraint>" + client.Region + "</LocationConstraint>" +
+			"</CreateBucketConfiguration>"
 	}
 	if _, err := client.Send(ctx, "s3", http.MethodPut, "/"+name, location); awscloud.Unless(err, "BucketAlreadyOwnedByYou") != nil {
 		return err
@@ -176,13 +190,13 @@ func (c *cloud) createRegistry(ctx context.Context, cluster operator.Cluster) er
 
 // CleanUp removes the records, the load balancer and the volume. It leaves the security groups and
 // the bucket, as a real cluster does when its own clean-up runs out of time, so that teardown must sweep.
-func (c *cloud) CleanUp(ctx context.Context, cluster operator.Cluster) error {
-	if c.lockedOut(ctx, cluster) {
+func (p *platform) CleanUp(ctx context.Context, cluster operator.Cluster) error {
+	if p.lockedOut(ctx, cluster) {
 		return nil
 	}
-	dns, dnsErr := c.signIn(ctx, cluster, ingress)
-	balancers, balancerErr := c.signIn(ctx, cluster, provider)
-	volumes, err := c.signIn(ctx, cluster, storage)
+	dns, dnsErr := p.signIn(ctx, cluster, ingress)
+	balancers, balancerErr := p.signIn(ctx, cluster, provider)
+	volumes, err := p.signIn(ctx, cluster, storage)
 	if err := errors.Join(dnsErr, balancerErr, err); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -17,18 +16,17 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/operator"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-// cloud serves one hosted cluster.
-type cloud struct {
+// platform serves one hosted cluster.
+type platform struct {
 	azure   *azurecloud.Cloud
 	options azcore.ClientOptions
-	// hasBackendPool is what Judge last saw.
+	// hasBackendPool is what Check last saw.
 	hasBackendPool atomic.Bool
 	// published says that the *.apps records were made, and so should be there.
 	published atomic.Bool
@@ -37,20 +35,15 @@ type cloud struct {
 	tokens map[string]accessToken // by client ID
 }
 
-type accessToken struct {
-	value   string
-	renewAt time.Time
-}
-
-// New is the operator.Platform of Azure.
-func New(s *stage.Stage) operator.Cloud {
+// New makes the platform of one hosted cluster on Azure.
+func New(s *stage.Stage) operator.Platform {
 	options := s.Azure.ClientOptions()
 	options.Retry = policy.RetryOptions{MaxRetries: 5, RetryDelay: 50 * time.Millisecond}
-	return &cloud{azure: s.Azure, options: options, tokens: map[string]accessToken{}}
+	return &platform{azure: s.Azure, options: options, tokens: map[string]accessToken{}}
 }
 
-func (c *cloud) pipeline(policies ...policy.Policy) runtime.Pipeline {
-	return runtime.NewPipeline("sandbox", "v0", runtime.PipelineOptions{PerCall: policies}, &c.options)
+func (p *platform) pipeline(policies ...policy.Policy) runtime.Pipeline {
+	return runtime.NewPipeline("sandbox", "v0", runtime.PipelineOptions{PerCall: policies}, &p.options)
 }
 
 // refusal is an error reply, in Entra's or Resource Manager's own words.
@@ -66,8 +59,8 @@ func hasStatus(err error, status int) bool {
 	return errors.As(err, &refused) && refused.status == status
 }
 
-// final tells an answer from a passing failure.
-func final(err error) bool {
+// isFinal reports whether err is Azure's final answer, and not a failure that a retry may get past.
+func isFinal(err error) bool {
 	var refused *refusal
 	return errors.As(err, &refused) && refused.status < 500 && refused.status != http.StatusTooManyRequests
 }
@@ -92,77 +85,13 @@ func refuse(response *http.Response) error {
 	return &refusal{response.StatusCode, strings.TrimSpace(text)}
 }
 
-// exchange trades a service account's token for an identity's.
-func (c *cloud) exchange(ctx context.Context, cluster operator.Cluster, who identity, account string) (string, error) {
-	subject, clientID := "system:serviceaccount:"+account, who.clientID(cluster)
-	assertion, err := cluster.Token(subject, "openshift")
-	if err != nil {
-		return "", err
-	}
-	request, err := runtime.NewRequest(ctx, http.MethodPost, runtime.JoinPaths(c.azure.AuthorityHost, cluster.Spec.Platform.Azure.TenantID, "oauth2/v2.0/token"))
-	if err != nil {
-		return "", err
-	}
-	values := url.Values{
-		"grant_type": {"client_credentials"}, "client_id": {clientID}, "scope": {c.azure.ARMEndpoint + "/.default"},
-		"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"}, "client_assertion": {assertion},
-	}
-	if err := request.SetBody(streaming.NopCloser(strings.NewReader(values.Encode())), "application/x-www-form-urlencoded"); err != nil {
-		return "", err
-	}
-	response, err := c.pipeline().Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		c.keep(clientID, accessToken{})
-		return "", fmt.Errorf("failed to get a token for %s (client %s): %w", subject, clientID, refuse(response))
-	}
-	var reply struct {
-		Token     string `json:"access_token"`
-		ExpiresIn int    `json:"expires_in"`
-	}
-	if err := runtime.UnmarshalAsJSON(response, &reply); err != nil {
-		return "", err
-	}
-	// A real token lasts an hour. One that is kept this briefly lets a wrong teardown fail at once.
-	c.keep(clientID, accessToken{reply.Token, time.Now().Add(min(2*time.Second, time.Duration(reply.ExpiresIn)*time.Second/2))})
-	return reply.Token, nil
+// ResourceURL is the address of a resource, with an API version that serves it.
+func ResourceURL(armEndpoint, id string) string {
+	address := url.URL{Path: id, RawQuery: "api-version=" + apiVersion(id)}
+	return armEndpoint + address.String()
 }
 
-func (c *cloud) keep(clientID string, token accessToken) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tokens[clientID] = token
-}
-
-// session is one identity at work.
-type session struct {
-	*cloud
-	cluster operator.Cluster
-	who     identity
-}
-
-func (c *cloud) as(cluster operator.Cluster, who identity) session { return session{c, cluster, who} }
-
-// Do signs a request, so that a session is a policy.
-func (s session) Do(request *policy.Request) (*http.Response, error) {
-	s.mu.Lock()
-	token := s.tokens[s.who.clientID(s.cluster)]
-	s.mu.Unlock()
-	if time.Now().After(token.renewAt) {
-		var err error
-		if token.value, err = s.exchange(request.Raw().Context(), s.cluster, s.who, s.who.accounts[0]); err != nil {
-			return nil, err
-		}
-	}
-	request.Raw().Header.Set("Authorization", "Bearer "+token.value)
-	return request.Next()
-}
-
-// APIVersion is one that serves the resource.
-func APIVersion(id string) string {
+func apiVersion(id string) string {
 	id = strings.ToLower(id)
 	for _, known := range [][2]string{
 		{"/microsoft.authorization/", "2022-04-01"}, {"/privatednszones/", "2020-06-01"}, {"/dnszones/", "2018-05-01"},
@@ -180,7 +109,7 @@ func APIVersion(id string) string {
 func (s session) send(ctx context.Context, method, id string, in, out any) error {
 	address := id
 	if !strings.HasPrefix(id, s.azure.ARMEndpoint+"/") {
-		address = s.azure.ARMEndpoint + (&url.URL{Path: "/" + strings.TrimPrefix(id, "/"), RawQuery: "api-version=" + APIVersion(id)}).String()
+		address = ResourceURL(s.azure.ARMEndpoint, "/"+strings.TrimPrefix(id, "/"))
 	}
 	request, err := runtime.NewRequest(ctx, method, address)
 	if err == nil && in != nil {
@@ -244,7 +173,8 @@ func list[T any](ctx context.Context, s session, id string) (all []T, err error)
 		if err := s.get(ctx, id, &page); err != nil {
 			return nil, err
 		}
-		all, id = append(all, page.Value...), page.NextLink
+		all = append(all, page.Value...)
+		id = page.NextLink
 	}
 	return all, nil
 }

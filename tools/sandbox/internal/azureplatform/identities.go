@@ -34,42 +34,74 @@ const (
 
 var (
 	cloudProvider = identity{
-		"cloud-controller-manager", func(i identities) hyperv1.WorkloadIdentity { return i.CloudProvider },
-		[]string{"kube-system:azure-cloud-provider"},
-		[]need{{managedGroup, network + "loadBalancers/write"}, {vnetGroup, network + "virtualNetworks/subnets/join/action"}, {nsgGroup, network + "networkSecurityGroups/write"}},
+		component: "cloud-controller-manager",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.CloudProvider },
+		accounts:  []string{"kube-system:azure-cloud-provider"},
+		needs: []need{
+			{managedGroup, network + "loadBalancers/write"},
+			{vnetGroup, network + "virtualNetworks/subnets/join/action"},
+			{nsgGroup, network + "networkSecurityGroups/write"},
+		},
 	}
 	nodePools = identity{
-		"capi-provider", func(i identities) hyperv1.WorkloadIdentity { return i.NodePoolManagement },
-		[]string{"kube-system:capi-provider"},
-		[]need{{managedGroup, compute + "virtualMachines/delete"}, {vnetGroup, network + "virtualNetworks/subnets/join/action"}},
+		component: "capi-provider",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.NodePoolManagement },
+		accounts:  []string{"kube-system:capi-provider"},
+		needs: []need{
+			{managedGroup, compute + "virtualMachines/delete"},
+			{vnetGroup, network + "virtualNetworks/subnets/join/action"},
+		},
 	}
 	ingress = identity{
-		"ingress-operator", func(i identities) hyperv1.WorkloadIdentity { return i.Ingress },
-		[]string{"openshift-ingress-operator:ingress-operator"},
-		[]need{{managedGroup, network + "privateDnsZones/A/write"}, {vnetGroup, network + "virtualNetworks/subnets/read"}, {dnsGroup, network + "dnsZones/A/write"}},
+		component: "ingress-operator",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.Ingress },
+		accounts:  []string{"openshift-ingress-operator:ingress-operator"},
+		needs: []need{
+			{managedGroup, network + "privateDnsZones/A/write"},
+			{vnetGroup, network + "virtualNetworks/subnets/read"},
+			{dnsGroup, network + "dnsZones/A/write"},
+		},
 	}
 	disks = identity{
-		"azure-disk-csi-driver", func(i identities) hyperv1.WorkloadIdentity { return i.Disk },
-		[]string{csi + "disk-csi-driver-controller-sa", csi + "disk-csi-driver-node-sa", csi + "disk-csi-driver-operator"},
-		[]need{{managedGroup, compute + "disks/write"}},
+		component: "azure-disk-csi-driver",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.Disk },
+		accounts: []string{
+			csi + "disk-csi-driver-controller-sa",
+			csi + "disk-csi-driver-node-sa",
+			csi + "disk-csi-driver-operator",
+		},
+		needs: []need{{managedGroup, compute + "disks/write"}},
 	}
 	files = identity{
-		"azure-file-csi-driver", func(i identities) hyperv1.WorkloadIdentity { return i.File },
-		[]string{csi + "file-csi-driver-controller-sa", csi + "file-csi-driver-node-sa", csi + "file-csi-driver-operator"},
-		[]need{
+		component: "azure-file-csi-driver",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.File },
+		accounts: []string{
+			csi + "file-csi-driver-controller-sa",
+			csi + "file-csi-driver-node-sa",
+			csi + "file-csi-driver-operator",
+		},
+		needs: []need{
 			{managedGroup, "Microsoft.Storage/storageAccounts/fileServices/shares/write"},
 			{vnetGroup, network + "virtualNetworks/subnets/write"}, {nsgGroup, network + "networkSecurityGroups/join/action"},
 		},
 	}
 	networkConfig = identity{
-		"cloud-network-config-controller", func(i identities) hyperv1.WorkloadIdentity { return i.Network },
-		[]string{"openshift-cloud-network-config-controller:cloud-network-config-controller"},
-		[]need{{managedGroup, network + "networkInterfaces/write"}, {vnetGroup, network + "virtualNetworks/read"}},
+		component: "cloud-network-config-controller",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.Network },
+		accounts:  []string{"openshift-cloud-network-config-controller:cloud-network-config-controller"},
+		needs: []need{
+			{managedGroup, network + "networkInterfaces/write"},
+			{vnetGroup, network + "virtualNetworks/read"},
+		},
 	}
 	imageRegistry = identity{
-		"cluster-image-registry-operator", func(i identities) hyperv1.WorkloadIdentity { return i.ImageRegistry },
-		[]string{"openshift-image-registry:registry", "openshift-image-registry:cluster-image-registry-operator"},
-		[]need{{managedGroup, "Microsoft.Storage/storageAccounts/blobServices/containers/write"}},
+		component: "cluster-image-registry-operator",
+		pick:      func(i identities) hyperv1.WorkloadIdentity { return i.ImageRegistry },
+		accounts: []string{
+			"openshift-image-registry:registry",
+			"openshift-image-registry:cluster-image-registry-operator",
+		},
+		needs: []need{{managedGroup, "Microsoft.Storage/storageAccounts/blobServices/containers/write"}},
 	}
 )
 

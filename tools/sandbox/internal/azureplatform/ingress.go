@@ -42,8 +42,9 @@ func recordID(cluster operator.Cluster, zoneID string) string {
 }
 
 // Publish exposes the router and provisions one volume. Only the records are marked, as the ingress operator marks them.
-func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
-	location, provider := &cluster.Spec.Platform.Azure.Location, c.as(cluster, cloudProvider)
+func (p *platform) Publish(ctx context.Context, cluster operator.Cluster) error {
+	location := &cluster.Spec.Platform.Azure.Location
+	provider := p.as(cluster, cloudProvider)
 	address := armnetwork.PublicIPAddress{
 		Location: location, SKU: &armnetwork.PublicIPAddressSKU{Name: new(armnetwork.PublicIPAddressSKUNameStandard)},
 		Properties: &armnetwork.PublicIPAddressPropertiesFormat{PublicIPAllocationMethod: new(armnetwork.IPAllocationMethodStatic)},
@@ -57,47 +58,54 @@ func (c *cloud) Publish(ctx context.Context, cluster operator.Cluster) error {
 	if err := provider.setRules(ctx, true); err != nil {
 		return err
 	}
-	ip, ttl := address.Properties.IPAddress, new(int64(30))
+	ip := address.Properties.IPAddress
+	ttl := new(int64(30))
 	mark := map[string]*string{"kubernetes.io_cluster." + cluster.Spec.InfraID: new("owned")}
 	for id, record := range map[string]any{
 		recordID(cluster, cluster.Spec.DNS.PublicZoneID): armdns.RecordSet{
 			Properties: &armdns.RecordSetProperties{TTL: ttl, Metadata: mark, ARecords: []*armdns.ARecord{{IPv4Address: ip}}},
 		},
 		recordID(cluster, cluster.Spec.DNS.PrivateZoneID): armprivatedns.RecordSet{
-			Properties: &armprivatedns.RecordSetProperties{TTL: ttl, Metadata: mark, ARecords: []*armprivatedns.ARecord{{IPv4Address: ip}}},
+			Properties: &armprivatedns.RecordSetProperties{
+				TTL:      ttl,
+				Metadata: mark,
+				ARecords: []*armprivatedns.ARecord{{IPv4Address: ip}},
+			},
 		},
 	} {
 		if id == "" {
 			continue
 		}
-		if err := c.as(cluster, ingress).put(ctx, id, record); err != nil {
+		if err := p.as(cluster, ingress).put(ctx, id, record); err != nil {
 			return err
 		}
 	}
-	c.published.Store(true)
-	return c.as(cluster, disks).put(ctx, volumeID(cluster), armcompute.Disk{Location: location, Properties: &armcompute.DiskProperties{
-		DiskSizeGB: new(int32(10)), CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)},
-	}})
+	p.published.Store(true)
+	volume := &armcompute.DiskProperties{
+		DiskSizeGB:   new(int32(10)),
+		CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)},
+	}
+	return p.as(cluster, disks).put(ctx, volumeID(cluster), armcompute.Disk{Location: location, Properties: volume})
 }
 
 // CleanUp undoes Publish.
-func (c *cloud) CleanUp(ctx context.Context, cluster operator.Cluster) error {
+func (p *platform) CleanUp(ctx context.Context, cluster operator.Cluster) error {
 	for _, zone := range []string{cluster.Spec.DNS.PublicZoneID, cluster.Spec.DNS.PrivateZoneID} {
 		if zone == "" {
 			continue
 		}
-		if err := c.as(cluster, ingress).delete(ctx, recordID(cluster, zone)); err != nil {
+		if err := p.as(cluster, ingress).delete(ctx, recordID(cluster, zone)); err != nil {
 			return err
 		}
 	}
-	provider := c.as(cluster, cloudProvider)
+	provider := p.as(cluster, cloudProvider)
 	if err := provider.setRules(ctx, false); err != nil {
 		return err
 	}
 	if err := provider.delete(ctx, routerIPID(cluster)); err != nil {
 		return err
 	}
-	return c.as(cluster, disks).delete(ctx, volumeID(cluster))
+	return p.as(cluster, disks).delete(ctx, volumeID(cluster))
 }
 
 // setRules adds the router's rules to the load balancer and the security group, or takes them out.
@@ -107,19 +115,30 @@ func (s session) setRules(ctx context.Context, present bool) error {
 	balancerID := loadBalancerID(s.cluster)
 	err := edit(ctx, s, balancerID, present, func(balancer *armnetwork.LoadBalancer) {
 		p := balancer.Properties
-		p.FrontendIPConfigurations = slices.DeleteFunc(p.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) bool { return ptr.Deref(f.Name, "") == name })
-		p.LoadBalancingRules = slices.DeleteFunc(p.LoadBalancingRules, func(r *armnetwork.LoadBalancingRule) bool { return ptr.Deref(r.Name, "") == rule })
+		p.FrontendIPConfigurations = slices.DeleteFunc(p.FrontendIPConfigurations, func(f *armnetwork.FrontendIPConfiguration) bool {
+			return ptr.Deref(f.Name, "") == name
+		})
+		p.LoadBalancingRules = slices.DeleteFunc(p.LoadBalancingRules, func(r *armnetwork.LoadBalancingRule) bool {
+			return ptr.Deref(r.Name, "") == rule
+		})
 		if !present {
 			return
 		}
+		address := &armnetwork.PublicIPAddress{ID: new(routerIPID(s.cluster))}
 		p.FrontendIPConfigurations = append(p.FrontendIPConfigurations, &armnetwork.FrontendIPConfiguration{
-			Name: &name, Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{PublicIPAddress: &armnetwork.PublicIPAddress{ID: new(routerIPID(s.cluster))}},
+			Name: &name, Properties: &armnetwork.FrontendIPConfigurationPropertiesFormat{PublicIPAddress: address},
 		})
-		p.LoadBalancingRules = append(p.LoadBalancingRules, &armnetwork.LoadBalancingRule{Name: &rule, Properties: &armnetwork.LoadBalancingRulePropertiesFormat{
-			Protocol: new(armnetwork.TransportProtocolTCP), FrontendPort: new(int32(443)), BackendPort: new(int32(443)), DisableOutboundSnat: new(true),
-			FrontendIPConfiguration: &armnetwork.SubResource{ID: new(balancerID + "/frontendIPConfigurations/" + name)},
-			BackendAddressPool:      &armnetwork.SubResource{ID: new(backendPoolID(s.cluster))},
-		}})
+		p.LoadBalancingRules = append(p.LoadBalancingRules, &armnetwork.LoadBalancingRule{
+			Name: &rule,
+			Properties: &armnetwork.LoadBalancingRulePropertiesFormat{
+				Protocol:                new(armnetwork.TransportProtocolTCP),
+				FrontendPort:            new(int32(443)),
+				BackendPort:             new(int32(443)),
+				DisableOutboundSnat:     new(true),
+				FrontendIPConfiguration: &armnetwork.SubResource{ID: new(balancerID + "/frontendIPConfigurations/" + name)},
+				BackendAddressPool:      &armnetwork.SubResource{ID: new(backendPoolID(s.cluster))},
+			},
+		})
 	})
 	if err != nil {
 		return err
@@ -132,7 +151,9 @@ func (s session) setRules(ctx context.Context, present bool) error {
 	defer lock.Unlock()
 	return edit(ctx, s, groupID, present, func(group *armnetwork.SecurityGroup) {
 		p := group.Properties
-		p.SecurityRules = slices.DeleteFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool { return ptr.Deref(r.Name, "") == rule })
+		p.SecurityRules = slices.DeleteFunc(p.SecurityRules, func(r *armnetwork.SecurityRule) bool {
+			return ptr.Deref(r.Name, "") == rule
+		})
 		if !present {
 			return
 		}
@@ -142,11 +163,14 @@ func (s session) setRules(ctx context.Context, present bool) error {
 		}) {
 			priority++
 		}
-		p.SecurityRules = append(p.SecurityRules, &armnetwork.SecurityRule{Name: &rule, Properties: &armnetwork.SecurityRulePropertiesFormat{
-			Priority: &priority, Protocol: new(armnetwork.SecurityRuleProtocolTCP), Access: new(armnetwork.SecurityRuleAccessAllow),
-			Direction: new(armnetwork.SecurityRuleDirectionInbound), SourceAddressPrefix: new("Internet"), SourcePortRange: new("*"),
-			DestinationAddressPrefix: new("*"), DestinationPortRange: new("443"),
-		}})
+		p.SecurityRules = append(p.SecurityRules, &armnetwork.SecurityRule{
+			Name: &rule,
+			Properties: &armnetwork.SecurityRulePropertiesFormat{
+				Priority: &priority, Protocol: new(armnetwork.SecurityRuleProtocolTCP), Access: new(armnetwork.SecurityRuleAccessAllow),
+				Direction: new(armnetwork.SecurityRuleDirectionInbound), SourceAddressPrefix: new("Internet"), SourcePortRange: new("*"),
+				DestinationAddressPrefix: new("*"), DestinationPortRange: new("443"),
+			},
+		})
 	})
 }
 

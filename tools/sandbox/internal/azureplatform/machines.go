@@ -14,11 +14,13 @@ import (
 )
 
 // NodeSecurityGroup makes none: on Azure the cluster is given its group.
-func (*cloud) NodeSecurityGroup(context.Context, operator.Cluster) (string, error) { return "", nil }
+func (*platform) NodeSecurityGroup(context.Context, operator.Cluster) (string, error) { return "", nil }
 
 // CreateMachine makes a network interface and a virtual machine, as Cluster API does.
-func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, pool *hyperv1.NodePool, name string) error {
-	spec, azure, s := pool.Spec.Platform.Azure, cluster.Spec.Platform.Azure, c.as(cluster, nodePools)
+func (p *platform) CreateMachine(ctx context.Context, cluster operator.Cluster, pool *hyperv1.NodePool, name string) error {
+	spec := pool.Spec.Platform.Azure
+	azure := cluster.Spec.Platform.Azure
+	s := p.as(cluster, nodePools)
 	if spec == nil {
 		return errors.New("the NodePool has no spec.platform.azure")
 	}
@@ -27,18 +29,27 @@ func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, poo
 		Primary: new(true), Subnet: &armnetwork.Subnet{ID: new(azure.VnetID + "/subnets/" + path.Base(spec.SubnetID))},
 		PrivateIPAllocationMethod: new(armnetwork.IPAllocationMethodDynamic),
 	}
-	if c.hasBackendPool.Load() {
+	if p.hasBackendPool.Load() {
 		address.LoadBalancerBackendAddressPools = []*armnetwork.BackendAddressPool{{ID: new(backendPoolID(cluster))}}
 	}
 	tags := map[string]*string{"sigs.k8s.io_cluster-api-provider-azure_cluster_" + cluster.Spec.InfraID: new("owned")}
 	nicID := managed(cluster, network+"networkInterfaces", name+"-nic")
-	if err := s.put(ctx, nicID, armnetwork.Interface{Location: &azure.Location, Tags: tags, Properties: &armnetwork.InterfacePropertiesFormat{
-		IPConfigurations: []*armnetwork.InterfaceIPConfiguration{{Name: new("pipConfig"), Properties: address}},
-	}}); err != nil {
+	nic := armnetwork.Interface{
+		Location: &azure.Location,
+		Tags:     tags,
+		Properties: &armnetwork.InterfacePropertiesFormat{
+			IPConfigurations: []*armnetwork.InterfaceIPConfiguration{{Name: new("pipConfig"), Properties: address}},
+		},
+	}
+	if err := s.put(ctx, nicID, nic); err != nil {
 		return fmt.Errorf("networkinterfaces failed to create or update. err: %w", err)
 	}
 
-	disk := &armcompute.OSDisk{Name: new(name + "_OSDisk"), CreateOption: new(armcompute.DiskCreateOptionTypesFromImage), DiskSizeGB: &spec.OSDisk.SizeGiB}
+	disk := &armcompute.OSDisk{
+		Name:         new(name + "_OSDisk"),
+		CreateOption: new(armcompute.DiskCreateOptionTypesFromImage),
+		DiskSizeGB:   &spec.OSDisk.SizeGiB,
+	}
 	if spec.OSDisk.Persistence == hyperv1.EphemeralDiskPersistence {
 		disk.DiffDiskSettings = &armcompute.DiffDiskSettings{Option: new(armcompute.DiffDiskOptionsLocal)}
 	}
@@ -58,13 +69,13 @@ func (c *cloud) CreateMachine(ctx context.Context, cluster operator.Cluster, poo
 }
 
 // DeleteMachine removes a virtual machine, then its interface and disk.
-func (c *cloud) DeleteMachine(ctx context.Context, cluster operator.Cluster, name string) error {
+func (p *platform) DeleteMachine(ctx context.Context, cluster operator.Cluster, name string) error {
 	for _, id := range []string{
 		managed(cluster, compute+"virtualMachines", name),
 		managed(cluster, network+"networkInterfaces", name+"-nic"),
 		managed(cluster, compute+"disks", name+"_OSDisk"),
 	} {
-		if err := c.as(cluster, nodePools).delete(ctx, id); err != nil {
+		if err := p.as(cluster, nodePools).delete(ctx, id); err != nil {
 			return fmt.Errorf("failed to delete %s: %w", path.Base(id), err)
 		}
 	}

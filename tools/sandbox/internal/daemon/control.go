@@ -65,8 +65,9 @@ func Running(folder stage.Folder) (bool, error) {
 // Ready says whether the folder's daemon lives and has finished starting.
 func Ready(folder stage.Folder) (bool, error) {
 	running, err := Running(folder)
-	_, missing := os.Stat(folder.Path(stage.EnvFile))
-	return running && missing == nil, err
+	// The env file is written last.
+	_, statErr := os.Stat(folder.Path(stage.EnvFile))
+	return running && statErr == nil, err
 }
 
 // inspect refuses a folder that holds anything but a sandbox.
@@ -78,7 +79,8 @@ func inspect(folder stage.Folder) (isSandbox bool, err error) {
 		return false, fmt.Errorf("SANDBOX_DIR must be a folder: %w", err)
 	}
 	if _, err := os.Stat(folder.Path(marker)); err != nil {
-		return false, fault.New("%s holds files but is not a sandbox, so it is left alone", folder).Fix("Set SANDBOX_DIR to a new or empty folder.")
+		return false, fault.New("%s holds files but is not a sandbox, so it is left alone", folder).
+			Fix("Set SANDBOX_DIR to a new or empty folder.")
 	}
 	return true, nil
 }
@@ -138,7 +140,8 @@ func spawn(ctx context.Context, root string, config Config, progress io.Writer) 
 	if err := installer.CopyCRDs(ctx, root, config.CRDs, folder); err != nil {
 		return err
 	}
-	if config.Programs, err = programs.Find(ctx, filepath.Join(root, "tools", "sandbox", "kubebuild"), progress); err != nil {
+	config.Programs, err = programs.Find(ctx, filepath.Join(root, "tools", "sandbox", "kubebuild"), progress)
+	if err != nil {
 		return err
 	}
 	data, err := json.Marshal(config)
@@ -159,7 +162,10 @@ func spawn(ctx context.Context, root string, config Config, progress io.Writer) 
 	defer log.Close()
 	fmt.Fprintln(progress, "Starting the sandbox.")
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), self, "daemon", string(folder))
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = string(folder), process.Scrub(os.Environ()), log, log
+	cmd.Dir = string(folder)
+	cmd.Env = process.Scrub(os.Environ())
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -191,7 +197,8 @@ func empty(folder stage.Folder) error {
 
 // Down stops the folder's daemon and removes the folder. It says whether there was a sandbox.
 func Down(ctx context.Context, folder stage.Folder) (found bool, err error) {
-	if found, err = inspect(folder); !found {
+	found, err = inspect(folder)
+	if !found {
 		return false, err
 	}
 	lock, err := lockFolder(ctx, folder)
@@ -199,7 +206,8 @@ func Down(ctx context.Context, folder stage.Folder) (found bool, err error) {
 		return true, err
 	}
 	defer lock.Close()
-	if err = stop(ctx, folder, syscall.SIGTERM); wait.Interrupted(err) && ctx.Err() == nil {
+	err = stop(ctx, folder, syscall.SIGTERM)
+	if wait.Interrupted(err) && ctx.Err() == nil {
 		err = stop(ctx, folder, syscall.SIGKILL)
 	}
 	if err != nil {

@@ -20,7 +20,7 @@ func simulators() []stage.Simulator {
 		installer.Simulate,
 		dnssim.Simulator(map[string]dnssim.Provider{"azure": dnssim.Azure, "aws": dnssim.AWS}),
 		dnsoperator.Simulate,
-		operator.Simulator(map[hyperv1.PlatformType]operator.Platform{
+		operator.Simulator(map[hyperv1.PlatformType]operator.NewPlatform{
 			hyperv1.AzurePlatform: azureplatform.New,
 			hyperv1.AWSPlatform:   awsplatform.New,
 		}),

@@ -3,11 +3,7 @@ package operator
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -32,45 +28,50 @@ const (
 	busyInterval    = 300 * time.Millisecond
 )
 
-// memory is what is known of a cluster between passes. One pass at a time uses it.
-type memory struct {
-	uid   types.UID
-	cloud Cloud
+// clusterState is what is known of a cluster between passes. One pass at a time uses it.
+type clusterState struct {
+	uid      types.UID
+	platform Platform
 	// signer holds the last key that parsed, as the control plane's copy of the secret does.
 	signer *Signer
 	keyPEM string
 	guest  *guest
 	// handedOut says that a kubeconfig has been published, so that the API's address can no longer change.
 	handedOut bool
-	// front and written are used only under the real operator.
-	front   *front
-	written map[string]string // the hash of each Cluster API status, by kind and name
+	// apiProxy and written are used only under the real operator.
+	apiProxy *apiProxy
+	written  map[string]string // the hash of each Cluster API status, by kind and name
 
+	// generation is the one that the last pass saw. After a new one, a conflict is reported until conflictUntil.
 	generation    int64
 	conflictUntil time.Time
 
-	verdict     Verdict
-	judged      string // what the verdict was reached on
-	judgeAt     time.Time
-	doubts      int // unhealthy verdicts in a row
-	routed      bool
-	wasUp       bool
-	ignites     bool
-	published   bool
-	unpublished string // why not
-	publishAt   time.Time
-	machines    map[string][]*machine // by pool
-	settled     map[types.UID]shape   // what each pool last finished rolling out
+	problems      Problems
+	checkedInputs string    // a hash of the inputs of the last check
+	checkAt       time.Time // when the next check is due
+	failedChecks  int       // checks in a row that found a problem
+
+	routed     bool // the Routes have been made
+	wasUp      bool // the cluster has been Available at some time
+	ignitionUp bool // the ignition server can serve new machines
+
+	published      bool      // the cluster's ingress exists
+	publishFailure string    // why the last attempt to make it failed
+	publishAt      time.Time // when the next attempt is due
+
+	machines map[string][]*machine  // by pool
+	settled  map[types.UID]revision // what each pool last finished rolling out
 }
 
 // pass is one look at one cluster.
 type pass struct {
 	*operator
-	*memory
+	*clusterState
 	hc *hyperv1.HostedCluster
 	// hcp is set only under the real operator. Then hc is a copy with hcp's status, and that is what is saved.
 	hcp   *hyperv1.HostedControlPlane
 	saved *hyperv1.HostedClusterStatus
+	// again is how soon the next pass is due.
 	again time.Duration
 	// namespace is the control plane's.
 	namespace string
@@ -102,7 +103,7 @@ func (o *operator) reconcile(ctx context.Context, request reconcile.Request) (re
 
 func (o *operator) newPass(hc *hyperv1.HostedCluster) *pass {
 	return &pass{
-		operator: o, memory: o.recall(hc), hc: hc, saved: hc.Status.DeepCopy(), again: healthyInterval,
+		operator: o, clusterState: o.stateOf(hc), hc: hc, saved: hc.Status.DeepCopy(), again: healthyInterval,
 		namespace: controlPlaneNamespace(hc),
 	}
 }
@@ -111,32 +112,38 @@ func controlPlaneNamespace(hc *hyperv1.HostedCluster) string {
 	return hc.Namespace + "-" + strings.ReplaceAll(hc.Name, ".", "-")
 }
 
-func (w *world) recall(hc *hyperv1.HostedCluster) *memory {
+func (sim *simulator) stateOf(hc *hyperv1.HostedCluster) *clusterState {
 	key := client.ObjectKeyFromObject(hc)
-	w.mu.Lock()
-	m := w.clusters[key]
-	w.mu.Unlock()
+	sim.mu.Lock()
+	m := sim.clusters[key]
+	sim.mu.Unlock()
 	if m != nil && m.uid == hc.UID {
 		return m
 	}
-	w.forget(key)
-	m = &memory{uid: hc.UID, machines: map[string][]*machine{}, settled: map[types.UID]shape{}, written: map[string]string{}}
-	if platform := w.platforms[hc.Spec.Platform.Type]; platform != nil {
-		m.cloud = platform(w.Stage)
+	sim.forget(key)
+	m = &clusterState{
+		uid:      hc.UID,
+		machines: map[string][]*machine{},
+		settled:  map[types.UID]revision{},
+		written:  map[string]string{},
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.clusters[key] = m
+	if newPlatform := sim.platforms[hc.Spec.Platform.Type]; newPlatform != nil {
+		m.platform = newPlatform(sim.Stage)
+	}
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	sim.clusters[key] = m
 	return m
 }
 
-func (w *world) forget(key types.NamespacedName) {
-	w.mu.Lock()
-	m := w.clusters[key]
-	delete(w.clusters, key)
-	w.mu.Unlock()
+// forget drops a cluster's state, and stops its API server.
+func (sim *simulator) forget(key types.NamespacedName) {
+	sim.mu.Lock()
+	m := sim.clusters[key]
+	delete(sim.clusters, key)
+	sim.mu.Unlock()
 	if m != nil {
-		w.stopGuest(m)
+		sim.stopGuest(m)
 	}
 }
 
@@ -155,7 +162,8 @@ func (p *pass) converge(ctx context.Context) error {
 		if !p.runGuest(in) {
 			return p.guestError()
 		}
-		if plane, err = p.runControlPlane(ctx, in); err != nil {
+		plane, err = p.runControlPlane(ctx, in)
+		if err != nil {
 			return err
 		}
 	}
@@ -185,40 +193,46 @@ func (p *pass) fillIn() {
 	}
 }
 
-// judge asks the cloud again when the cluster has changed, and otherwise seldom unless it is ill.
-func (p *pass) judge(ctx context.Context, in inputs) {
+// checkCloud asks the cloud again when the cluster has changed. Otherwise it asks seldom, unless there is a problem.
+func (p *pass) checkCloud(ctx context.Context, in inputs) {
 	subject := hash(p.hc.Generation, p.hc.Annotations, in.secrets, in.poolGenerations)
-	if subject != p.judged || !time.Now().Before(p.judgeAt) {
-		verdict, err := p.cloud.Judge(ctx, p.cluster())
+	if subject != p.checkedInputs || !time.Now().Before(p.checkAt) {
+		problems, err := p.platform.Check(ctx, p.cluster())
 		if err == nil {
-			p.verdict = verdict
-		} else if slog.Warn("the cloud gave no answer", "cluster", p.hc.Name, "error", err); !p.wasUp {
-			p.verdict = Verdict{Broken: "cloud-controller-manager: " + err.Error()}
+			p.problems = problems
+		} else {
+			slog.Warn("the cloud gave no answer", "cluster", p.hc.Name, "error", err)
+			if !p.wasUp {
+				p.problems = Problems{Broken: "cloud-controller-manager: " + err.Error()}
+			}
 		}
 		pause := wait.Jitter(healthyInterval, 0.2)
-		if p.doubts++; err == nil && verdict == (Verdict{}) {
-			p.doubts = 0
+		if err == nil && problems == (Problems{}) {
+			p.failedChecks = 0
 		} else {
-			pause = time.Duration(min(p.doubts, 5)) * time.Second
+			p.failedChecks++
+			pause = time.Duration(min(p.failedChecks, 5)) * time.Second
 		}
-		p.judged, p.judgeAt = subject, time.Now().Add(pause)
+		p.checkedInputs = subject
+		p.checkAt = time.Now().Add(pause)
 	}
-	p.lookAgain(time.Until(p.judgeAt))
+	p.lookAgain(time.Until(p.checkAt))
 }
 
 // publish makes the cluster's ingress once it has a node to run on.
 func (p *pass) publish(ctx context.Context) {
-	if p.verdict.NoLoadBalancer != "" {
+	if p.problems.NoLoadBalancer != "" {
 		p.published = false
 	}
 	if p.published || p.readyNodes() == 0 {
 		return
 	}
 	if !time.Now().Before(p.publishAt) {
-		if err := p.cloud.Publish(ctx, p.cluster()); err == nil {
-			p.published, p.unpublished = true, ""
+		if err := p.platform.Publish(ctx, p.cluster()); err == nil {
+			p.published, p.publishFailure = true, ""
 		} else {
-			p.unpublished, p.publishAt = err.Error(), time.Now().Add(retryInterval)
+			p.publishFailure = err.Error()
+			p.publishAt = time.Now().Add(retryInterval)
 		}
 	}
 	p.lookAgain(retryInterval)
@@ -228,15 +242,6 @@ func (p *pass) cluster() Cluster { return Cluster{p.hc, p.signer} }
 
 func (p *pass) lookAgain(after time.Duration) { p.again = min(p.again, max(after, time.Millisecond)) }
 
-// patch sends what change does to object, if anything, as a merge patch.
-func (o *operator) patch(ctx context.Context, object client.Object, change func()) error {
-	before, _ := object.DeepCopyObject().(client.Object)
-	if change(); equality.Semantic.DeepEqual(before, object) {
-		return nil
-	}
-	return o.client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-}
-
 // save writes the HostedCluster's status, if it has changed.
 func (p *pass) save(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(p.saved, &p.hc.Status) {
@@ -245,13 +250,4 @@ func (p *pass) save(ctx context.Context) error {
 	err := kubeapi.SetStatus(ctx, p.client, p.hc, withNewerFields(p.hc.Status))
 	p.saved = p.hc.Status.DeepCopy()
 	return err
-}
-
-func hash(values ...any) string {
-	data, err := json.Marshal(values)
-	if err != nil {
-		panic(fmt.Sprintf("only plain data is hashed: %v", err))
-	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:4])
 }

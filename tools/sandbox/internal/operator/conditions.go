@@ -17,12 +17,12 @@ func (p *pass) set(kind hyperv1.ConditionType, status metav1.ConditionStatus, re
 }
 
 // setOutcome sets a condition that is True unless there is a problem, and says whether it is.
-func (p *pass) setOutcome(kind hyperv1.ConditionType, problem error, reason, good string) bool {
-	if problem != nil {
-		p.set(kind, metav1.ConditionFalse, reason, problem.Error())
+func (p *pass) setOutcome(kind hyperv1.ConditionType, err error, reason, okMessage string) bool {
+	if err != nil {
+		p.set(kind, metav1.ConditionFalse, reason, err.Error())
 		return false
 	}
-	p.set(kind, metav1.ConditionTrue, hyperv1.AsExpectedReason, good)
+	p.set(kind, metav1.ConditionTrue, hyperv1.AsExpectedReason, okMessage)
 	return true
 }
 
@@ -37,22 +37,22 @@ func (p *pass) condition(kind hyperv1.ConditionType) *metav1.Condition {
 	return meta.FindStatusCondition(p.hc.Status.Conditions, string(kind))
 }
 
-// problem turns a message, which may be empty, into an error.
-func problem(message string) error {
+// errorFrom turns a message into an error, and an empty one into nil.
+func errorFrom(message string) error {
 	if message == "" {
 		return nil
 	}
 	return errors.New(message)
 }
 
-func unless(holds bool, message string) error {
+func errorUnless(holds bool, message string) error {
 	if holds {
 		return nil
 	}
 	return errors.New(message)
 }
 
-func truth(holds bool) metav1.ConditionStatus {
+func conditionStatus(holds bool) metav1.ConditionStatus {
 	if holds {
 		return metav1.ConditionTrue
 	}
@@ -60,7 +60,7 @@ func truth(holds bool) metav1.ConditionStatus {
 }
 
 func setPool(pool *hyperv1.NodePool, kind string, holds bool, reason, message string) {
-	setPoolStatus(pool, kind, corev1.ConditionStatus(truth(holds)), reason, message)
+	setPoolStatus(pool, kind, corev1.ConditionStatus(conditionStatus(holds)), reason, message)
 }
 
 func setPoolStatus(pool *hyperv1.NodePool, kind string, status corev1.ConditionStatus, reason, message string) {
@@ -81,15 +81,17 @@ func setPoolStatus(pool *hyperv1.NodePool, kind string, status corev1.ConditionS
 }
 
 // setPoolOutcome sets a condition that is True unless there is a problem, and says whether it is.
-func setPoolOutcome(pool *hyperv1.NodePool, kind string, problem error, reason, good string) bool {
-	if problem != nil {
-		setPool(pool, kind, false, reason, problem.Error())
+func setPoolOutcome(pool *hyperv1.NodePool, kind string, err error, reason, okMessage string) bool {
+	if err != nil {
+		setPool(pool, kind, false, reason, err.Error())
 		return false
 	}
-	setPool(pool, kind, true, hyperv1.AsExpectedReason, good)
+	setPool(pool, kind, true, hyperv1.AsExpectedReason, okMessage)
 	return true
 }
 
 func dropPoolCondition(pool *hyperv1.NodePool, kind string) {
-	pool.Status.Conditions = slices.DeleteFunc(pool.Status.Conditions, func(c hyperv1.NodePoolCondition) bool { return c.Type == kind })
+	pool.Status.Conditions = slices.DeleteFunc(pool.Status.Conditions, func(c hyperv1.NodePoolCondition) bool {
+		return c.Type == kind
+	})
 }

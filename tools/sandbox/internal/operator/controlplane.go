@@ -10,10 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
 )
@@ -31,7 +29,7 @@ const (
 	kubeadminSecret = "kubeadmin-password"
 	kubeadminHash   = prefix + "kubeadmin-secret-hash"
 	// appliedAnnotation saves a write when nothing has changed. So an edit to a control plane
-	// object lasts until the cluster itself changes, which lets a fault be staged.
+	// object lasts until the cluster itself changes, which lets a fault be injected.
 	appliedAnnotation = "sandbox.hcpkit/applied"
 )
 
@@ -81,28 +79,11 @@ func (plane *controlPlane) count(d *appsv1.Deployment) {
 }
 
 func (p *pass) meta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: p.namespace, Name: name, Annotations: map[string]string{clusterAnnotation: p.hc.Namespace + "/" + p.hc.Name}}
-}
-
-// ensure applies wanted unless that was done before, and returns the object as it stands.
-func ensure[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, p *pass, wanted P) (P, error) {
-	sum, present := hash(wanted), P(new(T))
-	if err := p.client.Get(ctx, client.ObjectKeyFromObject(wanted), present); client.IgnoreNotFound(err) != nil {
-		return nil, err
+	return metav1.ObjectMeta{
+		Namespace:   p.namespace,
+		Name:        name,
+		Annotations: map[string]string{clusterAnnotation: p.hc.Namespace + "/" + p.hc.Name},
 	}
-	same := present.GetAnnotations()[appliedAnnotation] == sum
-	if secret, isSecret := any(present).(*corev1.Secret); isSecret && same {
-		want, _ := any(wanted).(*corev1.Secret)
-		same = equality.Semantic.DeepEqual(secret.Data, want.Data)
-	}
-	if same {
-		return present, nil
-	}
-	wanted.GetAnnotations()[appliedAnnotation] = sum
-	return wanted, kubeapi.Apply(ctx, p.client, fieldManager, wanted)
 }
 
 // runControlPlane starts the control plane operator, and once that runs does its work too.
@@ -111,11 +92,12 @@ func (p *pass) runControlPlane(ctx context.Context, in inputs) (plane controlPla
 	if err != nil || deployment.Status.AvailableReplicas == 0 && !p.routed {
 		return plane, err
 	}
-	if plane, err = p.runComponents(ctx, in); err != nil {
+	plane, err = p.runComponents(ctx, in)
+	if err != nil {
 		return plane, err
 	}
 	plane.count(deployment)
-	p.judge(ctx, in)
+	p.checkCloud(ctx, in)
 	if p.reportControlPlane(plane) {
 		err = p.handOutCredentials(ctx, plane)
 	}
@@ -167,10 +149,12 @@ func (p *pass) deployment(name string, replicated bool, template corev1.PodTempl
 
 // runComponents makes what the control plane operator does.
 func (p *pass) runComponents(ctx context.Context, in inputs) (plane controlPlane, err error) {
-	if plane.kubeadmin, err = p.ensureKubeadmin(ctx); err != nil {
+	plane.kubeadmin, err = p.ensureKubeadmin(ctx)
+	if err != nil {
 		return plane, err
 	}
-	if plane.infrastructure, err = p.publishServices(ctx); err != nil {
+	plane.infrastructure, err = p.publishServices(ctx)
+	if err != nil {
 		return plane, err
 	}
 	etcd, err := ensure(ctx, p, p.etcd())
@@ -185,7 +169,7 @@ func (p *pass) runComponents(ctx context.Context, in inputs) (plane controlPlane
 		template := p.template(c.name, c.cpu, c.memory)
 		if c.secret != "" {
 			template.Annotations["component.hypershift.openshift.io/config-hash"] = hash(in.signer)
-			template.Spec.Volumes = []corev1.Volume{{Name: "svcacct-key", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: c.secret}}}}
+			template.Spec.Volumes = []corev1.Volume{kubeapi.SecretVolume("svcacct-key", c.secret)}
 		}
 		if c.name == "oauth-openshift" && plane.kubeadmin != nil {
 			template.Annotations[kubeadminHash] = plane.kubeadmin.Annotations[kubeadminHash]
@@ -223,8 +207,14 @@ func (p *pass) template(name, cpu, memory string) corev1.PodTemplateSpec {
 			"app": name, prefix + "control-plane-component": name, prefix + "hosted-control-plane": p.namespace,
 		}},
 		Spec: corev1.PodSpec{
-			AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(0)), NodeSelector: maps.Clone(p.hc.Spec.NodeSelector),
-			Containers: []corev1.Container{{Name: name, Image: p.hc.Spec.Release.Image, Resources: kubeapi.Requests(cpu, memory)}},
+			AutomountServiceAccountToken:  new(false),
+			TerminationGracePeriodSeconds: new(int64(0)),
+			NodeSelector:                  maps.Clone(p.hc.Spec.NodeSelector),
+			Containers: []corev1.Container{{
+				Name:      name,
+				Image:     p.hc.Spec.Release.Image,
+				Resources: kubeapi.Requests(cpu, memory),
+			}},
 		},
 	}
 }

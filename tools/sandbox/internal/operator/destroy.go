@@ -35,7 +35,7 @@ func (p *pass) destroy(ctx context.Context) error {
 	if err := p.save(ctx); err != nil {
 		return err
 	}
-	p.stopGuest(p.memory)
+	p.stopGuest(p.clusterState)
 	if gone, err := p.destroyControlPlane(ctx); !gone {
 		return err
 	}
@@ -49,7 +49,7 @@ func (p *pass) cleanUp(ctx context.Context) (over bool) {
 		return true
 	}
 	if p.wasUp {
-		if err := p.cloud.CleanUp(ctx, p.cluster()); err != nil {
+		if err := p.platform.CleanUp(ctx, p.cluster()); err != nil {
 			p.set(hyperv1.CloudResourcesDestroyed, metav1.ConditionFalse, "RemainingCloudResources", "Remaining resources: "+err.Error())
 			return time.Since(p.hc.DeletionTimestamp.Time) > cleanupLimit || metav1.HasAnnotation(p.hc.ObjectMeta, HurryAnnotation)
 		}

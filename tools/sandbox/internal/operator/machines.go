@@ -14,14 +14,14 @@ import (
 
 const retryInterval = 3 * time.Second
 
-// shape is all that replaces a machine when it changes.
-type shape struct{ version, config, template string }
+// revision is all that replaces a machine when it changes.
+type revision struct{ version, config, template string }
 
 // machine is one virtual machine of a pool.
 type machine struct {
 	name string
-	shape
-	created, ignited, doomed bool
+	revision
+	created, ignited, deleting bool
 	// recorded says that it has been given an AzureMachine.
 	recorded bool
 	// failure is the cloud's last refusal to create or delete it.
@@ -30,9 +30,9 @@ type machine struct {
 }
 
 // offline says why nodes cannot reach the control plane.
-func (p *pass) offline() string { return cmp.Or(p.verdict.NoLoadBalancer, p.verdict.NoEgress) }
+func (p *pass) offline() string { return cmp.Or(p.problems.NoLoadBalancer, p.problems.NoEgress) }
 
-func (p *pass) ready(m *machine) bool { return m.ignited && !m.doomed && p.offline() == "" }
+func (p *pass) ready(m *machine) bool { return m.ignited && !m.deleting && p.offline() == "" }
 
 func (p *pass) readyNodes() (total int) {
 	for _, machines := range p.machines {
@@ -62,29 +62,32 @@ func wantedReplicas(pool *hyperv1.NodePool) int {
 }
 
 // plan takes one step of a rolling update with a surge of one and none unavailable: it adds the
-// machines to create and dooms those to delete.
-func plan(poolName string, machines []*machine, wanted int, target shape) []*machine {
-	current := func(m *machine) bool { return !m.doomed && m.shape == target }
-	outdated := func(m *machine) bool { return !m.doomed && m.shape != target }
+// machines to create and marks those to delete.
+func plan(poolName string, machines []*machine, wanted int, target revision) []*machine {
+	current := func(m *machine) bool { return !m.deleting && m.revision == target }
+	outdated := func(m *machine) bool { return !m.deleting && m.revision != target }
 	for _, m := range machines {
 		if outdated(m) && !m.ignited {
-			m.doomed = true
+			m.deleting = true
 		}
 	}
 	for _, ignited := range []bool{false, true} {
 		for _, m := range slices.Backward(machines) {
 			if current(m) && m.ignited == ignited && count(machines, current) > wanted {
-				m.doomed = true
+				m.deleting = true
 			}
 		}
 	}
 	for _, m := range machines {
-		if outdated(m) && count(machines, func(m *machine) bool { return m.ignited && !m.doomed }) > wanted {
-			m.doomed = true
+		if outdated(m) && count(machines, func(m *machine) bool { return m.ignited && !m.deleting }) > wanted {
+			m.deleting = true
 		}
 	}
 	for count(machines, current) < wanted && len(machines) <= wanted {
-		machines = append(machines, &machine{name: fmt.Sprintf("%.50s-%s-%s", poolName, rand.String(5), rand.String(5)), shape: target})
+		machines = append(machines, &machine{
+			name:     fmt.Sprintf("%.50s-%s-%s", poolName, rand.String(5), rand.String(5)),
+			revision: target,
+		})
 	}
 	return machines
 }
@@ -96,7 +99,7 @@ func (p *pass) build(ctx context.Context, pool *hyperv1.NodePool) {
 	var group errgroup.Group
 	group.SetLimit(10)
 	for i, m := range machines {
-		if m.created && !m.doomed {
+		if m.created && !m.deleting {
 			continue
 		}
 		if wait := time.Until(m.retryAt); wait > 0 {
@@ -106,22 +109,24 @@ func (p *pass) build(ctx context.Context, pool *hyperv1.NodePool) {
 		p.lookAgain(busyInterval)
 		group.Go(func() error {
 			var err error
-			if m.doomed {
+			if m.deleting {
 				err = p.deleteMachine(ctx, m)
 				gone[i] = err == nil
 			} else {
 				err = p.createMachine(ctx, pool, m)
 				m.created = err == nil
 			}
-			if m.failure = ""; err != nil {
-				m.failure, m.retryAt = err.Error(), time.Now().Add(retryInterval)
+			m.failure = ""
+			if err != nil {
+				m.failure = err.Error()
+				m.retryAt = time.Now().Add(retryInterval)
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // Each failure is kept on its machine.
 
-	reachable := p.offline() == "" && p.verdict.Unresolved == "" && p.ignites && payloadFault(pool) == ""
+	reachable := p.offline() == "" && p.problems.Unresolved == "" && p.ignitionUp && payloadFault(pool) == ""
 	var kept []*machine
 	for i, m := range machines {
 		if !gone[i] {
@@ -145,11 +150,11 @@ func payloadFault(pool *hyperv1.NodePool) string {
 // infrastructureFault is the reason and message of a machine that the cloud does not hold as it should, or empty.
 func (m *machine) infrastructureFault() (reason, message string) {
 	switch {
-	case m.failure != "" && m.doomed:
+	case m.failure != "" && m.deleting:
 		return "DeletionFailed", m.failure
 	case m.failure != "":
 		return "Failed", m.failure
-	case m.doomed:
+	case m.deleting:
 		return "Deleting", ""
 	case !m.created:
 		return "WaitingForInfrastructure", ""

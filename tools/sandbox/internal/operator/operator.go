@@ -1,5 +1,5 @@
-// Package operator simulates the HyperShift operator and the control planes that it runs. It is a
-// sceptic: a cluster is Available only when what it was given really works.
+// Package operator simulates the HyperShift operator and the control planes that it runs.
+// A cluster is Available only when its keys, identities and network really work.
 //
 // Where the sandbox runs the real operators, the files named real*.go play only the parts beneath them.
 package operator
@@ -47,23 +47,23 @@ const (
 	noServerMessage = "this hosted cluster has no API server: raise SANDBOX_HOSTED_SERVERS"
 )
 
-// world is what outlives an operator Pod: the machines and the hosted API servers.
-type world struct {
+// simulator holds what outlives an operator Pod: the machines and the hosted API servers.
+type simulator struct {
 	*stage.Stage
-	platforms map[hyperv1.PlatformType]Platform
+	platforms map[hyperv1.PlatformType]NewPlatform
 	// lifetime starts a hosted API server's context, which ends with the sandbox at the latest.
 	lifetime func() (context.Context, context.CancelFunc)
 	// noServerURL answers for the clusters that have no API server.
 	noServerURL string
 
 	mu       sync.Mutex
-	clusters map[types.NamespacedName]*memory
+	clusters map[types.NamespacedName]*clusterState
 	servers  int
 }
 
 // operator is one running version of the operator.
 type operator struct {
-	*world
+	*simulator
 	client                   client.Client
 	oldestMinor, newestMinor uint64
 	// knowsOldKey is false for operators from before signing keys could be rotated.
@@ -71,7 +71,7 @@ type operator struct {
 }
 
 // Simulator runs the operator for as long as its Deployment has a ready Pod.
-func Simulator(platforms map[hyperv1.PlatformType]Platform) stage.Simulator {
+func Simulator(platforms map[hyperv1.PlatformType]NewPlatform) stage.Simulator {
 	return func(ctx context.Context, s *stage.Stage) error {
 		address, err := s.CA.Serve(ctx, "no-server", tls.NoClientCert, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, noServerMessage, http.StatusServiceUnavailable)
@@ -79,15 +79,15 @@ func Simulator(platforms map[hyperv1.PlatformType]Platform) stage.Simulator {
 		if err != nil {
 			return err
 		}
-		w := &world{
-			Stage: s, platforms: platforms, noServerURL: "https://" + address.String(), clusters: map[types.NamespacedName]*memory{},
+		sim := &simulator{
+			Stage: s, platforms: platforms, noServerURL: "https://" + address.String(), clusters: map[types.NamespacedName]*clusterState{},
 			lifetime: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
 		}
-		play := w.supervise
+		run := sim.supervise
 		if s.Operator != "" {
-			play = w.serveRealOperator
+			run = sim.serveRealOperator
 		}
-		go wait.UntilWithContext(ctx, play, 200*time.Millisecond)
+		go wait.UntilWithContext(ctx, run, 200*time.Millisecond)
 		return nil
 	}
 }
@@ -95,10 +95,11 @@ func Simulator(platforms map[hyperv1.PlatformType]Platform) stage.Simulator {
 // installation is the namespace and image of a ready operator Pod.
 type installation struct{ namespace, image string }
 
-func (w *world) installed(ctx context.Context) (found installation) {
+func (sim *simulator) installed(ctx context.Context) (found installation) {
 	var pods corev1.PodList
-	cached := w.Management.Manager.GetClient()
-	if err := cached.List(ctx, &pods, client.MatchingLabels{prefix + "operator-component": "operator"}, client.UnsafeDisableDeepCopy); err != nil {
+	cached := sim.Management.Manager.GetClient()
+	labels := client.MatchingLabels{prefix + "operator-component": "operator"}
+	if err := cached.List(ctx, &pods, labels, client.UnsafeDisableDeepCopy); err != nil {
 		return found
 	}
 	var newest *corev1.Pod
@@ -108,41 +109,45 @@ func (w *world) installed(ctx context.Context) (found installation) {
 			newest = pod
 		}
 	}
-	if newest == nil || cached.Get(ctx, client.ObjectKey{Namespace: newest.Namespace, Name: "operator"}, &appsv1.Deployment{}) != nil {
+	if newest == nil {
+		return found
+	}
+	if cached.Get(ctx, client.ObjectKey{Namespace: newest.Namespace, Name: "operator"}, &appsv1.Deployment{}) != nil {
 		return found
 	}
 	return installation{newest.Namespace, newest.Spec.Containers[0].Image}
 }
 
-func (w *world) supervise(ctx context.Context) {
-	running := w.installed(ctx)
+func (sim *simulator) supervise(ctx context.Context) {
+	running := sim.installed(ctx)
 	if running == (installation{}) {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if w.installed(ctx) != running {
+		if sim.installed(ctx) != running {
 			cancel()
 		}
 	}, 200*time.Millisecond)
-	if err := w.operate(ctx, running); err != nil && ctx.Err() == nil {
+	if err := sim.operate(ctx, running); err != nil && ctx.Err() == nil {
 		slog.Error("the simulated operator failed, and starts again", "error", err)
 		time.Sleep(2 * time.Second)
 	}
 }
 
-func (w *world) operate(ctx context.Context, running installation) error {
-	o := &operator{world: w}
+func (sim *simulator) operate(ctx context.Context, running installation) error {
+	o := &operator{simulator: sim}
 	o.oldestMinor, o.newestMinor = stage.OperatorMinors(running.image)
 	if err := o.announce(ctx, running); err != nil {
 		return err
 	}
 	var crd extv1.CustomResourceDefinition
-	if err := w.Management.Client.Get(ctx, client.ObjectKey{Name: "hostedclusters.hypershift.openshift.io"}, &crd); err != nil {
+	if err := sim.Management.Client.Get(ctx, client.ObjectKey{Name: "hostedclusters.hypershift.openshift.io"}, &crd); err != nil {
 		return err
 	}
-	described, err := json.Marshal(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["serviceAccountSigningKey"])
+	spec := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
+	described, err := json.Marshal(spec.Properties["serviceAccountSigningKey"])
 	if err != nil {
 		return err
 	}
@@ -151,16 +156,17 @@ func (w *world) operate(ctx context.Context, running installation) error {
 	return o.control(ctx, o.reconcile, o.related, &hyperv1.NodePool{}, &corev1.Namespace{})
 }
 
-// control has sync look at each cluster when it changes, or when an object does that related ties to it.
+// control calls sync for a cluster whenever it changes, or an object that related maps to it.
 func (o *operator) control(ctx context.Context, sync reconcile.Func, related handler.MapFunc, kinds ...client.Object) error {
 	mgr, err := stage.NewManager(o.Management.Config)
 	if err != nil {
 		return err
 	}
 	o.client = mgr.GetClient()
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second)
 	b := builder.ControllerManagedBy(mgr).For(&hyperv1.HostedCluster{}).WithOptions(controller.Options{
 		MaxConcurrentReconciles: 64,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 5*time.Second),
+		RateLimiter:             backoff,
 	})
 	for _, kind := range append(kinds, &corev1.Secret{}, &corev1.Service{}, &appsv1.Deployment{}, &appsv1.StatefulSet{}) {
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(related))
@@ -171,7 +177,7 @@ func (o *operator) control(ctx context.Context, sync reconcile.Func, related han
 	return mgr.Start(ctx)
 }
 
-// announce writes what a running operator adds to its install, and last the releases that it takes.
+// announce writes the objects that a running operator adds to its install. The supported versions come last.
 func (o *operator) announce(ctx context.Context, running installation) error {
 	var supported struct {
 		Versions []string `json:"versions"`
@@ -189,8 +195,12 @@ func (o *operator) announce(ctx context.Context, running installation) error {
 		kubeapi.Policy("hostedcluster-block-key-rotation-during-reencryption", anything),
 	)
 	objects = append(objects, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: running.namespace, Name: "supported-versions", Labels: map[string]string{prefix + "supported-versions": "true"}},
-		Data:       map[string]string{"supported-versions": string(data), "server-version": "<unknown>"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: running.namespace,
+			Name:      "supported-versions",
+			Labels:    map[string]string{prefix + "supported-versions": "true"},
+		},
+		Data: map[string]string{"supported-versions": string(data), "server-version": "<unknown>"},
 	})
 	return kubeapi.ApplyAll(ctx, o.Management.Client, fieldManager, objects...)
 }

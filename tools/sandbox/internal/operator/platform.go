@@ -2,29 +2,21 @@ package operator
 
 import (
 	"context"
-	"crypto/rsa"
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/base64"
-	"sync"
-	"time"
 
-	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-// Platform makes the Cloud of one hosted cluster.
-type Platform func(*stage.Stage) Cloud
+// NewPlatform makes the Platform of one hosted cluster.
+type NewPlatform func(*stage.Stage) Platform
 
-// Cloud is what a hosted cluster's components do in their cloud, signed in as the cluster's own
+// Platform is what a hosted cluster's components do in their cloud, signed in as the cluster's own
 // identities. Every method may be called again after it has failed or succeeded. The two machine
 // methods run concurrently.
-type Cloud interface {
-	// Judge only reads. An error means that the cloud gave no answer, and the last Verdict stands.
-	Judge(ctx context.Context, cluster Cluster) (Verdict, error)
+type Platform interface {
+	// Check only reads. An error means that the cloud gave no answer, so the problems last found still stand.
+	Check(ctx context.Context, cluster Cluster) (Problems, error)
 	// NodeSecurityGroup makes the group that the control plane gives all nodes, on a cloud where it does, and returns its ID.
 	NodeSecurityGroup(ctx context.Context, cluster Cluster) (string, error)
 	CreateMachine(ctx context.Context, cluster Cluster, pool *hyperv1.NodePool, name string) error
@@ -35,8 +27,8 @@ type Cloud interface {
 	CleanUp(ctx context.Context, cluster Cluster) error
 }
 
-// Verdict holds a message for each thing that is wrong. The zero value is a healthy cloud.
-type Verdict struct {
+// Problems holds a message for each thing that is wrong. The zero value is a healthy cloud.
+type Problems struct {
 	// Broken keeps the cluster from being Available: trust, roles or its network.
 	Broken string
 	// NoLoadBalancer keeps a new cluster from becoming Available, and any cluster's nodes offline.
@@ -49,7 +41,7 @@ type Verdict struct {
 	Pending string
 }
 
-// Cluster is a hosted cluster as its Cloud sees it.
+// Cluster is a hosted cluster as its Platform sees it.
 type Cluster struct {
 	*hyperv1.HostedCluster
 	*Signer
@@ -59,7 +51,8 @@ type Cluster struct {
 func (c Cluster) IngressDomain() string {
 	prefix := c.Name + "."
 	if given := c.Spec.DNS.BaseDomainPrefix; given != nil {
-		if prefix = *given; prefix != "" {
+		prefix = *given
+		if prefix != "" {
 			prefix += "."
 		}
 	}
@@ -74,46 +67,4 @@ func (c Cluster) Hostnames() (names []string) {
 		}
 	}
 	return names
-}
-
-// Signer issues service account tokens as the cluster's API server does.
-type Signer struct {
-	issuer string
-	key    *rsa.PrivateKey
-
-	mu     sync.Mutex
-	tokens map[[2]string]signed
-}
-
-type signed struct {
-	token string
-	at    time.Time
-}
-
-// Token returns a token for subject and audience. Signing is dear, so tokens are reused.
-func (s *Signer) Token(subject, audience string) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cached := s.tokens[[2]string{subject, audience}]; time.Since(cached.at) < 30*time.Minute {
-		return cached.token, nil
-	}
-	der, err := x509.MarshalPKIXPublicKey(&s.key.PublicKey)
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.Sum256(der)
-	key := jose.JSONWebKey{Key: s.key, KeyID: base64.RawURLEncoding.EncodeToString(sum[:])}
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, nil)
-	if err != nil {
-		return "", err
-	}
-	now := time.Now()
-	token, err := jwt.Signed(signer).Claims(jwt.Claims{
-		Issuer: s.issuer, Subject: subject, Audience: jwt.Audience{audience},
-		IssuedAt: jwt.NewNumericDate(now), NotBefore: jwt.NewNumericDate(now), Expiry: jwt.NewNumericDate(now.Add(time.Hour)),
-	}).Serialize()
-	if err == nil {
-		s.tokens[[2]string{subject, audience}] = signed{token, now}
-	}
-	return token, err
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
-	configv1 "github.com/openshift/api/config/v1"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -41,7 +40,8 @@ func (p *pass) adopt(ctx context.Context) ([]*hyperv1.NodePool, error) {
 		}
 	}
 	var secrets corev1.SecretList
-	if err := p.client.List(ctx, &secrets, client.InNamespace(p.hc.Namespace), client.MatchingLabels{prefix + "auto-created-for-infra": p.hc.Spec.InfraID}); err != nil {
+	ofInfra := client.MatchingLabels{prefix + "auto-created-for-infra": p.hc.Spec.InfraID}
+	if err := p.client.List(ctx, &secrets, client.InNamespace(p.hc.Namespace), ofInfra); err != nil {
 		return nil, err
 	}
 	for i := range secrets.Items {
@@ -75,7 +75,8 @@ func (p *pass) markReferenced(ctx context.Context) error {
 		if err == nil {
 			err = p.patch(ctx, secret, func() {
 				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, "referenced-resource."+prefix+p.hc.Name, "true")
-				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, clusterAnnotation, cmp.Or(secret.Annotations[clusterAnnotation], client.ObjectKeyFromObject(p.hc).String()))
+				first := cmp.Or(secret.Annotations[clusterAnnotation], client.ObjectKeyFromObject(p.hc).String())
+				metav1.SetMetaDataAnnotation(&secret.ObjectMeta, clusterAnnotation, first)
 			})
 		}
 		if client.IgnoreNotFound(err) != nil {
@@ -117,7 +118,7 @@ func (p *pass) runPools(ctx context.Context, in inputs, pools []*hyperv1.NodePoo
 func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, all []*hyperv1.NodePool) error {
 	if pool.DeletionTimestamp != nil {
 		// The real operator reports nothing more of a pool that is being deleted.
-		p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], 0, shape{})
+		p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], 0, revision{})
 		p.build(ctx, pool)
 		if err := p.syncNodes(ctx, all); err != nil || len(p.machines[pool.Name]) > 0 {
 			return err
@@ -162,17 +163,18 @@ func (p *pass) runPool(ctx context.Context, in inputs, pool *hyperv1.NodePool, a
 	if err := p.syncNodes(ctx, all); err != nil {
 		return err
 	}
-	if p.reportPool(pool, wanted, target); !equality.Semantic.DeepEqual(saved, &pool.Status) {
+	p.reportPool(pool, wanted, target)
+	if !equality.Semantic.DeepEqual(saved, &pool.Status) {
 		p.lookAgain(busyInterval)
 	}
 	return save()
 }
 
 // planPool decides which of a pool's machines to create and to delete.
-func (p *pass) planPool(pool *hyperv1.NodePool, wanted int, target shape) {
+func (p *pass) planPool(pool *hyperv1.NodePool, wanted int, target revision) {
 	if pool.Spec.Management.UpgradeType == hyperv1.UpgradeTypeInPlace {
 		for _, m := range p.machines[pool.Name] {
-			m.shape = target
+			m.revision = target
 		}
 	}
 	p.machines[pool.Name] = plan(pool.Name, p.machines[pool.Name], wanted, target)
@@ -201,15 +203,17 @@ func (p *pass) chooseImage(ctx context.Context, pool *hyperv1.NodePool, version 
 }
 
 // validatePool sets the conditions that come before machines, and says whether to go on to them.
-func (p *pass) validatePool(in inputs, pool *hyperv1.NodePool) (version *semver.Version, target shape, proceed bool) {
+func (p *pass) validatePool(in inputs, pool *hyperv1.NodePool) (version *semver.Version, target revision, proceed bool) {
 	if scaling := pool.Spec.AutoScaling; scaling != nil {
-		setPool(pool, "AutoscalingEnabled", true, hyperv1.AsExpectedReason, fmt.Sprintf("Maximum nodes: %d, Minimum nodes: %d", scaling.Max, scaling.Min))
+		bounds := fmt.Sprintf("Maximum nodes: %d, Minimum nodes: %d", scaling.Max, scaling.Min)
+		setPool(pool, "AutoscalingEnabled", true, hyperv1.AsExpectedReason, bounds)
 	} else {
 		setPool(pool, "AutoscalingEnabled", false, hyperv1.AsExpectedReason, "")
 	}
 	setPoolOutcome(pool, "UpdateManagementEnabled", nil, "", "")
 	version, err := p.checkPoolRelease(in, pool)
-	if !setPoolOutcome(pool, "ValidReleaseImage", err, hyperv1.NodePoolValidationFailedReason, "Using release image: "+pool.Spec.Release.Image) {
+	using := "Using release image: " + pool.Spec.Release.Image
+	if !setPoolOutcome(pool, "ValidReleaseImage", err, hyperv1.NodePoolValidationFailedReason, using) {
 		p.lookAgain(retryInterval)
 		return nil, target, false
 	}
@@ -225,43 +229,13 @@ func (p *pass) validatePool(in inputs, pool *hyperv1.NodePool) (version *semver.
 	} else {
 		setPool(pool, "ReconciliationActive", false, hyperv1.ReconciliationPausedConditionReason, pause.Error())
 	}
-	skew := unless(version.Minor()+3 >= p.desiredVersion().Minor(), fmt.Sprintf("NodePool version %s is more than 3 minor versions behind the control plane", version))
+	skew := errorUnless(version.Minor()+3 >= p.desiredVersion().Minor(),
+		fmt.Sprintf("NodePool version %s is more than 3 minor versions behind the control plane", version))
 	setPoolOutcome(pool, "SupportedVersionSkew", skew, "UnsupportedSkew", "Release image version is valid")
 	for _, kind := range []string{"ValidMachineConfig", "ValidTuningConfig", "ValidPlatformConfig"} {
 		setPoolOutcome(pool, kind, nil, "", "")
 	}
 	// Like upstream's, the configuration holds the pull secret's name and not its content.
 	config := hash(pool.Spec.Config, pool.Spec.TuningConfig, p.hc.Spec.PullSecret.Name, p.hc.Spec.SSHKey.Name)
-	return version, shape{version: version.String(), config: config}, pause == nil
-}
-
-func (p *pass) checkPoolRelease(in inputs, pool *hyperv1.NodePool) (*semver.Version, error) {
-	_, version, err := p.lookUp(pool.Spec.Release.Image, in.pullSecret)
-	if err != nil {
-		return nil, fmt.Errorf("Failed to get release image: %w", err) //nolint:staticcheck // Upstream's words.
-	}
-	if current, err := semver.NewVersion(pool.Status.Version); err == nil && current.Minor() > version.Minor() {
-		return nil, fmt.Errorf("y-stream downgrade from %q to %q is not supported", current, version)
-	}
-	limit := p.completedVersion()
-	if limit == nil {
-		limit = p.desiredVersion()
-	}
-	if limit != nil && version.Minor() > limit.Minor() {
-		return nil, fmt.Errorf("the latest version supported is: %q. Attempting to use: %q", limit, version)
-	}
-	return version, nil
-}
-
-// completedVersion is the newest release that the control plane has finished rolling out, or nil.
-func (p *pass) completedVersion() *semver.Version {
-	if p.hc.Status.Version == nil {
-		return nil
-	}
-	for _, entry := range p.hc.Status.Version.History {
-		if version, err := semver.NewVersion(entry.Version); err == nil && entry.State == configv1.CompletedUpdate {
-			return version
-		}
-	}
-	return nil
+	return version, revision{version: version.String(), config: config}, pause == nil
 }

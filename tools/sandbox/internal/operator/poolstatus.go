@@ -10,7 +10,7 @@ import (
 )
 
 // reportMachines sets the conditions that come before the machine template.
-func (p *pass) reportMachines(pool *hyperv1.NodePool, target shape) {
+func (p *pass) reportMachines(pool *hyperv1.NodePool, target revision) {
 	machines := p.machines[pool.Name]
 	var unbuilt, unhealthy []string
 	var unbuiltReasons, unhealthyReasons []string
@@ -19,7 +19,7 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, target shape) {
 			unbuiltReasons = append(unbuiltReasons, reason)
 			unbuilt = append(unbuilt, strings.TrimSuffix(fmt.Sprintf("Machine %s: %s: %s", m.name, reason, message), ": "))
 		}
-		if reason := p.nodeFault(m); reason != "" && !m.doomed {
+		if reason := p.nodeFault(m); reason != "" && !m.deleting {
 			unhealthyReasons = append(unhealthyReasons, reason)
 			unhealthy = append(unhealthy, fmt.Sprintf("Machine %s: %s", m.name, reason))
 		}
@@ -31,13 +31,19 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, target shape) {
 		}
 		message := fmt.Sprintf("%d of %d machines are not %s\n%s\n", len(lines), len(machines), state, strings.Join(lines, "\n"))
 		reason := strings.Join(slices.Compact(slices.Sorted(slices.Values(reasons))), ",")
-		setPoolOutcome(pool, kind, unless(len(lines) == 0, message), reason, "All is well")
+		setPoolOutcome(pool, kind, errorUnless(len(lines) == 0, message), reason, "All is well")
 	}
 	summary("AllMachinesReady", "ready", unbuiltReasons, unbuilt)
 	summary("AllNodesHealthy", "healthy", unhealthyReasons, unhealthy)
 	// One machine of this configuration is enough, however many others are stranded.
-	reached := count(machines, func(m *machine) bool { return m.ignited && m.version == target.version && m.config == target.config }) > 0
-	setPool(pool, "ReachedIgnitionEndpoint", reached, map[bool]string{true: hyperv1.AsExpectedReason, false: "ignitionNotReached"}[reached], "")
+	reached := slices.ContainsFunc(machines, func(m *machine) bool {
+		return m.ignited && m.version == target.version && m.config == target.config
+	})
+	if reached {
+		setPool(pool, "ReachedIgnitionEndpoint", true, hyperv1.AsExpectedReason, "")
+	} else {
+		setPool(pool, "ReachedIgnitionEndpoint", false, "ignitionNotReached", "")
+	}
 
 	const payload = hyperv1.NodePoolValidGeneratedPayloadConditionType
 	switch fault := payloadFault(pool); {
@@ -49,14 +55,16 @@ func (p *pass) reportMachines(pool *hyperv1.NodePool, target shape) {
 		setPool(pool, payload, true, hyperv1.AsExpectedReason, "Payload generated successfully")
 	}
 	settled := p.settled[pool.UID]
-	setUpdating(pool, "UpdatingVersion", settled.version != target.version, "Updating version in progress. Target version: "+target.version)
-	setUpdating(pool, "UpdatingConfig", settled.config != target.config, "Updating config in progress. Target config: "+target.config)
+	setUpdating(pool, "UpdatingVersion", settled.version != target.version,
+		"Updating version in progress. Target version: "+target.version)
+	setUpdating(pool, "UpdatingConfig", settled.config != target.config,
+		"Updating config in progress. Target config: "+target.config)
 }
 
-// reportPool sets all that a pool has once the operator has got through it.
-func (p *pass) reportPool(pool *hyperv1.NodePool, wanted int, target shape) {
+// reportPool sets the rest of a pool's status, once its machine template exists.
+func (p *pass) reportPool(pool *hyperv1.NodePool, wanted int, target revision) {
 	machines := p.machines[pool.Name]
-	if len(machines) == wanted && count(machines, func(m *machine) bool { return m.shape == target && m.ignited }) == wanted {
+	if len(machines) == wanted && count(machines, func(m *machine) bool { return m.revision == target && m.ignited }) == wanted {
 		p.settled[pool.UID], pool.Status.Version = target, target.version
 	}
 	p.reportMachines(pool, target)
@@ -65,7 +73,7 @@ func (p *pass) reportPool(pool *hyperv1.NodePool, wanted int, target shape) {
 	setPool(pool, "AutorepairEnabled", pool.Spec.Management.AutoRepair, hyperv1.AsExpectedReason, "")
 	ready := count(machines, p.ready)
 	pool.Status.Replicas = int32(ready)
-	setPoolOutcome(pool, "Ready", problem(shortage(wanted, ready)), "WaitingForAvailableMachines", "")
+	setPoolOutcome(pool, "Ready", errorFrom(shortage(wanted, ready)), "WaitingForAvailableMachines", "")
 }
 
 func shortage(wanted, ready int) string {

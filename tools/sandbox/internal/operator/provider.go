@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,19 +35,24 @@ type azureMachine struct {
 
 // providerKind is AzureMachine or AWSMachine.
 func (p *pass) providerKind() schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: "infrastructure.cluster.x-k8s.io", Version: "v1beta1", Kind: string(p.hc.Spec.Platform.Type) + "Machine"}
+	return schema.GroupVersionKind{
+		Group:   "infrastructure.cluster.x-k8s.io",
+		Version: "v1beta1",
+		Kind:    string(p.hc.Spec.Platform.Type) + "Machine",
+	}
 }
 
 func (p *pass) createMachine(ctx context.Context, pool *hyperv1.NodePool, m *machine) error {
 	if azure := pool.Spec.Platform.Azure; azure != nil && !m.recorded {
 		record := azureMachine{ObjectMeta: metav1.ObjectMeta{Finalizers: []string{azureMachineFinalizer}}}
 		record.Spec.VMSize, record.Spec.OSDisk.OSType = azure.VMSize, "Linux"
-		if _, err := applyUntyped(ctx, p.client, p.providerKind(), client.ObjectKey{Namespace: p.namespace, Name: m.name}, &record); err != nil {
+		key := client.ObjectKey{Namespace: p.namespace, Name: m.name}
+		if _, err := applyUntyped(ctx, p.client, p.providerKind(), key, &record); err != nil {
 			return err
 		}
 		m.recorded = true
 	}
-	return p.cloud.CreateMachine(ctx, p.cluster(), pool, m.name)
+	return p.platform.CreateMachine(ctx, p.cluster(), pool, m.name)
 }
 
 func (p *pass) deleteMachine(ctx context.Context, m *machine) error {
@@ -60,7 +64,7 @@ func (p *pass) deleteMachine(ctx context.Context, m *machine) error {
 			return err
 		}
 	}
-	if err := p.cloud.DeleteMachine(ctx, p.cluster(), m.name); err != nil {
+	if err := p.platform.DeleteMachine(ctx, p.cluster(), m.name); err != nil {
 		message := fmt.Sprintf("error deleting %s %s/%s: %v", record.GetKind(), p.namespace, m.name, err)
 		return errors.Join(err, p.warn(ctx, record, "Error deleting "+record.GetKind(), message))
 	}
@@ -83,12 +87,4 @@ func (p *pass) releaseAzureMachines(ctx context.Context) error {
 		err = errors.Join(err, client.IgnoreNotFound(p.client.Patch(ctx, &orphans[i], noFinalizers)))
 	}
 	return err
-}
-
-// listUntyped lists a kind in the control plane's namespace.
-func (p *pass) listUntyped(ctx context.Context, kind schema.GroupVersionKind) ([]unstructured.Unstructured, error) {
-	var list unstructured.UnstructuredList
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	err := p.client.List(ctx, &list, client.InNamespace(p.namespace))
-	return list.Items, err
 }

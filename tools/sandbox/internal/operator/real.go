@@ -25,12 +25,12 @@ import (
 const realInterval = 3 * time.Second
 
 // serveRealOperator starts once the operator is installed, and goes on when it is down, as real control planes do.
-func (w *world) serveRealOperator(ctx context.Context) {
-	if w.installed(ctx) == (installation{}) {
+func (sim *simulator) serveRealOperator(ctx context.Context) {
+	if sim.installed(ctx) == (installation{}) {
 		return
 	}
-	o := &operator{world: w}
-	err := o.control(ctx, o.reconcileBeneath, o.owningCluster, &hyperv1.HostedControlPlane{},
+	o := &operator{simulator: sim}
+	err := o.control(ctx, o.reconcileForRealOperator, o.owningCluster, &hyperv1.HostedControlPlane{},
 		kubeapi.Untyped(capiKind("Cluster"), "", ""),
 		kubeapi.Untyped(capiKind("MachineDeployment"), "", ""), kubeapi.Untyped(capiKind("MachineSet"), "", ""))
 	if err != nil && ctx.Err() == nil {
@@ -53,7 +53,7 @@ func (o *operator) owningCluster(ctx context.Context, object client.Object) (req
 	return requests
 }
 
-func (o *operator) reconcileBeneath(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (o *operator) reconcileForRealOperator(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	hc := &hyperv1.HostedCluster{}
 	if err := o.client.Get(ctx, request.NamespacedName, hc); err != nil {
 		if apierrors.IsNotFound(err) {
@@ -63,20 +63,20 @@ func (o *operator) reconcileBeneath(ctx context.Context, request reconcile.Reque
 	}
 	p := o.newPass(hc)
 	p.lookAgain(realInterval)
-	if err := p.serveBeneath(ctx); client.IgnoreNotFound(err) != nil {
+	if err := p.serveRealCluster(ctx); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: p.again}, nil
 }
 
-func (p *pass) serveBeneath(ctx context.Context) error {
+func (p *pass) serveRealCluster(ctx context.Context) error {
 	pools, err := p.pools(ctx, client.ObjectKeyFromObject(p.hc))
 	if err != nil {
 		return err
 	}
 	hcp := &hyperv1.HostedControlPlane{}
 	if err := p.client.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: p.hc.Name}, hcp); apierrors.IsNotFound(err) {
-		p.stopGuest(p.memory)
+		p.stopGuest(p.clusterState)
 		return p.runClusterAPI(ctx, pools)
 	} else if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (p *pass) serveBeneath(ctx context.Context) error {
 	for _, pool := range pools {
 		in.poolGenerations += pool.Generation
 	}
-	p.standFor(hcp)
+	p.useControlPlane(hcp)
 	if hcp.DeletionTimestamp != nil {
 		return errors.Join(p.endControlPlane(ctx), p.runClusterAPI(ctx, pools))
 	}
@@ -104,8 +104,8 @@ func (p *pass) serveBeneath(ctx context.Context) error {
 	return p.saveControlPlane(ctx)
 }
 
-// standFor makes the pass's copy of the cluster say what the operator has handed to the control plane.
-func (p *pass) standFor(hcp *hyperv1.HostedControlPlane) {
+// useControlPlane makes the pass's copy of the cluster say what the real operator has handed to the control plane.
+func (p *pass) useControlPlane(hcp *hyperv1.HostedControlPlane) {
 	p.hcp = hcp
 	p.hc.Generation, p.hc.Annotations = hcp.Generation, hcp.Annotations
 	p.hc.Spec.Release.Image = hcp.Spec.ReleaseImage
@@ -142,7 +142,8 @@ func (p *pass) saveControlPlane(ctx context.Context, changes ...func(*hyperv1.Ho
 func (p *pass) serveControlPlane(ctx context.Context, in *inputs) (plane controlPlane, serving bool, err error) {
 	var deployment appsv1.Deployment
 	var keys, pull corev1.Secret
-	for name, object := range map[string]client.Object{controlPlaneOperator: &deployment, signingSecret: &keys, pullSecretCopy: &pull} {
+	needed := map[string]client.Object{controlPlaneOperator: &deployment, signingSecret: &keys, pullSecretCopy: &pull}
+	for name, object := range needed {
 		if err := p.client.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: name}, object); err != nil {
 			return plane, false, client.IgnoreNotFound(err)
 		}
@@ -159,7 +160,7 @@ func (p *pass) serveControlPlane(ctx context.Context, in *inputs) (plane control
 	if !p.runGuest(*in) {
 		return plane, false, p.guestError()
 	}
-	p.judge(ctx, *in)
+	p.checkCloud(ctx, *in)
 	if p.ControlPlaneOperator == "" {
 		plane, err = p.playControlPlaneOperator(ctx, in)
 	} else {
@@ -175,17 +176,17 @@ func (p *pass) followControlPlaneOperator(ctx context.Context) (controlPlane, er
 	if err := p.client.List(ctx, &deployments, client.InNamespace(p.namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return plane, err
 	}
-	p.ignites = false
+	p.ignitionUp = false
 	apiUp := false
 	for i := range deployments.Items {
 		d := &deployments.Items[i]
 		plane.count(d)
-		p.ignites = p.ignites || d.Name == "ignition-server" && d.Status.AvailableReplicas > 0
+		p.ignitionUp = p.ignitionUp || d.Name == "ignition-server" && d.Status.AvailableReplicas > 0
 		apiUp = apiUp || d.Name == "kube-apiserver" && d.Status.AvailableReplicas > 0
 	}
 	p.wasUp = p.wasUp || meta.IsStatusConditionTrue(p.hc.Status.Conditions, string(hyperv1.HostedControlPlaneAvailable))
 	p.startRollout(plane)
-	if err := p.runFront(ctx, apiUp); err != nil {
+	if err := p.runAPIProxy(ctx, apiUp); err != nil {
 		return plane, err
 	}
 	kubeadmin := &corev1.Secret{}

@@ -56,8 +56,8 @@ type machineSpec struct {
 	InfrastructureRef corev1.ObjectReference `json:"infrastructureRef"`
 }
 
-func (s machineSpec) shape() shape {
-	return shape{version: s.Version, config: s.Bootstrap.DataSecretName, template: s.InfrastructureRef.Name}
+func (s machineSpec) revision() revision {
+	return revision{version: s.Version, config: s.Bootstrap.DataSecretName, template: s.InfrastructureRef.Name}
 }
 
 type machineObject struct {
@@ -85,7 +85,7 @@ type capiCondition struct {
 
 // trueUnless is a condition that is True unless it is given a reason.
 func trueUnless(kind, reason, message string) capiCondition {
-	return capiCondition{Type: kind, Status: truth(reason == ""), Reason: reason, Message: message}
+	return capiCondition{Type: kind, Status: conditionStatus(reason == ""), Reason: reason, Message: message}
 }
 
 // runClusterAPI makes the machines match their groups. When the Cluster is deleted, they go before the control plane.
@@ -104,7 +104,8 @@ func (p *pass) runClusterAPI(ctx context.Context, pools []*hyperv1.NodePool) err
 	groups := map[string]*machineGroup{}
 	var err error
 	if !deleting {
-		if groups, err = p.machineGroups(ctx); err != nil {
+		groups, err = p.machineGroups(ctx)
+		if err != nil {
 			return err
 		}
 		if err := p.patch(ctx, cluster, func() { controllerutil.AddFinalizer(cluster, clusterFinalizer) }); err != nil {
@@ -149,11 +150,11 @@ func (p *pass) runMachines(ctx context.Context, groups map[string]*machineGroup,
 	for _, pool := range pools {
 		group := groups[pool.Name]
 		if group == nil {
-			p.planPool(pool, 0, shape{})
+			p.planPool(pool, 0, revision{})
 		} else if _, paused := group.object.GetAnnotations()["cluster.x-k8s.io/paused"]; paused {
 			continue
 		} else {
-			p.planPool(pool, group.Spec.Replicas, group.Spec.Template.Spec.shape())
+			p.planPool(pool, group.Spec.Replicas, group.Spec.Template.Spec.revision())
 		}
 		before := p.machines[pool.Name]
 		// Machines are recorded before the cloud is asked, or a pool could be deleted from under one.
@@ -178,7 +179,8 @@ func (p *pass) reportMachineObjects(ctx context.Context, machines []*machine, gr
 		object := kubeapi.Untyped(capiKind("Machine"), p.namespace, m.name)
 		if p.written["Machine/"+m.name] == "" && group != nil {
 			content := machineObject{group.Spec.Template.ObjectMeta, group.Spec.Template.Spec}
-			content.Spec.InfrastructureRef.Kind, content.Spec.InfrastructureRef.Name = p.providerKind().Kind, m.name
+			content.Spec.InfrastructureRef.Kind = p.providerKind().Kind
+			content.Spec.InfrastructureRef.Name = m.name
 			if _, err := applyUntyped(ctx, p.client, capiKind("Machine"), client.ObjectKeyFromObject(object), &content); err != nil {
 				return err
 			}
@@ -210,7 +212,9 @@ func (p *pass) reportGroup(ctx context.Context, machines []*machine, group *mach
 	if err := p.reportMachineObjects(ctx, machines, group); err != nil {
 		return err
 	}
-	object, target, ready := group.object, group.Spec.Template.Spec.shape(), count(machines, p.ready)
+	object := group.object
+	target := group.Spec.Template.Spec.revision()
+	ready := count(machines, p.ready)
 	if annotations := object.GetAnnotations(); annotations[prefix+"nodePoolTargetConfigVersion"] != "" {
 		// The config operator upgrades a MachineSet's nodes in place, and then notes that.
 		annotations[prefix+"nodePoolCurrentConfigVersion"] = annotations[prefix+"nodePoolTargetConfigVersion"]
@@ -225,7 +229,7 @@ func (p *pass) reportGroup(ctx context.Context, machines []*machine, group *mach
 	return p.setCAPIStatus(ctx, object, capiStatus{
 		ObservedGeneration: object.GetGeneration(),
 		Replicas:           len(machines),
-		UpdatedReplicas:    count(machines, func(m *machine) bool { return m.shape == target }),
+		UpdatedReplicas:    count(machines, func(m *machine) bool { return m.revision == target }),
 		ReadyReplicas:      ready,
 		AvailableReplicas:  ready,
 		Conditions:         []capiCondition{condition},
@@ -234,7 +238,8 @@ func (p *pass) reportGroup(ctx context.Context, machines []*machine, group *mach
 
 // setCAPIStatus writes a status that differs from the last one written.
 func (p *pass) setCAPIStatus(ctx context.Context, object *unstructured.Unstructured, status capiStatus) error {
-	key, sum := object.GetKind()+"/"+cmp.Or(string(object.GetUID()), object.GetName()), hash(status)
+	key := object.GetKind() + "/" + cmp.Or(string(object.GetUID()), object.GetName())
+	sum := hash(status)
 	if p.written[key] == sum {
 		return nil
 	}

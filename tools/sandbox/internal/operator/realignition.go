@@ -13,7 +13,7 @@ import (
 // serveIgnition plays the ignition server for the real operator. On the token of a pool's present
 // configuration it notes whether the payload could be built, and whether a machine has asked for it.
 func (p *pass) serveIgnition(ctx context.Context, pool *hyperv1.NodePool, group *machineGroup) error {
-	if !p.ignites {
+	if !p.ignitionUp {
 		return nil
 	}
 	userData := group.Spec.Template.Spec.Bootstrap.DataSecretName
@@ -28,7 +28,8 @@ func (p *pass) serveIgnition(ctx context.Context, pool *hyperv1.NodePool, group 
 	}
 	reached := count(p.machines[pool.Name], func(m *machine) bool { return m.ignited && m.config == userData }) > 0
 	return p.patch(ctx, token, func() {
-		token.Data["reason"], token.Data["message"] = []byte(reason), []byte(message)
+		token.Data["reason"] = []byte(reason)
+		token.Data["message"] = []byte(message)
 		if reached {
 			metav1.SetMetaDataAnnotation(&token.ObjectMeta, prefix+"ignition-reached", "True")
 		}

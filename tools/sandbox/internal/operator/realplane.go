@@ -17,10 +17,12 @@ func (p *pass) playControlPlaneOperator(ctx context.Context, in *inputs) (plane 
 	if err := p.patch(ctx, p.hcp, func() { controllerutil.AddFinalizer(p.hcp, finalizer) }); err != nil {
 		return plane, err
 	}
-	if in.release, in.version, err = p.lookUp(p.hcp.Spec.ReleaseImage, in.pullSecret); err != nil {
+	in.release, in.version, err = p.lookUp(p.hcp.Spec.ReleaseImage, in.pullSecret)
+	if err != nil {
 		return plane, err
 	}
-	if plane, err = p.runComponents(ctx, *in); err != nil {
+	plane, err = p.runComponents(ctx, *in)
+	if err != nil {
 		return plane, err
 	}
 	if !p.reportControlPlane(plane) {
@@ -40,7 +42,8 @@ func (p *pass) playControlPlaneOperator(ctx context.Context, in *inputs) (plane 
 	return plane, p.saveControlPlane(ctx, func(status *hyperv1.HostedControlPlaneStatus) {
 		status.Initialized = true
 		status.Ready = meta.IsStatusConditionTrue(status.Conditions, string(hyperv1.HostedControlPlaneAvailable))
-		status.ControlPlaneEndpoint, status.OAuthCallbackURLTemplate = endpoint, p.oauthCallback()
+		status.ControlPlaneEndpoint = endpoint
+		status.OAuthCallbackURLTemplate = p.oauthCallback()
 		status.KubeConfig = &hyperv1.KubeconfigSecretRef{Name: adminKubeconfig, Key: "kubeconfig"}
 		status.Platform = platform
 		status.KubeadminPassword = nil
@@ -52,14 +55,14 @@ func (p *pass) playControlPlaneOperator(ctx context.Context, in *inputs) (plane 
 
 // publishNodeInputs makes the objects from which the operator builds a pool's configuration, and that its provider's Pod mounts.
 func (p *pass) publishNodeInputs(ctx context.Context, kubeconfig []byte) error {
-	var faults []error
+	var errs []error
 	for name, data := range map[string]map[string][]byte{
 		adminKubeconfig:                    {"kubeconfig": kubeconfig},
 		"service-network-admin-kubeconfig": {"kubeconfig": kubeconfig},
 		"ignition-server-ca-cert":          {corev1.TLSCertKey: p.CA.CertPEM},
 	} {
 		_, err := ensure(ctx, p, &corev1.Secret{ObjectMeta: p.meta(name), Data: data})
-		faults = append(faults, err)
+		errs = append(errs, err)
 	}
 	for _, name := range []string{"fips", "worker-ssh"} {
 		config := &corev1.ConfigMap{ObjectMeta: p.meta("ignition-config-" + name), Data: map[string]string{
@@ -67,9 +70,9 @@ func (p *pass) publishNodeInputs(ctx context.Context, kubeconfig []byte) error {
 		}}
 		config.Labels = map[string]string{prefix + "core-ignition-config": "true"}
 		_, err := ensure(ctx, p, config)
-		faults = append(faults, err)
+		errs = append(errs, err)
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // platformStatus holds the nodes' security group on AWS, without which the operator makes no machine template.
@@ -77,11 +80,11 @@ func (p *pass) platformStatus(ctx context.Context) (*hyperv1.PlatformStatus, err
 	if p.hc.Spec.Platform.AWS == nil {
 		return nil, nil
 	}
-	p.setOutcome(hyperv1.ValidAWSIdentityProvider, problem(p.verdict.Broken), hyperv1.InvalidIdentityProvider, "All is well")
-	if p.hcp.Status.Platform != nil || p.verdict.Broken != "" {
+	p.setOutcome(hyperv1.ValidAWSIdentityProvider, errorFrom(p.problems.Broken), hyperv1.InvalidIdentityProvider, "All is well")
+	if p.hcp.Status.Platform != nil || p.problems.Broken != "" {
 		return p.hcp.Status.Platform, nil
 	}
-	group, err := p.cloud.NodeSecurityGroup(ctx, p.cluster())
+	group, err := p.platform.NodeSecurityGroup(ctx, p.cluster())
 	if !p.setOutcome(hyperv1.AWSDefaultSecurityGroupCreated, err, hyperv1.AWSErrorReason, "All is well") {
 		return nil, err
 	}

@@ -46,7 +46,8 @@ func (p *pass) reportRollout(ctx context.Context, in inputs, plane controlPlane,
 	if !p.versionReported() {
 		return nil
 	}
-	hasNodes, entry := p.readyNodes() > 0, &p.hc.Status.Version.History[0]
+	hasNodes := p.readyNodes() > 0
+	entry := &p.hc.Status.Version.History[0]
 	for _, kind := range []hyperv1.ConditionType{dataPlaneConnection, controlPlaneConnection} {
 		if hasNodes {
 			p.setOutcome(kind, nil, "", "All is well")
@@ -55,7 +56,8 @@ func (p *pass) reportRollout(ctx context.Context, in inputs, plane controlPlane,
 		}
 	}
 	p.setOutcome(configOperatorSucceeded, nil, "", "All is well")
-	p.set(hyperv1.ClusterVersionReleaseAccepted, metav1.ConditionTrue, "PayloadLoaded", fmt.Sprintf("Payload loaded version=%q image=%q", entry.Version, entry.Image))
+	loaded := fmt.Sprintf("Payload loaded version=%q image=%q", entry.Version, entry.Image)
+	p.set(hyperv1.ClusterVersionReleaseAccepted, metav1.ConditionTrue, "PayloadLoaded", loaded)
 	if gate := p.condition(hyperv1.ClusterVersionUpgradeable); gate == nil || gate.Status == metav1.ConditionUnknown {
 		p.set(hyperv1.ClusterVersionUpgradeable, metav1.ConditionTrue, hyperv1.FromClusterVersionReason, "")
 	}
@@ -64,20 +66,23 @@ func (p *pass) reportRollout(ctx context.Context, in inputs, plane controlPlane,
 	switch {
 	case !hasNodes:
 		failing = "Cluster operators console, dns, image-registry, ingress, monitoring are not available"
-	case p.hcp != nil && p.verdict.Broken != "":
+	case p.hcp != nil && p.problems.Broken != "":
 		// The real control plane operator does not notice this. The components that sign in do.
-		failing = "A cluster operator is degraded: " + p.verdict.Broken
-	case !p.published || p.verdict.Pending != "":
-		failing = "Cluster operator ingress is not available: " + cmp.Or(p.unpublished, p.verdict.Pending, "waiting for its load balancer")
+		failing = "A cluster operator is degraded: " + p.problems.Broken
+	case !p.published || p.problems.Pending != "":
+		cause := cmp.Or(p.publishFailure, p.problems.Pending, "waiting for its load balancer")
+		failing = "Cluster operator ingress is not available: " + cause
 	}
 	done := entry.State == configv1.CompletedUpdate || failing == "" && plane.rolledOut
 	if done && entry.State != configv1.CompletedUpdate {
-		entry.State, entry.CompletionTime = configv1.CompletedUpdate, new(metav1.Now())
+		entry.State = configv1.CompletedUpdate
+		entry.CompletionTime = new(metav1.Now())
 		p.lookAgain(busyInterval) // Pools may have been waiting for this version.
 	}
 	p.reportFailing(failing)
 	if completed := p.completedVersion(); completed != nil {
-		p.set(hyperv1.ClusterVersionAvailable, metav1.ConditionTrue, hyperv1.FromClusterVersionReason, "Done applying "+completed.String())
+		applied := "Done applying " + completed.String()
+		p.set(hyperv1.ClusterVersionAvailable, metav1.ConditionTrue, hyperv1.FromClusterVersionReason, applied)
 	} else {
 		p.set(hyperv1.ClusterVersionAvailable, metav1.ConditionFalse, hyperv1.FromClusterVersionReason, "")
 	}
@@ -85,7 +90,7 @@ func (p *pass) reportRollout(ctx context.Context, in inputs, plane controlPlane,
 	if !done {
 		message = "" // As the recordings have it: hcpkit must not rely on one.
 	}
-	p.set(hyperv1.ClusterVersionProgressing, truth(!done), hyperv1.FromClusterVersionReason, message)
+	p.set(hyperv1.ClusterVersionProgressing, conditionStatus(!done), hyperv1.FromClusterVersionReason, message)
 	if err := p.syncGuest(ctx, in, plane, pools, failing); err != nil {
 		p.hc.Status = *p.saved.DeepCopy() // Nothing is reported complete before the cluster itself shows it.
 		return err
@@ -100,8 +105,8 @@ func (p *pass) reportFailing(failing string) {
 		reason = "ClusterOperatorsNotAvailable"
 	}
 	if p.hcp != nil {
-		p.set(hyperv1.ClusterVersionFailing, truth(failing != ""), reason, failing)
+		p.set(hyperv1.ClusterVersionFailing, conditionStatus(failing != ""), reason, failing)
 	} else {
-		p.set(hyperv1.ClusterVersionSucceeding, truth(failing == ""), reason, failing)
+		p.set(hyperv1.ClusterVersionSucceeding, conditionStatus(failing == ""), reason, failing)
 	}
 }

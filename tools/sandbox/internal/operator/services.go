@@ -6,30 +6,31 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
 var routeNames = map[hyperv1.ServiceType]string{
-	hyperv1.APIServer: "kube-apiserver", hyperv1.Ignition: "ignition-server", hyperv1.Konnectivity: "konnectivity-server", hyperv1.OAuthServer: "oauth",
+	hyperv1.APIServer:    "kube-apiserver",
+	hyperv1.Ignition:     "ignition-server",
+	hyperv1.Konnectivity: "konnectivity-server",
+	hyperv1.OAuthServer:  "oauth",
 }
 
 // publishServices makes the API's Service and the Routes, and says what they still lack.
 func (p *pass) publishServices(ctx context.Context) (lacking string, err error) {
 	service := &corev1.Service{ObjectMeta: p.meta("kube-apiserver"), Spec: corev1.ServiceSpec{
-		Type: corev1.ServiceTypeClusterIP, Ports: []corev1.ServicePort{{Port: 6443, Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(6443)}},
+		Type:  corev1.ServiceTypeClusterIP,
+		Ports: []corev1.ServicePort{{Port: 6443, Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(6443)}},
 	}}
 	for _, published := range p.hc.Spec.Services {
 		switch {
 		case published.Service == hyperv1.APIServer && published.Type == hyperv1.LoadBalancer:
-			service.Spec.Type, service.Spec.AllocateLoadBalancerNodePorts = corev1.ServiceTypeLoadBalancer, new(false)
+			service.Spec.Type = corev1.ServiceTypeLoadBalancer
+			service.Spec.AllocateLoadBalancerNodePorts = new(false)
 			if p.hc.Spec.Platform.Azure != nil {
 				service.Name = kubelet.AzureAPIService
 			}
@@ -40,7 +41,8 @@ func (p *pass) publishServices(ctx context.Context) (lacking string, err error) 
 		}
 	}
 	p.routed = true
-	if service, err = ensure(ctx, p, service); err != nil {
+	service, err = ensure(ctx, p, service)
+	if err != nil {
 		return "", err
 	}
 	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0 {
@@ -64,30 +66,4 @@ func (p *pass) applyRoute(ctx context.Context, published hyperv1.ServicePublishi
 	r.Spec.To.Kind, r.Spec.To.Name = "Service", routeNames[published.Service]
 	r.Status.Ingress = stage.Admitted(r.Spec.Host)
 	return applyOpen(ctx, p.client, stage.RouteKind(), client.ObjectKey{Namespace: p.namespace, Name: r.Spec.To.Name}, &r)
-}
-
-// applyUntyped applies content as a kind for which we have no Go type.
-func applyUntyped(ctx context.Context, c client.Client, kind schema.GroupVersionKind, key client.ObjectKey, content any) (*unstructured.Unstructured, error) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(content)
-	if err != nil {
-		return nil, err
-	}
-	object := &unstructured.Unstructured{Object: fields}
-	object.SetGroupVersionKind(kind)
-	object.SetNamespace(key.Namespace)
-	object.SetName(key.Name)
-	return object, kubeapi.Apply(ctx, c, fieldManager, object)
-}
-
-// applyOpen is applyUntyped, and then writes the status too.
-func applyOpen(ctx context.Context, c client.Client, kind schema.GroupVersionKind, key client.ObjectKey, content any) error {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(content)
-	if err != nil {
-		return err
-	}
-	object, err := applyUntyped(ctx, c, kind, key, content)
-	if err != nil {
-		return err
-	}
-	return kubeapi.SetStatus(ctx, c, object, fields["status"])
 }

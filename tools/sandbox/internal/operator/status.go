@@ -24,26 +24,32 @@ func (p *pass) reportControlPlane(plane controlPlane) (apiUp bool) {
 	if hosts := p.cluster().Hostnames(); len(hosts) == 0 {
 		p.set(hyperv1.ExternalDNSReachable, metav1.ConditionUnknown, hyperv1.StatusUnknownReason, "External DNS is not configured")
 	} else {
-		p.setOutcome(hyperv1.ExternalDNSReachable, problem(p.verdict.Unresolved), hyperv1.ExternalDNSHostNotReachableReason, "All is well")
+		unresolved := errorFrom(p.problems.Unresolved)
+		p.setOutcome(hyperv1.ExternalDNSReachable, unresolved, hyperv1.ExternalDNSHostNotReachableReason, "All is well")
 	}
 
 	serving := plane.etcdQuorum && !slices.Contains(plane.unavailable, "kube-apiserver") && p.guest.serving()
 	var blocker error
 	var blockerReason string
-	for _, stage := range []struct {
-		kind         hyperv1.ConditionType
-		problem      error
-		reason, good string
+	for _, step := range []struct {
+		kind              hyperv1.ConditionType
+		err               error
+		reason, okMessage string
 	}{
-		{hyperv1.InfrastructureReady, problem(plane.infrastructure), hyperv1.WaitingOnInfrastructureReadyReason, "All is well"},
-		{hyperv1.EtcdAvailable, unless(plane.etcdQuorum, "Waiting for etcd to reach quorum"), hyperv1.EtcdWaitingForQuorumReason, ""},
+		{hyperv1.InfrastructureReady, errorFrom(plane.infrastructure), hyperv1.WaitingOnInfrastructureReadyReason, "All is well"},
 		{
-			hyperv1.KubeAPIServerAvailable, unless(serving, "Waiting for Kube APIServer deployment to become available"),
+			hyperv1.EtcdAvailable,
+			errorUnless(plane.etcdQuorum, "Waiting for etcd to reach quorum"),
+			hyperv1.EtcdWaitingForQuorumReason,
+			"",
+		},
+		{
+			hyperv1.KubeAPIServerAvailable, errorUnless(serving, "Waiting for Kube APIServer deployment to become available"),
 			hyperv1.WaitingForAvailableReason, "Kube APIServer deployment is available",
 		},
 	} {
-		if !p.setOutcome(stage.kind, stage.problem, stage.reason, stage.good) && blocker == nil {
-			blocker, blockerReason = stage.problem, stage.reason
+		if !p.setOutcome(step.kind, step.err, step.reason, step.okMessage) && blocker == nil {
+			blocker, blockerReason = step.err, step.reason
 		}
 	}
 	if plane.etcdQuorum {
@@ -51,17 +57,18 @@ func (p *pass) reportControlPlane(plane controlPlane) (apiUp bool) {
 	}
 	apiUp = blocker == nil
 	if apiUp {
-		waiting := cmp.Or(p.verdict.Broken, strings.Join(plane.unavailable, ", "))
+		waiting := cmp.Or(p.problems.Broken, strings.Join(plane.unavailable, ", "))
 		if !p.wasUp {
-			waiting = cmp.Or(waiting, p.verdict.NoLoadBalancer)
+			waiting = cmp.Or(waiting, p.problems.NoLoadBalancer)
 		}
-		blocker, blockerReason = unless(waiting == "", "Waiting for components to be available: "+waiting), "ComponentsNotAvailable"
+		blocker = errorUnless(waiting == "", "Waiting for components to be available: "+waiting)
+		blockerReason = "ComponentsNotAvailable"
 	}
 	if p.setOutcome(hyperv1.HostedClusterAvailable, blocker, blockerReason, "The hosted control plane is available") {
 		p.wasUp = true
 	}
 
-	p.ignites = serving && !slices.Contains(plane.unavailable, "ignition-server")
+	p.ignitionUp = serving && !slices.Contains(plane.unavailable, "ignition-server")
 	if len(plane.degraded) > 0 {
 		p.set(hyperv1.HostedClusterDegraded, metav1.ConditionTrue, "UnavailableReplicas", strings.Join(plane.degraded, ", "))
 	} else {
@@ -71,7 +78,7 @@ func (p *pass) reportControlPlane(plane controlPlane) (apiUp bool) {
 }
 
 func (p *pass) reportIgnition() {
-	if p.setOutcome(hyperv1.IgnitionEndpointAvailable, unless(p.ignites, "Ignition server deployment is not yet available"),
+	if p.setOutcome(hyperv1.IgnitionEndpointAvailable, errorUnless(p.ignitionUp, "Ignition server deployment is not yet available"),
 		hyperv1.WaitingForAvailableReason, "Ignition server deployment is available") {
 		p.hc.Status.IgnitionEndpoint = p.hostname(hyperv1.Ignition)
 	}
@@ -84,7 +91,8 @@ func (p *pass) oauthCallback() string {
 func (p *pass) handOutCredentials(ctx context.Context, plane controlPlane) error {
 	beside := func(suffix, key string, value []byte) *corev1.Secret {
 		secret := &corev1.Secret{ObjectMeta: p.meta(p.hc.Name + suffix), Data: map[string][]byte{key: value}}
-		secret.Namespace, secret.OwnerReferences = p.hc.Namespace, []metav1.OwnerReference{p.owner()}
+		secret.Namespace = p.hc.Namespace
+		secret.OwnerReferences = []metav1.OwnerReference{p.owner()}
 		return secret
 	}
 	endpoint, kubeconfig, err := p.access()
@@ -97,7 +105,8 @@ func (p *pass) handOutCredentials(ctx context.Context, plane controlPlane) error
 	}
 	status := &p.hc.Status
 	status.KubeConfig = &corev1.LocalObjectReference{Name: admin.Name}
-	status.ControlPlaneEndpoint, status.OAuthCallbackURLTemplate = endpoint, p.oauthCallback()
+	status.ControlPlaneEndpoint = endpoint
+	status.OAuthCallbackURLTemplate = p.oauthCallback()
 
 	if plane.kubeadmin == nil {
 		if status.KubeadminPassword == nil {

@@ -14,7 +14,7 @@ import (
 	"hcpkit/tools/sandbox/internal/kubeapi"
 )
 
-// This file holds what the real operator reports that tells little or misleads. A tidier simulator hides faults.
+// This file copies the real operator's quirks: reports that tell little or mislead. Leaving them out would hide faults.
 
 // Conditions that are newer than our API types.
 const (
@@ -26,8 +26,8 @@ const (
 // conflictLasts is how long a write that lost a race stays the last result.
 const conflictLasts = time.Second
 
-// reportFirstSight sets what a cluster has before any control plane runs. Some of it stays for good.
-func (p *pass) reportFirstSight() {
+// reportInitialConditions sets what a cluster has before any control plane runs. Some of it never changes.
+func (p *pass) reportInitialConditions() {
 	unknown := func(message string, kinds ...hyperv1.ConditionType) {
 		for _, kind := range kinds {
 			p.setDefault(kind, metav1.ConditionUnknown, hyperv1.StatusUnknownReason, message)
@@ -44,11 +44,14 @@ func (p *pass) reportFirstSight() {
 		dataPlaneConnection, controlPlaneConnection, configOperatorSucceeded)
 	p.setDefault("AutoNodeEnabled", metav1.ConditionFalse, "AutoNodeNotConfigured", "AutoNode provisioner is not configured")
 	p.setDefault("ValidProxyConfiguration", metav1.ConditionTrue, hyperv1.AsExpectedReason, "No proxy CA bundle configured")
-	p.setDefault(hyperv1.HostedClusterAvailable, metav1.ConditionFalse, hyperv1.WaitingForAvailableReason, "Waiting for hosted control plane to be healthy")
-	p.setDefault(hyperv1.IgnitionEndpointAvailable, metav1.ConditionFalse, hyperv1.NotFoundReason, "Ignition server deployment not found")
+	p.setDefault(hyperv1.HostedClusterAvailable, metav1.ConditionFalse, hyperv1.WaitingForAvailableReason,
+		"Waiting for hosted control plane to be healthy")
+	p.setDefault(hyperv1.IgnitionEndpointAvailable, metav1.ConditionFalse, hyperv1.NotFoundReason,
+		"Ignition server deployment not found")
 
 	// Until the version operator reports, the release is named as in the spec, and has no version.
-	if image := p.hc.Spec.Release.Image; !p.versionReported() && (p.hc.Status.Version == nil || p.hc.Status.Version.Desired.Image != image) {
+	image := p.hc.Spec.Release.Image
+	if !p.versionReported() && (p.hc.Status.Version == nil || p.hc.Status.Version.Desired.Image != image) {
 		p.hc.Status.Version = &hyperv1.ClusterVersionStatus{
 			Desired: configv1.Release{Image: image}, ObservedGeneration: 1,
 			History: []configv1.UpdateHistory{{State: configv1.PartialUpdate, Image: image, StartedTime: metav1.Now()}},
@@ -66,7 +69,8 @@ func (p *pass) reportReconciliation(err error) {
 	if left := time.Until(p.conflictUntil); err == nil && left > 0 {
 		p.lookAgain(left)
 		err = fmt.Errorf("failed to reconcile hostedcontrolplane: Operation cannot be fulfilled on hostedcontrolplanes.%s %q: "+
-			"the object has been modified; please apply your changes to the latest version and try again", hyperv1.GroupVersion.Group, p.hc.Name)
+			"the object has been modified; please apply your changes to the latest version and try again",
+			hyperv1.GroupVersion.Group, p.hc.Name)
 	}
 	if err != nil {
 		p.set(hyperv1.ReconciliationSucceeded, metav1.ConditionFalse, "ReconciliationError", err.Error())
@@ -114,8 +118,9 @@ func (p *pass) warn(ctx context.Context, about client.Object, reason, message st
 	if err != nil {
 		return err
 	}
+	name := about.GetName() + "." + hash(about.GetUID(), reason, message)
 	return kubeapi.Apply(ctx, p.client, fieldManager, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: about.GetNamespace(), Name: about.GetName() + "." + hash(about.GetUID(), reason, message)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: about.GetNamespace(), Name: name},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: kind.GroupVersion().String(), Kind: kind.Kind,
 			Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),

@@ -23,12 +23,12 @@ import (
 	"hcpkit/tools/sandbox/internal/kubelet"
 )
 
-// frontPort is where a control plane operator expects the API of a cluster on Azure.
-const frontPort = "7443"
+// apiProxyPort is where a control plane operator expects the API of a cluster on Azure.
+const apiProxyPort = "7443"
 
-// front answers at the API's load balancer with the certificates that the real control plane operator has made.
+// apiProxy answers at the API's load balancer with the certificates that the real control plane operator has made.
 // So that operator's health check passes, and the kubeconfig that it hands out reaches the hosted API server.
-type front struct {
+type apiProxy struct {
 	address string
 	server  *http.Server
 	// healthy says that the kube-apiserver Deployment has an available Pod.
@@ -37,48 +37,49 @@ type front struct {
 	backend atomic.Pointer[rest.Config]
 }
 
-// runFront listens once the load balancer has an address.
-func (p *pass) runFront(ctx context.Context, healthy bool) error {
+// runAPIProxy listens once the load balancer has an address.
+func (p *pass) runAPIProxy(ctx context.Context, healthy bool) error {
 	var service corev1.Service
 	err := p.client.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: kubelet.AzureAPIService}, &service)
 	if err != nil || len(service.Status.LoadBalancer.Ingress) == 0 {
 		return client.IgnoreNotFound(err)
 	}
-	address := net.JoinHostPort(service.Status.LoadBalancer.Ingress[0].IP, frontPort)
-	if p.front == nil || p.front.address != address {
-		if p.front != nil {
-			p.front.close()
+	address := net.JoinHostPort(service.Status.LoadBalancer.Ingress[0].IP, apiProxyPort)
+	if p.apiProxy == nil || p.apiProxy.address != address {
+		if p.apiProxy != nil {
+			p.apiProxy.close()
 		}
-		if p.front, err = listenInFront(ctx, address, p.Management.Client, p.namespace); err != nil {
+		p.apiProxy, err = startAPIProxy(ctx, address, p.Management.Client, p.namespace)
+		if err != nil {
 			return err
 		}
 	}
-	p.front.healthy.Store(healthy && p.guest.serving())
+	p.apiProxy.healthy.Store(healthy && p.guest.serving())
 	if p.guest != nil && p.guest.serving() {
-		p.front.backend.Store(p.guest.cluster.Config)
+		p.apiProxy.backend.Store(p.guest.cluster.Config)
 	}
 	return nil
 }
 
-func listenInFront(ctx context.Context, address string, mgmt client.Reader, namespace string) (*front, error) {
+func startAPIProxy(ctx context.Context, address string, mgmt client.Reader, namespace string) (*apiProxy, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	f := &front{address: address}
-	f.server = &http.Server{
-		Handler: f, ReadHeaderTimeout: time.Minute,
+	a := &apiProxy{address: address}
+	a.server = &http.Server{
+		Handler: a, ReadHeaderTimeout: time.Minute,
 		ErrorLog: log.New(io.Discard, "", 0), // Handshakes fail until the certificates are there.
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			return apiServerTLS(hello.Context(), mgmt, namespace)
 		}},
 	}
 	go func() {
-		if err := f.server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		if err := a.server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
 			slog.Error("stopped serving", "address", address, "error", err)
 		}
 	}()
-	return f, nil
+	return a, nil
 }
 
 // apiServerTLS reads what the real kube-apiserver Pod would mount.
@@ -100,12 +101,12 @@ func apiServerTLS(ctx context.Context, mgmt client.Reader, namespace string) (*t
 	}, err
 }
 
-func (f *front) close() { _ = f.server.Close() } // Its only errors are those of closing sockets.
+func (a *apiProxy) close() { _ = a.server.Close() } // Its only errors are those of closing sockets.
 
-func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	backend := f.backend.Load()
+func (a *apiProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	backend := a.backend.Load()
 	switch {
-	case !f.healthy.Load():
+	case !a.healthy.Load():
 		http.Error(w, "the API server is not available", http.StatusServiceUnavailable)
 		return
 	case r.URL.Path == "/healthz":
@@ -125,6 +126,6 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, proxy.ErrorLog = transport, f.server.ErrorLog
+	proxy.Transport, proxy.ErrorLog = transport, a.server.ErrorLog
 	proxy.ServeHTTP(w, r)
 }

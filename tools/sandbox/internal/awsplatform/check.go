@@ -1,0 +1,148 @@
+// Package awsplatform is the simulated operator's AWS half: what a hosted cluster's components do
+// in the account, each signed in with a token of the cluster's own.
+package awsplatform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"hcpkit/tools/sandbox/internal/awscloud"
+	"hcpkit/tools/sandbox/internal/operator"
+	"hcpkit/tools/sandbox/internal/stage"
+)
+
+type platform struct {
+	// aws is nil in a sandbox that was started for Azure alone.
+	aws *awscloud.Cloud
+	// sessions holds each service account's client.
+	sessions sync.Map
+	// network lets one machine at a time make the security group that all share.
+	network sync.Mutex
+}
+
+// New makes the platform of one hosted cluster on AWS.
+func New(s *stage.Stage) operator.Platform { return &platform{aws: s.AWS} }
+
+func refusal(format string, args ...any) error {
+	return &awscloud.Error{Code: "InvalidConfiguration", Message: fmt.Sprintf(format, args...)}
+}
+
+// Check signs in as each of the 8 service accounts, asks what each role may do, and follows the network from the nodes' subnet.
+func (p *platform) Check(ctx context.Context, cluster operator.Cluster) (problems operator.Problems, err error) {
+	for _, who := range components {
+		err = p.checkIdentity(ctx, cluster, who)
+		if err != nil {
+			break
+		}
+	}
+	if err == nil {
+		err = p.checkNetwork(ctx, cluster, &problems)
+	}
+	if awscloud.Refused(err) && !strings.Contains(err.Error(), "IDPCommunicationError") {
+		return operator.Problems{Broken: err.Error()}, nil
+	}
+	return problems, err
+}
+
+func (p *platform) checkIdentity(ctx context.Context, cluster operator.Cluster, who component) error {
+	client, err := p.signIn(ctx, cluster, who)
+	if err != nil {
+		return err
+	}
+	resources := []string{"*"}
+	if who.account == ingress.account {
+		const zoneARN = "arn:aws:route53:::hostedzone/"
+		resources = []string{zoneARN + cluster.Spec.DNS.PublicZoneID, zoneARN + cluster.Spec.DNS.PrivateZoneID}
+	}
+	role := who.role(cluster.Spec.Platform.AWS.RolesRef)
+	for _, resource := range resources {
+		result, err := client.Call(ctx, "iam:SimulatePrincipalPolicy",
+			"PolicySourceArn", role, "ActionNames.member.1", who.action, "ResourceArns.member.1", resource)
+		if err != nil {
+			return err
+		}
+		if result.Text("EvalDecision") != "allowed" {
+			message := fmt.Sprintf("%s is not authorized to perform %s on %s", role, who.action, resource)
+			return &awscloud.Error{Code: "AccessDenied", Message: message}
+		}
+	}
+	return nil
+}
+
+func (p *platform) checkNetwork(ctx context.Context, cluster operator.Cluster, problems *operator.Problems) error {
+	config := cluster.Spec.Platform.AWS.CloudProviderConfig
+	client, err := p.as(ctx, cluster, nodePools)
+	if err != nil {
+		return err
+	}
+	subnets, err := client.IDs(ctx, "subnet", "subnet-id", *config.Subnet.ID, "vpc-id", config.VPC, "availability-zone", config.Zone)
+	if err != nil || len(subnets) == 0 {
+		return cmp.Or(err, refusal("VPC %s has no subnet %s in %s", config.VPC, *config.Subnet.ID, config.Zone))
+	}
+	problems.NoEgress, err = egress(ctx, client, *config.Subnet.ID)
+	if err != nil {
+		return err
+	}
+	zones, err := client.Zones(ctx)
+	if err != nil {
+		return err
+	}
+	var seen, published []string
+	for _, zone := range zones {
+		if zone.ID == cluster.Spec.DNS.PrivateZoneID || zone.Name == cluster.Name+".hypershift.local" {
+			vpcs, err := client.ZoneVPCs(ctx, zone.ID)
+			if err != nil {
+				return err
+			}
+			if slices.Contains(vpcs, config.VPC) {
+				seen = append(seen, zone.Name)
+			}
+		} else if !zone.Private && len(cluster.Hostnames()) > 0 {
+			records, err := client.Records(ctx, zone.ID)
+			if err != nil {
+				return err
+			}
+			for _, record := range records {
+				published = append(published, record.Name)
+			}
+		}
+	}
+	if len(seen) < 2 {
+		return refusal("VPC %s must see the private zone and the hypershift.local zone, but sees %v", config.VPC, seen)
+	}
+	for _, host := range cluster.Hostnames() {
+		if !slices.Contains(published, host) {
+			problems.Unresolved = fmt.Sprintf("lookup %s: no such host", host)
+		}
+	}
+	return nil
+}
+
+// egress follows a subnet's default route through a NAT gateway to an internet gateway.
+// It says where the route breaks off, or returns "".
+func egress(ctx context.Context, client awscloud.Client, subnet string) (string, error) {
+	for range 2 {
+		tables, err := client.List(ctx, "route-table", "association.subnet-id", subnet)
+		if err != nil || len(tables) == 0 {
+			return "subnet " + subnet + " has no route table", err
+		}
+		routes := tables[0].Items("routeSet")
+		i := slices.IndexFunc(routes, func(route awscloud.Node) bool { return route.Text("destinationCidrBlock") == "0.0.0.0/0" })
+		if i < 0 {
+			break
+		}
+		if strings.HasPrefix(routes[i].Text("gatewayId"), "igw-") {
+			return "", nil
+		}
+		gateways, err := client.List(ctx, "nat-gateway", "nat-gateway-id", routes[i].Text("natGatewayId"))
+		if err != nil || len(gateways) == 0 {
+			return "the NAT gateway of subnet " + subnet + " is gone", err
+		}
+		subnet = gateways[0].Text("subnetId")
+	}
+	return "subnet " + subnet + " has no route to the internet", nil
+}
