@@ -20,125 +20,150 @@ import (
 const olmManager = "catalog"
 
 // channels are those of Red Hat's catalog, each with the version at its head.
-var channels = map[string]string{"": "1.3.8", "stable-v1": "1.3.8", "stable-v1.3": "1.3.8", "stable-v1.2": "1.2.0", "stable-v1.1": "1.1.0"}
+var channels = map[string]string{
+	"":            "1.3.8",
+	"stable-v1":   "1.3.8",
+	"stable-v1.3": "1.3.8",
+	"stable-v1.2": "1.2.0",
+	"stable-v1.1": "1.1.0",
+}
 
-func (w *world) syncOLM(ctx context.Context) (err error) {
+func (sim *simulator) syncOLM(ctx context.Context) (err error) {
 	var catalogs olm.CatalogSourceList
 	var subscriptions olm.SubscriptionList
 	var versions olm.ClusterServiceVersionList
 	for _, list := range []client.ObjectList{&catalogs, &subscriptions, &versions} {
-		if err := w.client.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		if err := sim.client.List(ctx, list, client.InNamespace(namespace)); err != nil {
 			return err
 		}
 	}
 	for i := range catalogs.Items {
-		err = errors.Join(err, w.connect(ctx, &catalogs.Items[i]))
+		err = errors.Join(err, sim.connect(ctx, &catalogs.Items[i]))
 	}
 	for i := range versions.Items {
-		err = errors.Join(err, w.run(ctx, &versions.Items[i]))
+		err = errors.Join(err, sim.run(ctx, &versions.Items[i]))
 	}
 	for i := range subscriptions.Items {
-		err = errors.Join(err, w.resolve(ctx, &subscriptions.Items[i]))
+		err = errors.Join(err, sim.resolve(ctx, &subscriptions.Items[i]))
 	}
 	return err
 }
 
 // connect runs a Pod for a catalog of the user's own, so that an image that cannot be pulled shows as it would.
-func (w *world) connect(ctx context.Context, catalog *olm.CatalogSource) error {
+func (sim *simulator) connect(ctx context.Context, catalog *olm.CatalogSource) error {
 	state := "READY"
 	if catalog.Namespace == namespace {
 		server := deployment(catalog.Name+"-catalog", corev1.Container{Name: "registry-server", Image: catalog.Spec.Image})
 		server.Spec.Template.Labels["olm.catalogSource"] = catalog.Name
 		server.OwnerReferences = ownedBy(catalog, olm.SchemeGroupVersion.WithKind(olm.CatalogSourceKind))
-		if err := kubeapi.Apply(ctx, w.client, olmManager, server); err != nil {
+		if err := kubeapi.Apply(ctx, sim.client, olmManager, server); err != nil {
 			return err
 		}
 		if !kubeapi.RolledOut(server) {
 			state = "TRANSIENT_FAILURE"
 		}
 	}
-	return kubeapi.SetStatus(ctx, w.client, catalog, olm.CatalogSourceStatus{GRPCConnectionState: &olm.GRPCConnectionState{LastObservedState: state}})
+	status := olm.CatalogSourceStatus{GRPCConnectionState: &olm.GRPCConnectionState{LastObservedState: state}}
+	return kubeapi.SetStatus(ctx, sim.client, catalog, status)
 }
 
-func (w *world) resolve(ctx context.Context, subscription *olm.Subscription) error {
+func (sim *simulator) resolve(ctx context.Context, subscription *olm.Subscription) error {
 	spec, status := subscription.Spec, subscription.Status
 	status.Conditions, status.LastUpdated = nil, subscription.CreationTimestamp
 	fail := func(kind olm.SubscriptionConditionType, reason, format string, args ...any) error {
-		status.Conditions = []olm.SubscriptionCondition{{Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: fmt.Sprintf(format, args...)}}
-		return kubeapi.SetStatus(ctx, w.client, subscription, status)
+		status.Conditions = []olm.SubscriptionCondition{{
+			Type:    kind,
+			Status:  corev1.ConditionTrue,
+			Reason:  reason,
+			Message: fmt.Sprintf(format, args...),
+		}}
+		return kubeapi.SetStatus(ctx, sim.client, subscription, status)
 	}
 	var catalog olm.CatalogSource
-	if err := w.client.Get(ctx, client.ObjectKey{Namespace: spec.CatalogSourceNamespace, Name: spec.CatalogSource}, &catalog); client.IgnoreNotFound(err) != nil {
+	source := client.ObjectKey{Namespace: spec.CatalogSourceNamespace, Name: spec.CatalogSource}
+	if err := sim.client.Get(ctx, source, &catalog); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	version, offered := channels[spec.Channel]
 	switch connection := catalog.Status.GRPCConnectionState; {
 	case connection == nil || connection.LastObservedState != "READY":
-		return fail(olm.SubscriptionCatalogSourcesUnhealthy, "UnhealthyCatalogSourceFound", "targeted catalogsource %s/%s unhealthy", spec.CatalogSourceNamespace, spec.CatalogSource)
+		return fail(olm.SubscriptionCatalogSourcesUnhealthy, "UnhealthyCatalogSourceFound",
+			"targeted catalogsource %s/%s unhealthy", spec.CatalogSourceNamespace, spec.CatalogSource)
 	case spec.Package != name || !offered:
 		return fail(olm.SubscriptionResolutionFailed, "ConstraintsNotSatisfiable",
-			"constraints not satisfiable: no operators found in channel %s of package %s in the catalog referenced by subscription %s", spec.Channel, spec.Package, subscription.Name)
+			"constraints not satisfiable: no operators found in channel %s of package %s in the catalog referenced by subscription %s",
+			spec.Channel, spec.Package, subscription.Name)
 	}
 	if head := name + ".v" + version; head > status.InstalledCSV { // OLM never downgrades.
-		if err := w.unpack(ctx, head, status.InstalledCSV); err != nil {
+		if err := sim.unpack(ctx, head, status.InstalledCSV); err != nil {
 			return err
 		}
-		status.CurrentCSV, status.InstalledCSV, status.State = head, head, olm.SubscriptionStateAtLatest
+		status.CurrentCSV = head
+		status.InstalledCSV = head
+		status.State = olm.SubscriptionStateAtLatest
 	}
-	return kubeapi.SetStatus(ctx, w.client, subscription, status)
+	return kubeapi.SetStatus(ctx, sim.client, subscription, status)
 }
 
 // unpack applies the bundle. Like the real one, it overwrites the ClusterRole and binding external-dns.
-func (w *world) unpack(ctx context.Context, version, replaces string) error {
-	if err := client.IgnoreAlreadyExists(w.client.Create(ctx, kubeapi.OpenCRD(externalDNSKind, extv1.ClusterScoped))); err != nil {
+func (sim *simulator) unpack(ctx context.Context, version, replaces string) error {
+	if err := client.IgnoreAlreadyExists(sim.client.Create(ctx, kubeapi.OpenCRD(externalDNSKind, extv1.ClusterScoped))); err != nil {
 		return err
 	}
 	shared := metav1.ObjectMeta{Name: "external-dns", Labels: map[string]string{"olm.managed": "true"}}
 	read := []string{"get", "list", "watch"}
-	for _, object := range []client.Object{
+	return kubeapi.ApplyAll(ctx, sim.client, olmManager,
 		&rbacv1.ClusterRole{ObjectMeta: shared, Rules: []rbacv1.PolicyRule{
 			{APIGroups: []string{"networking.k8s.io"}, Resources: []string{"ingresses"}, Verbs: read},
 			{APIGroups: []string{""}, Resources: []string{"endpoints", "services", "pods", "nodes"}, Verbs: read},
 			{APIGroups: []string{"route.openshift.io"}, Resources: []string{"routes"}, Verbs: read},
 		}},
 		&rbacv1.ClusterRoleBinding{
-			ObjectMeta: shared, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: shared.Name},
-			Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + namespace}},
+			ObjectMeta: shared,
+			RoleRef:    kubeapi.RoleRef("ClusterRole", shared.Name),
+			Subjects: []rbacv1.Subject{{
+				APIGroup: rbacv1.GroupName,
+				Kind:     rbacv1.GroupKind,
+				Name:     "system:serviceaccounts:" + namespace,
+			}},
 		},
 		&olm.ClusterServiceVersion{ObjectMeta: named(version), Spec: olm.ClusterServiceVersionSpec{
-			DisplayName: "ExternalDNS Operator (simulated)", Replaces: replaces,
-			InstallStrategy: olm.NamedInstallStrategy{StrategyName: olm.InstallStrategyNameDeployment, StrategySpec: olm.StrategyDetailsDeployment{DeploymentSpecs: []olm.StrategyDeploymentSpec{}}},
+			DisplayName: "ExternalDNS Operator (simulated)",
+			Replaces:    replaces,
+			InstallStrategy: olm.NamedInstallStrategy{
+				StrategyName: olm.InstallStrategyNameDeployment,
+				StrategySpec: olm.StrategyDetailsDeployment{DeploymentSpecs: []olm.StrategyDeploymentSpec{}},
+			},
 		}},
-	} {
-		if err := kubeapi.Apply(ctx, w.client, olmManager, object); err != nil {
-			return err
-		}
-	}
-	return nil
+	)
 }
 
 // run takes a ClusterServiceVersion through its phases.
-func (w *world) run(ctx context.Context, csv *olm.ClusterServiceVersion) error {
+func (sim *simulator) run(ctx context.Context, csv *olm.ClusterServiceVersion) error {
 	set := func(phase olm.ClusterServiceVersionPhase, reason olm.ConditionReason, message string) error {
-		return kubeapi.SetStatus(ctx, w.client, csv, olm.ClusterServiceVersionStatus{Phase: phase, Reason: reason, Message: message})
+		return kubeapi.SetStatus(ctx, sim.client, csv, olm.ClusterServiceVersionStatus{Phase: phase, Reason: reason, Message: message})
 	}
 	var groups olmv1.OperatorGroupList
 	var subscriptions olm.SubscriptionList
-	if err := errors.Join(w.client.List(ctx, &groups, client.InNamespace(namespace)), w.client.List(ctx, &subscriptions, client.InNamespace(namespace))); err != nil {
+	here := client.InNamespace(namespace)
+	if err := errors.Join(sim.client.List(ctx, &groups, here), sim.client.List(ctx, &subscriptions, here)); err != nil {
 		return err
 	}
 	switch {
 	case len(groups.Items) == 0:
 		return set(olm.CSVPhaseFailed, olm.CSVReasonNoOperatorGroup, "csv in namespace with no operatorgroups")
 	case len(groups.Items) > 1:
-		return set(olm.CSVPhaseFailed, olm.CSVReasonTooManyOperatorGroups, "csv created in namespace with multiple operatorgroups, can't pick one automatically")
+		return set(olm.CSVPhaseFailed, olm.CSVReasonTooManyOperatorGroups,
+			"csv created in namespace with multiple operatorgroups, can't pick one automatically")
 	case len(groups.Items[0].Spec.TargetNamespaces) != 1:
-		return set(olm.CSVPhaseFailed, olm.CSVReasonUnsupportedOperatorGroup, "AllNamespaces InstallModeType not supported, cannot configure to watch all namespaces")
+		return set(olm.CSVPhaseFailed, olm.CSVReasonUnsupportedOperatorGroup,
+			"AllNamespaces InstallModeType not supported, cannot configure to watch all namespaces")
 	}
-	container := corev1.Container{Name: name, Image: "registry.redhat.io/edo/external-dns-rhel9-operator:" + strings.TrimPrefix(csv.Name, name+".")}
+	image := "registry.redhat.io/edo/external-dns-rhel9-operator:" + strings.TrimPrefix(csv.Name, name+".")
+	container := corev1.Container{Name: name, Image: image}
 	for _, subscription := range subscriptions.Items {
 		if subscription.Status.InstalledCSV > csv.Name {
-			return w.client.Delete(ctx, csv, client.PropagationPolicy(metav1.DeletePropagationBackground))
+			return sim.client.Delete(ctx, csv, client.PropagationPolicy(metav1.DeletePropagationBackground))
 		}
 		if subscription.Spec.Config != nil {
 			container.Env = subscription.Spec.Config.Env
@@ -146,7 +171,7 @@ func (w *world) run(ctx context.Context, csv *olm.ClusterServiceVersion) error {
 	}
 	operator := deployment(name, container)
 	operator.OwnerReferences = ownedBy(csv, olm.SchemeGroupVersion.WithKind(olm.ClusterServiceVersionKind))
-	if err := kubeapi.Apply(ctx, w.client, olmManager, operator); err != nil {
+	if err := kubeapi.Apply(ctx, sim.client, olmManager, operator); err != nil {
 		return err
 	}
 	if !kubeapi.RolledOut(operator) {

@@ -33,7 +33,12 @@ var providers = map[string]struct {
 }
 
 func ownedBy(owner client.Object, kind schema.GroupVersionKind) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: owner.GetName(), UID: owner.GetUID()}}
+	return []metav1.OwnerReference{{
+		APIVersion: kind.GroupVersion().String(),
+		Kind:       kind.Kind,
+		Name:       owner.GetName(),
+		UID:        owner.GetUID(),
+	}}
 }
 
 func credentialsOf(e *unstructured.Unstructured) (secret string, keys []string) {
@@ -44,16 +49,16 @@ func credentialsOf(e *unstructured.Unstructured) (secret string, keys []string) 
 }
 
 // operator returns the operator's Deployment while a Pod of it runs.
-func (w *world) operator(ctx context.Context) (*appsv1.Deployment, error) {
+func (sim *simulator) operator(ctx context.Context) (*appsv1.Deployment, error) {
 	var d appsv1.Deployment
-	if err := w.client.Get(ctx, key(name), &d); err != nil || d.Status.AvailableReplicas == 0 {
+	if err := sim.client.Get(ctx, key(name), &d); err != nil || d.Status.AvailableReplicas == 0 {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return &d, nil
 }
 
-func (w *world) syncOperator(ctx context.Context) error {
-	operator, err := w.operator(ctx)
+func (sim *simulator) syncOperator(ctx context.Context) error {
+	operator, err := sim.operator(ctx)
 	if operator == nil {
 		return err
 	}
@@ -65,20 +70,20 @@ func (w *world) syncOperator(ctx context.Context) error {
 	}
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(externalDNSKind)
-	if err := w.client.List(ctx, &list); err != nil {
+	if err := sim.client.List(ctx, &list); err != nil {
 		return err
 	}
 	names := map[string]bool{}
 	for i := range list.Items {
 		names[list.Items[i].GetName()] = true
-		err = errors.Join(err, w.syncInstance(ctx, &list.Items[i], image))
+		err = errors.Join(err, sim.syncInstance(ctx, &list.Items[i], image))
 	}
 	// The garbage collector learns of a new kind only every half minute.
 	var operands appsv1.DeploymentList
-	err = errors.Join(err, w.client.List(ctx, &operands, client.InNamespace(namespace), client.HasLabels{instanceLabel}))
+	err = errors.Join(err, sim.client.List(ctx, &operands, client.InNamespace(namespace), client.HasLabels{instanceLabel}))
 	for i := range operands.Items {
 		if !names[operands.Items[i].Labels[instanceLabel]] {
-			err = errors.Join(err, w.client.Delete(ctx, &operands.Items[i]))
+			err = errors.Join(err, sim.client.Delete(ctx, &operands.Items[i]))
 		}
 	}
 	return err
@@ -86,7 +91,7 @@ func (w *world) syncOperator(ctx context.Context) error {
 
 const instanceLabel = "app.kubernetes.io/instance"
 
-func (w *world) syncInstance(ctx context.Context, e *unstructured.Unstructured, image string) error {
+func (sim *simulator) syncInstance(ctx context.Context, e *unstructured.Unstructured, image string) error {
 	status := struct {
 		Conditions         []metav1.Condition `json:"conditions"`
 		ObservedGeneration int64              `json:"observedGeneration"`
@@ -100,25 +105,28 @@ func (w *world) syncInstance(ctx context.Context, e *unstructured.Unstructured, 
 	}
 	var secret corev1.Secret
 	secretName, keys := credentialsOf(e)
-	found := secretName != "" && w.client.Get(ctx, key(secretName), &secret) == nil &&
+	found := secretName != "" && sim.client.Get(ctx, key(secretName), &secret) == nil &&
 		!slices.ContainsFunc(keys, func(key string) bool { return len(secret.Data[key]) == 0 })
-	if set("CredentialsSecretExists", found, "SecretFound", "SecretNotFound"); found {
+	set("CredentialsSecretExists", found, "SecretFound", "SecretNotFound")
+	if found {
 		operand := deployment("external-dns-"+e.GetName(), corev1.Container{Name: "external-dns", Image: image})
 		operand.Labels = map[string]string{instanceLabel: e.GetName()}
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: "system:serviceaccount:" + namespace + ":" + operand.Name, Groups: []string{"system:serviceaccounts:" + namespace},
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "services"},
 		}}
-		if err := w.client.Create(ctx, review); err != nil {
+		if err := sim.client.Create(ctx, review); err != nil {
 			return err
 		}
 		if !review.Status.Allowed {
-			operand.Spec.Template.Annotations = map[string]string{kubelet.CrashAnnotation: "failed to sync *v1.Service: services is forbidden"}
+			operand.Spec.Template.Annotations = map[string]string{
+				kubelet.CrashAnnotation: "failed to sync *v1.Service: services is forbidden",
+			}
 		}
-		if err := kubeapi.Apply(ctx, w.client, name, operand); err != nil {
+		if err := kubeapi.Apply(ctx, sim.client, name, operand); err != nil {
 			return err
 		}
 		set("DeploymentAvailable", operand.Status.AvailableReplicas > 0, "DeploymentAvailable", "DeploymentUnavailable")
 	}
-	return kubeapi.SetStatus(ctx, w.client, e, status)
+	return kubeapi.SetStatus(ctx, sim.client, e, status)
 }

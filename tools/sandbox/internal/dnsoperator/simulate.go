@@ -27,32 +27,41 @@ const (
 	marketplace = "openshift-marketplace"
 )
 
-// world is one cluster's OLM and operator.
-type world struct {
+// simulator plays one cluster's OLM and operator.
+type simulator struct {
 	client client.Client
 	gate   gate
 }
 
-// Simulate plays them on the management cluster and on each hosted one.
+// Simulate runs OLM and the operator on the management cluster and on each hosted one.
 func Simulate(ctx context.Context, s *stage.Stage) error {
 	s.OnHosted(simulateOn)
 	return simulateOn(ctx, s.Management)
 }
 
 func simulateOn(ctx context.Context, cluster *stage.Cluster) error {
-	w := &world{client: cluster.Client}
-	err := kubeapi.InstallCRDs(ctx, w.client, stage.FieldManager, crds.ClusterServiceVersion(), crds.Subscription(), crds.CatalogSource(), crds.OperatorGroup())
+	sim := &simulator{client: cluster.Client}
+	err := kubeapi.InstallCRDs(ctx, sim.client, stage.FieldManager,
+		crds.ClusterServiceVersion(), crds.Subscription(), crds.CatalogSource(), crds.OperatorGroup())
 	if err != nil {
 		return err
 	}
-	stock := &olm.CatalogSource{
+	redHatCatalog := &olm.CatalogSource{
 		ObjectMeta: metav1.ObjectMeta{Namespace: marketplace, Name: "redhat-operators"},
-		Spec:       olm.CatalogSourceSpec{SourceType: olm.SourceTypeGrpc, Image: "registry.redhat.io/redhat/redhat-operator-index:v4.21"},
+		Spec: olm.CatalogSourceSpec{
+			SourceType: olm.SourceTypeGrpc,
+			Image:      "registry.redhat.io/redhat/redhat-operator-index:v4.21",
+		},
 	}
-	if err := errors.Join(w.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: marketplace}}), w.client.Create(ctx, stock), w.serveWebhook(ctx, cluster)); err != nil {
+	err = errors.Join(
+		sim.client.Create(ctx, kubeapi.Namespace(marketplace)),
+		sim.client.Create(ctx, redHatCatalog),
+		sim.serveWebhook(ctx, cluster),
+	)
+	if err != nil {
 		return err
 	}
-	if err := w.connect(ctx, stock); err != nil {
+	if err := sim.connect(ctx, redHatCatalog); err != nil {
 		return err
 	}
 	// Until the operator's namespace exists there is nothing to do, and nothing is watched for it.
@@ -62,15 +71,18 @@ func simulateOn(ctx context.Context, cluster *stage.Cluster) error {
 		}
 		return []reconcile.Request{{}}
 	})
-	return builder.ControllerManagedBy(cluster.Manager).Named(name).Watches(&corev1.Namespace{}, itsNamespace).Complete(kubeapi.QuietConflicts(w.sync))
+	return builder.ControllerManagedBy(cluster.Manager).
+		Named(name).
+		Watches(&corev1.Namespace{}, itsNamespace).
+		Complete(kubeapi.QuietConflicts(sim.sync))
 }
 
-func (w *world) sync(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+func (sim *simulator) sync(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	var home corev1.Namespace
-	if err := w.client.Get(ctx, client.ObjectKey{Name: namespace}, &home); err != nil || home.DeletionTimestamp != nil {
+	if err := sim.client.Get(ctx, client.ObjectKey{Name: namespace}, &home); err != nil || home.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := errors.Join(client.IgnoreNotFound(w.syncOLM(ctx)), client.IgnoreNotFound(w.syncOperator(ctx))); err != nil {
+	if err := errors.Join(client.IgnoreNotFound(sim.syncOLM(ctx)), client.IgnoreNotFound(sim.syncOperator(ctx))); err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: 400 * time.Millisecond}, nil
@@ -84,6 +96,6 @@ func deployment(name string, container corev1.Container) *appsv1.Deployment {
 	labels := map[string]string{"name": name}
 	return &appsv1.Deployment{ObjectMeta: named(name), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{container}}},
+		Template: kubeapi.PodTemplate(labels, container),
 	}}
 }

@@ -30,27 +30,38 @@ type gate struct {
 
 // serveWebhook answers in place of the operator's webhook, whose Service leads nowhere in a sandbox.
 // It is registered as a mutating webhook only because those are called first.
-func (w *world) serveWebhook(ctx context.Context, cluster *stage.Cluster) error {
-	address, err := cluster.CA.Serve(ctx, name, tls.NoClientCert, &admission.Webhook{Handler: admission.HandlerFunc(w.admit)})
+func (sim *simulator) serveWebhook(ctx context.Context, cluster *stage.Cluster) error {
+	address, err := cluster.CA.Serve(ctx, name, tls.NoClientCert, &admission.Webhook{Handler: admission.HandlerFunc(sim.admit)})
 	if err != nil {
 		return err
 	}
-	return w.client.Create(ctx, &registration.MutatingWebhookConfiguration{
+	return sim.client.Create(ctx, &registration.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "sandbox-externaldns"},
 		Webhooks: []registration.MutatingWebhook{{
-			Name: "externaldns.sandbox.hcpkit", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registration.SideEffectClassNoneOnDryRun), TimeoutSeconds: new(int32(30)),
-			ClientConfig: registration.WebhookClientConfig{URL: new("https://" + address.String()), CABundle: cluster.CA.CertPEM},
+			Name:                    "externaldns.sandbox.hcpkit",
+			AdmissionReviewVersions: []string{"v1"},
+			SideEffects:             new(registration.SideEffectClassNoneOnDryRun),
+			TimeoutSeconds:          new(int32(30)),
+			ClientConfig: registration.WebhookClientConfig{
+				URL:      new("https://" + address.String()),
+				CABundle: cluster.CA.CertPEM,
+			},
 			Rules: []registration.RuleWithOperations{{
 				Operations: []registration.OperationType{registration.Create, registration.Update},
-				Rule:       registration.Rule{APIGroups: []string{externalDNSKind.Group}, APIVersions: []string{"*"}, Resources: []string{"externaldnses"}},
+				Rule: registration.Rule{
+					APIGroups:   []string{externalDNSKind.Group},
+					APIVersions: []string{"*"},
+					Resources:   []string{"externaldnses"},
+				},
 			}},
 		}},
 	})
 }
 
-func (w *world) admit(ctx context.Context, request admission.Request) admission.Response {
-	if err := w.reachWebhook(ctx); err != nil {
-		response := admission.Errored(http.StatusInternalServerError, fmt.Errorf(`failed calling webhook "vexternaldns.kb.io": %w`, err))
+func (sim *simulator) admit(ctx context.Context, request admission.Request) admission.Response {
+	if err := sim.reachWebhook(ctx); err != nil {
+		failure := fmt.Errorf(`failed calling webhook "vexternaldns.kb.io": %w`, err)
+		response := admission.Errored(http.StatusInternalServerError, failure)
 		response.Result.Reason = metav1.StatusReasonInternalError
 		return response
 	}
@@ -69,44 +80,45 @@ func (w *world) admit(ctx context.Context, request admission.Request) admission.
 }
 
 // reachWebhook fails where the API server could not reach the operator, or would not trust it.
-func (w *world) reachWebhook(ctx context.Context) error {
-	operator, err := w.operator(ctx)
+func (sim *simulator) reachWebhook(ctx context.Context) error {
+	operator, err := sim.operator(ctx)
 	if operator == nil {
 		return errors.Join(err, errors.New("no endpoints available for service"))
 	}
 	var configurations registration.ValidatingWebhookConfigurationList
-	if err := w.client.List(ctx, &configurations); err != nil {
+	if err := sim.client.List(ctx, &configurations); err != nil {
 		return err
 	}
-	w.gate.Lock()
-	defer w.gate.Unlock()
+	sim.gate.Lock()
+	defer sim.gate.Unlock()
 	for _, configuration := range configurations.Items {
 		before := client.MergeFrom(configuration.DeepCopy())
 		for i, hook := range configuration.Webhooks {
 			if service := hook.ClientConfig.Service; service == nil || service.Namespace != namespace {
 				continue
 			}
-			if err := w.verify(ctx, operator, hook.ClientConfig); err != nil {
+			if err := sim.verify(ctx, operator, hook.ClientConfig); err != nil {
 				return err
 			}
 			if len(hook.MatchConditions) == 0 {
-				configuration.Webhooks[i].MatchConditions = []registration.MatchCondition{{Name: "answered-by-the-sandbox", Expression: "false"}}
-				if err := w.client.Patch(ctx, &configuration, before); err != nil {
+				never := []registration.MatchCondition{{Name: "answered-by-the-sandbox", Expression: "false"}}
+				configuration.Webhooks[i].MatchConditions = never
+				if err := sim.client.Patch(ctx, &configuration, before); err != nil {
 					return err
 				}
-				w.gate.opens = time.Now().Add(3 * time.Second)
+				sim.gate.opens = time.Now().Add(3 * time.Second)
 			}
 		}
 	}
-	if time.Now().Before(w.gate.opens) {
+	if time.Now().Before(sim.gate.opens) {
 		return errors.New("connection refused")
 	}
 	return nil
 }
 
 // verify checks the certificate that the operator has mounted, as the API server would.
-func (w *world) verify(ctx context.Context, operator *appsv1.Deployment, config registration.WebhookClientConfig) error {
-	if err := w.client.Get(ctx, key(config.Service.Name), &corev1.Service{}); err != nil {
+func (sim *simulator) verify(ctx context.Context, operator *appsv1.Deployment, config registration.WebhookClientConfig) error {
+	if err := sim.client.Get(ctx, key(config.Service.Name), &corev1.Service{}); err != nil {
 		return err
 	}
 	var secret corev1.Secret
@@ -118,7 +130,7 @@ func (w *world) verify(ctx context.Context, operator *appsv1.Deployment, config 
 			})
 		})
 		if serves && volume.Secret != nil {
-			if err := w.client.Get(ctx, key(volume.Secret.SecretName), &secret); err != nil {
+			if err := sim.client.Get(ctx, key(volume.Secret.SecretName), &secret); err != nil {
 				return err
 			}
 		}

@@ -18,7 +18,8 @@ type awsZones struct {
 // AWS is the Provider for Route 53's public zones.
 func AWS(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error) {
 	for _, variable := range pod.Spec.Containers[0].Env {
-		if keys := awscloud.KeysIn(files[variable.Value]); variable.Name == "AWS_SHARED_CREDENTIALS_FILE" && keys.ID != "" && s.AWS != nil {
+		keys := awscloud.KeysIn(files[variable.Value])
+		if variable.Name == "AWS_SHARED_CREDENTIALS_FILE" && keys.ID != "" && s.AWS != nil {
 			return &awsZones{client: s.AWS.As(keys, awscloud.Region), ids: map[string]string{}}, nil
 		}
 	}
@@ -29,7 +30,8 @@ func (z *awsZones) Names(ctx context.Context) (names []string, _ error) {
 	zones, err := z.client.Zones(ctx)
 	for _, zone := range zones {
 		if !zone.Private {
-			names, z.ids[zone.Name] = append(names, zone.Name), zone.ID
+			names = append(names, zone.Name)
+			z.ids[zone.Name] = zone.ID
 		}
 	}
 	return names, err

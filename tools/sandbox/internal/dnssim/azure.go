@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -34,7 +34,8 @@ type azureZones struct {
 
 // Azure is the Provider for Azure DNS.
 func Azure(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error) {
-	z, file := &azureZones{stage: s}, flag(pod, "azure-config-file")
+	z := &azureZones{stage: s}
+	file := flag(pod, "azure-config-file")
 	if content, found := files[file]; !found || yaml.Unmarshal(content, &z.azureConfig) != nil {
 		return nil, fmt.Errorf("failed to read Azure config file '%s'", file)
 	}
@@ -50,8 +51,7 @@ func Azure(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, err
 // Names signs in afresh, so that a revoked secret fails at once and not when its token runs out.
 func (z *azureZones) Names(ctx context.Context) (names []string, _ error) {
 	options := z.stage.Azure.ClientOptions()
-	credential, err := azidentity.NewClientSecretCredential(z.TenantID, z.ClientID, z.ClientSecret,
-		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	credential, err := azurecloud.SecretCredential(options, z.TenantID, z.ClientID, z.ClientSecret)
 	if err == nil {
 		z.clients, err = armdns.NewClientFactory(z.SubscriptionID, credential, &arm.ClientOptions{ClientOptions: options})
 	}
@@ -90,6 +90,8 @@ func (z *azureZones) Records(ctx context.Context, zone string) (records []Record
 	return records, nil
 }
 
+func (r Record) relativeName() string { return strings.TrimSuffix(r.Name, "."+r.Zone) }
+
 func (z *azureZones) Put(ctx context.Context, r Record) error {
 	p := &armdns.RecordSetProperties{TTL: new(int64(300))}
 	if r.Type == "TXT" {
@@ -97,12 +99,12 @@ func (z *azureZones) Put(ctx context.Context, r Record) error {
 	} else {
 		p.CnameRecord = &armdns.CnameRecord{Cname: &r.Value}
 	}
-	_, err := z.clients.NewRecordSetsClient().CreateOrUpdate(ctx, z.ResourceGroup, r.Zone, strings.TrimSuffix(r.Name, "."+r.Zone),
+	_, err := z.clients.NewRecordSetsClient().CreateOrUpdate(ctx, z.ResourceGroup, r.Zone, r.relativeName(),
 		armdns.RecordType(r.Type), armdns.RecordSet{Properties: p}, nil)
 	return err
 }
 
 func (z *azureZones) Delete(ctx context.Context, r Record) error {
-	_, err := z.clients.NewRecordSetsClient().Delete(ctx, z.ResourceGroup, r.Zone, strings.TrimSuffix(r.Name, "."+r.Zone), armdns.RecordType(r.Type), nil)
+	_, err := z.clients.NewRecordSetsClient().Delete(ctx, z.ResourceGroup, r.Zone, r.relativeName(), armdns.RecordType(r.Type), nil)
 	return err
 }

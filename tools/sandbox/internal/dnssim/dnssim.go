@@ -22,7 +22,7 @@ import (
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-// The real one looks once a minute.
+// interval is how often the Routes are read. The real external-dns reads them once a minute.
 const interval = 500 * time.Millisecond
 
 // Record is a record set with one value. Name has no final dot.
@@ -51,7 +51,7 @@ func flag(pod *corev1.Pod, name string) string {
 
 // Simulator takes the providers by their --provider names.
 func Simulator(providers map[string]Provider) stage.Simulator {
-	return func(life context.Context, s *stage.Stage) error {
+	return func(sandboxCtx context.Context, s *stage.Stage) error {
 		s.Management.Kubelet.Handle(kubelet.Program{
 			ImageRunsAsRoot: true,
 			Matches: func(pod *corev1.Pod) bool {
@@ -60,7 +60,7 @@ func Simulator(providers map[string]Provider) stage.Simulator {
 			Run: func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error {
 				ctx, stop := context.WithCancel(ctx)
 				defer stop()
-				defer context.AfterFunc(life, stop)()
+				defer context.AfterFunc(sandboxCtx, stop)()
 				zones, err := providers[flag(pod, "provider")](s, pod, files)
 				if err != nil {
 					return err
@@ -87,25 +87,26 @@ type controller struct {
 	log   io.Writer
 }
 
-// endpoint is a Route's wish.
+// endpoint is the alias that a Route asks for.
 type endpoint struct{ target, resource string }
 
-// run reads the zones only when the Routes change, as the real one's hour-long cache has it.
+// run reads the zones only when the Routes change, since the real external-dns caches them for an hour.
 func (c *controller) run(ctx context.Context) {
 	var served map[string]endpoint
-	var complaint string
+	var lastError string
 	for ; ctx.Err() == nil; time.Sleep(interval) {
 		wanted, err := c.endpoints(ctx)
 		if err == nil && (served == nil || !maps.Equal(wanted, served)) {
 			served = nil
-			if err = c.sync(ctx, wanted); err == nil {
-				served, complaint = wanted, ""
+			err = c.sync(ctx, wanted)
+			if err == nil {
+				served, lastError = wanted, ""
 				fmt.Fprintln(c.log, `level=info msg="All records are already up to date"`)
 			}
 		}
-		if err != nil && err.Error() != complaint {
-			complaint = err.Error()
-			fmt.Fprintf(c.log, "level=error msg=%q\n", complaint)
+		if err != nil && err.Error() != lastError {
+			lastError = err.Error()
+			fmt.Fprintf(c.log, "level=error msg=%q\n", lastError)
 		}
 	}
 }
@@ -145,11 +146,12 @@ func (c *controller) sync(ctx context.Context, wanted map[string]endpoint) error
 	// The filter selects zones, so one above the domain is not used.
 	names = slices.DeleteFunc(names, func(zone string) bool { return !within(zone, flag(c.pod, "domain-filter")) })
 	for _, zone := range names {
-		mine := maps.Clone(wanted)
-		maps.DeleteFunc(mine, func(host string, _ endpoint) bool {
-			return !within(host, zone) || slices.ContainsFunc(names, func(other string) bool { return len(other) > len(zone) && within(host, other) })
+		inZone := maps.Clone(wanted)
+		maps.DeleteFunc(inZone, func(host string, _ endpoint) bool {
+			closerZone := func(other string) bool { return len(other) > len(zone) && within(host, other) }
+			return !within(host, zone) || slices.ContainsFunc(names, closerZone)
 		})
-		if err := c.syncZone(ctx, zone, mine); err != nil {
+		if err := c.syncZone(ctx, zone, inZone); err != nil {
 			return err
 		}
 	}
@@ -178,7 +180,9 @@ func (c *controller) syncZone(ctx context.Context, zone string, wanted map[strin
 	}
 	owns := func(host string) bool {
 		owner := c.recordsFor(zone, host, endpoint{})[1]
-		return slices.ContainsFunc(have, func(r Record) bool { return r.Name == owner.Name && strings.HasPrefix(r.Value, c.heritage()) })
+		return slices.ContainsFunc(have, func(r Record) bool {
+			return r.Name == owner.Name && strings.HasPrefix(r.Value, c.heritage())
+		})
 	}
 	for host, e := range wanted {
 		if !owns(host) && slices.ContainsFunc(have, func(r Record) bool { return r.Name == host }) {

@@ -112,7 +112,8 @@ func (c *command) crds(folder stage.Folder) (crds []*extv1.CustomResourceDefinit
 			continue
 		}
 		for kind := range strings.FieldsSeq(open.kinds) {
-			crds = append(crds, kubeapi.OpenCRD(schema.GroupVersionKind{Group: open.group, Version: "v1beta1", Kind: kind}, extv1.NamespaceScoped))
+			gvk := schema.GroupVersionKind{Group: open.group, Version: "v1beta1", Kind: kind}
+			crds = append(crds, kubeapi.OpenCRD(gvk, extv1.NamespaceScoped))
 		}
 	}
 	for _, name := range apicrds.Names {

@@ -96,21 +96,24 @@ func parse(args []string) (*command, error) {
 }
 
 func (c *command) validate() error {
-	var problems []error
+	var errs []error
 	refuse := func(when bool, format string, args ...any) {
 		if when {
-			problems = append(problems, fmt.Errorf(format, args...))
+			errs = append(errs, fmt.Errorf(format, args...))
 		}
 	}
 	count := func(names ...string) int {
 		return len(slices.DeleteFunc(names, func(name string) bool { return !c.has(name) }))
 	}
 
-	refuse(!slices.Contains([]string{"all", "crds", "resources"}, c.scope()), "invalid scope %q: must be 'all', 'crds', or 'resources'", c.scope())
+	knownScope := slices.Contains([]string{"all", "crds", "resources"}, c.scope())
+	refuse(!knownScope, "invalid scope %q: must be 'all', 'crds', or 'resources'", c.scope())
 	refuse(c.render && c.get("format") != "yaml" && c.get("format") != "json", "--format must be yaml or json")
-	refuse(!c.render && c.scope() == "crds" && c.on("wait-until-available"), "--wait-until-available has no effect with --install-scope=crds")
+	refuse(!c.render && c.scope() == "crds" && c.on("wait-until-available"),
+		"--wait-until-available has no effect with --install-scope=crds")
+	platforms := []string{"aws", "azure", "ibmcloud", "kubevirt", "agent", "openstack", "gcp"}
 	for _, platform := range c.platforms {
-		refuse(!slices.Contains([]string{"aws", "azure", "ibmcloud", "kubevirt", "agent", "openstack", "gcp"}, platform), "not a valid platform type: %s", platform)
+		refuse(!slices.Contains(platforms, platform), "not a valid platform type: %s", platform)
 	}
 	if c.has("external-dns-provider") {
 		credentials := count("external-dns-credentials", "external-dns-secret", "external-dns-role-arn")
@@ -125,7 +128,9 @@ func (c *command) validate() error {
 	refuse(credentials > 0 && count(s3+"bucket-name", s3+"region") < 2,
 		"--%[1]sbucket-name and --%[1]sregion are required when OIDC S3 credentials or role ARN are specified", s3)
 	refuse(strings.Contains(c.get(s3+"bucket-name"), "."), "oidc bucket name must not contain dots (.)")
-	refuse(c.get("private-platform") == "AWS" && (!c.has("aws-private-region") || count("aws-private-creds", "aws-private-secret", "aws-private-role-arn") != 1),
-		"--aws-private-region and one of --aws-private-creds, --aws-private-secret or --aws-private-role-arn are required with --private-platform=AWS")
-	return errors.Join(problems...)
+	privateCredentials := count("aws-private-creds", "aws-private-secret", "aws-private-role-arn")
+	refuse(c.get("private-platform") == "AWS" && (!c.has("aws-private-region") || privateCredentials != 1),
+		"--aws-private-region and one of --aws-private-creds, "+
+			"--aws-private-secret or --aws-private-role-arn are required with --private-platform=AWS")
+	return errors.Join(errs...)
 }

@@ -49,7 +49,8 @@ func (m machine) run(ctx context.Context, args []string) error {
 	}
 	var crds []*extv1.CustomResourceDefinition
 	if c.scope() != "resources" {
-		if crds, err = c.crds(m.folder); err != nil {
+		crds, err = c.crds(m.folder)
+		if err != nil {
 			return err
 		}
 	}
@@ -71,7 +72,8 @@ func (m machine) install(ctx context.Context, c *command, crds []*extv1.CustomRe
 	if err != nil {
 		return err
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	api, err := client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
 	if err != nil {
 		return err
@@ -129,7 +131,8 @@ func (m machine) render(c *command, crds []*extv1.CustomResourceDefinition, obje
 		if err != nil {
 			return err
 		}
-		documents, list.Items = append(documents, document), append(list.Items, runtime.RawExtension{Object: object})
+		documents = append(documents, document)
+		list.Items = append(list.Items, runtime.RawExtension{Object: object})
 	}
 	output := bytes.Join(documents, []byte("---\n"))
 	if c.get("format") == "json" {

@@ -28,7 +28,10 @@ func Simulate(_ context.Context, s *stage.Stage) error {
 		ImageRunsAsRoot: true,
 		Matches: func(pod *corev1.Pod) bool {
 			container := pod.Spec.Containers[0]
-			return len(container.Command) == 0 && len(container.Args) > 0 && (container.Args[0] == "install" || container.Args[0] == "--version")
+			if len(container.Command) > 0 || len(container.Args) == 0 {
+				return false
+			}
+			return container.Args[0] == "install" || container.Args[0] == "--version"
 		},
 		Run: func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error {
 			kubeconfig, err := s.Management.PodKubeconfig(ctx, pod)
@@ -56,7 +59,9 @@ func Simulate(_ context.Context, s *stage.Stage) error {
 }
 
 // runReal runs SANDBOX_HYPERSHIFT, with the mounted files in a folder of its own.
-func runReal(ctx context.Context, s *stage.Stage, args []string, kubeconfig []byte, files map[string][]byte, log io.Writer) (err error) {
+func runReal(
+	ctx context.Context, s *stage.Stage, args []string, kubeconfig []byte, files map[string][]byte, log io.Writer,
+) (err error) {
 	dir, err := os.MkdirTemp(string(s.Folder), "pod-")
 	if err != nil {
 		return err

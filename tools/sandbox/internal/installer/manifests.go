@@ -12,7 +12,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,13 +29,21 @@ type manifests struct {
 func (c *command) resources(readFile func(string) ([]byte, error)) ([]client.Object, error) {
 	m := &manifests{command: c, readFile: readFile}
 	for i, name := range []string{"control-plane", "api-critical", "etcd", "operator"} {
-		m.add(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "hypershift-" + name}, Value: 100_000_000 + 1000*int32(i)})
+		m.add(&schedulingv1.PriorityClass{
+			ObjectMeta: metav1.ObjectMeta{Name: "hypershift-" + name},
+			Value:      100_000_000 + 1000*int32(i),
+		})
 	}
-	m.add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.get("namespace"), Labels: map[string]string{"hypershift.openshift.io/component": "operator"}}})
+	namespace := kubeapi.Namespace(c.get("namespace"))
+	namespace.Labels = map[string]string{"hypershift.openshift.io/component": "operator"}
+	m.add(namespace)
 	m.addRights()
 	m.add(
 		&corev1.ConfigMap{ObjectMeta: m.meta("openshift-config-managed-trusted-ca-bundle")},
-		&corev1.ConfigMap{ObjectMeta: m.meta("feature-gate"), Data: map[string]string{"TechPreviewEnabled": c.get("tech-preview-no-upgrade")}},
+		&corev1.ConfigMap{
+			ObjectMeta: m.meta("feature-gate"),
+			Data:       map[string]string{"TechPreviewEnabled": c.get("tech-preview-no-upgrade")},
+		},
 	)
 	if err := m.addSecret("pull-secret", "pull-secret", corev1.DockerConfigJsonKey); err != nil {
 		return nil, err
@@ -59,12 +67,12 @@ func (m *manifests) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Namespace: m.get("namespace")}
 }
 
-func roleRef(kind, name string) rbacv1.RoleRef {
-	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
-}
-
 func rule(groups, resources, verbs string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: strings.Split(groups, " "), Resources: strings.Fields(resources), Verbs: strings.Fields(verbs)}
+	return rbacv1.PolicyRule{
+		APIGroups: strings.Split(groups, " "),
+		Resources: strings.Fields(resources),
+		Verbs:     strings.Fields(verbs),
+	}
 }
 
 // addAccount adds a service account that is bound to a cluster role.
@@ -73,7 +81,11 @@ func (m *manifests) addAccount(account, role string, rules ...rbacv1.PolicyRule)
 	m.add(
 		&corev1.ServiceAccount{ObjectMeta: m.meta(account)},
 		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: role}, Rules: rules},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: role}, RoleRef: roleRef("ClusterRole", role), Subjects: subjects},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: role},
+			RoleRef:    kubeapi.RoleRef("ClusterRole", role),
+			Subjects:   subjects,
+		},
 	)
 	return subjects
 }
@@ -81,18 +93,24 @@ func (m *manifests) addAccount(account, role string, rules ...rbacv1.PolicyRule)
 func (m *manifests) addRights() {
 	const role = "hypershift-operator"
 	// As broad as upstream's, so an installer with too few rights is refused as an escalation.
-	operator := m.addAccount("operator", role, rule(" apps batch rbac.authorization.k8s.io apiextensions.k8s.io hypershift.openshift.io cluster.x-k8s.io route.openshift.io", "*", "*"))
+	// The leading space stands for the core group.
+	const groups = " apps batch rbac.authorization.k8s.io apiextensions.k8s.io " +
+		"hypershift.openshift.io cluster.x-k8s.io route.openshift.io"
+	operator := m.addAccount("operator", role, rule(groups, "*", "*"))
 	m.add(
 		&rbacv1.Role{ObjectMeta: m.meta(role), Rules: []rbacv1.PolicyRule{rule("coordination.k8s.io", "leases", "*")}},
-		&rbacv1.RoleBinding{ObjectMeta: m.meta(role), RoleRef: roleRef("Role", role), Subjects: operator},
+		&rbacv1.RoleBinding{ObjectMeta: m.meta(role), RoleRef: kubeapi.RoleRef("Role", role), Subjects: operator},
 		&rbacv1.RoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: "hypershift:extension-apiserver-authentication-reader", Namespace: metav1.NamespaceSystem},
-			RoleRef:    roleRef("Role", "extension-apiserver-authentication-reader"),
+			RoleRef:    kubeapi.RoleRef("Role", "extension-apiserver-authentication-reader"),
 			Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts"}},
 		},
-		&rbacv1.Role{ObjectMeta: m.meta("prometheus"), Rules: []rbacv1.PolicyRule{rule("", "services endpoints pods", "get list watch")}},
+		&rbacv1.Role{
+			ObjectMeta: m.meta("prometheus"),
+			Rules:      []rbacv1.PolicyRule{rule("", "services endpoints pods", "get list watch")},
+		},
 		&rbacv1.RoleBinding{
-			ObjectMeta: m.meta("prometheus"), RoleRef: roleRef("Role", "prometheus"),
+			ObjectMeta: m.meta("prometheus"), RoleRef: kubeapi.RoleRef("Role", "prometheus"),
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "prometheus-k8s", Namespace: "openshift-monitoring"}},
 		},
 	)
@@ -116,23 +134,24 @@ func (m *manifests) addSecret(flag, name, key string) error {
 }
 
 func (m *manifests) addMonitoring(kind, name string) {
-	object := &unstructured.Unstructured{}
-	object.SetAPIVersion("monitoring.coreos.com/v1")
-	object.SetKind(kind)
-	object.SetNamespace(m.get("namespace"))
-	object.SetName(name)
-	m.add(object)
+	gvk := schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: kind}
+	m.add(kubeapi.Untyped(gvk, m.get("namespace"), name))
 }
 
 // addDeployment returns the Pod spec, for the caller to finish.
 func (m *manifests) addDeployment(name string, replicas int32, container corev1.Container) *corev1.PodSpec {
 	container.Name = name
+	labels := map[string]string{"name": name, "app": name, "hypershift.openshift.io/operator-component": name}
 	deployment := &appsv1.Deployment{ObjectMeta: m.meta(name), Spec: appsv1.DeploymentSpec{
 		Replicas: &replicas,
 		Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"name": name}},
 		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"name": name, "app": name, "hypershift.openshift.io/operator-component": name}},
-			Spec:       corev1.PodSpec{ServiceAccountName: name, PriorityClassName: "hypershift-operator", Containers: []corev1.Container{container}},
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec: corev1.PodSpec{
+				ServiceAccountName: name,
+				PriorityClassName:  "hypershift-operator",
+				Containers:         []corev1.Container{container},
+			},
 		},
 	}}
 	m.add(deployment)
@@ -140,7 +159,7 @@ func (m *manifests) addDeployment(name string, replicas int32, container corev1.
 }
 
 func mountSecret(pod *corev1.PodSpec, volume, secret, path string) {
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}})
+	pod.Volumes = append(pod.Volumes, kubeapi.SecretVolume(volume, secret))
 	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: path})
 }
 
@@ -158,12 +177,15 @@ func (m *manifests) addOperator() error {
 	} else if m.on("enable-conversion-webhook") || m.on("enable-defaulting-webhook") || m.on("enable-validating-webhook") {
 		replicas = 2
 	}
+	monitored := m.has("platform-monitoring") && m.get("platform-monitoring") != "None"
 	pod := m.addDeployment("operator", replicas, corev1.Container{
-		Image: m.get("hypershift-image"), Command: []string{"/usr/bin/hypershift-operator"}, Resources: kubeapi.Requests("10m", "150Mi"),
+		Image:     m.get("hypershift-image"),
+		Command:   []string{"/usr/bin/hypershift-operator"},
+		Resources: kubeapi.Requests("10m", "150Mi"),
 		Args: []string{
 			"run", "--namespace=$(MY_NAMESPACE)", "--pod-name=$(MY_NAME)", "--metrics-addr=:9000",
 			"--enable-dedicated-request-serving-isolation=" + m.get("enable-dedicated-request-serving-isolation"),
-			"--enable-ocp-cluster-monitoring=" + strconv.FormatBool(m.has("platform-monitoring") && m.get("platform-monitoring") != "None"),
+			"--enable-ocp-cluster-monitoring=" + strconv.FormatBool(monitored),
 			"--enable-ci-debug-output=" + m.get("enable-ci-debug-output"), "--private-platform=" + m.get("private-platform"),
 			"--cert-dir=/var/run/secrets/serving-cert",
 		},
@@ -192,17 +214,25 @@ func (m *manifests) addOperator() error {
 
 func (m *manifests) addExternalDNS() error {
 	const name, secret = "external-dns", "external-dns-credentials"
-	m.addAccount(name, name, rule("route.openshift.io", "*", "get list watch"), rule("", "endpoints services nodes pods", "get list watch"))
+	m.addAccount(name, name,
+		rule("route.openshift.io", "*", "get list watch"),
+		rule("", "endpoints services nodes pods", "get list watch"))
 	if err := m.addSecret("external-dns-credentials", secret, "credentials"); err != nil {
 		return err
 	}
 	container := corev1.Container{
 		Image: m.get("external-dns-image"), Command: []string{"/external-dns"}, Resources: kubeapi.Requests("5m", "20Mi"),
 		Args: []string{
-			"--source=service", "--source=openshift-route", "--domain-filter=" + m.get("external-dns-domain-filter"),
-			"--provider=" + m.get("external-dns-provider"), "--registry=txt", "--txt-suffix=-external-dns",
+			"--source=service",
+			"--source=openshift-route",
+			"--domain-filter=" + m.get("external-dns-domain-filter"),
+			"--provider=" + m.get("external-dns-provider"),
+			"--registry=txt",
+			"--txt-suffix=-external-dns",
 			"--txt-owner-id=" + cmp.Or(m.get("external-dns-txt-owner-id"), uuid.NewString()),
-			"--label-filter=hypershift.openshift.io/route-visibility!=private", "--interval=" + m.get("external-dns-interval"), "--txt-cache-interval=1h",
+			"--label-filter=hypershift.openshift.io/route-visibility!=private",
+			"--interval=" + m.get("external-dns-interval"),
+			"--txt-cache-interval=1h",
 		},
 	}
 	switch m.get("external-dns-provider") {
@@ -211,7 +241,10 @@ func (m *manifests) addExternalDNS() error {
 		container.Env = []corev1.EnvVar{{Name: "AZURE_SDK_MAX_RETRIES", Value: "5"}}
 	case "aws":
 		container.Args = append(container.Args, "--aws-zone-type=public")
-		container.Env = []corev1.EnvVar{{Name: "AWS_SHARED_CREDENTIALS_FILE", Value: "/etc/provider/credentials"}, {Name: "AWS_REGION", Value: "us-east-1"}}
+		container.Env = []corev1.EnvVar{
+			{Name: "AWS_SHARED_CREDENTIALS_FILE", Value: "/etc/provider/credentials"},
+			{Name: "AWS_REGION", Value: "us-east-1"},
+		}
 	}
 	pod := m.addDeployment(name, 1, container)
 	pod.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "pull-secret"}}

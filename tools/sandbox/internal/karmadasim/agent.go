@@ -58,7 +58,8 @@ func (a *agent) sync(ctx context.Context) error {
 	}
 	var err error
 	if time.Since(a.reported) > statusEvery {
-		a.reported, err = time.Now(), a.report(ctx)
+		a.reported = time.Now()
+		err = a.report(ctx)
 	}
 	return errors.Join(err, execute(ctx, a.plane, a.local, a.name))
 }
@@ -68,13 +69,15 @@ func (a *agent) start(ctx context.Context, d *appsv1.Deployment) error {
 	flags := pflag.NewFlagSet("karmada-agent", pflag.ContinueOnError)
 	flags.StringVar(&a.name, "cluster-name", "", "")
 	flags.StringVar(&a.leaseNamespace, "leader-elect-resource-namespace", "karmada-system", "")
-	kubeconfigPath, namespace := flags.String("karmada-kubeconfig", "", ""), flags.String("cluster-namespace", "karmada-cluster", "")
+	kubeconfigPath := flags.String("karmada-kubeconfig", "", "")
+	namespace := flags.String("cluster-namespace", "karmada-cluster", "")
 	spec := clusterSpec{SyncMode: "Pull"}
 	flags.StringVar(&spec.APIEndpoint, "cluster-api-endpoint", "", "")
 	flags.StringVar(&spec.Provider, "cluster-provider", "", "")
 	flags.StringVar(&spec.Region, "cluster-region", "", "")
 	flags.StringSliceVar(&spec.Zones, "cluster-zones", nil, "")
-	for _, unused := range []string{"controllers", "cluster-status-update-frequency", "metrics-bind-address", "health-probe-bind-address", "v"} {
+	ignored := []string{"controllers", "cluster-status-update-frequency", "metrics-bind-address", "health-probe-bind-address", "v"}
+	for _, unused := range ignored {
 		flags.String(unused, "", "")
 	}
 	if err := flags.Parse(pod.Containers[0].Command[1:]); err != nil {
@@ -91,18 +94,21 @@ func (a *agent) start(ctx context.Context, d *appsv1.Deployment) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a mounted kubeconfig", *kubeconfigPath)
 	}
-	if a.plane, err = signIn(config); err != nil {
+	a.plane, err = signIn(config)
+	if err != nil {
 		return err
 	}
 	var token authenticationv1.TokenRequest
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: cmp.Or(pod.ServiceAccountName, "default")}}
+	accountName := cmp.Or(pod.ServiceAccountName, "default")
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: accountName}}
 	token.Spec.ExpirationSeconds = new(int64((365 * 24 * time.Hour).Seconds()))
 	if err := a.member.Client.SubResource("token").Create(ctx, account, &token); err != nil {
 		return err
 	}
 	inCluster := rest.AnonymousClientConfig(a.member.Config)
 	inCluster.BearerToken = token.Status.Token
-	if a.local, spec.ID, a.version, err = inspect(ctx, inCluster); err != nil {
+	a.local, spec.ID, a.version, err = inspect(ctx, inCluster)
+	if err != nil {
 		return err
 	}
 	return a.register(ctx, spec)
@@ -121,7 +127,8 @@ func (a *agent) register(ctx context.Context, spec clusterSpec) error {
 		if cl.Name != a.name {
 			continue
 		}
-		spec.Provider, spec.Region = cmp.Or(spec.Provider, cl.Spec.Provider), cmp.Or(spec.Region, cl.Spec.Region)
+		spec.Provider = cmp.Or(spec.Provider, cl.Spec.Provider)
+		spec.Region = cmp.Or(spec.Region, cl.Spec.Region)
 		if len(spec.Zones) == 0 {
 			spec.Zones = cl.Spec.Zones
 		}
@@ -140,7 +147,11 @@ func (a *agent) report(ctx context.Context) error {
 	if err := cl.send(func(o client.Object) error { return a.plane.Get(ctx, client.ObjectKey{Name: a.name}, o) }); err != nil {
 		return err
 	}
-	for _, key := range []client.ObjectKey{{Namespace: a.leaseNamespace, Name: "karmada-agent-" + a.name}, {Namespace: spacePrefix + a.name, Name: a.name}} {
+	leases := []client.ObjectKey{
+		{Namespace: a.leaseNamespace, Name: "karmada-agent-" + a.name},
+		{Namespace: namespacePrefix + a.name, Name: a.name},
+	}
+	for _, key := range leases {
 		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 		if _, err := controllerutil.CreateOrUpdate(ctx, a.plane, lease, func() error {
 			lease.Spec.RenewTime = new(metav1.NowMicro())

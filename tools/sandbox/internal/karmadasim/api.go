@@ -33,7 +33,7 @@ const (
 	clusterFinalizer = "karmada.io/cluster-controller"
 	workFinalizer    = "karmada.io/execution-controller"
 	systemLabel      = "karmada.io/system"
-	spacePrefix      = "karmada-es-"
+	namespacePrefix  = "karmada-es-"
 )
 
 //go:embed cluster-crd.yaml
@@ -98,7 +98,9 @@ func convert(from, to any) error {
 	return json.Unmarshal(data, to)
 }
 
-func list[T any](ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption) (items []T, err error) {
+func list[T any](
+	ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption,
+) (items []T, err error) {
 	var all unstructured.UnstructuredList
 	all.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err := c.List(ctx, &all, options...); err != nil {
@@ -132,7 +134,8 @@ func (r *resource[Spec, Status]) setStatus(ctx context.Context, c client.Client,
 
 func (r *resource[Spec, Status]) setFinalizers(ctx context.Context, c client.Client, finalizers ...string) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"finalizers":%s}}`, r.ResourceVersion, mustJSON(finalizers))
-	return client.IgnoreNotFound(r.send(func(o client.Object) error { return c.Patch(ctx, o, client.RawPatch(types.MergePatchType, patch)) }))
+	err := r.send(func(o client.Object) error { return c.Patch(ctx, o, client.RawPatch(types.MergePatchType, patch)) })
+	return client.IgnoreNotFound(err)
 }
 
 func mustJSON(value any) string {
@@ -152,7 +155,9 @@ func signIn(config *rest.Config) (client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.Timeout, config.WarningHandler = -1, time.Minute, rest.NoWarnings{}
+	config.QPS = -1
+	config.Timeout = time.Minute
+	config.WarningHandler = rest.NoWarnings{}
 	return client.New(config, client.Options{Scheme: scheme})
 }
 

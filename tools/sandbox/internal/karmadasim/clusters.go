@@ -15,6 +15,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
 )
 
 const (
@@ -46,25 +48,26 @@ func (c *controllers) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var faults []error
+	var errs []error
 	for i := range clusters {
-		faults = append(faults, c.syncCluster(ctx, &clusters[i]))
+		errs = append(errs, c.syncCluster(ctx, &clusters[i]))
 	}
-	return errors.Join(append(faults, c.schedule(ctx, clusters))...)
+	return errors.Join(append(errs, c.schedule(ctx, clusters))...)
 }
 
 func (c *controllers) syncCluster(ctx context.Context, cl *cluster) error {
-	space := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: spacePrefix + cl.Name, Labels: map[string]string{systemLabel: "true"}}}
+	namespace := kubeapi.Namespace(namespacePrefix + cl.Name)
+	namespace.Labels = map[string]string{systemLabel: "true"}
 	switch {
 	case cl.DeletionTimestamp != nil:
-		if err := c.Delete(ctx, space); apierrors.IsNotFound(err) {
+		if err := c.Delete(ctx, namespace); apierrors.IsNotFound(err) {
 			delete(c.links, cl.UID)
 			return cl.setFinalizers(ctx, c)
 		} else if err != nil {
 			return err
 		}
 	case len(cl.Finalizers) == 0:
-		if err := client.IgnoreAlreadyExists(c.Create(ctx, space)); err != nil {
+		if err := client.IgnoreAlreadyExists(c.Create(ctx, namespace)); err != nil {
 			return err
 		}
 		if err := cl.setFinalizers(ctx, c, clusterFinalizer); err != nil {
@@ -89,7 +92,8 @@ func (c *controllers) syncCluster(ctx context.Context, cl *cluster) error {
 func (c *controllers) probe(ctx context.Context, cl *cluster) *link {
 	l := &link{at: time.Now()}
 	var admin, impersonator corev1.Secret
-	for secret, ref := range map[*corev1.Secret]*corev1.SecretReference{&admin: cl.Spec.SecretRef, &impersonator: cl.Spec.ImpersonatorSecretRef} {
+	references := map[*corev1.Secret]*corev1.SecretReference{&admin: cl.Spec.SecretRef, &impersonator: cl.Spec.ImpersonatorSecretRef}
+	for secret, ref := range references {
 		if ref == nil {
 			l.err = errors.New("the Cluster lacks a reference to a Secret")
 		} else if err := c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, secret); err != nil {
@@ -100,7 +104,11 @@ func (c *controllers) probe(ctx context.Context, cl *cluster) *link {
 		return l
 	}
 	as := func(secret corev1.Secret) *rest.Config {
-		return &rest.Config{Host: cl.Spec.APIEndpoint, BearerToken: string(secret.Data["token"]), TLSClientConfig: rest.TLSClientConfig{CAData: admin.Data["caBundle"]}}
+		return &rest.Config{
+			Host:            cl.Spec.APIEndpoint,
+			BearerToken:     string(secret.Data["token"]),
+			TLSClientConfig: rest.TLSClientConfig{CAData: admin.Data["caBundle"]},
+		}
 	}
 	member, id, version, err := inspect(ctx, as(admin))
 	if err == nil && id != cl.Spec.ID {
@@ -109,7 +117,8 @@ func (c *controllers) probe(ctx context.Context, cl *cluster) *link {
 	if err == nil {
 		err = authenticates(ctx, as(impersonator))
 	}
-	if l.err = err; err == nil {
+	l.err = err
+	if err == nil {
 		l.member, l.version = member, version
 	}
 	return l
@@ -117,7 +126,8 @@ func (c *controllers) probe(ctx context.Context, cl *cluster) *link {
 
 // inspect reads what Karmada collects of a member, which takes more rights than any account has by default.
 func inspect(ctx context.Context, config *rest.Config) (member client.Client, id, version string, err error) {
-	if member, err = signIn(config); err != nil {
+	member, err = signIn(config)
+	if err != nil {
 		return nil, "", "", err
 	}
 	var system corev1.Namespace
@@ -146,24 +156,37 @@ func authenticates(ctx context.Context, config *rest.Config) error {
 	return server.RESTClient().Get().AbsPath("/api").Do(ctx).Error()
 }
 
-func report(ctx context.Context, c client.Client, cl *cluster, version string, trouble error) error {
-	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "ClusterReady", Message: "cluster is healthy and ready to accept workloads (simulated)"}
-	if trouble != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "ClusterNotReachable", trouble.Error()+" (simulated)"
+func report(ctx context.Context, c client.Client, cl *cluster, version string, reachErr error) error {
+	ready := metav1.Condition{
+		Type:    "Ready",
+		Status:  metav1.ConditionTrue,
+		Reason:  "ClusterReady",
+		Message: "cluster is healthy and ready to accept workloads (simulated)",
+	}
+	if reachErr != nil {
+		ready.Status = metav1.ConditionFalse
+		ready.Reason = "ClusterNotReachable"
+		ready.Message = reachErr.Error() + " (simulated)"
 		version = cl.Status.KubernetesVersion
 	}
 	return cl.setStatus(ctx, c, clusterStatus{cl.Status.with(ready), version})
 }
 
-// watchAgent doubts a Pull member whose agent has stopped renewing its lease.
+// watchAgent sets Ready to Unknown on a Pull member whose agent has stopped renewing its lease.
 func (c *controllers) watchAgent(ctx context.Context, cl *cluster) error {
 	var lease coordinationv1.Lease
-	if err := c.Get(ctx, client.ObjectKey{Namespace: spacePrefix + cl.Name, Name: cl.Name}, &lease); client.IgnoreNotFound(err) != nil {
+	key := client.ObjectKey{Namespace: namespacePrefix + cl.Name, Name: cl.Name}
+	if err := c.Get(ctx, key, &lease); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	if !isReady(cl) || lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < silenceLimit {
 		return nil
 	}
-	unknown := metav1.Condition{Type: "Ready", Status: metav1.ConditionUnknown, Reason: "ClusterStatusUnknown", Message: "Cluster status controller stopped posting cluster status. (simulated)"}
+	unknown := metav1.Condition{
+		Type:    "Ready",
+		Status:  metav1.ConditionUnknown,
+		Reason:  "ClusterStatusUnknown",
+		Message: "Cluster status controller stopped posting cluster status. (simulated)",
+	}
 	return cl.setStatus(ctx, c, clusterStatus{cl.Status.with(unknown), cl.Status.KubernetesVersion})
 }

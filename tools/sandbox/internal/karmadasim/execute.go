@@ -3,6 +3,7 @@ package karmadasim
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +18,7 @@ const managedLabel = "karmada.io/managed"
 // execute carries out a member's Works. With no member to reach, it lets deleted Works go, as
 // Karmada does for a cluster that is leaving and not Ready.
 func execute(ctx context.Context, plane, member client.Client, name string) error {
-	works, err := list[work](ctx, plane, workKind, client.InNamespace(spacePrefix+name))
+	works, err := list[work](ctx, plane, workKind, client.InNamespace(namespacePrefix+name))
 	for i := range works {
 		switch w := &works[i]; {
 		case w.DeletionTimestamp != nil:
@@ -43,17 +44,25 @@ func inMember(ctx context.Context, member client.Client, manifest *unstructured.
 }
 
 func deliver(ctx context.Context, plane, member client.Client, w *work) error {
-	result := metav1.Condition{Type: "Applied", Status: metav1.ConditionTrue, Reason: "AppliedSuccessful", Message: "Manifest has been successfully applied", ObservedGeneration: w.Generation}
+	result := metav1.Condition{
+		Type:               "Applied",
+		Status:             metav1.ConditionTrue,
+		Reason:             "AppliedSuccessful",
+		Message:            "Manifest has been successfully applied",
+		ObservedGeneration: w.Generation,
+	}
 	for _, manifest := range w.Spec.Workload.Manifests {
 		exists, managed, err := inMember(ctx, member, manifest)
 		if exists && !managed {
-			err = errors.New(manifest.GetKind() + " " + manifest.GetName() + " already exists in the cluster, and Karmada does not manage it")
+			err = fmt.Errorf("%s %s already exists in the cluster, and Karmada does not manage it", manifest.GetKind(), manifest.GetName())
 		}
 		if err == nil {
 			err = kubeapi.Apply(ctx, member, "karmada", manifest.DeepCopy())
 		}
 		if err != nil {
-			result.Status, result.Reason, result.Message = metav1.ConditionFalse, "AppliedFailed", err.Error()
+			result.Status = metav1.ConditionFalse
+			result.Reason = "AppliedFailed"
+			result.Message = err.Error()
 		}
 	}
 	return w.setStatus(ctx, plane, w.Status.with(result))
@@ -66,7 +75,8 @@ func retract(ctx context.Context, plane, member client.Client, w *work) error {
 		}
 		_, managed, err := inMember(ctx, member, manifest)
 		if managed {
-			err = client.IgnoreNotFound(member.Delete(ctx, manifest.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationBackground)))
+			background := client.PropagationPolicy(metav1.DeletePropagationBackground)
+			err = client.IgnoreNotFound(member.Delete(ctx, manifest.DeepCopy(), background))
 		}
 		if err != nil {
 			return err

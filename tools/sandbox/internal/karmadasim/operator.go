@@ -21,7 +21,8 @@ type component struct {
 }
 
 func (c component) part(name string) karmadatools.Part {
-	return karmadatools.Part{Name: name, Image: cmp.Or(c.ImageRepository, "docker.io/karmada/"+name) + ":" + cmp.Or(c.ImageTag, "latest"), Replicas: c.Replicas}
+	image := cmp.Or(c.ImageRepository, "docker.io/karmada/"+name) + ":" + cmp.Or(c.ImageTag, "latest")
+	return karmadatools.Part{Name: name, Image: image, Replicas: c.Replicas}
 }
 
 type karmadaSpec struct {
@@ -77,19 +78,31 @@ func operateOne(ctx context.Context, c client.Client, k *karmada) error {
 		Installer: karmadatools.ByOperator, Namespace: k.Namespace,
 		StorageClass: ptr.Deref(claim.StorageClassName, ""), Size: claim.Resources.Requests.Storage().String(),
 		Parts: []karmadatools.Part{
-			parts.Etcd.Local.part("karmada-etcd"), parts.KarmadaAPIServer.part(karmadatools.APIServer),
-			parts.KarmadaAggregatedAPIServer.part("karmada-aggregated-apiserver"), parts.KubeControllerManager.part("karmada-kube-controller-manager"),
-			parts.KarmadaControllerManager.part("karmada-controller-manager"), parts.KarmadaScheduler.part("karmada-scheduler"),
-			parts.KarmadaWebhook.part("karmada-webhook"), parts.KarmadaMetricsAdapter.part("karmada-metrics-adapter"),
+			parts.Etcd.Local.part("karmada-etcd"),
+			parts.KarmadaAPIServer.part(karmadatools.APIServer),
+			parts.KarmadaAggregatedAPIServer.part("karmada-aggregated-apiserver"),
+			parts.KubeControllerManager.part("karmada-kube-controller-manager"),
+			parts.KarmadaControllerManager.part("karmada-controller-manager"),
+			parts.KarmadaScheduler.part("karmada-scheduler"),
+			parts.KarmadaWebhook.part("karmada-webhook"),
+			parts.KarmadaMetricsAdapter.part("karmada-metrics-adapter"),
 		},
 	}
-	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionFalse, Reason: "Progressing", Message: "karmada init job is in progressing (simulated)", ObservedGeneration: k.Generation}
+	ready := metav1.Condition{
+		Type:               "Ready",
+		Status:             metav1.ConditionFalse,
+		Reason:             "Progressing",
+		Message:            "karmada init job is in progressing (simulated)",
+		ObservedGeneration: k.Generation,
+	}
 	if err := plan.Apply(ctx, c); err != nil {
 		ready.Message = err.Error()
 	} else if running, err := plan.Running(ctx, c); err != nil {
 		return err
 	} else if running {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, "Completed", "karmada init job is completed (simulated)"
+		ready.Status = metav1.ConditionTrue
+		ready.Reason = "Completed"
+		ready.Message = "karmada init job is completed (simulated)"
 	}
 	return k.setStatus(ctx, c, k.Status.with(ready))
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/sandbox/internal/kubeapi"
 )
 
 type selector struct {
@@ -62,7 +64,7 @@ type (
 	}, struct{}]
 )
 
-// round is one pass over the policies. It takes from works and bindings those that it still wants.
+// round is one pass over the policies. It removes from works and bindings what is still wanted, and the rest is deleted.
 type round struct {
 	*controllers
 	wanted   map[string]bool
@@ -80,34 +82,35 @@ func index[Spec, Status any](items []resource[Spec, Status]) map[client.ObjectKe
 }
 
 func (c *controllers) schedule(ctx context.Context, clusters []cluster) error {
-	policies, noPolicies := list[policy](ctx, c, policyKind)
-	works, noWorks := list[work](ctx, c, workKind)
-	bindings, noBindings := list[binding](ctx, c, bindingKind)
+	policies, policiesErr := list[policy](ctx, c, policyKind)
+	works, worksErr := list[work](ctx, c, workKind)
+	bindings, bindingsErr := list[binding](ctx, c, bindingKind)
 	var namespaces corev1.NamespaceList
-	if err := errors.Join(noPolicies, noWorks, noBindings, c.List(ctx, &namespaces)); err != nil {
+	if err := errors.Join(policiesErr, worksErr, bindingsErr, c.List(ctx, &namespaces)); err != nil {
 		return err
 	}
-	r := round{c, map[string]bool{}, slices.DeleteFunc(clusters, func(cl cluster) bool { return cl.DeletionTimestamp != nil || len(cl.Finalizers) == 0 }), index(works), index(bindings)}
-	faults := []error{r.sendNamespaces(ctx, namespaces.Items)}
+	members := slices.DeleteFunc(clusters, func(cl cluster) bool { return cl.DeletionTimestamp != nil || len(cl.Finalizers) == 0 })
+	r := round{controllers: c, wanted: map[string]bool{}, members: members, works: index(works), bindings: index(bindings)}
+	errs := []error{r.sendNamespaces(ctx, namespaces.Items)}
 	for _, p := range policies {
 		for _, s := range p.Spec.ResourceSelectors {
-			faults = append(faults, r.bind(ctx, p.Namespace, s, p.Spec.Placement))
+			errs = append(errs, r.bind(ctx, p.Namespace, s, p.Spec.Placement))
 		}
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	maps.DeleteFunc(c.sent, func(id, _ string) bool { return !r.wanted[id] })
 	for _, w := range r.works {
 		// A leaving member's Works go with its namespace.
-		if slices.ContainsFunc(r.members, func(cl cluster) bool { return spacePrefix+cl.Name == w.Namespace }) {
-			faults = append(faults, w.send(func(o client.Object) error { return c.Delete(ctx, o) }))
+		if slices.ContainsFunc(r.members, func(cl cluster) bool { return namespacePrefix+cl.Name == w.Namespace }) {
+			errs = append(errs, w.send(func(o client.Object) error { return c.Delete(ctx, o) }))
 		}
 	}
 	for _, b := range r.bindings {
-		faults = append(faults, b.send(func(o client.Object) error { return c.Delete(ctx, o) }))
+		errs = append(errs, b.send(func(o client.Object) error { return c.Delete(ctx, o) }))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // sendNamespaces gives every member every namespace that is not reserved.
@@ -116,12 +119,10 @@ func (r round) sendNamespaces(ctx context.Context, namespaces []corev1.Namespace
 		if ns.Name == "default" || strings.HasPrefix(ns.Name, "kube-") || strings.HasPrefix(ns.Name, "karmada-") {
 			continue
 		}
-		manifest := &unstructured.Unstructured{}
-		manifest.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
-		manifest.SetName(ns.Name)
+		manifest := kubeapi.Untyped(corev1.SchemeGroupVersion.WithKind("Namespace"), "", ns.Name)
 		for _, member := range r.members {
-			_, failed := r.send(ctx, &member, manifest)
-			err = errors.Join(err, failed)
+			_, sendErr := r.send(ctx, &member, manifest)
+			err = errors.Join(err, sendErr)
 		}
 	}
 	return err
@@ -150,9 +151,16 @@ func (r round) bind(ctx context.Context, namespace string, s selector, p placeme
 			return err
 		}
 	}
-	scheduled := metav1.Condition{Type: "Scheduled", Status: metav1.ConditionTrue, Reason: "Success", Message: "Binding has been scheduled successfully. (simulated)"}
+	scheduled := metav1.Condition{
+		Type:    "Scheduled",
+		Status:  metav1.ConditionTrue,
+		Reason:  "Success",
+		Message: "Binding has been scheduled successfully. (simulated)",
+	}
 	if len(spec.Clusters) == 0 {
-		scheduled.Status, scheduled.Reason, scheduled.Message = metav1.ConditionFalse, "NoClusterFit", "no cluster is available (simulated)"
+		scheduled.Status = metav1.ConditionFalse
+		scheduled.Reason = "NoClusterFit"
+		scheduled.Message = "no cluster is available (simulated)"
 	}
 	status := bindingStatus{conditions: b.Status.with(scheduled), SchedulerObservedGeneration: b.Generation}
 	for _, t := range spec.Clusters {
@@ -208,7 +216,8 @@ func (r round) send(ctx context.Context, member *cluster, template *unstructured
 	spec.Workload.Manifests = []*unstructured.Unstructured{manifest}
 
 	name := strings.Trim(strings.ToLower(manifest.GetName()+"."+manifest.GetKind()+"."+manifest.GetNamespace()), ".")
-	key, d := client.ObjectKey{Namespace: spacePrefix + member.Name, Name: name}, delivery{ClusterName: member.Name}
+	key := client.ObjectKey{Namespace: namespacePrefix + member.Name, Name: name}
+	d := delivery{ClusterName: member.Name}
 	w := r.works[key]
 	delete(r.works, key)
 	id := string(member.UID) + "/" + name
@@ -224,13 +233,18 @@ func (r round) send(ctx context.Context, member *cluster, template *unstructured
 	case w == nil && r.sent[id] == mustJSON(spec):
 		return d, nil
 	case w == nil:
-		w = &work{TypeMeta: typeOf(workKind), ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Finalizers: []string{workFinalizer}}, Spec: spec}
+		w = &work{
+			TypeMeta:   typeOf(workKind),
+			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Finalizers: []string{workFinalizer}},
+			Spec:       spec,
+		}
 		return d, write(func(o client.Object) error { return r.Create(ctx, o) })
 	case mustJSON(w.Spec) != mustJSON(spec):
 		w.Spec = spec
 		return d, write(func(o client.Object) error { return r.Update(ctx, o) })
 	}
-	if d.Applied = applied(w); meta.IsStatusConditionFalse(w.Status.Conditions, "Applied") {
+	d.Applied = applied(w)
+	if meta.IsStatusConditionFalse(w.Status.Conditions, "Applied") {
 		d.AppliedMessage = meta.FindStatusCondition(w.Status.Conditions, "Applied").Message
 	}
 	return d, nil

@@ -18,7 +18,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -67,7 +66,7 @@ func Simulate(ctx context.Context, s *stage.Stage) error {
 	return nil
 }
 
-// repeat logs a fault when it changes, other than those that only mean that another writer was first.
+// repeat calls sync until ctx ends. It logs each new error, unless that only means that another writer was first.
 func repeat(ctx context.Context, part string, sync func(context.Context) error) {
 	var last string
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -107,7 +106,8 @@ func (h *host) forward(listener net.Listener) {
 
 func (h *host) sync(ctx context.Context) error {
 	var deployments appsv1.DeploymentList
-	if err := h.stage.Management.Manager.GetCache().List(ctx, &deployments, client.HasLabels{karmadatools.InstallerLabel}); err != nil {
+	installed := client.HasLabels{karmadatools.InstallerLabel}
+	if err := h.stage.Management.Manager.GetCache().List(ctx, &deployments, installed); err != nil {
 		return err
 	}
 	if h.server != nil && !slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.UID == h.deployment }) {
@@ -116,19 +116,19 @@ func (h *host) sync(ctx context.Context) error {
 		h.server.Stop()
 		h.server = nil
 	}
-	var faults []error
+	var errs []error
 	for _, d := range deployments.Items {
 		switch {
 		case d.Status.AvailableReplicas == 0:
 		case d.Name == karmadatools.Operator:
-			faults = append(faults, operate(ctx, h.stage.Management.Client))
+			errs = append(errs, operate(ctx, h.stage.Management.Client))
 		case d.Name == karmadatools.APIServer && h.server == nil:
-			faults = append(faults, h.start(ctx, &d))
+			errs = append(errs, h.start(ctx, &d))
 		case d.UID == h.deployment:
-			faults = append(faults, h.route(ctx, &d))
+			errs = append(errs, h.route(ctx, &d))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 func (h *host) start(ctx context.Context, d *appsv1.Deployment) error {
@@ -159,7 +159,7 @@ func (h *host) prepare(ctx context.Context, server *kubeapi.Server, d *appsv1.De
 	if err := kubeapi.InstallCRDs(ctx, c, stage.FieldManager, definitions...); err != nil {
 		return nil, err
 	}
-	if err := c.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "karmada-system"}}); err != nil {
+	if err := c.Create(ctx, kubeapi.Namespace("karmada-system")); err != nil {
 		return nil, err
 	}
 	// As the real installers' do, the kubeconfig names an address inside the host cluster.
@@ -172,7 +172,10 @@ func (h *host) prepare(ctx context.Context, server *kubeapi.Server, d *appsv1.De
 	installer := karmadatools.Installer(d.Labels[karmadatools.InstallerLabel])
 	name, key := installer.AdminSecret()
 	secret := &corev1.Secret{ObjectMeta: installer.Meta(d.Namespace, name), Data: map[string][]byte{key: kubeconfig}}
-	return &controllers{Client: c, links: map[types.UID]*link{}, sent: map[string]string{}}, kubeapi.Apply(ctx, h.stage.Management.Client, stage.FieldManager, secret)
+	if err := kubeapi.Apply(ctx, h.stage.Management.Client, stage.FieldManager, secret); err != nil {
+		return nil, err
+	}
+	return &controllers{Client: c, links: map[types.UID]*link{}, sent: map[string]string{}}, nil
 }
 
 // route opens the port while a Service takes it to the API server's pods.

@@ -39,20 +39,23 @@ type release struct {
 // Helm plays upgrade --install, rollback and uninstall for Karmada's two charts. It never opens a chart.
 func Helm(ctx context.Context, folder stage.Folder, args []string, out io.Writer) (err error) {
 	flags := pflag.NewFlagSet("helm", pflag.ContinueOnError)
-	kubeconfig, namespace := flags.String("kubeconfig", "", ""), flags.StringP("namespace", "n", "default", "")
-	values, timeout := flags.StringP("values", "f", "", ""), flags.Duration("timeout", 5*time.Minute, "")
+	kubeconfig := flags.String("kubeconfig", "", "")
+	namespace := flags.StringP("namespace", "n", "default", "")
+	values := flags.StringP("values", "f", "", "")
+	timeout := flags.Duration("timeout", 5*time.Minute, "")
 	install := flags.BoolP("install", "i", false, "")
 	noHooks := flags.Bool("no-hooks", false, "")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	r := &release{name: flags.Arg(1), namespace: *namespace}
-	if r.Client, err = connect(folder, *kubeconfig); err != nil {
+	r.Client, err = connect(folder, *kubeconfig)
+	if err != nil {
 		return err
 	}
-	missing := r.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: "sh.helm.release.v1." + r.name}, &r.record)
-	if missing != nil && (!*install || !apierrors.IsNotFound(missing)) {
-		return fmt.Errorf("release %q: %w", r.name, missing)
+	err = r.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: "sh.helm.release.v1." + r.name}, &r.record)
+	if err != nil && (!*install || !apierrors.IsNotFound(err)) {
+		return fmt.Errorf("release %q: %w", r.name, err)
 	}
 	fmt.Fprintln(out, "helm (simulated)", flags.Arg(0), r.name)
 	switch flags.Arg(0) {
@@ -113,15 +116,16 @@ func (r *release) upgrade(ctx context.Context, plan Plan, timeout time.Duration)
 }
 
 func (r *release) uninstall(ctx context.Context, hooks bool) error {
-	if err := errors.Join(r.installer().Remove(ctx, r, r.namespace), r.Delete(ctx, &r.record)); err != nil || !hooks || r.installer() != Chart {
+	err := errors.Join(r.installer().Remove(ctx, r, r.namespace), r.Delete(ctx, &r.record))
+	if err != nil || !hooks || r.installer() != Chart {
 		return err
 	}
 	// The chart's post-delete hook aims at the control plane's namespaces, and hits the host's.
-	var faults []error
+	var errs []error
 	for _, name := range []string{"karmada-system", "karmada-cluster"} {
-		faults = append(faults, client.IgnoreNotFound(r.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+		errs = append(errs, client.IgnoreNotFound(r.Delete(ctx, kubeapi.Namespace(name))))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // defineKarmada leaves a CRD that exists, which may be Karmada's real one.
@@ -136,8 +140,9 @@ func (r *release) grantHookRights(ctx context.Context) (err error) {
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: name}},
 		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}},
 		&rbacv1.ClusterRoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: name}, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
-			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: r.namespace, Name: name}},
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			RoleRef:    kubeapi.RoleRef("ClusterRole", name),
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: r.namespace, Name: name}},
 		},
 	} {
 		err = errors.Join(err, kubeapi.Apply(ctx, r, stage.FieldManager, object))
@@ -151,7 +156,8 @@ type chartComponent struct {
 }
 
 func (c chartComponent) part(name string) Part {
-	image := cmp.Or(c.Image.Registry, "docker.io") + "/" + cmp.Or(c.Image.Repository, "karmada/"+name) + ":" + cmp.Or(c.Image.Tag, "latest")
+	repository := cmp.Or(c.Image.Registry, "docker.io") + "/" + cmp.Or(c.Image.Repository, "karmada/"+name)
+	image := repository + ":" + cmp.Or(c.Image.Tag, "latest")
 	return Part{name, image, c.ReplicaCount}
 }
 
@@ -179,9 +185,13 @@ func readChart(chart, valuesFile string) (Plan, error) {
 	}
 	etcd := values.Etcd.Internal
 	plan := Plan{Installer: Chart, Parts: []Part{
-		etcd.part("etcd"), values.APIServer.part(APIServer), values.AggregatedAPIServer.part("karmada-aggregated-apiserver"),
-		values.KubeControllerManager.part("karmada-kube-controller-manager"), values.ControllerManager.part("karmada-controller-manager"),
-		values.Scheduler.part("karmada-scheduler"), values.Webhook.part("karmada-webhook"),
+		etcd.part("etcd"),
+		values.APIServer.part(APIServer),
+		values.AggregatedAPIServer.part("karmada-aggregated-apiserver"),
+		values.KubeControllerManager.part("karmada-kube-controller-manager"),
+		values.ControllerManager.part("karmada-controller-manager"),
+		values.Scheduler.part("karmada-scheduler"),
+		values.Webhook.part("karmada-webhook"),
 	}}
 	if etcd.StorageType == "pvc" {
 		plan.StorageClass, plan.Size = etcd.PVC.StorageClass, etcd.PVC.Size

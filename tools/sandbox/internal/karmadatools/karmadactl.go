@@ -25,7 +25,8 @@ func RunKarmadactl(ctx context.Context, folder stage.Folder, args []string, out 
 	}
 	fmt.Fprintln(out, "karmadactl (simulated)", args[0])
 	flags := pflag.NewFlagSet("karmadactl", pflag.ContinueOnError)
-	kubeconfig, namespace := flags.String("kubeconfig", "", ""), flags.StringP("namespace", "n", "karmada-system", "")
+	kubeconfig := flags.String("kubeconfig", "", "")
+	namespace := flags.StringP("namespace", "n", "karmada-system", "")
 	run := deinitFlags(flags)
 	if args[0] == "init" {
 		run = initFlags(flags)
@@ -55,7 +56,13 @@ func deinitFlags(flags *pflag.FlagSet) action {
 func initFlags(flags *pflag.FlagSet) action {
 	plan := Plan{Installer: Karmadactl}
 	names := []string{
-		"etcd", APIServer, "karmada-aggregated-apiserver", "karmada-kube-controller-manager", "karmada-controller-manager", "karmada-scheduler", "karmada-webhook",
+		"etcd",
+		APIServer,
+		"karmada-aggregated-apiserver",
+		"karmada-kube-controller-manager",
+		"karmada-controller-manager",
+		"karmada-scheduler",
+		"karmada-webhook",
 	}
 	plan.Parts = make([]Part, len(names))
 	for i, name := range names {
@@ -65,9 +72,12 @@ func initFlags(flags *pflag.FlagSet) action {
 	}
 	flags.StringVar(&plan.StorageClass, "storage-classes-name", "", "")
 	flags.StringVar(&plan.Size, "etcd-pvc-size", "5Gi", "")
-	mode, port := flags.String("etcd-storage-mode", "hostPath", ""), flags.Int32P("port", "p", 32443, "")
-	data, pki := flags.StringP("karmada-data", "d", "/etc/karmada", ""), flags.String("karmada-pki", "/etc/karmada/pki", "")
-	crds, limit := flags.String("crds", "https://", ""), flags.Int("wait-component-ready-timeout", 120, "")
+	mode := flags.String("etcd-storage-mode", "hostPath", "")
+	port := flags.Int32P("port", "p", 32443, "")
+	data := flags.StringP("karmada-data", "d", "/etc/karmada", "")
+	pki := flags.String("karmada-pki", "/etc/karmada/pki", "")
+	crds := flags.String("crds", "https://", "")
+	limit := flags.Int("wait-component-ready-timeout", 120, "")
 	flags.IP("karmada-apiserver-advertise-address", nil, "")
 	flags.IPSlice("cert-external-ip", []net.IP{}, "")
 	flags.String("cert-external-dns", "", "")
@@ -86,7 +96,9 @@ func initFlags(flags *pflag.FlagSet) action {
 		}
 		// A second run fails here, on the port that the first took.
 		if err := c.Create(ctx, &corev1.Service{ObjectMeta: Karmadactl.Meta(namespace, APIServer), Spec: corev1.ServiceSpec{
-			Type: corev1.ServiceTypeNodePort, Selector: map[string]string{"app": APIServer}, Ports: []corev1.ServicePort{{Port: 5443, NodePort: *port}},
+			Type:     corev1.ServiceTypeNodePort,
+			Selector: map[string]string{"app": APIServer},
+			Ports:    []corev1.ServicePort{{Port: 5443, NodePort: *port}},
 		}}); err != nil {
 			return fmt.Errorf("nodePort of karmada apiserver %d already exist: %w", *port, err)
 		}

@@ -79,23 +79,29 @@ func (p Plan) object(part Part) (client.Object, error) {
 	if p.Installer == ByOperator {
 		labels = map[string]string{"app.kubernetes.io/name": part.Name, "app.kubernetes.io/instance": "karmada"}
 	}
-	selector, replicas := &metav1.LabelSelector{MatchLabels: labels}, new(max(part.Replicas, 1))
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: part.Name, Image: part.Image}}}}
+	selector := &metav1.LabelSelector{MatchLabels: labels}
+	replicas := new(max(part.Replicas, 1))
+	template := kubeapi.PodTemplate(labels, corev1.Container{Name: part.Name, Image: part.Image})
 	meta := p.Installer.Meta(p.Namespace, part.Name)
 	if !strings.HasSuffix(part.Name, "etcd") {
-		return &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}}, nil
+		spec := appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}
+		return &appsv1.Deployment{ObjectMeta: meta, Spec: spec}, nil
 	}
 	size, err := resource.ParseQuantity(p.Size)
 	if err != nil || p.StorageClass == "" {
 		return nil, errors.New("the sandbox, like OpenShift, runs etcd only on volumes with a class and a size")
 	}
 	template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "etcd-data", MountPath: "/var/lib/etcd"}}
+	claim := corev1.PersistentVolumeClaimSpec{
+		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		StorageClassName: &p.StorageClass,
+		Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size}},
+	}
 	return &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
-		Replicas: replicas, Selector: selector, Template: template,
-		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "etcd-data"}, Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, StorageClassName: &p.StorageClass,
-			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size}},
-		}}},
+		Replicas:             replicas,
+		Selector:             selector,
+		Template:             template,
+		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "etcd-data"}, Spec: claim}},
 	}}, nil
 }
 
@@ -131,7 +137,9 @@ func (p Plan) Running(ctx context.Context, c client.Client) (bool, error) {
 }
 
 func (p Plan) await(ctx context.Context, c client.Client, limit time.Duration) error {
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) { return p.Running(ctx, c) })
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
+		return p.Running(ctx, c)
+	})
 	if err != nil {
 		return fmt.Errorf("waiting for the control plane: %w", err)
 	}
@@ -140,11 +148,12 @@ func (p Plan) await(ctx context.Context, c client.Client, limit time.Duration) e
 
 // Remove deletes what the installer made. As with the real ones, etcd's claims stay.
 func (i Installer) Remove(ctx context.Context, c client.Client, namespace string) error {
-	var faults []error
+	var errs []error
+	ours := client.MatchingLabels{InstallerLabel: string(i)}
 	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.Secret{}} {
-		faults = append(faults, c.DeleteAllOf(ctx, kind, client.InNamespace(namespace), client.MatchingLabels{InstallerLabel: string(i)}))
+		errs = append(errs, c.DeleteAllOf(ctx, kind, client.InNamespace(namespace), ours))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // connect refuses any cluster other than the sandbox's management cluster.
