@@ -43,7 +43,7 @@ var records = []record{
 	{"`karmada:kubeconfig`", "karmada.kubeconfig()"},
 	{"`karmada:propagate`", "karmada.Landing"},
 	{"`sandbox:status`", "sandbox.status()"},
-	{"`sandbox:break`, without `SCENARIO`", "mishap.Scenario"},
+	{"`sandbox:break`, without `SCENARIO`", "scenario.Scenario"},
 	{"`bench`", "bench.Row"},
 	{"`version`", "version.Build"},
 	{"`dist`", "dist.Archive"},

@@ -32,10 +32,12 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 		return fault.New("the baseline is run by az, which is not on PATH").Fix("Install the Azure CLI, or set SUITES=start.")
 	}
 	if (wants("start") || wants("fleet")) && !files.Exists(filepath.Join(dir, "go.mod")) {
-		return fault.New("the start and fleet suites need the sources, and %s has none", dir).Fix("Run it in a checkout, or set SUITES=fast,azure.")
+		return fault.New("the start and fleet suites need the sources, and %s has none", dir).
+			Fix("Run it in a checkout, or set SUITES=fast,azure.")
 	}
 	b := &bench.Bench{Root: dir, Task: cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), Say: s.Report.Say}
-	s.Report.Say("Measuring on %s/%s with %s. Azure's delays are modelled.", runtime.GOOS, runtime.GOARCH, report.Count(runtime.NumCPU(), "processor"))
+	processors := report.Count(runtime.NumCPU(), "processor")
+	s.Report.Say("Measuring on %s/%s with %s. Azure's delays are modelled.", runtime.GOOS, runtime.GOARCH, processors)
 	err = b.Run(ctx, suites)
 	if len(b.Rows) > 0 {
 		report.Table(s.Report, []string{"MEASURE", "FIGURE", "REACH", "HOLDS"}, b.Rows, func(row bench.Row) []string {
@@ -43,7 +45,9 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 		})
 	}
 	if slices.ContainsFunc(b.Rows, func(row bench.Row) bool { return !row.Holds }) {
-		err = errors.Join(err, fault.New("not every figure holds").Fix("Measure again on an idle machine; docs/performance.md says where the time goes."))
+		missed := fault.New("not every figure holds").
+			Fix("Measure again on an idle machine; docs/performance.md says where the time goes.")
+		err = errors.Join(err, missed)
 	}
 	return err
 }

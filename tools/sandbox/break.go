@@ -12,7 +12,7 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/daemon"
-	"hcpkit/tools/sandbox/internal/mishap"
+	"hcpkit/tools/sandbox/internal/scenario"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -22,15 +22,18 @@ func breakCluster(ctx context.Context, s *cli.Session) error {
 	if err := checkOnly(ctx, s, settings.Scenario.Setting, settings.Undo.Setting); err != nil {
 		return err
 	}
-	name, undo := settings.Scenario.Of(v), settings.Undo.Of(v)
+	name := settings.Scenario.Of(v)
+	undo := settings.Undo.Of(v)
 	if name == "" && !undo {
-		report.Table(s.Report, []string{"SCENARIO", "WHAT IT DOES"}, mishap.All, func(m mishap.Scenario) []string { return []string{m.Name, m.Does} })
-		s.Report.Next(task("sandbox:break", "SCENARIO="+mishap.All[0].Name))
+		row := func(m scenario.Scenario) []string { return []string{m.Name, m.Does} }
+		report.Table(s.Report, []string{"SCENARIO", "WHAT IT DOES"}, scenario.All, row)
+		s.Report.Next(task("sandbox:break", "SCENARIO="+scenario.All[0].Name))
 		return nil
 	}
-	scenario, known := mishap.Named(name)
+	chosen, known := scenario.Named(name)
 	if !known {
-		return fault.New("SCENARIO must be one of: %s", strings.Join(mishap.Names(), ", ")).Fix("`%s` describes them.", task("sandbox:break"))
+		names := strings.Join(scenario.Names(), ", ")
+		return fault.New("SCENARIO must be one of: %s", names).Fix("`%s` describes them.", task("sandbox:break"))
 	}
 	config, err := configure(ctx, s)
 	if err != nil {
@@ -41,21 +44,26 @@ func breakCluster(ctx context.Context, s *cli.Session) error {
 		folder = stage.Folder(filepath.Dir(settings.EnvFile.Of(v)))
 	}
 	if ready, err := daemon.Ready(folder); !ready {
-		return errors.Join(err, fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`, or set SANDBOX_DIR.", task("demo")))
+		notReady := fault.New("no sandbox is ready in %s", files.Display(string(folder))).
+			Fix("Run `%s`, or set SANDBOX_DIR.", task("demo"))
+		return errors.Join(err, notReady)
 	}
-	target, err := mishap.Open(ctx, folder, v, s.Report)
+	target, err := scenario.Open(ctx, folder, v, s.Report)
 	if err != nil {
 		return err
 	}
-	same := []string{envFileArgument(folder), "CLUSTER_NAME=" + target.Name}
+	// onCluster spells out a task for the same sandbox and cluster.
+	onCluster := func(words ...string) string {
+		return task(append(words, envFileArgument(folder), "CLUSTER_NAME="+target.Name)...)
+	}
 	if !undo {
-		if err := target.Break(ctx, scenario); err != nil {
+		if err := target.Break(ctx, chosen); err != nil {
 			return err
 		}
-		s.Report.Next(task(append([]string{"doctor"}, same...)...), task(append([]string{"sandbox:break", "SCENARIO=" + name, "UNDO=1"}, same...)...))
+		s.Report.Next(onCluster("doctor"), onCluster("sandbox:break", "SCENARIO="+name, "UNDO=1"))
 		return nil
 	}
-	gone, err := target.Undo(ctx, scenario)
+	gone, err := target.Undo(ctx, chosen)
 	if err != nil {
 		return err
 	}
@@ -63,6 +71,6 @@ func breakCluster(ctx context.Context, s *cli.Session) error {
 	if gone {
 		next = "setup"
 	}
-	s.Report.Next(task(append([]string{next}, same...)...))
+	s.Report.Next(onCluster(next))
 	return nil
 }

@@ -45,7 +45,8 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 // checkOnly reports the faults in the typed words and in these settings, and in no others.
 func checkOnly(ctx context.Context, s *cli.Session, own ...*settings.Setting) error {
 	checks := slices.DeleteFunc(s.Settings.Checks("", settings.Uses{Arguments: own}), func(c check.Check) bool {
-		return c.Name != "settings" && !slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
+		isOwn := slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
+		return c.Name != "settings" && !isOwn
 	})
 	if results := check.Run(ctx, checks); check.Failed(results) {
 		s.Report.Checks(results, false)
@@ -66,7 +67,8 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		return "", err
 	}
 	if settings.Platform.Of(s.Settings) == settings.AWS {
-		if config.Moto, err = awscloud.FindMoto(); err != nil {
+		config.Moto, err = awscloud.FindMoto()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -81,7 +83,7 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 	if err != nil {
 		return "", err
 	}
-	for setting, same := range map[*settings.Setting]bool{
+	unchanged := map[*settings.Setting]bool{
 		settings.Platform.Setting:                    (running.Moto == "") == (config.Moto == ""),
 		settings.SandboxProfile.Setting:              running.Profile == config.Profile,
 		settings.SandboxCRDs.Setting:                 running.CRDs == config.CRDs,
@@ -89,7 +91,8 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		settings.SandboxOperator.Setting:             running.Operator == config.Operator,
 		settings.SandboxControlPlaneOperator.Setting: running.ControlPlaneOperator == config.ControlPlaneOperator,
 		settings.SandboxHostedServers.Setting:        running.HostedServers == config.HostedServers,
-	} {
+	}
+	for setting, same := range unchanged {
 		if !same && s.Settings.IsSet(setting) {
 			return "", fault.New("a sandbox with another %s runs in %s", setting.Name, files.Display(string(config.Folder))).
 				Fix("Run `%s` first, or choose another SANDBOX_DIR.", sandboxTask(s, "sandbox:down"))
@@ -133,14 +136,16 @@ func down(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	found, err := daemon.Down(ctx, config.Folder)
-	switch where := files.Display(string(config.Folder)); {
-	case err != nil:
-	case found:
+	if err != nil {
+		return err
+	}
+	where := files.Display(string(config.Folder))
+	if found {
 		s.Report.Say("The sandbox has stopped, and %s is removed.", where)
-	default:
+	} else {
 		s.Report.Say("There is no sandbox in %s.", where)
 	}
-	return err
+	return nil
 }
 
 func status(ctx context.Context, s *cli.Session) error {
@@ -154,7 +159,8 @@ func status(ctx context.Context, s *cli.Session) error {
 	} else if !ready {
 		return fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`.", sandboxTask(s, "sandbox:up"))
 	}
-	if config, err = daemon.ReadConfig(folder); err != nil {
+	config, err = daemon.ReadConfig(folder)
+	if err != nil {
 		return err
 	}
 	pid, err := daemon.PID(folder)
@@ -171,6 +177,7 @@ func status(ctx context.Context, s *cli.Session) error {
 		s.Report.Record(state)
 		return nil
 	}
-	s.Report.Print("The sandbox is ready.\n  Process   %d\n  Profile   %s\n  Settings  %s\n  Log       %s", state.PID, state.Profile, state.EnvFile, state.Log)
+	s.Report.Print("The sandbox is ready.\n  Process   %d\n  Profile   %s\n  Settings  %s\n  Log       %s",
+		state.PID, state.Profile, state.EnvFile, state.Log)
 	return nil
 }

@@ -23,7 +23,7 @@ func demo(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	if err := rehearse(ctx, s, folder, "demo", "setup"); err != nil {
+	if err := runDemoTask(ctx, s, folder, "demo", "setup"); err != nil {
 		return err
 	}
 	settings := envFileArgument(folder)
@@ -32,9 +32,11 @@ func demo(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	if config.Operator == "" {
-		s.Report.Say("\nThat cluster is in the sandbox: its API server is real; the cloud, the operator\nand the nodes are simulated. Try:")
+		s.Report.Say("\nThat cluster is in the sandbox: its API server is real; the cloud, the operator\n" +
+			"and the nodes are simulated. Try:")
 	} else {
-		s.Report.Say("\nThat cluster is in the sandbox: its API server and the operator are real; the\ncloud and the nodes are simulated. Try:")
+		s.Report.Say("\nThat cluster is in the sandbox: its API server and the operator are real; the\n" +
+			"cloud and the nodes are simulated. Try:")
 	}
 	for _, words := range [][]string{{"status"}, {"day2:scale", "REPLICAS=3"}, {"doctor"}, {"explain"}, {"teardown"}} {
 		s.Report.Say("  %s", task(append(words, settings)...))
@@ -56,18 +58,20 @@ func karmadaDemo(ctx context.Context, s *cli.Session) error {
 		{"setup", "PREFIX=edge", "KARMADA_MEMBER=pull"},
 	} {
 		s.Report.Say("\n$ %s", task(words...))
-		if err := rehearse(ctx, s, folder, "karmada:demo", words...); err != nil {
+		if err := runDemoTask(ctx, s, folder, "karmada:demo", words...); err != nil {
 			return err
 		}
 	}
-	s.Report.Say("\nThe control plane and the members are real API servers. Helm, Karmada's\ncontrollers and agent, Azure and the nodes are simulated. Try:\n  %s\n"+
+	propagate := task("karmada:propagate", "FILE=config/karmada/web.yaml", "SCHEDULING=divided", envFileArgument(folder))
+	s.Report.Say("\nThe control plane and the members are real API servers. Helm, Karmada's\n"+
+		"controllers and agent, Azure and the nodes are simulated. Try:\n  %s\n"+
 		"The sandbox runs until you stop it:\n  %s\n",
-		task("karmada:propagate", "FILE=config/karmada/web.yaml", "SCHEDULING=divided", envFileArgument(folder)), sandboxTask(s, "sandbox:down"))
-	return rehearse(ctx, s, folder, "karmada:demo", "karmada:status")
+		propagate, sandboxTask(s, "sandbox:down"))
+	return runDemoTask(ctx, s, folder, "karmada:demo", "karmada:status")
 }
 
-// rehearse runs one task of a demo.
-func rehearse(ctx context.Context, s *cli.Session, folder stage.Folder, demo string, words ...string) error {
+// runDemoTask runs one task of a demo.
+func runDemoTask(ctx context.Context, s *cli.Session, folder stage.Folder, demo string, words ...string) error {
 	dir, err := cli.Root()
 	if err != nil {
 		return err
@@ -76,10 +80,13 @@ func rehearse(ctx context.Context, s *cli.Session, folder stage.Folder, demo str
 	cmd := exec.CommandContext(ctx, cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), args...)
 	cmd.Env = append(process.Scrub(s.Environ), "LOG_FILE="+settings.LogFile.Of(s.Settings))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Stdin, s.Stdout, s.Stderr
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Run(); err != nil {
+		resume := sandboxTask(s, demo)
+		stop := sandboxTask(s, "sandbox:down")
 		return fault.New("%s failed in the sandbox: %w", words[0], err).
-			Fix("Run `%s` to resume, or `%s` to stop. The sandbox's log is %s.", sandboxTask(s, demo), sandboxTask(s, "sandbox:down"), folder.Path(stage.LogFile))
+			Fix("Run `%s` to resume, or `%s` to stop. The sandbox's log is %s.", resume, stop, folder.Path(stage.LogFile))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 // checkRealPrograms refuses a choice of upstream's programs that cannot work.
 func checkRealPrograms(v *settings.Values) error {
-	var faults []error
+	var errs []error
 	for _, program := range []struct {
 		name           string
 		setting, needs *settings.Setting
@@ -23,17 +23,21 @@ func checkRealPrograms(v *settings.Values) error {
 			continue
 		}
 		if _, err := exec.LookPath(v.Text(program.setting)); err != nil {
-			faults = append(faults, fault.New("%s is not a program: %w", program.setting.Name, err).
+			errs = append(errs, fault.New("%s is not a program: %w", program.setting.Name, err).
 				Fix("Give the path of a %s program, or unset it.", program.name))
 		}
 		if program.needs != nil && !v.IsSet(program.needs) {
-			faults = append(faults, fault.New("%s needs %s, since only the real program installs what it works with", program.setting.Name, program.needs.Name).
-				Fix("Set both. docs/sandbox.md says how to take them out of their images."))
+			unpaired := fault.New("%s needs %s, since only the real program installs what it works with",
+				program.setting.Name, program.needs.Name).
+				Fix("Set both. docs/sandbox.md says how to take them out of their images.")
+			errs = append(errs, unpaired)
 		}
 	}
 	if v.IsSet(settings.SandboxControlPlaneOperator.Setting) && settings.Platform.Of(v) == settings.AWS {
-		faults = append(faults, fault.New("SANDBOX_CONTROL_PLANE_OPERATOR cannot run with PLATFORM=aws: it signs in to AWS with a token that only a running container gives it").
-			Fix("Unset it, and the sandbox simulates that operator under the real SANDBOX_OPERATOR."))
+		onAWS := fault.New("SANDBOX_CONTROL_PLANE_OPERATOR cannot run with PLATFORM=aws: " +
+			"it signs in to AWS with a token that only a running container gives it").
+			Fix("Unset it, and the sandbox simulates that operator under the real SANDBOX_OPERATOR.")
+		errs = append(errs, onAWS)
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }

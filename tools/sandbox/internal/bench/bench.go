@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Row is one figure and its reach.
+// Row is one measured figure, and the target that it should reach.
 type Row struct {
 	Measure string `json:"measure"`
 	// Figure and Reach are for people; Value and Limit are what was compared.
@@ -47,7 +47,8 @@ type Bench struct {
 
 // Run runs the named suites, or all.
 func (b *Bench) Run(ctx context.Context, names []string) (err error) {
-	if b.dir, err = os.MkdirTemp("", "hcpkit-bench-"); err != nil {
+	b.dir, err = os.MkdirTemp("", "hcpkit-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
@@ -110,7 +111,8 @@ func best(try func(attempt int) (time.Duration, error)) (time.Duration, error) {
 	times := make([]time.Duration, 5)
 	for i := range times {
 		var err error
-		if times[i], err = try(i); err != nil {
+		times[i], err = try(i)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -24,29 +24,29 @@ import (
 )
 
 // withAz starts a sandbox, and signs az in to it.
-func (b *Bench) withAz(ctx context.Context, profile string, measure func(*box, *azcli.CLI) error) error {
-	return b.inSandbox(ctx, profile, func(x *box) error {
-		az, err := x.login(ctx)
+func (b *Bench) withAz(ctx context.Context, profile string, measure func(*sandbox, *azcli.CLI) error) error {
+	return b.inSandbox(ctx, profile, func(box *sandbox) error {
+		az, err := box.login(ctx)
 		if err != nil {
 			return err
 		}
 		defer az.Close()
-		return measure(x, az)
+		return measure(box, az)
 	})
 }
 
 func measureFastProfile(ctx context.Context, b *Bench) error {
-	return b.withAz(ctx, "fast", func(x *box, az *azcli.CLI) error {
-		baseline, err := x.baseline(ctx, az)
+	return b.withAz(ctx, "fast", func(box *sandbox, az *azcli.CLI) error {
+		baseline, err := box.baseline(ctx, az)
 		if err != nil {
 			return err
 		}
 		took, err := best(func(attempt int) (time.Duration, error) {
-			u, err := x.newCluster(ctx, "fast"+strconv.Itoa(attempt))
+			u, err := box.newCluster(ctx, "fast"+strconv.Itoa(attempt))
 			if err != nil {
 				return 0, err
 			}
-			return x.measure(ctx, u, "azure:all")
+			return box.measure(ctx, u, "azure:all")
 		})
 		if err == nil {
 			b.sooner("azure:all, fast profile", took, 20, baseline)
@@ -56,25 +56,25 @@ func measureFastProfile(ctx context.Context, b *Bench) error {
 }
 
 func measureAzureProfile(ctx context.Context, b *Bench) error {
-	return b.withAz(ctx, "azure", func(x *box, az *azcli.CLI) error {
-		if _, err := x.run(ctx, "mgmt:install"); err != nil {
+	return b.withAz(ctx, "azure", func(box *sandbox, az *azcli.CLI) error {
+		if _, err := box.run(ctx, "mgmt:install"); err != nil {
 			return err
 		}
-		u, err := x.newCluster(ctx, "setup")
+		u, err := box.newCluster(ctx, "setup")
 		if err != nil {
 			return err
 		}
-		submitted, err := x.measureSubmission(ctx, u)
+		submitted, err := box.measureSubmission(ctx, u)
 		if err != nil {
 			return err
 		}
-		if err := x.measureNothingToDo(ctx, u, az); err != nil {
+		if err := box.measureNothingToDo(ctx, u, az); err != nil {
 			return err
 		}
-		if err := x.measureAll(ctx); err != nil {
+		if err := box.measureAll(ctx); err != nil {
 			return err
 		}
-		baseline, err := x.baseline(ctx, az)
+		baseline, err := box.baseline(ctx, az)
 		if err == nil {
 			b.sooner("setup until submitted", submitted, 5, baseline)
 		}
@@ -82,24 +82,24 @@ func measureAzureProfile(ctx context.Context, b *Bench) error {
 	})
 }
 
-func (x *box) measureAll(ctx context.Context) error {
-	u, err := x.newCluster(ctx, "all")
+func (box *sandbox) measureAll(ctx context.Context) error {
+	u, err := box.newCluster(ctx, "all")
 	if err != nil {
 		return err
 	}
-	floor, err := x.floorOf(ctx, u, "azure:all", "")
+	floor, err := box.floorOf(ctx, u, "azure:all", "")
 	if err != nil {
 		return err
 	}
-	took, err := x.measure(ctx, u, "azure:all")
+	took, err := box.measure(ctx, u, "azure:all")
 	if err == nil {
-		x.bench.within("azure:all", took, 1.10, "its floor", floor)
+		box.bench.within("azure:all", took, 1.10, "its floor", floor)
 	}
 	return err
 }
 
-func (x *box) kube() (client.Client, error) {
-	config, err := clientcmd.BuildConfigFromFlags("", x.folder.Path(stage.KubeconfigFile))
+func (box *sandbox) kube() (client.Client, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", box.folder.Path(stage.KubeconfigFile))
 	if err != nil {
 		return nil, err
 	}
@@ -108,51 +108,53 @@ func (x *box) kube() (client.Client, error) {
 }
 
 // measureSubmission takes the moment from the API server, not from what the task says.
-func (x *box) measureSubmission(ctx context.Context, u user) (took time.Duration, err error) {
-	floor, err := x.floorOf(ctx, u, "setup", "cluster/hosted-cluster")
+func (box *sandbox) measureSubmission(ctx context.Context, u user) (took time.Duration, err error) {
+	floor, err := box.floorOf(ctx, u, "setup", "cluster/hosted-cluster")
 	if err != nil {
 		return 0, err
 	}
-	kube, err := x.kube()
+	kube, err := box.kube()
 	if err != nil {
 		return 0, err
 	}
 	group, running := errgroup.WithContext(ctx)
 	start := time.Now()
+	submitted := func(ctx context.Context) (bool, error) {
+		var clusters hyperv1.HostedClusterList
+		err := kube.List(ctx, &clusters)
+		took = time.Since(start)
+		return len(clusters.Items) > 0, err
+	}
 	// A watch on a CRD that has just been installed can end early, so this polls.
 	group.Go(func() error {
-		return wait.PollUntilContextTimeout(running, 100*time.Millisecond, 10*time.Minute, false, func(ctx context.Context) (bool, error) {
-			var clusters hyperv1.HostedClusterList
-			err := kube.List(ctx, &clusters)
-			took = time.Since(start)
-			return len(clusters.Items) > 0, err
-		})
+		return wait.PollUntilContextTimeout(running, 100*time.Millisecond, 10*time.Minute, false, submitted)
 	})
 	group.Go(func() error {
-		_, err := x.measure(running, u, "setup")
+		_, err := box.measure(running, u, "setup")
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}
-	x.bench.within("setup until submitted", took, 1.15, "its floor", floor)
+	box.bench.within("setup until submitted", took, 1.15, "its floor", floor)
 	return took, nil
 }
 
-func (x *box) measureNothingToDo(ctx context.Context, u user, az *azcli.CLI) error {
-	writes, err := x.azureWrites()
+func (box *sandbox) measureNothingToDo(ctx context.Context, u user, az *azcli.CLI) error {
+	writes, err := box.azureWrites()
 	if err != nil {
 		return err
 	}
-	before, err := x.objects(ctx)
+	before, err := box.objects(ctx)
 	if err != nil {
 		return err
 	}
 	var ours []time.Duration
 	// Taking turns gives both the same load, and Azure's limits time to refill.
 	theirs, err := best(func(int) (time.Duration, error) {
-		took, err := x.measure(ctx, u, "setup")
-		if ours = append(ours, took); err != nil {
+		took, err := box.measure(ctx, u, "setup")
+		ours = append(ours, took)
+		if err != nil {
 			return 0, err
 		}
 		return timed(func() error {
@@ -163,20 +165,20 @@ func (x *box) measureNothingToDo(ctx context.Context, u user, az *azcli.CLI) err
 	if err != nil {
 		return err
 	}
-	after, err := x.objects(ctx)
+	after, err := box.objects(ctx)
 	if err != nil {
 		return err
 	}
-	allWrites, err := x.azureWrites()
-	x.bench.within("setup with nothing to do", slices.Min(ours), 3, "az group show", theirs)
-	x.bench.none("setup with nothing to do", allWrites-writes+changed(before, after), "writes")
+	allWrites, err := box.azureWrites()
+	box.bench.within("setup with nothing to do", slices.Min(ours), 3, "az group show", theirs)
+	box.bench.none("setup with nothing to do", allWrites-writes+changed(before, after), "writes")
 	return err
 }
 
 // objects gives the version of each object of the kinds that setup writes. For a
 // cluster and its pools that is the generation, since the operator writes their status.
-func (x *box) objects(ctx context.Context) (map[string]string, error) {
-	kube, err := x.kube()
+func (box *sandbox) objects(ctx context.Context) (map[string]string, error) {
+	kube, err := box.kube()
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 	"hcpkit/tools/sandbox/internal/process"
 )
 
-// fleetReaches are the metrics that the fleet's Go benchmarks report, each with its upper limit.
-var fleetReaches = []struct {
+// fleetTargets are the metrics that the fleet's Go benchmarks report, each with its upper limit.
+var fleetTargets = []struct {
 	metric, measure, unit string
 	limit                 float64
 }{
@@ -26,8 +26,10 @@ var benchmarkLog = regexp.MustCompile(`bench_test\.go:\d+: (.*)`)
 
 func measureFleets(ctx context.Context, b *Bench) error {
 	b.Say("Running the fleet's benchmarks. They take about 16 minutes.")
-	cmd := exec.CommandContext(ctx, "go", "test", "-run=^$", "-bench=^Benchmark(Fifty|Plan)$", "-benchtime=1x", "-timeout=0", "./tools/sandbox/journeys/fleet")
-	cmd.Dir, cmd.Env = b.Root, process.Scrub(os.Environ())
+	cmd := exec.CommandContext(ctx, "go", "test",
+		"-run=^$", "-bench=^Benchmark(Fifty|Plan)$", "-benchtime=1x", "-timeout=0", "./tools/sandbox/journeys/fleet")
+	cmd.Dir = b.Root
+	cmd.Env = process.Scrub(os.Environ())
 	output, err := process.Output(cmd)
 	if err != nil {
 		return fmt.Errorf("%w%s", err, output)
@@ -39,18 +41,18 @@ func measureFleets(ctx context.Context, b *Bench) error {
 }
 
 func (b *Bench) addFleets(output string) error {
-	for _, reach := range fleetReaches {
-		found := regexp.MustCompile(`\s([\d.]+) ` + reach.metric + `\b`).FindStringSubmatch(output)
+	for _, target := range fleetTargets {
+		found := regexp.MustCompile(`\s([\d.]+) ` + target.metric + `\b`).FindStringSubmatch(output)
 		if found == nil {
-			return fmt.Errorf("no benchmark reported %s:\n%s", reach.metric, output)
+			return fmt.Errorf("no benchmark reported %s:\n%s", target.metric, output)
 		}
 		value, err := strconv.ParseFloat(found[1], 64)
 		if err != nil {
 			return err
 		}
 		b.add(Row{
-			reach.measure, fmt.Sprintf("%.3g %s", value, reach.unit), fmt.Sprintf("at most %g %s", reach.limit, reach.unit),
-			value, reach.limit, value <= reach.limit,
+			target.measure, fmt.Sprintf("%.3g %s", value, target.unit), fmt.Sprintf("at most %g %s", target.limit, target.unit),
+			value, target.limit, value <= target.limit,
 		})
 	}
 	return nil

@@ -120,14 +120,14 @@ func floor(steps []step, until string) (longest chain, err error) {
 	return longest, nil
 }
 
-func (x *box) floorOf(ctx context.Context, u user, task, until string) (time.Duration, error) {
+func (box *sandbox) floorOf(ctx context.Context, u user, task, until string) (time.Duration, error) {
 	steps, err := u.plan(ctx, task)
 	if err != nil {
 		return 0, err
 	}
 	critical, err := floor(steps, until)
 	if err == nil {
-		x.bench.Say("Running task %s. Its floor is %s.", task, strings.Join(critical.steps, " + "))
+		box.bench.Say("Running task %s. Its floor is %s.", task, strings.Join(critical.steps, " + "))
 	}
 	return critical.length, err
 }

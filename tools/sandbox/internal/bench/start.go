@@ -15,7 +15,7 @@ import (
 	"hcpkit/tools/sandbox/internal/process"
 )
 
-// atOnce is about the longest wait that does not break a train of thought.
+// atOnce is the longest that a task may take to start.
 const atOnce = time.Second
 
 // measureStart works in a copy of the checkout in which nothing is built, with a fence in place of every service.

@@ -46,26 +46,30 @@ func (u user) run(ctx context.Context, args ...string) (f finished, err error) {
 	cmd := exec.CommandContext(ctx, u.task, append([]string{"--taskfile", filepath.Join(u.root, "Taskfile.yml")}, args...)...)
 	// The many runs of a bench would push the user's own logs out of the cache folder.
 	own := []string{"PWD=" + u.dir, "LOG_FILE=" + filepath.Join(u.dir, "log.jsonl")}
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.dir, slices.Concat(process.Scrub(os.Environ()), own, u.environ), time.Second
+	cmd.Dir = u.dir
+	cmd.Env = slices.Concat(process.Scrub(os.Environ()), own, u.environ)
+	cmd.WaitDelay = time.Second
 	start := time.Now()
-	if f.stdout, err = process.Output(cmd); err != nil {
+	f.stdout, err = process.Output(cmd)
+	if err != nil {
 		err = fmt.Errorf("%s: %w", strings.Join(args, " "), err)
 	}
-	if f.took = time.Since(start); cmd.ProcessState != nil {
+	f.took = time.Since(start)
+	if cmd.ProcessState != nil {
 		f.peak = process.PeakMemory(cmd.ProcessState)
 	}
 	return f, err
 }
 
-// box is a running sandbox, and a user of it.
-type box struct {
+// sandbox is a running sandbox, and a user of it.
+type sandbox struct {
 	user
 	bench  *Bench
 	folder stage.Folder
 }
 
 // inSandbox starts a sandbox for the time of use. Its lease ends it if the bench is killed.
-func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*box) error) (err error) {
+func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*sandbox) error) (err error) {
 	b.Say("Starting a sandbox with the %s profile.", profile)
 	dir, err := os.MkdirTemp(b.dir, profile)
 	if err != nil {
@@ -78,47 +82,48 @@ func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*box) er
 	defer lease.Close()
 	folder := stage.Folder(filepath.Join(dir, "sandbox"))
 	defer func() {
-		_, stopping := daemon.Down(context.WithoutCancel(ctx), folder)
-		err = errors.Join(err, stopping)
+		_, downErr := daemon.Down(context.WithoutCancel(ctx), folder)
+		err = errors.Join(err, downErr)
 	}()
-	if err := daemon.Up(ctx, b.Root, daemon.Config{Lease: lease.Path(), Options: stage.Options{Folder: folder, Profile: profile}}, io.Discard); err != nil {
+	config := daemon.Config{Lease: lease.Path(), Options: stage.Options{Folder: folder, Profile: profile}}
+	if err := daemon.Up(ctx, b.Root, config, io.Discard); err != nil {
 		return err
 	}
-	return use(&box{user{b.Task, b.Root, dir, []string{"ENV_FILE=" + folder.Path(stage.EnvFile)}}, b, folder})
+	return use(&sandbox{user{b.Task, b.Root, dir, []string{"ENV_FILE=" + folder.Path(stage.EnvFile)}}, b, folder})
 }
 
 // newCluster shares nothing with earlier ones, not even the storage account. Its key is made beforehand.
-func (x *box) newCluster(ctx context.Context, prefix string) (user, error) {
+func (box *sandbox) newCluster(ctx context.Context, prefix string) (user, error) {
 	key, err := signing.Generate(ctx)
 	if err != nil {
 		return user{}, err
 	}
-	path := filepath.Join(x.dir, prefix+".private")
+	path := filepath.Join(box.dir, prefix+".private")
 	if err := files.Write(path, signing.PrivatePEM(key)); err != nil {
 		return user{}, err
 	}
-	return x.with("PREFIX="+prefix, "PERSISTENT_RG_NAME="+prefix+"-common", "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+path), nil
+	return box.with("PREFIX="+prefix, "PERSISTENT_RG_NAME="+prefix+"-common", "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+path), nil
 }
 
 // measure runs a task for one cluster, and counts its memory.
-func (x *box) measure(ctx context.Context, u user, args ...string) (time.Duration, error) {
+func (box *sandbox) measure(ctx context.Context, u user, args ...string) (time.Duration, error) {
 	f, err := u.run(ctx, args...)
-	x.bench.peak = max(x.bench.peak, f.peak)
+	box.bench.peak = max(box.bench.peak, f.peak)
 	return f.took, err
 }
 
-func (x *box) login(ctx context.Context) (*azcli.CLI, error) {
+func (box *sandbox) login(ctx context.Context) (*azcli.CLI, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	return azcli.Login(ctx, x.folder, self, filepath.Join(x.dir, "az"))
+	return azcli.Login(ctx, box.folder, self, filepath.Join(box.dir, "az"))
 }
 
 // baseline times the Azure part of the explain script, and checks that it did all that the task would have.
-func (x *box) baseline(ctx context.Context, az *azcli.CLI) (time.Duration, error) {
-	x.bench.Say("Running the baseline with az %s. It takes some minutes.", az.Version)
-	u, err := x.newCluster(ctx, "baseline")
+func (box *sandbox) baseline(ctx context.Context, az *azcli.CLI) (time.Duration, error) {
+	box.bench.Say("Running the baseline with az %s. It takes some minutes.", az.Version)
+	u, err := box.newCluster(ctx, "baseline")
 	if err != nil {
 		return 0, err
 	}
@@ -130,7 +135,7 @@ func (x *box) baseline(ctx context.Context, az *azcli.CLI) (time.Duration, error
 	if err != nil {
 		return 0, err
 	}
-	x.bench.Say("  baseline: %s", seconds(took))
+	box.bench.Say("  baseline: %s", seconds(took))
 	steps, err := u.plan(ctx, "azure:all")
 	for _, s := range steps {
 		if s.Action != "none" {
@@ -142,8 +147,8 @@ func (x *box) baseline(ctx context.Context, az *azcli.CLI) (time.Duration, error
 
 var writeRequest = regexp.MustCompile(`"method":"(PUT|PATCH|DELETE)"`)
 
-// azureWrites counts those that the stand-in has been sent.
-func (x *box) azureWrites() (int, error) {
-	log, err := os.ReadFile(x.folder.Path(stage.RequestsFile))
+// azureWrites counts the writes that the Azure stand-in has been sent.
+func (box *sandbox) azureWrites() (int, error) {
+	log, err := os.ReadFile(box.folder.Path(stage.RequestsFile))
 	return len(writeRequest.FindAll(log, -1)), err
 }

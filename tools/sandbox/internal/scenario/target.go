@@ -1,6 +1,6 @@
-// Package mishap causes faults in a sandbox as they arise in life: by changing resources through
+// Package scenario breaks a cluster in a sandbox the way real ones break: by changing resources through
 // the ordinary APIs. It leaves no hint for the doctor.
-package mishap
+package scenario
 
 import (
 	"context"
@@ -34,7 +34,8 @@ import (
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-const patience = 3 * time.Minute
+// awaitLimit is how long a fault may take to show, or to clear.
+const awaitLimit = 3 * time.Minute
 
 // Target is a hosted cluster in a running sandbox.
 type Target struct {
@@ -44,8 +45,8 @@ type Target struct {
 	azure  azurecloud.Control
 	pools  []hyperv1.NodePool
 
-	journal string
-	repairs []repair
+	undoFile string
+	repairs  []repair
 }
 
 // repair takes one change back. It is written down before the change is made.
@@ -61,11 +62,17 @@ type repair struct {
 }
 
 // Open takes only the cluster's name and namespace, and WAIT, from the user's settings.
-func Open(ctx context.Context, folder stage.Folder, users *settings.Values, r *report.Reporter) (*Target, error) {
+func Open(ctx context.Context, folder stage.Folder, userSettings *settings.Values, r *report.Reporter) (*Target, error) {
 	given := map[string]string{settings.EnvFile.Name: folder.Path(stage.EnvFile)}
-	for _, s := range []*settings.Setting{settings.Prefix.Setting, settings.ClusterName.Setting, settings.ClusterNamespace.Setting, settings.Wait.Setting} {
-		if users.IsSet(s) {
-			given[s.Name] = users.Text(s)
+	taken := []*settings.Setting{
+		settings.Prefix.Setting,
+		settings.ClusterName.Setting,
+		settings.ClusterNamespace.Setting,
+		settings.Wait.Setting,
+	}
+	for _, s := range taken {
+		if userSettings.IsSet(s) {
+			given[s.Name] = userSettings.Text(s)
 		}
 	}
 	v, err := settings.Invocation{TaskVars: given, Dir: string(folder)}.Load()
@@ -77,13 +84,16 @@ func Open(ctx context.Context, folder stage.Folder, users *settings.Values, r *r
 		return nil, err
 	}
 	t := &Target{Cluster: hosted.Open(ctx, v, kube.Management(v)), folder: folder, report: r}
-	t.azure = azurecloud.Control{ARMEndpoint: v.Text(settings.Lookup("AZURE_ARM_ENDPOINT")), Client: &http.Client{Transport: transport}}
+	t.azure = azurecloud.Control{
+		ARMEndpoint: v.Text(settings.Lookup("AZURE_ARM_ENDPOINT")),
+		Client:      &http.Client{Transport: transport},
+	}
 	return t, t.Unknown
 }
 
-func (t *Target) openJournal(s Scenario) error {
-	t.journal = t.folder.Path("undo-" + t.Namespace + "-" + t.Name + "-" + s.Name + ".json")
-	text, err := os.ReadFile(t.journal)
+func (t *Target) readUndoFile(s Scenario) error {
+	t.undoFile = t.folder.Path("undo-" + t.Namespace + "-" + t.Name + "-" + s.Name + ".json")
+	text, err := os.ReadFile(t.undoFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -98,26 +108,28 @@ func (t *Target) remember(r repair) error {
 	if err != nil {
 		return err
 	}
-	return files.Write(t.journal, text)
+	return files.Write(t.undoFile, text)
 }
 
 // Break causes the fault, and returns once the cluster shows it.
 func (t *Target) Break(ctx context.Context, s Scenario) (err error) {
 	if t.Existing == nil || t.Existing.Spec.Platform.Azure == nil || !readiness.HasBeenAvailable(t.Existing) {
-		return fault.New("the sandbox has no running Azure cluster %s to break", t.Name).Fix("Create one with `task demo`, or name it with CLUSTER_NAME.")
+		return fault.New("the sandbox has no running Azure cluster %s to break", t.Name).
+			Fix("Create one with `task demo`, or name it with CLUSTER_NAME.")
 	}
-	if t.pools, err = hosted.Pools(ctx, t.Mgmt, t.Existing); err != nil {
+	t.pools, err = hosted.Pools(ctx, t.Mgmt, t.Existing)
+	if err != nil {
 		return err
 	}
-	ill, err := t.symptoms(ctx)
-	if err := errors.Join(err, t.openJournal(s)); err != nil {
+	earlier, err := t.symptoms(ctx)
+	if err := errors.Join(err, t.readUndoFile(s)); err != nil {
 		return err
 	}
-	if err := errors.Join(s.cause(t, ctx), t.nudge(ctx)); err != nil {
+	if err := errors.Join(s.cause(t, ctx), t.requestCheck(ctx)); err != nil {
 		return err
 	}
 	t.report.Say("Broken: this %s.", s.Does)
-	if ill != "" {
+	if earlier != "" {
 		t.report.Say("The cluster was not healthy before, so an earlier fault may hide this one.")
 		return nil
 	}
@@ -126,7 +138,7 @@ func (t *Target) Break(ctx context.Context, s Scenario) (err error) {
 
 // Undo takes the fault away and waits until the cluster is healthy, or gone if it was being deleted.
 func (t *Target) Undo(ctx context.Context, s Scenario) (gone bool, err error) {
-	if err := t.openJournal(s); err != nil {
+	if err := t.readUndoFile(s); err != nil {
 		return false, err
 	}
 	if len(t.repairs) == 0 {
@@ -138,7 +150,7 @@ func (t *Target) Undo(ctx context.Context, s Scenario) (gone bool, err error) {
 			return false, err
 		}
 	}
-	if err := errors.Join(files.Remove(t.journal), t.nudge(ctx)); err != nil {
+	if err := errors.Join(files.Remove(t.undoFile), t.requestCheck(ctx)); err != nil {
 		return false, err
 	}
 	if t.Existing == nil || t.Existing.DeletionTimestamp != nil {
@@ -169,8 +181,8 @@ func (t *Target) repair(ctx context.Context, r repair) error {
 	return err
 }
 
-// nudge has the simulated operator look at the cloud now, and not in half a minute.
-func (t *Target) nudge(ctx context.Context) error {
+// requestCheck has the simulated operator check the cloud now, and not in half a minute.
+func (t *Target) requestCheck(ctx context.Context) error {
 	if t.Existing == nil {
 		return nil
 	}
@@ -199,7 +211,7 @@ func (t *Target) symptoms(ctx context.Context) (string, error) {
 }
 
 func (t *Target) await(ctx context.Context, what string, done func(symptoms string) bool) error {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(awaitLimit)
 	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 		symptoms, err := t.symptoms(ctx)
 		if err == nil && !done(symptoms) && time.Now().After(deadline) {

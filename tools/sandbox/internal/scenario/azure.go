@@ -1,4 +1,4 @@
-package mishap
+package scenario
 
 import (
 	"context"
@@ -6,18 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/azureplatform"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -32,9 +30,9 @@ func (t *Target) pipeline() (runtime.Pipeline, error) {
 	if err != nil {
 		return runtime.Pipeline{}, err
 	}
-	options := azcore.ClientOptions{Transport: t.azure.Client, Cloud: cloud.Configuration{ActiveDirectoryAuthorityHost: t.Settings.Text(settings.Lookup("AZURE_AUTHORITY_HOST"))}}
-	credential, err := azidentity.NewClientSecretCredential(creds.TenantID, creds.ClientID, creds.ClientSecret,
-		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	authorityHost := t.Settings.Text(settings.Lookup("AZURE_AUTHORITY_HOST"))
+	options := azurecloud.ClientOptions(t.azure.Client, authorityHost, t.azure.ARMEndpoint)
+	credential, err := azurecloud.SecretCredential(options, creds.TenantID, creds.ClientID, creds.ClientSecret)
 	if err != nil {
 		return runtime.Pipeline{}, err
 	}
@@ -53,7 +51,7 @@ func (t *Target) request(ctx context.Context, method, id string, body json.RawMe
 	if err != nil {
 		return nil, err
 	}
-	request, err := runtime.NewRequest(ctx, method, t.azure.ARMEndpoint+(&url.URL{Path: id, RawQuery: "api-version=" + azureplatform.APIVersion(id)}).String())
+	request, err := runtime.NewRequest(ctx, method, azureplatform.ResourceURL(t.azure.ARMEndpoint, id))
 	if err == nil && body != nil {
 		err = runtime.MarshalAsJSON(request, body)
 	}
@@ -79,13 +77,13 @@ func (t *Target) request(ctx context.Context, method, id string, body json.RawMe
 }
 
 // find returns the first resource of a type whose ID or state holds every one of the texts.
-func (t *Target) find(ctx context.Context, typeEnds string, texts ...string) (string, error) {
+func (t *Target) find(ctx context.Context, typeSuffix string, texts ...string) (string, error) {
 	inventory, err := t.azure.Inventory(ctx)
 	if err != nil {
 		return "", err
 	}
 	for _, item := range inventory {
-		matches := strings.HasSuffix(strings.ToLower(item.Type), strings.ToLower(typeEnds))
+		matches := strings.HasSuffix(strings.ToLower(item.Type), strings.ToLower(typeSuffix))
 		for _, text := range texts {
 			matches = matches && strings.Contains(strings.ToLower(item.ID+" "+item.State), strings.ToLower(text))
 		}
@@ -93,12 +91,12 @@ func (t *Target) find(ctx context.Context, typeEnds string, texts ...string) (st
 			return item.ID, nil
 		}
 	}
-	return "", fmt.Errorf("the cluster has no such resource among its %s any more; undo the earlier scenario first", typeEnds)
+	return "", fmt.Errorf("the cluster has no such resource among its %s any more; undo the earlier scenario first", typeSuffix)
 }
 
 // remove deletes what find finds, and remembers how to make it again.
-func (t *Target) remove(ctx context.Context, typeEnds string, texts ...string) error {
-	id, err := t.find(ctx, typeEnds, texts...)
+func (t *Target) remove(ctx context.Context, typeSuffix string, texts ...string) error {
+	id, err := t.find(ctx, typeSuffix, texts...)
 	if err != nil {
 		return err
 	}

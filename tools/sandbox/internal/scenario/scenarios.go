@@ -1,4 +1,4 @@
-package mishap
+package scenario
 
 import (
 	"cmp"
@@ -48,8 +48,18 @@ var All = []Scenario{
 	{"pods-crashing", "makes the API server's pod crash", "CrashLoopBackOff", (*Target).crash},
 	{"etcd-volume", "leaves etcd's claim without a volume", "unbound", (*Target).holdVolume},
 	{"service-pending", "leaves the API's LoadBalancer Service without an address", "InfrastructureReady", (*Target).holdService},
-	{"payload", "has the ignition server fail on the pool's configuration and asks for one more node", "ValidGeneratedPayload", (*Target).spoilPayload},
-	{"machine-template", "asks for a generation of node image that the release does not have", "ReconcileError", (*Target).askForOldImage},
+	{
+		"payload",
+		"has the ignition server fail on the pool's configuration and asks for one more node",
+		"ValidGeneratedPayload",
+		(*Target).breakPayload,
+	},
+	{
+		"machine-template",
+		"asks for a generation of node image that the release does not have",
+		"ReconcileError",
+		(*Target).askForOldImage,
+	},
 	{"quota", "uses up the quota of cores and asks for one more node", "Failed", (*Target).exhaustQuota},
 	{"size-unavailable", "withdraws the pool's size from the region and asks for one more node", "Failed", (*Target).withdrawSize},
 	{"ignition", "blocks the nodes' outbound traffic and asks for one more node", "WaitingForNodeRef", (*Target).blockEgress},
@@ -85,7 +95,9 @@ func (t *Target) managedGroup() string {
 	return "/subscriptions/" + azure.SubscriptionID + "/resourceGroups/" + azure.ResourceGroupName
 }
 
-func (t *Target) identity(ctx context.Context, pick func(*hyperv1.AzureWorkloadIdentities) hyperv1.WorkloadIdentity) (string, error) {
+func (t *Target) identity(
+	ctx context.Context, pick func(*hyperv1.AzureWorkloadIdentities) hyperv1.WorkloadIdentity,
+) (string, error) {
 	identities := t.Existing.Spec.Platform.Azure.AzureAuthenticationConfig.WorkloadIdentities
 	if identities == nil {
 		return "", errors.New("the cluster has no workload identities")
@@ -140,7 +152,8 @@ func (t *Target) truncatePullSecret(ctx context.Context) error {
 func (t *Target) expirePullSecret(ctx context.Context) error {
 	registry, _, _ := strings.Cut(t.Existing.Spec.Release.Image, "/")
 	return t.editPullSecret(ctx, func([]byte) []byte {
-		return fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, registry, base64.StdEncoding.EncodeToString([]byte("someone:long-since-revoked")))
+		auth := base64.StdEncoding.EncodeToString([]byte("someone:long-since-revoked"))
+		return fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, registry, auth)
 	})
 }
 
@@ -167,7 +180,8 @@ func (t *Target) crash(ctx context.Context) error {
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		err = errors.Join(err, t.edit(ctx, pod, func() {
-			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, kubelet.CrashAnnotation, "failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use")
+			const logLine = "failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use"
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, kubelet.CrashAnnotation, logLine)
 		}))
 	}
 	return err
@@ -175,7 +189,9 @@ func (t *Target) crash(ctx context.Context) error {
 
 func (t *Target) holdVolume(ctx context.Context) error {
 	var claim corev1.PersistentVolumeClaim
-	err := t.editNamed(ctx, t.controlPlane(), "data-etcd-0", &claim, func() { metav1.SetMetaDataAnnotation(&claim.ObjectMeta, kubelet.PendingAnnotation, "true") })
+	err := t.editNamed(ctx, t.controlPlane(), "data-etcd-0", &claim, func() {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, kubelet.PendingAnnotation, "true")
+	})
 	if err == nil {
 		err = graph.Poll(ctx, func(ctx context.Context) (bool, error) {
 			err := t.Mgmt.Get(ctx, client.ObjectKeyFromObject(&claim), &claim)
@@ -198,7 +214,7 @@ func (t *Target) holdService(ctx context.Context) error {
 
 var errNoPool = errors.New("the cluster has no node pool")
 
-// thenGrow asks for one more node, once prepare has spoilt its chances.
+// thenGrow calls prepare, which makes sure that a new node fails, and then asks for one more node.
 func (t *Target) thenGrow(ctx context.Context, prepare func(*hyperv1.NodePool) error) error {
 	if len(t.pools) == 0 {
 		return errNoPool
@@ -210,10 +226,11 @@ func (t *Target) thenGrow(ctx context.Context, prepare func(*hyperv1.NodePool) e
 	return t.edit(ctx, pool, func() { pool.Spec.Replicas, pool.Spec.AutoScaling = new(pool.Status.Replicas+1), nil })
 }
 
-func (t *Target) spoilPayload(ctx context.Context) error {
+func (t *Target) breakPayload(ctx context.Context) error {
 	return t.thenGrow(ctx, func(pool *hyperv1.NodePool) error {
 		return t.edit(ctx, pool, func() {
-			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, operator.PayloadAnnotation, "failed to extract the machine-config-operator image")
+			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, operator.PayloadAnnotation,
+				"failed to extract the machine-config-operator image")
 		})
 	})
 }
@@ -233,7 +250,8 @@ func (t *Target) askForOldImage(ctx context.Context) error {
 func (t *Target) exhaustQuota(ctx context.Context) error {
 	return t.thenGrow(ctx, func(*hyperv1.NodePool) error {
 		azure := t.Existing.Spec.Platform.Azure
-		body, err := t.request(ctx, http.MethodGet, "/subscriptions/"+azure.SubscriptionID+"/providers/Microsoft.Compute/locations/"+azure.Location+"/usages", nil)
+		usagesID := "/subscriptions/" + azure.SubscriptionID + "/providers/Microsoft.Compute/locations/" + azure.Location + "/usages"
+		body, err := t.request(ctx, http.MethodGet, usagesID, nil)
 		var usages armcompute.ListUsagesResult
 		if err == nil {
 			err = json.Unmarshal(body, &usages)
@@ -254,7 +272,10 @@ func (t *Target) exhaustQuota(ctx context.Context) error {
 func (t *Target) withdrawSize(ctx context.Context) error {
 	return t.thenGrow(ctx, func(pool *hyperv1.NodePool) error {
 		return t.tune(ctx, func(k *azurecloud.Knobs) {
-			k.SKURestrictions = append(k.SKURestrictions, azurecloud.SKURestriction{Size: pool.Spec.Platform.Azure.VMSize, Location: t.Existing.Spec.Platform.Azure.Location})
+			k.SKURestrictions = append(k.SKURestrictions, azurecloud.SKURestriction{
+				Size:     pool.Spec.Platform.Azure.VMSize,
+				Location: t.Existing.Spec.Platform.Azure.Location,
+			})
 		})
 	})
 }
@@ -263,9 +284,14 @@ func (t *Target) blockEgress(ctx context.Context) error {
 	return t.thenGrow(ctx, func(*hyperv1.NodePool) error {
 		id := t.Existing.Spec.Platform.Azure.SecurityGroupID + "/securityRules/deny-internet"
 		return t.write(ctx, http.MethodPut, armnetwork.SecurityRule{Properties: &armnetwork.SecurityRulePropertiesFormat{
-			Priority: new(int32(100)), Direction: new(armnetwork.SecurityRuleDirectionOutbound), Access: new(armnetwork.SecurityRuleAccessDeny),
-			Protocol: new(armnetwork.SecurityRuleProtocolAsterisk), SourceAddressPrefix: new("*"), SourcePortRange: new("*"),
-			DestinationAddressPrefix: new("Internet"), DestinationPortRange: new("*"),
+			Priority:                 new(int32(100)),
+			Direction:                new(armnetwork.SecurityRuleDirectionOutbound),
+			Access:                   new(armnetwork.SecurityRuleAccessDeny),
+			Protocol:                 new(armnetwork.SecurityRuleProtocolAsterisk),
+			SourceAddressPrefix:      new("*"),
+			SourcePortRange:          new("*"),
+			DestinationAddressPrefix: new("Internet"),
+			DestinationPortRange:     new("*"),
 		}}, repair{Resource: id, Method: http.MethodDelete})
 	})
 }
@@ -280,7 +306,9 @@ func (t *Target) deleteZoneLink(ctx context.Context) error {
 
 func (t *Target) deleteRecord(ctx context.Context) error {
 	for _, zone := range []string{t.Existing.Spec.DNS.PublicZoneID, t.Existing.Spec.DNS.PrivateZoneID} {
-		if err := t.remove(ctx, "dnsZones/A", zone+"/A/*."+strings.TrimSuffix(hosted.AppsDomain(t.Existing), "."+path.Base(zone))+" "); err != nil {
+		name := strings.TrimSuffix(hosted.AppsDomain(t.Existing), "."+path.Base(zone))
+		// The space ends the ID in the text that is searched.
+		if err := t.remove(ctx, "dnsZones/A", zone+"/A/*."+name+" "); err != nil {
 			return err
 		}
 	}
@@ -293,7 +321,9 @@ func (t *Target) pause(ctx context.Context) error {
 
 func (t *Target) stopOperator(ctx context.Context) error {
 	var operator appsv1.Deployment
-	return t.editNamed(ctx, settings.HypershiftNamespace.Of(t.Settings), "operator", &operator, func() { operator.Spec.Replicas = new(int32(0)) })
+	return t.editNamed(ctx, settings.HypershiftNamespace.Of(t.Settings), "operator", &operator, func() {
+		operator.Spec.Replicas = new(int32(0))
+	})
 }
 
 func (t *Target) mistypeRelease(ctx context.Context) error {
