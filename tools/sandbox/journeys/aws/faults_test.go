@@ -24,7 +24,9 @@ import (
 )
 
 // relay stands between hcpkit and the sandbox. decide is given each request, a way to pass it on, and whether it writes.
-func (r rig) relay(t *testing.T, decide func(request string, write bool, pass func() *httptest.ResponseRecorder) *httptest.ResponseRecorder) harness.User {
+func (r rig) relay(
+	t *testing.T, decide func(request string, write bool, pass func() *httptest.ResponseRecorder) *httptest.ResponseRecorder,
+) harness.User {
 	target, err := url.Parse(r.admin.Endpoint)
 	require.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -104,7 +106,7 @@ func TestFaults(t *testing.T) {
 	require.Equal(t, empty, r.inventory(t))
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("a fifth of requests fail, seed ", seed), func(t *testing.T) {
-			w := &weather{random: rand.New(rand.NewPCG(seed, 0))}
+			w := &randomFaults{random: rand.New(rand.NewPCG(seed, 0))}
 			user := r.relay(t, w.decide)
 			ends(t, user, func(args ...string) { user.Must(t, args...) }, w.setCalm)
 			assert.Greater(t, w.failures, 20)
@@ -160,28 +162,29 @@ func (k *killer) runToEnd(t *testing.T, user harness.User, args []string) (kills
 	return kills
 }
 
-// weather fails a fifth of all requests, half of them after they have taken effect.
-type weather struct {
+// randomFaults fails a fifth of all requests, half of them after they have taken effect.
+type randomFaults struct {
 	mu       sync.Mutex
 	random   *rand.Rand
 	calm     bool
 	failures int
 }
 
-func (w *weather) setCalm(calm bool) {
+func (w *randomFaults) setCalm(calm bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.calm = calm
 }
 
-func (w *weather) decide(request string, _ bool, pass func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
+func (w *randomFaults) decide(request string, _ bool, pass func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.calm || w.random.IntN(5) > 0 {
 		return pass()
 	}
 	w.failures++
-	status := []int{0, 0, http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusTooManyRequests}[w.random.IntN(5)]
+	statuses := []int{0, 0, http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusTooManyRequests}
+	status := statuses[w.random.IntN(len(statuses))]
 	if status != http.StatusTooManyRequests && w.random.IntN(2) == 0 {
 		pass()
 	}
@@ -189,7 +192,8 @@ func (w *weather) decide(request string, _ bool, pass func() *httptest.ResponseR
 		return nil
 	}
 	answer := httptest.NewRecorder()
-	if answer.Code = status; strings.Contains(request, "QuotaCode") {
+	answer.Code = status
+	if strings.Contains(request, "QuotaCode") {
 		answer.Body.WriteString("{}")
 	}
 	return answer

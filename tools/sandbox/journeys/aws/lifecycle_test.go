@@ -60,8 +60,17 @@ func (r rig) findsMistakes(t *testing.T, lesser string) {
 	for _, code := range quotas {
 		require.NoError(t, r.admin.SetQuota(t.Context(), code, 1))
 	}
-	output := r.refuses(t, "setup", lesser, "PARENT_DNS_ZONE=example.org", "AVAILABILITY_ZONES=us-east-1a,us-east-1z", "TAGS=team=two words")
-	for _, want := range []string{"no public Route 53 zone", "names us-east-1z", "allows 1 VPCs", "allows 1 Elastic IPs", "allows 1 vCPUs", "may not ec2:CreateNatGateway", "two words"} {
+	output := r.refuses(t, "setup", lesser,
+		"PARENT_DNS_ZONE=example.org", "AVAILABILITY_ZONES=us-east-1a,us-east-1z", "TAGS=team=two words")
+	for _, want := range []string{
+		"no public Route 53 zone",
+		"names us-east-1z",
+		"allows 1 VPCs",
+		"allows 1 Elastic IPs",
+		"allows 1 vCPUs",
+		"may not ec2:CreateNatGateway",
+		"two words",
+	} {
 		assert.Contains(t, output, want)
 	}
 	for _, code := range quotas {
@@ -83,7 +92,10 @@ func (r rig) secrets(t *testing.T) []corev1.Secret {
 }
 
 func (r rig) removesSecretsWithoutCluster(t *testing.T) {
-	r.SetFaults(t, harness.Fault{Path: "/ec2/CreateVpc$", Fault: azurecloud.Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation"}})
+	r.SetFaults(t, harness.Fault{
+		Path:  "/ec2/CreateVpc$",
+		Fault: azurecloud.Fault{Status: http.StatusForbidden, Code: "UnauthorizedOperation"},
+	})
 	refused := 0
 	for _, request := range r.writesOf(t, func() { assert.Contains(t, r.MustFail(t, "setup").String(), "aws-policy.json") }) {
 		if request.Path == "/ec2/CreateVpc" {
@@ -101,7 +113,10 @@ func (r rig) removesSecretsWithoutCluster(t *testing.T) {
 
 func (r rig) setsUp(t *testing.T, theirZone string) {
 	// The address exists and its gateway never will: the moment at which the hypershift CLI leaks one.
-	r.SetFaults(t, harness.Fault{Path: "/ec2/CreateNatGateway", Fault: azurecloud.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"}})
+	r.SetFaults(t, harness.Fault{
+		Path:  "/ec2/CreateNatGateway",
+		Fault: azurecloud.Fault{Status: http.StatusServiceUnavailable, Code: "RequestLimitExceeded"},
+	})
 	running := r.Start(t, "setup")
 	running.Await(t, func() bool { return len(r.own(t, "address")) > 0 })
 	running.Kill()
@@ -121,12 +136,14 @@ func (r rig) setsUp(t *testing.T, theirZone string) {
 
 func (r rig) converges(t *testing.T) {
 	role := r.call(t, "iam:CreateRole", "RoleName", "admin", "AssumeRolePolicyDocument",
-		`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"AWS":"`+awscloud.Account+`"},"Action":"sts:AssumeRole"}]}`).Text("Arn")
+		`{"Version":"2012-10-17",`+
+			`"Statement":[{"Effect":"Allow","Principal":{"AWS":"`+awscloud.Account+`"},"Action":"sts:AssumeRole"}]}`).Text("Arn")
 	assert.Empty(t, r.writesOf(t, func() {
 		assert.Contains(t, r.Must(t, "setup").String(), "Nothing to change")
 		r.Must(t, "drift", "AWS_ROLE_ARN="+role)
 	}))
-	assert.True(t, strings.Contains(string(harness.ReadFile(t, r.Path("requests.jsonl"))), `"caller":"admin"`), "the role is assumed")
+	requestLog := string(harness.ReadFile(t, r.Path("requests.jsonl")))
+	assert.True(t, strings.Contains(requestLog, `"caller":"admin"`), "the role is assumed")
 	r.call(t, "iam:DeleteRole", "RoleName", "admin")
 	for _, task := range []string{"doctor", "teardown"} {
 		output := r.refuses(t, "--yes", task, "PLATFORM=azure")
@@ -140,15 +157,19 @@ func (r rig) converges(t *testing.T) {
 func (r rig) repairs(t *testing.T) {
 	const role = infraID + "-node-pool"
 	r.call(t, "iam:UpdateAssumeRolePolicy", "RoleName", role, "PolicyDocument",
-		`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"ec2.amazonaws.com"},"Action":"sts:AssumeRole"}]}`)
+		`{"Version":"2012-10-17",`+
+			`"Statement":[{"Effect":"Allow","Principal":{"Service":"ec2.amazonaws.com"},"Action":"sts:AssumeRole"}]}`)
 	r.call(t, "iam:DeleteRolePolicy", "RoleName", infraID+"-openshift-ingress", "PolicyName", infraID+"-openshift-ingress")
 	r.call(t, "ec2:ModifyVpcAttribute", "VpcId", r.own(t, "vpc")[0], "EnableDnsHostnames.Value", "false")
-	r.call(t, "ec2:DeleteRoute", "RouteTableId", r.ids(t, "route-table", "tag:Name", infraID+"-public")[0], "DestinationCidrBlock", "0.0.0.0/0")
+	publicRoutes := r.ids(t, "route-table", "tag:Name", infraID+"-public")[0]
+	r.call(t, "ec2:DeleteRoute", "RouteTableId", publicRoutes, "DestinationCidrBlock", "0.0.0.0/0")
 	r.call(t, "ec2:DeleteNatGateway", "NatGatewayId", r.ids(t, "nat-gateway")[0])
 
 	drift := r.Run(t, "drift")
 	assert.Equal(t, 2, drift.Code, drift)
-	for _, want := range []string{"trust policy", "policy " + infraID + "-openshift-ingress", "enableDnsHostnames", "route to 0.0.0.0/0", "NAT gateway"} {
+	for _, want := range []string{
+		"trust policy", "policy " + infraID + "-openshift-ingress", "enableDnsHostnames", "route to 0.0.0.0/0", "NAT gateway",
+	} {
 		assert.Contains(t, drift.String(), want)
 	}
 	assert.Contains(t, r.refuses(t, "aws:verify"), "subject: role "+role)
@@ -164,7 +185,8 @@ func (r rig) repairs(t *testing.T) {
 
 func (r rig) guards(t *testing.T) {
 	assert.Contains(t, r.refuses(t, "aws:delete-iam", "--yes"), "still uses these resources")
-	assert.Contains(t, r.refuses(t, "teardown", "--yes", "CLUSTER_NAMESPACE=elsewhere", "INFRA_ID="+infraID), "would share the infra ID")
+	elsewhere := r.refuses(t, "teardown", "--yes", "CLUSTER_NAMESPACE=elsewhere", "INFRA_ID="+infraID)
+	assert.Contains(t, elsewhere, "would share the infra ID")
 
 	vpc := r.own(t, "vpc")[0]
 	r.call(t, "ec2:CreateTags", "ResourceId.1", vpc, "Tag.1.Key", "hcpkit-management-cluster", "Tag.1.Value", "another")
@@ -181,7 +203,8 @@ func (r rig) tearsDown(t *testing.T) {
 	tag := []string{"Tags.member.1.Key", clusterTag, "Tags.member.1.Value", "owned"}
 	r.call(t, "elbv2:CreateLoadBalancer", append(tag, "Name", "left", "Type", "network", "Subnets.member.1", subnet)...)
 	r.call(t, "elbv2:CreateTargetGroup", append(tag, "Name", "left", "Protocol", "TCP", "Port", "80", "VpcId", vpc)...)
-	theirs := r.call(t, "ec2:CreateSecurityGroup", "GroupName", "database", "GroupDescription", "theirs", "VpcId", vpc).Text("groupId")
+	group := r.call(t, "ec2:CreateSecurityGroup", "GroupName", "database", "GroupDescription", "theirs", "VpcId", vpc)
+	theirs := group.Text("groupId")
 	// The cluster fails to remove its own record and load balancer.
 	var hc hyperv1.HostedCluster
 	require.NoError(t, r.Kube.Get(t.Context(), client.ObjectKey{Namespace: "clusters", Name: "demo-hc"}, &hc))
@@ -199,7 +222,9 @@ func (r rig) tearsDown(t *testing.T) {
 
 	r.call(t, "ec2:DeleteSecurityGroup", "GroupId", theirs)
 	r.call(t, "ec2:DeleteVolume", "VolumeId", shared)
-	r.call(t, "ec2:RunInstances", append(awscloud.Tags("instance", clusterTag, "owned"), "ImageId", "ami-12c6146b", "MinCount", "1", "MaxCount", "1", "SubnetId", subnet)...)
+	machine := awscloud.Tags("instance", clusterTag, "owned")
+	machine = append(machine, "ImageId", "ami-12c6146b", "MinCount", "1", "MaxCount", "1", "SubnetId", subnet)
+	r.call(t, "ec2:RunInstances", machine...)
 	assert.Contains(t, r.refuses(t, "teardown", "--yes"), "still has 1 machine of it")
 	// A record of the same name that points elsewhere is not the cluster's.
 	record := awscloud.Record{Name: "*.apps.demo-hc.example.com", Type: "A", Value: "192.0.2.1"}

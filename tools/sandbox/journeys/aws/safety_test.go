@@ -41,7 +41,8 @@ func (r rig) keepsClientTokens(t *testing.T) {
 	tokens := make(chan string, 10)
 	user := r.relay(t, func(request string, _ bool, pass func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
 		if match := token.FindStringSubmatch(request); match != nil {
-			if tokens <- match[1]; len(tokens) == 1 {
+			tokens <- match[1]
+			if len(tokens) == 1 {
 				return nil
 			}
 		}
@@ -70,7 +71,8 @@ func (r rig) findsAndSpares(t *testing.T) {
 
 	provider := r.call(t, "iam:ListOpenIDConnectProviders").Text("Arn")
 	r.call(t, "iam:CreateRole", "RoleName", "checkout", "AssumeRolePolicyDocument",
-		`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": {"Federated": "`+provider+`"}, "Action": "sts:AssumeRoleWithWebIdentity"}]}`)
+		`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", `+
+			`"Principal": {"Federated": "`+provider+`"}, "Action": "sts:AssumeRoleWithWebIdentity"}]}`)
 	assert.Contains(t, r.MustFail(t, "teardown", "--yes").Stderr, "it is still used by role checkout")
 	assert.NotContains(t, r.Must(t, "aws:orphans").Stdout, "VPC")
 	r.call(t, "iam:DeleteRole", "RoleName", "checkout")

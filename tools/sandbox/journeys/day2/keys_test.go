@@ -51,9 +51,12 @@ func (w workload) mustToken(t *testing.T) (token string) {
 
 func (w workload) signIn(token string) error {
 	azure := w.hc.Spec.Platform.Azure
-	reply, err := w.Azure.Client.PostForm(strings.TrimSuffix(w.Settings["AZURE_AUTHORITY_HOST"], "/")+"/"+azure.TenantID+"/oauth2/v2.0/token", url.Values{
-		"grant_type": {"client_credentials"}, "client_id": {string(azure.AzureAuthenticationConfig.WorkloadIdentities.CloudProvider.ClientID)},
-		"scope": {w.Settings["AZURE_ARM_ENDPOINT"] + "/.default"}, "client_assertion": {token},
+	endpoint := strings.TrimSuffix(w.Settings["AZURE_AUTHORITY_HOST"], "/") + "/" + azure.TenantID + "/oauth2/v2.0/token"
+	reply, err := w.Azure.Client.PostForm(endpoint, url.Values{
+		"grant_type":            {"client_credentials"},
+		"client_id":             {string(azure.AzureAuthenticationConfig.WorkloadIdentities.CloudProvider.ClientID)},
+		"scope":                 {w.Settings["AZURE_ARM_ENDPOINT"] + "/.default"},
+		"client_assertion":      {token},
 		"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
 	})
 	if err != nil {
@@ -120,13 +123,18 @@ func (r rig) killWhen(t *testing.T, reached func() bool, args ...string) {
 }
 
 func (r rig) rotateAndRetire(t *testing.T) {
-	w := workload{rig: r, hc: r.cluster(t), account: &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "azure-cloud-provider"}}}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "azure-cloud-provider"}}
+	w := workload{rig: r, hc: r.cluster(t), account: account}
 	w.hosted, _ = harness.Client(t, []byte(r.secret(t, namespace, name+"-admin-kubeconfig", "kubeconfig")))
 	require.NoError(t, client.IgnoreAlreadyExists(w.hosted.Create(t.Context(), w.account)))
 	early, oldKey := w.mustToken(t), string(harness.ReadFile(t, r.keyFile()))
 	require.NoError(t, w.hosted.Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "ci-token", Annotations: map[string]string{corev1.ServiceAccountNameKey: w.account.Name}},
-		Type:       corev1.SecretTypeServiceAccountToken, Data: map[string][]byte{corev1.ServiceAccountTokenKey: []byte(early)},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   "kube-system",
+			Name:        "ci-token",
+			Annotations: map[string]string{corev1.ServiceAccountNameKey: w.account.Name},
+		},
+		Type: corev1.SecretTypeServiceAccountToken, Data: map[string][]byte{corev1.ServiceAccountTokenKey: []byte(early)},
 	}))
 	entry := func(name string) string { return r.secret(t, namespace, signingSecret, name) }
 	next := filepath.Join(filepath.Dir(r.keyFile()), "serviceaccount-signer.demo-hc.next.private")
@@ -159,7 +167,8 @@ func (r rig) rotateAndRetire(t *testing.T) {
 	require.Equal(t, signing.ID(&newKey.PublicKey), keyIDOf(t, fresh))
 	require.NotEqual(t, keyIDOf(t, early), keyIDOf(t, fresh))
 	require.Len(t, w.published(t), 2, "every run went on with the same new key")
-	require.Equal(t, oldKey, string(harness.ReadFile(t, filepath.Join(filepath.Dir(next), "serviceaccount-signer."+keyIDOf(t, early)[:8]+".private"))))
+	retired := filepath.Join(filepath.Dir(next), "serviceaccount-signer."+keyIDOf(t, early)[:8]+".private")
+	require.Equal(t, oldKey, string(harness.ReadFile(t, retired)))
 	require.True(t, w.reviews(t, early), "the API server still accepts the old key's tokens")
 	r.setupAgain(t)
 
@@ -185,7 +194,10 @@ func (w workload) reviews(t *testing.T, token string) bool {
 }
 
 func (r rig) refusesWhileAnotherSigns(t *testing.T, key string) {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: signingSecret}, Data: map[string][]byte{"key": []byte(key)}}
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: signingSecret},
+		Data:       map[string][]byte{"key": []byte(key)},
+	}
 	other := &hyperv1.HostedCluster{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "other"}, Spec: r.cluster(t).Spec}
 	other.Spec.InfraID, other.Spec.ClusterID, other.Spec.PausedUntil = "other", "", new("true")
 	require.NoError(t, errors.Join(r.Kube.Create(t.Context(), secret), r.Kube.Create(t.Context(), other)))

@@ -65,7 +65,8 @@ func (r rig) scale(t *testing.T) {
 	r.Must(t, "day2:autoscale", "MIN=3", "MAX=3")
 	require.Nil(t, r.pool(t, name).Spec.Replicas)
 	require.Len(t, r.machines(t), 3)
-	require.Contains(t, r.Must(t, "day2:autoscale", "MIN=3", "MAX=3").Stderr, "Nothing to change", "the quota is full, and none is asked for")
+	again := r.Must(t, "day2:autoscale", "MIN=3", "MAX=3").Stderr
+	require.Contains(t, again, "Nothing to change", "the quota is full, and none is asked for")
 
 	r.With("AZURE_CREDS="+r.Path("absent.json"), "AZURE_TOKEN_CREDENTIALS=EnvironmentCredential").Must(t, "day2:scale", "REPLICAS=1")
 	require.Nil(t, r.pool(t, name).Spec.AutoScaling)
@@ -74,8 +75,19 @@ func (r rig) scale(t *testing.T) {
 }
 
 func (r rig) pools(t *testing.T) {
-	add := []string{"day2:nodepool:add", "NODEPOOL=arm", "ARCH=arm64", "REPLICAS=1", "ZONE=2", "DISK_SIZE=64", "AUTO_REPAIR=1", "UPGRADE_TYPE=InPlace",
-		"LABELS=tier=edge,old=1", "TAINTS=dedicated=edge:NoSchedule", "MARKETPLACE_IMAGE=azureopenshift:aro4:aro_419_arm:419.6.20250523"}
+	add := []string{
+		"day2:nodepool:add",
+		"NODEPOOL=arm",
+		"ARCH=arm64",
+		"REPLICAS=1",
+		"ZONE=2",
+		"DISK_SIZE=64",
+		"AUTO_REPAIR=1",
+		"UPGRADE_TYPE=InPlace",
+		"LABELS=tier=edge,old=1",
+		"TAINTS=dedicated=edge:NoSchedule",
+		"MARKETPLACE_IMAGE=azureopenshift:aro4:aro_419_arm:419.6.20250523",
+	}
 	r.refuses(t, "is amd64, but ARCH is arm64", append(add, "VM_SIZE=Standard_D4s_v5")...)
 	r.refuses(t, "diskStorageAccountType", append(add, "DISK_TYPE=Floppy")...)
 	r.previews(t, add...)
@@ -83,8 +95,17 @@ func (r rig) pools(t *testing.T) {
 	r.Must(t, add...)
 	spec := r.pool(t, "arm").Spec
 	azure := spec.Platform.Azure
+	have := []any{
+		spec.Arch,
+		azure.VMSize,
+		azure.AvailabilityZone,
+		azure.OSDisk.SizeGiB,
+		azure.Image.AzureMarketplace.SKU,
+		spec.Management.AutoRepair,
+		spec.Management.UpgradeType,
+	}
 	require.Equal(t, []any{"arm64", "Standard_D4ps_v5", "2", int32(64), "aro_419_arm", true, hyperv1.UpgradeTypeInPlace},
-		[]any{spec.Arch, azure.VMSize, azure.AvailabilityZone, azure.OSDisk.SizeGiB, azure.Image.AzureMarketplace.SKU, spec.Management.AutoRepair, spec.Management.UpgradeType})
+		have)
 	require.Equal(t, []hyperv1.Taint{{Key: "dedicated", Value: "edge", Effect: corev1.TaintEffectNoSchedule}}, spec.Taints)
 	require.Len(t, r.machines(t), 2)
 
@@ -115,7 +136,8 @@ func (r rig) pools(t *testing.T) {
 func (r rig) manifests(t *testing.T) {
 	sample := func(file string) string { return "FILE=" + filepath.Join(harness.Root(t), "config", "nodepools", file) }
 	written := func(text string) string {
-		require.NoError(t, os.WriteFile(filepath.Join(r.WorkDir, "pool.yaml"), []byte("apiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\n"+text), 0o600))
+		manifest := "apiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\n" + text
+		require.NoError(t, os.WriteFile(filepath.Join(r.WorkDir, "pool.yaml"), []byte(manifest), 0o600))
 		return "FILE=pool.yaml"
 	}
 	r.previews(t, "day2:nodepool:apply", sample("infra.yaml"))
@@ -155,13 +177,17 @@ func (r rig) upgrade(t *testing.T) {
 
 	r.Must(t, "day2:upgrade", "RELEASE_IMAGE=4.22.0", "FORCE=1")
 	newest := r.cluster(t).Status.Version.History[0]
-	require.Equal(t, []any{"4.22.0", configv1.CompletedUpdate, "4.22.0"}, []any{newest.Version, newest.State, r.pool(t, name).Status.Version})
+	have := []any{newest.Version, newest.State, r.pool(t, name).Status.Version}
+	require.Equal(t, []any{"4.22.0", configv1.CompletedUpdate, "4.22.0"}, have)
 }
 
 // forbidMinorUpgrades says so where the version operator would. The real operator copies it from the control plane.
 func (r rig) forbidMinorUpgrades(t *testing.T) {
 	gate := metav1.Condition{
-		Type: string(hyperv1.ClusterVersionUpgradeable), Status: metav1.ConditionFalse, Reason: "AdminAckRequired", Message: "removed APIs are in use",
+		Type:    string(hyperv1.ClusterVersionUpgradeable),
+		Status:  metav1.ConditionFalse,
+		Reason:  "AdminAckRequired",
+		Message: "removed APIs are in use",
 	}
 	set := func(object client.Object, conditions *[]metav1.Condition) error {
 		meta.SetStatusCondition(conditions, gate)
@@ -223,7 +249,8 @@ func (r rig) secrets(t *testing.T) {
 	inUse := func() string { return r.secret(t, controlPlane, "pull-secret", corev1.DockerConfigJsonKey) }
 	old = inUse()
 	registry := filepath.Dir(filepath.Dir(r.Settings["RELEASE_REPOSITORY"]))
-	require.NoError(t, os.WriteFile(r.Path("revoked.json"), []byte(`{"auths": {"`+registry+`": {"username": "x", "password": "long-since-revoked"}}}`), 0o600))
+	revoked := []byte(`{"auths": {"` + registry + `": {"username": "x", "password": "long-since-revoked"}}}`)
+	require.NoError(t, os.WriteFile(r.Path("revoked.json"), revoked, 0o600))
 	r.refuses(t, "rejects the pull secret", "day2:rotate-pull-secret", "PULL_SECRET="+r.Path("revoked.json"))
 	require.Equal(t, old, r.secret(t, namespace, name+"-pull-secret", corev1.DockerConfigJsonKey))
 
@@ -237,7 +264,8 @@ func (r rig) secrets(t *testing.T) {
 func (r rig) restart(t *testing.T) {
 	pods := func() (names []string) {
 		var list corev1.PodList
-		require.NoError(t, r.Kube.List(t.Context(), &list, client.InNamespace(controlPlane), client.MatchingLabels{"app": "kube-apiserver"}))
+		apiServers := client.MatchingLabels{"app": "kube-apiserver"}
+		require.NoError(t, r.Kube.List(t.Context(), &list, client.InNamespace(controlPlane), apiServers))
 		for _, pod := range list.Items {
 			if pod.DeletionTimestamp == nil {
 				names = append(names, pod.Name)

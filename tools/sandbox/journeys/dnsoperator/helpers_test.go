@@ -24,10 +24,11 @@ const (
 )
 
 var credentials = map[string]string{
-	"azure":    `{"tenantId":"t","subscriptionId":"s","resourceGroup":"g","aadClientId":"c","aadClientSecret":"` + marked + `"}`,
-	"aws":      "[default]\r\naws_access_key_id = id\r\naws_secret_access_key = " + marked + "\r\n",
-	"gcp":      `{"type":"service_account","project_id":"p","client_email":"e","private_key":"` + marked + `"}`,
-	"bluecat":  `{"gatewayHost":"h","gatewayUsername":"u","gatewayPassword":"` + marked + `","dnsConfiguration":"c","dnsView":"v","rootZone":"z"}`,
+	"azure": `{"tenantId":"t","subscriptionId":"s","resourceGroup":"g","aadClientId":"c","aadClientSecret":"` + marked + `"}`,
+	"aws":   "[default]\r\naws_access_key_id = id\r\naws_secret_access_key = " + marked + "\r\n",
+	"gcp":   `{"type":"service_account","project_id":"p","client_email":"e","private_key":"` + marked + `"}`,
+	"bluecat": `{"gatewayHost":"h","gatewayUsername":"u","gatewayPassword":"` + marked + `",` +
+		`"dnsConfiguration":"c","dnsView":"v","rootZone":"z"}`,
 	"infoblox": `{"username":"u","password":"` + marked + `"}`,
 }
 

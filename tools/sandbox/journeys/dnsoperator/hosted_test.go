@@ -16,7 +16,8 @@ func TestOnAHostedCluster(t *testing.T) {
 	box.Must(t, "setup")
 	hosted, _ := harness.Client(t, harness.ReadFile(t, strings.TrimSpace(box.Must(t, "cluster:kubeconfig").Stdout)))
 
-	require.Contains(t, box.Must(t, "dns:operator:install", "TARGET=hosted").Stderr, "TARGET=hosted", "the next command stays on this cluster")
+	said := box.Must(t, "dns:operator:install", "TARGET=hosted").Stderr
+	require.Contains(t, said, "TARGET=hosted", "the next command stays on this cluster")
 	box.Must(t, "dns:operator:create", "TARGET=hosted", "PROVIDER=azure", credsArg(t, credentials["azure"]))
 	require.True(t, found(t, hosted, namespace, "external-dns-azure", &appsv1.Deployment{}))
 	require.False(t, found(t, box.Kube, "", namespace, &corev1.Namespace{}))

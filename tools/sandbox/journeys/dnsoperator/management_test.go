@@ -68,8 +68,10 @@ func refusals(t *testing.T, box *harness.Sandbox) {
 }
 
 func olmFailures(t *testing.T, box *harness.Sandbox) {
-	require.Contains(t, box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:missing").Stderr, "Check that the cluster can pull")
-	require.Contains(t, box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:v1", "CHANNEL=alpha").Stderr,
+	unpulled := box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:missing").Stderr
+	require.Contains(t, unpulled, "Check that the cluster can pull")
+	unresolved := box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:v1", "CHANNEL=alpha").Stderr
+	require.Contains(t, unresolved,
 		"OLM finds nothing to install: constraints not satisfiable: no operators found in channel alpha")
 
 	second := &olmv1.OperatorGroup{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "second"}}
@@ -91,7 +93,8 @@ func olmThenHyperShift(t *testing.T, box *harness.Sandbox) {
 	box.Must(t, "mgmt:upgrade", "HYPERSHIFT_IMAGE=registry.example.com/hypershift:v2")
 	var dns appsv1.Deployment
 	var secret corev1.Secret
-	require.True(t, found(t, box.Kube, "hypershift", "external-dns", &dns) && found(t, box.Kube, "hypershift", "external-dns-credentials", &secret))
+	require.True(t, found(t, box.Kube, "hypershift", "external-dns", &dns))
+	require.True(t, found(t, box.Kube, "hypershift", "external-dns-credentials", &secret))
 	require.Contains(t, dns.Spec.Template.Spec.Containers[0].Args, "--txt-owner-id=owner")
 	require.Equal(t, credentials["azure"], string(secret.Data["credentials"]), "an upgrade keeps External DNS")
 
@@ -119,7 +122,8 @@ func fiveProviders(t *testing.T, box *harness.Sandbox) {
 	plan := box.Must(t, append(rotate, "DRY_RUN=1")...)
 	require.Contains(t, plan.Stdout, "~ update Secret")
 	require.Contains(t, plan.Stdout, "= ok     ExternalDNS infoblox", "new credentials leave its domain and grid alone")
-	require.NotRegexp(t, "another-password|YW5vdGhlci1wYXNzd29yZA", plan.String()+box.Must(t, append(rotate, "EXPLAIN=1")...).String())
+	explained := box.Must(t, append(rotate, "EXPLAIN=1")...).String()
+	require.NotRegexp(t, "another-password|YW5vdGhlci1wYXNzd29yZA", plan.String()+explained)
 
 	require.Contains(t, box.MustFail(t, "--yes", "dns:operator:uninstall").Stderr, "still runs ExternalDNS aws, azure")
 	deleteAll(t, box)
@@ -133,12 +137,15 @@ func deleteAll(t *testing.T, box *harness.Sandbox) {
 }
 
 func realCRD(t *testing.T, box *harness.Sandbox) {
-	crd, err := kube.ParseManifests(harness.ReadFile(t, harness.Upstream(t, "other-crds", "externaldns.olm.openshift.io_externaldnses.yaml")))
+	crdFile := harness.Upstream(t, "other-crds", "externaldns.olm.openshift.io_externaldnses.yaml")
+	crd, err := kube.ParseManifests(harness.ReadFile(t, crdFile))
 	require.NoError(t, err)
 	require.NoError(t, kubeapi.Apply(t.Context(), box.Kube, "test", crd[0]))
 	wrong := &unstructured.Unstructured{}
-	require.NoError(t, wrong.UnmarshalJSON([]byte(`{"apiVersion":"externaldns.olm.openshift.io/v1beta1","kind":"ExternalDNS","metadata":{"name":"wrong"},
-		"spec":{"provider":{"type":"AWS","aws":{"credentials":{"name":"c"}}},"source":{"type":"OpenShiftRoute"},"intervalSeconds":1}}`)))
+	require.NoError(t, wrong.UnmarshalJSON([]byte(`{
+		"apiVersion":"externaldns.olm.openshift.io/v1beta1","kind":"ExternalDNS","metadata":{"name":"wrong"},
+		"spec":{"provider":{"type":"AWS","aws":{"credentials":{"name":"c"}}},"source":{"type":"OpenShiftRoute"},"intervalSeconds":1}
+	}`)))
 	harness.Eventually(t, func() error {
 		if box.Kube.Create(t.Context(), wrong.DeepCopy(), client.DryRunAll) == nil {
 			return os.ErrInvalid // The real schema is not in force yet.
@@ -161,7 +168,8 @@ func hyperShiftThenOLM(t *testing.T, box *harness.Sandbox) {
 
 	installHyperShift(t, box)
 	// As if hcpkit had not installed HyperShift.
-	require.NoError(t, box.Kube.Delete(t.Context(), &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "hcpkit-external-dns-hypershift"}}))
+	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "hcpkit-external-dns-hypershift"}}
+	require.NoError(t, box.Kube.Delete(t.Context(), binding))
 	box.Must(t, "dns:operator:install")
 	requireRights(t, box, true, true)
 	box.Must(t, "--yes", "dns:operator:uninstall")
@@ -183,7 +191,8 @@ func direct(t *testing.T, box *harness.Sandbox) {
 
 	var secret corev1.Secret
 	require.True(t, found(t, box.Kube, namespace, "webhook-server-cert", &secret))
-	secret.Data["tls.crt"], secret.Data["tls.key"], err = certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{Host: webhookHost, MaxAge: 48 * time.Hour})
+	shortLived := certutil.SelfSignedCertKeyOptions{Host: webhookHost, MaxAge: 48 * time.Hour}
+	secret.Data["tls.crt"], secret.Data["tls.key"], err = certutil.GenerateSelfSignedCertKeyWithOptions(shortLived)
 	require.NoError(t, err)
 	require.NoError(t, box.Kube.Update(t.Context(), &secret))
 	require.Contains(t, box.Must(t, "dns:operator:status").String(), "is valid only until")
@@ -200,7 +209,8 @@ func direct(t *testing.T, box *harness.Sandbox) {
 func requireTrusted(t *testing.T, box *harness.Sandbox) *x509.Certificate {
 	var secret corev1.Secret
 	var configuration registration.ValidatingWebhookConfiguration
-	require.True(t, found(t, box.Kube, namespace, "webhook-server-cert", &secret) && found(t, box.Kube, "", namespace, &configuration))
+	require.True(t, found(t, box.Kube, namespace, "webhook-server-cert", &secret))
+	require.True(t, found(t, box.Kube, "", namespace, &configuration))
 	pair, err := tls.X509KeyPair(secret.Data["tls.crt"], secret.Data["tls.key"])
 	require.NoError(t, err)
 	server := httptest.NewUnstartedServer(http.NotFoundHandler())

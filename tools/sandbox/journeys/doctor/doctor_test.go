@@ -20,7 +20,7 @@ import (
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/kubelet"
-	"hcpkit/tools/sandbox/internal/mishap"
+	"hcpkit/tools/sandbox/internal/scenario"
 )
 
 type finding struct {
@@ -28,14 +28,15 @@ type finding struct {
 	Evidence                    []string
 }
 
-func consult(t *testing.T, user harness.User) (findings []finding) {
+func runDoctor(t *testing.T, user harness.User) (findings []finding) {
 	t.Helper()
 	result := user.Run(t, "doctor", "OUTPUT=json")
 	failed := 0
 	for line := range strings.Lines(result.Stdout) {
 		var f finding
 		require.NoError(t, json.Unmarshal([]byte(line), &f))
-		if findings = append(findings, f); f.Status == "fail" {
+		findings = append(findings, f)
+		if f.Status == "fail" {
 			failed = 1
 		}
 	}
@@ -85,25 +86,25 @@ func TestDoctorUnderTheRealOperators(t *testing.T) {
 func everyFault(t *testing.T, box *harness.Sandbox) {
 	box.User = box.With("TIMEOUT=5m")
 	harness.WriteKey(t, box.Path("output", "demo-hc", "serviceaccount-signer.private"))
-	require.Equal(t, []string{"cluster"}, failures(consult(t, box.User)))
+	require.Equal(t, []string{"cluster"}, failures(runDoctor(t, box.User)))
 	box.Must(t, "setup")
 	box.Must(t, "day2:health", "TIMEOUT=4m")
 
 	t.Run("healthy", func(t *testing.T) {
 		before := len(box.Requests(t))
-		require.Empty(t, consult(t, box.User))
+		require.Empty(t, runDoctor(t, box.User))
 		require.Empty(t, box.Requests(t)[before:].Writes())
 	})
 	t.Run("one side unreachable", func(t *testing.T) { oneSideUnreachable(t, box) })
 	t.Run("dump", func(t *testing.T) { dumpHoldsNoSecret(t, box) })
 
 	list := box.Must(t, "sandbox:break").Stdout
-	for _, scenario := range mishap.Names() {
+	for _, scenario := range scenario.Names() {
 		require.Contains(t, list, scenario)
 		passed := t.Run(scenario, func(t *testing.T) {
 			want := diagnoses[scenario]
 			box.Must(t, "sandbox:break", "SCENARIO="+scenario)
-			findings := consult(t, box.User)
+			findings := runDoctor(t, box.User)
 			require.Equal(t, []string{want.check}, failures(findings), "the root cause, and no symptom: %+v", findings)
 			root := findings[0]
 			require.Contains(t, root.Message+" "+strings.Join(root.Evidence, " "), want.says)
@@ -119,17 +120,22 @@ func everyFault(t *testing.T, box *harness.Sandbox) {
 	}
 	box.Must(t, "setup")
 	box.Must(t, "day2:health", "TIMEOUT=4m")
-	require.Empty(t, consult(t, box.User))
+	require.Empty(t, runDoctor(t, box.User))
 }
 
 func oneSideUnreachable(t *testing.T, box *harness.Sandbox) {
 	box.Must(t, "sandbox:break", "SCENARIO=zone-link")
-	require.Equal(t, []string{"management-cluster", "cloud-resource"}, failures(consult(t, box.With("MGMT_KUBECONFIG="+box.Path("absent")))))
+	withoutManagement := box.With("MGMT_KUBECONFIG=" + box.Path("absent"))
+	require.Equal(t, []string{"management-cluster", "cloud-resource"}, failures(runDoctor(t, withoutManagement)))
 	box.Must(t, "sandbox:break", "SCENARIO=zone-link", "UNDO=1")
 
 	box.Must(t, "sandbox:break", "SCENARIO=paused")
-	box.SetFaults(t, harness.Fault{Method: http.MethodGet, Path: "^/subscriptions", Fault: azurecloud.Fault{Status: http.StatusForbidden, Code: "RequestDisallowedByPolicy"}})
-	require.Equal(t, []string{"paused", "unexamined"}, failures(consult(t, box.User)))
+	box.SetFaults(t, harness.Fault{
+		Method: http.MethodGet,
+		Path:   "^/subscriptions",
+		Fault:  azurecloud.Fault{Status: http.StatusForbidden, Code: "RequestDisallowedByPolicy"},
+	})
+	require.Equal(t, []string{"paused", "unexamined"}, failures(runDoctor(t, box.User)))
 	box.SetFaults(t)
 	box.Must(t, "sandbox:break", "SCENARIO=paused", "UNDO=1")
 }
@@ -161,7 +167,8 @@ func dumpHoldsNoSecret(t *testing.T, box *harness.Sandbox) {
 	}
 	require.NoError(t, box.Kube.Create(t.Context(), leaky))
 	harness.Eventually(t, func() error {
-		if err := box.Kube.Get(t.Context(), client.ObjectKeyFromObject(leaky), leaky); err != nil || len(leaky.Status.ContainerStatuses) == 0 {
+		err := box.Kube.Get(t.Context(), client.ObjectKeyFromObject(leaky), leaky)
+		if err != nil || len(leaky.Status.ContainerStatuses) == 0 {
 			return errors.Join(err, errors.New("the pod has not started"))
 		}
 		return nil
@@ -171,10 +178,14 @@ func dumpHoldsNoSecret(t *testing.T, box *harness.Sandbox) {
 	require.NoError(t, box.Kube.Delete(t.Context(), leaky))
 
 	for file, want := range map[string]string{
-		"doctor.txt": "Root cause (pods-crashing)", "cloud/inventory.json": "loadBalancers",
-		"management/clusters/hostedclusters.yaml": "name: demo-hc", "management/clusters/nodepools.yaml": "clusterName: demo-hc",
-		"management/" + controlPlane + "/events.yaml": "ScalingReplicaSet", "management/" + controlPlane + "/logs/leaky/main.log": "panic: ",
-		"management/hypershift/deployments.yaml": "name: operator", "hosted/clusteroperators.yaml": "name: ingress",
+		"doctor.txt":           "Root cause (pods-crashing)",
+		"cloud/inventory.json": "loadBalancers",
+		"management/clusters/hostedclusters.yaml":             "name: demo-hc",
+		"management/clusters/nodepools.yaml":                  "clusterName: demo-hc",
+		"management/" + controlPlane + "/events.yaml":         "ScalingReplicaSet",
+		"management/" + controlPlane + "/logs/leaky/main.log": "panic: ",
+		"management/hypershift/deployments.yaml":              "name: operator",
+		"hosted/clusteroperators.yaml":                        "name: ingress",
 	} {
 		require.Contains(t, contents[file], want, file)
 	}

@@ -41,7 +41,8 @@ func startAzurite(t *testing.T) (*container.Client, *container.SharedKeyCredenti
 		port, err := process.FreePort(t.Context())
 		require.NoError(t, err)
 		address := "http://127.0.0.1:" + strconv.Itoa(port) + "/" + account + "/demo"
-		client, err = container.NewClientWithSharedKeyCredential(address, credential, &container.ClientOptions{ClientOptions: blobOptions})
+		options := &container.ClientOptions{ClientOptions: blobOptions}
+		client, err = container.NewClientWithSharedKeyCredential(address, credential, options)
 		require.NoError(t, err)
 		server, err := process.Server{
 			Path: program, Log: filepath.Join(dir, "log"),
@@ -77,12 +78,14 @@ func TestIssuerOnAzurite(t *testing.T) {
 	ctx, key := t.Context(), harness.NewKey(t)
 	_, err := store.Create(ctx, &container.CreateOptions{Access: new(container.PublicAccessTypeBlob)})
 	require.NoError(t, err)
-	site := &issuer.Issuer{URL: store.URL, HTTP: http.DefaultClient, Put: func(ctx context.Context, path string, content []byte, etag string) error {
+	put := func(ctx context.Context, path string, content []byte, etag string) error {
 		// The address is joined as the product joins it; the container's own client would escape the slashes.
-		client, err := blockblob.NewClientWithSharedKeyCredential(store.URL()+"/"+path, credential, &blockblob.ClientOptions{ClientOptions: blobOptions})
+		options := &blockblob.ClientOptions{ClientOptions: blobOptions}
+		client, err := blockblob.NewClientWithSharedKeyCredential(store.URL()+"/"+path, credential, options)
 		require.NoError(t, err)
 		return azure.PutBlob(ctx, client, content, etag)
-	}}
+	}
+	site := &issuer.Issuer{URL: store.URL, HTTP: http.DefaultClient, Put: put}
 	pair := &signing.Pair{PrivatePath: filepath.Join(t.TempDir(), "key")}
 	require.NoError(t, files.Write(pair.PrivatePath, signing.PrivatePEM(key)))
 	_, err = pair.Steps()[0].Look(ctx)
@@ -105,7 +108,8 @@ func TestIssuerOnAzurite(t *testing.T) {
 	// A published key set is replaced only by a writer who has read it as it is now.
 	require.ErrorIs(t, site.Put(ctx, issuer.KeySetPath, []byte("{}"), ""), issuer.ErrChanged)
 	next := harness.NewKey(t)
-	require.NoError(t, site.ChangeKeys(ctx, func(keys []jose.JSONWebKey) []jose.JSONWebKey { return append(keys, signing.JWK(&next.PublicKey)) }))
+	addNext := func(keys []jose.JSONWebKey) []jose.JSONWebKey { return append(keys, signing.JWK(&next.PublicKey)) }
+	require.NoError(t, site.ChangeKeys(ctx, addNext))
 	require.ErrorIs(t, site.Put(ctx, issuer.KeySetPath, []byte("{}"), served.Get("ETag")), issuer.ErrChanged)
 	published, err = site.Read(ctx)
 	require.NoError(t, err)

@@ -22,7 +22,8 @@ func (r *rehearsal) keyIDs(t *testing.T) (inUse string, published []string) {
 	var hc hyperv1.HostedCluster
 	var secret corev1.Secret
 	require.NoError(t, r.Kube.Get(t.Context(), client.ObjectKey{Namespace: "clusters", Name: "demo-hc"}, &hc))
-	require.NoError(t, r.Kube.Get(t.Context(), client.ObjectKey{Namespace: hc.Namespace, Name: hc.Spec.ServiceAccountSigningKey.Name}, &secret))
+	secretKey := client.ObjectKey{Namespace: hc.Namespace, Name: hc.Spec.ServiceAccountSigningKey.Name}
+	require.NoError(t, r.Kube.Get(t.Context(), secretKey, &secret))
 	key, err := signing.Parse(secret.Data["key"])
 	require.NoError(t, err)
 

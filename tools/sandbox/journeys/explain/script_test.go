@@ -160,7 +160,9 @@ func need(t *testing.T, programs ...string) string {
 func TestScriptsAreSoundAndChangeNothing(t *testing.T) {
 	r := rehearse(t)
 	whole := r.explain(t, "explain")
-	for _, command := range []string{"az identity create", "hypershift install", "oc create secret generic", "kind: HostedCluster", "kind: NodePool"} {
+	for _, command := range []string{
+		"az identity create", "hypershift install", "oc create secret generic", "kind: HostedCluster", "kind: NodePool",
+	} {
 		require.Contains(t, whole, command)
 	}
 	require.Equal(t, whole, r.explain(t, "setup", "EXPLAIN=1"))

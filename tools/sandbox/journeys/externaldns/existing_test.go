@@ -59,7 +59,8 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 
 	harness.Step(t, "the upgrade that a refusal gives adds External DNS", func(t *testing.T) {
 		r.Must(t, "mgmt:install")
-		require.Contains(t, r.With("AZURE_CREDS=absent.json").Must(t, "mgmt:upgrade").Stderr, "Nothing to change", "without DNS it needs no cloud")
+		upgraded := r.With("AZURE_CREDS=absent.json").Must(t, "mgmt:upgrade").Stderr
+		require.Contains(t, upgraded, "Nothing to change", "without DNS it needs no cloud")
 		refusal := r.refuses(t, "has no External DNS", "setup-with-dns")
 		command := regexp.MustCompile("`(?:go tool )?task (mgmt:upgrade[^`]*)`").FindStringSubmatch(refusal.String())
 		require.NotNil(t, command, refusal)
@@ -85,7 +86,12 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 	})
 
 	harness.Step(t, "a rotation that is killed before the old secret is revoked is finished by the next run", func(t *testing.T) {
-		r.SetFaults(t, harness.Fault{Service: azurecloud.Graph, Path: "removePassword", Times: 1000, Fault: azurecloud.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1}})
+		r.SetFaults(t, harness.Fault{
+			Service: azurecloud.Graph,
+			Path:    "removePassword",
+			Times:   1000,
+			Fault:   azurecloud.Fault{Status: http.StatusTooManyRequests, RetryAfter: 1},
+		})
 		_, old := r.stored(t)
 		running := r.Start(t, "dns:rotate-credentials")
 		harness.Eventually(t, func() error {
@@ -124,7 +130,8 @@ func TestOnAManagementClusterThatIsInUse(t *testing.T) {
 
 	harness.Step(t, "the external-dns of another's operator is used, and left alone", func(t *testing.T) {
 		r.Must(t, "mgmt:install-with-external-dns", own)
-		require.NoError(t, r.Kube.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "hypershift", Name: "hcpkit-install"}}))
+		record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "hypershift", Name: "hcpkit-install"}}
+		require.NoError(t, r.Kube.Delete(t.Context(), record))
 		require.Contains(t, r.Must(t, "mgmt:setup-with-dns").Stderr, "Nothing to change")
 		r.refuses(t, "did not install this external-dns", "dns:rotate-credentials")
 		r.Must(t, "--yes", "mgmt:delete-dns-resources")

@@ -38,13 +38,15 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 		_, secret := r.stored(t)
 		require.NotContains(t, result.String(), secret)
 		require.Contains(t, r.inZone(t, parent), "ns/hcp")
-		require.Subset(t, r.inZone(t, domain), []string{"cname/api-demo-hc", "cname/ignition-demo-hc", "cname/konnectivity-demo-hc", "cname/oauth-demo-hc"})
+		aliases := []string{"cname/api-demo-hc", "cname/ignition-demo-hc", "cname/konnectivity-demo-hc", "cname/oauth-demo-hc"}
+		require.Subset(t, r.inZone(t, domain), aliases)
 		require.Contains(t, r.Must(t, "mgmt:verify-external-dns").String(), "4 host names")
 	})
 
 	harness.Step(t, "the services are upstream's", func(t *testing.T) {
 		var want, have hyperv1.HostedCluster
-		for document := range strings.SplitSeq(string(harness.ReadFile(t, harness.Upstream(t, "azure", "cluster-dns-zones.yaml"))), "\n---") {
+		rendered := string(harness.ReadFile(t, harness.Upstream(t, "azure", "cluster-dns-zones.yaml")))
+		for document := range strings.SplitSeq(rendered, "\n---") {
 			if strings.Contains(document, "\nkind: HostedCluster\n") {
 				require.NoError(t, yaml.Unmarshal([]byte(document), &want))
 			}
@@ -96,11 +98,17 @@ func TestFromNothingAndBackWithOnlyTheDocumentedRoles(t *testing.T) {
 
 	harness.Step(t, "validation warns of expiry, and rotation answers it", func(t *testing.T) {
 		stored, old := r.stored(t)
-		harness.Patch(t, r.Kube, stored, fmt.Sprintf(`{"metadata": {"annotations": {"hcpkit/key-expires": %q}}}`, time.Now().AddDate(0, 0, 9).Format(time.RFC3339)))
+		soon := time.Now().AddDate(0, 0, 9).Format(time.RFC3339)
+		harness.Patch(t, r.Kube, stored, fmt.Sprintf(`{"metadata": {"annotations": {"hcpkit/key-expires": %q}}}`, soon))
 		require.Contains(t, r.Must(t, "validate").String(), "dns:rotate-credentials")
 
 		// The repeated request mints a secret that nobody ever sees.
-		r.SetFaults(t, harness.Fault{Service: azurecloud.Graph, Path: "addPassword", Times: 1, Fault: azurecloud.Fault{Status: http.StatusServiceUnavailable, After: true}})
+		r.SetFaults(t, harness.Fault{
+			Service: azurecloud.Graph,
+			Path:    "addPassword",
+			Times:   1,
+			Fault:   azurecloud.Fault{Status: http.StatusServiceUnavailable, After: true},
+		})
 		r.Must(t, "dns:rotate-credentials")
 		_, fresh := r.stored(t)
 		require.NotEqual(t, old, fresh)

@@ -9,10 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -44,16 +41,12 @@ type rig struct {
 func start(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{Sandbox: harness.Start(t, harness.NoHostedServers)}
-	r.User = r.With("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+harness.WriteKey(t, filepath.Join(r.WorkDir, "key.private")), "NODE_POOL_REPLICAS=1", "TIMEOUT=10m")
+	keyFile := harness.WriteKey(t, filepath.Join(r.WorkDir, "key.private"))
+	r.User = r.With("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH="+keyFile, "NODE_POOL_REPLICAS=1", "TIMEOUT=10m")
 
 	require.NoError(t, json.Unmarshal(harness.ReadFile(t, r.Settings["AZURE_CREDS"]), &r.owner))
-	endpoint := r.Settings["AZURE_ARM_ENDPOINT"]
-	options := azcore.ClientOptions{Transport: r.Azure.Client, Cloud: cloud.Configuration{
-		ActiveDirectoryAuthorityHost: r.Settings["AZURE_AUTHORITY_HOST"],
-		Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: {Endpoint: endpoint, Audience: endpoint}},
-	}}
-	credential, err := azidentity.NewClientSecretCredential(r.owner.TenantID, r.owner.ClientID, r.owner.ClientSecret,
-		&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	options := azurecloud.ClientOptions(r.Azure.Client, r.Settings["AZURE_AUTHORITY_HOST"], r.Settings["AZURE_ARM_ENDPOINT"])
+	credential, err := azurecloud.SecretCredential(options, r.owner.TenantID, r.owner.ClientID, r.owner.ClientSecret)
 	require.NoError(t, err)
 	r.records, err = armdns.NewRecordSetsClient(r.owner.SubscriptionID, credential, &arm.ClientOptions{ClientOptions: options})
 	require.NoError(t, err)
@@ -125,7 +118,8 @@ func (r *rig) put(t *testing.T, zone, name string, kind armdns.RecordType, value
 	default:
 		p.CnameRecord = &armdns.CnameRecord{Cname: &value}
 	}
-	_, err := r.records.CreateOrUpdate(t.Context(), azurecloud.PublicZoneGroup, zone, name, kind, armdns.RecordSet{Properties: p}, nil)
+	set := armdns.RecordSet{Properties: p}
+	_, err := r.records.CreateOrUpdate(t.Context(), azurecloud.PublicZoneGroup, zone, name, kind, set, nil)
 	require.NoError(t, err)
 	return func() { r.drop(t, zone, name, kind) }
 }
@@ -140,7 +134,8 @@ func (r *rig) drop(t *testing.T, zone, name string, kind armdns.RecordType) {
 func (r *rig) inZone(t *testing.T, zone string) (names []string) {
 	t.Helper()
 	for _, id := range r.Inventory(t).IDs() {
-		if _, name, found := strings.Cut(strings.ToLower(id), "/dnszones/"+zone+"/"); found && !strings.HasSuffix(name, "@") && !strings.HasPrefix(name, "providers/") {
+		_, name, found := strings.Cut(strings.ToLower(id), "/dnszones/"+zone+"/")
+		if found && !strings.HasSuffix(name, "@") && !strings.HasPrefix(name, "providers/") {
 			names = append(names, name)
 		}
 	}
@@ -150,7 +145,9 @@ func (r *rig) inZone(t *testing.T, zone string) (names []string) {
 // applications are those that hcpkit has made.
 func (r *rig) applications(t *testing.T) azurecloud.Inventory {
 	t.Helper()
-	return slices.DeleteFunc(r.Inventory(t).OfType(azurecloud.TypeApplication), func(item azurecloud.Item) bool { return !strings.Contains(item.State, "hcpkit-external-dns") })
+	return slices.DeleteFunc(r.Inventory(t).OfType(azurecloud.TypeApplication), func(item azurecloud.Item) bool {
+		return !strings.Contains(item.State, "hcpkit-external-dns")
+	})
 }
 
 func (r *rig) secretCount(t *testing.T) (count int) {

@@ -49,7 +49,9 @@ func floor(requests harness.Requests) (seconds float64) {
 	}{{"/", 200, 10}, {"/microsoft.managedidentity/", 20, 2}, {"/microsoft.network/", 1000, 1000.0 / 300}} {
 		accepted := 0.0
 		for _, r := range requests {
-			if path := strings.ToLower(r.Path); r.Method == http.MethodPut && r.Status < 300 && strings.HasPrefix(path, "/subscriptions/") && strings.Contains(path, limit.provider) {
+			path := strings.ToLower(r.Path)
+			written := r.Method == http.MethodPut && r.Status < 300
+			if written && strings.HasPrefix(path, "/subscriptions/") && strings.Contains(path, limit.provider) {
 				accepted++
 			}
 		}
@@ -76,10 +78,14 @@ func BenchmarkFifty(b *testing.B) {
 			available = append(available, condition.LastTransitionTime.Sub(start).Seconds())
 		}
 		require.Len(b, available, 50)
-		refused := len(slices.DeleteFunc(slices.Clone(requests), func(r harness.Request) bool { return r.Status != http.StatusTooManyRequests }))
-		b.Logf("floor %.0f s; Available: first %.0f s, all %.0f s (%.2f x); ready %.0f s; %d requests, %d throttled; %.0f MB; %.1f s of CPU",
-			floor(requests), slices.Min(available), slices.Max(available), slices.Max(available)/floor(requests), ready.Seconds(), len(requests), refused, used.megabytes, used.cpu.Seconds())
-		b.ReportMetric(slices.Max(available)/floor(requests), "x-floor")
+		notThrottled := func(r harness.Request) bool { return r.Status != http.StatusTooManyRequests }
+		refused := len(slices.DeleteFunc(slices.Clone(requests), notThrottled))
+		least, last := floor(requests), slices.Max(available)
+		b.Logf("floor %.0f s; Available: first %.0f s, all %.0f s (%.2f x); ready %.0f s; "+
+			"%d requests, %d throttled; %.0f MB; %.1f s of CPU",
+			least, slices.Min(available), last, last/least, ready.Seconds(),
+			len(requests), refused, used.megabytes, used.cpu.Seconds())
+		b.ReportMetric(last/least, "x-floor")
 		peak := used.megabytes
 
 		start = time.Now()
@@ -103,7 +109,8 @@ func BenchmarkPlan(b *testing.B) {
 	box := harness.Start(b, harness.NoHostedServers)
 	liftQuotas(b, box)
 	makeKeys(b, box, "first")
-	box.Must(b, "fleet:apply", writeFleet(b, box.User, "first.yaml", "defaults: {NODE_POOL_REPLICAS: 0}\n"+listing([]string{"first"})))
+	firstFleet := writeFleet(b, box.User, "first.yaml", "defaults: {NODE_POOL_REPLICAS: 0}\n"+listing([]string{"first"}))
+	box.Must(b, "fleet:apply", firstFleet)
 	kubeconfig, toKube := counting(b, box)
 	var requests, cpu [2]float64
 	for b.Loop() {

@@ -69,18 +69,24 @@ func (j *journey) limits(t *testing.T) {
 	assert.Contains(t, said, "2 new clusters would need 4 more public IP addresses")
 	assert.Contains(t, said, "3 new clusters would need 45 more role assignments")
 	assert.Empty(t, j.Requests(t).Writes())
-	assert.Contains(t, j.MustFail(t, "fleet:plan", writeFleet(t, j.User, "large.yaml", listing(prefixes(100)))).Stderr, "this run adds 100 single")
+	large := writeFleet(t, j.User, "large.yaml", listing(prefixes(100)))
+	assert.Contains(t, j.MustFail(t, "fleet:plan", large).Stderr, "this run adds 100 single")
 }
 
 func (j *journey) copiedKey(t *testing.T) {
 	defer makeKeys(t, j.Sandbox, "team-c")
 	require.NoError(t, files.Write(keyPath(j.Sandbox, "team-c"), harness.ReadFile(t, keyPath(j.Sandbox, "team-a"))))
-	assert.Contains(t, j.MustFail(t, "fleet:apply", j.fleet, "ONLY=team-c").Stderr, "its signing key is the same as that of team-a-hc (fleet.yaml line 3)")
+	said := j.MustFail(t, "fleet:apply", j.fleet, "ONLY=team-c").Stderr
+	assert.Contains(t, said, "its signing key is the same as that of team-a-hc (fleet.yaml line 3)")
 	assert.Empty(t, j.Requests(t).Writes())
 }
 
 func (j *journey) sharedFailure(t *testing.T) {
-	j.SetFaults(t, harness.Fault{Method: http.MethodPut, Path: "(?i)/storageAccounts/[^/]+$", Fault: azurecloud.Fault{Status: 403, Code: "AuthorizationFailed"}})
+	j.SetFaults(t, harness.Fault{
+		Method: http.MethodPut,
+		Path:   "(?i)/storageAccounts/[^/]+$",
+		Fault:  azurecloud.Fault{Status: 403, Code: "AuthorizationFailed"},
+	})
 	defer j.SetFaults(t)
 	result := j.MustFail(t, "fleet:apply", j.fleet)
 	assert.Regexp(t, `team-b-hc +unfinished +\d+ +storage account hcpoidc\w+: AuthorizationFailed`, result.Stdout)
@@ -90,14 +96,19 @@ func (j *journey) sharedFailure(t *testing.T) {
 }
 
 func (j *journey) independence(t *testing.T) {
-	j.SetFaults(t, harness.Fault{Method: http.MethodPut, Path: "(?i)/userAssignedIdentities/team-a-hc-ingress/", Fault: azurecloud.Fault{Status: 403, Code: "RequestDisallowedByPolicy"}})
+	j.SetFaults(t, harness.Fault{
+		Method: http.MethodPut,
+		Path:   "(?i)/userAssignedIdentities/team-a-hc-ingress/",
+		Fault:  azurecloud.Fault{Status: 403, Code: "RequestDisallowedByPolicy"},
+	})
 	defer j.SetFaults(t)
 	j.Tune(t, func(k *azurecloud.Knobs) {
 		k.SKURestrictions = []azurecloud.SKURestriction{{Size: "Standard_D8s_v5", Location: "westus2"}}
 	})
 	defer j.Tune(t, func(k *azurecloud.Knobs) { k.SKURestrictions = nil })
 	result := j.MustFail(t, "fleet:apply", j.fleet, "OUTPUT=json")
-	assert.Equal(t, map[string]string{"team-a-hc": "failed", "team-b-hc": "refused", "team-c-hc": "ready"}, results(t, result), result.Stderr)
+	want := map[string]string{"team-a-hc": "failed", "team-b-hc": "refused", "team-c-hc": "ready"}
+	assert.Equal(t, want, results(t, result), result.Stderr)
 	assert.Equal(t, []string{"team-c-hc"}, slices.Collect(maps.Keys(hostedClusters(t, j.Sandbox))))
 }
 
@@ -171,7 +182,8 @@ func (j *journey) requests(t *testing.T) {
 
 func (j *journey) drift(t *testing.T) {
 	harness.Patch(t, j.Kube, new(hostedClusters(t, j.Sandbox)["team-a-hc"]), `{"metadata": {"labels": {"hcpkit/fleet": null}}}`)
-	changed := strings.NewReplacer("{tier: infra}", "{tier: edge}", "{PREFIX: team-c}", "{PREFIX: team-c, NODE_POOL_REPLICAS: 4}").Replace(threeClusters)
+	edits := strings.NewReplacer("{tier: infra}", "{tier: edge}", "{PREFIX: team-c}", "{PREFIX: team-c, NODE_POOL_REPLICAS: 4}")
+	changed := edits.Replace(threeClusters)
 	result := j.Run(t, "fleet:drift", writeFleet(t, j.User, "fleet.yaml", changed), "OUTPUT=json")
 	assert.Equal(t, 2, result.Code, result.Stderr)
 	assert.Equal(t, map[string]string{"team-a-hc": "drift", "team-b-hc": "drift", "team-c-hc": "no drift"}, results(t, result))
@@ -185,7 +197,8 @@ func (j *journey) drift(t *testing.T) {
 
 func (j *journey) takenOut(t *testing.T) {
 	defer writeFleet(t, j.User, "fleet.yaml", threeClusters)
-	writeFleet(t, j.User, "fleet.yaml", "defaults: {RELEASE_IMAGE: 4.21.0}\nclusters: [{PREFIX: team-a}, {PREFIX: team-b, LOCATION: westus2}]\n")
+	twoClusters := "defaults: {RELEASE_IMAGE: 4.21.0}\nclusters: [{PREFIX: team-a}, {PREFIX: team-b, LOCATION: westus2}]\n"
+	writeFleet(t, j.User, "fleet.yaml", twoClusters)
 	result := j.Must(t, "fleet:apply", j.fleet, "--yes")
 	assert.Contains(t, result.Stderr, "cluster clusters/team-c-hc belongs to fleet fleet, but is no longer in its file")
 	assert.Contains(t, result.Stderr, "node pool team-b-hc-infra is no longer in the fleet file")
@@ -207,13 +220,19 @@ func (j *journey) versions(t *testing.T) (versions []string) {
 }
 
 func (j *journey) upgrade(t *testing.T) {
-	backwards := writeFleet(t, j.User, "fleet.yaml", strings.NewReplacer("4.21.0", "4.21.1", "{PREFIX: team-c}", "{PREFIX: team-c, RELEASE_IMAGE: 4.20.0}").Replace(threeClusters))
-	assert.Contains(t, j.MustFail(t, "fleet:upgrade", backwards).Stderr, "team-c-hc: RELEASE_IMAGE is 4.20.0 and the cluster has 4.21.0")
+	edits := strings.NewReplacer("4.21.0", "4.21.1", "{PREFIX: team-c}", "{PREFIX: team-c, RELEASE_IMAGE: 4.20.0}")
+	backwards := writeFleet(t, j.User, "fleet.yaml", edits.Replace(threeClusters))
+	said := j.MustFail(t, "fleet:upgrade", backwards).Stderr
+	assert.Contains(t, said, "team-c-hc: RELEASE_IMAGE is 4.20.0 and the cluster has 4.21.0")
 	require.Equal(t, []string{"4.21.0", "4.21.0", "4.21.0"}, j.versions(t), "the last wave's fault stops the first")
 
 	// The second cluster is paused while the first is upgraded, so only its own wave can find out.
 	writeFleet(t, j.User, "fleet.yaml", strings.Replace(threeClusters, "4.21.0", "4.21.1", 1))
-	j.SetFaults(t, harness.Fault{Method: http.MethodPut, Path: "(?i)/team-a-managed-rg/.*/virtualMachines/", Fault: azurecloud.Fault{Status: 409, Code: "AllocationFailed"}})
+	j.SetFaults(t, harness.Fault{
+		Method: http.MethodPut,
+		Path:   "(?i)/team-a-managed-rg/.*/virtualMachines/",
+		Fault:  azurecloud.Fault{Status: 409, Code: "AllocationFailed"},
+	})
 	running := j.Start(t, "fleet:upgrade", j.fleet, "WAVES=1", "OUTPUT=json")
 	running.AwaitText(t, "Starting wave 1")
 	b := new(hostedClusters(t, j.Sandbox)["team-b-hc"])
@@ -221,7 +240,8 @@ func (j *journey) upgrade(t *testing.T) {
 	j.SetFaults(t)
 	result := running.Wait()
 	assert.Equal(t, 1, result.Code)
-	assert.Equal(t, map[string]string{"team-a-hc": "upgraded", "team-b-hc": "refused", "team-c-hc": "not started"}, results(t, result), result.Stderr)
+	want := map[string]string{"team-a-hc": "upgraded", "team-b-hc": "refused", "team-c-hc": "not started"}
+	assert.Equal(t, want, results(t, result), result.Stderr)
 	require.Equal(t, []string{"4.21.1", "4.21.0", "4.21.0"}, j.versions(t))
 
 	harness.Patch(t, j.Kube, b, `{"spec": {"pausedUntil": null}}`)
@@ -236,7 +256,8 @@ func (j *journey) upgrade(t *testing.T) {
 
 func (j *journey) destroy(t *testing.T) {
 	assert.Contains(t, j.MustFail(t, "fleet:destroy", j.fleet, "ONLY=", "--yes").Stderr, "ONLY is given, but empty")
-	assert.Contains(t, j.MustFail(t, "fleet:destroy", j.fleet, "ONLY=team-a").Stderr, "ONLY=team-a --yes", "the suggested command keeps the selection")
+	unconfirmed := j.MustFail(t, "fleet:destroy", j.fleet, "ONLY=team-a").Stderr
+	assert.Contains(t, unconfirmed, "ONLY=team-a --yes", "the suggested command keeps the selection")
 	assert.Contains(t, j.MustFail(t, "teardown", j.fleet, "--yes").Stderr, "works on one cluster")
 	require.Len(t, hostedClusters(t, j.Sandbox), 3)
 

@@ -29,7 +29,8 @@ func TestChapters3To8RunAsWritten(t *testing.T) {
 	chapters, err := filepath.Glob(filepath.Join(root, "docs", "0[3-8]-*.md"))
 	require.NoError(t, err)
 	require.Len(t, chapters, 6)
-	script := fmt.Sprintf("set -e\ntask() { echo \"$ task $*\" >&2; command %s \"$@\"; }\n", shell.Line(harness.Task(t), "--taskfile", root))
+	taskCommand := shell.Line(harness.Task(t), "--taskfile", root)
+	script := fmt.Sprintf("set -e\ntask() { echo \"$ task $*\" >&2; command %s \"$@\"; }\n", taskCommand)
 	for _, chapter := range chapters {
 		blocks := shBlock.FindAllSubmatch(harness.ReadFile(t, chapter), -1)
 		require.NotEmpty(t, blocks, chapter)
@@ -75,7 +76,8 @@ func TestInitFindsEnoughOnAWS(t *testing.T) {
 	for _, name := range []string{"AWS_CREDS", "AWS_ENDPOINT_URL", "CA_BUNDLE", "PULL_SECRET", "RELEASE_REPOSITORY"} {
 		args = append(args, name+"="+box.Settings[name])
 	}
-	require.Contains(t, user.MustFail(t, append(args, "PARENT_DNS_ZONE=other.example")...).Stderr, "no public DNS zone other.example")
+	said := user.MustFail(t, append(args, "PARENT_DNS_ZONE=other.example")...).Stderr
+	require.Contains(t, said, "no public DNS zone other.example")
 
 	user.Must(t, args...)
 	require.Contains(t, string(harness.ReadFile(t, filepath.Join(user.WorkDir, ".env"))), "PARENT_DNS_ZONE=example.com\n")

@@ -11,7 +11,7 @@ import (
 func TestAFleetJoinsWithExternalDNSAndLeaves(t *testing.T) {
 	box := harness.Start(t)
 	empty := box.Inventory(t)
-	box.User = box.With(patience)
+	box.User = box.With(timeout)
 	user := box.With("FLEET=" + write(t, "fleet.yaml", `
 defaults: {NODE_POOL_REPLICAS: 1, EXTERNAL_DNS_DOMAIN: hcp.example.com}
 clusters:

@@ -24,7 +24,7 @@ type component struct {
 
 func TestInstallers(t *testing.T) {
 	box := harness.Start(t, harness.NoHostedServers)
-	user := box.With(patience)
+	user := box.With(timeout)
 	useRealCRDs(t, box.Kube, "operator.karmada.io_karmadas.yaml")
 	// The chart's own uninstall hook would delete this one.
 	require.NoError(t, box.Kube.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "karmada-cluster"}}))
@@ -39,13 +39,21 @@ func TestInstallers(t *testing.T) {
 	t.Run("mistakes are found together, before any change", func(t *testing.T) {
 		said := user.MustFail(t, "karmada:install", "KARMADA_HELM=no-helm", "KARMADA_CHART=no-chart.tgz", "KARMADA_STORAGE_CLASS=gold",
 			"KARMADA_ETCD_REPLICAS=5", "KARMADA_EXPOSE=route").Stderr
-		for _, want := range []string{"KARMADA_HELM cannot be run", "no-chart.tgz does not exist", "managed-csi", "5 are needed", "not OpenShift", "Found 5 problems"} {
+		for _, want := range []string{
+			"KARMADA_HELM cannot be run",
+			"no-chart.tgz does not exist",
+			"managed-csi",
+			"5 are needed",
+			"not OpenShift",
+			"Found 5 problems",
+		} {
 			require.Contains(t, said, want)
 		}
 		require.Contains(t, user.MustFail(t, "karmada:status").Stderr, "task karmada:install")
 		require.Contains(t, user.Must(t, "karmada:install", "DRY_RUN=1").String(), "3 to create")
 		for _, method := range []string{"helm", "karmadactl", "operator"} {
-			script := user.Must(t, "karmada:install", "EXPLAIN=1", "METHOD="+method, "KARMADA_EXPOSE=loadbalancer", "KARMADA_ADDRESS=").Stdout
+			explain := []string{"karmada:install", "EXPLAIN=1", "METHOD=" + method, "KARMADA_EXPOSE=loadbalancer", "KARMADA_ADDRESS="}
+			script := user.Must(t, explain...).Stdout
 			require.Contains(t, script, `"$KARMADA_HOST"`)
 			require.NoError(t, exec.Command("sh", "-n", write(t, "install.sh", script)).Run())
 		}
@@ -58,9 +66,16 @@ func TestInstallers(t *testing.T) {
 			user := user.With("TMPDIR=" + temp)
 			// The host is named apart from the management cluster, which is not asked.
 			user = user.With("KARMADA_HOST_KUBECONFIG="+box.Settings["MGMT_KUBECONFIG"], "MGMT_KUBECONFIG=no-such-file")
-			chosen := []string{"METHOD=" + method, "KARMADA_EXPOSE=" + exposure, "KARMADA_HA=1", "KARMADA_VERSION=1.17.4", "KARMADA_REGISTRY=mirror.example.com/k"}
+			chosen := []string{
+				"METHOD=" + method,
+				"KARMADA_EXPOSE=" + exposure,
+				"KARMADA_HA=1",
+				"KARMADA_VERSION=1.17.4",
+				"KARMADA_REGISTRY=mirror.example.com/k",
+			}
 
-			stuck := user.Start(t, slices.Concat([]string{"karmada:install", "KARMADA_IMAGES=kube-apiserver=mirror.example.com/missing:1"}, chosen)...)
+			unpullable := []string{"karmada:install", "KARMADA_IMAGES=kube-apiserver=mirror.example.com/missing:1"}
+			stuck := user.Start(t, slices.Concat(unpullable, chosen)...)
 			stuck.AwaitText(t, "ImagePullBackOff")
 			require.NoError(t, stuck.Interrupt())
 			require.NotZero(t, stuck.Wait().Code)
@@ -74,7 +89,8 @@ func TestInstallers(t *testing.T) {
 			require.Contains(t, user.Must(t, "karmada:install").Stderr, unchanged, "the settings need not be repeated")
 
 			var listed []string
-			for _, c := range records[component](t, user.Must(t, append([]string{"karmada:images", "OUTPUT=json"}, chosen...)...), "image") {
+			images := user.Must(t, append([]string{"karmada:images", "OUTPUT=json"}, chosen...)...)
+			for _, c := range records[component](t, images, "image") {
 				listed = append(listed, c.Image)
 			}
 			var pods corev1.PodList
@@ -115,10 +131,16 @@ func TestInstallers(t *testing.T) {
 
 	t.Run("someone else's Karmada is left alone", func(t *testing.T) {
 		labels := map[string]string{"app": "karmada-apiserver"}
-		theirs := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "karmada-apiserver"}, Spec: appsv1.DeploymentSpec{
-			Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "a"}}}},
-		}}
+		theirs := &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "karmada-apiserver"},
+			Spec: appsv1.DeploymentSpec{
+				Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: labels},
+				Template: corev1.PodTemplateSpec{
+					ObjectMeta: metav1.ObjectMeta{Labels: labels},
+					Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "a"}}},
+				},
+			},
+		}
 		require.NoError(t, box.Kube.Create(t.Context(), theirs))
 		before := snapshot(t, box.Kube)
 		require.Contains(t, user.MustFail(t, "karmada:install", "KARMADA_NAMESPACE=default").Stderr, "KARMADA_KUBECONFIG")

@@ -23,8 +23,8 @@ type member struct {
 	Member, Mode, Ready, Reason, Provider, Region string
 }
 
-// world is what the demo leaves.
-type world struct {
+// journey is what the demo leaves.
+type journey struct {
 	harness.User
 	box        *harness.Sandbox
 	kubeconfig string
@@ -32,7 +32,7 @@ type world struct {
 	hosted     map[string]client.Client
 }
 
-func (w *world) member(t *testing.T, name string) member {
+func (w *journey) member(t *testing.T, name string) member {
 	t.Helper()
 	all := records[member](t, w.Must(t, "karmada:status", "OUTPUT=json"), "member")
 	if at := slices.IndexFunc(all, func(m member) bool { return m.Member == name }); at >= 0 {
@@ -41,7 +41,7 @@ func (w *world) member(t *testing.T, name string) member {
 	return member{}
 }
 
-func (w *world) awaitReadiness(t *testing.T, name, status string) {
+func (w *journey) awaitReadiness(t *testing.T, name, status string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		conditions, _, err := unstructured.NestedSlice(get(t, w.plane, clusterKind, "", name).Object, "status", "conditions")
@@ -55,15 +55,20 @@ func (w *world) awaitReadiness(t *testing.T, name, status string) {
 func TestMembers(t *testing.T) {
 	box := harness.Prepare(t)
 	demo := box.Must(t, "karmada:demo")
-	require.Regexp(t, `NAME +VERSION +MODE +READY\neast-hc +v1\.\S+ +Push +True\nedge-hc +v1\.\S+ +Pull +True\nwest-hc +v1\.\S+ +Push +True\n$`, demo.Stdout)
+	table := `NAME +VERSION +MODE +READY\n` +
+		`east-hc +v1\.\S+ +Push +True\n` +
+		`edge-hc +v1\.\S+ +Pull +True\n` +
+		`west-hc +v1\.\S+ +Push +True\n$`
+	require.Regexp(t, table, demo.Stdout)
 	box.Connect(t)
-	w := &world{User: box.With(patience), box: box, hosted: map[string]client.Client{}}
+	w := &journey{User: box.With(timeout), box: box, hosted: map[string]client.Client{}}
 	w.kubeconfig = strings.TrimSpace(w.Must(t, "karmada:kubeconfig").Stdout)
 	w.plane, _ = harness.Client(t, harness.ReadFile(t, w.kubeconfig))
 	for _, prefix := range []string{"east", "west", "edge"} {
 		w.hosted[prefix], _ = harness.Client(t, harness.ReadFile(t, box.Path("output", prefix+"-hc", "kubeconfig")))
 	}
-	require.Equal(t, member{Member: "edge-hc", Mode: "Pull", Ready: "True", Provider: "azure", Region: "eastus"}, w.member(t, "edge-hc"))
+	edge := member{Member: "edge-hc", Mode: "Pull", Ready: "True", Provider: "azure", Region: "eastus"}
+	require.Equal(t, edge, w.member(t, "edge-hc"))
 	useRealCRDs(t, w.plane, "policy.karmada.io_propagationpolicies.yaml", "work.karmada.io_works.yaml")
 
 	// Each goes on from where the one before left off.
@@ -75,22 +80,33 @@ func TestMembers(t *testing.T) {
 	harness.Step(t, "destroy unjoins first", w.destroy)
 }
 
-func (w *world) agentRights(t *testing.T) {
+func (w *journey) agentRights(t *testing.T) {
 	var secret corev1.Secret
-	require.NoError(t, w.hosted["edge"].Get(t.Context(), client.ObjectKey{Namespace: "karmada-system", Name: "karmada-kubeconfig"}, &secret))
+	key := client.ObjectKey{Namespace: "karmada-system", Name: "karmada-kubeconfig"}
+	require.NoError(t, w.hosted["edge"].Get(t.Context(), key, &secret))
 	agent, _ := harness.Client(t, secret.Data["karmada-kubeconfig"])
 	everywhere := []string{
-		"get clusters edge-hc", "delete clusters edge-hc", "create clusters", "list clusters", "watch clusters", "update clusters/status edge-hc",
-		"get resourceinterpreterwebhookconfigurations", "list resourceinterpreterwebhookconfigurations", "watch resourceinterpreterwebhookconfigurations",
+		"get clusters edge-hc", "delete clusters edge-hc", "update clusters/status edge-hc",
+		"create clusters", "list clusters", "watch clusters",
+		"get resourceinterpreterwebhookconfigurations", "list resourceinterpreterwebhookconfigurations",
+		"watch resourceinterpreterwebhookconfigurations",
 		"get resourceinterpretercustomizations", "list resourceinterpretercustomizations", "watch resourceinterpretercustomizations",
-		"get namespaces", "get leases", "create leases", "update leases", "get certificatesigningrequests", "create certificatesigningrequests",
+		"get namespaces", "get leases", "create leases", "update leases",
+		"get certificatesigningrequests", "create certificatesigningrequests",
 		"list services", "watch services", "create events", "patch events", "update events",
 	}
 	for namespace, more := range map[string][]string{
 		"default": nil, "karmada-es-east-hc": nil,
-		"karmada-cluster": {"create secrets", "get secrets edge-hc", "patch secrets edge-hc", "get secrets edge-hc-impersonator", "patch secrets edge-hc-impersonator"},
+		"karmada-cluster": {
+			"create secrets",
+			"get secrets edge-hc",
+			"patch secrets edge-hc",
+			"get secrets edge-hc-impersonator",
+			"patch secrets edge-hc-impersonator",
+		},
 		"karmada-es-edge-hc": {
-			"get works", "list works", "watch works", "create works", "update works", "delete works", "patch works/status", "update works/status",
+			"get works", "list works", "watch works", "create works", "update works", "delete works",
+			"patch works/status", "update works/status",
 		},
 	} {
 		review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
@@ -116,10 +132,11 @@ func (w *world) agentRights(t *testing.T) {
 	require.True(t, apierrors.IsForbidden(err), "another member's token: %v", err)
 }
 
-func (w *world) brokenCredentials(t *testing.T) {
+func (w *journey) brokenCredentials(t *testing.T) {
 	harness.Patch(t, w.plane, object("v1 Secret", "karmada-cluster", "east-hc"), `{"stringData":{"token":"stale"}}`)
-	require.NoError(t, w.hosted["west"].Delete(t.Context(), object("rbac.authorization.k8s.io/v1 ClusterRoleBinding", "", "karmada-controller-manager:karmada-west-hc")))
-	require.NoError(t, w.plane.Delete(t.Context(), object("rbac.authorization.k8s.io/v1 ClusterRoleBinding", "", "system:karmada:edge-hc:agent")))
+	const binding = "rbac.authorization.k8s.io/v1 ClusterRoleBinding"
+	require.NoError(t, w.hosted["west"].Delete(t.Context(), object(binding, "", "karmada-controller-manager:karmada-west-hc")))
+	require.NoError(t, w.plane.Delete(t.Context(), object(binding, "", "system:karmada:edge-hc:agent")))
 	harness.Patch(t, w.plane, object("coordination.k8s.io/v1 Lease", "karmada-es-edge-hc", "edge-hc"), `{"spec":{"renewTime":null}}`)
 	w.awaitReadiness(t, "east-hc", "False")
 	w.awaitReadiness(t, "west-hc", "False")
@@ -139,24 +156,27 @@ func (w *world) brokenCredentials(t *testing.T) {
 	require.NotContains(t, script+repair.String(), string(stored.Data["token"]))
 }
 
-func (w *world) refusals(t *testing.T) {
+func (w *journey) refusals(t *testing.T) {
 	before := snapshot(t, w.plane)
 	require.Contains(t, w.MustFail(t, "karmada:join", "PREFIX=east", "MODE=pull").Stderr, "karmada:unjoin")
 	require.Contains(t, w.MustFail(t, "karmada:join", "PREFIX=east", "KARMADA_MEMBER_NAME=other").Stderr, "cannot be renamed")
 	require.Contains(t, w.MustFail(t, "karmada:join", "PREFIX=nowhere").Stderr, "there is no hosted cluster")
-	require.Contains(t, w.MustFail(t, "karmada:unjoin", "PREFIX=nowhere", "KARMADA_MEMBER_NAME=east-hc", "--yes").Stderr, "is not known to be")
+	said := w.MustFail(t, "karmada:unjoin", "PREFIX=nowhere", "KARMADA_MEMBER_NAME=east-hc", "--yes").Stderr
+	require.Contains(t, said, "is not known to be")
 	require.Contains(t, w.MustFail(t, "karmada:unjoin", "PREFIX=east").Stderr, "needs confirmation")
-	require.Contains(t, w.MustFail(t, "karmada:uninstall", "--yes", "FORCE=1").Stderr, "members are still joined: east-hc, edge-hc, west-hc")
-	require.Contains(t, w.MustFail(t, "karmada:status", "KARMADA_KUBECONFIG="+w.box.Settings["MGMT_KUBECONFIG"]).Stderr, "does not serve Karmada's")
+	said = w.MustFail(t, "karmada:uninstall", "--yes", "FORCE=1").Stderr
+	require.Contains(t, said, "members are still joined: east-hc, edge-hc, west-hc")
+	said = w.MustFail(t, "karmada:status", "KARMADA_KUBECONFIG="+w.box.Settings["MGMT_KUBECONFIG"]).Stderr
+	require.Contains(t, said, "does not serve Karmada's")
 	require.Equal(t, before, snapshot(t, w.plane))
 }
 
-func (w *world) sides(t *testing.T) []map[string]string {
+func (w *journey) sides(t *testing.T) []map[string]string {
 	return []map[string]string{snapshot(t, w.plane), snapshot(t, w.hosted["east"]), snapshot(t, w.hosted["edge"]),
 		get(t, w.box.Kube, "hypershift.openshift.io/v1beta1 HostedCluster", "clusters", "east-hc").GetAnnotations()}
 }
 
-func (w *world) roundTrip(t *testing.T) {
+func (w *journey) roundTrip(t *testing.T) {
 	// From here the control plane is one that the user brings, and the two clusters swap modes.
 	user := w.With("KARMADA_KUBECONFIG=" + w.kubeconfig)
 	fleet := "FLEET=" + write(t, "fleet.yaml", "clusters:\n- {PREFIX: east, KARMADA_MEMBER: pull}\n- {PREFIX: edge}\n")
@@ -206,12 +226,13 @@ func killAfter(t *testing.T, user harness.User, line string, args ...string) {
 }
 
 // replicas waits until the members have that many of the sample's Deployment.
-func (w *world) replicas(t *testing.T, want map[string]int32) {
+func (w *journey) replicas(t *testing.T, want map[string]int32) {
 	t.Helper()
 	for prefix, c := range w.hosted {
 		harness.Eventually(t, func() error {
 			d := appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}}
-			if err := c.Get(t.Context(), client.ObjectKey{Namespace: "web", Name: "web"}, &d); client.IgnoreNotFound(err) != nil || *d.Spec.Replicas != want[prefix] {
+			err := c.Get(t.Context(), client.ObjectKey{Namespace: "web", Name: "web"}, &d)
+			if client.IgnoreNotFound(err) != nil || *d.Spec.Replicas != want[prefix] {
 				return errors.Join(err, fmt.Errorf("%s has %d replicas, not %d", prefix, *d.Spec.Replicas, want[prefix]))
 			}
 			return nil
@@ -219,9 +240,10 @@ func (w *world) replicas(t *testing.T, want map[string]int32) {
 	}
 }
 
-func (w *world) propagate(t *testing.T) {
+func (w *journey) propagate(t *testing.T) {
 	web := "FILE=" + sample(t, "web.yaml")
-	misspelt := write(t, "web.yaml", strings.Replace(string(harness.ReadFile(t, sample(t, "web.yaml"))), "replicas: 6", "replica: 6", 1))
+	manifest := string(harness.ReadFile(t, sample(t, "web.yaml")))
+	misspelt := write(t, "web.yaml", strings.Replace(manifest, "replicas: 6", "replica: 6", 1))
 	said := w.MustFail(t, "karmada:propagate", "FILE="+misspelt).Stderr
 	require.Contains(t, said, ".spec.replica")
 	require.Contains(t, w.MustFail(t, "karmada:propagate", web, "MEMBERS=north").Stderr, "Choose from east-hc, edge-hc, west-hc")
@@ -248,11 +270,12 @@ func (w *world) propagate(t *testing.T) {
 		return nil
 	})
 
-	require.Regexp(t, "Karmada deletes in the cluster: .*Deployment web/web", w.Must(t, "karmada:unjoin", "PREFIX=east", "--yes").Stderr)
+	unjoined := w.Must(t, "karmada:unjoin", "PREFIX=east", "--yes").Stderr
+	require.Regexp(t, "Karmada deletes in the cluster: .*Deployment web/web", unjoined)
 	w.replicas(t, map[string]int32{"edge": 6})
 }
 
-func (w *world) destroy(t *testing.T) {
+func (w *journey) destroy(t *testing.T) {
 	lost := w.MustFail(t, "cluster:destroy", "PREFIX=west", "KARMADA_NAMESPACE=elsewhere", "--yes").Stderr
 	require.Contains(t, lost, "FORCE=1 goes on")
 	require.Contains(t, lost, "Nothing was changed")

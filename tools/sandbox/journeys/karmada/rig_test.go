@@ -21,8 +21,8 @@ import (
 const (
 	clusterKind = "cluster.karmada.io/v1alpha1 Cluster"
 	unchanged   = "Nothing to change."
-	// patience turns a task that would wait for an hour into a failure.
-	patience = "TIMEOUT=5m"
+	// timeout turns a task that would wait for an hour into a failure.
+	timeout = "TIMEOUT=5m"
 )
 
 // object takes its kind as "apiVersion Kind".
@@ -49,7 +49,8 @@ func snapshot(t *testing.T, c client.Client) map[string]string {
 	const rbac = "rbac.authorization.k8s.io/v1 "
 	all := map[string]string{}
 	for _, kind := range []string{
-		"v1 Namespace", "v1 Secret", "v1 ConfigMap", "v1 ServiceAccount", "v1 Service", "v1 PersistentVolumeClaim", "apps/v1 Deployment", "apps/v1 StatefulSet",
+		"v1 Namespace", "v1 Secret", "v1 ConfigMap", "v1 ServiceAccount", "v1 Service", "v1 PersistentVolumeClaim",
+		"apps/v1 Deployment", "apps/v1 StatefulSet",
 		rbac + "Role", rbac + "RoleBinding", rbac + "ClusterRole", rbac + "ClusterRoleBinding", "coordination.k8s.io/v1 Lease",
 		"certificates.k8s.io/v1 CertificateSigningRequest", clusterKind, "work.karmada.io/v1alpha1 Work",
 	} {

@@ -48,10 +48,17 @@ func container(t *testing.T, box *harness.Sandbox) corev1.Container {
 // installerTraces lists the Jobs, bindings, Secrets and Leases of installers.
 func installerTraces(t *testing.T, box *harness.Sandbox) (traces []string) {
 	t.Helper()
-	for _, list := range []client.ObjectList{&batchv1.JobList{}, &rbacv1.ClusterRoleBindingList{}, &corev1.SecretList{}, &coordinationv1.LeaseList{}} {
+	lists := []client.ObjectList{
+		&batchv1.JobList{},
+		&rbacv1.ClusterRoleBindingList{},
+		&corev1.SecretList{},
+		&coordinationv1.LeaseList{},
+	}
+	for _, list := range lists {
 		require.NoError(t, box.Kube.List(t.Context(), list))
 		require.NoError(t, meta.EachListItem(list, func(item runtime.Object) error {
-			if title := kube.Title(item.(client.Object)); strings.Contains(title, "hcpkit-installer") || strings.Contains(title, "hcpkit-operator") {
+			title := kube.Title(item.(client.Object))
+			if strings.Contains(title, "hcpkit-installer") || strings.Contains(title, "hcpkit-operator") {
 				traces = append(traces, title)
 			}
 			return nil

@@ -69,13 +69,16 @@ func checksFirst(t *testing.T, box *harness.Sandbox) {
 
 func failingInstaller(t *testing.T, box *harness.Sandbox) {
 	require.Contains(t, box.MustFail(t, "mgmt:install", withImage+":missing").Stderr, "ImagePullBackOff")
-	require.Contains(t, box.MustFail(t, "mgmt:install", "HYPERSHIFT_INSTALL_FLAGS=--no-such-flag").Stderr, "Error: unknown flag: --no-such-flag")
+	said := box.MustFail(t, "mgmt:install", "HYPERSHIFT_INSTALL_FLAGS=--no-such-flag").Stderr
+	require.Contains(t, said, "Error: unknown flag: --no-such-flag")
 	require.False(t, exists(t, box, operatorNamespace))
 	require.Empty(t, installerTraces(t, box))
 }
 
 func installerHasRights(t *testing.T, box *harness.Sandbox) bool {
-	return slices.ContainsFunc(installerTraces(t, box), func(title string) bool { return strings.HasPrefix(title, "ClusterRoleBinding") })
+	return slices.ContainsFunc(installerTraces(t, box), func(title string) bool {
+		return strings.HasPrefix(title, "ClusterRoleBinding")
+	})
 }
 
 func untilItHasRights(t *testing.T, box *harness.Sandbox, args ...string) *harness.Running {
@@ -121,12 +124,14 @@ func upgradeKeepsOptions(t *testing.T, box *harness.Sandbox) {
 	require.Contains(t, upgraded.Args, "--enable-ci-debug-output=true")
 	require.Contains(t, upgraded.Env, corev1.EnvVar{Name: "PLATFORMS_INSTALLED", Value: "aws,azure"})
 	require.True(t, exists(t, box, crd("awsclusters.infrastructure.cluster.x-k8s.io")))
-	require.Contains(t, box.Must(t, "mgmt:upgrade", "HYPERSHIFT_IMAGE=").Stderr, "Nothing to change", "the default image is no upgrade")
+	withDefault := box.Must(t, "mgmt:upgrade", "HYPERSHIFT_IMAGE=").Stderr
+	require.Contains(t, withDefault, "Nothing to change", "the default image is no upgrade")
 
 	rendered := box.Must(t, "mgmt:render", "HYPERSHIFT_IMAGE=").Stdout
 	_, err := kube.ParseManifests([]byte(rendered))
 	require.NoError(t, err)
-	require.True(t, strings.Contains(rendered, "image: "+repository+":v2") && strings.Contains(rendered, "name: nodepools.hypershift.openshift.io"))
+	require.True(t, strings.Contains(rendered, "image: "+repository+":v2"))
+	require.True(t, strings.Contains(rendered, "name: nodepools.hypershift.openshift.io"))
 	require.Empty(t, installerTraces(t, box))
 }
 
@@ -148,7 +153,8 @@ func runningCluster(t *testing.T, box *harness.Sandbox) {
 
 	require.Contains(t, box.MustFail(t, "mgmt:upgrade", withImage+":4.20-only").Stderr, "would drop default/busy (4.21.0)")
 	require.Equal(t, repository+":v2", container(t, box).Image)
-	require.Contains(t, box.MustFail(t, "mgmt:upgrade", withImage+":4.22-and-later").Stderr, withImage+":v2", "it gives the way back")
+	tooNew := box.MustFail(t, "mgmt:upgrade", withImage+":4.22-and-later").Stderr
+	require.Contains(t, tooNew, withImage+":v2", "it gives the way back")
 	box.Must(t, "mgmt:upgrade", withImage+":v2")
 
 	require.Contains(t, box.MustFail(t, "mgmt:check-hosted-clusters").String(), "default/busy")
@@ -185,7 +191,8 @@ func cleanup(t *testing.T, box *harness.Sandbox) {
 	box.Must(t, "--yes", "mgmt:cleanup")
 	require.False(t, exists(t, box, operatorNamespace))
 	require.False(t, exists(t, box, kube.Ref{APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass", Name: "hypershift-etcd"}))
-	require.False(t, exists(t, box, kube.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRoleBinding", Name: "hypershift-operator"}))
+	binding := kube.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRoleBinding", Name: "hypershift-operator"}
+	require.False(t, exists(t, box, binding))
 	require.True(t, exists(t, box, crd("hostedclusters.hypershift.openshift.io")))
 	require.Contains(t, box.Must(t, "--yes", "mgmt:cleanup").Stderr, "Nothing to change")
 

@@ -46,7 +46,8 @@ func TestCleanupRemovesWhatUpstreamRenders(t *testing.T) {
 	}
 	// OpenShift ships this CRD itself.
 	const shipped = "ipaddresses.ipam.cluster.x-k8s.io"
-	apply("cluster-version-operator", crds[slices.IndexFunc(crds, func(o *unstructured.Unstructured) bool { return o.GetName() == shipped })])
+	at := slices.IndexFunc(crds, func(o *unstructured.Unstructured) bool { return o.GetName() == shipped })
+	apply("cluster-version-operator", crds[at])
 
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "hypershift"), []byte(replay), 0o700))

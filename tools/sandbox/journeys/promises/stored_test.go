@@ -69,7 +69,8 @@ clusters:
 	released.Must(t, "fleet:apply", fleet)
 
 	requireReleasedNames(t, released, today, "azure",
-		"validate", "setup", "teardown", "mgmt:upgrade EXTERNAL_DNS_DOMAIN=hcp.example.com", "fleet:apply "+fleet, "fleet:destroy "+fleet,
+		"validate", "setup", "teardown", "mgmt:upgrade EXTERNAL_DNS_DOMAIN=hcp.example.com",
+		"fleet:apply "+fleet, "fleet:destroy "+fleet,
 		"day2:scale REPLICAS=2", "day2:autoscale MIN=1 MAX=2", "day2:nodepool:add NODEPOOL=batch", "day2:nodepool:update AUTO_REPAIR=1",
 		"day2:upgrade RELEASE_IMAGE=4.21.1", "day2:rotate-kubeadmin", "day2:rotate-pull-secret", "day2:restart", "day2:pause",
 		"karmada:install", "karmada:join MODE=pull", "dns:operator:install")

@@ -26,7 +26,9 @@ func run(t *testing.T, u harness.User, program string, args ...string) harness.R
 }
 
 func pathWithoutGo() string {
-	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool { return files.Exists(filepath.Join(folder, "go")) })
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
+		return files.Exists(filepath.Join(folder, "go"))
+	})
 	return "PATH=" + strings.Join(folders, string(os.PathListSeparator))
 }
 
@@ -37,7 +39,8 @@ func unpack(t *testing.T) string {
 	name := "hcpkit-v0.0.1-" + runtime.GOOS + "-" + runtime.GOARCH
 	require.Equal(t, "dist/"+name+".tar.gz\n", maintainer.Must(t, "dist", "DIST_VERSION=v0.0.1", "DIST_PORTABLE=0").Stdout)
 	archive := filepath.Join(maintainer.WorkDir, "dist", name+".tar.gz")
-	require.Equal(t, fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(harness.ReadFile(t, archive)), name), string(harness.ReadFile(t, archive+".sha256")))
+	checksum := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(harness.ReadFile(t, archive)), name)
+	require.Equal(t, checksum, string(harness.ReadFile(t, archive+".sha256")))
 	elsewhere := filepath.Join(t.TempDir(), "my tools")
 	require.NoError(t, os.Mkdir(elsewhere, 0o700))
 	run(t, maintainer, "tar", "-xzf", archive, "-C", elsewhere)
@@ -75,7 +78,8 @@ func TestAnArchiveWorksWithoutGo(t *testing.T) {
 	} {
 		t.Run(way.prefix, func(t *testing.T) {
 			team := harness.NewUser(t, pathWithoutGo())
-			require.NoError(t, files.Write(filepath.Join(team.WorkDir, ".env"), []byte(strings.Join(append(shared, "PREFIX="+way.prefix), "\n"))))
+			env := strings.Join(append(shared, "PREFIX="+way.prefix), "\n")
+			require.NoError(t, files.Write(filepath.Join(team.WorkDir, ".env"), []byte(env)))
 			if way.taskfile != "" {
 				require.NoError(t, files.Write(filepath.Join(team.WorkDir, "Taskfile.yml"), fmt.Appendf(nil, way.taskfile, home)))
 			}

@@ -26,7 +26,8 @@ func (r *rig) killAfter(n int64, task string, settings ...string) bool {
 	r.cloud.SetHook(func(req azurecloud.Request) *azurecloud.Fault {
 		at := writes.Load()
 		if isWrite(req) {
-			if at = writes.Add(1); at == n {
+			at = writes.Add(1)
+			if at == n {
 				time.AfterFunc(20*time.Millisecond, kill)
 				return &azurecloud.Fault{After: true}
 			}

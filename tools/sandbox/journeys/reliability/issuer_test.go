@@ -27,7 +27,8 @@ func TestForbiddenPublicBlobsLeadToTheUsersOwnIssuer(t *testing.T) {
 	served := t.TempDir()
 	host := httptest.NewTLSServer(http.FileServer(http.Dir(served)))
 	defer host.Close()
-	r.write("ca.pem", slices.Concat(r.cloud.CAPEM, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: host.Certificate().Raw})))
+	hostCA := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: host.Certificate().Raw})
+	r.write("ca.pem", slices.Concat(r.cloud.CAPEM, hostCA))
 	own := []string{"OIDC_ISSUER_URL=" + host.URL + "/mine"}
 	r.fails("azure:federated-creds", own, "does not serve", "openid/v1/jwks")
 	require.NoError(t, os.CopyFS(filepath.Join(served, "mine"), os.DirFS(filepath.Join(r.dir, ".hcpkit/demo-hc/issuer"))))
@@ -86,7 +87,10 @@ func TestVerifyNamesTheWrongLinkAndSetupRepairsIt(t *testing.T) {
 	}{
 		{credential(issuer+"/", subject, "openshift"), []string{"issuer: ", `"` + issuer + `/"`, `"` + issuer + `"`}},
 		{credential(issuer, "system:serviceaccount:a:b", "openshift"), []string{"subject: ", "serviceaccount:a:b", subject}},
-		{credential(issuer, subject, "api://AzureADTokenExchange"), []string{"audience: ", "api://AzureADTokenExchange", `"openshift"`}},
+		{
+			credential(issuer, subject, "api://AzureADTokenExchange"),
+			[]string{"audience: ", "api://AzureADTokenExchange", `"openshift"`},
+		},
 		{func() { r.send(http.MethodPatch, container, `{"properties": {"publicAccess": "None"}}`) }, []string{"issuer: ", "anonymous"}},
 		{func() {
 			at := slices.IndexFunc(built, func(item azurecloud.Item) bool {
@@ -105,5 +109,6 @@ func TestVerifyNamesTheWrongLinkAndSetupRepairsIt(t *testing.T) {
 		r.must("azure:verify")
 		require.Equal(t, built.IDs(), r.cloud.Inventory().IDs())
 	}
-	r.onMachine(r.cloud.User, testKeys()[1]).refuses("azure:verify", nil, "key: ", signing.ID(&testKeys()[0].PublicKey), signing.ID(&testKeys()[1].PublicKey))
+	otherMachine := r.onMachine(r.cloud.User, testKeys()[1])
+	otherMachine.refuses("azure:verify", nil, "key: ", signing.ID(&testKeys()[0].PublicKey), signing.ID(&testKeys()[1].PublicKey))
 }

@@ -35,7 +35,9 @@ func TestAFailureNamesItsRequestAndALogOfEveryRequest(t *testing.T) {
 	require.Equal(t, "azure:all", lines[0].Task)
 	require.Equal(t, 1, lines[len(lines)-1].ExitCode)
 	for _, want := range [][3]string{
-		{"PREFIX", "demo", "the environment"}, {"LOCATION", "eastus", "the default"}, {"AZURE_CLIENT_SECRET", "[secret]", "the environment"},
+		{"PREFIX", "demo", "the environment"},
+		{"LOCATION", "eastus", "the default"},
+		{"AZURE_CLIENT_SECRET", "[secret]", "the environment"},
 	} {
 		require.Contains(t, lines, harness.LogLine{Msg: "setting", Run: lines[0].Run, Name: want[0], Value: want[1], Origin: want[2]})
 	}

@@ -27,7 +27,8 @@ func TestGroupsThatHoldAnythingForeignStay(t *testing.T) {
 	for _, group := range []string{"os4-common", "demo-vnet-rg"} {
 		r.send(http.MethodPut, r.group(group)+network+"networkSecurityGroups/theirs", eastUS)
 	}
-	r.fails("azure:cleanup", []string{force}, "kept resource group os4-common", "demo-vnet-rg: it is not deleted", "networkSecurityGroups/theirs")
+	r.fails("azure:cleanup", []string{force},
+		"kept resource group os4-common", "demo-vnet-rg: it is not deleted", "networkSecurityGroups/theirs")
 	require.Len(t, r.cloud.Inventory().OfType("Microsoft.Network/networkSecurityGroups"), 2)
 	require.Empty(t, r.cloud.Inventory().OfType("Microsoft.Network/virtualNetworks"))
 }
@@ -62,10 +63,12 @@ func (r *rig) previewNetwork() (subnetID, nsgID string) {
 	for _, group := range []string{"demo-managed-rg", "demo-vnet-rg", "demo-nsg-rg"} {
 		r.send(http.MethodPut, r.group(group), eastUS)
 	}
-	nsgID, vnetID := r.group("demo-nsg-rg")+network+"networkSecurityGroups/demo-nsg", r.group("demo-vnet-rg")+network+"virtualNetworks/demo-vnet"
+	nsgID = r.group("demo-nsg-rg") + network + "networkSecurityGroups/demo-nsg"
+	vnetID := r.group("demo-vnet-rg") + network + "virtualNetworks/demo-vnet"
 	r.send(http.MethodPut, nsgID, eastUS)
 	r.send(http.MethodPut, vnetID, `{"location": "eastus", "properties": {"addressSpace": {"addressPrefixes": ["10.0.0.0/16"]}}}`)
-	r.send(http.MethodPut, vnetID+"/subnets/demo-subnet-1", `{"properties": {"addressPrefix": "10.0.0.0/24", "networkSecurityGroup": {"id": "`+nsgID+`"}}}`)
+	r.send(http.MethodPut, vnetID+"/subnets/demo-subnet-1",
+		`{"properties": {"addressPrefix": "10.0.0.0/24", "networkSecurityGroup": {"id": "`+nsgID+`"}}}`)
 	return vnetID + "/subnets/demo-subnet-1", nsgID
 }
 
@@ -81,7 +84,8 @@ func TestWhatThePreviewMadeIsReusedAndStaysUnlessAdopted(t *testing.T) {
 	r.send(http.MethodPut, account, `{"location": "eastus", "kind": "StorageV2", "sku": {"name": "Standard_LRS"},
 		"properties": {"allowBlobPublicAccess": true, "supportsHttpsTrafficOnly": true}}`)
 	r.send(http.MethodPut, account+"/blobServices/default/containers/demooidc", `{"properties": {"publicAccess": "Container"}}`)
-	r.send(http.MethodPut, identity+"/federatedIdentityCredentials/demo-hc-ingress-fed-id", `{"properties": {"issuer": "`+r.cloud.BlobEndpoint+`/demooidc/demooidc",
+	r.send(http.MethodPut, identity+"/federatedIdentityCredentials/demo-hc-ingress-fed-id",
+		`{"properties": {"issuer": "`+r.cloud.BlobEndpoint+`/demooidc/demooidc",
 		"subject": "system:serviceaccount:openshift-ingress-operator:ingress-operator", "audiences": ["openshift"]}}`)
 	r.write("serviceaccount-signer.private", signing.PrivatePEM(testKeys()[1]))
 	r.environ = append(r.environ, "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH=", "OIDC_STORAGE_ACCOUNT_NAME=demooidc")
@@ -118,7 +122,9 @@ func TestTheUsersOwnNetworkIsNeverChangedEvenWithAdopt(t *testing.T) {
 
 	zone := r.group("demo-vnet-rg") + network + "privateDnsZones/own-hc.example.com"
 	r.send(http.MethodPut, zone, `{"location": "global"}`)
-	r.send(http.MethodPut, zone+"/virtualNetworkLinks/old", `{"location": "global", "properties": {"registrationEnabled": false, "virtualNetwork": {"id": "`+path.Dir(path.Dir(subnetID))+`"}}}`)
+	networkID := path.Dir(path.Dir(subnetID))
+	r.send(http.MethodPut, zone+"/virtualNetworkLinks/old",
+		`{"location": "global", "properties": {"registrationEnabled": false, "virtualNetwork": {"id": "`+networkID+`"}}}`)
 	r.refuses("azure:all", nil, "would clash", "demo-vnet-rg")
 }
 
@@ -207,7 +213,8 @@ func TestAGroupThatOnlyLooksEmptyStays(t *testing.T) {
 	r.send(http.MethodPut, r.group("os4-common")+"/providers/Microsoft.Compute/disks/theirs",
 		`{"location": "eastus", "properties": {"diskSizeGB": 8, "creationData": {"createOption": "Empty"}}}`)
 	blind := r.cloud.AddPrincipal(azurecloud.Role{Name: "blind to disks", Actions: []string{
-		"Microsoft.Resources/*", "Microsoft.Authorization/*", "Microsoft.ManagedIdentity/*", "Microsoft.Network/*", "Microsoft.Storage/*", "Microsoft.Compute/virtualMachines/read",
+		"Microsoft.Resources/*", "Microsoft.Authorization/*", "Microsoft.ManagedIdentity/*", "Microsoft.Network/*",
+		"Microsoft.Storage/*", "Microsoft.Compute/virtualMachines/read",
 	}})
 	r.onMachine(blind, testKeys()[0]).fails("azure:cleanup", []string{force}, "lacks */read")
 	r.find("/disks/theirs")

@@ -26,7 +26,8 @@ import (
 var testKeys = sync.OnceValue(func() (keys [2]*rsa.PrivateKey) {
 	for i := range keys {
 		var err error
-		if keys[i], err = rsa.GenerateKey(rand.Reader, 2048); err != nil {
+		keys[i], err = rsa.GenerateKey(rand.Reader, 2048)
+		if err != nil {
 			panic(err)
 		}
 	}
@@ -132,5 +133,6 @@ func (r *rig) send(method, id, body string) {
 }
 
 func isWrite(req azurecloud.Request) bool {
-	return req.Service != azurecloud.Entra && req.Method != http.MethodGet && req.Method != http.MethodHead && req.Method != http.MethodPost
+	reads := req.Method == http.MethodGet || req.Method == http.MethodHead || req.Method == http.MethodPost
+	return req.Service != azurecloud.Entra && !reads
 }

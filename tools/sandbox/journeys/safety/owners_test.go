@@ -45,8 +45,13 @@ func keyOutlivesCluster(s *site) {
 	require.Equal(s, key, s.signingSecret().Data["key"])
 	s.must("setup")
 	// An earlier release has tied the Secret to the HostedCluster.
-	harness.Patch(s.T, s.box.Kube, s.signingSecret(), `{"metadata": {"labels": {"hypershift.openshift.io/safe-to-delete-with-cluster": "true"},
-		"ownerReferences": [{"apiVersion": "hypershift.openshift.io/v1beta1", "kind": "HostedCluster", "name": "`+s.name()+`", "uid": "`+string(s.cluster().UID)+`"}]}}`)
+	harness.Patch(s.T, s.box.Kube, s.signingSecret(), `{"metadata": {
+		"labels": {"hypershift.openshift.io/safe-to-delete-with-cluster": "true"},
+		"ownerReferences": [{
+			"apiVersion": "hypershift.openshift.io/v1beta1", "kind": "HostedCluster",
+			"name": "`+s.name()+`", "uid": "`+string(s.cluster().UID)+`"
+		}]
+	}}`)
 
 	output := s.TempDir()
 	runner := s.with("OUTPUT_DIR=" + output)
@@ -99,7 +104,8 @@ func anotherHost(s *site) {
 
 	infraID := s.cluster().Spec.InfraID
 	s.must("cluster:destroy", yes)
-	s.put(s.group(s.prefix+"-managed-rg"), `{"location": "eastus", "tags": {"hcpkit-infra-id": "`+infraID+`", "hcpkit-management-cluster": "another"}}`)
+	s.put(s.group(s.prefix+"-managed-rg"),
+		`{"location": "eastus", "tags": {"hcpkit-infra-id": "`+infraID+`", "hcpkit-management-cluster": "another"}}`)
 	s.says(s.refuses("setup"), "belongs to management cluster another", "FORCE=1 goes on as if")
 	s.says(s.must("plan", "FORCE=1"), "nothing brings over the cluster's data", "(only because of FORCE=1)")
 }

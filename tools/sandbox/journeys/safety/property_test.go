@@ -38,7 +38,8 @@ func TestAnySequenceHarmsNothingAndTeardownTellsTheTruth(t *testing.T) {
 	first.network("theirs")
 	first.put(first.group("common"), eastUS)
 	first.put(first.group("common")+identities+"theirs", eastUS)
-	first.put(first.group("dns")+network+"dnszones/example.com/A/*.apps.theirs", `{"properties": {"TTL": 60, "ARecords": [{"ipv4Address": "192.0.2.7"}]}}`)
+	first.put(first.group("dns")+network+"dnszones/example.com/A/*.apps.theirs",
+		`{"properties": {"TTL": 60, "ARecords": [{"ipv4Address": "192.0.2.7"}]}}`)
 	w.foreign = box.Inventory(t)
 
 	for seed := range uint64(2) {
@@ -60,7 +61,9 @@ func TestAnySequenceHarmsNothingAndTeardownTellsTheTruth(t *testing.T) {
 func pick[T any](w *world, among ...T) T { return among[w.random.IntN(len(among))] }
 
 func (w *world) move(s *site) {
-	settings := pick(w, nil, nil, []string{"PERSISTENT_RG_NAME=moved"}, []string{"VNET_RG_NAME=" + s.prefix + "-moved-rg"}, w.sites[0].sharedNetwork())
+	movedGroup := []string{"PERSISTENT_RG_NAME=moved"}
+	movedNetwork := []string{"VNET_RG_NAME=" + s.prefix + "-moved-rg"}
+	settings := pick(w, nil, nil, movedGroup, movedNetwork, w.sites[0].sharedNetwork())
 	if s == w.sites[0] && len(settings) > 1 {
 		settings = nil
 	}
@@ -72,15 +75,24 @@ func (w *world) move(s *site) {
 	case move < 7:
 		w.deleteByHand(s)
 	default:
-		failing := pick(w, "/resources$", "/roleAssignments$", "/userAssignedIdentities/"+s.prefix, "/resourcegroups/"+s.prefix+"-[a-z]+-rg$", "/containers", "/virtualNetworks/")
-		w.box.SetFaults(w.T, harness.Fault{Fault: azurecloud.Fault{Status: http.StatusNotFound, Code: "NotFound"}, Method: http.MethodGet, Path: "(?i)" + failing, Times: 1})
+		failing := pick(w, "/resources$", "/roleAssignments$", "/userAssignedIdentities/"+s.prefix,
+			"/resourcegroups/"+s.prefix+"-[a-z]+-rg$", "/containers", "/virtualNetworks/")
+		w.box.SetFaults(w.T, harness.Fault{
+			Fault:  azurecloud.Fault{Status: http.StatusNotFound, Code: "NotFound"},
+			Method: http.MethodGet,
+			Path:   "(?i)" + failing,
+			Times:  1,
+		})
 		w.run(s, append([]string{"teardown", yes}, settings...)...)
 		w.box.SetFaults(w.T)
 	}
 }
 
 func (w *world) deleteByHand(s *site) {
-	kind := pick(w, "Microsoft.ManagedIdentity/userAssignedIdentities", "Microsoft.Storage/storageAccounts/blobServices/containers", "Microsoft.Authorization/roleAssignments")
+	kind := pick(w,
+		"Microsoft.ManagedIdentity/userAssignedIdentities",
+		"Microsoft.Storage/storageAccounts/blobServices/containers",
+		"Microsoft.Authorization/roleAssignments")
 	if ids := w.marked(s).OfType(kind).IDs(); len(ids) > 0 {
 		w.Logf("%s loses one of its %s", s.prefix, kind)
 		w.box.Meddle(w.T, http.MethodDelete, pick(w, ids...), "")
@@ -120,7 +132,8 @@ func (w *world) run(s *site, args ...string) {
 		}
 	}
 	for _, id := range used {
-		require.True(w, slices.ContainsFunc(now.IDs(), func(have string) bool { return strings.EqualFold(have, id) }), "%s has gone:\n%s", id, result)
+		exists := slices.ContainsFunc(now.IDs(), func(have string) bool { return strings.EqualFold(have, id) })
+		require.True(w, exists, "%s has gone:\n%s", id, result)
 	}
 	if args[0] == "teardown" && result.Code == 0 {
 		require.Empty(w, w.marked(s).IDs(), result)

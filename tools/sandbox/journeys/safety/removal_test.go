@@ -16,9 +16,15 @@ import (
 func failedLists(s *site) {
 	other := newSite(s.T, s.box, "beside").with("PERSISTENT_RG_NAME=" + s.prefix + "-common")
 	other.must("azure:identities")
-	for _, list := range []string{s.prefix + "-common/resources$", "/dns/providers/Microsoft.Authorization/roleAssignments$", "/dnszones$"} {
+	lists := []string{s.prefix + "-common/resources$", "/dns/providers/Microsoft.Authorization/roleAssignments$", "/dnszones$"}
+	for _, list := range lists {
 		s.must("azure:all")
-		s.box.SetFaults(s.T, harness.Fault{Fault: azurecloud.Fault{Status: http.StatusNotFound, Code: "NotFound"}, Method: http.MethodGet, Path: "(?i)" + list, Times: 1})
+		s.box.SetFaults(s.T, harness.Fault{
+			Fault:  azurecloud.Fault{Status: http.StatusNotFound, Code: "NotFound"},
+			Method: http.MethodGet,
+			Path:   "(?i)" + list,
+			Times:  1,
+		})
 		s.says(s.user.MustFail(s.T, "teardown", yes).Stderr, "failed to list")
 		s.box.SetFaults(s.T)
 		require.True(s, s.has("/beside-hc-ingress"), list)
@@ -70,12 +76,18 @@ func trustedIssuer(s *site) {
 }
 
 func appsRecord(s *site) {
-	s.put(s.group("dns")+network+"dnszones/example.com/A/*.apps."+s.name(), `{"properties": {"TTL": 60, "ARecords": [{"ipv4Address": "192.0.2.7"}]}}`)
+	s.put(s.group("dns")+network+"dnszones/example.com/A/*.apps."+s.name(),
+		`{"properties": {"TTL": 60, "ARecords": [{"ipv4Address": "192.0.2.7"}]}}`)
 	s.says(s.refuses("setup"), "*.apps."+s.name()+".example.com exists and is not this cluster's")
 }
 
 func changedSettings(s *site) {
-	moved := []string{"PERSISTENT_RG_NAME=" + s.prefix + "-other", "OIDC_STORAGE_ACCOUNT_NAME=elsewhere", "PARENT_DNS_ZONE=example.org", "INFRA_ID=other"}
+	moved := []string{
+		"PERSISTENT_RG_NAME=" + s.prefix + "-other",
+		"OIDC_STORAGE_ACCOUNT_NAME=elsewhere",
+		"PARENT_DNS_ZONE=example.org",
+		"INFRA_ID=other",
+	}
 	s.must("setup")
 	s.must("cluster:destroy", yes)
 	s.says(s.tearsDown(moved...), "PERSISTENT_RG_NAME is \""+s.prefix+"-other\" now")
@@ -89,7 +101,8 @@ func changedSettings(s *site) {
 
 func withoutRecord(s *site) {
 	s.must("setup")
-	require.NoError(s, s.box.Kube.Delete(s.Context(), &corev1.ConfigMap{ObjectMeta: kube.Meta("clusters", s.name()+"-hcpkit-record")}))
+	record := &corev1.ConfigMap{ObjectMeta: kube.Meta("clusters", s.name()+"-hcpkit-record")}
+	require.NoError(s, s.box.Kube.Delete(s.Context(), record))
 	s.must("drift")
 	infraID := s.cluster().Spec.InfraID
 	text := s.user.MustFail(s.T, "teardown", yes, "PERSISTENT_RG_NAME="+s.prefix+"-other").Stderr

@@ -107,8 +107,9 @@ func (s *site) network(group string) []string {
 
 // sharedNetwork is the settings with which another cluster uses this site's network.
 func (s *site) sharedNetwork() []string {
+	vnetID := s.group(s.prefix+"-vnet-rg") + network + "virtualNetworks/" + s.prefix + "-vnet"
 	return []string{
-		"SUBNET_ID=" + s.group(s.prefix+"-vnet-rg") + network + "virtualNetworks/" + s.prefix + "-vnet/subnets/" + s.prefix + "-subnet-1",
+		"SUBNET_ID=" + vnetID + "/subnets/" + s.prefix + "-subnet-1",
 		"NSG_ID=" + s.group(s.prefix+"-nsg-rg") + network + "networkSecurityGroups/" + s.prefix + "-nsg",
 	}
 }
@@ -117,7 +118,8 @@ func (s *site) sharedNetwork() []string {
 func (s *site) cluster() *hyperv1.HostedCluster {
 	var hc hyperv1.HostedCluster
 	err := s.box.Kube.Get(s.Context(), client.ObjectKey{Namespace: "clusters", Name: s.name()}, &hc)
-	if require.NoError(s, client.IgnoreNotFound(err)); err != nil {
+	require.NoError(s, client.IgnoreNotFound(err))
+	if err != nil {
 		return nil
 	}
 	return &hc
@@ -127,7 +129,8 @@ func (s *site) cluster() *hyperv1.HostedCluster {
 func (s *site) objects() (names []string) {
 	var secrets corev1.SecretList
 	var records corev1.ConfigMapList
-	require.NoError(s, s.box.Kube.List(s.Context(), &secrets, client.InNamespace("clusters"), client.HasLabels{"app.kubernetes.io/managed-by"}))
+	managed := client.HasLabels{"app.kubernetes.io/managed-by"}
+	require.NoError(s, s.box.Kube.List(s.Context(), &secrets, client.InNamespace("clusters"), managed))
 	require.NoError(s, s.box.Kube.List(s.Context(), &records, client.InNamespace("clusters")))
 	for _, secret := range secrets.Items {
 		names = append(names, secret.Name)

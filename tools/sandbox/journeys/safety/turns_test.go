@@ -59,8 +59,9 @@ func turns(s *site) {
 	require.True(s, kube.Absent(s.box.Kube.Get(s.Context(), client.ObjectKeyFromObject(lease), lease)))
 }
 
-// deafCluster returns the setting for an API server that never answers but for the first read, and tells of each request that hangs.
-func deafCluster(t *testing.T) (setting string, hanging <-chan struct{}) {
+// hangingCluster returns the setting for an API server that answers only the first read.
+// It tells of each request that hangs.
+func hangingCluster(t *testing.T) (setting string, hanging <-chan struct{}) {
 	hung := make(chan struct{}, 100)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/api/v1/namespaces/kube-system" {
@@ -82,10 +83,16 @@ func deafCluster(t *testing.T) (setting string, hanging <-chan struct{}) {
 }
 
 func TestARunEndsThoughTheManagementClusterNeverAnswers(t *testing.T) {
-	for name, signal := range map[string]syscall.Signal{"TIMEOUT": 0, "SIGINT": syscall.SIGINT, "SIGTERM": syscall.SIGTERM, "SIGHUP": syscall.SIGHUP} {
+	endings := map[string]syscall.Signal{
+		"TIMEOUT": 0,
+		"SIGINT":  syscall.SIGINT,
+		"SIGTERM": syscall.SIGTERM,
+		"SIGHUP":  syscall.SIGHUP,
+	}
+	for name, signal := range endings {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			kubeconfig, hanging := deafCluster(t)
+			kubeconfig, hanging := hangingCluster(t)
 			user, want := harness.NewUser(t, "PREFIX=demo", kubeconfig), "Run the task again"
 			if signal == 0 {
 				user, want = user.With("TIMEOUT=10s"), "Client.Timeout"

@@ -46,7 +46,8 @@ func typedAndExported(s *site) {
 	s.must("fleet:apply", fleet)
 	s.says(s.refuses(yes, "fleet:destroy", fleet, "PREFIX="+s.prefix), "ONLY= selects clusters")
 	// A suggested command acts on the same cluster.
-	s.says(s.refuses("day2:scale", fleet, "ONLY="+s.prefix, "NODEPOOL=absent", "REPLICAS=1"), "day2:nodepool:add "+fleet+" ONLY="+s.prefix)
+	said := s.refuses("day2:scale", fleet, "ONLY="+s.prefix, "NODEPOOL=absent", "REPLICAS=1")
+	s.says(said, "day2:nodepool:add "+fleet+" ONLY="+s.prefix)
 }
 
 func targetAndSwitches(s *site) {

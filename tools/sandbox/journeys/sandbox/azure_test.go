@@ -14,16 +14,15 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/go-jose/go-jose/v4"
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/platform/azure/access"
+	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -51,10 +50,16 @@ var identities = map[string]struct{ role, accounts string }{
 	"cloudProvider":      {"a1f96423-95ce-4224-ab27-4e3dc72facd4", "kube-system:azure-cloud-provider"},
 	"nodePoolManagement": {"b24988ac-6180-42a0-ab88-20f7382dd24c", "kube-system:capi-provider"},
 	"ingress":            {"0336e1d3-7a87-462b-b6db-342b63f7802c", "openshift-ingress-operator:ingress-operator"},
-	"network":            {"be7a6435-15ae-4171-8f30-4a343eff9e8f", "openshift-cloud-network-config-controller:cloud-network-config-controller"},
-	"imageRegistry":      {"8b32b316-c2f5-4ddf-b05b-83dacd2d08b5", "openshift-image-registry:registry openshift-image-registry:cluster-image-registry-operator"},
-	"disk":               {"5b7237c5-45e1-49d6-bc18-a1f62f400748", csiAccounts("disk")},
-	"file":               {"0d7aedc0-15fd-4a67-a412-efad370c947e", csiAccounts("file")},
+	"network": {
+		"be7a6435-15ae-4171-8f30-4a343eff9e8f",
+		"openshift-cloud-network-config-controller:cloud-network-config-controller",
+	},
+	"imageRegistry": {
+		"8b32b316-c2f5-4ddf-b05b-83dacd2d08b5",
+		"openshift-image-registry:registry openshift-image-registry:cluster-image-registry-operator",
+	},
+	"disk": {"5b7237c5-45e1-49d6-bc18-a1f62f400748", csiAccounts("disk")},
+	"file": {"0d7aedc0-15fd-4a67-a412-efad370c947e", csiAccounts("file")},
 }
 
 func csiAccounts(driver string) string {
@@ -66,12 +71,16 @@ func newSubscription(t *testing.T, box *harness.Sandbox) *subscription {
 	var user struct{ SubscriptionID, TenantID, ClientID, ClientSecret string }
 	require.NoError(t, json.Unmarshal(harness.ReadFile(t, box.Settings["AZURE_CREDS"]), &user))
 	s := &subscription{
-		t: t, endpoint: box.Azure.ARMEndpoint, id: user.SubscriptionID, tenant: user.TenantID,
-		group: "/subscriptions/" + user.SubscriptionID + "/resourceGroups/hand", clientIDs: map[string]string{}, principals: map[string]string{},
-		options: azcore.ClientOptions{Transport: box.Azure.Client, Cloud: cloud.Configuration{ActiveDirectoryAuthorityHost: box.Settings["AZURE_AUTHORITY_HOST"]}},
+		t:          t,
+		endpoint:   box.Azure.ARMEndpoint,
+		id:         user.SubscriptionID,
+		tenant:     user.TenantID,
+		group:      "/subscriptions/" + user.SubscriptionID + "/resourceGroups/hand",
+		clientIDs:  map[string]string{},
+		principals: map[string]string{},
+		options:    azurecloud.ClientOptions(box.Azure.Client, box.Settings["AZURE_AUTHORITY_HOST"], box.Azure.ARMEndpoint),
 	}
-	credential, err := azidentity.NewClientSecretCredential(user.TenantID, user.ClientID, user.ClientSecret,
-		&azidentity.ClientSecretCredentialOptions{ClientOptions: s.options, DisableInstanceDiscovery: true})
+	credential, err := azurecloud.SecretCredential(s.options, user.TenantID, user.ClientID, user.ClientSecret)
 	require.NoError(t, err)
 	signIn := runtime.NewBearerTokenPolicy(credential, []string{s.endpoint + "/.default"}, nil)
 	s.pipeline = runtime.NewPipeline("test", "v0", runtime.PipelineOptions{PerRetry: []policy.Policy{signIn}}, &s.options)
@@ -136,16 +145,20 @@ func (s *subscription) grant(identity, scope string) string {
 
 func (s *subscription) makeIssuer() {
 	account := s.group + "/providers/Microsoft.Storage/storageAccounts/handissuer"
-	url := s.send(http.MethodPut, account+storageAPI,
-		`{"location": "eastus", "kind": "StorageV2", "sku": {"name": "Standard_LRS"}, "properties": {"allowBlobPublicAccess": true}}`).Properties.PrimaryEndpoints.Blob
+	created := s.send(http.MethodPut, account+storageAPI,
+		`{"location": "eastus", "kind": "StorageV2", "sku": {"name": "Standard_LRS"}, "properties": {"allowBlobPublicAccess": true}}`)
+	url := created.Properties.PrimaryEndpoints.Blob
 	s.send(http.MethodPut, account+"/blobServices/default/containers/oidc"+storageAPI, `{"properties": {"publicAccess": "Blob"}}`)
-	key, err := azblob.NewSharedKeyCredential("handissuer", s.send(http.MethodPost, account+"/listKeys"+storageAPI, "").Keys[0].Value)
+	accountKey := s.send(http.MethodPost, account+"/listKeys"+storageAPI, "").Keys[0].Value
+	key, err := azblob.NewSharedKeyCredential("handissuer", accountKey)
 	require.NoError(s.t, err)
-	s.blobs, err = azblob.NewClientWithSharedKeyCredential(url, key, &azblob.ClientOptions{ClientOptions: access.ForBlobs(s.options)})
+	options := &azblob.ClientOptions{ClientOptions: access.ForBlobs(s.options)}
+	s.blobs, err = azblob.NewClientWithSharedKeyCredential(url, key, options)
 	require.NoError(s.t, err)
 	s.issuer = url + "oidc"
-	s.upload(".well-known/openid-configuration", fmt.Appendf(nil, `{"issuer": %q, "jwks_uri": %q, "response_types_supported": ["id_token"],
-		"subject_types_supported": ["public"], "id_token_signing_alg_values_supported": ["RS256"]}`, s.issuer, s.issuer+"/openid/v1/jwks"))
+	const discovery = `{"issuer": %q, "jwks_uri": %q, "response_types_supported": ["id_token"],
+		"subject_types_supported": ["public"], "id_token_signing_alg_values_supported": ["RS256"]}`
+	s.upload(".well-known/openid-configuration", fmt.Appendf(nil, discovery, s.issuer, s.issuer+"/openid/v1/jwks"))
 }
 
 func (s *subscription) upload(name string, data []byte) {
@@ -163,7 +176,8 @@ func (s *subscription) publish(keys ...*rsa.PrivateKey) {
 	var set jose.JSONWebKeySet
 	for _, key := range keys {
 		sum := sha256.Sum256(publicDER(s.t, key))
-		set.Keys = append(set.Keys, jose.JSONWebKey{Key: &key.PublicKey, KeyID: base64.RawURLEncoding.EncodeToString(sum[:]), Algorithm: "RS256", Use: "sig"})
+		keyID := base64.RawURLEncoding.EncodeToString(sum[:])
+		set.Keys = append(set.Keys, jose.JSONWebKey{Key: &key.PublicKey, KeyID: keyID, Algorithm: "RS256", Use: "sig"})
 	}
 	data, err := json.Marshal(set)
 	require.NoError(s.t, err)
@@ -177,11 +191,13 @@ func (s *subscription) makeNetwork() {
 	put("networkSecurityGroups/nsg", `{"location": "eastus"}`)
 	put("virtualNetworks/vnet", `{"location": "eastus", "properties": {"addressSpace": {"addressPrefixes": ["10.0.0.0/16"]},
 		"subnets": [{"name": "nodes", "properties": {"addressPrefix": "10.0.0.0/24"}}]}}`)
-	put("publicIPAddresses/"+infraID, `{"location": "eastus", "sku": {"name": "Standard"}, "properties": {"publicIPAllocationMethod": "Static"}}`)
+	put("publicIPAddresses/"+infraID,
+		`{"location": "eastus", "sku": {"name": "Standard"}, "properties": {"publicIPAllocationMethod": "Static"}}`)
 	put("loadBalancers/"+infraID, `{"location": "eastus", "sku": {"name": "Standard"}, "properties": {
 		"frontendIPConfigurations": [{"name": "%[1]s", "properties": {"publicIPAddress": {"id": "%[2]s"}}}],
 		"backendAddressPools": [{"name": "%[1]s"}],
-		"outboundRules": [{"name": "%[1]s", "properties": {"protocol": "All", "backendAddressPool": {"id": "%[3]s/backendAddressPools/%[1]s"},
+		"outboundRules": [{"name": "%[1]s", "properties": {"protocol": "All",
+			"backendAddressPool": {"id": "%[3]s/backendAddressPools/%[1]s"},
 			"frontendIPConfigurations": [{"id": "%[3]s/frontendIPConfigurations/%[1]s"}]}}]}}`,
 		infraID, s.network("publicIPAddresses/"+infraID), s.network("loadBalancers/"+infraID))
 	s.send(http.MethodPut, s.network("privateDnsZones/hand.example.com")+privateAPI, `{"location": "global"}`)
@@ -189,5 +205,6 @@ func (s *subscription) makeNetwork() {
 
 func (s *subscription) linkZone() {
 	s.send(http.MethodPut, s.network("privateDnsZones/hand.example.com/virtualNetworkLinks/link")+privateAPI,
-		`{"location": "global", "properties": {"registrationEnabled": false, "virtualNetwork": {"id": %q}}}`, s.network("virtualNetworks/vnet"))
+		`{"location": "global", "properties": {"registrationEnabled": false, "virtualNetwork": {"id": %q}}}`,
+		s.network("virtualNetworks/vnet"))
 }

@@ -31,7 +31,8 @@ func TestLifeOfACluster(t *testing.T) {
 		settings = append(settings, harness.NewerCRDs(t))
 	}
 	box := harness.Start(t, settings...)
-	install := exec.CommandContext(t.Context(), box.Path("hypershift"), "install", "--limit-crd-install=azure", "--wait-until-available")
+	install := exec.CommandContext(t.Context(), box.Path("hypershift"),
+		"install", "--limit-crd-install=azure", "--wait-until-available")
 	install.Env = []string{"KUBECONFIG=" + box.Settings["MGMT_KUBECONFIG"]}
 	output, err := install.CombinedOutput()
 	require.NoError(t, err, "%s", output)
@@ -74,7 +75,8 @@ func TestLifeOfACluster(t *testing.T) {
 	h.until("the pool follows the control plane", func() bool { return h.pool.Status.Version == "4.22.0" })
 	require.Equal(t, configv1.CompletedUpdate, h.hc.Status.Version.History[0].State)
 	for _, node := range first {
-		require.True(t, apierrors.IsNotFound(guest.Get(t.Context(), client.ObjectKeyFromObject(&node), &node)), "%s was not replaced", node.Name)
+		getErr := guest.Get(t.Context(), client.ObjectKeyFromObject(&node), &node)
+		require.True(t, apierrors.IsNotFound(getErr), "%s was not replaced", node.Name)
 	}
 
 	h.patch(h.pool, `{"spec": {"pausedUntil": "true", "replicas": null, "autoScaling": {"min": 3, "max": 5}}}`)
@@ -87,7 +89,9 @@ func TestLifeOfACluster(t *testing.T) {
 	password := h.secret("default", "hand-kubeadmin-password", "password")
 	require.Len(t, password, 23)
 	require.NoError(t, box.Kube.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(controlPlane, "kubeadmin-password")}))
-	h.until("kubeadmin has a new password", func() bool { return !bytes.Equal(password, h.secret("default", "hand-kubeadmin-password", "password")) })
+	h.until("kubeadmin has a new password", func() bool {
+		return !bytes.Equal(password, h.secret("default", "hand-kubeadmin-password", "password"))
+	})
 
 	next, old := harness.NewKey(t), pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicDER(t, key)})
 	azure.publish(key, next)
@@ -98,21 +102,29 @@ func TestLifeOfACluster(t *testing.T) {
 		require.NoError(t, box.Kube.Get(t.Context(), client.ObjectKey{Namespace: controlPlane, Name: "kube-apiserver"}, &server))
 		return switched && kubeapi.RolledOut(&server)
 	})
-	require.Equal(t, newer, bytes.Contains(h.secret(controlPlane, "sa-signing-key", "service-account.pub"), old), "only newer operators keep the old key")
+	publicKeys := h.secret(controlPlane, "sa-signing-key", "service-account.pub")
+	require.Equal(t, newer, bytes.Contains(publicKeys, old), "only newer operators keep the old key")
 	azure.publish(next)
 	require.NoError(t, h.signIn(guest))
 
-	azure.send(http.MethodDelete, azure.group+"/providers/Microsoft.ManagedIdentity/userAssignedIdentities/ingress/federatedIdentityCredentials/credential-0?api-version=2023-01-31", "")
+	credential := azure.group + "/providers/Microsoft.ManagedIdentity/userAssignedIdentities/ingress" +
+		"/federatedIdentityCredentials/credential-0?api-version=2023-01-31"
+	azure.send(http.MethodDelete, credential, "")
 	h.patch(h.hc, `{"metadata": {"annotations": {"hypershift.openshift.io/restart-date": "now"}}}`)
 	h.expect("Available=False", "ingress-operator")
 	require.NoError(t, box.Kube.Delete(t.Context(), h.hc))
 	h.expect("CloudResourcesDestroyed=False", "AADSTS")
 	require.Zero(t, h.count(machines))
-	azure.send(http.MethodPut, azure.group+"/providers/Microsoft.ManagedIdentity/userAssignedIdentities/ingress/federatedIdentityCredentials/credential-0?api-version=2023-01-31",
-		`{"properties": {"issuer": %q, "subject": %q, "audiences": ["openshift"]}}`, azure.issuer, "system:serviceaccount:"+identities["ingress"].accounts)
-	h.until("the cluster and its secrets are gone", func() bool { return h.hc.UID == "" && h.secret("default", "signer", "key") == nil })
+	azure.send(http.MethodPut, credential, `{"properties": {"issuer": %q, "subject": %q, "audiences": ["openshift"]}}`,
+		azure.issuer, "system:serviceaccount:"+identities["ingress"].accounts)
+	h.until("the cluster and its secrets are gone", func() bool {
+		return h.hc.UID == "" && h.secret("default", "signer", "key") == nil
+	})
 	for kind, left := range map[string]int{
-		"Microsoft.Network/dnszones/A": 0, "Microsoft.Compute/disks": 0, "Microsoft.Network/networkInterfaces": 0, "Microsoft.Network/publicIPAddresses": 1,
+		"Microsoft.Network/dnszones/A":        0,
+		"Microsoft.Compute/disks":             0,
+		"Microsoft.Network/networkInterfaces": 0,
+		"Microsoft.Network/publicIPAddresses": 1,
 	} {
 		require.Equal(t, left, h.count(kind), kind)
 	}

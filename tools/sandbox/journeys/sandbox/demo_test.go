@@ -16,7 +16,8 @@ import (
 func TestDemoIgnoresTheUsersSettings(t *testing.T) {
 	box := harness.Prepare(t)
 	require.NoError(t, os.WriteFile(filepath.Join(box.WorkDir, ".env"), []byte("not a setting\n"), 0o600))
-	user := box.With("ENV_FILE=.env", "PREFIX=mine", "MGMT_KUBECONFIG=absent", "AZURE_CREDS=absent", "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH=mine.private")
+	user := box.With("ENV_FILE=.env", "PREFIX=mine", "MGMT_KUBECONFIG=absent",
+		"AZURE_CREDS=absent", "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH=mine.private")
 	require.Contains(t, user.Must(t, "demo", "OUTPUT_DIR=mine").Stderr, "sandbox:down")
 
 	box.Connect(t)

@@ -101,8 +101,10 @@ func TestInstallerJob(t *testing.T) {
 		{"rights", "default", "1000", "v1", "", "Error", "forbidden"},
 		{"render", "default", "1000", "v1", "render, --outputs=resources, --format=json", "Completed", `"kind": "Deployment"`},
 		{
-			"install", "admin", "1000", "v1", "--wait-until-available, '--hypershift-image=operator:4.20-only', --external-dns-provider=azure, " +
-				"--external-dns-domain-filter=example.com, --external-dns-credentials=/files/dns", "Completed", "successfully rolled out",
+			"install", "admin", "1000", "v1",
+			"--wait-until-available, '--hypershift-image=operator:4.20-only', --external-dns-provider=azure, " +
+				"--external-dns-domain-filter=example.com, --external-dns-credentials=/files/dns",
+			"Completed", "successfully rolled out",
 		},
 	}
 	for _, c := range cases {
@@ -116,7 +118,8 @@ func TestInstallerJob(t *testing.T) {
 	}
 
 	var credentials corev1.Secret
-	require.NoError(t, box.Kube.Get(t.Context(), client.ObjectKey{Namespace: "hypershift", Name: "external-dns-credentials"}, &credentials))
+	credentialsKey := client.ObjectKey{Namespace: "hypershift", Name: "external-dns-credentials"}
+	require.NoError(t, box.Kube.Get(t.Context(), credentialsKey, &credentials))
 	require.Equal(t, "marked", string(credentials.Data["credentials"]))
 	var supported corev1.ConfigMap
 	harness.Eventually(t, func() error {

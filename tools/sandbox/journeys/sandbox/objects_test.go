@@ -52,12 +52,17 @@ func signingKey(key *rsa.PrivateKey) []byte {
 }
 
 func newHandmade(t *testing.T, box *harness.Sandbox, s *subscription, key *rsa.PrivateKey) *handmade {
-	h := &handmade{t, box, s, &hyperv1.HostedCluster{ObjectMeta: named("default", "hand")}, &hyperv1.NodePool{ObjectMeta: named("default", "hand")}}
+	hc := &hyperv1.HostedCluster{ObjectMeta: named("default", "hand")}
+	pool := &hyperv1.NodePool{ObjectMeta: named("default", "hand")}
+	h := &handmade{t, box, s, hc, pool}
 	for name, data := range map[string]map[string][]byte{
 		"pull": {corev1.DockerConfigJsonKey: []byte(`{"auths": {}}`)}, "signer": {"key": signingKey(key)},
 	} {
 		secret := &corev1.Secret{ObjectMeta: named("default", name), Data: data}
-		secret.Labels = map[string]string{"hypershift.openshift.io/safe-to-delete-with-cluster": "true", "hypershift.openshift.io/auto-created-for-infra": infraID}
+		secret.Labels = map[string]string{
+			"hypershift.openshift.io/safe-to-delete-with-cluster": "true",
+			"hypershift.openshift.io/auto-created-for-infra":      infraID,
+		}
 		require.NoError(t, box.Kube.Create(t.Context(), secret))
 	}
 	var workloadIdentities []string
@@ -129,7 +134,8 @@ func (h *handmade) until(what string, holds func() bool) {
 	h.t.Helper()
 	h.t.Log(what)
 	harness.Eventually(h.t, func() error {
-		*h.hc, *h.pool = hyperv1.HostedCluster{ObjectMeta: named("default", "hand")}, hyperv1.NodePool{ObjectMeta: named("default", "hand")}
+		*h.hc = hyperv1.HostedCluster{ObjectMeta: named("default", "hand")}
+		*h.pool = hyperv1.NodePool{ObjectMeta: named("default", "hand")}
 		for _, object := range []client.Object{h.hc, h.pool} {
 			if err := h.box.Kube.Get(h.t.Context(), client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
 				return err
@@ -168,7 +174,8 @@ func (h *handmade) expect(condition, text string) {
 func (h *handmade) secret(namespace, name, key string) []byte {
 	h.t.Helper()
 	var secret corev1.Secret
-	require.NoError(h.t, client.IgnoreNotFound(h.box.Kube.Get(h.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &secret)))
+	err := h.box.Kube.Get(h.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &secret)
+	require.NoError(h.t, client.IgnoreNotFound(err))
 	return secret.Data[key]
 }
 

@@ -54,7 +54,8 @@ func likeRecording(t *testing.T, box *harness.Sandbox, file, kind, name string, 
 	t.Helper()
 	objects, err := kube.ParseManifests(harness.ReadFile(t, harness.Upstream(t, "real-operator", file+".yaml")))
 	require.NoError(t, err)
-	recorded := objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == kind && o.GetName() == name })]
+	at := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == kind && o.GetName() == name })
+	recorded := objects[at]
 	harness.Eventually(t, func() error {
 		ours := kubeapi.Untyped(recorded.GroupVersionKind(), "clusters", "demo-hc")
 		if err := box.Kube.Get(t.Context(), client.ObjectKeyFromObject(ours), ours); err != nil {
@@ -91,7 +92,9 @@ func TestTheSimulatorReportsWhatTheRealOperatorDid(t *testing.T) {
 
 	edit(pool, `{"metadata": {"annotations": {"sandbox.hcpkit/payload": null}}}`)
 	// The recording had no config operator, which sets these.
-	unreported := []string{"DataPlaneConnectionAvailable", "ControlPlaneConnectionAvailable", "ConfigOperatorReconciliationSucceeded"}
+	unreported := []string{
+		"DataPlaneConnectionAvailable", "ControlPlaneConnectionAvailable", "ConfigOperatorReconciliationSucceeded",
+	}
 	likeRecording(t, box, "5-healthy-with-real-cpo", cluster, "two-hc", unreported...)
 	likeRecording(t, box, "5-healthy-with-real-cpo", pool, "two-hc")
 

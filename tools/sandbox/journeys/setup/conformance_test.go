@@ -41,8 +41,11 @@ func ourObjects(t *testing.T, given []settings.Given) (objects []*unstructured.U
 	require.NoError(t, err)
 	require.JSONEq(t, string(infra), string(written))
 
-	v := settings.New(t.TempDir(), given...).With(settings.Given{Name: "PREFIX", Text: "demo"}, settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
-		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain}, settings.Given{Name: "INFRA_ID", Text: target.InfraID})
+	v := settings.New(t.TempDir(), given...).With(
+		settings.Given{Name: "PREFIX", Text: "demo"},
+		settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
+		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain},
+		settings.Given{Name: "INFRA_ID", Text: target.InfraID})
 	c := &platform.Cluster{Settings: v, Name: demo.Name, Namespace: demo.Namespace}
 	hc := hosted.NewHostedCluster(c)
 	typed := []client.Object{hc}
@@ -69,7 +72,8 @@ func lessDifferences(t *testing.T, obj *unstructured.Unstructured) string {
 func TestObjectsEqualUpstreams(t *testing.T) {
 	for file, given := range renderings {
 		ours := ourObjects(t, given)
-		documents := strings.Split(strings.TrimSuffix(strings.TrimSpace(string(harness.ReadFile(t, harness.Upstream(t, "azure", file)))), "---"), "\n---\n")[1:]
+		text := string(harness.ReadFile(t, harness.Upstream(t, "azure", file)))
+		documents := strings.Split(strings.TrimSuffix(strings.TrimSpace(text), "---"), "\n---\n")[1:]
 		require.Len(t, ours, len(documents))
 		for i, document := range documents {
 			var theirs unstructured.Unstructured

@@ -51,14 +51,16 @@ func (w *tripwire) serve(t *testing.T, box *harness.Sandbox) (setting string) {
 		panic(http.ErrAbortHandler)
 	}))
 	t.Cleanup(server.Close)
-	return "MGMT_KUBECONFIG=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"),
-		[]byte("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+server.URL+"'}}]}"))
+	kubeconfig := "{current-context: c, contexts: [{name: c, context: {cluster: c}}], " +
+		"clusters: [{name: c, cluster: {server: '" + server.URL + "'}}]}"
+	return "MGMT_KUBECONFIG=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"), []byte(kubeconfig))
 }
 
 func (w *tripwire) decide(req *http.Request) (forward, answer bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.requests++; w.flaky {
+	w.requests++
+	if w.flaky {
 		return w.requests%10 == 0, w.requests%5 != 0
 	}
 	if w.left == 0 {
@@ -157,7 +159,11 @@ func TestKilledThroughTaskEndsLikeACleanRun(t *testing.T) {
 // killAt holds the task with a write that takes effect and then asks it to wait, and kills it there.
 func killAt(t *testing.T, box *harness.Sandbox, method, path string, args ...string) {
 	requests := len(box.Requests(t))
-	box.SetFaults(t, harness.Fault{Method: method, Path: path, Fault: azurecloud.Fault{Status: 503, Code: "ServerBusy", After: true, RetryAfter: 600}})
+	box.SetFaults(t, harness.Fault{
+		Method: method,
+		Path:   path,
+		Fault:  azurecloud.Fault{Status: 503, Code: "ServerBusy", After: true, RetryAfter: 600},
+	})
 	defer box.SetFaults(t)
 	run := box.Start(t, args...)
 	run.Await(t, func() bool {

@@ -41,7 +41,15 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 
 	harness.Step(t, "plan and render write nothing", func(t *testing.T) {
 		plan := records[report.StepRecord](t, box.Must(t, "plan", "OUTPUT=json"))
-		for prefix, want := range map[string]int{"azure/identity/": 7, "azure/credential/": 12, "azure/role/": 15, "azure/group/": 4, hosted.SubmitStep: 1, "mgmt/operator": 1} {
+		counts := map[string]int{
+			"azure/identity/":   7,
+			"azure/credential/": 12,
+			"azure/role/":       15,
+			"azure/group/":      4,
+			hosted.SubmitStep:   1,
+			"mgmt/operator":     1,
+		}
+		for prefix, want := range counts {
 			require.Len(t, slices.DeleteFunc(slices.Clone(plan), func(r report.StepRecord) bool {
 				return !strings.HasPrefix(r.Step, prefix) || r.Action != graph.Create
 			}), want, prefix)
@@ -108,9 +116,12 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 	})
 	harness.Step(t, "immutable fields are refused before any write", func(t *testing.T) {
 		requests := len(box.Requests(t))
-		says(t, failures(t, box.MustFail(t, "setup", "OUTPUT=json", "LOCATION=westus2", "CONTROL_PLANE_AVAILABILITY=HighlyAvailable", "OIDC_CONTAINER_NAME=other", "NSG=other")),
+		result := box.MustFail(t, "setup", "OUTPUT=json",
+			"LOCATION=westus2", "CONTROL_PLANE_AVAILABILITY=HighlyAvailable", "OIDC_CONTAINER_NAME=other", "NSG=other")
+		says(t, failures(t, result),
 			"spec.platform.azure.location", "spec.controllerAvailabilityPolicy", "issuerURL", "securityGroupID")
-		require.Empty(t, slices.DeleteFunc(box.Requests(t)[requests:].Writes(), func(r harness.Request) bool { return r.Method == http.MethodPost }))
+		isPost := func(r harness.Request) bool { return r.Method == http.MethodPost }
+		require.Empty(t, slices.DeleteFunc(box.Requests(t)[requests:].Writes(), isPost))
 	})
 	harness.Step(t, "a new pull secret is only reported", func(t *testing.T) {
 		other, versions := "PULL_SECRET="+box.Path("pull-secret-2.json"), ourVersions(t, box)
@@ -170,7 +181,10 @@ func credentialsWith(t *testing.T, box *harness.Sandbox, role azurecloud.Role) s
 	require.NoError(t, err)
 	session := box.SignIn(t)
 	content, err := json.Marshal(map[string]string{
-		"appId": principal.ClientID, "password": principal.ClientSecret, "tenant": session.TenantID, "subscriptionId": session.SubscriptionID,
+		"appId":          principal.ClientID,
+		"password":       principal.ClientSecret,
+		"tenant":         session.TenantID,
+		"subscriptionId": session.SubscriptionID,
 	})
 	require.NoError(t, err)
 	return "AZURE_CREDS=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "créds file.json"), content)
@@ -205,7 +219,9 @@ func exchangeHostedToken(t *testing.T, box *harness.Sandbox) {
 		require.NoError(t, client.IgnoreAlreadyExists(hosted.Create(t.Context(), account)))
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{"openshift"}}}
 		require.NoError(t, hosted.SubResource("token").Create(t.Context(), account, request))
-		credential, err := session.Federated(string(clientID), func(context.Context) (string, error) { return request.Status.Token, nil })
+		credential, err := session.Federated(string(clientID), func(context.Context) (string, error) {
+			return request.Status.Token, nil
+		})
 		require.NoError(t, err)
 		_, err = credential.GetToken(t.Context(), session.ARMScope())
 		return err

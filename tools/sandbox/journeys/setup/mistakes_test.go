@@ -22,7 +22,8 @@ func TestWithoutSettingsSetupSaysWhatToDo(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, entries)
 
-	harness.WriteFile(t, filepath.Join(user.WorkDir, ".env"), []byte("PREFIX=demo\nOIDC_STORAGE_ACCOUNT_NAME=\"oidc$(touch ran)\"\n"))
+	env := []byte("PREFIX=demo\nOIDC_STORAGE_ACCOUNT_NAME=\"oidc$(touch ran)\"\n")
+	harness.WriteFile(t, filepath.Join(user.WorkDir, ".env"), env)
 	says(t, user.MustFail(t, "setup").Stderr, ".env line 2", "never run")
 	user.Must(t, "--list")
 	user.MustFail(t, "setup", "ENV_FILE=$(touch ran)'; touch ran; '")
@@ -32,7 +33,8 @@ func TestWithoutSettingsSetupSaysWhatToDo(t *testing.T) {
 func pullSecretFor(t *testing.T, box *harness.Sandbox, password string) string {
 	registry, _, _ := strings.Cut(box.Settings["RELEASE_REPOSITORY"], "/")
 	auth := base64.StdEncoding.EncodeToString([]byte("someone:" + password))
-	return "PULL_SECRET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "pull.json"), []byte(`{"auths": {"`+registry+`": {"auth": "`+auth+`"}}}`))
+	secret := []byte(`{"auths": {"` + registry + `": {"auth": "` + auth + `"}}}`)
+	return "PULL_SECRET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "pull.json"), secret)
 }
 
 func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
@@ -65,13 +67,21 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 			class.Annotations = marks
 			require.NoError(t, box.Kube.Update(t.Context(), class))
 		}()
-		contributor := credentialsWith(t, box, azurecloud.Role{Name: "contributor", Actions: []string{"*"}, NotActions: []string{"Microsoft.Authorization/*/write"}})
-		says(t, refused(t, contributor, pullSecretFor(t, box, "expired-password"), "NODE_POOL_REPLICA=3", "AVAILABILITY_ZONES=1,2",
-			"OIDC_STORAGE_ACCOUNT_NAME=taken", "PARENT_DNS_ZONE=exampel.com", "VNET_CIDR=10.132.0.0/16", "SSH_KEY=absent.pub", "CPO_IMAGE=<your-image>"),
+		contributor := credentialsWith(t, box, azurecloud.Role{
+			Name:       "contributor",
+			Actions:    []string{"*"},
+			NotActions: []string{"Microsoft.Authorization/*/write"},
+		})
+		said := refused(t, contributor, pullSecretFor(t, box, "expired-password"),
+			"NODE_POOL_REPLICA=3", "AVAILABILITY_ZONES=1,2", "OIDC_STORAGE_ACCOUNT_NAME=taken", "PARENT_DNS_ZONE=exampel.com",
+			"VNET_CIDR=10.132.0.0/16", "SSH_KEY=absent.pub", "CPO_IMAGE=<your-image>")
+		says(t, said,
 			"did you mean NODE_POOL_REPLICAS?", "placeholder", "rejects the pull secret", "SSH_KEY",
-			"lacks Microsoft.Authorization/roleAssignments/write at /subscriptions/", "Microsoft.ManagedIdentity is NotRegistered", "EncryptionAtHost",
+			"lacks Microsoft.Authorization/roleAssignments/write at /subscriptions/",
+			"Microsoft.ManagedIdentity is NotRegistered", "EncryptionAtHost",
 			"not available in zone 2", "(cores) in eastus, but only 10", "(standardDSv5Family) in eastus, but only 6",
-			"name taken is taken", "no public DNS zone exampel.com", "overlaps the range 10.132.0.0/14", "outside VNET_CIDR", "storage class")
+			"name taken is taken", "no public DNS zone exampel.com",
+			"overlaps the range 10.132.0.0/14", "outside VNET_CIDR", "storage class")
 	})
 	t.Run("sign-in, files and the management cluster at once", func(t *testing.T) {
 		wrong := strings.Replace(string(harness.ReadFile(t, box.Settings["AZURE_CREDS"])), box.SignIn(t).Secret, "not-the-secret", 1)
@@ -94,8 +104,10 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 		t.Run(want, func(t *testing.T) { says(t, refused(t, settings...), want) })
 	}
 	t.Run("an unreachable registry is a warning", func(t *testing.T) {
-		secret := harness.WriteFile(t, filepath.Join(t.TempDir(), "pull.json"), []byte(`{"auths": {"127.0.0.1:1": {"username": "a", "password": "long-enough"}}}`))
-		says(t, box.Must(t, "validate", "RELEASE_REPOSITORY=127.0.0.1:1/release", "PULL_SECRET="+secret).Stderr, "! could not reach 127.0.0.1:1")
+		auths := []byte(`{"auths": {"127.0.0.1:1": {"username": "a", "password": "long-enough"}}}`)
+		secret := harness.WriteFile(t, filepath.Join(t.TempDir(), "pull.json"), auths)
+		said := box.Must(t, "validate", "RELEASE_REPOSITORY=127.0.0.1:1/release", "PULL_SECRET="+secret).Stderr
+		says(t, said, "! could not reach 127.0.0.1:1")
 	})
 	t.Run("the release is checked once there is an operator", func(t *testing.T) {
 		newKey(t, clusterFile(box, "serviceaccount-signer.private"))
@@ -103,8 +115,11 @@ func TestMistakesAreFoundBeforeTheFirstWrite(t *testing.T) {
 		old := "HYPERSHIFT_IMAGE=quay.io/hypershift/hypershift-operator:4.20-only"
 		says(t, box.MustFail(t, "setup", old).Stderr, "4.20", "Left undone:", "HostedCluster clusters/demo-hc")
 		says(t, failures(t, box.MustFail(t, "validate", "OUTPUT=json")), "4.20")
-		says(t, failures(t, box.MustFail(t, "validate", "OUTPUT=json", "RELEASE_IMAGE=4.20.0", newerOperator, "NODEPOOL_PATCH={spec: {replcas: 3}}")), "NODEPOOL_PATCH", "replcas")
-		box.Must(t, "validate", "RELEASE_IMAGE=4.20.0", newerOperator, "NODEPOOL_PATCH={spec: {nodeLabels: {a: b}}}", "CLUSTER_PATCH={spec: {fips: true}}")
+		const misspelt = "NODEPOOL_PATCH={spec: {replcas: 3}}"
+		result := box.MustFail(t, "validate", "OUTPUT=json", "RELEASE_IMAGE=4.20.0", newerOperator, misspelt)
+		says(t, failures(t, result), "NODEPOOL_PATCH", "replcas")
+		box.Must(t, "validate", "RELEASE_IMAGE=4.20.0", newerOperator,
+			"NODEPOOL_PATCH={spec: {nodeLabels: {a: b}}}", "CLUSTER_PATCH={spec: {fips: true}}")
 		says(t, box.Must(t, "azure:orphans").Stdout, "clusters/demo-hc", "demo-managed-rg", "containers/demo-hc-")
 	})
 }

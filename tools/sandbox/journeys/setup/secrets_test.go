@@ -27,7 +27,12 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	key := newKey(t, clusterFile(box, "serviceaccount-signer.private"))
 	const mark = "MARKED-secret-0123456789"
 	pullSecret := string(harness.ReadFile(t, box.Settings["PULL_SECRET"]))
-	sought := []string{mark, base64.StdEncoding.EncodeToString([]byte("someone:" + mark)), box.SignIn(t).Secret, strings.Split(string(signing.PrivatePEM(key)), "\n")[3]}
+	sought := []string{
+		mark,
+		base64.StdEncoding.EncodeToString([]byte("someone:" + mark)),
+		box.SignIn(t).Secret,
+		strings.Split(string(signing.PrivatePEM(key)), "\n")[3],
+	}
 	for _, match := range regexp.MustCompile(`"auth": ?"([^"]+)"`).FindAllStringSubmatch(pullSecret, -1) {
 		sought = append(sought, match[1])
 	}
@@ -58,13 +63,23 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 		return run.Wait()
 	}
 	session := box.SignIn(t)
+	wrongSecret := fmt.Sprintf("subscriptionId: %s\ntenantId: %s\nclientId: %s\nclientSecret: %s",
+		session.SubscriptionID, session.TenantID, session.ClientID, mark)
 	for _, setting := range []string{
-		`PULL_SECRET={"auths": {"a": {"auth": "` + mark + `"}}}`, `AZURE_CREDS={"clientSecret": "` + mark + `"}`,
-		"PULL_SECRET=" + file(`{"auths": {"a": {"auth": "`+mark+`"}}`), "PULL_SECRET=" + file(`{"auths": {"a": {"auth": "`+mark+`"}}}`), pullSecretFor(t, box, mark),
-		"AZURE_CREDS=" + file(`{"clientSecret": `+mark+`}`), "AZURE_CREDS=" + file("clientSecret: ["+mark), "AZURE_CREDS=" + file(`{"clientId": "`+mark+`"}`),
-		"AZURE_CREDS=" + file(fmt.Sprintf("subscriptionId: %s\ntenantId: %s\nclientId: %s\nclientSecret: %s", session.SubscriptionID, session.TenantID, session.ClientID, mark)),
-		"MGMT_KUBECONFIG=" + file("users: "+mark), "SA_TOKEN_ISSUER_PRIVATE_KEY_PATH=" + file(mark), "SSH_KEY=" + file(mark),
-		"ENV_FILE=" + file("PREFIX=a\n"+mark+"\nAZURE_CLIENT_SECRET=\""+mark), "ENV_FILE=" + file("PREFIX=a\nPULL_SECRET='{\n\""+mark+"\"\n}'"),
+		`PULL_SECRET={"auths": {"a": {"auth": "` + mark + `"}}}`,
+		`AZURE_CREDS={"clientSecret": "` + mark + `"}`,
+		"PULL_SECRET=" + file(`{"auths": {"a": {"auth": "`+mark+`"}}`),
+		"PULL_SECRET=" + file(`{"auths": {"a": {"auth": "`+mark+`"}}}`),
+		pullSecretFor(t, box, mark),
+		"AZURE_CREDS=" + file(`{"clientSecret": `+mark+`}`),
+		"AZURE_CREDS=" + file("clientSecret: ["+mark),
+		"AZURE_CREDS=" + file(`{"clientId": "`+mark+`"}`),
+		"AZURE_CREDS=" + file(wrongSecret),
+		"MGMT_KUBECONFIG=" + file("users: "+mark),
+		"SA_TOKEN_ISSUER_PRIVATE_KEY_PATH=" + file(mark),
+		"SSH_KEY=" + file(mark),
+		"ENV_FILE=" + file("PREFIX=a\n"+mark+"\nAZURE_CLIENT_SECRET=\""+mark),
+		"ENV_FILE=" + file("PREFIX=a\nPULL_SECRET='{\n\""+mark+"\"\n}'"),
 	} {
 		watch(box.With(setting), "validate", "OUTPUT=json")
 	}
@@ -77,7 +92,10 @@ func TestSecretsStayOutOfOutputAndArguments(t *testing.T) {
 	} {
 		watch(box.With(setting), "validate")
 	}
-	for _, args := range [][]string{{"explain"}, {"setup", "OUTPUT=json"}, {"cluster:render"}, {"cluster:credentials"}, {"drift"}, {"--yes", "teardown"}} {
+	commands := [][]string{
+		{"explain"}, {"setup", "OUTPUT=json"}, {"cluster:render"}, {"cluster:credentials"}, {"drift"}, {"--yes", "teardown"},
+	}
+	for _, args := range commands {
 		if args[0] == "--yes" {
 			sought = append(sought, string(harness.ReadFile(t, clusterFile(box, "kubeadmin-password"))))
 			dump = unpacked(t, strings.TrimSpace(watch(box.User, "dump").Stdout))

@@ -64,14 +64,16 @@ func TestAStuckClusterSaysWhy(t *testing.T) {
 		says(t, create.Wait().Stderr, "Interrupted", "task cluster:create")
 	})
 	harness.Step(t, "a bad pull secret stops the wait, and the next setup replaces it", func(t *testing.T) {
-		setSecret(t, box, "demo-hc-pull-secret", ".dockerconfigjson", harness.ReadFile(t, strings.TrimPrefix(pullSecretFor(t, box, "expired-password"), "PULL_SECRET=")))
+		expired := strings.TrimPrefix(pullSecretFor(t, box, "expired-password"), "PULL_SECRET=")
+		setSecret(t, box, "demo-hc-pull-secret", ".dockerconfigjson", harness.ReadFile(t, expired))
 		says(t, box.MustFail(t, "cluster:wait").Stderr, "ValidReleaseImage", "will not heal")
 		says(t, box.Must(t, "setup").Stderr, "updated Secret clusters/demo-hc-pull-secret", "created role of ingress")
 	})
 	harness.Step(t, "a deletion that hangs names its finalizer", func(t *testing.T) {
 		harness.Patch(t, box.Kube, hc, `{"metadata": {"finalizers": ["hypershift.openshift.io/finalizer", "example.com/backup"]}}`)
 		before := len(box.Inventory(t).OfType("Microsoft.Authorization/roleAssignments"))
-		says(t, box.MustFail(t, "--yes", "teardown", "TIMEOUT=15s").Stderr, "TIMEOUT passed", "example.com/backup", "FORCE=1", "Left undone:")
+		said := box.MustFail(t, "--yes", "teardown", "TIMEOUT=15s").Stderr
+		says(t, said, "TIMEOUT passed", "example.com/backup", "FORCE=1", "Left undone:")
 		require.Len(t, box.Inventory(t).OfType("Microsoft.Authorization/roleAssignments"), before)
 		says(t, box.Must(t, "--yes", "teardown", "FORCE=1").Stderr, "will orphan namespace clusters-demo-hc")
 		require.Equal(t, empty.IDs(), box.Inventory(t).IDs())
@@ -81,7 +83,8 @@ func TestAStuckClusterSaysWhy(t *testing.T) {
 		stopOperator(t, box)
 		// With the operator down and the finalizers gone, nothing is cleaned up.
 		box.Must(t, "--yes", "cluster:destroy", "FORCE=1", "TIMEOUT=20s")
-		require.Empty(t, slices.DeleteFunc(box.Inventory(t).IDs(), func(id string) bool { return !strings.HasSuffix(id, "*.apps.demo-hc") }))
+		notApps := func(id string) bool { return !strings.HasSuffix(id, "*.apps.demo-hc") }
+		require.Empty(t, slices.DeleteFunc(box.Inventory(t).IDs(), notApps))
 		says(t, box.MustFail(t, "--yes", "teardown").Stderr, "still holds 2 virtual machines")
 		box.Must(t, "--yes", "teardown", "FORCE=1")
 		require.Equal(t, empty.IDs(), box.Inventory(t).IDs())
@@ -93,7 +96,8 @@ func stopOperator(t *testing.T, box *harness.Sandbox) {
 	operator.Namespace, operator.Name = "hypershift", "operator"
 	harness.Patch(t, box.Kube, operator, `{"spec": {"replicas": 0}}`)
 	harness.Eventually(t, func() error {
-		if err := box.Kube.Get(t.Context(), client.ObjectKeyFromObject(operator), operator); err != nil || operator.Status.Replicas > 0 {
+		err := box.Kube.Get(t.Context(), client.ObjectKeyFromObject(operator), operator)
+		if err != nil || operator.Status.Replicas > 0 {
 			return fmt.Errorf("the operator is still up: %w", err)
 		}
 		return nil

@@ -73,7 +73,10 @@ func roughFirstRun(t *testing.T, box *harness.Sandbox) {
 		key := secrets(t, box)["demo-hc-etcd-encryption-key"]
 		require.NoError(t, box.Kube.Delete(t.Context(), &key))
 		says(t, rootCause(t, box), "secret: ", "etcd encryption key", "Restore it")
-		restored := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: key.Labels}, Data: key.Data}
+		restored := &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: key.Labels},
+			Data:       key.Data,
+		}
 		require.NoError(t, box.Kube.Create(t.Context(), restored))
 	})
 	harness.Step(t, "teardown ends though the managed group was deleted by hand", func(t *testing.T) {
@@ -114,10 +117,11 @@ func rootCause(t *testing.T, box *harness.Sandbox) string {
 func clusterWide(t *testing.T, box *harness.Sandbox) (titles []string) {
 	t.Helper()
 	for version, kinds := range map[string]string{
-		"v1":                              "Namespace",
-		"rbac.authorization.k8s.io/v1":    "ClusterRole ClusterRoleBinding Role RoleBinding",
-		"scheduling.k8s.io/v1":            "PriorityClass",
-		"admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration MutatingWebhookConfiguration",
+		"v1":                           "Namespace",
+		"rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
+		"scheduling.k8s.io/v1":         "PriorityClass",
+		"admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding " +
+			"ValidatingWebhookConfiguration MutatingWebhookConfiguration",
 	} {
 		for kind := range strings.FieldsSeq(kinds) {
 			var list metav1.PartialObjectMetadataList
