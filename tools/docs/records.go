@@ -6,11 +6,8 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,7 +23,7 @@ var records = []record{
 	{"A step", "report.StepRecord"},
 	{"A check; also `day2:health`", "check.Result"},
 	{"`doctor`", "doctor.finding"},
-	{"`explain`, and any task with `EXPLAIN=1`", "cli.explain()"},
+	{"`explain`, and any task with `EXPLAIN=1`", "cli.ScriptRecord"},
 	{"`status`, `cluster:list`", "cluster.Summary"},
 	{"`cluster:kubeconfig`, `cluster:credentials`", "cluster.Access"},
 	{"`azure:list-identities`", "azure.listIdentities()"},
@@ -54,23 +51,18 @@ type structs map[string]*ast.StructType
 // readStructs finds every struct that a record may name.
 func readStructs(root string) (structs, error) {
 	found := structs{}
-	for _, pattern := range []string{"internal/*/*.go", "*/*.go", "sandbox/internal/*/*.go"} {
-		names, err := fs.Glob(os.DirFS(filepath.Join(root, "tools")), pattern)
-		if err != nil {
-			return nil, err
+	err := filepath.WalkDir(filepath.Join(root, "tools"), func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return err
 		}
-		for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
-			file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, "tools", name), nil, parser.SkipObjectResolution)
-			if err != nil {
-				return nil, err
-			}
-			found.add(packageOf(name), file)
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		if err == nil {
+			found.add(filepath.Base(filepath.Dir(name)), file)
 		}
-	}
-	return found, nil
+		return err
+	})
+	return found, err
 }
-
-func packageOf(file string) string { return path.Base(path.Dir(file)) }
 
 func (s structs) add(pkg string, file *ast.File) {
 	ast.Inspect(file, func(node ast.Node) bool {

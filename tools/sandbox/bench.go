@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/bench"
@@ -36,7 +37,7 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 			Fix("Run it in a checkout, or set SUITES=fast,azure.")
 	}
 	b := &bench.Bench{Root: dir, Task: cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), Say: s.Report.Say}
-	processors := report.Count(runtime.NumCPU(), "processor")
+	processors := phrase.Count(runtime.NumCPU(), "processor")
 	s.Report.Say("Measuring on %s/%s with %s. Azure's delays are modelled.", runtime.GOOS, runtime.GOARCH, processors)
 	err = b.Run(ctx, suites)
 	if len(b.Rows) > 0 {

@@ -19,7 +19,7 @@ import (
 // breakCluster reaches its cluster through a running sandbox's own files, so no exported setting can aim it at a real one.
 func breakCluster(ctx context.Context, s *cli.Session) error {
 	v := s.Settings
-	if err := checkOnly(ctx, s, settings.Scenario.Setting, settings.Undo.Setting); err != nil {
+	if err := checkOnly(ctx, s, s.Task.Arguments...); err != nil {
 		return err
 	}
 	name := settings.Scenario.Of(v)

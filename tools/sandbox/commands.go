@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/awscloud"
@@ -19,7 +21,7 @@ import (
 // configure reads the sandbox's settings, and ignores faults in all others.
 func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	v := s.Settings
-	own := []*settings.Setting{settings.Platform.Setting}
+	own := []settings.Any{settings.Platform}
 	for _, setting := range settings.All() {
 		if setting.Group == settings.GroupSandbox {
 			own = append(own, setting)
@@ -28,7 +30,7 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	if err := checkOnly(ctx, s, own...); err != nil {
 		return daemon.Config{}, err
 	}
-	if s.Previewing() && s.Name != "sandbox:status" {
+	if s.Previewing() && s.Task != tasks.SandboxStatus {
 		return daemon.Config{}, fault.New("the sandbox's own tasks have no preview").Fix("Run it again without DRY_RUN and EXPLAIN.")
 	}
 	return daemon.Config{Lease: settings.SandboxLease.Of(v), Options: stage.Options{
@@ -43,16 +45,16 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 }
 
 // checkOnly reports the faults in the typed words and in these settings, and in no others.
-func checkOnly(ctx context.Context, s *cli.Session, own ...*settings.Setting) error {
+func checkOnly(ctx context.Context, s *cli.Session, own ...settings.Any) error {
 	checks := slices.DeleteFunc(s.Settings.Checks("", settings.Uses{Arguments: own}), func(c check.Check) bool {
-		isOwn := slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
+		isOwn := slices.ContainsFunc(own, func(setting settings.Any) bool { return c.Name == setting.CheckName() })
 		return c.Name != "settings" && !isOwn
 	})
 	if results := check.Run(ctx, checks); check.Failed(results) {
 		s.Report.Checks(results, false)
-		return cli.ErrReported
+		return gate.ErrReported
 	}
-	if s.Name == "sandbox:status" {
+	if s.Task == tasks.SandboxStatus {
 		return nil
 	}
 	return s.CheckWords()
@@ -95,7 +97,7 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 	for setting, same := range unchanged {
 		if !same && s.Settings.IsSet(setting) {
 			return "", fault.New("a sandbox with another %s runs in %s", setting.Name, files.Display(string(config.Folder))).
-				Fix("Run `%s` first, or choose another SANDBOX_DIR.", sandboxTask(s, "sandbox:down"))
+				Fix("Run `%s` first, or choose another SANDBOX_DIR.", sandboxTask(s, tasks.SandboxDown))
 		}
 	}
 	return config.Folder, nil
@@ -109,11 +111,11 @@ func task(words ...string) string {
 	return "task " + shell.Line(words...)
 }
 
-func sandboxTask(s *cli.Session, name string) string {
+func sandboxTask(s *cli.Session, t *tasks.Task) string {
 	if !s.Settings.IsSet(settings.SandboxDir.Setting) {
-		return task(name)
+		return task(t.Name)
 	}
-	return task(name, "SANDBOX_DIR="+files.Display(settings.SandboxDir.Of(s.Settings)))
+	return task(t.Name, "SANDBOX_DIR="+files.Display(settings.SandboxDir.Of(s.Settings)))
 }
 
 func envFileArgument(folder stage.Folder) string {
@@ -126,7 +128,7 @@ func up(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	s.Report.Say("The sandbox is ready in %s.", files.Display(string(folder)))
-	s.Report.Next(task("plan", envFileArgument(folder)), task("setup", envFileArgument(folder)), sandboxTask(s, "sandbox:down"))
+	s.Report.Next(task("plan", envFileArgument(folder)), task("setup", envFileArgument(folder)), sandboxTask(s, tasks.SandboxDown))
 	return nil
 }
 
@@ -157,7 +159,7 @@ func status(ctx context.Context, s *cli.Session) error {
 	if ready, err := daemon.Ready(folder); err != nil {
 		return err
 	} else if !ready {
-		return fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`.", sandboxTask(s, "sandbox:up"))
+		return fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`.", sandboxTask(s, tasks.SandboxUp))
 	}
 	config, err = daemon.ReadConfig(folder)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/daemon"
@@ -23,7 +24,7 @@ func demo(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	if err := runDemoTask(ctx, s, folder, "demo", "setup"); err != nil {
+	if err := runDemoTask(ctx, s, folder, "setup"); err != nil {
 		return err
 	}
 	settings := envFileArgument(folder)
@@ -41,7 +42,7 @@ func demo(ctx context.Context, s *cli.Session) error {
 	for _, words := range [][]string{{"status"}, {"day2:scale", "REPLICAS=3"}, {"doctor"}, {"explain"}, {"teardown"}} {
 		s.Report.Say("  %s", task(append(words, settings)...))
 	}
-	s.Report.Say("The sandbox runs until you stop it:\n  %s", sandboxTask(s, "sandbox:down"))
+	s.Report.Say("The sandbox runs until you stop it:\n  %s", sandboxTask(s, tasks.SandboxDown))
 	return nil
 }
 
@@ -58,7 +59,7 @@ func karmadaDemo(ctx context.Context, s *cli.Session) error {
 		{"setup", "PREFIX=edge", "KARMADA_MEMBER=pull"},
 	} {
 		s.Report.Say("\n$ %s", task(words...))
-		if err := runDemoTask(ctx, s, folder, "karmada:demo", words...); err != nil {
+		if err := runDemoTask(ctx, s, folder, words...); err != nil {
 			return err
 		}
 	}
@@ -66,12 +67,12 @@ func karmadaDemo(ctx context.Context, s *cli.Session) error {
 	s.Report.Say("\nThe control plane and the members are real API servers. Helm, Karmada's\n"+
 		"controllers and agent, Azure and the nodes are simulated. Try:\n  %s\n"+
 		"The sandbox runs until you stop it:\n  %s\n",
-		propagate, sandboxTask(s, "sandbox:down"))
-	return runDemoTask(ctx, s, folder, "karmada:demo", "karmada:status")
+		propagate, sandboxTask(s, tasks.SandboxDown))
+	return runDemoTask(ctx, s, folder, "karmada:status")
 }
 
 // runDemoTask runs one task of a demo.
-func runDemoTask(ctx context.Context, s *cli.Session, folder stage.Folder, demo string, words ...string) error {
+func runDemoTask(ctx context.Context, s *cli.Session, folder stage.Folder, words ...string) error {
 	dir, err := cli.Root()
 	if err != nil {
 		return err
@@ -83,8 +84,8 @@ func runDemoTask(ctx context.Context, s *cli.Session, folder stage.Folder, demo 
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Run(); err != nil {
-		resume := sandboxTask(s, demo)
-		stop := sandboxTask(s, "sandbox:down")
+		resume := sandboxTask(s, s.Task)
+		stop := sandboxTask(s, tasks.SandboxDown)
 		return fault.New("%s failed in the sandbox: %w", words[0], err).
 			Fix("Run `%s` to resume, or `%s` to stop. The sandbox's log is %s.", resume, stop, folder.Path(stage.LogFile))
 	}

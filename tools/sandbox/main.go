@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/daemon"
@@ -17,20 +18,22 @@ import (
 
 func main() {
 	// All are standalone: the user's settings file describes real things, and is never read.
-	cli.Main(
-		cli.Command{Name: "sandbox:up", Standalone: true, Run: up},
-		cli.Command{Name: "sandbox:down", Standalone: true, Run: down},
-		cli.Command{Name: "sandbox:status", Standalone: true, Run: status},
-		cli.Command{Name: "demo", Standalone: true, Run: demo},
-		cli.Command{Name: "bench", Standalone: true, Lingers: true, Run: benchmark},
-		cli.Command{Name: "sandbox:break", Standalone: true, Run: breakCluster},
-		cli.Command{Name: "daemon", Standalone: true, Lingers: true, Run: inFolder(serveDaemon)},
-		cli.Command{Name: azcli.Command, Standalone: true, Run: inFolder(rerouteAz)},
-		cli.Command{Name: "hypershift", Standalone: true, Run: inFolder(installer.RunLocal)},
-		cli.Command{Name: "karmada:demo", Standalone: true, Run: karmadaDemo},
-		cli.Command{Name: "helm", Standalone: true, Run: inFolder(karmadatools.Helm)},
-		cli.Command{Name: "karmadactl", Standalone: true, Run: inFolder(karmadatools.RunKarmadactl)},
-	)
+	cli.Main(cli.Commands{
+		tasks.SandboxUp:     up,
+		tasks.SandboxDown:   down,
+		tasks.SandboxStatus: status,
+		tasks.SandboxBreak:  breakCluster,
+		tasks.Demo:          demo,
+		tasks.KarmadaDemo:   karmadaDemo,
+		tasks.Bench:         benchmark,
+
+		// The sandbox starts these itself.
+		{Name: "daemon", Standalone: true, Lingers: true}: inFolder(serveDaemon),
+		{Name: azcli.Command, Standalone: true}:           inFolder(rerouteAz),
+		{Name: "hypershift", Standalone: true}:            inFolder(installer.RunLocal),
+		{Name: "helm", Standalone: true}:                  inFolder(karmadatools.Helm),
+		{Name: "karmadactl", Standalone: true}:            inFolder(karmadatools.RunKarmadactl),
+	})
 }
 
 // program is a command that the sandbox starts itself.
@@ -45,7 +48,7 @@ func rerouteAz(ctx context.Context, folder stage.Folder, args []string, _ io.Wri
 }
 
 // inFolder adapts a program, whose first argument is the sandbox's folder.
-func inFolder(run program) func(context.Context, *cli.Session) error {
+func inFolder(run program) cli.Command {
 	return func(ctx context.Context, s *cli.Session) error {
 		if len(s.Args) == 0 {
 			return errors.New("the sandbox starts this command itself; run `task sandbox:up`")

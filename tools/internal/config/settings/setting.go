@@ -44,7 +44,10 @@ type Key[T any] struct {
 }
 
 // Any is a Key of any type, or a *Setting.
-type Any interface{ row() *Setting }
+type Any interface {
+	CheckName() string
+	row() *Setting
+}
 
 func (s *Setting) row() *Setting { return s }
 

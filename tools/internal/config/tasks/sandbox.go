@@ -1,5 +1,7 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
 // The sandbox tasks, in the order of their Taskfile.
 var (
 	SandboxUp = &Task{
@@ -22,6 +24,7 @@ var (
 	}
 	SandboxBreak = &Task{
 		Name:       "sandbox:break",
+		Arguments:  list(settings.Scenario, settings.Undo),
 		Helper:     SandboxHelper,
 		Help:       "Cause a fault to practise on (SCENARIO=quota, UNDO=1); without SCENARIO, list them",
 		Standalone: true,

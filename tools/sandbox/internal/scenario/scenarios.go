@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/kubelet"
@@ -193,9 +193,12 @@ func (t *Target) holdVolume(ctx context.Context) error {
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, kubelet.PendingAnnotation, "true")
 	})
 	if err == nil {
-		err = graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+		err = wait.Until(ctx, func() error {
 			err := t.Mgmt.Get(ctx, client.ObjectKeyFromObject(&claim), &claim)
-			return claim.Status.Phase != corev1.ClaimBound, err
+			if err == nil && claim.Status.Phase == corev1.ClaimBound {
+				return wait.ErrNotYet
+			}
+			return err
 		})
 	}
 	if err != nil {

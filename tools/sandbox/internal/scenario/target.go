@@ -19,10 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/health"
@@ -79,7 +80,7 @@ func Open(ctx context.Context, folder stage.Folder, userSettings *settings.Value
 	if err != nil {
 		return nil, err
 	}
-	transport, err := web.Transport(v)
+	transport, err := web.Transport(settings.CABundle.Of(v))
 	if err != nil {
 		return nil, err
 	}
@@ -211,14 +212,13 @@ func (t *Target) symptoms(ctx context.Context) (string, error) {
 }
 
 func (t *Target) await(ctx context.Context, what string, done func(symptoms string) bool) error {
-	deadline := time.Now().Add(awaitLimit)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Within(ctx, awaitLimit, func() error {
 		symptoms, err := t.symptoms(ctx)
-		if err == nil && !done(symptoms) && time.Now().After(deadline) {
-			first, _, _ := strings.Cut(symptoms, "\n")
-			err = fault.New("waited in vain for %s: %s", what, first).Fix("`task doctor` looks for another fault.")
+		if err != nil || done(symptoms) {
+			return err
 		}
-		return done(symptoms), err
+		first, _, _ := strings.Cut(symptoms, "\n")
+		return wait.ErrNotYet.Else(fault.New("waited in vain for %s: %s", what, first).Fix("`%s` looks for another fault.", tasks.Doctor))
 	})
 }
 
