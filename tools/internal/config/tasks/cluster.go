@@ -1,5 +1,7 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
 // The cluster tasks, in the order of their Taskfile.
 var (
 	ClusterCreate = &Task{
@@ -13,14 +15,16 @@ var (
 		Help:   "Print the HostedCluster and NodePools, and write nothing",
 	}
 	ClusterWait = &Task{
-		Name:   "cluster:wait",
-		Helper: ClusterHelper,
-		Help:   "Wait until the nodes are ready and the rollout is complete",
+		Name:     "cluster:wait",
+		Helper:   ClusterHelper,
+		Help:     "Wait until the nodes are ready and the rollout is complete",
+		Required: list(settings.ClusterName),
 	}
 	ClusterStatus = &Task{
-		Name:   "cluster:status",
-		Helper: ClusterHelper,
-		Help:   "Show how the cluster and its node pools are doing",
+		Name:     "cluster:status",
+		Helper:   ClusterHelper,
+		Help:     "Show how the cluster and its node pools are doing",
+		Required: list(settings.ClusterName),
 	}
 	ClusterList = &Task{
 		Name:   "cluster:list",
@@ -29,14 +33,16 @@ var (
 		Scope:  NoCluster,
 	}
 	ClusterKubeconfig = &Task{
-		Name:   "cluster:kubeconfig",
-		Helper: ClusterHelper,
-		Help:   "Save the hosted cluster's admin kubeconfig, and print its path",
+		Name:     "cluster:kubeconfig",
+		Helper:   ClusterHelper,
+		Help:     "Save the hosted cluster's admin kubeconfig, and print its path",
+		Required: list(settings.ClusterName),
 	}
 	ClusterCredentials = &Task{
-		Name:   "cluster:credentials",
-		Helper: ClusterHelper,
-		Help:   "Save the kubeadmin password, and show where to sign in",
+		Name:     "cluster:credentials",
+		Helper:   ClusterHelper,
+		Help:     "Save the kubeadmin password, and show where to sign in",
+		Required: list(settings.ClusterName),
 	}
 	ClusterDestroy = &Task{
 		Name:   "cluster:destroy",

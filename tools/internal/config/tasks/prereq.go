@@ -1,5 +1,7 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
 // The prereq tasks, in the order of their Taskfile.
 var (
 	PrereqValidate = &Task{
@@ -8,9 +10,10 @@ var (
 		Help:   "Check settings, files, cloud and management cluster, and report every fault at once",
 	}
 	PrereqKeys = &Task{
-		Name:   "prereq:keys",
-		Helper: ClusterHelper,
-		Help:   "Make the signing key pair, or recover it from the existing cluster",
+		Name:     "prereq:keys",
+		Helper:   ClusterHelper,
+		Help:     "Make the signing key pair, or recover it from the existing cluster",
+		Required: list(settings.ClusterName),
 	}
 	PrereqAll = &Task{
 		Name:   "prereq:all",

@@ -20,28 +20,27 @@ const (
 	PasswordFile   = "kubeadmin-password"
 )
 
-// KubeconfigStep saves the admin kubeconfig once the cluster is ready.
-func KubeconfigStep(c *platform.Cluster) *graph.Step {
-	step := graph.DerivedFile("cluster/kubeconfig", c.Settings.ClusterFile(KubeconfigFile), []string{WaitStep}, func(ctx context.Context) ([]byte, error) {
-		var hc hyperv1.HostedCluster
-		if _, err := c.Mgmt.Find(ctx, c.Namespace, c.Name, &hc); err != nil || hc.Status.KubeConfig == nil || hc.DeletionTimestamp != nil {
+// AddKubeconfig adds the step that saves the admin kubeconfig once the cluster is ready.
+func AddKubeconfig(b *graph.Builder, c *platform.Cluster, ready graph.Node) {
+	content := func(ctx context.Context) ([]byte, error) {
+		hc, err := readCluster(ctx, c)
+		if hc == nil || hc.Status.KubeConfig == nil || hc.DeletionTimestamp != nil {
 			return nil, err
 		}
-		return AdminKubeconfig(ctx, c.Mgmt, &hc)
-	})
-	step.Cluster, step.Phase = c.Name, Phase
-	return step
+		return AdminKubeconfig(ctx, c.Mgmt, hc)
+	}
+	path := c.Settings.ClusterFile(KubeconfigFile)
+	graph.Add(b.For(c.Name).In(Phase), graph.DerivedFile("cluster/kubeconfig", path, content, ready))
 }
 
-// AccessFiles are the steps that remove the saved kubeconfig and password, once the cluster is gone.
-func AccessFiles(c *platform.Cluster) []*graph.Step {
-	var steps []*graph.Step
+// addAccessFiles adds the steps that remove the saved kubeconfig and password, once the cluster is gone.
+func addAccessFiles(b *graph.Builder, c *platform.Cluster, cluster graph.Node) {
+	noContent := func(context.Context) ([]byte, error) { return nil, nil }
 	for _, name := range []string{KubeconfigFile, PasswordFile} {
-		step := graph.DerivedFile("cluster/"+name, c.Settings.ClusterFile(name), nil, func(context.Context) ([]byte, error) { return nil, nil })
-		step.RemoveAfter = []string{SubmitStep}
-		steps = append(steps, step)
+		spec := graph.DerivedFile("cluster/"+name, c.Settings.ClusterFile(name), noContent)
+		spec.RemoveAfter = []graph.Node{cluster}
+		graph.Add(b, spec)
 	}
-	return graph.For(c.Name, Phase, steps...)
 }
 
 // Access says how to reach a hosted cluster. It holds paths, and no secret.
@@ -104,7 +103,7 @@ func credentials(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	access.Console, access.Username = "https://console-openshift-console."+AppsDomain(hc), "kubeadmin"
+	access.Console, access.Username = "https://"+consoleHost(hc), "kubeadmin"
 	access.PasswordFile = c.Settings.ClusterFile(PasswordFile)
 	if err := save(s, access.PasswordFile, password); err != nil {
 		return err
@@ -112,20 +111,26 @@ func credentials(ctx context.Context, s *cli.Session) error {
 	if s.Report.JSON {
 		s.Report.Record(access)
 	} else {
-		s.Report.Print("Console:     %s\nUser:        %s\nPassword in: %s\nKubeconfig:  %s", access.Console, access.Username, access.PasswordFile, access.Kubeconfig)
+		s.Report.Print("Console:     %s\nUser:        %s\nPassword in: %s\nKubeconfig:  %s",
+			access.Console, access.Username, access.PasswordFile, access.Kubeconfig)
 	}
 	return nil
 }
 
 // AppsDomain is the domain of the cluster's routes.
 func AppsDomain(hc *hyperv1.HostedCluster) string {
-	prefix := hc.Name + "."
+	prefix := hc.Name
 	if given := hc.Spec.DNS.BaseDomainPrefix; given != nil {
-		if prefix = *given; prefix != "" {
-			prefix += "."
-		}
+		prefix = *given
 	}
-	return "apps." + prefix + hc.Spec.DNS.BaseDomain
+	if prefix == "" {
+		return "apps." + hc.Spec.DNS.BaseDomain
+	}
+	return "apps." + prefix + "." + hc.Spec.DNS.BaseDomain
+}
+
+func consoleHost(hc *hyperv1.HostedCluster) string {
+	return "console-openshift-console." + AppsDomain(hc)
 }
 
 // NodesCommand is the first thing to try with a kubeconfig.

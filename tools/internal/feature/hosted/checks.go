@@ -6,8 +6,6 @@ import (
 	"net/netip"
 	"slices"
 
-	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
@@ -16,33 +14,39 @@ import (
 
 // Checks are those of the cluster's own names and files.
 func Checks(c *platform.Cluster) []check.Check {
-	var namespace, sshKey, previewKey error
-	if name := ControlPlaneNamespace(c.Namespace, c.Name); len(name) > 63 {
-		namespace = fault.New("the control plane's namespace would be %s, which has %d characters where Kubernetes allows 63", name, len(name)).
-			Fix("Shorten CLUSTER_NAMESPACE, or PREFIX or CLUSTER_NAME.")
-	}
-	if settings.SSHKey.Of(c.Settings) != "" {
-		_, sshKey = readSSHKey(c.Settings)
+	var sshKey, previewKey error
+	if path := settings.SSHKey.Of(c.Settings); path != "" {
+		_, sshKey = readSSHKey(path)
 	}
 	if c.Keys.FromPreview && c.Existing == nil && !c.Settings.IsSet(settings.SigningKeyPath) {
-		previewKey = fault.Warn("using the signing key %s from the working folder; clusters that share a key and an issuer can act as each other", c.Keys.PrivatePath).
+		previewKey = fault.Warn("using the signing key %s from the working folder; "+
+			"clusters that share a key and an issuer can act as each other", c.Keys.PrivatePath).
 			Fix("Move that file away to give each cluster its own key.")
 	}
 	return []check.Check{
-		check.Known("cluster/names", c.Name, errors.Join(namespace, longHostname(c))),
+		check.Known("cluster/names", c.Name, errors.Join(longNamespace(c), longHostname(c))),
 		check.Known("cluster/ssh-key", c.Name, sshKey),
 		check.Known("prereq/signing-key", c.Name, previewKey),
 	}
 }
 
+func longNamespace(c *platform.Cluster) error {
+	name := ControlPlaneNamespace(c.Namespace, c.Name)
+	if len(name) <= 63 {
+		return nil
+	}
+	return fault.New("the control plane's namespace would be %s, which has %d characters where Kubernetes allows 63",
+		name, len(name)).Fix("Shorten CLUSTER_NAMESPACE, or PREFIX or CLUSTER_NAME.")
+}
+
 func longHostname(c *platform.Cluster) error {
-	hc := NewHostedCluster(c)
 	for setting, host := range map[string]string{
-		"PARENT_DNS_ZONE":     "console-openshift-console." + AppsDomain(hc),
+		"PARENT_DNS_ZONE":     consoleHost(NewHostedCluster(c)),
 		"EXTERNAL_DNS_DOMAIN": "konnectivity-" + c.Name + "." + settings.ExternalDNSDomain.Of(c.Settings),
 	} {
 		if len(host) > 253 {
-			return fault.New("the host name %s has %d characters where DNS allows 253", host, len(host)).Fix("Shorten PREFIX, CLUSTER_NAME or %s.", setting)
+			return fault.New("the host name %s has %d characters where DNS allows 253", host, len(host)).
+				Fix("Shorten PREFIX, CLUSTER_NAME or %s.", setting)
 		}
 	}
 	return nil
@@ -51,31 +55,32 @@ func longHostname(c *platform.Cluster) error {
 // ovnRanges are what OVN-Kubernetes uses inside every cluster.
 var ovnRanges = []string{"100.64.0.0/16", "100.88.0.0/16"}
 
-// Overlaps refuses node ranges that overlap those of pods and services, or those two each other.
+// overlaps refuses node ranges that overlap those of pods and services, or those two each other.
 // what says where the node ranges come from.
-func Overlaps(c *platform.Cluster, what string, nodes ...netip.Prefix) error {
+func overlaps(c *platform.Cluster, what string, nodes []netip.Prefix) (errs error) {
 	if c.Existing != nil {
 		return nil
 	}
-	patched, err := Patched(c.Settings, settings.ClusterPatch.Setting, NewHostedCluster(c), &hyperv1.HostedCluster{})
+	hc, err := PatchedCluster(c)
 	if err != nil {
 		return nil //nolint:nilerr // The HostedCluster's step reports a faulty patch.
 	}
-	var faults []error
 	var earlier []netip.Prefix
-	for _, text := range slices.Concat(networks(patched.Typed), ovnRanges) {
+	for _, text := range slices.Concat(networks(hc), ovnRanges) {
 		inner, err := netip.ParsePrefix(text)
 		if err != nil {
 			return fmt.Errorf("CLUSTER_PATCH: %w", err)
 		}
 		if i := slices.IndexFunc(nodes, inner.Overlaps); i >= 0 {
-			faults = append(faults, fault.New("%s, %s, overlaps the range %s that the cluster uses for pods or services", what, nodes[i], inner).
+			errs = errors.Join(errs, fault.New("%s, %s, overlaps the range %s that the cluster uses for pods or services",
+				what, nodes[i], inner).
 				Fix("Choose another range, or move the cluster's with spec.networking in CLUSTER_PATCH."))
 		}
 		if i := slices.IndexFunc(earlier, inner.Overlaps); i >= 0 {
-			faults = append(faults, fault.New("CLUSTER_PATCH: the cluster's ranges %s and %s overlap", earlier[i], inner).Fix("Give pods and services separate ranges."))
+			errs = errors.Join(errs, fault.New("CLUSTER_PATCH: the cluster's ranges %s and %s overlap", earlier[i], inner).
+				Fix("Give pods and services separate ranges."))
 		}
 		earlier = append(earlier, inner)
 	}
-	return errors.Join(faults...)
+	return errs
 }

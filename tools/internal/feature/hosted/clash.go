@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-
 	"hcpkit/tools/internal/config/claim"
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
@@ -19,23 +17,23 @@ import (
 
 // claimsOf lists what is known of a neighbour's claims. Resource groups count only within account.
 func claimsOf(n platform.Neighbour, account string) []claim.Claim {
-	given := func(s *settings.Setting, text string) settings.Given {
-		return settings.Given{Name: s.Name, Text: text, Origin: FromCluster}
-	}
-	v := settings.New("", given(settings.ClusterName.Setting, n.Name), given(settings.ClusterNamespace.Setting, n.Namespace))
-	in := ""
+	v := settings.New("", fromCluster(settings.ClusterName, n.Name), fromCluster(settings.ClusterNamespace, n.Namespace))
+	var theirAccount string
 	if n.Record != nil {
-		v, in = v.With(given(settings.Platform.Setting, n.Record.Platform)).At(n.Record.Placements[0], fromRecord), n.Record.Account
+		v = v.With(fromCluster(settings.Platform, n.Record.Platform)).At(n.Record.Placements[0], fromRecord)
+		theirAccount = n.Record.Account
 	}
 	if hc := n.Hosted; hc != nil {
-		v = v.With(given(settings.InfraID.Setting, hc.Spec.InfraID), given(settings.IssuerURL.Setting, hc.Spec.IssuerURL))
+		v = v.With(fromCluster(settings.InfraID, hc.Spec.InfraID), fromCluster(settings.IssuerURL, hc.Spec.IssuerURL))
 		if azure := hc.Spec.Platform.Azure; azure != nil {
-			v, in = v.With(given(settings.ManagedGroup.Setting, azure.ResourceGroupName)), azure.SubscriptionID
+			v = v.With(fromCluster(settings.ManagedGroup, azure.ResourceGroupName))
+			theirAccount = azure.SubscriptionID
 		}
 	}
 	return slices.DeleteFunc(claim.Of(v), func(c claim.Claim) bool {
-		guessed := n.Record == nil && !v.IsSet(c)
-		return c.Local || guessed || c.Setting == settings.KarmadaMemberName.Setting || c.What == claim.Group && !strings.EqualFold(in, account)
+		guessed := n.Record == nil && !v.IsSet(c.Setting)
+		elsewhere := c.What == claim.Group && !strings.EqualFold(theirAccount, account)
+		return c.Local || guessed || elsewhere || c.Setting == settings.KarmadaMemberName.Setting
 	})
 }
 
@@ -47,11 +45,12 @@ func clash(c *platform.Cluster, n platform.Neighbour, account string) error {
 		if !slices.ContainsFunc(theirs, wanted.Clashes) {
 			continue
 		}
-		problem := fault.New("cluster %s would share %s %s with cluster %s", c.Title(), wanted.What, wanted.Value, n.Title())
+		shared := fault.New("cluster %s would share %s %s with cluster %s", c.Title(), wanted.What, wanted.Value, n.Title())
 		if wanted.Workable {
-			problem = problem.Unless(fault.Force, "shares it on purpose")
+			shared = shared.Unless(fault.Force, "shares it on purpose")
 		}
-		err := problem.Fix("Give it its own %s. If that is the cluster you mean, restore its CLUSTER_NAME and CLUSTER_NAMESPACE.", wanted.Setting.Name)
+		err := shared.Fix("Give it its own %s. If that is the cluster you mean, restore its CLUSTER_NAME and CLUSTER_NAMESPACE.",
+			wanted.Setting.Name)
 		if !wanted.Workable {
 			return err
 		}
@@ -66,38 +65,28 @@ func (h *Neighbourhood) Clashes(ctx context.Context, c *platform.Cluster, accoun
 	if c.Existing != nil || c.Unknown != nil || removal && c.Record != nil {
 		return nil //nolint:nilerr // The management cluster's own check reports Unknown.
 	}
-	others, err := c.Neighbours(ctx)
+	others, errs := c.Neighbours(ctx)
 	key, _ := c.Keys.Read() // The key's step reports a failure.
-	faults := []error{err}
 	for _, n := range others {
 		shared := clash(c, n, account)
 		if shared == nil && key != nil && !removal {
 			shared = h.sharedKey(ctx, c, key, n)
 		}
-		faults = append(faults, shared)
+		errs = errors.Join(errs, shared)
 	}
-	return c.Settings.Override(errors.Join(faults...))
+	return c.Override(errs)
 }
 
 func (h *Neighbourhood) sharedKey(ctx context.Context, c *platform.Cluster, key *rsa.PrivateKey, n platform.Neighbour) error {
-	theirs, err := h.keyOf(ctx, n)
+	theirs, err := h.keys.Get(n.Title(), func() (*rsa.PrivateKey, error) {
+		_, key, err := readSigningSecret(ctx, h.Mgmt, n)
+		return key, err
+	})
 	if theirs == nil || !theirs.Equal(key) {
 		return err
 	}
-	return fault.New("cluster %s would share the signing key %s with cluster %s", c.Title(), files.Display(c.Keys.PrivatePath), n.Title()).
-		Unless(fault.Force, "shares it on purpose").Fix("Give it its own %s, or leave that unset.", settings.SigningKeyPath.Name)
-}
-
-// takenPools refuses the names of first pools that another cluster's pools bear.
-func (s *submission) takenPools(ctx context.Context, want Manifests) error {
-	var faults []error
-	for _, pool := range want.Pools {
-		var live hyperv1.NodePool
-		found, err := s.c.Mgmt.Find(ctx, s.c.Namespace, pool.Typed.Name, &live)
-		if found && live.Spec.ClusterName != s.c.Name {
-			err = fault.New("node pool %s already belongs to cluster %s", live.Name, live.Spec.ClusterName).Fix("Choose another PREFIX or CLUSTER_NAME.")
-		}
-		faults = append(faults, err)
-	}
-	return errors.Join(faults...)
+	return fault.New("cluster %s would share the signing key %s with cluster %s",
+		c.Title(), files.Display(c.Keys.PrivatePath), n.Title()).
+		Unless(fault.Force, "shares it on purpose").
+		Fix("Give it its own %s, or leave that unset.", settings.SigningKeyPath.Name)
 }

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform"
 )
 
@@ -28,7 +28,8 @@ func fixedFields(v *settings.Values, hc *hyperv1.HostedCluster) []fixedField {
 		{"dns.publicZoneID", "PARENT_DNS_ZONE, or DNS_ZONE_RG_NAME", spec.DNS.PublicZoneID},
 	}
 	if v.IsSet(settings.ControlPlaneAvailability) {
-		fields = append(fields, fixedField{"controllerAvailabilityPolicy", "CONTROL_PLANE_AVAILABILITY", string(spec.ControllerAvailabilityPolicy)})
+		policy := string(spec.ControllerAvailabilityPolicy)
+		fields = append(fields, fixedField{"controllerAvailabilityPolicy", "CONTROL_PLANE_AVAILABILITY", policy})
 	}
 	if v.IsSet(settings.ExternalDNSDomain) {
 		fields = append(fields, fixedField{"services", "EXTERNAL_DNS_DOMAIN", apiHostname(hc)})
@@ -51,21 +52,21 @@ func fixedFields(v *settings.Values, hc *hyperv1.HostedCluster) []fixedField {
 	return fields
 }
 
-func immutableChanges(c *platform.Cluster, want, live *hyperv1.HostedCluster) error {
+// immutableChanges leaves out the fields that are empty in want, as those are that the cloud does not know yet.
+func immutableChanges(c *platform.Cluster, want, live *hyperv1.HostedCluster) (errs error) {
 	have := map[string]string{}
 	for _, field := range fixedFields(c.Settings, live) {
 		have[field.path] = field.value
 	}
-	var faults []error
 	for _, field := range fixedFields(c.Settings, want) {
 		present, comparable := have[field.path]
-		if comparable && field.value != "" && !shell.HasVar(field.value) && !strings.EqualFold(field.value, present) {
-			faults = append(faults, fault.New("%s would change spec.%s of cluster %s from %q to %q, but that field is immutable",
+		if comparable && field.value != "" && !strings.EqualFold(field.value, present) {
+			errs = errors.Join(errs, fault.New("%s would change spec.%s of cluster %s from %q to %q, but that field is immutable",
 				field.setting, field.path, c.Name, present, field.value).
 				Fix("Restore the setting, or create a new cluster under another PREFIX."))
 		}
 	}
-	return errors.Join(faults...)
+	return errs
 }
 
 func apiHostname(hc *hyperv1.HostedCluster) string {
@@ -111,7 +112,7 @@ func identityDiffs(want, live *hyperv1.HostedCluster) []graph.Diff {
 		{"imageRegistry", w.ImageRegistry, l.ImageRegistry}, {"ingress", w.Ingress, l.Ingress},
 		{"network", w.Network, l.Network}, {"nodePoolManagement", w.NodePoolManagement, l.NodePoolManagement},
 	} {
-		id := shell.Fill(string(pair.want.ClientID), func(string) string { return "that of the new identity" })
+		id := cmp.Or(string(pair.want.ClientID), "that of the new identity")
 		diffs = append(diffs, graph.Compare(pair.name+" client ID", id, string(pair.have.ClientID))...)
 	}
 	return diffs

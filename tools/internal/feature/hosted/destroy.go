@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,25 +15,25 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/kube"
 )
 
-func (s *submission) orphans() string {
+// orphans names what removing the finalizers leaves behind.
+func (s submission) orphans() string {
 	return fmt.Sprintf("namespace %s, and the machines, disks, addresses and DNS records that the cluster has not yet removed",
-		ControlPlaneNamespace(s.c.Namespace, s.c.Name))
+		ControlPlaneNamespace(s.Namespace, s.Name))
 }
 
-func (s *submission) beforeDestroy(ctx context.Context) ([]string, error) {
-	pools, err := s.c.PoolsAsOf(ctx, time.Time{})
-	var notes []string
+func (s submission) beforeDestroy(ctx context.Context, _ seenCluster) (notes []string, _ error) {
+	pools, err := s.PoolsAsOf(ctx, time.Time{})
 	for _, pool := range pools {
 		notes = append(notes, fmt.Sprintf("with node pool %s and its %s", pool.Name, phrase.Count(int(pool.Status.Replicas), "node")))
 	}
 	notes = append(notes, "with its workloads, volumes and load balancers")
-	lost, lostErr := s.cloud.LostMachines(ctx)
+	lost, lostErr := s.foundation.LostMachines(ctx)
 	switch {
 	case lost == nil:
 	case lost.Delete == nil:
@@ -40,63 +41,76 @@ func (s *submission) beforeDestroy(ctx context.Context) ([]string, error) {
 	default:
 		notes = append(notes, lost.Why+", so hcpkit deletes the machines in the cluster's place")
 	}
-	if settings.Force.Of(s.c.Settings) {
+	if s.Force {
 		notes = append(notes, "FORCE=1: if it hangs, its finalizers are removed. That will orphan "+s.orphans())
 	}
 	return notes, errors.Join(err, lostErr)
 }
 
-func (s *submission) destroy(ctx context.Context) error {
+func (s submission) destroy(ctx context.Context, seen seenCluster) error {
 	// Even with FORCE=1 a deletion gets its chance, unless an earlier run has seen it hang.
-	patience := min(settings.Timeout.Of(s.c.Settings)/2, 10*time.Minute)
-	if s.live.DeletionTimestamp != nil {
-		patience = 0
+	forceAt := time.Now()
+	if seen.Value.DeletionTimestamp == nil {
+		forceAt = forceAt.Add(min(settings.Timeout.Of(s.Settings)/2, 10*time.Minute))
 	}
-	forceAt := time.Now().Add(patience)
-
-	lost := lostMachines{cloud: s.cloud, mgmt: s.c.Mgmt, namespace: ControlPlaneNamespace(s.c.Namespace, s.c.Name)}
-	if err := errors.Join(lost.confirm(ctx), s.keepKey(ctx)); err != nil {
+	lost := &lostMachines{cloud: s.foundation, mgmt: s.Mgmt, namespace: ControlPlaneNamespace(s.Namespace, s.Name)}
+	if err := errors.Join(lost.confirm(ctx), untieKey(ctx, s.Cluster)); err != nil {
 		return err
 	}
 	// A cluster that has lost all its rights would try its clean-up for ten minutes in vain.
-	cleanUp := strconv.FormatBool(lost.known == nil || lost.known.CanCleanUp)
-	hc := s.named()
-	err := s.c.Mgmt.Change(ctx, hc, func() { hc.Annotations = map[string]string{hyperv1.CleanupCloudResourcesAnnotation: cleanUp} })
-	if err == nil {
-		err = s.c.Mgmt.Discard(ctx, hc)
-	}
-	if err != nil {
+	cleanUp := lost.known == nil || lost.known.CanCleanUp
+	if err := annotate(ctx, s.Cluster, hyperv1.CleanupCloudResourcesAnnotation, strconv.FormatBool(cleanUp)); err != nil {
 		return client.IgnoreNotFound(err)
 	}
+	if err := s.Mgmt.Discard(ctx, named(s.Cluster)); err != nil {
+		return err
+	}
+	return s.waitUntilGone(ctx, lost, forceAt)
+}
+
+func (s submission) waitUntilGone(ctx context.Context, lost *lostMachines, forceAt time.Time) error {
 	var held string
-	warnings := PollWarnings(s.c.Mgmt)
-	err = graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		if err := s.refresh(ctx); err != nil || s.live == nil {
-			return true, err
+	warnings := PollWarnings(s.Mgmt)
+	err := wait.Until(ctx, func() error {
+		live, err := readCluster(ctx, s.Cluster)
+		if live == nil {
+			return err
 		}
-		pools, err := s.c.PoolsAsOf(ctx, time.Now().Add(-sharedFor))
+		pools, err := s.PoolsAsOf(ctx, time.Now().Add(-sharedFor))
 		if err != nil {
-			return false, err
+			return err
 		}
-		held = readiness.HeldBy(s.live, pools, warnings(ctx, s.live))
+		held = readiness.HeldBy(live, pools, warnings(ctx, live))
 		wait.Progress(ctx, "%s", held)
-		if settings.Force.Of(s.c.Settings) && time.Now().After(forceAt) {
-			return false, s.dropFinalizers(ctx, pools)
+		if s.Force && time.Now().After(forceAt) {
+			err = s.dropFinalizers(ctx, pools)
+		} else {
+			err = lost.release(ctx)
 		}
-		return false, lost.release(ctx)
+		return cmp.Or[error](err, wait.ErrNotYet)
 	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && held != "" {
 		return fault.New("TIMEOUT passed, and it is still %s", held).
-			Fix("`%s` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.", tasks.Doctor, s.orphans())
+			Fix("`%s` looks for the cause; then run this task again. FORCE=1 removes the finalizers, which will orphan %s.",
+				tasks.Doctor, s.orphans())
 	}
 	return err
 }
 
-func (s *submission) dropFinalizers(ctx context.Context, pools []hyperv1.NodePool) error {
-	none := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
-	var faults []error
-	for i := range pools {
-		faults = append(faults, s.c.Mgmt.Discard(ctx, &pools[i]), client.IgnoreNotFound(s.c.Mgmt.Patch(ctx, &pools[i], none)))
+func (s submission) dropFinalizers(ctx context.Context, pools []hyperv1.NodePool) (errs error) {
+	drop := func(obj client.Object) error {
+		none := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
+		return client.IgnoreNotFound(s.Mgmt.Patch(ctx, obj, none))
 	}
-	return errors.Join(append(faults, client.IgnoreNotFound(s.c.Mgmt.Patch(ctx, s.named(), none)))...)
+	for _, pool := range pools {
+		errs = errors.Join(errs, s.Mgmt.Discard(ctx, &pool), drop(pool.DeepCopy()))
+	}
+	return errors.Join(errs, drop(named(s.Cluster)))
+}
+
+func (s submission) explainDestroy(ctx context.Context, _ seenCluster) []string {
+	hc := named(s.Cluster)
+	return append(explainUntieKey(ctx, s.Cluster),
+		kube.OC(hc, "annotate", "--overwrite", hyperv1.CleanupCloudResourcesAnnotation+"=true"),
+		kube.OC(hc, "delete", "--wait"))
 }

@@ -21,8 +21,8 @@ import (
 
 const (
 	// OwnerFile says whose a cluster's folder is, since the folder bears only the cluster's name.
-	OwnerFile  = "owner.json"
-	folderStep = "cluster/folder"
+	OwnerFile = "owner.json"
+	folderID  = "cluster/folder"
 )
 
 type folderOwner struct {
@@ -30,10 +30,6 @@ type folderOwner struct {
 	Cluster string `json:"cluster"`
 	// Management is empty until a management cluster has been reached.
 	Management string `json:"managementCluster,omitempty"`
-}
-
-func (o folderOwner) marks() ownership.Marks {
-	return ownership.Marks{Cluster: o.Cluster, Management: o.Management}
 }
 
 // readOwner returns the zero value for a folder that does not say.
@@ -47,48 +43,44 @@ func readOwner(c *platform.Cluster) (owner folderOwner, _ error) {
 		return owner, err
 	}
 	if err := json.Unmarshal([]byte(text), &owner); err != nil {
-		return owner, fault.New("%s: %w", files.Display(path), err).Fix("Delete that file, if the folder is that of cluster %s.", c.Title())
+		return owner, fault.New("%s: %w", files.Display(path), err).
+			Fix("Delete that file, if the folder is that of cluster %s.", c.Title())
 	}
 	return owner, stored.Readable(files.Display(path), owner.Format)
 }
 
-func wantedOwner(ctx context.Context, c *platform.Cluster) folderOwner {
-	uid, _ := c.Mgmt.UID(ctx) // Unknown holds a failure.
-	return folderOwner{Format: stored.Format, Cluster: c.Title(), Management: uid}
-}
-
 // judgeFolder refuses a folder that holds another cluster's keys and kubeconfig.
-func judgeFolder(ctx context.Context, c *platform.Cluster) error {
+func judgeFolder(c *platform.Cluster) error {
 	have, err := readOwner(c)
 	if err != nil {
 		return err
 	}
 	folder := "the folder " + files.Display(filepath.Dir(c.Settings.ClusterFile(OwnerFile)))
-	switch ownership.Judge(have.marks(), wantedOwner(ctx, c).marks()) {
+	marks := ownership.Marks{Cluster: have.Cluster, Management: have.Management}
+	switch ownership.Judge(marks, ownership.Marks{Cluster: c.Title(), Management: c.Management}) {
 	case ownership.AnotherClusters:
 		return fault.New("%s holds the keys and kubeconfig of cluster %s, and these settings name %s", folder, have.Cluster, c.Title()).
 			Fix("Check CLUSTER_NAMESPACE. For a second cluster, choose another PREFIX, or another OUTPUT_DIR.")
 	case ownership.AnotherManagements:
-		return c.Settings.Override(ownership.HostedElsewhere(folder, have.Management, c.Mgmt.Address()))
+		return c.Override(ownership.HostedElsewhere(folder, have.Management, c.Mgmt.Address()))
 	default:
 		return nil
 	}
 }
 
-func ownerStep(c *platform.Cluster) *graph.Step {
+func addFolderOwner(b *graph.Builder, c *platform.Cluster) graph.Node {
 	path := c.Settings.ClusterFile(OwnerFile)
-	var text []byte
-	step := graph.DerivedFile(folderStep, path, nil, func(ctx context.Context) (_ []byte, err error) {
+	spec := graph.DerivedFile(folderID, path, func(context.Context) ([]byte, error) {
 		have, _ := readOwner(c) // Folder holds a failure.
-		want := wantedOwner(ctx, c)
-		want.Management = cmp.Or(want.Management, have.Management)
-		text, err = json.MarshalIndent(want, "", "  ")
-		text = append(text, '\n')
-		return text, err
+		want := folderOwner{Format: stored.Format, Cluster: c.Title(), Management: cmp.Or(c.Management, have.Management)}
+		text, err := json.MarshalIndent(want, "", "  ")
+		return append(text, '\n'), err
 	})
-	step.Explain = func() []string { return shell.SaveInFolder(string(text), path) }
-	return step
+	spec.Explain = func(_ context.Context, text graph.Seen[[]byte]) []string {
+		return shell.SaveInFolder(string(text.Value), path)
+	}
+	return graph.Add(b, spec)
 }
 
 // FolderCheck comes before whatever writes to, or deletes from, the cluster's folder.
-func FolderCheck(c *platform.Cluster) check.Check { return check.Known(folderStep, c.Name, c.Folder) }
+func FolderCheck(c *platform.Cluster) check.Check { return check.Known(folderID, c.Name, c.Folder) }

@@ -2,14 +2,12 @@ package hosted
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/platform/signing"
 )
 
 // recordsPhase is selected only by the tasks that take everything, or as another step's need.
@@ -25,66 +23,55 @@ const (
 	ForRemoval
 )
 
-// Foundation is the cloud's steps and the key pair, after what keeps them from getting lost:
-// the folder's owner, the record of where they are, and the signing key's copy on the management cluster.
-func Foundation(c *platform.Cluster, account platform.Account, cloud platform.Cloud, use Use) []*graph.Step {
-	// A setup that cannot reach the management cluster is refused by its checks, and so needs no other steps.
-	withManagement := c.Unknown == nil || use == ForSetup
-	own := slices.DeleteFunc(slices.Clone(cloud.Steps()), func(step *graph.Step) bool { return step.Cluster == "" })
-	names := graph.Names(own)
-	first := graph.For(c.Name, recordsPhase, ownerStep(c))
-	var signingKey []*graph.Step
-	if withManagement {
-		// Only a setup compares the settings with an existing cluster, so no single phase may change its record.
-		if use != ForPhases || c.Existing == nil {
-			first = append(first, graph.For(c.Name, recordsPhase, recording{c, account, cloud}.step())...)
-		}
-		signingKey = keepKeyBefore(c, own)
-	}
-	for _, step := range first {
-		step.Records = names
-	}
-	for _, step := range own {
-		if !slices.ContainsFunc(step.Needs, func(need string) bool { return slices.Contains(names, need) }) {
-			step.Needs = slices.Concat(step.Needs, graph.Names(first))
-		}
-	}
-	if withManagement {
-		first = append(graph.For("", "namespace", sharedNamespace(c)), first...)
-	}
-	return slices.Concat(first, c.Keys.Steps(), signingKey, cloud.Steps())
+// Foundation is all that a cluster stands on: the cloud's steps, and those that AddFoundation puts before them.
+type Foundation struct {
+	platform.Foundation
+	// Steps holds all of them, less the cloud's shared steps that an earlier cluster has added.
+	Steps []graph.Node
+
+	namespace graph.Node
 }
 
-// sharedNamespace is never removed, and explained only while it is missing, since other clusters may live in it.
-func sharedNamespace(c *platform.Cluster) *graph.Step {
-	step := c.Mgmt.ObjectStep(namespaceStep(c), &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
-	look, explain := step.Look, step.Explain
-	var seen graph.State
-	step.Look = func(ctx context.Context) (_ graph.State, err error) {
-		seen, err = look(ctx)
-		return seen, err
+// AddFoundation adds the key pair and the cloud's steps, after what keeps them from getting lost:
+// the folder's owner, the record of where they are, and the signing key's copy on the management cluster.
+func AddFoundation(b *graph.Builder, c *platform.Cluster, account platform.Account, cloud platform.Cloud, use Use) Foundation {
+	b = b.For(c.Name)
+	// A setup that cannot reach the management cluster is refused by its checks, and so needs no other steps.
+	withManagement := c.Unknown == nil || use == ForSetup
+	// Only a setup compares the settings with an existing cluster, so no single phase may change its record.
+	withRecord := withManagement && (use != ForPhases || c.Existing == nil)
+
+	var namespace, record graph.Node
+	if withManagement {
+		namespace = addNamespace(b, c)
 	}
-	step.Explain = func() []string {
+	first := len(b.Steps())
+	owner := addFolderOwner(b.In(recordsPhase), c)
+	if withRecord {
+		record = recorder{c, account, cloud}.add(b.In(recordsPhase), namespace)
+	}
+	key := c.Keys.Add(b)
+	if withManagement {
+		key.Copy = signingSecret(c, key).add(b.In(platform.PhaseOIDC), c, key.Private, namespace)
+	}
+	inCloud := cloud.Add(b.RecordedIn(owner, record), key)
+	return Foundation{
+		Foundation: inCloud,
+		Steps:      append([]graph.Node{namespace}, graph.Nodes(b.Steps()[first:]...)...),
+		namespace:  namespace,
+	}
+}
+
+// addNamespace adds the namespace, in which other clusters may live. So it is never removed, and explained only while missing.
+func addNamespace(b *graph.Builder, c *platform.Cluster) graph.Node {
+	want := &corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)}
+	spec := kube.CreateOnce(c.Mgmt, "cluster/namespace/"+c.Namespace, want)
+	spec.Remove = nil
+	spec.Explain = func(_ context.Context, seen graph.Seen[*corev1.Namespace]) []string {
 		if seen.Exists {
 			return nil
 		}
-		return explain()
+		return kube.ExplainCreate(want)
 	}
-	step.Remove = nil
-	return step
-}
-
-// keepKeyBefore puts the signing key's Secret before the issuer, which is the first step to need the key, and in its phase.
-func keepKeyBefore(c *platform.Cluster, steps []*graph.Step) []*graph.Step {
-	name := secretNamesOf(c).signing
-	at := slices.IndexFunc(steps, func(step *graph.Step) bool { return slices.Contains(step.Needs, signing.KeyStep) })
-	if name == "" || at < 0 {
-		return nil
-	}
-	issuer, secret := steps[at], signingSecret(c, name).asStep(c)
-	issuer.Needs = append(slices.Clip(issuer.Needs), secret.Name)
-	secret.Records = append([]string{issuer.Name}, slices.DeleteFunc(slices.Clone(issuer.Needs), func(need string) bool {
-		return need == secret.Name || !slices.Contains(graph.Names(steps), need)
-	})...)
-	return graph.For(c.Name, issuer.Phase, secret)
+	return graph.Add(b.Shared().In("namespace"), spec)
 }

@@ -3,10 +3,12 @@ package hosted
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
@@ -15,15 +17,82 @@ import (
 	"hcpkit/tools/internal/platform"
 )
 
+// All lists the HostedClusters of every namespace in one request.
+func All(ctx context.Context, mgmt *kube.Client) ([]hyperv1.HostedCluster, error) {
+	if _, err := mgmt.UID(ctx); err != nil {
+		return nil, err
+	}
+	var list hyperv1.HostedClusterList
+	err := mgmt.ListAny(ctx, &list)
+	return list.Items, err
+}
+
+// Pools lists a cluster's node pools by name.
+func Pools(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) ([]hyperv1.NodePool, error) {
+	pools, err := AllPools(ctx, mgmt, hc.Namespace)
+	return pools[client.ObjectKeyFromObject(hc)], err
+}
+
+// AllPools lists the node pools of a namespace, or with "" of all, by cluster and in one request.
+func AllPools(ctx context.Context, mgmt *kube.Client, namespace string) (map[client.ObjectKey][]hyperv1.NodePool, error) {
+	var list hyperv1.NodePoolList
+	if err := mgmt.ListAny(ctx, &list, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(list.Items, func(a, b hyperv1.NodePool) int { return strings.Compare(a.Name, b.Name) })
+	pools := map[client.ObjectKey][]hyperv1.NodePool{}
+	for _, pool := range list.Items {
+		owner := client.ObjectKey{Namespace: pool.Namespace, Name: pool.Spec.ClusterName}
+		pools[owner] = append(pools[owner], pool)
+	}
+	return pools, nil
+}
+
+// ControlPlaneNamespace is where the operator runs a cluster's control plane.
+func ControlPlaneNamespace(namespace, name string) string {
+	return namespace + "-" + strings.ReplaceAll(name, ".", "-")
+}
+
+// AdminKubeconfig returns the hosted cluster's administrator credentials.
+func AdminKubeconfig(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) ([]byte, error) {
+	return published(ctx, mgmt, hc, hc.Status.KubeConfig, "kubeconfig")
+}
+
+// Connect connects to the hosted cluster as its administrator.
+func Connect(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) (*kube.Client, error) {
+	kubeconfig, err := AdminKubeconfig(ctx, mgmt, hc)
+	if err != nil {
+		return nil, err
+	}
+	return kube.FromKubeconfig(kubeconfig)
+}
+
+// published reads a secret that the operator names in the cluster's status.
+func published(
+	ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster, ref *corev1.LocalObjectReference, entry string,
+) ([]byte, error) {
+	secret, err := readSecret(ctx, mgmt, hc.Namespace, cmp.Or(ref, &corev1.LocalObjectReference{}).Name)
+	if err != nil {
+		return nil, err
+	}
+	if len(secret.Data[entry]) == 0 {
+		return nil, fault.New("cluster %s has no %s yet", hc.Name, entry).
+			Fix("`%s` waits for its control plane.", tasks.ClusterWait)
+	}
+	return secret.Data[entry], nil
+}
+
 // PullSecretOf reads the pull secret that the cluster has, which may differ from PULL_SECRET.
 func PullSecretOf(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) (*release.PullSecret, error) {
 	var secret corev1.Secret
 	if found, err := mgmt.Find(ctx, hc.Namespace, hc.Spec.PullSecret.Name, &secret); !found {
-		return nil, cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", hc.Spec.PullSecret.Name).Fix("`%s` creates it from PULL_SECRET.", tasks.Setup))
+		return nil, cmp.Or(err, fault.New("the cluster's pull secret %s does not exist", hc.Spec.PullSecret.Name).
+			Fix("`%s` creates it from PULL_SECRET.", tasks.Setup))
 	}
 	parsed, err := release.ParsePullSecret(secret.Data[corev1.DockerConfigJsonKey])
 	if err != nil {
-		return nil, fault.New("the cluster's pull secret, %s, %w", kube.Title(&secret), err).Fix("`%s` replaces it with PULL_SECRET.", tasks.Day2RotatePullSecret)
+		return nil, fault.New("the cluster's pull secret, %s, %w", kube.Title(&secret), err).
+			Fix("`%s` replaces it with PULL_SECRET.", tasks.Day2RotatePullSecret)
 	}
 	return parsed, nil
 }
@@ -38,17 +107,4 @@ func MachinesOf(pool *hyperv1.NodePool, count int) platform.Machines {
 		machines.Size, machines.Zones = azure.VMSize, strings.Fields(azure.AvailabilityZone)
 	}
 	return machines
-}
-
-// SamePlatform refuses to treat a cluster as one of a cloud that it does not run on.
-func SamePlatform(c *platform.Cluster, name string) error {
-	if c.Existing == nil || strings.EqualFold(string(c.Existing.Spec.Platform.Type), name) {
-		return nil
-	}
-	have := c.Existing.Spec.Platform.Type
-	problem := fault.New("PLATFORM is %s, but cluster %s runs on %s", name, c.Name, have)
-	if have != hyperv1.AzurePlatform && have != hyperv1.AWSPlatform {
-		return problem.Fix("hcpkit knows only Azure and AWS. Check CLUSTER_NAME and CLUSTER_NAMESPACE.")
-	}
-	return problem.Fix("Set PLATFORM=%s.", strings.ToLower(string(have)))
 }

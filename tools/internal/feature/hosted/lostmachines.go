@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/kube"
@@ -22,7 +21,7 @@ const machinesAtOnce = 20
 
 // lostMachines finishes the deletion of machines whose provider has lost its rights. HyperShift would wait for it for ever.
 type lostMachines struct {
-	cloud     platform.Cloud
+	cloud     platform.Foundation
 	mgmt      *kube.Client
 	namespace string
 
@@ -32,7 +31,8 @@ type lostMachines struct {
 
 func (l *lostMachines) ask(ctx context.Context) (err error) {
 	l.asked = time.Now()
-	if l.known, err = l.cloud.LostMachines(ctx); err != nil {
+	l.known, err = l.cloud.LostMachines(ctx)
+	if err != nil {
 		return fmt.Errorf("asking whether the cluster's machines still exist: %w", err)
 	}
 	return nil
@@ -54,7 +54,7 @@ func (l *lostMachines) release(ctx context.Context) error {
 	if l.known == nil {
 		return nil
 	}
-	held, err := l.held(ctx, l.known.Kind, l.known.Finalizer)
+	held, err := l.held(ctx)
 	if len(held) == 0 {
 		return err
 	}
@@ -87,11 +87,13 @@ func (l *lostMachines) finish(ctx context.Context, machine *metav1.PartialObject
 	return nil
 }
 
-func (l *lostMachines) held(ctx context.Context, kind schema.GroupVersionKind, finalizer string) ([]metav1.PartialObjectMetadata, error) {
+// held lists the machines that are being deleted and wait for the provider.
+func (l *lostMachines) held(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
+	kind := l.known.Kind
 	var machines metav1.PartialObjectMetadataList
 	machines.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	err := l.mgmt.ListAny(ctx, &machines, client.InNamespace(l.namespace))
 	return slices.DeleteFunc(machines.Items, func(machine metav1.PartialObjectMetadata) bool {
-		return machine.DeletionTimestamp == nil || !slices.Contains(machine.Finalizers, finalizer)
+		return machine.DeletionTimestamp == nil || !slices.Contains(machine.Finalizers, l.known.Finalizer)
 	}), err
 }

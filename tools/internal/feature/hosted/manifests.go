@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,11 +11,10 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
@@ -29,56 +29,105 @@ type Manifest[T client.Object] struct {
 type Manifests struct {
 	Cluster Manifest[*hyperv1.HostedCluster]
 	Pools   []Manifest[*hyperv1.NodePool]
+	// Complete says that the cloud knew every value, so that none had to be filled in.
+	Complete bool
 }
 
-// Build makes the objects from the settings and from what the cloud has seen so far.
-func Build(c *platform.Cluster, cloud platform.Cloud) (Manifests, error) {
+// Build makes the objects from the settings and from what the foundation has seen. fill stands in for what it has not.
+func Build(ctx context.Context, c *platform.Cluster, foundation platform.Foundation, fill pending.Fill) (Manifests, error) {
 	hc := NewHostedCluster(c)
-	pools := cloud.Shape(hc, NewPool(c, c.Name))
-	var m Manifests
-	var clusterErr, poolErr error
-	m.Cluster, clusterErr = Patched(c.Settings, settings.ClusterPatch.Setting, hc, &hyperv1.HostedCluster{})
-	m.Pools = make([]Manifest[*hyperv1.NodePool], len(pools))
-	for i := 0; i < len(pools) && poolErr == nil; i++ {
-		m.Pools[i], poolErr = Patched(c.Settings, settings.NodePoolPatch.Setting, pools[i], &hyperv1.NodePool{})
+	shaped, complete := pending.Build(fill, func(fill pending.Fill) platform.Shaped {
+		return foundation.Shape(ctx, fill, hc, NewPool(c, c.Name))
+	})
+	cluster, clusterErr := patched(c.Settings, settings.ClusterPatch, hc, shaped.ClusterPatch)
+	m := Manifests{Cluster: cluster, Complete: complete}
+	for _, shapedPool := range shaped.Pools {
+		pool, err := patched(c.Settings, settings.NodePoolPatch, shapedPool, nil)
+		if err != nil {
+			return m, errors.Join(clusterErr, err)
+		}
+		m.Pools = append(m.Pools, pool)
 	}
-	return m, errors.Join(clusterErr, poolErr)
+	return m, clusterErr
 }
 
-// Patched applies the merge patch in a setting to obj, and decodes the result into the empty object.
-func Patched[T client.Object](v *settings.Values, s *settings.Setting, obj, empty T) (Manifest[T], error) {
-	sent, err := kube.Manifest(obj)
+// BuildComplete is Build for objects that are about to be submitted. It fails if a value is not known yet.
+func BuildComplete(ctx context.Context, c *platform.Cluster, foundation platform.Foundation) (Manifests, error) {
+	m, err := Build(ctx, c, foundation, pending.Text.OrEmpty)
+	if err == nil && !m.Complete {
+		return Manifests{}, fmt.Errorf("%s refers to something that does not exist yet", kube.Title(m.Cluster.Typed))
+	}
+	return m, err
+}
+
+// firstPools is platform.Cluster.FirstPools.
+func firstPools(ctx context.Context, c *platform.Cluster, foundation platform.Foundation) (pools []*hyperv1.NodePool) {
+	m, err := Build(ctx, c, foundation, pending.Text.OrEmpty)
 	if err != nil {
-		return Manifest[T]{}, err
+		return nil // The HostedCluster's step reports a faulty patch.
 	}
-	patch, err := v.TextOrFile(s)
-	if err != nil || strings.TrimSpace(patch) == "" {
-		return Manifest[T]{obj, sent}, err
+	for _, pool := range m.Pools {
+		pools = append(pools, pool.Typed)
 	}
-	if err := merge(sent, patch, empty); err != nil {
-		return Manifest[T]{}, fault.New("%s: %w", s.Name, err).Fix("Write it as YAML that starts at the top of the object, such as {spec: {fips: true}}.")
-	}
-	if empty.GetName() != obj.GetName() || empty.GetNamespace() != obj.GetNamespace() || !kube.Owned(empty) {
-		return Manifest[T]{}, fault.New("%s changes the name, namespace or ownership label", s.Name).Fix("Use CLUSTER_NAME and CLUSTER_NAMESPACE instead.")
-	}
-	return Manifest[T]{empty, sent}, nil
+	return pools
 }
 
-func merge(sent *unstructured.Unstructured, patchYAML string, typed client.Object) error {
-	patch, err := yaml.YAMLToJSONStrict([]byte(patchYAML))
+// PatchedCluster is NewHostedCluster with CLUSTER_PATCH, and so without what the cloud decides.
+func PatchedCluster(c *platform.Cluster) (*hyperv1.HostedCluster, error) {
+	m, err := patched(c.Settings, settings.ClusterPatch, NewHostedCluster(c), nil)
+	return m.Typed, err
+}
+
+// PatchedPool is the first NewPool with NODEPOOL_PATCH, and so without what the cloud decides.
+func PatchedPool(c *platform.Cluster) (*hyperv1.NodePool, error) {
+	m, err := patched(c.Settings, settings.NodePoolPatch, NewPool(c, c.Name), nil)
+	return m.Typed, err
+}
+
+// patched applies the cloud's merge patch, if any, and then the user's in the setting.
+func patched[T client.Object](v *settings.Values, setting settings.Key[string], obj T, ofCloud []byte) (m Manifest[T], err error) {
+	m.Typed = obj
+	m.Sent, err = kube.Manifest(obj)
+	if err == nil && ofCloud != nil {
+		err = m.merge(ofCloud)
+	}
+	if err != nil {
+		return m, err
+	}
+	text, err := v.TextOrFile(setting)
+	if err != nil || strings.TrimSpace(text) == "" {
+		return m, err
+	}
+	if err := m.mergeYAML(text); err != nil {
+		return m, fault.New("%s: %w", setting.Name, err).
+			Fix("Write it as YAML that starts at the top of the object, such as {spec: {fips: true}}.")
+	}
+	if client.ObjectKeyFromObject(m.Typed) != client.ObjectKeyFromObject(obj) || !kube.Owned(m.Typed) {
+		return m, fault.New("%s changes the name, namespace or ownership label", setting.Name).
+			Fix("Use CLUSTER_NAME and CLUSTER_NAMESPACE instead.")
+	}
+	return m, nil
+}
+
+func (m *Manifest[T]) mergeYAML(text string) error {
+	patch, err := kube.ParsePatch([]byte(text))
 	if err != nil {
 		return err
 	}
 	var top map[string]json.RawMessage
-	if json.Unmarshal(patch, &top) != nil {
-		return errors.New("it is not a YAML mapping")
+	if err := json.Unmarshal(patch, &top); err != nil {
+		return err
 	}
 	for field := range top {
 		if field != "spec" && field != "metadata" && field != "apiVersion" && field != "kind" {
 			return fmt.Errorf("%s is not a top-level field", field)
 		}
 	}
-	original, err := sent.MarshalJSON()
+	return m.merge(patch)
+}
+
+func (m *Manifest[T]) merge(patch []byte) error {
+	original, err := m.Sent.MarshalJSON()
 	if err != nil {
 		return err
 	}
@@ -86,10 +135,12 @@ func merge(sent *unstructured.Unstructured, patchYAML string, typed client.Objec
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(merged, typed); err != nil {
+	var typed T // Decoding into the old object would keep what the patch removes.
+	if err := json.Unmarshal(merged, &typed); err != nil {
 		return err
 	}
-	return sent.UnmarshalJSON(merged)
+	m.Typed = typed
+	return m.Sent.UnmarshalJSON(merged)
 }
 
 // Objects lists what is sent.
@@ -99,14 +150,4 @@ func (m Manifests) Objects() []client.Object {
 		objects = append(objects, pool.Sent)
 	}
 	return objects
-}
-
-// StandIns replaces values that are not known yet with ones of the right form.
-func StandIns(text string) string {
-	return shell.Fill(text, func(name string) string {
-		if name == "ISSUER" {
-			return "https://issuer.invalid/pending"
-		}
-		return "00000000-0000-0000-0000-000000000000"
-	})
 }

@@ -16,7 +16,6 @@ import (
 	"hcpkit/tools/internal/engine/memo"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/platform/signing"
 )
 
 // Neighbourhood lists the clusters of one management cluster, in requests that a run's clusters share.
@@ -57,46 +56,7 @@ func (h *Neighbourhood) list(ctx context.Context) ([]platform.Neighbour, error) 
 		n.Record, _ = decodeRecord(obj) // That cluster's own tasks report it. Its name is still taken.
 		byTitle[n.Title()] = n
 	}
-	return slices.SortedFunc(maps.Values(byTitle), func(a, b platform.Neighbour) int { return strings.Compare(a.Title(), b.Title()) }), nil
-}
-
-// signingSecretOf names a neighbour's signing Secret, or is "".
-func signingSecretOf(n platform.Neighbour) string {
-	return secretNamesOf(&platform.Cluster{Name: n.Name, Existing: n.Hosted}).signing
-}
-
-// keyOf is the key that a neighbour signs with, or nil.
-func (h *Neighbourhood) keyOf(ctx context.Context, n platform.Neighbour) (*rsa.PrivateKey, error) {
-	return h.keys.Get(n.Title(), func() (*rsa.PrivateKey, error) {
-		secret, err := readSecret(ctx, h.Mgmt, n.Namespace, signingSecretOf(n))
-		key, _ := signing.Parse(secret.Data[SigningKeyEntry]) // A key that does not parse is nobody's.
-		return key, err
-	})
-}
-
-// readSecret returns an empty Secret for one that is not there.
-func readSecret(ctx context.Context, mgmt *kube.Client, namespace, name string) (secret corev1.Secret, err error) {
-	if name != "" {
-		_, err = mgmt.Find(ctx, namespace, name, &secret)
-	}
-	return secret, err
-}
-
-// accountedKeys lists the keys that the issuer has a reason to publish:
-// those that a cluster behind it signs with or still trusts, and this machine's next one.
-func accountedKeys(ctx context.Context, c *platform.Cluster, issuerURL string) (keys []*rsa.PublicKey, _ error) {
-	others, err := c.Neighbours(ctx)
-	others = slices.DeleteFunc(others, func(n platform.Neighbour) bool { return !n.SignsFor(issuerURL) })
-	for _, n := range append(others, platform.Neighbour{Name: c.Name, Namespace: c.Namespace, Hosted: c.Existing}) {
-		secret, readErr := readSecret(ctx, c.Mgmt, n.Namespace, signingSecretOf(n))
-		if key, err := signing.Parse(secret.Data[SigningKeyEntry]); err == nil {
-			keys = append(keys, &key.PublicKey)
-		}
-		keys, err = append(keys, signing.PublicKeys(secret.Data[OldKeyEntry])...), errors.Join(err, readErr)
-	}
-	next, readErr := c.Keys.Next().Read()
-	if next != nil {
-		keys = append(keys, &next.PublicKey)
-	}
-	return keys, errors.Join(err, readErr)
+	return slices.SortedFunc(maps.Values(byTitle), func(a, b platform.Neighbour) int {
+		return strings.Compare(a.Title(), b.Title())
+	}), nil
 }

@@ -20,13 +20,13 @@ const (
 
 // NewHostedCluster is what `hypershift create cluster` renders on any platform.
 func NewHostedCluster(c *platform.Cluster) *hyperv1.HostedCluster {
-	v, names := c.Settings, secretNamesOf(c)
+	v, names := c.Settings, secretNamesOf(c.Name, c.Existing)
 	hc := &hyperv1.HostedCluster{
 		ObjectMeta: objectMeta(c, c.Name),
 		Spec: hyperv1.HostedClusterSpec{
-			InfraID:                      settings.InfraID.Of(v),
+			InfraID:                      c.InfraID,
 			Release:                      hyperv1.Release{Image: v.Release()},
-			DNS:                          hyperv1.DNSSpec{BaseDomain: settings.ParentDNSZone.Of(v)},
+			DNS:                          hyperv1.DNSSpec{BaseDomain: c.BaseDomain},
 			ControllerAvailabilityPolicy: hyperv1.AvailabilityPolicy(settings.ControlPlaneAvailability.Of(v)),
 			OLMCatalogPlacement:          hyperv1.ManagementOLMCatalogPlacement,
 			Capabilities:                 &hyperv1.Capabilities{},
@@ -78,7 +78,7 @@ func NewPool(c *platform.Cluster, name string) *hyperv1.NodePool {
 
 func objectMeta(c *platform.Cluster, name string) metav1.ObjectMeta {
 	meta := kube.Meta(c.Namespace, name)
-	meta.Labels["hypershift.openshift.io/auto-created-for-infra"] = settings.InfraID.Of(c.Settings)
+	meta.Labels["hypershift.openshift.io/auto-created-for-infra"] = c.InfraID
 	return meta
 }
 
@@ -87,7 +87,12 @@ func services(name, externalDomain string) []hyperv1.ServicePublishingStrategyMa
 	for _, s := range []struct {
 		service hyperv1.ServiceType
 		host    string
-	}{{hyperv1.APIServer, "api"}, {hyperv1.Ignition, "ignition"}, {hyperv1.Konnectivity, "konnectivity"}, {hyperv1.OAuthServer, "oauth"}} {
+	}{
+		{hyperv1.APIServer, "api"},
+		{hyperv1.Ignition, "ignition"},
+		{hyperv1.Konnectivity, "konnectivity"},
+		{hyperv1.OAuthServer, "oauth"},
+	} {
 		strategy := hyperv1.ServicePublishingStrategy{Type: hyperv1.Route}
 		if externalDomain != "" {
 			strategy.Route = &hyperv1.RoutePublishingStrategy{Hostname: s.host + "-" + name + "." + externalDomain}

@@ -22,8 +22,6 @@ import (
 )
 
 const (
-	// RecordStep keeps the cluster's record in a ConfigMap beside its HostedCluster.
-	RecordStep   = "cluster/record"
 	recordSuffix = "-hcpkit-record"
 	recordEntry  = "record.json"
 	// recordLabel holds the cluster's name.
@@ -45,7 +43,8 @@ func decodeRecord(obj *corev1.ConfigMap) (*platform.Record, error) {
 	}
 	var record platform.Record
 	if json.Unmarshal([]byte(obj.Data[recordEntry]), &record) != nil || len(record.Placements) == 0 || !kube.Owned(obj) {
-		return nil, fault.New("%s is not a record that hcpkit wrote", kube.Title(obj)).Fix("Delete it; `%s` writes it again from the settings.", tasks.Setup)
+		return nil, fault.New("%s is not a record that hcpkit wrote", kube.Title(obj)).
+			Fix("Delete it; `%s` writes it again from the settings.", tasks.Setup)
 	}
 	return &record, nil
 }
@@ -60,18 +59,20 @@ func readRecord(ctx context.Context, c *platform.Cluster) (*platform.Record, err
 
 // AsMade has a removal look where the cluster's things were made. It warns of each setting that now says otherwise.
 func AsMade(c *platform.Cluster) (warnings error) {
-	now := c.Settings
+	now, then := c.Settings, c.Settings
 	switch {
 	case c.Record != nil && c.Record.Platform == settings.Platform.Of(now):
-		c.Settings = now.At(c.Record.Placements[0], fromRecord)
-		inherit(c)
+		then = inherit(now.At(c.Record.Placements[0], fromRecord), c.Existing)
 	case c.Existing != nil && now.IsSet(settings.ParentDNSZone):
-		c.Settings = now.With(settings.Given{Name: settings.ParentDNSZone.Name, Text: c.Existing.Spec.DNS.BaseDomain, Origin: FromCluster})
+		then = now.With(fromCluster(settings.ParentDNSZone, c.Existing.Spec.DNS.BaseDomain))
 	}
-	for _, s := range now.Moved(c.Settings) {
-		if now.IsSet(s) || c.Settings.IsSet(s) {
+	name := c.Name
+	c.Resolve(then)
+	c.Name = name // The recorded PREFIX may lead to another name.
+	for _, s := range now.Moved(then) {
+		if now.IsSet(s) || then.IsSet(s) {
 			warnings = errors.Join(warnings, fault.Warn("%s is %q now, but cluster %s was made with %q, which is where this task looks",
-				s.Name, now.Shown(s), c.Name, c.Settings.Shown(s)))
+				s.Name, now.Shown(s), c.Name, then.Shown(s)))
 		}
 	}
 	return warnings
@@ -79,32 +80,67 @@ func AsMade(c *platform.Cluster) (warnings error) {
 
 // SameAccount refuses to treat a cluster as one of an account in which it was not made.
 func SameAccount(c *platform.Cluster, account string) error {
-	if r := c.Record; r != nil && (r.Platform != settings.Platform.Of(c.Settings) || !strings.EqualFold(r.Account, account)) {
-		return fault.New("cluster %s was made in %s account %s, but this run is signed in to %s account %s", c.Title(), r.Platform, r.Account, settings.Platform.Of(c.Settings), account).
-			Fix("Use the PLATFORM and the credentials that it was made with. If that account is gone for good, run `%s`.", kube.OC(recordObject(c, r), "delete"))
+	r, cloud := c.Record, settings.Platform.Of(c.Settings)
+	if r == nil || r.Platform == cloud && strings.EqualFold(r.Account, account) {
+		return nil
 	}
-	return nil
+	return fault.New("cluster %s was made in %s account %s, but this run is signed in to %s account %s",
+		c.Title(), r.Platform, r.Account, cloud, account).
+		Fix("Use the PLATFORM and the credentials that it was made with. If that account is gone for good, run `%s`.",
+			kube.OC(recordObject(c, r), "delete"))
 }
 
-// recording keeps a cluster's record.
-type recording struct {
-	c       *platform.Cluster
+// recorder keeps a cluster's record in a ConfigMap beside its HostedCluster.
+type recorder struct {
+	*platform.Cluster
 	account platform.Account
 	cloud   platform.Cloud
 }
 
-// wanted puts the present settings first, and keeps the placements that differ.
-func (r recording) wanted() *platform.Record {
-	v, have := r.c.Settings, r.c.Record
+// add adds the record's step, whose value is the record as it should be.
+func (r recorder) add(b *graph.Builder, namespace graph.Node) graph.Node {
+	type seen = graph.Seen[*platform.Record]
+	return graph.Add(b, graph.Spec[*platform.Record]{
+		ID:    "cluster/record",
+		Title: "record of where the cluster's things are",
+		Needs: []graph.Node{namespace},
+		Look: func(ctx context.Context) (*platform.Record, graph.State, error) {
+			want := r.wanted(ctx)
+			return want, graph.State{Exists: r.Record != nil, Unfinished: want != r.Record, NoDrift: true}, nil
+		},
+		Apply: func(ctx context.Context, want seen) (*platform.Record, error) {
+			return want.Value, r.write(ctx, want.Value)
+		},
+		Remove: func(ctx context.Context, _ seen) error { return r.remove(ctx) },
+		Explain: func(_ context.Context, want seen) []string {
+			text, err := kube.YAML(recordObject(r.Cluster, want.Value))
+			if err != nil {
+				return []string{shell.Unshowable(err)}
+			}
+			return []string{shell.Pipe(text, "oc apply --server-side --force-conflicts --filename -")}
+		},
+		ExplainRemove: func(context.Context, seen) []string {
+			return []string{kube.OC(recordObject(r.Cluster, nil), "delete", "--ignore-not-found")}
+		},
+	})
+}
+
+// wanted puts the present settings first, and keeps the placements that differ. It returns the stored record if that will do.
+func (r recorder) wanted(ctx context.Context) *platform.Record {
+	v, have := r.Settings, r.Record
 	present := v.Placement()
-	want := &platform.Record{Platform: settings.Platform.Of(v), Account: r.account.ID()}
-	if have != nil && v.Origin(settings.IssuerURL) == FromCluster {
+	want := &platform.Record{
+		Platform:   settings.Platform.Of(v),
+		Account:    r.account.ID(ctx),
+		Placements: []settings.Placement{present},
+	}
+	if have == nil {
+		return want
+	}
+	if v.Origin(settings.IssuerURL) == platform.FromCluster {
 		// The cluster only repeats what the recorded settings have led to.
 		present[settings.IssuerURL.Name] = have.Placements[0][settings.IssuerURL.Name]
 		maps.DeleteFunc(present, func(_, text string) bool { return text == "" })
-	}
-	if want.Placements = []settings.Placement{present}; have == nil {
-		return want
 	}
 	same := func(p settings.Placement) bool { return len(v.At(p, fromRecord).Moved(v.At(present, fromRecord))) == 0 }
 	if same(have.Placements[0]) {
@@ -114,46 +150,22 @@ func (r recording) wanted() *platform.Record {
 	return want
 }
 
-func (r recording) step() *graph.Step {
-	c := r.c
-	return &graph.Step{
-		Name: RecordStep, Title: "record of where the cluster's things are", Needs: []string{namespaceStep(c)},
-		Look: func(context.Context) (graph.State, error) {
-			return graph.State{Exists: c.Record != nil, Unfinished: r.wanted() != c.Record, NoDrift: true}, nil
-		},
-		Apply:  func(ctx context.Context, _ graph.State) error { return r.write(ctx, r.wanted()) },
-		Remove: r.remove,
-		Explain: func() []string {
-			text, err := kube.YAML(recordObject(c, r.wanted()))
-			if err != nil {
-				return []string{shell.Unshowable(err)}
-			}
-			return []string{shell.Pipe(text, "oc apply --server-side --force-conflicts --filename -")}
-		},
-		ExplainRemove: func() []string { return []string{kube.OC(recordObject(c, nil), "delete", "--ignore-not-found")} },
-	}
-}
-
-func (r recording) write(ctx context.Context, record *platform.Record) error {
-	err := r.c.Mgmt.ApplyObject(ctx, recordObject(r.c, record))
-	if err == nil {
-		r.c.Record = record
-	}
-	return err
+func (r recorder) write(ctx context.Context, record *platform.Record) error {
+	return r.Mgmt.ApplyObject(ctx, recordObject(r.Cluster, record))
 }
 
 // remove moves on to an earlier placement, if things remain that may be there.
-func (r recording) remove(ctx context.Context) error {
-	if earlier := r.c.Record.Placements[1:]; len(earlier) > 0 {
+func (r recorder) remove(ctx context.Context) error {
+	if earlier := r.Record.Placements[1:]; len(earlier) > 0 {
 		remains, err := r.cloud.Remains(ctx, time.Now())
 		if fault.Stops(err) {
 			return err
 		}
 		if len(remains) > 0 {
-			next := *r.c.Record
+			next := *r.Record
 			next.Placements = earlier
 			return cmp.Or[error](r.write(ctx, &next), graph.Kept("it names earlier settings, under which the next run looks"))
 		}
 	}
-	return r.c.Mgmt.Discard(ctx, recordObject(r.c, nil))
+	return r.Mgmt.Discard(ctx, recordObject(r.Cluster, nil))
 }

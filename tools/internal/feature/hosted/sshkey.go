@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -13,42 +14,43 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform"
 )
 
-func sshSecret(c *platform.Cluster, name string) secret {
-	generated := c.Settings.ClusterFile("ssh-key")
+// sshSecret is never compared, since a new key would replace every node.
+func sshSecret(c *platform.Cluster) secret {
+	given, generated := settings.SSHKey.Of(c.Settings), c.Settings.ClusterFile("ssh-key")
 	return secret{
-		step: "cluster/ssh-key", name: name, entry: "id_rsa.pub",
-		content: func() ([]byte, error) {
-			if c.Settings.IsSet(settings.SSHKey) {
-				return readSSHKey(c.Settings)
+		id:    "cluster/ssh-key",
+		name:  secretNamesOf(c.Name, c.Existing).ssh,
+		entry: "id_rsa.pub",
+		content: func(context.Context) ([]byte, error) {
+			if given != "" {
+				return readSSHKey(given)
 			}
 			return generateSSHKey(generated)
 		},
-		judge: func(*graph.State, []byte) {}, // A new key would replace every node.
-		explain: func(fromFile func(string) string) []string {
-			if path := settings.SSHKey.Of(c.Settings); path != "" {
-				return []string{fromFile(path)}
+		explain: func(create string) []string {
+			if given != "" {
+				return fromFile(create, given)
 			}
 			return []string{
 				shell.Line("test", "-f", generated) + " ||\n  " + shell.Line("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", generated),
-				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + fromFile(""),
+				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + create,
 			}
 		},
 	}
 }
 
-func readSSHKey(v *settings.Values) ([]byte, error) {
-	path := settings.SSHKey.Of(v)
+func readSSHKey(path string) ([]byte, error) {
 	text, err := files.ReadText(settings.SSHKey.Name, path)
 	if err != nil {
 		return nil, err
 	}
 	if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil {
-		return nil, fault.New("SSH_KEY: %s is not a public SSH key", path).Fix("Point SSH_KEY at the .pub file, or unset it to have a key made.")
+		return nil, fault.New("SSH_KEY: %s is not a public SSH key", path).
+			Fix("Point SSH_KEY at the .pub file, or unset it to have a key made.")
 	}
 	return []byte(text), nil
 }

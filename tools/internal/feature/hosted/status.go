@@ -9,7 +9,6 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
@@ -41,8 +40,12 @@ type PoolSummary struct {
 // Summarise condenses a cluster and its pools.
 func Summarise(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings readiness.Warnings) Summary {
 	summary := Summary{
-		Name: hc.Name, Namespace: hc.Namespace, Platform: string(hc.Spec.Platform.Type), Stage: readiness.Assess(hc, pools, warnings),
-		Available: readiness.Available(hc), Pools: []PoolSummary{},
+		Name:      hc.Name,
+		Namespace: hc.Namespace,
+		Platform:  string(hc.Spec.Platform.Type),
+		Available: readiness.Available(hc),
+		Stage:     readiness.Assess(hc, pools, warnings),
+		Pools:     []PoolSummary{},
 	}
 	if hc.Status.Version != nil {
 		summary.Version = hc.Status.Version.Desired.Version
@@ -84,7 +87,7 @@ func PrintSummaries(r *report.Reporter, summaries []Summary) {
 }
 
 func list(ctx context.Context, s *cli.Session) error {
-	if err := s.Require(ctx, settings.Uses{}); err != nil {
+	if err := s.Require(ctx); err != nil {
 		return err
 	}
 	summaries, err := Summaries(ctx, kube.Management(s.Settings))
@@ -118,7 +121,7 @@ func status(ctx context.Context, s *cli.Session) error {
 	}
 	if !summary.Ready {
 		s.Report.Say("\nNot ready: %s", summary.Stage)
-		s.Report.Next(s.Suggest(tasks.ClusterWait), s.Suggest(tasks.Doctor))
+		s.Report.Next(s.Suggestions(tasks.ClusterWait, tasks.Doctor)...)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func Aim(s *cli.Session, clusters ...*platform.Cluster) {
 		}
 		if c.Unknown == nil {
 			leases[LeaseName(c.Title())] = "cluster " + c.Title()
-			s.Target.Lock = lock{kube.Lock{Client: c.Mgmt, Leases: leases, Task: s.Name}}
+			s.Target.Lock = lock{kube.Lock{Client: c.Mgmt, Leases: leases, Task: s.Task.Name}}
 		}
 	}
 }
@@ -59,7 +59,8 @@ type lock struct{ kube.Lock }
 func (l lock) Hold(ctx, waitCtx context.Context, waiting func(string)) (context.Context, func() error, error) {
 	held, release, err := l.Lock.Hold(ctx, waitCtx, waiting)
 	if apierrors.IsForbidden(err) {
-		err = fault.Warn("this run cannot keep others from changing the cluster meanwhile: %w", err).Fix("Allow this user to manage Leases in kube-system.")
+		err = fault.Warn("this run cannot keep others from changing the cluster meanwhile: %w", err).
+			Fix("Allow this user to manage Leases in kube-system.")
 	}
 	return held, release, err
 }

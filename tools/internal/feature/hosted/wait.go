@@ -53,58 +53,65 @@ func (w *Watcher) Share(c *platform.Cluster) {
 	}
 }
 
-// Step waits until the cluster's nodes are ready and its rollout is complete.
-func (w *Watcher) Step(c *platform.Cluster, needs ...string) *graph.Step {
-	key, looked := client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, false
-	return &graph.Step{
-		Name: WaitStep, Cluster: c.Name, Phase: Phase, Kind: graph.Wait, Title: "cluster " + c.Name + " ready", Needs: needs,
-		Look: func(ctx context.Context) (graph.State, error) {
-			// A second look follows a change, which what was read at the start cannot reflect.
-			if c.Existing == nil || looked {
-				return graph.State{}, nil
+// AddWait adds the step that waits until the cluster's nodes are ready and its rollout is complete.
+// In a setup it needs Foundation.Steps and then Submitted.Pools, so that a step which fails during the boot ends the run at once.
+func (w *Watcher) AddWait(b *graph.Builder, c *platform.Cluster, needs ...graph.Node) graph.Node {
+	hc := named(c)
+	key := client.ObjectKeyFromObject(hc)
+	return graph.Add(b.For(c.Name).In(Phase), graph.Spec[graph.NoValue]{
+		ID:    "cluster/ready",
+		Title: "cluster " + c.Name + " ready",
+		Kind:  graph.Wait,
+		Needs: needs,
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			// What was read at the start cannot reflect a change.
+			if c.Existing == nil || graph.NeedChanged(ctx) {
+				return nil, graph.State{}, nil
 			}
-			looked = true
 			pools, err := w.poolsAsOf(ctx, time.Time{}, key)
-			return graph.State{Exists: readiness.Assess(c.Existing, pools, readiness.Warnings{}).Ready}, err
+			return nil, graph.State{Exists: readiness.Assess(c.Existing, pools, readiness.Warnings{}).Ready}, err
 		},
-		Apply: func(ctx context.Context, _ graph.State) error { return w.wait(ctx, key) },
-		Explain: func() []string {
-			hc := &hyperv1.HostedCluster{}
-			hc.Namespace, hc.Name = c.Namespace, c.Name
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, w.untilReady(ctx, key)
+		},
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
 			return []string{
 				kube.OC(hc, "wait", "--for=condition=Available", "--timeout=30m"),
 				kube.OC(hc, "wait", "--for=jsonpath={.status.version.history[0].state}=Completed", "--timeout=60m"),
 			}
 		},
-	}
+	})
 }
 
-func (w *Watcher) wait(ctx context.Context, key client.ObjectKey) error {
+func (w *Watcher) untilReady(ctx context.Context, key client.ObjectKey) error {
 	var last readiness.Stage
 	warnings := PollWarnings(w.Mgmt)
 	began := time.Now()
-	since := began
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	lastChange := began
+	return wait.Until(ctx, func() error {
 		var hc hyperv1.HostedCluster
 		if err := w.Mgmt.Get(ctx, key, &hc); err != nil {
-			return false, err
+			return err
 		}
-		pools, err := w.poolsAsOf(ctx, began.Add(max(time.Since(began)-sharedFor, 0)), key)
+		// A list from before the wait began may lack the new pools.
+		since := began.Add(max(time.Since(began)-sharedFor, 0))
+		pools, err := w.poolsAsOf(ctx, since, key)
 		if err != nil {
-			return false, err
+			return err
 		}
 		stage := readiness.Assess(&hc, pools, warnings(ctx, &hc))
 		if stage.Ready {
-			return true, nil
+			return nil
 		}
 		if stage.Condition != last.Condition || stage.Hopeless != last.Hopeless {
-			since = time.Now()
+			lastChange = time.Now()
 		}
 		last = stage
 		wait.Progress(ctx, "%s", stage)
-		if stage.Hopeless > 0 && time.Since(since) > stage.Hopeless {
-			return false, fault.New("stuck at %s", stage).Fix("This will not heal by itself. `%s` names the cause and the command that fixes it.", tasks.Doctor)
+		if stage.Hopeless > 0 && time.Since(lastChange) > stage.Hopeless {
+			return fault.New("stuck at %s", stage).
+				Fix("This will not heal by itself. `%s` names the cause and the command that fixes it.", tasks.Doctor)
 		}
-		return false, nil
+		return wait.ErrNotYet
 	})
 }

@@ -84,7 +84,7 @@ func (s *Snapshot) pods() []check.Result {
 	var faults []string
 	for i := range s.Pods {
 		if pod := &s.Pods[i]; !podReady(pod) {
-			faults = append(faults, cmp.Or(kube.PodTrouble(pod), "Pod "+pod.Name+" is not ready"))
+			faults = append(faults, cmp.Or(kube.PodProblem(pod), "Pod "+pod.Name+" is not ready"))
 		}
 	}
 	if len(s.Pods) == 0 {

@@ -73,7 +73,7 @@ func Take(ctx context.Context, c *platform.Cluster) (*Snapshot, error) {
 func (s *Snapshot) readHosted(ctx context.Context, mgmt *kube.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, HostedPatience)
 	defer cancel()
-	hosted, err := hosted.Hosted(ctx, mgmt, s.Cluster)
+	hosted, err := hosted.Connect(ctx, mgmt, s.Cluster)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,206 @@
+package hosted
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+)
+
+// Phase is that of the cluster's own steps.
+const Phase = "cluster"
+
+const (
+	// poolsCreated marks a cluster whose first pools have been made. From then on
+	// its pools are day 2's, and one that is deleted stays deleted.
+	poolsCreated = "hcpkit/node-pools-created"
+	// adopted marks a cluster that was made elsewhere.
+	adopted = "hcpkit/adopted"
+)
+
+// Submitted holds the steps that submit a cluster.
+type Submitted struct {
+	// Cluster's value is nil while there is no HostedCluster.
+	Cluster graph.Out[*hyperv1.HostedCluster]
+	// Pools makes the first node pools.
+	Pools graph.Node
+}
+
+type seenCluster = graph.Seen[*hyperv1.HostedCluster]
+
+// submission is the work of the steps in Submitted.
+type submission struct {
+	*platform.Cluster
+	foundation Foundation
+}
+
+// Add adds the cluster's Secrets, its HostedCluster and its first node pools.
+// The HostedCluster waits for what the foundation calls Ready, and for needs.
+func Add(b *graph.Builder, c *platform.Cluster, foundation Foundation, needs ...graph.Node) Submitted {
+	return submission{c, foundation}.add(b, needs, nil)
+}
+
+// AddRemoval is Add for a teardown, with the files that give access to the cluster.
+// The HostedCluster goes before all the cluster's steps so far: until it is finalized, it uses its identities and its network.
+func AddRemoval(b *graph.Builder, c *platform.Cluster, foundation Foundation) Submitted {
+	b = b.For(c.Name).In(Phase)
+	submitted := submission{c, foundation}.add(b, nil, slices.Concat(foundation.Steps, b.Added()))
+	addAccessFiles(b, c, submitted.Cluster)
+	return submitted
+}
+
+func (s submission) add(b *graph.Builder, needs, removeBefore []graph.Node) Submitted {
+	b = b.For(s.Name).In(Phase)
+	var own []graph.Node
+	for _, secret := range []secret{pullSecret(s.Cluster), sshSecret(s.Cluster), etcdSecret(s.Cluster)} {
+		own = append(own, secret.add(b, s.Cluster, s.foundation.namespace))
+	}
+	own = append(own, s.foundation.namespace)
+	cluster := graph.Add(b, graph.Spec[*hyperv1.HostedCluster]{
+		ID:            "cluster/hosted-cluster",
+		Title:         "HostedCluster " + s.Title(),
+		Class:         graph.HostedCluster,
+		Needs:         slices.Concat(own, s.foundation.Ready(), needs),
+		RemoveBefore:  removeBefore,
+		Look:          s.look,
+		Apply:         s.apply,
+		BeforeRemove:  s.beforeDestroy,
+		Remove:        s.destroy,
+		Explain:       s.explain,
+		ExplainRemove: s.explainDestroy,
+	})
+	return Submitted{Cluster: cluster, Pools: s.addPools(b, cluster)}
+}
+
+// named is enough of the HostedCluster to patch or delete it.
+func named(c *platform.Cluster) *hyperv1.HostedCluster {
+	return &hyperv1.HostedCluster{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name}}
+}
+
+// readCluster returns nil if there is no HostedCluster.
+func readCluster(ctx context.Context, c *platform.Cluster) (*hyperv1.HostedCluster, error) {
+	hc, _, err := kube.Lookup(ctx, c.Mgmt, named(c))
+	return hc, err
+}
+
+// annotate sets one annotation of the HostedCluster.
+func annotate(ctx context.Context, c *platform.Cluster, name, value string) error {
+	hc := named(c)
+	return c.Mgmt.Change(ctx, hc, func() { hc.Annotations = map[string]string{name: value} })
+}
+
+func (s submission) look(ctx context.Context) (*hyperv1.HostedCluster, graph.State, error) {
+	live, err := readCluster(ctx, s.Cluster)
+	switch {
+	case err != nil:
+		return nil, graph.State{}, err
+	case live == nil:
+		return nil, graph.State{Conflict: s.checkNew(ctx)}, nil
+	}
+	return live, s.judge(ctx, live), nil
+}
+
+// checkNew refuses a new cluster whose patches are faulty, or whose pools' names are taken.
+func (s submission) checkNew(ctx context.Context) error {
+	want, err := Build(ctx, s.Cluster, s.foundation, pending.Text.OrStandIn)
+	if err != nil {
+		return err
+	}
+	errs := s.tryPatch(ctx, settings.ClusterPatch, want.Cluster.Sent)
+	if len(want.Pools) > 0 {
+		errs = errors.Join(errs, s.tryPatch(ctx, settings.NodePoolPatch, want.Pools[0].Sent))
+	}
+	return errors.Join(errs, s.takenPools(ctx, want))
+}
+
+// tryPatch has the API server judge the result of a user's patch, where it has the CRD already.
+func (s submission) tryPatch(ctx context.Context, patch settings.Key[string], patched client.Object) error {
+	if !s.Settings.IsSet(patch) {
+		return nil
+	}
+	if err := Try(ctx, s.Mgmt, patched); err != nil {
+		return fault.New("%s: %w", patch.Name, err).Fix("Correct the patch; `%s` shows its result.", tasks.ClusterRender)
+	}
+	return nil
+}
+
+// judge compares a live cluster with the settings. Its faults are conflicts, which refuse a setup but do not stop a teardown.
+func (s submission) judge(ctx context.Context, live *hyperv1.HostedCluster) graph.State {
+	state := kube.Standing(live, s.Adopt)
+	state.UID = string(live.UID)
+	if live.DeletionTimestamp != nil {
+		state.Conflict = fault.New("cluster %s is being deleted", s.Name).
+			Fix("Finish that with `%s`, then create it again.", tasks.ClusterDestroy)
+		return state
+	}
+	want, err := Build(ctx, s.Cluster, s.foundation, pending.Text.OrEmpty)
+	if err != nil {
+		state.Conflict = err
+		return state
+	}
+	state.Conflict = immutableChanges(s.Cluster, want.Cluster.Typed, live)
+	switch diffs := identityDiffs(want.Cluster.Typed, live); {
+	case len(diffs) == 0:
+	case !s.mayChangeIdentities(live):
+		state.Left = diffs
+		state.Advice = fault.Advise("The cluster keeps the identities that it was made with. " +
+			"Once it is adopted, FORCE=1 has it use hcpkit's.")
+	case live.Annotations[adopted] != "":
+		state.Diffs, state.AllowedBy = diffs, fault.Force
+	default:
+		state.Diffs = diffs
+	}
+	if state.AllowedBy == fault.Adopt {
+		state.Diffs = append(state.Diffs, adoption)
+	}
+	return state
+}
+
+// mayChangeIdentities is false for a cluster that was made elsewhere, which works with its own.
+func (s submission) mayChangeIdentities(live *hyperv1.HostedCluster) bool {
+	return kube.Owned(live) && (live.Annotations[adopted] == "" || s.Force)
+}
+
+func (s submission) apply(ctx context.Context, seen seenCluster) (*hyperv1.HostedCluster, error) {
+	want, err := BuildComplete(ctx, s.Cluster, s.foundation)
+	if err != nil {
+		return nil, err
+	}
+	if !seen.Exists {
+		if err := Submit(ctx, s.Mgmt, want.Cluster.Sent); err != nil {
+			return nil, err
+		}
+		return readCluster(ctx, s.Cluster)
+	}
+	live := seen.Value.DeepCopy()
+	return live, s.Mgmt.Change(ctx, live, func() {
+		if s.mayChangeIdentities(live) && identitiesOf(live) != nil {
+			*identitiesOf(live) = *identitiesOf(want.Cluster.Typed)
+		}
+		if !kube.Owned(live) {
+			kube.AddLabels(live, map[string]string{kube.OwnerLabel: kube.Owner})
+			metav1.SetMetaDataAnnotation(&live.ObjectMeta, poolsCreated, "true")
+			metav1.SetMetaDataAnnotation(&live.ObjectMeta, adopted, "true")
+		}
+	})
+}
+
+func (s submission) explain(ctx context.Context, _ seenCluster) []string {
+	want, err := Build(ctx, s.Cluster, s.foundation, pending.Text.OrVariable)
+	if err != nil {
+		return []string{shell.Unshowable(err)}
+	}
+	return kube.ExplainCreate(want.Cluster.Sent)
+}

@@ -1,0 +1,97 @@
+package hosted
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/kube"
+)
+
+// addPools adds the step that makes a cluster's first node pools, once.
+func (s submission) addPools(b *graph.Builder, cluster graph.Out[*hyperv1.HostedCluster]) graph.Node {
+	return graph.Add(b, graph.Spec[graph.NoValue]{
+		ID:    "cluster/node-pools",
+		Title: "node pools of " + s.Name,
+		Needs: []graph.Node{cluster},
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			state, err := s.lookPools(ctx, cluster.Get(ctx).Value)
+			return nil, state, err
+		},
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, s.createPools(ctx)
+		},
+		Explain: func(ctx context.Context, _ graph.Seen[graph.NoValue]) []string {
+			mark := kube.OC(named(s.Cluster), "annotate", poolsCreated+"=true")
+			want, err := Build(ctx, s.Cluster, s.foundation, pending.Text.OrVariable)
+			if err != nil {
+				return []string{shell.Unshowable(err), mark}
+			}
+			return append(kube.ExplainCreate(want.Objects()[1:]...), mark)
+		},
+	})
+}
+
+func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) (graph.State, error) {
+	if live == nil || kube.Owned(live) && live.Annotations[poolsCreated] == "" {
+		return graph.State{}, nil
+	}
+	state := graph.State{Exists: true}
+	if !s.Settings.IsSet(settings.Arch) {
+		return state, nil
+	}
+	arch := settings.Arch.Of(s.Settings)
+	pools, err := s.PoolsAsOf(ctx, time.Time{})
+	for _, pool := range pools {
+		if pool.Name == s.Name && pool.Spec.Arch != arch {
+			state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pool.Name, pool.Spec.Arch).
+				Fix("Restore ARCH, and add a pool with `%s`.", tasks.Day2NodePoolAdd)
+		}
+	}
+	return state, err
+}
+
+func (s submission) createPools(ctx context.Context) error {
+	want, err := BuildComplete(ctx, s.Cluster, s.foundation)
+	if err != nil {
+		return err
+	}
+	for _, pool := range want.Pools {
+		if err := Submit(ctx, s.Mgmt, pool.Sent); err != nil {
+			return err
+		}
+		var live hyperv1.NodePool
+		if err := s.Mgmt.Get(ctx, client.ObjectKeyFromObject(pool.Typed), &live); err != nil {
+			return err
+		}
+		if live.Spec.ClusterName != s.Name {
+			return fault.New(poolTaken, live.Name, live.Spec.ClusterName).
+				Fix("Add this cluster's pool under another name with `%s`.", tasks.Day2NodePoolAdd)
+		}
+	}
+	return annotate(ctx, s.Cluster, poolsCreated, "true")
+}
+
+const poolTaken = "node pool %s already belongs to cluster %s"
+
+// takenPools refuses the names of first pools that another cluster's pools bear.
+func (s submission) takenPools(ctx context.Context, want Manifests) (errs error) {
+	for _, pool := range want.Pools {
+		var live hyperv1.NodePool
+		found, err := s.Mgmt.Find(ctx, s.Namespace, pool.Typed.Name, &live)
+		if found && live.Spec.ClusterName != s.Name {
+			err = fault.New(poolTaken, live.Name, live.Spec.ClusterName).Fix("Choose another PREFIX or CLUSTER_NAME.")
+		}
+		errs = errors.Join(errs, err)
+	}
+	return errs
+}
