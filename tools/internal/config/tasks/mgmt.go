@@ -1,5 +1,7 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
 // The mgmt tasks, in the order of their Taskfile.
 var (
 	MgmtVerifyAccess = &Task{
@@ -55,6 +57,7 @@ var (
 		Name:   "mgmt:cleanup",
 		Helper: MgmtHelper,
 		Help:   "Remove the operator that hcpkit installed (DELETE_CRDS=1 also its unused CRDs)",
+		Arguments: list(settings.DeleteCRDs),
 		Scope:  NoCluster,
 	}
 	MgmtInstallWithExternalDNS = &Task{
@@ -85,6 +88,7 @@ var (
 		Name:   "mgmt:cleanup-with-dns",
 		Helper: PlatformHelper,
 		Help:   "Delete those DNS resources, then remove the operator",
+		Arguments: list(settings.DeleteCRDs),
 		Scope:  NoCluster,
 	}
 )

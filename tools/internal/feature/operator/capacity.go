@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/tasks"
@@ -14,8 +15,8 @@ import (
 
 const gibibyte = 1 << 30
 
-// Room is an amount of what the scheduler counts.
-type Room struct {
+// resources are amounts of what the scheduler counts.
+type resources struct {
 	MilliCPU int64 `json:"milliCPU"`
 	Memory   int64 `json:"memoryBytes"`
 	Pods     int64 `json:"pods"`
@@ -24,101 +25,113 @@ type Room struct {
 // What an idle control plane requests. The highly available figures are those of OKD's sizing guide.
 // The single one has the Azure preview's CPU and memory, and an estimate of its Pods.
 var (
-	SingleReplica   = Room{MilliCPU: 4000, Memory: 8 * gibibyte, Pods: 45}
-	HighlyAvailable = Room{MilliCPU: 5000, Memory: 18 * gibibyte, Pods: 78}
+	singleControlPlane = resources{MilliCPU: 4000, Memory: 8 * gibibyte, Pods: 45}
+	haControlPlane     = resources{MilliCPU: 5000, Memory: 18 * gibibyte, Pods: 78}
 )
 
-// highlyAvailableNodes is how many nodes etcd's members insist on.
-const highlyAvailableNodes = 3
+// haNodes is how many nodes etcd's members insist on.
+const haNodes = 3
 
-func (r Room) String() string {
+func (r resources) String() string {
 	return fmt.Sprintf("%.1f CPUs, %.1f GiB and %d pods", float64(r.MilliCPU)/1000, float64(r.Memory)/gibibyte, r.Pods)
 }
 
-func (r Room) plus(times int64, other Room) Room {
-	return Room{r.MilliCPU + times*other.MilliCPU, r.Memory + times*other.Memory, r.Pods + times*other.Pods}
+func (r resources) plus(other resources) resources {
+	return resources{r.MilliCPU + other.MilliCPU, r.Memory + other.Memory, r.Pods + other.Pods}
 }
 
-func (r Room) atLeast(other Room) Room {
-	return Room{max(r.MilliCPU, other.MilliCPU), max(r.Memory, other.Memory), max(r.Pods, other.Pods)}
+func (r resources) times(n int64) resources {
+	return resources{n * r.MilliCPU, n * r.Memory, n * r.Pods}
 }
 
-func roomOf(list corev1.ResourceList) Room {
-	return Room{list.Cpu().MilliValue(), list.Memory().Value(), list.Pods().Value()}
+// minus stops at zero.
+func (r resources) minus(other resources) resources {
+	return r.plus(other.times(-1)).atLeast(resources{})
 }
 
-// Capacity is what is unrequested on the nodes that take control plane Pods.
-type Capacity struct {
-	Nodes int
-	Free  Room
+func (r resources) atLeast(other resources) resources {
+	return resources{max(r.MilliCPU, other.MilliCPU), max(r.Memory, other.Memory), max(r.Pods, other.Pods)}
 }
 
-// Fits says how many more control planes of a size fit, and what runs out first.
-func (c Capacity) Fits(size Room) (count int64, limit string) {
-	if size == HighlyAvailable && c.Nodes < highlyAvailableNodes {
+func resourcesOf(list corev1.ResourceList) resources {
+	return resources{list.Cpu().MilliValue(), list.Memory().Value(), list.Pods().Value()}
+}
+
+// capacity is what is unrequested on the nodes that take control plane Pods.
+type capacity struct {
+	nodes int
+	free  resources
+}
+
+// fits says how many more control planes of a size fit, and what runs out first.
+func (c capacity) fits(size resources) (count int64, limit string) {
+	if size == haControlPlane && c.nodes < haNodes {
 		return 0, "nodes"
 	}
-	counts := []int64{c.Free.MilliCPU / size.MilliCPU, c.Free.Memory / size.Memory, c.Free.Pods / size.Pods}
+	counts := []int64{c.free.MilliCPU / size.MilliCPU, c.free.Memory / size.Memory, c.free.Pods / size.Pods}
 	count = slices.Min(counts)
 	return count, []string{"CPU", "memory", "pods"}[slices.Index(counts, count)]
 }
 
-func (c Capacity) holds(single, ha int) bool {
-	needed := Room{}.plus(int64(single), SingleReplica).plus(int64(ha), HighlyAvailable)
-	return c.Free.atLeast(needed) == c.Free && (ha == 0 || c.Nodes >= highlyAvailableNodes)
+func (c capacity) holds(single, ha int) bool {
+	needed := singleControlPlane.times(int64(single)).plus(haControlPlane.times(int64(ha)))
+	return needed.minus(c.free) == resources{} && (ha == 0 || c.nodes >= haNodes)
 }
 
-// Capacity reads the Pods a page at a time, since a full management cluster has tens of thousands.
-func (o *Operator) Capacity(ctx context.Context) (Capacity, error) {
+// readCapacity reads the Pods a page at a time, since a full management cluster has tens of thousands.
+func (o *Operator) readCapacity(ctx context.Context) (capacity, error) {
 	var nodes corev1.NodeList
 	if err := o.client.List(ctx, &nodes); err != nil {
-		return Capacity{}, fmt.Errorf("list nodes: %w", err)
+		return capacity{}, fmt.Errorf("list nodes: %w", err)
 	}
-	requested := map[string]Room{}
-	for next := ""; ; {
+	requested := map[string]resources{}
+	nextPage := ""
+	for {
 		var pods corev1.PodList
-		if err := o.client.List(ctx, &pods, client.Limit(500), client.Continue(next)); err != nil {
-			return Capacity{}, fmt.Errorf("list pods: %w", err)
+		if err := o.client.List(ctx, &pods, client.Limit(500), client.Continue(nextPage)); err != nil {
+			return capacity{}, fmt.Errorf("list pods: %w", err)
 		}
 		addRequests(requested, pods.Items)
-		if next = pods.Continue; next == "" {
+		nextPage = pods.Continue
+		if nextPage == "" {
 			return capacityOf(nodes.Items, requested), nil
 		}
 	}
 }
 
 // addRequests sums by node. Pods that still wait for one are under "".
-func addRequests(requested map[string]Room, pods []corev1.Pod) {
-	for i := range pods {
-		if pod := &pods[i]; pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-			requested[pod.Spec.NodeName] = requested[pod.Spec.NodeName].plus(1, requestOf(&pod.Spec))
+func addRequests(requested map[string]resources, pods []corev1.Pod) {
+	for _, pod := range pods {
+		if !ended(&pod) {
+			requested[pod.Spec.NodeName] = requested[pod.Spec.NodeName].plus(requestOf(&pod.Spec))
 		}
 	}
 }
 
 // requestOf counts as the scheduler does: init containers run one by one, and sidecars stay.
-func requestOf(pod *corev1.PodSpec) Room {
-	var running, starting Room
+func requestOf(pod *corev1.PodSpec) resources {
+	var running, starting resources
 	for _, container := range pod.InitContainers {
-		with := running.plus(1, roomOf(container.Resources.Requests))
-		if starting = starting.atLeast(with); container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways {
-			running = with
+		peak := running.plus(resourcesOf(container.Resources.Requests))
+		starting = starting.atLeast(peak)
+		if ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			running = peak
 		}
 	}
 	for _, container := range pod.Containers {
-		running = running.plus(1, roomOf(container.Resources.Requests))
+		running = running.plus(resourcesOf(container.Resources.Requests))
 	}
-	return running.atLeast(starting).plus(1, roomOf(pod.Overhead)).plus(1, Room{Pods: 1})
+	return running.atLeast(starting).plus(resourcesOf(pod.Overhead)).plus(resources{Pods: 1})
 }
 
-func capacityOf(nodes []corev1.Node, requested map[string]Room) (c Capacity) {
-	for i := range nodes {
-		if node := &nodes[i]; takesControlPlanes(node) {
-			c.Nodes++
-			c.Free = c.Free.plus(1, roomOf(node.Status.Allocatable).plus(-1, requested[node.Name]).atLeast(Room{}))
+func capacityOf(nodes []corev1.Node, requested map[string]resources) (c capacity) {
+	for _, node := range nodes {
+		if takesControlPlanes(&node) {
+			c.nodes++
+			c.free = c.free.plus(resourcesOf(node.Status.Allocatable).minus(requested[node.Name]))
 		}
 	}
-	c.Free = c.Free.plus(-1, requested[""]).atLeast(Room{})
+	c.free = c.free.minus(requested[""])
 	return c
 }
 
@@ -127,7 +140,8 @@ func takesControlPlanes(node *corev1.Node) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
 	repels := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		tolerated := t.Key == "hypershift.openshift.io/control-plane" && t.Value == "true" && t.Effect == corev1.TaintEffectNoSchedule
+		forControlPlanes := t.Key == "hypershift.openshift.io/control-plane" && t.Value == "true"
+		tolerated := forControlPlanes && t.Effect == corev1.TaintEffectNoSchedule
 		return t.Effect != corev1.TaintEffectPreferNoSchedule && !tolerated
 	})
 	return ready && !repels && !node.Spec.Unschedulable
@@ -135,15 +149,16 @@ func takesControlPlanes(node *corev1.Node) bool {
 
 // checkCapacity only warns: the sizes are estimates, and the cluster may add nodes by itself.
 func (o *Operator) checkCapacity(ctx context.Context, single, ha int) (string, error) {
-	c, err := o.Capacity(ctx)
+	c, err := o.readCapacity(ctx)
 	if err != nil {
 		return "", fault.Warn("cannot tell whether the management cluster has room: %w", err)
 	}
 	if c.holds(single, ha) {
-		return "the management cluster has " + c.Free.String() + " free", nil
+		return "the management cluster has " + c.free.String() + " free", nil
 	}
-	fitSingle, _ := c.Fits(SingleReplica)
-	fitHA, _ := c.Fits(HighlyAvailable)
-	return "", fault.Warn("the management cluster has room for %d single or %d highly available control planes (%s free on %d nodes), and this run adds %d single and %d highly available",
-		fitSingle, fitHA, c.Free, c.Nodes, single, ha).Fix("Add worker nodes, or control plane Pods may stay pending. `%s` shows what runs out.", tasks.MgmtCheckCapacity)
+	fitSingle, _ := c.fits(singleControlPlane)
+	fitHA, _ := c.fits(haControlPlane)
+	return "", fault.Warn("the management cluster has room for %d single or %d highly available control planes "+
+		"(%s free on %d nodes), and this run adds %d single and %d highly available", fitSingle, fitHA, c.free, c.nodes, single, ha).
+		Fix("Add worker nodes, or control plane Pods may stay pending. `%s` shows what runs out.", tasks.MgmtCheckCapacity)
 }

@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
@@ -22,49 +19,57 @@ import (
 
 // removal is what an uninstall deletes, in order, and what it keeps.
 type removal struct {
-	doomed []kube.Ref
-	kept   []string
+	deleted []kube.Ref
+	// notes say what is kept, and why.
+	notes []string
 	// keptCRDs are ours. They are labelled so, because the record that proves it is about to go.
 	keptCRDs []kube.Ref
-	// borrowedRights says that the installer overwrote the ExternalDNS Operator's SharedRights.
-	borrowedRights bool
+	// returnRights says that the installer overwrote the ExternalDNS Operator's SharedRights.
+	returnRights bool
 }
 
-// CleanupJob removes the operator that hcpkit installed, before the steps in ExternalDNS.Needs. Run it with Session.Remove.
-func (o *Operator) CleanupJob() gate.Job {
-	var plan removal
-	step := &graph.Step{
-		Name: OperatorStep, Title: o.title(), Needs: o.needs(),
-		Look: func(ctx context.Context) (state graph.State, err error) {
+func (plan *removal) keep(what, why string) { plan.notes = append(plan.notes, "keeps "+what+": "+why) }
+
+const predatesInstall = "it was there before hcpkit's install"
+
+// AddRemoval adds the step that removes the operator which hcpkit installed, once the given steps are removed.
+func (o *Operator) AddRemoval(b *graph.Builder, after ...graph.Node) {
+	graph.Add(b.In(Phase), graph.Spec[removal]{
+		ID: stepID, Title: o.title(), RemoveAfter: after,
+		Look: func(ctx context.Context) (removal, graph.State, error) {
 			in, err := o.find(ctx)
 			if err != nil {
-				return state, err
+				return removal{}, graph.State{}, err
 			}
 			if in.foreign() {
-				return graph.State{Exists: true, Foreign: true}, nil
+				return removal{}, graph.State{Exists: true, Foreign: true}, nil
 			}
-			if plan, err = o.planRemoval(ctx, in.record); err != nil {
-				return state, err
+			plan, err := o.planRemoval(ctx, in.record)
+			if err != nil {
+				return plan, graph.State{}, err
 			}
-			left, err := o.leftovers(ctx)
-			return graph.State{Exists: len(plan.doomed)+len(left) > 0}, err
+			namespaces, err := o.installerNamespaces(ctx)
+			return plan, graph.State{Exists: len(plan.deleted)+len(namespaces) > 0}, err
 		},
-		BeforeRemove: func(context.Context) (notes []string, _ error) {
-			for _, ref := range plan.doomed {
+		BeforeRemove: func(_ context.Context, plan graph.Seen[removal]) (notes []string, _ error) {
+			for _, ref := range plan.Value.deleted {
 				notes = append(notes, kube.Title(ref.Object()))
 			}
-			return append(notes, plan.kept...), nil
+			return append(notes, plan.Value.notes...), nil
 		},
-		Remove: func(ctx context.Context) error { return o.Exclusively(ctx, o.uninstall) },
-		ExplainRemove: func() (lines []string) {
-			for _, ref := range plan.doomed {
+		Remove: func(ctx context.Context, _ graph.Seen[removal]) error { return o.Exclusively(ctx, o.uninstall) },
+		ExplainRemove: func(_ context.Context, plan graph.Seen[removal]) (lines []string) {
+			for _, ref := range plan.Value.deleted {
 				lines = append(lines, kube.OC(ref.Object(), "delete", "--ignore-not-found"))
 			}
 			return lines
 		},
-	}
-	checks := append(o.adminChecks(settings.Uses{Arguments: []*settings.Setting{settings.DeleteCRDs.Setting}}), o.noClustersCheck())
-	return gate.Job{Checks: checks, Steps: graph.For("", Phase, step)}
+	})
+}
+
+// RemovalChecks are those of AddRemoval's step.
+func (o *Operator) RemovalChecks() []check.Check {
+	return []check.Check{o.rightsCheck(true), o.noClustersCheck()}
 }
 
 func (o *Operator) noClustersCheck() check.Check {
@@ -78,41 +83,46 @@ func (o *Operator) refuseWhileHosting(ctx context.Context) error {
 	if len(clusters) == 0 {
 		return err
 	}
-	names := make([]string, len(clusters))
-	for i := range clusters {
-		names[i] = clusters[i].Namespace + "/" + clusters[i].Name
+	var names []string
+	for _, hc := range clusters {
+		names = append(names, hc.Namespace+"/"+hc.Name)
 	}
-	return fault.New("the operator still runs HostedCluster %s; without it they could not be deleted, and their cloud resources would stay", phrase.Some(names)).
-		Fix("Delete each first: %s", tasks.Teardown.With(settings.ClusterName.Name+"="+clusters[0].Name, settings.ClusterNamespace.Name+"="+clusters[0].Namespace))
+	return fault.New("the operator still runs HostedCluster %s; "+
+		"without it they could not be deleted, and their cloud resources would stay", phrase.Some(names)).
+		Fix("Delete each first: %s", tasks.Teardown.With("CLUSTER_NAME="+clusters[0].Name, "CLUSTER_NAMESPACE="+clusters[0].Namespace))
 }
 
 // operatorPolicies are made by the running operator, each with a binding of its name. No install renders them.
-var operatorPolicies = []string{"hypershift.openshift.io-deprecation-policy", "hostedcluster-block-key-rotation-during-reencryption"}
+var operatorPolicies = []string{
+	"hypershift.openshift.io-deprecation-policy",
+	"hostedcluster-block-key-rotation-during-reencryption",
+}
 
-// candidates are the recorded objects, and what hcpkit and the running operator added. The record and namespace are not among them.
+// candidates are the recorded objects, and what hcpkit and the running operator added, but for the record and the namespace.
 func (o *Operator) candidates(r *record) []kube.Ref {
-	rbac := rbacv1.SchemeGroupVersion.String()
-	refs := slices.DeleteFunc(slices.Clone(r.Objects), func(ref kube.Ref) bool { return ref == o.namespaceRef() })
-	slices.Reverse(refs)
-	// The Deployments go first, so that nothing writes while the rest goes.
-	slices.SortStableFunc(refs, func(a, b kube.Ref) int {
-		rank := map[string]int{"Deployment": -1}
-		return rank[a.Kind] - rank[b.Kind]
-	})
-	admission := admissionv1.SchemeGroupVersion.String()
+	var deployments, refs []kube.Ref
+	for _, ref := range slices.Backward(r.Objects) {
+		if ref.Kind == "Deployment" {
+			deployments = append(deployments, ref)
+		} else if ref != o.namespaceRef() {
+			refs = append(refs, ref)
+		}
+	}
+	const admission, rbac = "admissionregistration.k8s.io/v1", "rbac.authorization.k8s.io/v1"
 	for _, name := range operatorPolicies {
 		refs = append(refs,
 			kube.Ref{APIVersion: admission, Kind: "ValidatingAdmissionPolicyBinding", Name: name},
 			kube.Ref{APIVersion: admission, Kind: "ValidatingAdmissionPolicy", Name: name})
 	}
-	return append(refs,
-		kube.Ref{APIVersion: rbac, Kind: "ClusterRole", Name: "hypershift-cluster-api"},
-		kube.Ref{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: o.namespace, Name: "hypershift-operator-leader-elect"},
-		kube.Ref{APIVersion: rbac, Kind: "ClusterRoleBinding", Name: HyperShiftRights},
-		kube.Ref{APIVersion: rbac, Kind: "ClusterRole", Name: HyperShiftRights},
-		kube.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: o.namespace, Name: versionsMap},
-		kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: o.namespace, Name: "manager-serving-cert"},
-	)
+	// The Deployments go first, so that nothing writes while the rest goes.
+	return slices.Concat(deployments, refs, []kube.Ref{
+		{APIVersion: rbac, Kind: "ClusterRole", Name: "hypershift-cluster-api"},
+		{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: o.namespace, Name: "hypershift-operator-leader-elect"},
+		{APIVersion: rbac, Kind: "ClusterRoleBinding", Name: HyperShiftRights},
+		{APIVersion: rbac, Kind: "ClusterRole", Name: HyperShiftRights},
+		o.coreRef("ConfigMap", versionsMap),
+		o.coreRef("Secret", "manager-serving-cert"),
+	})
 }
 
 func (o *Operator) namespaceRef() kube.Ref {
@@ -122,32 +132,14 @@ func (o *Operator) namespaceRef() kube.Ref {
 // planRemoval without a record finds only the CRDs that an earlier cleanup kept.
 func (o *Operator) planRemoval(ctx context.Context, r *record) (plan removal, err error) {
 	if r == nil {
-		var elsewhere graph.State
-		if err := o.lookElsewhere(ctx, &elsewhere); err != nil || elsewhere.Conflict != nil {
-			return plan, errors.Join(err, elsewhere.Conflict)
+		if err := errors.Join(o.findSecondOperator(ctx)); err != nil {
+			return plan, err
 		}
-		return plan, o.planCRDs(ctx, nil, &plan)
-	}
-	var shared rbacv1.ClusterRoleBinding
-	sharedFound, err := o.client.Find(ctx, "", SharedRights, &shared)
-	if err != nil {
+		err = o.planCRDs(ctx, nil, &plan)
 		return plan, err
 	}
-	for _, ref := range o.candidates(r) {
-		live := ref.Object()
-		found, err := o.client.Find(ctx, ref.Namespace, ref.Name, live)
-		switch title := kube.Title(ref.Object()); {
-		case err != nil:
-			return plan, fmt.Errorf("%s: %w", title, err)
-		case !found:
-		case ref.Name == SharedRights && ref.Namespace == "" && sharedFound && !BindsHyperShift(&shared):
-			plan.kept = append(plan.kept, "keeps "+title+": the ExternalDNS Operator uses it")
-		case r.predates(live):
-			plan.borrowedRights = plan.borrowedRights || ref.Name == SharedRights && ref.Namespace == ""
-			plan.kept = append(plan.kept, "keeps "+title+": it was there before hcpkit's install")
-		default:
-			plan.doomed = append(plan.doomed, ref)
-		}
+	if err := o.planObjects(ctx, r, &plan); err != nil {
+		return plan, err
 	}
 	if err := o.planCRDs(ctx, r, &plan); err != nil {
 		return plan, err
@@ -158,15 +150,42 @@ func (o *Operator) planRemoval(ctx context.Context, r *record) (plan removal, er
 		return plan, err
 	}
 	if kube.Owned(namespace) {
-		plan.doomed = append(plan.doomed, o.namespaceRef())
+		plan.deleted = append(plan.deleted, o.namespaceRef())
 	} else {
-		plan.doomed = append(plan.doomed, kube.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: o.namespace, Name: recordName})
-		plan.kept = append(plan.kept, "keeps Namespace "+o.namespace+": hcpkit did not create it")
+		plan.deleted = append(plan.deleted, o.coreRef("ConfigMap", recordName))
+		plan.keep("Namespace "+o.namespace, "hcpkit did not create it")
 	}
 	return plan, nil
 }
 
-func (r *record) predates(object metav1.Object) bool {
+func (o *Operator) planObjects(ctx context.Context, r *record, plan *removal) error {
+	var binding rbacv1.ClusterRoleBinding
+	bound, err := o.client.Find(ctx, "", SharedRights, &binding)
+	if err != nil {
+		return err
+	}
+	for _, ref := range o.candidates(r) {
+		live := ref.Object()
+		title := kube.Title(live)
+		shared := ref.Name == SharedRights && ref.Namespace == ""
+		switch found, err := o.client.Find(ctx, ref.Namespace, ref.Name, live); {
+		case err != nil:
+			return fmt.Errorf("%s: %w", title, err)
+		case !found:
+		case shared && bound && !BindsHyperShift(&binding):
+			plan.keep(title, "the ExternalDNS Operator uses it")
+		case predates(live, r):
+			plan.returnRights = plan.returnRights || shared
+			plan.keep(title, predatesInstall)
+		default:
+			plan.deleted = append(plan.deleted, ref)
+		}
+	}
+	return nil
+}
+
+// predates reports that the object was there before the recorded install. Without a record, only our label says otherwise.
+func predates(object metav1.Object, r *record) bool {
 	return !kube.Owned(object) && (r == nil || object.GetCreationTimestamp().Time.Before(r.Since))
 }
 
@@ -194,14 +213,15 @@ func (o *Operator) uninstall(ctx context.Context) error {
 	}
 	for _, ref := range plan.keptCRDs {
 		crd := ref.Object()
-		if err := o.client.Change(ctx, crd, func() { kube.AddLabels(crd, map[string]string{kube.OwnerLabel: kube.Owner}) }); err != nil {
+		label := func() { kube.AddLabels(crd, map[string]string{kube.OwnerLabel: kube.Owner}) }
+		if err := o.client.Change(ctx, crd, label); err != nil {
 			return fmt.Errorf("label CRD %s: %w", ref.Name, err)
 		}
 	}
-	if plan.borrowedRights {
+	if plan.returnRights {
 		if err := ReturnExternalDNSRights(ctx, o.client, OperandRights); err != nil {
 			return err
 		}
 	}
-	return o.client.DiscardAll(ctx, plan.doomed)
+	return o.client.DiscardAll(ctx, plan.deleted)
 }

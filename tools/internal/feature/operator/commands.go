@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
@@ -16,102 +17,112 @@ import (
 )
 
 // Commands are the mgmt tasks that need no cloud.
-func Commands() []cli.Command {
-	command := func(name string, run func(*Operator, context.Context, *cli.Session) error) cli.Command {
-		return cli.Command{Name: "mgmt:" + name, Run: func(ctx context.Context, s *cli.Session) error {
-			client := kube.Management(s.Settings)
-			s.Target.Management = client.Address()
-			return run(NewOperator(s.Settings, client), ctx, s)
-		}}
-	}
-	return []cli.Command{
-		command("verify-access", (*Operator).runVerifyAccess),
-		command("check-capacity", (*Operator).runCheckCapacity),
-		command("check-hosted-clusters", (*Operator).runCheckHostedClusters),
-		command("install", (*Operator).runInstall),
-		command("verify", (*Operator).runVerify),
-		command("setup", (*Operator).runSetup),
-		command("upgrade", (*Operator).runUpgrade),
-		command("render", (*Operator).runRender),
-		command("cleanup", (*Operator).runCleanup),
+func Commands() cli.Commands {
+	return cli.Commands{
+		tasks.MgmtVerifyAccess:        command(task.verifyAccess),
+		tasks.MgmtCheckCapacity:       command(task.showCapacity),
+		tasks.MgmtCheckHostedClusters: command(task.checkHostedClusters),
+		tasks.MgmtInstall:             command(task.runInstall),
+		tasks.MgmtVerify:              command(task.verify),
+		tasks.MgmtSetup:               command(task.setup),
+		tasks.MgmtUpgrade:             command(task.runUpgrade),
+		tasks.MgmtRender:              command(task.runRender),
+		tasks.MgmtCleanup:             command(task.cleanup),
 	}
 }
 
-// after puts the checks of the settings and of access before the given ones.
-func (o *Operator) after(checks ...check.Check) []check.Check {
-	return slices.Concat(o.settings.Checks("", settings.Uses{}), []check.Check{o.client.Access()}, checks)
+// task is one run of a mgmt task.
+type task struct {
+	*Operator
+	session *cli.Session
+	steps   *graph.Builder
 }
 
-func (o *Operator) runVerifyAccess(ctx context.Context, s *cli.Session) error {
-	return s.Validate(ctx, gate.Job{Checks: o.after(o.Checks(0, 0)...), Next: []string{s.Suggest(tasks.MgmtInstall)}})
-}
-
-func (o *Operator) runCheckHostedClusters(ctx context.Context, s *cli.Session) error {
-	return s.Validate(ctx, gate.Job{Checks: o.after(o.noClustersCheck())})
-}
-
-func (o *Operator) runVerify(ctx context.Context, s *cli.Session) error {
-	return s.Validate(ctx, gate.Job{Checks: o.after(o.VerifyChecks()...), Next: []string{s.Suggest(tasks.ClusterCreate)}})
-}
-
-func (o *Operator) runInstall(ctx context.Context, s *cli.Session) error {
-	return s.Apply(ctx, gate.Job{Checks: o.after(o.Checks(0, 0)...), Steps: o.Steps(), Next: []string{s.Suggest(tasks.MgmtVerify)}})
-}
-
-func (o *Operator) runSetup(ctx context.Context, s *cli.Session) error {
-	checks := o.Checks(1, 0)
-	if settings.ControlPlaneAvailability.Of(o.settings) == "HighlyAvailable" {
-		checks = o.Checks(0, 1)
+func command(run func(task, context.Context) error) cli.Command {
+	return func(ctx context.Context, s *cli.Session) error {
+		client := kube.Management(s.Settings)
+		s.Target.Management = client.Address()
+		return run(task{New(s.Settings, client), s, graph.NewBuilder()}, ctx)
 	}
-	if err := s.Apply(ctx, gate.Job{Checks: o.after(checks...), Steps: o.Steps()}); err != nil || s.Previewing() {
+}
+
+// job holds the steps that the task has added. The checks of the settings and of access come before the given ones.
+func (t task) job(checks []check.Check, next ...fault.Runnable) gate.Job {
+	return gate.Job{
+		Checks: slices.Concat(t.session.SettingsChecks(), []check.Check{t.client.Access()}, checks),
+		Steps:  t.steps,
+		Next:   t.session.Suggestions(next...),
+	}
+}
+
+func (t task) verifyAccess(ctx context.Context) error {
+	return t.session.Validate(ctx, t.job(t.Checks(0, 0), tasks.MgmtInstall))
+}
+
+func (t task) checkHostedClusters(ctx context.Context) error {
+	return t.session.Validate(ctx, t.job([]check.Check{t.noClustersCheck()}))
+}
+
+func (t task) verify(ctx context.Context) error {
+	return t.session.Validate(ctx, t.job(t.VerifyChecks(nil), tasks.ClusterCreate))
+}
+
+func (t task) runInstall(ctx context.Context) error {
+	t.Add(t.steps, Addon{})
+	return t.session.Apply(ctx, t.job(t.Checks(0, 0), tasks.MgmtVerify))
+}
+
+func (t task) setup(ctx context.Context) error {
+	t.Add(t.steps, Addon{})
+	if err := t.session.Apply(ctx, t.job(t.ChecksForOneCluster())); err != nil || t.session.Previewing() {
 		return err
 	}
-	return s.Validate(ctx, gate.Job{Checks: o.VerifyChecks(), Next: []string{s.Suggest(tasks.ClusterCreate)}})
+	return t.session.Validate(ctx, gate.Job{Checks: t.VerifyChecks(nil), Next: t.session.Suggestions(tasks.ClusterCreate)})
 }
 
-func (o *Operator) runUpgrade(ctx context.Context, s *cli.Session) error {
-	job := o.UpgradeJob()
-	job.Next = []string{s.Suggest(tasks.MgmtVerify)}
-	return s.Apply(ctx, job)
+func (t task) runUpgrade(ctx context.Context) error {
+	t.AddUpgrade(t.steps, Addon{})
+	return t.session.Apply(ctx, t.job(t.UpgradeChecks(), tasks.MgmtVerify))
 }
 
-func (o *Operator) runCleanup(ctx context.Context, s *cli.Session) error {
-	job := o.CleanupJob()
-	job.Checks = append(job.Checks, o.check("mgmt/ownership", func(ctx context.Context) (string, error) {
-		in, err := o.find(ctx)
-		if err == nil && in.foreign() {
-			err = o.notOurs("remove")
+func (t task) cleanup(ctx context.Context) error {
+	t.AddRemoval(t.steps)
+	ownership := t.check("mgmt/ownership", func(ctx context.Context) (string, error) {
+		foreign, err := t.Foreign(ctx)
+		if foreign && err == nil {
+			err = t.notOurs("remove")
 		}
 		return "", err
-	}))
-	return s.Remove(ctx, job)
+	})
+	return t.session.Remove(ctx, t.job(append(t.RemovalChecks(), ownership)))
 }
 
-func (o *Operator) runCheckCapacity(ctx context.Context, s *cli.Session) error {
-	if err := s.Require(ctx, settings.Uses{}); err != nil {
+func (t task) showCapacity(ctx context.Context) error {
+	if err := t.session.Require(ctx); err != nil {
 		return err
 	}
-	if _, err := o.client.UID(ctx); err != nil {
+	if _, err := t.client.UID(ctx); err != nil {
 		return err
 	}
-	capacity, err := o.Capacity(ctx)
+	c, err := t.readCapacity(ctx)
 	if err != nil {
 		return err
 	}
 	type row struct {
-		Availability string `json:"availability"`
-		Fit          int64  `json:"fit"`
-		Limit        string `json:"limitedBy"`
-		Each         Room   `json:"each"`
-		Free         Room   `json:"free"`
+		Availability string    `json:"availability"`
+		Fit          int64     `json:"fit"`
+		Limit        string    `json:"limitedBy"`
+		Each         resources `json:"each"`
+		Free         resources `json:"free"`
 	}
-	rows := []row{{Availability: "SingleReplica", Each: SingleReplica}, {Availability: "HighlyAvailable", Each: HighlyAvailable}}
-	for i := range rows {
-		rows[i].Fit, rows[i].Limit = capacity.Fits(rows[i].Each)
-		rows[i].Free = capacity.Free
+	rowOf := func(availability string, each resources) row {
+		fit, limit := c.fits(each)
+		return row{availability, fit, limit, each, c.free}
 	}
-	s.Report.Say("Free on the %s open to control planes: %s.", phrase.Count(capacity.Nodes, "node"), capacity.Free)
-	report.Table(s.Report, []string{"CONTROL PLANE", "MORE THAT FIT", "LIMITED BY", "EACH REQUESTS ABOUT"}, rows, func(r row) []string {
+	header := []string{"CONTROL PLANE", "MORE THAT FIT", "LIMITED BY", "EACH REQUESTS ABOUT"}
+	rows := []row{rowOf("SingleReplica", singleControlPlane), rowOf("HighlyAvailable", haControlPlane)}
+	t.session.Report.Say("Free on the %s open to control planes: %s.", phrase.Count(c.nodes, "node"), c.free)
+	report.Table(t.session.Report, header, rows, func(r row) []string {
 		return []string{r.Availability, fmt.Sprint(r.Fit), r.Limit, r.Each.String()}
 	})
 	return nil

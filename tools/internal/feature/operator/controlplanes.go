@@ -55,7 +55,9 @@ func (o *Operator) PodSecurityCheck(clusters []string) check.Check {
 		if err != nil || apis.AssignsUsers() {
 			return "", err
 		}
-		return "", fault.Warn("without OpenShift's security context constraints, Pod Security is likely to refuse the control plane of %s", phrase.Some(clusters)).
-			Fix("Add this to CLUSTER_PATCH: {metadata: {annotations: {%s: privileged}}}", hyperv1.PodSecurityAdmissionLabelOverrideAnnotation)
+		return "", fault.Warn("without OpenShift's security context constraints, "+
+			"Pod Security is likely to refuse the control plane of %s", phrase.Some(clusters)).
+			Fix("Add this to CLUSTER_PATCH: {metadata: {annotations: {%s: privileged}}}",
+				hyperv1.PodSecurityAdmissionLabelOverrideAnnotation)
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/kube"
 )
@@ -26,8 +25,9 @@ func (o *Operator) installedCRDs(ctx context.Context) ([]metav1.PartialObjectMet
 	if err := o.client.List(ctx, &crds); err != nil {
 		return nil, fmt.Errorf("list CRDs: %w", err)
 	}
+	byInstaller := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == installerManager }
 	return slices.DeleteFunc(crds.Items, func(crd metav1.PartialObjectMetadata) bool {
-		return !slices.ContainsFunc(crd.ManagedFields, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == installerManager })
+		return !slices.ContainsFunc(crd.ManagedFields, byInstaller)
 	}), nil
 }
 
@@ -36,34 +36,45 @@ func (o *Operator) planCRDs(ctx context.Context, r *record, plan *removal) error
 	if err != nil {
 		return err
 	}
-	deleting := settings.DeleteCRDs.Of(o.settings)
-	if !deleting && len(crds) > 0 {
-		plan.kept = append(plan.kept, fmt.Sprintf("keeps %s: %s=1 deletes those that nothing else uses", phrase.Count(len(crds), "CRD"), settings.DeleteCRDs.Name))
+	if o.deleteCRDs {
+		return o.planUnusedCRDs(ctx, crds, r, plan)
 	}
-	var ours []string
-	users := map[string]string{}
-	for i := range crds {
-		crd := &crds[i]
-		if !r.predates(crd) {
-			ours = append(ours, crd.Name)
-		} else if deleting {
-			plan.kept = append(plan.kept, "keeps CRD "+crd.Name+": it was there before hcpkit's install")
-		}
-		if deleting && users[family(crd.Name)] == "" {
-			if users[family(crd.Name)], err = o.otherUse(ctx, crd); err != nil {
-				return err
-			}
+	if len(crds) > 0 {
+		plan.keep(phrase.Count(len(crds), "CRD"), "DELETE_CRDS=1 deletes those that nothing else uses")
+	}
+	for _, crd := range crds {
+		if !predates(&crd, r) {
+			plan.keptCRDs = append(plan.keptCRDs, crdRef(crd.Name))
 		}
 	}
-	for _, name := range ours {
-		use := users[family(name)]
-		if deleting && use == "" {
-			plan.doomed = append(plan.doomed, crdRef(name))
+	return nil
+}
+
+// planUnusedCRDs deletes those of ours in whose family no CRD serves other software.
+func (o *Operator) planUnusedCRDs(ctx context.Context, crds []metav1.PartialObjectMetadata, r *record, plan *removal) error {
+	var ours []kube.Ref
+	useOfFamily := map[string]string{}
+	for _, crd := range crds {
+		if predates(&crd, r) {
+			plan.keep("CRD "+crd.Name, predatesInstall)
+		} else {
+			ours = append(ours, crdRef(crd.Name))
+		}
+		if useOfFamily[family(crd.Name)] != "" {
 			continue
 		}
-		plan.keptCRDs = append(plan.keptCRDs, crdRef(name))
-		if deleting {
-			plan.kept = append(plan.kept, "keeps CRD "+name+": "+use)
+		use, err := o.otherUse(ctx, &crd)
+		if err != nil {
+			return err
+		}
+		useOfFamily[family(crd.Name)] = use
+	}
+	for _, crd := range ours {
+		if use := useOfFamily[family(crd.Name)]; use != "" {
+			plan.keptCRDs = append(plan.keptCRDs, crd)
+			plan.keep("CRD "+crd.Name, use)
+		} else {
+			plan.deleted = append(plan.deleted, crd)
 		}
 	}
 	return nil
@@ -95,31 +106,23 @@ func (o *Operator) otherUse(ctx context.Context, meta *metav1.PartialObjectMetad
 	if found, err := o.client.Find(ctx, "", meta.Name, &crd); !found {
 		return "", err
 	}
+	kind := crd.Spec.Names.Kind
 	var objects metav1.PartialObjectMetadataList
 	for _, version := range crd.Spec.Versions {
 		if version.Storage { // Any other version needs the operator's conversion webhook.
-			objects.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind + "List"})
+			objects.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: kind + "List"})
 		}
 	}
 	if err := o.client.ListAny(ctx, &objects, client.Limit(1)); err != nil {
 		return fmt.Sprintf("cannot tell whether %s is in use: %v", meta.Name, err), ctx.Err()
 	}
-	if len(objects.Items) > 0 {
-		user := kube.Ref{APIVersion: objects.APIVersion, Kind: crd.Spec.Names.Kind, Namespace: objects.Items[0].Namespace, Name: objects.Items[0].Name}
-		return user.Key() + " still exists", nil
+	if len(objects.Items) == 0 {
+		return "", nil
 	}
-	return "", nil
+	first := objects.Items[0]
+	return kube.Ref{Kind: kind, Namespace: first.Namespace, Name: first.Name}.Key() + " still exists", nil
 }
 
 func crdRef(name string) kube.Ref {
 	return kube.Ref{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: name}
-}
-
-// hasCRD spares the server sending a schema of up to a megabyte.
-func (o *Operator) hasCRD(ctx context.Context, name string) (bool, error) {
-	return o.client.Find(ctx, "", name, crdRef(name).Object())
-}
-
-func platformCRD(platform string) string {
-	return platform + "clusters.infrastructure.cluster.x-k8s.io"
 }

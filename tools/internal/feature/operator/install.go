@@ -1,16 +1,14 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"regexp"
 	"slices"
-	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"hcpkit/tools/internal/config/settings"
@@ -18,73 +16,149 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
-	"hcpkit/tools/internal/feature/hosted/release"
 	"hcpkit/tools/internal/kube"
 )
 
-// installer runs the hypershift program, as a Job or on this machine.
-type installer interface {
-	// dir is where the program finds its files.
-	dir() string
-	run(ctx context.Context, call call) (output string, err error)
-	// close removes all that the runs needed.
-	close(ctx context.Context) error
+// Add adds the step that installs the operator where there is none. It never changes or removes one that is there.
+func (o *Operator) Add(b *graph.Builder, addon Addon) graph.Node {
+	return graph.Add(b.In(Phase), graph.Spec[graph.NoValue]{
+		ID: stepID, Title: o.title(), Needs: addon.Needs,
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			state, err := o.look(ctx, addon.DNS)
+			return nil, state, err
+		},
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, o.ensure(ctx, addon.DNS)
+		},
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
+			return o.explain(o.wanted(installation{}, installing, addon.DNS))
+		},
+	})
 }
 
-// call is one run of the hypershift program.
-type call struct {
-	purpose string
-	args    []string
-	files   map[string][]byte
-	// admin gives it the right to change the cluster.
-	admin bool
-}
-
-// failure shows the end of the installer's log.
-func (c call) failure(cause, log string) error {
-	const shown = 25
-	lines := strings.Split(strings.TrimSpace(log), "\n")
-	lines = lines[max(0, len(lines)-shown):]
-	return fault.New("hypershift %s failed (%s). Its log ends:\n    %s", c.purpose, cause, strings.Join(lines, "\n    ")).
-		Fix("Correct what the log names, and run the task again.")
-}
-
-func (o *Operator) withInstaller(ctx context.Context, image string, use func(installer) error) (err error) {
-	var program installer
-	if o.localProgram() != "" {
-		program, err = o.newLocal(ctx)
-	} else {
-		program, err = o.newJobs(ctx, image)
-	}
+func (o *Operator) look(ctx context.Context, dns *ExternalDNS) (graph.State, error) {
+	in, err := o.find(ctx)
 	if err != nil {
-		return err
+		return graph.State{}, err
 	}
-	defer func() {
-		ctx, cancel := kube.Afterwards(ctx)
-		defer cancel()
-		err = errors.Join(err, program.close(ctx))
-	}()
-	return use(program)
+	if in.needsInstall() {
+		rival := o.refuseRivalDNS(ctx, dns)
+		second, err := o.findSecondOperator(ctx)
+		begun := in.deployment != nil
+		return graph.State{Exists: begun, Unfinished: begun, Conflict: cmp.Or(second, rival)}, err
+	}
+	state := graph.State{Exists: true, Foreign: in.foreign(), Unfinished: !Available(in.deployment)}
+	if !state.Foreign && o.imageGiven {
+		state.Left = graph.Compare("image ("+tasks.MgmtUpgrade.Name+" changes it)", o.image, in.image())
+	}
+	namespaces, err := o.installerNamespaces(ctx)
+	if err != nil && !apierrors.IsForbidden(err) { // A user who may not list namespaces cannot have run an installer.
+		return state, err
+	}
+	state.Diffs = graph.Compare("installer namespaces", 0, len(namespaces))
+	state.Conflict, err = o.findGap(ctx, state.Foreign, dns)
+	return state, err
 }
 
-// install runs the installer. approve, if not nil, may refuse before anything but the installer's own namespace is made.
-func (o *Operator) install(ctx context.Context, in installation, during stage, approve func(context.Context, installer) error) error {
-	next := record{Stage: during, Options: o.wanted(in, during)}
-	if in.record != nil {
-		next.Objects = in.record.Objects
+// findSecondOperator refuses an install beside an operator in another namespace, whose rights and webhooks it would take.
+func (o *Operator) findSecondOperator(ctx context.Context) (conflict, err error) {
+	var binding rbacv1.ClusterRoleBinding
+	if _, err := o.client.Find(ctx, "", operatorBinding, &binding); err != nil {
+		return nil, err
 	}
-	err := o.withInstaller(ctx, next.Options.Image, func(program installer) error {
-		if approve != nil {
-			if err := approve(ctx, program); err != nil {
-				return err
-			}
+	for _, subject := range binding.Subjects {
+		if subject.Namespace == "" || subject.Namespace == o.namespace {
+			continue
 		}
-		objects, err := o.render(ctx, program, next.Options, "resources")
+		other, err := o.findDeployment(ctx, subject.Namespace, operatorDeployment)
+		if err != nil {
+			return nil, err
+		}
+		if other != nil {
+			return fault.New("a HyperShift operator already runs in namespace %s, and a second one in %s would break it",
+				subject.Namespace, o.namespace).Fix("Set %s=%s.", settings.HypershiftNamespace.Name, subject.Namespace), nil
+		}
+	}
+	return nil, nil
+}
+
+// findGap refuses an installed operator that lacks what this run relies on.
+func (o *Operator) findGap(ctx context.Context, foreign bool, dns *ExternalDNS) (conflict, err error) {
+	refuse := func(gap, upgradeWith string) error {
+		fix := "Run `%s`, which keeps its other options."
+		if foreign {
+			fix = "hcpkit did not install this operator, so `%s` will not change it. Add that with the tool that installed it."
+		}
+		return fault.New("the installed HyperShift operator %s", gap).Fix(fix, tasks.MgmtUpgrade.With(upgradeWith))
+	}
+	if o.platform != "" {
+		found, err := o.hasPlatform(ctx, o.platform)
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			return refuse("lacks the CRDs for "+o.platform, settings.Platform.Name+"="+o.platform), nil
+		}
+	}
+	if dns == nil {
+		return nil, nil
+	}
+	have, err := o.InstalledExternalDNS(ctx)
+	withDomain := settings.ExternalDNSDomain.Name + "=" + dns.Domain
+	switch {
+	case err != nil:
+		return nil, err
+	case have == nil:
+		return refuse("has no External DNS", withDomain), nil
+	case have.Domain != dns.Domain || have.Provider != dns.Provider:
+		return refuse(fmt.Sprintf("has External DNS for %s, not for %s", have, dns), withDomain), nil
+	}
+	return nil, nil
+}
+
+func (o *Operator) ensure(ctx context.Context, dns *ExternalDNS) error {
+	defer o.forget()
+	err := o.Exclusively(ctx, func(ctx context.Context) error {
+		// Another run may have installed it while this one waited.
+		in, err := o.find(ctx)
 		if err != nil {
 			return err
 		}
-		next.Objects = o.inventory(next.Objects, objects, next.Options)
-		files, err := o.secretFiles(ctx, next.Options)
+		if in.needsInstall() {
+			return o.install(ctx, o.nextRecord(in, installing, dns), nil)
+		}
+		return errors.Join(o.findGap(ctx, in.foreign(), dns))
+	})
+	if err != nil {
+		return err
+	}
+	return o.client.AwaitDeployment(ctx, o.namespace, operatorDeployment, availableWithin, Available)
+}
+
+// nextRecord describes the install or upgrade that is about to begin.
+func (o *Operator) nextRecord(in installation, during stage, dns *ExternalDNS) record {
+	next := record{Stage: during, Options: o.wanted(in, during, dns)}
+	if in.record != nil {
+		next.Objects = in.record.Objects
+	}
+	return next
+}
+
+// install runs the installer, for a first install or an upgrade.
+// approve, if not nil, may refuse before anything but the installer's own namespace is made.
+func (o *Operator) install(ctx context.Context, next record, approve func(installer) error) error {
+	err := o.withInstaller(ctx, next.Options.Image, func(program installer) error {
+		if approve != nil {
+			if err := approve(program); err != nil {
+				return err
+			}
+		}
+		rendered, err := o.render(ctx, program, next.Options, "resources")
+		if err != nil {
+			return err
+		}
+		next.Objects = o.inventory(next, rendered)
+		files, err := o.secretFiles(ctx, next.Options.ExternalDNS)
 		if err != nil {
 			return err
 		}
@@ -106,6 +180,29 @@ func (o *Operator) install(ctx context.Context, in installation, during stage, a
 	return o.writeRecord(ctx, next)
 }
 
+// inventory adds the rendered objects to the recorded ones, and the Secrets that newer installers leave out.
+func (o *Operator) inventory(r record, rendered []*unstructured.Unstructured) []kube.Ref {
+	all := slices.Clone(r.Objects)
+	add := func(ref kube.Ref) {
+		if ref.Kind != "CustomResourceDefinition" && !slices.Contains(all, ref) {
+			all = append(all, ref)
+		}
+	}
+	for _, object := range rendered {
+		add(kube.RefTo(object))
+	}
+	if r.Options.ExternalDNS != nil {
+		add(o.coreRef("Secret", pullSecretName))
+		add(o.coreRef("Secret", ExternalDNSSecret))
+	}
+	return all
+}
+
+// coreRef names an object of the core API group in the operator's namespace.
+func (o *Operator) coreRef(kind, name string) kube.Ref {
+	return kube.Ref{APIVersion: "v1", Kind: kind, Namespace: o.namespace, Name: name}
+}
+
 func (o *Operator) runInstaller(ctx context.Context, program installer, opts options, files map[string][]byte) error {
 	keepRights := func() error {
 		if opts.ExternalDNS == nil {
@@ -116,14 +213,15 @@ func (o *Operator) runInstaller(ctx context.Context, program installer, opts opt
 	if err := keepRights(); err != nil {
 		return err
 	}
-	_, err := program.run(ctx, call{purpose: "install", args: opts.installArgs(o.namespace, program.dir()), files: files, admin: true})
+	args := opts.installArgs(o.namespace, program.dir())
+	_, err := program.run(ctx, call{purpose: "install", args: args, files: files, admin: true})
 	if err == nil {
 		return keepRights()
 	}
-	// The installer only says that the rollout timed out. The Pods say why.
-	if deployment, _ := o.deployment(ctx, o.namespace, operatorDeployment); deployment != nil {
-		if trouble := o.client.DeploymentTrouble(ctx, deployment); trouble != "" {
-			return fmt.Errorf("%w\n  The operator's %s", err, trouble)
+	// The installer only says that the rollout timed out. The Pods say why, if they can be read.
+	if deployment, _ := o.findDeployment(ctx, o.namespace, operatorDeployment); deployment != nil {
+		if problem := o.client.DeploymentProblem(ctx, deployment); problem != "" {
+			return fmt.Errorf("%w\n  The operator's %s", err, problem)
 		}
 	}
 	return err
@@ -132,99 +230,11 @@ func (o *Operator) runInstaller(ctx context.Context, program installer, opts opt
 // awaitVersions waits for the first sign that the operator works, which the release check needs too.
 func (o *Operator) awaitVersions(ctx context.Context) error {
 	wait.Progress(ctx, "waiting for the operator to publish ConfigMap %s", versionsMap)
-	deadline := time.Now().Add(availableWithin)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Within(ctx, availableWithin, func() error {
 		_, known, err := o.readVersions(ctx)
-		if !known && err == nil && time.Now().After(deadline) {
-			err = o.noVersions()
+		if known || err != nil {
+			return err
 		}
-		return known, err
+		return wait.ErrNotYet.Else(o.noVersions())
 	})
-}
-
-// A Pod's log mixes stderr into the manifests.
-var logLine = regexp.MustCompile(`(?m)^(\{"level":|[IWEF]\d{4} \d\d:|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:).*\n`)
-
-// render gives the installer placeholders, because older versions print Secrets.
-func (o *Operator) render(ctx context.Context, program installer, opts options, outputs string) ([]*unstructured.Unstructured, error) {
-	c := call{purpose: "install render", args: opts.renderArgs(o.namespace, program.dir(), outputs)}
-	if opts.ExternalDNS != nil {
-		c.files = map[string][]byte{pullSecretFile: []byte(`{"auths":{}}`), credentialsFile: []byte("{}")}
-	}
-	output, err := program.run(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := kube.ParseManifests([]byte(logLine.ReplaceAllString(output, "")))
-	if err != nil {
-		return nil, fault.New("the output of hypershift install render cannot be read: %w", err).
-			Fix("If the node cut the Job's log short, set %s to a local hypershift program.", settings.HypershiftCLI.Name)
-	}
-	return objects, nil
-}
-
-// inventory adds rendered objects to the earlier ones, and the Secrets that newer installers leave out.
-func (o *Operator) inventory(earlier []kube.Ref, rendered []*unstructured.Unstructured, opts options) []kube.Ref {
-	all := slices.Clone(earlier)
-	add := func(ref kube.Ref) {
-		if ref.Kind != "CustomResourceDefinition" && !slices.Contains(all, ref) {
-			all = append(all, ref)
-		}
-	}
-	for _, object := range rendered {
-		add(kube.RefTo(object))
-	}
-	if opts.ExternalDNS != nil {
-		for _, name := range []string{pullSecretName, ExternalDNSSecret} {
-			add(kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: o.namespace, Name: name})
-		}
-	}
-	return all
-}
-
-// pullSecret is nil when none is named and the default file is absent: the default image is public.
-func (o *Operator) pullSecret() ([]byte, error) {
-	secret, err := release.ReadPullSecret(o.settings)
-	if errors.Is(err, fs.ErrNotExist) && !o.settings.IsSet(settings.PullSecret) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return secret.JSON, nil
-}
-
-// secretFiles gathers what External DNS needs. What this run was not given stays as it is installed.
-func (o *Operator) secretFiles(ctx context.Context, opts options) (map[string][]byte, error) {
-	if opts.ExternalDNS == nil {
-		return nil, nil
-	}
-	var credentials []byte
-	pull, err := o.installedSecret(ctx, pullSecretName, corev1.DockerConfigJsonKey)
-	if err == nil && len(pull) == 0 {
-		pull, err = o.pullSecret()
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(pull) == 0 {
-		return nil, fault.New("the external-dns image needs a pull secret, and there is none").Fix("Set %s.", settings.PullSecret.Name)
-	}
-	if o.ExternalDNS != nil && o.ExternalDNS.Credentials != nil {
-		credentials, err = o.ExternalDNS.Credentials(ctx)
-	} else {
-		credentials, err = o.installedSecret(ctx, ExternalDNSSecret, ExternalDNSSecretKey)
-	}
-	if err == nil && len(credentials) == 0 {
-		err = fault.New("the operator is recorded with External DNS, but Secret %s/%s is missing", o.namespace, ExternalDNSSecret).
-			Fix("Run `%s`.", tasks.MgmtUpgrade.With(settings.ExternalDNSDomain.Name+"="+opts.ExternalDNS.Domain))
-	}
-	fault.Hide(string(credentials))
-	return map[string][]byte{pullSecretFile: pull, credentialsFile: credentials}, err
-}
-
-func (o *Operator) installedSecret(ctx context.Context, name, key string) ([]byte, error) {
-	var secret corev1.Secret
-	_, err := o.client.Find(ctx, o.namespace, name, &secret)
-	return secret.Data[key], err
 }

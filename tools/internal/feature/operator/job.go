@@ -14,9 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
@@ -26,26 +24,28 @@ const (
 	installerName  = "installer"
 	filesDir       = "/etc/hcpkit"
 	jobDeadline    = 20 * time.Minute
-	// troubleLimit is how long a Pod may be unable to start, for a reason that may pass.
-	troubleLimit = 3 * time.Minute
+	// stuckLimit is how long a Pod may be unable to start, for a reason that may pass.
+	stuckLimit = 3 * time.Minute
+	// quietStart is how long a new Job may be without a running Pod before the user is told.
+	quietStart = 5 * time.Second
 )
 
-// jobs runs the operator image's entrypoint in a temporary namespace.
-type jobs struct {
-	client    *kube.Client
-	image     string
-	openShift bool
-	pull      []byte
-	namespace *corev1.Namespace
-	runs      int
+// jobInstaller runs the operator image's entrypoint in a temporary namespace.
+type jobInstaller struct {
+	client     *kube.Client
+	image      string
+	openShift  bool
+	pullSecret []byte
+	namespace  *corev1.Namespace
+	runs       int
 }
 
-func (o *Operator) newJobs(ctx context.Context, image string) (*jobs, error) {
+func (o *Operator) newJobInstaller(ctx context.Context, image string) (*jobInstaller, error) {
 	apis, err := o.servedAPIs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	pull, err := o.pullSecret()
+	pullSecret, err := o.readPullSecret()
 	if err != nil {
 		return nil, err
 	}
@@ -56,16 +56,25 @@ func (o *Operator) newJobs(ctx context.Context, image string) (*jobs, error) {
 		"pod-security.kubernetes.io/enforce":             "restricted",
 		"security.openshift.io/scc.podSecurityLabelSync": "false",
 	})
-	return &jobs{client: o.client, image: image, openShift: apis.AssignsUsers(), pull: pull, namespace: namespace}, nil
+	return &jobInstaller{
+		client:     o.client,
+		image:      image,
+		openShift:  apis.AssignsUsers(),
+		pullSecret: pullSecret,
+		namespace:  namespace,
+	}, nil
 }
 
-func (j *jobs) dir() string { return filesDir }
+func (j *jobInstaller) dir() string { return filesDir }
 
-func (j *jobs) close(ctx context.Context) error { return dismantle(ctx, j.client, j.namespace.Name) }
+func (j *jobInstaller) close(ctx context.Context) error {
+	return removeInstaller(ctx, j.client, j.namespace.Name)
+}
 
-func (j *jobs) run(ctx context.Context, c call) (string, error) {
+func (j *jobInstaller) run(ctx context.Context, c call) (string, error) {
 	wait.Progress(ctx, "starting hypershift %s in namespace %s", c.purpose, j.namespace.Name)
-	if j.runs++; j.runs == 1 {
+	j.runs++
+	if j.runs == 1 {
 		if err := j.prepare(ctx); err != nil {
 			return "", fmt.Errorf("prepare the installer's namespace: %w", err)
 		}
@@ -86,16 +95,21 @@ func (j *jobs) run(ctx context.Context, c call) (string, error) {
 	return j.follow(ctx, job, c)
 }
 
-func (j *jobs) prepare(ctx context.Context) error {
+func (j *jobInstaller) prepare(ctx context.Context) error {
 	name := j.namespace.Name
 	if err := j.client.Ensure(ctx, j.namespace); err != nil {
 		return err
 	}
-	if err := j.client.Get(ctx, client.ObjectKey{Name: name}, j.namespace); err != nil { // For its UID, if the reply was lost.
+	// The binding needs the namespace's UID, and the reply that held it may have been lost.
+	if err := j.client.Get(ctx, client.ObjectKey{Name: name}, j.namespace); err != nil {
 		return err
 	}
-	if j.pull != nil {
-		secret := &corev1.Secret{ObjectMeta: kube.Meta(name, pullSecretName), Type: corev1.SecretTypeDockerConfigJson, Data: map[string][]byte{corev1.DockerConfigJsonKey: j.pull}}
+	if j.pullSecret != nil {
+		secret := &corev1.Secret{
+			ObjectMeta: kube.Meta(name, pullSecretName),
+			Type:       corev1.SecretTypeDockerConfigJson,
+			Data:       map[string][]byte{corev1.DockerConfigJsonKey: j.pullSecret},
+		}
 		if err := j.client.Ensure(ctx, secret); err != nil {
 			return err
 		}
@@ -104,17 +118,18 @@ func (j *jobs) prepare(ctx context.Context) error {
 }
 
 // binding grants everything, because the installer hands out rights that it must hold itself.
-func (j *jobs) binding() *rbacv1.ClusterRoleBinding {
+func (j *jobInstaller) binding() *rbacv1.ClusterRoleBinding {
+	name := j.namespace.Name
 	binding := &rbacv1.ClusterRoleBinding{
-		ObjectMeta: kube.Meta("", j.namespace.Name),
+		ObjectMeta: kube.Meta("", name),
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: j.namespace.Name, Name: installerName}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: name, Name: installerName}},
 	}
-	binding.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: j.namespace.Name, UID: j.namespace.UID}}
+	binding.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: name, UID: j.namespace.UID}}
 	return binding
 }
 
-func (j *jobs) job(name string, c call) *batchv1.Job {
+func (j *jobInstaller) job(name string, c call) *batchv1.Job {
 	pod := corev1.PodSpec{
 		RestartPolicy:                corev1.RestartPolicyNever,
 		ServiceAccountName:           installerName,
@@ -125,7 +140,7 @@ func (j *jobs) job(name string, c call) *batchv1.Job {
 		},
 		Containers: []corev1.Container{{
 			Name: installerName, Image: j.image, Args: c.args,
-			// As the operator's Pods do, so that a moving tag means the same image to both as far as it can.
+			// The operator's Pods have this policy too, so a moving tag most likely means the same image to both.
 			ImagePullPolicy: corev1.PullIfNotPresent,
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 				corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi"),
@@ -139,11 +154,12 @@ func (j *jobs) job(name string, c call) *batchv1.Job {
 	if !j.openShift {
 		pod.SecurityContext.RunAsUser = new(kube.UnprivilegedUser) // The image names no user.
 	}
-	if j.pull != nil {
+	if j.pullSecret != nil {
 		pod.ImagePullSecrets = []corev1.LocalObjectReference{{Name: pullSecretName}}
 	}
 	if len(c.files) > 0 {
-		pod.Volumes = []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}}}
+		source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}
+		pod.Volumes = []corev1.Volume{{Name: "files", VolumeSource: source}}
 		pod.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "files", MountPath: filesDir, ReadOnly: true}}
 	}
 	return &batchv1.Job{
@@ -161,57 +177,82 @@ func (j *jobs) job(name string, c call) *batchv1.Job {
 }
 
 // follow waits until the Job's Pod ends, and returns its log.
-func (j *jobs) follow(ctx context.Context, job *batchv1.Job, c call) (log string, err error) {
+func (j *jobInstaller) follow(ctx context.Context, job *batchv1.Job, c call) (log string, err error) {
 	started := time.Now()
-	untroubled := started
-	err = graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		var pods corev1.PodList
-		if err := j.client.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.JobNameLabel: job.Name}); err != nil {
-			return false, err
+	err = wait.Until(ctx, func() error {
+		pod, err := j.awaitPod(ctx, job, started)
+		if err != nil {
+			return err
 		}
-		var trouble string
-		if len(pods.Items) == 0 {
-			trouble = "the Job has no Pod" + j.client.LastWarning(ctx, job)
-		} else if pod := &pods.Items[0]; pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			log, err = j.outcome(ctx, pod, c)
-			return true, err
-		} else {
-			trouble = kube.PodTrouble(pod)
+		if !ended(pod) {
+			return wait.NotYet("running hypershift %s", c.purpose)
 		}
-		switch {
-		case trouble == "":
-			untroubled = time.Now()
-			wait.Progress(ctx, "running hypershift %s", c.purpose)
-		case len(pods.Items) > 0 && kube.Lasting(trouble) || time.Since(untroubled) > troubleLimit:
-			return false, fault.New("the installer cannot run: %s", trouble).
-				Fix("Check that the cluster's nodes can pull and run %s (%s, with %s), or set %s to a local hypershift program.",
-					j.image, settings.HypershiftImage.Name, settings.PullSecret.Name, settings.HypershiftCLI.Name)
-		case time.Since(started) > 5*time.Second:
-			wait.Progress(ctx, "%s", trouble)
-		}
-		return false, nil
+		log, err = j.outcome(ctx, pod, c)
+		return err
 	})
 	return log, err
 }
 
-func (j *jobs) outcome(ctx context.Context, pod *corev1.Pod, c call) (string, error) {
+func ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// awaitPod returns the Job's Pod once it has ended, or nothing holds it back.
+func (j *jobInstaller) awaitPod(ctx context.Context, job *batchv1.Job, started time.Time) (pod *corev1.Pod, err error) {
+	err = wait.Within(ctx, stuckLimit, func() error {
+		var pods corev1.PodList
+		err := j.client.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.JobNameLabel: job.Name})
+		if err != nil {
+			return err
+		}
+		if len(pods.Items) == 0 {
+			return j.stuck("the Job has no Pod"+j.client.LastWarning(ctx, job), started)
+		}
+		pod = &pods.Items[0]
+		switch problem := kube.PodProblem(pod); {
+		case problem == "" || ended(pod):
+			return nil
+		case kube.Lasting(problem):
+			return j.cannotRun(problem)
+		default:
+			return j.stuck(problem, started)
+		}
+	})
+	return pod, err
+}
+
+// stuck asks for another try.
+func (j *jobInstaller) stuck(problem string, started time.Time) error {
+	if time.Since(started) <= quietStart {
+		return wait.ErrNotYet
+	}
+	return wait.NotYet("%s", problem).Else(j.cannotRun(problem))
+}
+
+func (j *jobInstaller) cannotRun(problem string) error {
+	return fault.New("the installer cannot run: %s", problem).
+		Fix("Check that the cluster's nodes can pull and run %s (HYPERSHIFT_IMAGE, with PULL_SECRET), "+
+			"or set HYPERSHIFT_CLI to a local hypershift program.", j.image)
+}
+
+func (j *jobInstaller) outcome(ctx context.Context, pod *corev1.Pod, c call) (string, error) {
 	log, err := j.client.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{}).DoRaw(ctx)
 	if err != nil {
 		err = fmt.Errorf("read the installer's log: %w", err)
 	}
 	switch {
 	case pod.Status.Phase == corev1.PodFailed && err != nil:
-		return "", c.failure(kube.PodTrouble(pod), err.Error())
+		return "", c.failure(kube.PodProblem(pod), err.Error())
 	case pod.Status.Phase == corev1.PodFailed:
-		return "", c.failure(kube.PodTrouble(pod), string(log))
+		return "", c.failure(kube.PodProblem(pod), string(log))
 	case c.admin:
 		return "", nil // Only its exit code counts.
 	}
 	return string(log), err
 }
 
-// leftovers are the namespaces of installers that are running, or whose run was killed.
-func (o *Operator) leftovers(ctx context.Context) (names []string, err error) {
+// installerNamespaces are those of installers that are running, or whose run was killed.
+func (o *Operator) installerNamespaces(ctx context.Context) (names []string, err error) {
 	var namespaces corev1.NamespaceList
 	err = o.client.List(ctx, &namespaces, client.MatchingLabels{installerLabel: "true", kube.OwnerLabel: kube.Owner})
 	for _, namespace := range namespaces.Items {
@@ -222,18 +263,21 @@ func (o *Operator) leftovers(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// dismantle takes an installer's rights, Jobs and Secrets at once. The emptied namespace follows in its own time.
-func dismantle(ctx context.Context, c *kube.Client, namespace string) error {
+// removeInstaller deletes an installer's rights, Jobs and Secrets, and does not wait for its emptied namespace to go.
+func removeInstaller(ctx context.Context, c *kube.Client, namespace string) error {
+	inBackground := client.PropagationPolicy(metav1.DeletePropagationBackground)
 	err := errors.Join(
 		c.Discard(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: kube.Meta("", namespace)}),
-		c.DeleteAllOf(ctx, &batchv1.Job{}, client.InNamespace(namespace), client.PropagationPolicy(metav1.DeletePropagationBackground)),
+		c.DeleteAllOf(ctx, &batchv1.Job{}, client.InNamespace(namespace), inBackground),
 		c.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(namespace)),
 	)
 	if err == nil { // Otherwise the namespace stays, as the mark by which the next run finds the rest.
 		err = c.Discard(ctx, &corev1.Namespace{ObjectMeta: kube.Meta("", namespace)})
 	}
 	if err != nil {
-		return fault.New("cannot remove the installer's namespace %s and its ClusterRoleBinding: %v", namespace, err).Fix("The next run removes them.") //nolint:errorlint // One fault, not several.
+		//nolint:errorlint // One fault, not several.
+		return fault.New("cannot remove the installer's namespace %s and its ClusterRoleBinding: %v", namespace, err).
+			Fix("The next run removes them.")
 	}
 	return nil
 }

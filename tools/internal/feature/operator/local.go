@@ -17,27 +17,15 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/wait"
-	"hcpkit/tools/internal/kube"
 )
 
-// local runs the program named by HYPERSHIFT_CLI.
-type local struct {
+// localInstaller runs the program named by HYPERSHIFT_CLI.
+type localInstaller struct {
 	program, folder, kubeconfig string
 }
 
-// localProgram is a name to look up in PATH, or a path that starts where other settings' paths do.
-func (o *Operator) localProgram() string {
-	name := settings.HypershiftCLI.Of(o.settings)
-	if filepath.Base(name) == name || name == "" {
-		return name
-	}
-	asPath := *settings.HypershiftCLI.Setting
-	asPath.Path = true
-	return o.settings.Text(&asPath)
-}
-
 func (o *Operator) findLocalProgram() (string, error) {
-	program, err := exec.LookPath(o.localProgram())
+	program, err := exec.LookPath(o.localProgram)
 	if err != nil {
 		return "", fault.New("%s cannot be run: %w", settings.HypershiftCLI.Name, err).
 			Fix("Set it to the hypershift program, or unset it to run the installer as a Job.")
@@ -48,12 +36,12 @@ func (o *Operator) findLocalProgram() (string, error) {
 // localPattern names the folders of local runs against one management cluster.
 func localPattern(clusterUID string) string { return "hcpkit-installer-" + clusterUID + "-*" }
 
-func (o *Operator) newLocal(ctx context.Context) (*local, error) {
+func (o *Operator) newLocalInstaller(ctx context.Context) (*localInstaller, error) {
 	program, err := o.findLocalProgram()
 	if err != nil {
 		return nil, err
 	}
-	pattern := "hcpkit-render-*" // Without the lock it is given only placeholders, and needs no cluster.
+	pattern := "hcpkit-render-*" // Only a render runs without the lock. It is given no secrets, and needs no cluster.
 	if locked(ctx) {
 		uid, err := o.client.UID(ctx)
 		if err != nil {
@@ -66,45 +54,46 @@ func (o *Operator) newLocal(ctx context.Context) (*local, error) {
 		return nil, err
 	}
 	// The first file to name a current context decides it, so no credential need be copied.
-	chooser := filepath.Join(folder, "context")
-	if err := clientcmd.WriteToFile(clientcmdapi.Config{CurrentContext: settings.MgmtContext.Of(o.settings)}, chooser); err != nil {
+	contextFile := filepath.Join(folder, "context")
+	if err := clientcmd.WriteToFile(clientcmdapi.Config{CurrentContext: o.kubeContext}, contextFile); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
-	_, paths := kube.ManagementFiles(o.settings)
-	return &local{program, folder, strings.Join(append([]string{chooser}, paths...), string(filepath.ListSeparator))}, nil
+	paths := append([]string{contextFile}, o.kubeconfigs...)
+	return &localInstaller{program, folder, strings.Join(paths, string(filepath.ListSeparator))}, nil
 }
 
-func (l *local) dir() string { return filepath.ToSlash(l.folder) }
+func (l *localInstaller) dir() string { return filepath.ToSlash(l.folder) }
 
-func (l *local) close(context.Context) error { return os.RemoveAll(l.folder) }
+func (l *localInstaller) close(context.Context) error { return os.RemoveAll(l.folder) }
 
-func (l *local) run(ctx context.Context, c call) (string, error) {
+func (l *localInstaller) run(ctx context.Context, c call) (string, error) {
 	for name, content := range c.files {
 		if err := files.Write(filepath.Join(l.folder, name), content); err != nil {
 			return "", err
 		}
 	}
 	wait.Progress(ctx, "running hypershift %s", c.purpose)
-	var output, complaints bytes.Buffer
+	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, l.program, c.args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+l.kubeconfig)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &complaints, 500*time.Millisecond
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.WaitDelay = 500 * time.Millisecond
 	err := cmd.Run()
 	if err != nil && ctx.Err() != nil {
 		return "", ctx.Err()
 	}
 	if err != nil {
-		return "", c.failure(err.Error(), output.String()+complaints.String())
+		return "", c.failure(err.Error(), stdout.String()+stderr.String())
 	}
-	return output.String(), nil
+	return stdout.String(), nil
 }
 
-// clearLocalLeftovers removes the secret files of this user's killed runs.
-func clearLocalLeftovers(clusterUID string) error {
+// removeLocalFolders removes the secret files of this user's killed runs.
+func removeLocalFolders(clusterUID string) error {
 	folders, err := filepath.Glob(filepath.Join(os.TempDir(), localPattern(clusterUID)))
 	for _, folder := range folders {
-		if removal := os.RemoveAll(folder); !errors.Is(removal, os.ErrPermission) {
-			err = errors.Join(err, removal)
+		if removeErr := os.RemoveAll(folder); !errors.Is(removeErr, os.ErrPermission) {
+			err = errors.Join(err, removeErr)
 		}
 	}
 	return err

@@ -18,23 +18,25 @@ func locked(ctx context.Context) bool { return ctx.Value(lockedKey{}) != nil }
 // Whatever an installer has left by then belongs to a dead run, and is cleared first.
 func (o *Operator) Exclusively(ctx context.Context, work func(context.Context) error) error {
 	lock := kube.Lock{Client: o.client, Leases: map[string]string{lockName: "the operator"}, Task: "hcpkit"}
-	held, release, err := lock.Hold(context.WithValue(ctx, lockedKey{}, true), ctx, func(whom string) { wait.Progress(ctx, "waiting for %s", whom) })
+	waiting := func(whom string) { wait.Progress(ctx, "waiting for %s", whom) }
+	held, release, err := lock.Hold(context.WithValue(ctx, lockedKey{}, true), ctx, waiting)
 	if err != nil {
 		return err
 	}
-	if err = o.clearLeftovers(held); err == nil {
+	err = o.clearLeftovers(held)
+	if err == nil {
 		err = work(held)
 	}
-	if ctx.Err() == nil && held.Err() != nil {
+	if ctx.Err() == nil && held.Err() != nil { // Another run has taken the lock over.
 		err = context.Cause(held)
 	}
 	return errors.Join(err, release())
 }
 
 func (o *Operator) clearLeftovers(ctx context.Context) error {
-	names, err := o.leftovers(ctx)
+	names, err := o.installerNamespaces(ctx)
 	for _, name := range names {
-		err = errors.Join(err, dismantle(ctx, o.client, name))
+		err = errors.Join(err, removeInstaller(ctx, o.client, name))
 	}
 	if err != nil {
 		return err
@@ -43,5 +45,5 @@ func (o *Operator) clearLeftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return clearLocalLeftovers(uid)
+	return removeLocalFolders(uid)
 }

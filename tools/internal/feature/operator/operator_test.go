@@ -39,7 +39,7 @@ func operatorWith(t *testing.T, words string, objects ...client.Object) (o *Oper
 			return c.Get(ctx, key, obj)
 		},
 	}).Build()
-	return NewOperator(settings.New(t.TempDir(), given...), &kube.Client{Client: c}), reads
+	return New(settings.New(t.TempDir(), given...), &kube.Client{Client: c}), reads
 }
 
 func running(name, image string, args ...string) *appsv1.Deployment {
@@ -48,11 +48,17 @@ func running(name, image string, args ...string) *appsv1.Deployment {
 	return d
 }
 
+func crd(name string) *apiextensionsv1.CustomResourceDefinition {
+	return &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
 func TestSupportsReadsOnceForAFleet(t *testing.T) {
 	o, reads := operatorWith(t, "", &corev1.ConfigMap{
 		ObjectMeta: kube.Meta("hypershift", versionsMap), Data: map[string]string{versionsMap: `{"versions":["5.0","4.23","4.22"]}`},
 	})
-	for version, supported := range map[string]bool{"4.22.7": true, "5.0.0-rc.1": true, "4.24.0": false, "4.9.0": false, "5.1.0": false} {
+	for version, supported := range map[string]bool{
+		"4.22.7": true, "5.0.0-rc.1": true, "4.24.0": false, "4.9.0": false, "5.1.0": false,
+	} {
 		known, err := o.Supports(t.Context(), semver.MustParse(version))
 		require.True(t, known)
 		if supported {
@@ -88,35 +94,34 @@ func TestImageDefaultingIsReadFromTheCRD(t *testing.T) {
 }
 
 func TestOptionsAreKeptUnlessNamed(t *testing.T) {
-	recorded := options{Image: "old:1", Platforms: []string{"aws"}, Flags: []string{"--a=1", "--b"}, ExternalDNS: &dnsOptions{"aws", "old.example.com", "first"}}
+	recorded := options{"old:1", []string{"aws"}, &ExternalDNS{"aws", "old.example.com", "first"}, []string{"--a=1", "--b"}}
 	in := installation{deployment: running("operator", "by-hand:2"), record: &record{Stage: installed, Options: recorded}}
 
 	o, _ := operatorWith(t, "")
 	kept := recorded
 	kept.Image = "by-hand:2"
-	require.Equal(t, kept, o.wanted(in, upgrading))
+	require.Equal(t, kept, o.wanted(in, upgrading, nil))
 
 	o, _ = operatorWith(t, "HYPERSHIFT_IMAGE=new:3 PLATFORM=azure HYPERSHIFT_INSTALL_FLAGS=--a=2")
-	o.ExternalDNS = &ExternalDNS{Provider: "azure", Domain: "new.example.com", OwnerID: "second"}
-	require.Equal(t, options{"new:3", []string{"aws", "azure"}, &dnsOptions{"azure", "new.example.com", "first"}, []string{"--a=2", "--b"}}, o.wanted(in, upgrading))
+	sameOwner := &ExternalDNS{"azure", "new.example.com", "first"}
+	changed := options{"new:3", []string{"aws", "azure"}, sameOwner, []string{"--a=2", "--b"}}
+	require.Equal(t, changed, o.wanted(in, upgrading, &ExternalDNS{"azure", "new.example.com", "second"}))
 
 	o, _ = operatorWith(t, "")
 	in.record.Stage = installing
-	retried := o.wanted(in, installing)
+	retried := o.wanted(in, installing, nil)
 	require.Equal(t, settings.HypershiftImage.Default, retried.Image)
 	require.Empty(t, retried.Flags)
 }
 
 func TestAnOperatorWithoutTheWantedExternalDNSIsAConflict(t *testing.T) {
-	present := []client.Object{running("operator", "image:1"), &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: platformCRD("azure")}}}
 	for conflict, dns := range map[string]client.Object{
 		"has no External DNS":       running("unrelated", ""),
 		"for other.example.com on ": running("external-dns", "", "--provider=azure", "--domain-filter=other.example.com"),
 		"":                          running("external-dns", "", "--provider=azure", "--domain-filter=HCP.example.com."),
 	} {
-		o, _ := operatorWith(t, "", append(present, dns)...)
-		o.ExternalDNS = &ExternalDNS{Provider: "azure", Domain: "hcp.example.com"}
-		state, err := o.look(t.Context())
+		o, _ := operatorWith(t, "", running("operator", "image:1"), crd("azureclusters.infrastructure.cluster.x-k8s.io"), dns)
+		state, err := o.look(t.Context(), &ExternalDNS{Provider: "azure", Domain: "hcp.example.com"})
 		require.NoError(t, err)
 		require.True(t, state.Settled() && state.Foreign)
 		if conflict == "" {
@@ -125,27 +130,24 @@ func TestAnOperatorWithoutTheWantedExternalDNSIsAConflict(t *testing.T) {
 		}
 		require.ErrorContains(t, state.Conflict, conflict)
 		require.Contains(t, fault.FixOf(state.Conflict), "task mgmt:upgrade EXTERNAL_DNS_DOMAIN=hcp.example.com")
-		for _, object := range present {
-			object.SetResourceVersion("")
-		}
 	}
 }
 
 func TestAThirdExternalDNSKeepsItsBinding(t *testing.T) {
 	o, _ := operatorWith(t, "", &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: SharedRights}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "dns", Name: "external-dns"}},
+		ObjectMeta: metav1.ObjectMeta{Name: SharedRights},
+		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "dns", Name: "external-dns"}},
 	})
-	state, err := o.look(t.Context())
+	state, err := o.look(t.Context(), nil)
 	require.NoError(t, errors.Join(err, state.Conflict))
-	o.ExternalDNS = &ExternalDNS{}
-	state, err = o.look(t.Context())
+	state, err = o.look(t.Context(), &ExternalDNS{})
 	require.NoError(t, err)
 	require.ErrorContains(t, state.Conflict, "dns/external-dns")
 }
 
 func TestTheJobLeavesItsUserToOpenShift(t *testing.T) {
 	for _, openShift := range []bool{true, false} {
-		j := jobs{openShift: openShift, namespace: &corev1.Namespace{}}
+		j := jobInstaller{openShift: openShift, namespace: &corev1.Namespace{}}
 		pod := j.job("render", call{}).Spec.Template
 		require.Equal(t, openShift, pod.Spec.SecurityContext.RunAsUser == nil)
 		require.Equal(t, "restricted-v2", pod.Annotations["openshift.io/required-scc"])
@@ -156,7 +158,8 @@ func TestTheJobLeavesItsUserToOpenShift(t *testing.T) {
 func TestInstallFlagsCannotTakeOverTheInstall(t *testing.T) {
 	for text, accepted := range map[string]bool{
 		"--platform-monitoring=All --slos-alerts": true, "--azure-private-secret=name": true,
-		"render": false, "--metrics-set All": false, "--namespace=other": false, "--aws-private-creds=file": false, "--install-scope=crds": false,
+		"render": false, "--metrics-set All": false, "--namespace=other": false,
+		"--aws-private-creds=file": false, "--install-scope=crds": false,
 	} {
 		v := settings.New(t.TempDir(), settings.Given{Name: "HYPERSHIFT_INSTALL_FLAGS", Text: text, Origin: settings.FromCommandLine})
 		require.Equal(t, accepted, settings.HypershiftInstallFlags.Of(v) != nil, text)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/shell"
 )
 
@@ -18,20 +17,14 @@ const (
 
 // options decide the installer's arguments. They hold no secret.
 type options struct {
-	Image       string      `json:"image"`
-	Platforms   []string    `json:"platforms"`
-	ExternalDNS *dnsOptions `json:"externalDNS,omitempty"`
-	Flags       []string    `json:"flags,omitempty"`
-}
-
-type dnsOptions struct {
-	Provider string `json:"provider"`
-	Domain   string `json:"domain"`
-	OwnerID  string `json:"ownerID"`
+	Image       string       `json:"image"`
+	Platforms   []string     `json:"platforms"`
+	ExternalDNS *ExternalDNS `json:"externalDNS,omitempty"`
+	Flags       []string     `json:"flags,omitempty"`
 }
 
 // wanted adds what this run asks for to the recorded options, if there are any.
-func (o *Operator) wanted(in installation, during stage) options {
+func (o *Operator) wanted(in installation, during stage, dns *ExternalDNS) options {
 	var want options
 	if in.record != nil {
 		want = in.record.Options
@@ -42,30 +35,23 @@ func (o *Operator) wanted(in installation, during stage) options {
 			want.Image = cmp.Or(in.image(), want.Image)
 		}
 	}
-	if want.Image == "" || o.settings.IsSet(settings.HypershiftImage) {
-		want.Image = settings.HypershiftImage.Of(o.settings)
+	if want.Image == "" || o.imageGiven {
+		want.Image = o.image
 	}
-	if during == installing || len(want.Platforms) == 0 || o.settings.IsSet(settings.Platform) {
-		want.Platforms = append(slices.Clone(want.Platforms), settings.Platform.Of(o.settings))
+	if during == installing || len(want.Platforms) == 0 || o.platformGiven {
+		want.Platforms = append(slices.Clone(want.Platforms), o.platform)
 		slices.Sort(want.Platforms)
 		want.Platforms = slices.Compact(want.Platforms)
 	}
-	want.Flags = overrideFlags(want.Flags, settings.HypershiftInstallFlags.Of(o.settings))
-	if dns := o.ExternalDNS; dns != nil {
+	want.Flags = overrideFlags(want.Flags, o.flags)
+	if dns != nil {
 		var kept string // A new owner ID would disown every record.
 		if want.ExternalDNS != nil {
 			kept = want.ExternalDNS.OwnerID
 		}
-		want.ExternalDNS = &dnsOptions{dns.Provider, dns.Domain, cmp.Or(kept, dns.OwnerID)}
+		want.ExternalDNS = &ExternalDNS{dns.Provider, dns.Domain, cmp.Or(kept, dns.OwnerID)}
 	}
 	return want
-}
-
-func (d *dnsOptions) String() string {
-	if d == nil {
-		return "none"
-	}
-	return d.Domain + " on " + d.Provider
 }
 
 // overrideFlags keeps the earlier flags that the later ones do not name.
@@ -82,12 +68,12 @@ func overrideFlags(earlier, later []string) []string {
 	return all
 }
 
-// flags are those that install and render share. The files lie in dir.
-func (opts options) flags(namespace, dir string) []string {
+// sharedFlags are those that install and render share. The files lie in dir.
+func (opts options) sharedFlags(namespace, dir string) []string {
 	flags := []string{
 		"--namespace=" + namespace,
 		"--hypershift-image=" + opts.Image, // It does not default to the installer's own image.
-		"--limit-crd-install=" + strings.Join(opts.Platforms, ","),
+		platformsFlag(opts.Platforms),
 	}
 	if dns := opts.ExternalDNS; dns != nil {
 		flags = append(flags,
@@ -102,11 +88,11 @@ func (opts options) flags(namespace, dir string) []string {
 }
 
 func (opts options) installArgs(namespace, dir string) []string {
-	return slices.Concat([]string{"install"}, opts.flags(namespace, dir), []string{"--wait-until-available"})
+	return slices.Concat([]string{"install"}, opts.sharedFlags(namespace, dir), []string{"--wait-until-available"})
 }
 
 func (opts options) renderArgs(namespace, dir, outputs string) []string {
-	return slices.Concat([]string{"install", "render"}, opts.flags(namespace, dir), []string{"--outputs=" + outputs})
+	return slices.Concat([]string{"install", "render"}, opts.sharedFlags(namespace, dir), []string{"--outputs=" + outputs})
 }
 
 func (o *Operator) explain(opts options) []string {
@@ -114,7 +100,8 @@ func (o *Operator) explain(opts options) []string {
 	args := opts.installArgs(o.namespace, "")
 	if opts.ExternalDNS != nil {
 		lines = append(lines, shell.Comment("The file "+credentialsFile+" holds the DNS provider's credentials."))
-		args[slices.Index(args, "--pull-secret="+pullSecretFile)] = "--pull-secret=" + settings.PullSecret.Of(o.settings)
+		args[slices.Index(args, "--pull-secret="+pullSecretFile)] = "--pull-secret=" + o.pullSecretPath
 	}
-	return append(lines, shell.Cmd(append([]string{cmp.Or(o.localProgram(), "hypershift")}, args...)...))
+	program := cmp.Or(o.localProgram, "hypershift")
+	return append(lines, shell.Cmd(slices.Insert(args, 0, program)...))
 }

@@ -2,19 +2,13 @@ package operator
 
 import (
 	"context"
-	"encoding/json"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/kube"
 )
 
-const (
-	recordName = "hcpkit-install"
-	recordKey  = "install.json"
-)
+const recordName = "hcpkit-install"
 
 // stage is written before the work that it names, so that the next run knows what a killed one was doing.
 type stage string
@@ -37,34 +31,33 @@ type record struct {
 	Since time.Time `json:"since,omitzero"`
 }
 
-func (o *Operator) recordMap() *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: kube.RecordMeta(o.namespace, recordName)}
-}
-
-func (o *Operator) readRecord(ctx context.Context) (*record, error) {
-	holder := o.recordMap()
-	if found, err := o.client.FindRecord(ctx, o.namespace, recordName, holder); !found {
-		return nil, err
-	}
-	r := record{Since: holder.CreationTimestamp.Time}
-	if err := json.Unmarshal([]byte(holder.Data[recordKey]), &r); err != nil {
-		return nil, fault.New("%s, the record of the operator's install, is damaged: %w", kube.Title(holder), err).
+func (o *Operator) recordStore() kube.InstallRecord[record] {
+	damaged := func(title string, err error) error {
+		return fault.New("%s, the record of the operator's install, is damaged: %w", title, err).
 			Fix("Restore it. If you delete it instead, hcpkit uses the operator but no longer upgrades or removes it.")
 	}
-	return &r, nil
+	return kube.InstallRecord[record]{
+		Client: o.client, Namespace: o.namespace, Name: recordName, Key: "install.json", Damaged: damaged,
+	}
 }
 
-func (o *Operator) writeRecord(ctx context.Context, r record) error {
-	if present, err := o.readRecord(ctx); err != nil {
-		return err
-	} else if present != nil {
-		r.Since = present.Since
+// readRecord returns nil if there is none.
+func (o *Operator) readRecord(ctx context.Context) (*record, error) {
+	r, created, err := o.recordStore().Read(ctx)
+	if r != nil && r.Since.IsZero() {
+		r.Since = created
 	}
-	text, err := json.MarshalIndent(r, "", "  ")
+	return r, err
+}
+
+// writeRecord keeps the present record's Since.
+func (o *Operator) writeRecord(ctx context.Context, r record) error {
+	present, err := o.readRecord(ctx)
 	if err != nil {
 		return err
 	}
-	holder := o.recordMap()
-	holder.Data = map[string]string{recordKey: string(text)}
-	return o.client.ApplyObject(ctx, holder)
+	if present != nil {
+		r.Since = present.Since
+	}
+	return o.recordStore().Write(ctx, r)
 }

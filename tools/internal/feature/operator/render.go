@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,15 +15,16 @@ import (
 
 // runRender prints the operator's manifests, less Secrets: those of the present install, with what this run
 // would add. With HYPERSHIFT_CLI it needs no cluster. Without, it runs a Job that has no rights.
-func (o *Operator) runRender(ctx context.Context, s *cli.Session) error {
-	if err := s.Require(ctx, settings.Uses{}); err != nil {
+func (t task) runRender(ctx context.Context) error {
+	s := t.session
+	if err := s.Require(ctx); err != nil {
 		return err
 	}
-	asJob := o.localProgram() == ""
+	asJob := t.localProgram == ""
 	var in installation
-	_, err := o.client.UID(ctx)
+	_, err := t.client.UID(ctx)
 	if err == nil {
-		in, err = o.find(ctx)
+		in, err = t.find(ctx)
 	} else if !asJob {
 		s.Report.Say("The management cluster does not answer, so this renders from the settings alone.")
 		err = nil
@@ -30,21 +32,21 @@ func (o *Operator) runRender(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	opts := o.wanted(in, upgrading)
-	if settings.Explain.Of(o.settings) {
-		s.Report.Print("%s", shell.Cmd(append([]string{"hypershift"}, opts.renderArgs(o.namespace, "", "all")...)...))
+	opts := t.wanted(in, upgrading, nil)
+	if settings.Explain.Of(s.Settings) {
+		s.Report.Print("%s", shell.Cmd(slices.Insert(opts.renderArgs(t.namespace, "", "all"), 0, "hypershift")...))
 		return nil
 	}
 	if asJob && s.Previewing() {
 		return fault.New("rendering runs the installer as a Job, which a dry run may not create").
 			Fix("Leave out %s, or set %s to a local hypershift program.", settings.DryRun.Name, settings.HypershiftCLI.Name)
 	}
-	ctx, cancel := context.WithTimeout(ctx, settings.Timeout.Of(o.settings))
+	ctx, cancel := context.WithTimeout(ctx, settings.Timeout.Of(s.Settings))
 	defer cancel()
 	var manifests []client.Object
-	work := func(ctx context.Context) error {
-		return o.withInstaller(ctx, opts.Image, func(program installer) error {
-			objects, err := o.render(ctx, program, opts, "all")
+	render := func(ctx context.Context) error {
+		return t.withInstaller(ctx, opts.Image, func(program installer) error {
+			objects, err := t.render(ctx, program, opts, "all")
 			for _, object := range objects {
 				if object.GetKind() != "Secret" {
 					manifests = append(manifests, object)
@@ -55,15 +57,16 @@ func (o *Operator) runRender(ctx context.Context, s *cli.Session) error {
 	}
 	if asJob {
 		s.Report.Say("Running hypershift install render as a Job from %s.", opts.Image)
-		err = o.Exclusively(ctx, work)
+		err = t.Exclusively(ctx, render)
 	} else {
-		err = work(ctx)
+		err = render(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	if opts.ExternalDNS != nil {
-		s.Report.Say("Left out: Secrets %s and %s in namespace %s. Provide them separately.", pullSecretName, ExternalDNSSecret, o.namespace)
+		s.Report.Say("Left out: Secrets %s and %s in namespace %s. Provide them separately.",
+			pullSecretName, ExternalDNSSecret, t.namespace)
 	}
 	return printManifests(s, manifests)
 }

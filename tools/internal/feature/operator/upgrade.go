@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/Masterminds/semver/v3"
 	configv1 "github.com/openshift/api/config/v1"
@@ -16,117 +16,107 @@ import (
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/wait"
 )
 
-// UpgradeJob reruns the installer with the recorded options, and with what this run adds to them:
-// HYPERSHIFT_IMAGE, PLATFORM, HYPERSHIFT_INSTALL_FLAGS and ExternalDNS. The caller adds the steps in ExternalDNS.Needs.
-func (o *Operator) UpgradeJob() gate.Job {
-	var want options
-	step := &graph.Step{
-		Name: OperatorStep, Title: o.title(), Needs: o.needs(),
-		Look: func(ctx context.Context) (graph.State, error) {
+// AddUpgrade adds the step that reruns the installer with the recorded options, and with what
+// this run adds to them: HYPERSHIFT_IMAGE, PLATFORM, HYPERSHIFT_INSTALL_FLAGS and the addon.
+func (o *Operator) AddUpgrade(b *graph.Builder, addon Addon) graph.Node {
+	return graph.Add(b.In(Phase), graph.Spec[options]{
+		ID: stepID, Title: o.title(), Needs: addon.Needs,
+		Look: func(ctx context.Context) (options, graph.State, error) {
 			in, err := o.find(ctx)
 			if err != nil {
-				return graph.State{}, err
+				return options{}, graph.State{}, err
 			}
-			want = o.wanted(in, upgrading)
-			return o.lookForUpgrade(ctx, in)
+			state, err := o.lookForUpgrade(ctx, in, addon.DNS)
+			return o.wanted(in, upgrading, addon.DNS), state, err
 		},
-		Apply:   func(ctx context.Context, _ graph.State) error { return o.Exclusively(ctx, o.upgrade) },
-		Explain: func() []string { return o.explain(want) },
-	}
-	checks := append(o.adminChecks(settings.Uses{}), o.check("mgmt/installer", func(ctx context.Context) (string, error) {
-		in, err := o.find(ctx)
-		if err != nil || in.record == nil {
-			return "", err
-		}
-		return o.checkInstaller(o.wanted(in, upgrading))
-	}))
-	return gate.Job{Checks: checks, Steps: graph.For("", Phase, step)}
+		Apply: func(ctx context.Context, want graph.Seen[options]) (options, error) {
+			return want.Value, o.Exclusively(ctx, func(ctx context.Context) error { return o.upgrade(ctx, addon.DNS) })
+		},
+		Explain: func(_ context.Context, want graph.Seen[options]) []string { return o.explain(want.Value) },
+	})
 }
 
-// adminChecks come before any change to an installed operator.
-func (o *Operator) adminChecks(uses settings.Uses) []check.Check {
-	return append(o.settings.Checks("", uses), o.client.Access(),
-		o.check(rightsCheck, func(ctx context.Context) (string, error) { return o.checkRights(ctx, true) }))
+// UpgradeChecks are those of AddUpgrade's step.
+func (o *Operator) UpgradeChecks() []check.Check {
+	recorded := func(in installation) bool { return in.record != nil }
+	return []check.Check{o.rightsCheck(true), o.installerCheck(upgrading, recorded)}
 }
 
-func (o *Operator) notOurs(verb string) error {
-	return fault.New("hcpkit did not install the HyperShift operator in namespace %s (there is no ConfigMap %s), so it will not %s it", o.namespace, recordName, verb).
-		Fix("Use the tool that installed it, such as multicluster engine or `hypershift install`.")
+func upgradeTo(image string) fault.Command {
+	return tasks.MgmtUpgrade.With(settings.HypershiftImage.Name + "=" + image)
 }
 
-func (o *Operator) notInstalled() error {
-	return fault.New("there is no HyperShift operator in namespace %s", o.namespace).Fix("Run `%s`.", tasks.MgmtInstall)
-}
-
-func (o *Operator) lookForUpgrade(ctx context.Context, in installation) (graph.State, error) {
+func (o *Operator) lookForUpgrade(ctx context.Context, in installation, dns *ExternalDNS) (graph.State, error) {
 	switch {
 	case in.deployment == nil:
 		return graph.State{Conflict: o.notInstalled()}, nil
 	case in.record == nil:
 		return graph.State{Exists: true, Foreign: true, Conflict: o.notOurs("upgrade")}, nil
 	}
-	want, have := o.wanted(in, upgrading), in.record.Options
-	have.Platforms, have.ExternalDNS = nil, nil
+	var havePlatforms []string
 	for _, platform := range in.record.Options.Platforms {
-		if found, err := o.hasCRD(ctx, platformCRD(platform)); err != nil {
+		found, err := o.hasPlatform(ctx, platform)
+		if err != nil {
 			return graph.State{}, err
-		} else if found {
-			have.Platforms = append(have.Platforms, platform)
+		}
+		if found {
+			havePlatforms = append(havePlatforms, platform)
 		}
 	}
-	dns, err := o.InstalledExternalDNS(ctx)
-	if dns != nil {
-		have.ExternalDNS = &dnsOptions{dns.Provider, dns.Domain, dns.OwnerID}
-	}
-	left, listing := o.leftovers(ctx)
+	haveDNS, dnsErr := o.InstalledExternalDNS(ctx)
+	namespaces, listErr := o.installerNamespaces(ctx)
+
+	want := o.wanted(in, upgrading, dns)
 	state := graph.State{Exists: true, Unfinished: in.record.Stage != installed}
-	compare := func(field, want, have string) { state.Diffs = append(state.Diffs, graph.Compare(field, want, have)...) }
-	compare("image", want.Image, in.image())
-	compare("platforms", strings.Join(want.Platforms, ","), strings.Join(have.Platforms, ","))
-	compare("flags", strings.Join(want.Flags, " "), strings.Join(have.Flags, " "))
-	compare("installer namespaces", "", strings.Join(left, " "))
+	state.Diffs = slices.Concat(
+		graph.Compare("image", want.Image, in.image()),
+		graph.Compare("platforms", strings.Join(want.Platforms, ","), strings.Join(havePlatforms, ",")),
+		graph.Compare("flags", strings.Join(want.Flags, " "), strings.Join(in.record.Options.Flags, " ")),
+		graph.Compare("installer namespaces", "", strings.Join(namespaces, " ")),
+	)
 	if want.ExternalDNS != nil {
-		compare("External DNS", want.ExternalDNS.String(), have.ExternalDNS.String())
+		state.Diffs = append(state.Diffs, graph.Compare("External DNS", want.ExternalDNS.String(), haveDNS.String())...)
 	}
-	if dns == nil {
-		state.Conflict = o.refuseRivalDNS(ctx)
-	} else if want.ExternalDNS != nil && dns.Domain != want.ExternalDNS.Domain {
-		state.Conflict = o.refuseToStrand(ctx, dns.Domain)
+	if haveDNS == nil {
+		state.Conflict = o.refuseRivalDNS(ctx, dns)
+	} else if want.ExternalDNS != nil && haveDNS.Domain != want.ExternalDNS.Domain {
+		state.Conflict = o.refuseToLeaveDomain(ctx, haveDNS.Domain)
 	}
-	return state, errors.Join(err, listing)
+	return state, errors.Join(dnsErr, listErr)
 }
 
-// refuseToStrand protects the clusters whose host names lie in the domain that External DNS would stop serving.
-func (o *Operator) refuseToStrand(ctx context.Context, domain string) error {
+// refuseToLeaveDomain protects the clusters whose host names lie in the domain that External DNS would stop serving.
+func (o *Operator) refuseToLeaveDomain(ctx context.Context, domain string) error {
 	clusters, err := o.hostedClusters(ctx)
-	if err != nil {
-		return err
-	}
 	for _, hc := range clusters {
 		for _, service := range hc.Spec.Services {
-			if service.Route != nil && strings.HasSuffix(service.Route.Hostname, "."+domain) {
-				return o.settings.Override(fault.New("HostedCluster %s/%s has its host names in %s, which External DNS would stop serving", hc.Namespace, hc.Name, domain).
-					Unless(fault.Force, "changes the domain anyway, and leaves those records unmanaged").Fix("Set %s=%s.", settings.ExternalDNSDomain.Name, domain))
+			if service.Route == nil || !strings.HasSuffix(service.Route.Hostname, "."+domain) {
+				continue
 			}
+			refusal := fault.New("HostedCluster %s/%s has its host names in %s, which External DNS would stop serving",
+				hc.Namespace, hc.Name, domain).
+				Unless(fault.Force, "changes the domain anyway, and leaves those records unmanaged").
+				Fix("Set %s=%s.", settings.ExternalDNSDomain.Name, domain)
+			return o.switches.Override(refusal)
 		}
 	}
-	return nil
+	return err
 }
 
-func (o *Operator) upgrade(ctx context.Context) error {
+// upgrade looks again, since another run may have worked on the operator while this one waited for the lock.
+func (o *Operator) upgrade(ctx context.Context, dns *ExternalDNS) error {
 	defer o.forget()
 	in, err := o.find(ctx)
 	if err != nil {
 		return err
 	}
-	state, err := o.lookForUpgrade(ctx, in)
-	if err = errors.Join(err, state.Conflict); fault.Stops(err) {
+	state, err := o.lookForUpgrade(ctx, in, dns)
+	if err := errors.Join(err, state.Conflict); fault.Stops(err) {
 		return err
 	}
 	if state.Settled() {
@@ -136,29 +126,46 @@ func (o *Operator) upgrade(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	image := o.wanted(in, upgrading).Image
-	if image == in.image() || len(clusters) == 0 || settings.Force.Of(o.settings) {
-		return o.install(ctx, in, upgrading, nil)
+	next := o.nextRecord(in, upgrading, dns)
+	if next.Options.Image == in.image() || len(clusters) == 0 || o.switches.Force {
+		return o.install(ctx, next, nil)
 	}
+	return o.changeImage(ctx, next, in.image(), clusters)
+}
+
+// changeImage upgrades an operator that runs clusters, whose releases the new image has to support.
+// Its program tells the newest release beforehand. Only the running operator tells the oldest.
+func (o *Operator) changeImage(ctx context.Context, next record, previousImage string, clusters []hyperv1.HostedCluster) error {
 	before, _, err := o.readVersions(ctx)
 	if err != nil {
 		return err
 	}
 	var newest *semver.Version
-	err = o.install(ctx, in, upgrading, func(ctx context.Context, program installer) (err error) {
-		if newest, err = newestSupported(ctx, program); err != nil {
+	err = o.install(ctx, next, func(program installer) (err error) {
+		newest, err = newestSupported(ctx, program)
+		if err != nil {
 			return err
 		}
-		if dropped := using(clusters, func(v *semver.Version) bool { return minorOf(v).GreaterThan(newest) }); dropped != "" {
-			return fault.New("%s supports OpenShift only up to %s, so it would drop %s", image, minorText(newest), dropped).
-				Fix("Choose a newer %s. The operator was not changed. FORCE=1 installs it anyway, and it stops managing those clusters.", settings.HypershiftImage.Name)
+		tooNew := clustersUsing(clusters, func(v *semver.Version) bool { return minorOf(v).GreaterThan(newest) })
+		if tooNew == "" {
+			return nil
 		}
-		return nil
+		return fault.New("%s supports OpenShift only up to %s, so it would drop %s", next.Options.Image, minorText(newest), tooNew).
+			Fix("Choose a newer HYPERSHIFT_IMAGE. The operator was not changed. " +
+				"FORCE=1 installs it anyway, and it stops managing those clusters.")
 	})
 	if err != nil {
 		return err
 	}
-	return o.confirmSupport(ctx, clusters, before, newest, in.image())
+	now, err := o.awaitNewVersions(ctx, newest)
+	if err != nil {
+		return err
+	}
+	if dropped := clustersUsing(clusters, func(v *semver.Version) bool { return before.has(v) && !now.has(v) }); dropped != "" {
+		return fault.New("the operator is upgraded, but it supports OpenShift %s, and so no longer %s", now, dropped).
+			Fix("Go back with `%s`, and upgrade those clusters first.", upgradeTo(previousImage))
+	}
+	return nil
 }
 
 var latestSupported = regexp.MustCompile(`Latest supported OCP: (\d+\.\d+)`)
@@ -177,28 +184,20 @@ func newestSupported(ctx context.Context, program installer) (*semver.Version, e
 	return semver.NewVersion(match[1])
 }
 
-// confirmSupport covers the oldest release, which only a running operator tells.
-func (o *Operator) confirmSupport(ctx context.Context, clusters []hyperv1.HostedCluster, before minors, newest *semver.Version, previousImage string) error {
+// awaitNewVersions tells the new operator's list from the old one's by its newest release.
+func (o *Operator) awaitNewVersions(ctx context.Context, newest *semver.Version) (published minors, err error) {
 	wait.Progress(ctx, "waiting for the new operator to publish its versions")
-	deadline := time.Now().Add(availableWithin)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		now, known, err := o.readVersions(ctx)
-		if err != nil {
-			return false, err
+	unpublished := fault.New("the new operator has not published support for OpenShift %s", minorText(newest)).
+		Fix("If HYPERSHIFT_CLI is set, check that it is the program of HYPERSHIFT_IMAGE.")
+	err = wait.Within(ctx, availableWithin, func() error {
+		versions, known, err := o.readVersions(ctx)
+		if err != nil || known && versions.newest().Equal(newest) {
+			published = versions
+			return err
 		}
-		if !known || !now.newest().Equal(newest) {
-			if time.Now().After(deadline) {
-				return false, fault.New("the new operator has not published support for OpenShift %s", minorText(newest)).
-					Fix("If %s is set, check that it is the program of %s.", settings.HypershiftCLI.Name, settings.HypershiftImage.Name)
-			}
-			return false, nil
-		}
-		if dropped := using(clusters, func(v *semver.Version) bool { return before.has(v) && !now.has(v) }); dropped != "" {
-			return false, fault.New("the operator is upgraded, but it supports OpenShift %s, and so no longer %s", now, dropped).
-				Fix("Go back with `%s`, and upgrade those clusters first.", tasks.MgmtUpgrade.With(settings.HypershiftImage.Name+"="+previousImage))
-		}
-		return true, nil
+		return wait.ErrNotYet.Else(unpublished)
 	})
+	return published, err
 }
 
 func (o *Operator) hostedClusters(ctx context.Context) ([]hyperv1.HostedCluster, error) {
@@ -209,13 +208,13 @@ func (o *Operator) hostedClusters(ctx context.Context) ([]hyperv1.HostedCluster,
 	return clusters.Items, nil
 }
 
-// using names the clusters that run, or are on their way to or from, a version that matches.
-func using(clusters []hyperv1.HostedCluster, matches func(*semver.Version) bool) string {
+// clustersUsing names the clusters that run, or are on their way to or from, a version that matches.
+func clustersUsing(clusters []hyperv1.HostedCluster, matches func(*semver.Version) bool) string {
 	var found []string
-	for i := range clusters {
-		for _, text := range versionsInUse(&clusters[i]) {
+	for _, hc := range clusters {
+		for _, text := range versionsInUse(&hc) {
 			if version, err := semver.NewVersion(text); err == nil && matches(version) {
-				found = append(found, fmt.Sprintf("%s/%s (%s)", clusters[i].Namespace, clusters[i].Name, text))
+				found = append(found, fmt.Sprintf("%s/%s (%s)", hc.Namespace, hc.Name, text))
 				break
 			}
 		}
@@ -234,7 +233,8 @@ func versionsInUse(hc *hyperv1.HostedCluster) (versions []string) {
 	}
 	versions = append(versions, hc.Status.Version.Desired.Version)
 	for _, update := range hc.Status.Version.History { // Newest first.
-		if versions = append(versions, update.Version); update.State == configv1.CompletedUpdate {
+		versions = append(versions, update.Version)
+		if update.State == configv1.CompletedUpdate {
 			break
 		}
 	}

@@ -3,20 +3,12 @@ package operator
 import (
 	"context"
 	"slices"
-	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/kube"
-)
-
-// What the installer makes for External DNS in the operator's namespace.
-const (
-	ExternalDNSDeployment = "external-dns"
-	ExternalDNSSecret     = "external-dns-credentials"
-	ExternalDNSSecretKey  = "credentials"
 )
 
 // HyperShift's installer and the ExternalDNS Operator both claim the ClusterRole and
@@ -26,37 +18,6 @@ const (
 	HyperShiftRights = "hcpkit-external-dns-hypershift"
 	OperandRights    = "hcpkit-external-dns-operands"
 )
-
-// ExternalDNS is the external-dns that the installer deploys for hosted control planes.
-type ExternalDNS struct {
-	// OwnerID is used for a first install. An upgrade keeps the installed one.
-	Provider, Domain, OwnerID string
-	// Credentials returns the provider's credentials file. It is called only when the
-	// installer is about to run. If it is nil, the installed credentials are kept.
-	Credentials func(context.Context) ([]byte, error)
-	// Needs names the steps that must be done before that.
-	Needs []string
-}
-
-// InstalledExternalDNS reads Provider, Domain and OwnerID from the running Deployment. It is nil without one.
-func (o *Operator) InstalledExternalDNS(ctx context.Context) (*ExternalDNS, error) {
-	deployment, err := o.deployment(ctx, o.namespace, ExternalDNSDeployment)
-	if deployment == nil {
-		return nil, err
-	}
-	var dns ExternalDNS
-	for _, arg := range deployment.Spec.Template.Spec.Containers[0].Args {
-		switch name, value, _ := strings.Cut(arg, "="); name {
-		case "--provider":
-			dns.Provider = value
-		case "--domain-filter":
-			dns.Domain = strings.ToLower(strings.TrimSuffix(value, "."))
-		case "--txt-owner-id":
-			dns.OwnerID = value
-		}
-	}
-	return &dns, nil
-}
 
 // BindsHyperShift tells HyperShift's binding, to one service account, from the ExternalDNS Operator's, to groups.
 func BindsHyperShift(binding *rbacv1.ClusterRoleBinding) bool {
@@ -104,7 +65,8 @@ func KeepExternalDNSRights(ctx context.Context, c *kube.Client) error {
 func ReturnExternalDNSRights(ctx context.Context, c *kube.Client, name string) error {
 	var role, keptRole rbacv1.ClusterRole
 	var binding, keptBinding rbacv1.ClusterRoleBinding
-	for object, name := range map[client.Object]string{&role: SharedRights, &binding: SharedRights, &keptRole: name, &keptBinding: name} {
+	names := map[client.Object]string{&role: SharedRights, &binding: SharedRights, &keptRole: name, &keptBinding: name}
+	for object, name := range names {
 		if found, err := c.Find(ctx, "", name, object); !found {
 			return err
 		}
@@ -116,15 +78,16 @@ func ReturnExternalDNSRights(ctx context.Context, c *kube.Client, name string) e
 }
 
 // refuseRivalDNS protects a third claimant of SharedRights, such as external-dns's own Helm chart.
-func (o *Operator) refuseRivalDNS(ctx context.Context) error {
-	if o.ExternalDNS == nil {
+func (o *Operator) refuseRivalDNS(ctx context.Context, dns *ExternalDNS) error {
+	if dns == nil {
 		return nil
 	}
 	var binding rbacv1.ClusterRoleBinding
 	_, err := o.client.Find(ctx, "", SharedRights, &binding)
 	for _, subject := range binding.Subjects {
 		if subject.Kind == rbacv1.ServiceAccountKind && subject.Namespace != o.namespace {
-			return fault.New("ClusterRoleBinding %s serves service account %s/%s, and the installer would overwrite it", SharedRights, subject.Namespace, subject.Name).
+			return fault.New("ClusterRoleBinding %s serves service account %s/%s, and the installer would overwrite it",
+				SharedRights, subject.Namespace, subject.Name).
 				Fix("Give that external-dns's ClusterRole and ClusterRoleBinding another name.")
 		}
 	}

@@ -10,10 +10,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 )
 
@@ -46,9 +43,10 @@ func (c *cached[T]) forget() {
 	c.known, c.asked = false, time.Time{}
 }
 
+// forget drops what an install or upgrade may have changed.
 func (o *Operator) forget() {
 	o.versions.forget()
-	o.defaults.forget()
+	o.imageDefaults.forget()
 }
 
 // minors are OpenShift's x.y versions, oldest first. There is at least one.
@@ -66,13 +64,15 @@ func (m minors) String() string { return minorText(m[0]) + " to " + minorText(m.
 
 func (o *Operator) readVersions(ctx context.Context) (minors, bool, error) {
 	var published corev1.ConfigMap
-	if _, err := o.client.Find(ctx, o.namespace, versionsMap, &published); err != nil || published.Data[versionsMap] == "" {
+	_, err := o.client.Find(ctx, o.namespace, versionsMap, &published)
+	text := published.Data[versionsMap]
+	if err != nil || text == "" {
 		return nil, false, err
 	}
 	var listed struct {
 		Versions minors `json:"versions"`
 	}
-	if err := json.Unmarshal([]byte(published.Data[versionsMap]), &listed); err != nil {
+	if err := json.Unmarshal([]byte(text), &listed); err != nil {
 		return nil, false, fmt.Errorf("ConfigMap %s/%s does not list versions: %w", o.namespace, versionsMap, err)
 	}
 	versions := slices.DeleteFunc(listed.Versions, func(v *semver.Version) bool { return v == nil })
@@ -89,31 +89,7 @@ func (o *Operator) Supports(ctx context.Context, version *semver.Version) (known
 	}
 	fix := fault.Advise("Choose a release in that range.")
 	if version.GreaterThan(supported.newest()) {
-		fix = fault.Advise("Choose a release in that range, or run `%s` with a newer image.", tasks.MgmtUpgrade.With(settings.HypershiftImage.Name+"=..."))
+		fix = fault.Advise("Choose a release in that range, or run `%s` with a newer image.", upgradeTo("..."))
 	}
 	return true, fault.New("the HyperShift operator supports OpenShift %s, and not %s", supported, version).Fix("%s", fix)
-}
-
-// DefaultsImages reports whether the operator finds an Azure node image in the release by itself.
-func (o *Operator) DefaultsImages(ctx context.Context) (known, defaults bool, err error) {
-	defaults, known, err = o.defaults.get(ctx, func(ctx context.Context) (bool, bool, error) {
-		var crd apiextensionsv1.CustomResourceDefinition
-		found, err := o.client.Find(ctx, "", nodePoolCRD, &crd)
-		return defaultsImages(&crd), found, err
-	})
-	return known, defaults, err
-}
-
-// defaultsImages looks for the field that arrived together with that ability.
-func defaultsImages(crd *apiextensionsv1.CustomResourceDefinition) bool {
-	return slices.ContainsFunc(crd.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		if !version.Storage || version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
-			return false
-		}
-		schema := *version.Schema.OpenAPIV3Schema
-		for _, field := range []string{"spec", "platform", "azure", "image", "azureMarketplace", "imageGeneration"} {
-			schema = schema.Properties[field]
-		}
-		return schema.Type != ""
-	})
 }
