@@ -37,7 +37,8 @@ func add(archive *tar.Writer, header *tar.Header, path string) error {
 	if err != nil {
 		return err
 	}
-	if header.Size = info.Size(); info.Mode()&0o100 != 0 {
+	header.Size = info.Size()
+	if info.Mode()&0o100 != 0 {
 		header.Mode = 0o755
 	}
 	if err := archive.WriteHeader(header); err != nil {

@@ -39,7 +39,8 @@ type DNS interface {
 // DNSZone holds the handles of the steps that AddZone has added.
 type DNSZone interface {
 	Steps() []graph.Node
-	// Prove signs in with a credentials file as external-dns would, and lists the zone if its step has seen or made it. It tries once.
+	// Prove signs in with a credentials file as external-dns would. It tries once.
+	// If the zone's step has seen or made the zone, it lists that too.
 	Prove(ctx context.Context, credentials []byte) error
 	// AddPrincipal adds the identity that hcpkit makes for external-dns, and its right to write the zone. Its keys go with it.
 	AddPrincipal(b *graph.Builder) DNSPrincipal

@@ -45,14 +45,16 @@ func Of(v *settings.Values) []Claim {
 		return c
 	}
 	keys := v.KeyFiles()
+	controlPlane := v.Text(settings.ClusterNamespace) + "-" + v.Text(settings.ClusterName)
+	issuer := strings.TrimRight(settings.IssuerURL.Of(v), "/")
 	claims := []Claim{
 		workable(of("the prefix", settings.Prefix.Setting)),
 		workable(of("the name", settings.ClusterName.Setting)),
 		of("the infra ID", settings.InfraID.Setting),
-		{What: "the control plane namespace", Value: v.Text(settings.ClusterNamespace) + "-" + v.Text(settings.ClusterName), Setting: settings.ClusterName.Setting},
+		{What: "the control plane namespace", Value: controlPlane, Setting: settings.ClusterName.Setting},
 		{What: "the signing key", Value: files.Display(keys.PrivatePath), Setting: settings.SigningKeyPath.Setting, Local: true},
 		{What: "the public key", Value: files.Display(keys.PublicPath), Setting: settings.PublicKeyPath.Setting, Local: true},
-		{What: "the issuer", Value: strings.TrimRight(settings.IssuerURL.Of(v), "/"), Setting: settings.IssuerURL.Setting, Workable: true},
+		{What: "the issuer", Value: issuer, Setting: settings.IssuerURL.Setting, Workable: true},
 		workable(of("the Karmada member name", settings.KarmadaMemberName.Setting)),
 	}
 	if settings.Platform.Of(v) != settings.Azure {

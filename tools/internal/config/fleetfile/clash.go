@@ -16,14 +16,15 @@ func oneClustersSettings(v *settings.Values, defaults []settings.Given) error {
 	var faults []error
 	for _, s := range settings.All() {
 		cleared := slices.ContainsFunc(defaults, func(g settings.Given) bool { return g.Name == s.Name && g.Text == "" })
-		switch origin := v.Origin(s); {
-		case origin == "" || !namesOneCluster(s):
-		case origin == settings.FromCommandLine:
-			faults = append(faults, fault.New("%s (%s) would be shared by every cluster of the fleet, and each needs its own", s.Name, origin).
-				Fix("Leave it out. ONLY= selects clusters."))
+		if !v.IsSet(s) || !namesOneCluster(s) {
+			continue
+		}
+		shared := fault.New("%s (%s) would be shared by every cluster of the fleet, and each needs its own", s.Name, v.Origin(s))
+		switch {
+		case v.Typed(s):
+			faults = append(faults, shared.Fix("Leave it out. ONLY= selects clusters."))
 		case s != settings.Prefix.Setting && !cleared: // Every entry has its own PREFIX.
-			faults = append(faults, fault.New("%s (%s) would be shared by every cluster of the fleet, and each needs its own", s.Name, origin).
-				Fix(`Remove it there, or have the fleet ignore it by writing %s: "" under defaults.`, s.Name))
+			faults = append(faults, shared.Fix(`Remove it there, or have the fleet ignore it by writing %s: "" under defaults.`, s.Name))
 		}
 	}
 	return errors.Join(faults...)
@@ -40,8 +41,10 @@ func clashes(clusters []*Cluster) error {
 	var faults []error
 	for _, c := range clusters {
 		if keys := c.Settings.KeyFiles(); keys.FromPreview && !c.Settings.IsSet(settings.SigningKeyPath) {
-			return fault.New("cluster %s (%s) would sign with %s, which lies in the working folder, and each cluster needs its own key", c.Name, c.Origin, files.Display(keys.PrivatePath)).
-				Fix("Write OUTPUT_DIR: %s under defaults to keep every cluster's key there. If that key is one cluster's, name it in that entry's %s.",
+			return fault.New("cluster %s (%s) would sign with %s, which lies in the working folder, and each cluster needs its own key",
+				c.Name, c.Origin, files.Display(keys.PrivatePath)).
+				Fix("Write OUTPUT_DIR: %s under defaults to keep every cluster's key there. "+
+					"If that key is one cluster's, name it in that entry's %s.",
 					settings.OutputDir.Of(c.Settings), settings.SigningKeyPath.Name)
 		}
 		for _, wanted := range claim.Of(c.Settings) {
@@ -52,8 +55,8 @@ func clashes(clusters []*Cluster) error {
 			if !taken || other.Cluster == c || !wanted.Clashes(other.claim) {
 				continue
 			}
-			faults = append(faults, fault.New("the clusters of %s and %s would share %s %s", other.Origin, c.Origin, wanted.What, wanted.Value).
-				Fix("Give each its own %s.", wanted.Setting.Name))
+			clash := fault.New("the clusters of %s and %s would share %s %s", other.Origin, c.Origin, wanted.What, wanted.Value)
+			faults = append(faults, clash.Fix("Give each its own %s.", wanted.Setting.Name))
 			break // All else that they share nearly always follows from it.
 		}
 	}
@@ -68,7 +71,8 @@ func poolClashes(clusters []*Cluster) error {
 	var faults []error
 	take := func(c *Cluster, name, origin string) {
 		if earlier, taken := origins[[2]string{c.Namespace, name}]; taken {
-			faults = append(faults, fault.New("%s and %s would both make a node pool named %s", earlier, origin, name).Fix("Change one's NODEPOOL or CLUSTER_NAME."))
+			faults = append(faults, fault.New("%s and %s would both make a node pool named %s", earlier, origin, name).
+				Fix("Change one's NODEPOOL or CLUSTER_NAME."))
 		}
 		origins[[2]string{c.Namespace, name}] = origin
 	}

@@ -65,7 +65,8 @@ func (f *Fleet) Values() []*settings.Values {
 // is checked whatever ONLY says, since a selected cluster may clash with any other.
 func Read(v *settings.Values) (*Fleet, error) {
 	if !v.IsSet(settings.Fleet) {
-		return nil, fault.New("FLEET is not set").Fix("Copy config/fleet.yaml, list your clusters in it, and add FLEET=<its path> to the command or to .env.")
+		return nil, fault.New("FLEET is not set").
+			Fix("Copy config/fleet.yaml, list your clusters in it, and add FLEET=<its path> to the command or to .env.")
 	}
 	if err := errors.Join(v.Fault(settings.Fleet), v.Fault(settings.Only)); err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ func Read(v *settings.Values) (*Fleet, error) {
 		return nil, err
 	}
 	doc, err := parse(file, text)
-	if err = errors.Join(err, oneClustersSettings(v, doc.defaults)); err != nil {
+	if err := errors.Join(err, oneClustersSettings(v, doc.defaults)); err != nil {
 		return nil, err
 	}
 	f := resolve(v, doc)
@@ -94,7 +95,7 @@ func resolve(v *settings.Values, doc document) *Fleet {
 	warned := map[string]bool{}
 	over := func(base *settings.Values, given []settings.Given) *settings.Values {
 		given = slices.DeleteFunc(slices.Clone(given), func(g settings.Given) bool {
-			return v.Origin(settings.Lookup(g.Name)) == settings.FromCommandLine
+			return v.Typed(settings.Lookup(g.Name))
 		})
 		laid := base.With(given...)
 		for _, g := range given {
@@ -148,7 +149,8 @@ func selected(clusters []*Cluster, v *settings.Values) ([]*Cluster, error) {
 				used[pattern], matched = true, true
 			}
 		}
-		if prefixes = append(prefixes, prefix); matched {
+		prefixes = append(prefixes, prefix)
+		if matched {
 			chosen = append(chosen, c)
 		}
 	}
@@ -159,7 +161,8 @@ func selected(clusters []*Cluster, v *settings.Values) ([]*Cluster, error) {
 	var faults []error
 	for _, pattern := range patterns {
 		if !used[pattern] {
-			faults = append(faults, fault.New("ONLY (%s) names %s, which is no cluster of %s", v.Origin(settings.Only), pattern, files.Display(settings.Fleet.Of(v))).
+			origin, file := v.Origin(settings.Only), files.Display(settings.Fleet.Of(v))
+			faults = append(faults, fault.New("ONLY (%s) names %s, which is no cluster of %s", origin, pattern, file).
 				Fix("Give the PREFIX or CLUSTER_NAME of a cluster in the file: %s.", strings.Join(prefixes, ", ")))
 		}
 	}

@@ -43,7 +43,8 @@ func TestSample(t *testing.T) {
 	require.Len(t, b.Pools, 1)
 	assert.Equal(t, "team-b-hc-infra", b.Pools[0].Name)
 	assert.Equal(t, []settings.Mark{{Key: "tier", Value: "infra"}}, settings.NodeLabels.Of(b.Pools[0].Settings))
-	assert.Equal(t, []settings.Mark{{Key: "dedicated", Value: "infra", Effect: "NoSchedule"}}, settings.NodeTaints.Of(b.Pools[0].Settings))
+	taint := settings.Mark{Key: "dedicated", Value: "infra", Effect: "NoSchedule"}
+	assert.Equal(t, []settings.Mark{taint}, settings.NodeTaints.Of(b.Pools[0].Settings))
 	assert.False(t, b.Pools[0].Settings.IsSet(settings.MinNodes))
 }
 
@@ -63,7 +64,8 @@ clusters:
 	assert.Equal(t, "example.com", settings.ParentDNSZone.Of(b))
 	assert.Empty(t, settings.CPOImage.Of(b))
 	assert.Equal(t, "b-hc", f.Clusters[1].Name)
-	assert.Equal(t, "Standard_D4ps_v5", settings.VMSize.Of(f.Clusters[0].Pools[0].Settings), "the cluster's size is for another architecture")
+	size := settings.VMSize.Of(f.Clusters[0].Pools[0].Settings)
+	assert.Equal(t, "Standard_D4ps_v5", size, "the cluster's size is for another architecture")
 	require.EqualError(t, f.Warnings, "LOCATION from the environment is overridden by f.yaml line 1")
 }
 
@@ -109,7 +111,10 @@ func TestMistakes(t *testing.T) {
 		{text: "clusters:\n- PREFIX: a\n  PREFIX: b", want: `f.yaml line 3: "PREFIX" is given twice, first on line 2`},
 		{text: "clusters:\n- PREFIX: a\n- LOCATION: westus", want: "f.yaml line 3: this entry has no PREFIX"},
 		{text: "clusters:\n- &a {<<: *a}", want: "f.yaml line 2: this entry has no PREFIX"},
-		{text: "name: &a " + strings.Repeat("x", 5000) + "\nclusters: [" + strings.Repeat("*a,", 1000) + "]", want: "expand to more than 4 MB"},
+		{
+			text: "name: &a " + strings.Repeat("x", 5000) + "\nclusters: [" + strings.Repeat("*a,", 1000) + "]",
+			want: "expand to more than 4 MB",
+		},
 		{text: "clusters:\n- {PREFIX:a}", want: "PREFIX (f.yaml line 2) is not followed by a colon and a space"},
 		{text: second("location: westus"), want: "location (f.yaml line 3) is not a setting: did you mean LOCATION?"},
 		{text: second("COLOUR: red"), want: `f.yaml line 3: "COLOUR" is not a setting`},
@@ -135,11 +140,21 @@ func TestMistakes(t *testing.T) {
 		{text: second("CLUSTER_NAME: a-hc, CLUSTER_NAMESPACE: other"), want: "would share the name a-hc"},
 		{text: second("VNET_RG_NAME: A-Managed-RG"), want: "would share the resource group A-Managed-RG"},
 		{text: second("PERSISTENT_RG_NAME: a-nsg-rg"), want: "would share the resource group a-nsg-rg"},
-		{text: second("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH: x/../.hcpkit/a-hc/serviceaccount-signer.private"), want: "would share the signing key"},
-		{text: "clusters:\n- {PREFIX: a, OIDC_CONTAINER_NAME: box}\n- {PREFIX: b, OIDC_ISSUER_URL: 'https://s.blob.core.windows.net/box/'}", want: "would share the issuer container box"},
+		{
+			text: second("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH: x/../.hcpkit/a-hc/serviceaccount-signer.private"),
+			want: "would share the signing key",
+		},
+		{
+			text: "clusters:\n- {PREFIX: a, OIDC_CONTAINER_NAME: box}\n- {PREFIX: b, OIDC_ISSUER_URL: 'https://s.blob.core.windows.net/box/'}",
+			want: "would share the issuer container box",
+		},
 		{text: "defaults: {OIDC_CONTAINER_NAME: box}\n" + two, want: "OIDC_CONTAINER_NAME (f.yaml line 1) would be shared"},
 		{text: two, outside: []settings.Given{inEnv("SA_TOKEN_ISSUER_PRIVATE_KEY_PATH=key")}, want: "(.env line 1) would be shared"},
-		{text: "clusters: [{PREFIX: a}]", outside: []settings.Given{exported("CLUSTER_NAME=production")}, want: "CLUSTER_NAME (the environment) would be shared"},
+		{
+			text:    "clusters: [{PREFIX: a}]",
+			outside: []settings.Given{exported("CLUSTER_NAME=production")},
+			want:    "CLUSTER_NAME (the environment) would be shared",
+		},
 		{text: two, outside: []settings.Given{typed("PREFIX=a")}, want: "PREFIX (the command line) would be shared"},
 
 		{text: two, outside: []settings.Given{typed("ONLY=a,c")}, want: "names c, which is no cluster of f.yaml"},
@@ -169,7 +184,11 @@ func TestPreviewKeyIsNotShared(t *testing.T) {
 func TestOnly(t *testing.T) {
 	f, err := read(t, "clusters: [{PREFIX: dev-1}, {PREFIX: prod, CLUSTER_NAME: shop}, {PREFIX: dev-10}, {PREFIX: dev}]")
 	require.NoError(t, err)
-	for only, want := range map[string][]string{"dev": {"dev"}, "dev-1?,shop": {"prod", "dev-10"}, "dev-1-hc prod": {"dev-1", "prod"}} {
+	for only, want := range map[string][]string{
+		"dev":           {"dev"},
+		"dev-1?,shop":   {"prod", "dev-10"},
+		"dev-1-hc prod": {"dev-1", "prod"},
+	} {
 		all, err := Load(f.Shared.With(typed("ONLY=" + only)))
 		require.NoError(t, err)
 		var have []string

@@ -29,7 +29,8 @@ func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
 	if met {
 		return size
 	}
-	known[n], size = 0, len(n.Value)+1 // An anchor may refer to itself.
+	known[n] = 0 // An anchor may refer to itself.
+	size = len(n.Value) + 1
 	for _, child := range n.Content {
 		size = min(size+expandedSize(child, known), mostExpanded+1)
 	}
@@ -44,10 +45,12 @@ func (p *parser) fields(n *yaml.Node, what string) (fields []field) {
 	taken, visited := map[string]bool{}, map[*yaml.Node]bool{}
 	var walk func(*yaml.Node)
 	walk = func(n *yaml.Node) {
-		if n = unaliased(n); visited[n] || isEmpty(n) {
+		n = unaliased(n)
+		if visited[n] || isEmpty(n) {
 			return
 		}
-		if visited[n] = true; n.Kind != yaml.MappingNode {
+		visited[n] = true
+		if n.Kind != yaml.MappingNode {
 			p.fail(fault.New("%s: %s must be NAME: value pairs", p.at(n), what).Fix(shapeFix))
 			return
 		}
@@ -57,13 +60,15 @@ func (p *parser) fields(n *yaml.Node, what string) (fields []field) {
 			f := field{unaliased(pair[0]), unaliased(pair[1])}
 			switch first, twice := lines[f.key.Value]; {
 			case twice:
-				p.fail(fault.New("%s: %s is given twice, first on line %d", p.at(f.key), shown(f.key.Value), first).Fix("Remove one, or start the next entry with a dash."))
+				p.fail(fault.New("%s: %s is given twice, first on line %d", p.at(f.key), shown(f.key.Value), first).
+					Fix("Remove one, or start the next entry with a dash."))
 			case f.key.Tag == "!!merge" && f.value.Kind == yaml.SequenceNode:
 				merged = f.value.Content
 			case f.key.Tag == "!!merge":
 				merged = []*yaml.Node{f.value}
 			case !taken[f.key.Value]:
-				taken[f.key.Value], fields = true, append(fields, f)
+				taken[f.key.Value] = true
+				fields = append(fields, f)
 			}
 			lines[f.key.Value] = f.key.Line
 		}
@@ -85,6 +90,13 @@ const (
 	asPatch
 )
 
+var formNames = map[form]string{
+	asText:  "a single value",
+	asList:  "a list such as [1, 2]",
+	asPairs: "pairs such as {team: payments}",
+	asPatch: "a patch, or the path of one",
+}
+
 func formOf(s *settings.Setting) form {
 	switch s {
 	case settings.AvailabilityZones.Setting, settings.NodeTaints.Setting, settings.Waves.Setting:
@@ -105,7 +117,8 @@ func textOf(s *settings.Setting, n *yaml.Node) (string, error) {
 	case n.Kind == yaml.ScalarNode && (strings.HasPrefix(n.Value, "“") || strings.HasPrefix(n.Value, "‘")):
 		return "", fault.New("is in curly quotes").Fix(`Use straight quotes (") or none.`)
 	case n.Kind == yaml.ScalarNode && strings.Contains(n.Value, "${") && form != asPatch:
-		return "", fault.New("refers to a variable, which a fleet file does not expand").Fix("Write the value itself, or set %s in .env.", s.Name)
+		return "", fault.New("refers to a variable, which a fleet file does not expand").
+			Fix("Write the value itself, or set %s in .env.", s.Name)
 	case n.Kind == yaml.ScalarNode:
 		return n.Value, nil
 	case n.Kind == yaml.SequenceNode && form == asList:
@@ -123,9 +136,7 @@ func textOf(s *settings.Setting, n *yaml.Node) (string, error) {
 		}
 		return string(text), nil
 	}
-	return "", fault.New("must be %s", [...]string{
-		asText: "a single value", asList: "a list such as [1, 2]", asPairs: "pairs such as {team: payments}", asPatch: "a patch, or the path of one",
-	}[formOf(s)]).Fix("%s", s.Meaning)
+	return "", fault.New("must be %s", formNames[formOf(s)]).Fix("%s", s.Meaning)
 }
 
 // joined puts commas between items, and = between the nodes of an item.
@@ -134,8 +145,10 @@ func joined(nodes []*yaml.Node, perItem int) (string, error) {
 	for item := range slices.Chunk(nodes, perItem) {
 		var parts []string
 		for _, n := range item {
-			if n = unaliased(n); n.Kind != yaml.ScalarNode || isEmpty(n) || n.Tag == "!!merge" || strings.Contains(n.Value, ",") {
-				return "", fault.New("has an item on line %d that is empty, is nested or holds a comma", n.Line).Fix("Write each item as plain text.")
+			n = unaliased(n)
+			if n.Kind != yaml.ScalarNode || isEmpty(n) || n.Tag == "!!merge" || strings.Contains(n.Value, ",") {
+				return "", fault.New("has an item on line %d that is empty, is nested or holds a comma", n.Line).
+					Fix("Write each item as plain text.")
 			}
 			parts = append(parts, n.Value)
 		}

@@ -26,7 +26,8 @@ const (
 
 const (
 	namePattern = `^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`
-	shapeFix    = "Follow config/fleet.yaml: `defaults:` holds NAME: value pairs, and `clusters:` a list such as `- {PREFIX: team-a}`."
+	shapeFix    = "Follow config/fleet.yaml: `defaults:` holds NAME: value pairs, " +
+		"and `clusters:` a list such as `- {PREFIX: team-a}`."
 )
 
 var (
@@ -63,7 +64,10 @@ func (p *parser) at(n *yaml.Node) string {
 // fail records a fault once, however many aliases lead to its line.
 func (p *parser) fail(err error) {
 	const mostFaults = 20
-	if err != nil && len(p.faults) < mostFaults && !slices.ContainsFunc(p.faults, func(e error) bool { return e.Error() == err.Error() }) {
+	if err == nil || len(p.faults) == mostFaults {
+		return
+	}
+	if !slices.ContainsFunc(p.faults, func(e error) bool { return e.Error() == err.Error() }) {
 		p.faults = append(p.faults, err)
 	}
 }
@@ -75,15 +79,18 @@ func parse(path, text string) (document, error) {
 		return document{}, err
 	}
 	if expandedSize(root, map[*yaml.Node]int{}) > mostExpanded {
-		return document{}, fault.New("FLEET: the aliases in %s expand to more than 4 MB", files.Display(path)).Fix("Put what many clusters share under defaults.")
+		return document{}, fault.New("FLEET: the aliases in %s expand to more than 4 MB", files.Display(path)).
+			Fix("Put what many clusters share under defaults.")
 	}
 	doc := document{name: nameAfter(path)}
 	listed := false
 	for _, f := range p.fields(root, "the file") {
 		switch f.key.Value {
 		case nameKey:
-			if doc.name = f.value.Value; !fleetName.MatchString(doc.name) {
-				p.fail(fault.New("%s: the fleet's name must be at most 63 lower-case letters, digits and inner hyphens", p.at(f.key)).Fix("Correct it, or remove it to go by the file's name."))
+			doc.name = f.value.Value
+			if !fleetName.MatchString(doc.name) {
+				p.fail(fault.New("%s: the fleet's name must be at most 63 lower-case letters, digits and inner hyphens", p.at(f.key)).
+					Fix("Correct it, or remove it to go by the file's name."))
 			}
 		case defaultsKey:
 			doc.defaults = p.entry(f.value, inDefaults).given
@@ -111,7 +118,8 @@ func (p *parser) root(text string) (*yaml.Node, error) {
 			return nil, p.syntax(text, err)
 		case isEmpty(doc.Content[0]):
 		case found:
-			return nil, fault.New("%s: a second YAML document starts here, and a fleet is one", p.at(&doc)).Fix("Remove the --- line, and list all clusters together.")
+			return nil, fault.New("%s: a second YAML document starts here, and a fleet is one", p.at(&doc)).
+				Fix("Remove the --- line, and list all clusters together.")
 		default:
 			root, found = doc.Content[0], true
 		}
@@ -123,7 +131,10 @@ var pasteSlips = []struct {
 	pattern    *regexp.Regexp
 	cause, fix string
 }{
-	{regexp.MustCompile(`(?m)^ *[\t\x{a0}][ \t\x{a0}]*[^\s#]`), "is indented with a tab or a no-break space, which YAML does not allow", "Indent with spaces."},
+	{
+		regexp.MustCompile(`(?m)^ *[\t\x{a0}][ \t\x{a0}]*[^\s#]`),
+		"is indented with a tab or a no-break space, which YAML does not allow", "Indent with spaces.",
+	},
 	{regexp.MustCompile(`(?m)^[^#\n]*[:-]\x{a0}`), "has a no-break space where YAML needs a plain one", "Type that space again."},
 	{regexp.MustCompile("(?m)^```"), "is a Markdown code fence", "Remove it, and the one that closes it."},
 }
@@ -131,7 +142,8 @@ var pasteSlips = []struct {
 func (p *parser) syntax(text string, err error) error {
 	for _, slip := range pasteSlips {
 		if at := slip.pattern.FindStringIndex(text); at != nil {
-			return fault.New("%s %s", p.at(&yaml.Node{Line: 1 + strings.Count(text[:at[0]], "\n")}), slip.cause).Fix("%s", slip.fix)
+			line := 1 + strings.Count(text[:at[0]], "\n")
+			return fault.New("%s %s", p.at(&yaml.Node{Line: line}), slip.cause).Fix("%s", slip.fix)
 		}
 	}
 	return fault.New("%s is not valid YAML: %s", files.Display(p.path), strings.TrimPrefix(err.Error(), "yaml: ")).
@@ -149,9 +161,11 @@ func nameAfter(path string) string {
 
 func (p *parser) unknownTopKey(key *yaml.Node) error {
 	if settings.Lookup(key.Value) != nil {
-		return fault.New("%s (%s) stands outside defaults and clusters", key.Value, p.at(key)).Fix("Indent it under defaults, or under a cluster.")
+		return fault.New("%s (%s) stands outside defaults and clusters", key.Value, p.at(key)).
+			Fix("Indent it under defaults, or under a cluster.")
 	}
-	return fault.New("%s: %s is not one of %s, %s and %s", p.at(key), shown(key.Value), nameKey, defaultsKey, clustersKey).Fix(shapeFix)
+	return fault.New("%s: %s is not one of %s, %s and %s", p.at(key), shown(key.Value), nameKey, defaultsKey, clustersKey).
+		Fix(shapeFix)
 }
 
 var plainWord = regexp.MustCompile(`^[\w -]{1,32}$`)
@@ -176,8 +190,10 @@ func (p *parser) entries(list *yaml.Node, where section) (entries []entry) {
 	for _, item := range list.Content {
 		before := len(p.faults)
 		e := p.entry(item, where)
-		if len(p.faults) == before && !slices.ContainsFunc(e.given, func(g settings.Given) bool { return g.Name == required && g.Text != "" }) {
-			p.fail(fault.New("%s: this entry has no %s", e.origin, required).Fix("Add %s, or remove the dash if these lines belong to the entry above.", required))
+		named := slices.ContainsFunc(e.given, func(g settings.Given) bool { return g.Name == required && g.Text != "" })
+		if len(p.faults) == before && !named {
+			p.fail(fault.New("%s: this entry has no %s", e.origin, required).
+				Fix("Add %s, or remove the dash if these lines belong to the entry above.", required))
 		}
 		entries = append(entries, e)
 	}
@@ -228,13 +244,15 @@ func unknownSetting(f field, origin string) error {
 	}
 	switch strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name)) {
 	case "nodepools", "pools":
-		return fault.New("%s: extra node pools are listed in a cluster's entry, under %s", origin, poolsKey).Fix("Write `%s:` there, beside its PREFIX.", poolsKey)
+		return fault.New("%s: extra node pools are listed in a cluster's entry, under %s", origin, poolsKey).
+			Fix("Write `%s:` there, beside its PREFIX.", poolsKey)
 	}
 	if meant := settings.Suggest(name); meant != "" {
 		return settings.Misspelt(name, origin, meant)
 	}
 	if isEmpty(f.value) {
-		return fault.New("%s: %s is not a setting, and has no value", origin, shown(name)).Fix("Between { and } a comma ends the value: write a list as [1, 2, 3], or put the value in quotes.")
+		return fault.New("%s: %s is not a setting, and has no value", origin, shown(name)).
+			Fix("Between { and } a comma ends the value: write a list as [1, 2, 3], or put the value in quotes.")
 	}
 	return fault.New("%s: %s is not a setting", origin, shown(name)).Fix("Remove it; .env.example lists the settings.")
 }

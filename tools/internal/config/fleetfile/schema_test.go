@@ -36,7 +36,10 @@ func (t types) MarshalJSON() ([]byte, error) { return []byte(t), nil }
 
 func schemaOf(s *settings.Setting) schema {
 	described := schema{Description: s.Meaning, Type: [...]types{
-		asText: `["string","number","boolean"]`, asList: `["string","number","array"]`, asPairs: `["string","object"]`, asPatch: `["string","object"]`,
+		asText:  `["string","number","boolean"]`,
+		asList:  `["string","number","array"]`,
+		asPairs: `["string","object"]`,
+		asPatch: `["string","object"]`,
 	}[formOf(s)]}
 	if s.Default != "" {
 		described.Description += " Default: " + s.Default + "."
@@ -62,7 +65,11 @@ func fileSchema() schema {
 		return &schema{Type: `"object"`, Required: required, Others: new(false), Properties: properties}
 	}
 	cluster := object(inCluster, settings.Prefix.Name)
-	cluster.Properties[poolsKey] = schema{Type: `"array"`, Description: "Node pools beside those that every cluster gets.", Items: object(inPool, settings.NodePool.Name)}
+	cluster.Properties[poolsKey] = schema{
+		Type:        `"array"`,
+		Description: "Node pools beside those that every cluster gets.",
+		Items:       object(inPool, settings.NodePool.Name),
+	}
 	return schema{
 		Dialect: "http://json-schema.org/draft-07/schema#", Title: "hcpkit fleet",
 		Type: `"object"`, Required: []string{clustersKey}, Others: new(false), Definitions: definitions,

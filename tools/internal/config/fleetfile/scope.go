@@ -26,11 +26,11 @@ var poolSettings = []*settings.Setting{
 
 // namesOneCluster reports a setting whose value no two clusters can share.
 func namesOneCluster(s *settings.Setting) bool {
-	return slices.Contains([]*settings.Setting{
-		settings.Prefix.Setting, settings.ClusterName.Setting, settings.InfraID.Setting, settings.KarmadaMemberName.Setting,
-		settings.ManagedGroup.Setting, settings.VNetGroup.Setting, settings.NSGGroup.Setting,
-		settings.Container.Setting, settings.IssuerURL.Setting, settings.SigningKeyPath.Setting, settings.PublicKeyPath.Setting,
-	}, s)
+	return s.In(
+		settings.Prefix, settings.ClusterName, settings.InfraID, settings.KarmadaMemberName,
+		settings.ManagedGroup, settings.VNetGroup, settings.NSGGroup,
+		settings.Container, settings.IssuerURL, settings.SigningKeyPath, settings.PublicKeyPath,
+	)
 }
 
 // perCluster reports a setting that may differ between the clusters of one run.
@@ -38,16 +38,16 @@ func namesOneCluster(s *settings.Setting) bool {
 func perCluster(s *settings.Setting) bool {
 	switch s.Group {
 	case settings.GroupRequired, settings.GroupCluster, settings.GroupIssuer, settings.GroupAzureNames:
-		return s != settings.Platform.Setting && s != settings.CABundle.Setting
+		return !s.In(settings.Platform, settings.CABundle)
 	}
-	return namesOneCluster(s) || slices.Contains([]*settings.Setting{
-		settings.ExternalDNSDomain.Setting, settings.KarmadaMember.Setting, settings.AWSRegion.Setting, settings.OIDCBucket.Setting, settings.VPCCIDR.Setting,
-	}, s)
+	return namesOneCluster(s) || s.In(
+		settings.ExternalDNSDomain, settings.KarmadaMember, settings.AWSRegion, settings.OIDCBucket, settings.VPCCIDR,
+	)
 }
 
 // steersOneRun reports a setting such as FORCE, which must not last in a file that others apply.
 func steersOneRun(s *settings.Setting) bool {
-	lasting := s == settings.OutputDir.Setting || s == settings.Timeout.Setting || s == settings.Waves.Setting
+	lasting := s.In(settings.OutputDir, settings.Timeout, settings.Waves)
 	return !lasting && (s.Group.Arguments || s.Group == settings.GroupRun || s.Group == settings.GroupFleet)
 }
 
@@ -64,13 +64,15 @@ func misplaced(s *settings.Setting, where section, origin string) error {
 	case where == inPool:
 		return refuse("is not a setting of a node pool").Fix("Move it out of %s.", poolsKey)
 	case s == settings.Replicas.Setting:
-		return refuse("sizes an extra node pool").Fix("Write NODE_POOL_REPLICAS for the cluster's first pools, or move it under %s.", poolsKey)
+		return refuse("sizes an extra node pool").
+			Fix("Write NODE_POOL_REPLICAS for the cluster's first pools, or move it under %s.", poolsKey)
 	case forPools && s.Group.Arguments:
 		return refuse("describes an extra node pool").Fix("Move it into an entry under the cluster's %s.", poolsKey)
 	case steersOneRun(s):
 		return refuse("steers one run, and is no part of a fleet").Fix("Give it on the command line.")
 	case where == inCluster && !perCluster(s):
-		return refuse("must be the same for every cluster of a fleet").Fix("Move it under defaults. Clusters that differ in it need a fleet file of their own.")
+		return refuse("must be the same for every cluster of a fleet").
+			Fix("Move it under defaults. Clusters that differ in it need a fleet file of their own.")
 	case where == inDefaults && namesOneCluster(s):
 		return refuse("would be shared by every cluster, and each needs its own").Fix("Move it into one cluster's entry.")
 	}

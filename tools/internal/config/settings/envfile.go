@@ -75,7 +75,8 @@ func (p *envParser) line() (name, value string, err error) {
 		return name, "", fault.New("%s holds the content of a file where its path belongs", name).
 			Fix("Save the content in a file, and set %s to that file's path.", name)
 	}
-	if value, err = p.value(); err != nil {
+	value, err = p.value()
+	if err != nil {
 		return name, "", fmt.Errorf("%s %w", name, err)
 	}
 	return name, value, nil
@@ -125,7 +126,8 @@ func (p *envParser) piece() (piece string, err error) {
 		piece, p.rest = p.rest[1:max(end, 1)], p.rest[max(end, 1):]
 	case '"':
 		p.rest = p.rest[1:]
-		if piece, err = p.expandUntil(func() bool { return p.rest[0] == quote }); err != nil {
+		piece, err = p.expandUntil(func() bool { return p.rest[0] == quote })
+		if err != nil {
 			p.rest = start
 			return "", err
 		}
@@ -161,7 +163,8 @@ func (p *envParser) expandUntil(end func() bool) (string, error) {
 				return "", err
 			}
 			if p.expanded += len(value); p.expanded > files.MaxSize {
-				return "", fault.New("expands to more than 1 MB, together with the lines before it").Fix("Check the variables that they refer to.")
+				return "", fault.New("expands to more than 1 MB, together with the lines before it").
+					Fix("Check the variables that they refer to.")
 			}
 			text.WriteString(value)
 		default:
@@ -176,7 +179,8 @@ func (p *envParser) variable() (string, error) {
 	match := variable.FindStringSubmatch(p.rest)
 	if match == nil {
 		if strings.HasPrefix(p.rest, "${") {
-			return "", fault.New("has a ${ that is neither ${NAME} nor ${NAME:-default}").Fix("Correct it, or put the value in single quotes.")
+			return "", fault.New("has a ${ that is neither ${NAME} nor ${NAME:-default}").
+				Fix("Correct it, or put the value in single quotes.")
 		}
 		p.rest = p.rest[1:]
 		return "$", nil

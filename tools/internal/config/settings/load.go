@@ -176,7 +176,8 @@ func Misspelt(name, origin, meant string) error {
 	if meant != "" {
 		return fault.New("%s (%s) is not a setting: did you mean %s?", name, origin, meant).Fix("Rename it to %s.", meant)
 	}
-	return fault.Warn("%s (%s) is not a setting, and is ignored", shownName(name), origin).Fix("Remove it; .env.example lists the settings.")
+	return fault.Warn("%s (%s) is not a setting, and is ignored", shownName(name), origin).
+		Fix("Remove it; .env.example lists the settings.")
 }
 
 // shownName withholds a name that may be a line of a pasted secret.

@@ -43,7 +43,8 @@ func findings(t *testing.T, v *Values) (text string) {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	t.Setenv("HOME", "/home/zoë")
-	const plain = "PREFIX=demo\nLOCATION=eastus\nPARENT_DNS_ZONE=example.com\nPULL_SECRET=/home/zoë/my keys/pull.json\nCLUSTER_NAME=demo-a\n"
+	const plain = "PREFIX=demo\nLOCATION=eastus\nPARENT_DNS_ZONE=example.com\n" +
+		"PULL_SECRET=/home/zoë/my keys/pull.json\nCLUSTER_NAME=demo-a\n"
 	utf16 := func(order unicode.Endianness) string {
 		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(plain, "\n", "\r\n"))
 		require.NoError(t, err)
@@ -52,9 +53,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, file := range (vars{
 		"plain": plain, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"), "byte order mark": "\ufeff" + plain,
 		"UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian), "no final newline": strings.TrimSpace(plain),
-		"shell": "#!/bin/bash\nexport PREFIX=\"demo\"  # ours\nexport LOCATION='East US'\nexport PARENT_DNS_ZONE=Example.COM.\t# zone\n" +
+		"shell": "#!/bin/bash\nexport PREFIX=\"demo\"  # ours\nexport LOCATION='East US'\n" +
+			"export PARENT_DNS_ZONE=Example.COM.\t# zone\n" +
 			"export PULL_SECRET=\"${HOME}\"/my\\ keys/pull.json\nexport CLUSTER_NAME=\"${PREFIX}-a\"\nVM_SIZE=   # later\n",
-		"spaced": "\n  PREFIX = demo \n\tLOCATION = East US\n PARENT_DNS_ZONE= example.com\nPULL_SECRET = ~/my keys/pull.json\nEND=a\nCLUSTER_NAME=${UNSET:-demo}-$END",
+		"spaced": "\n  PREFIX = demo \n\tLOCATION = East US\n PARENT_DNS_ZONE= example.com\n" +
+			"PULL_SECRET = ~/my keys/pull.json\nEND=a\nCLUSTER_NAME=${UNSET:-demo}-$END",
 	}) {
 		t.Run(name, func(t *testing.T) {
 			v, err := load(t, file, vars{"HOME": "/home/zoë"}, nil)
@@ -106,11 +109,15 @@ func TestABrokenFileIsRefusedByLineAndNeverQuoted(t *testing.T) {
 }
 
 func TestEveryFaultyValueIsReportedOnce(t *testing.T) {
-	v, err := load(t, "PREFIX=Team_A\nSUBSCRIPTION_ID=xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx\nRELEASE_IMAGE=4.21\nLOCATON=eastus\nEDITOR=vi\nTIMEOUT=5\n",
+	v, err := load(t, "PREFIX=Team_A\nSUBSCRIPTION_ID=xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx\n"+
+		"RELEASE_IMAGE=4.21\nLOCATON=eastus\nEDITOR=vi\nTIMEOUT=5\n",
 		vars{"FILE": "{other software's}", "PREFIXX": "not ours"}, vars{"dry_run": "1"})
 	require.NoError(t, err)
 	text := findings(t, v)
-	for _, want := range []string{`PREFIX is "Team_A"`, "placeholder", "full version", "did you mean LOCATION?", "warn: EDITOR", "its unit", "did you mean DRY_RUN?"} {
+	for _, want := range []string{
+		`PREFIX is "Team_A"`, "placeholder", "full version", "did you mean LOCATION?",
+		"warn: EDITOR", "its unit", "did you mean DRY_RUN?",
+	} {
 		require.Contains(t, text, want)
 	}
 	require.Equal(t, 7, strings.Count(text, "\n"), text)
@@ -123,11 +130,14 @@ func TestDerivedNamesNeverChange(t *testing.T) {
 	require.Equal(t, "demo-hc-66bz6", Container.Of(v))
 	require.Equal(t, "/home/me/.hcpkit/demo-hc/serviceaccount-signer.private", SigningKeyPath.Of(v))
 	require.Equal(t, "quay.io/openshift-release-dev/ocp-release:4.21.0-multi", v.Release())
-	require.Regexp(t, `^a-long-name-that-goes-\w{5}$`, InfraID.Of(v.With(Given{Name: "CLUSTER_NAME", Text: "a--long-name-that-goes-on"})))
+	long := v.With(Given{Name: "CLUSTER_NAME", Text: "a--long-name-that-goes-on"})
+	require.Regexp(t, `^a-long-name-that-goes-\w{5}$`, InfraID.Of(long))
 }
 
 func FuzzEnvFile(f *testing.F) {
-	for _, seed := range []string{"A=b", "export A=\"${B:-c}\"'d'e # f\n", "A='", "A=\"\\", "A=$", "A=${", "PULL_SECRET={", "A=\"\nB=1\""} {
+	for _, seed := range []string{
+		"A=b", "export A=\"${B:-c}\"'d'e # f\n", "A='", "A=\"\\", "A=$", "A=${", "PULL_SECRET={", "A=\"\nB=1\"",
+	} {
 		f.Add(seed)
 	}
 	none := func(string) (string, bool) { return "", false }

@@ -119,7 +119,8 @@ func pairs(text string) (map[string]string, error) {
 			continue
 		}
 		key, value, ok := strings.Cut(item, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
 			return nil, errors.New("it must be key=value pairs with commas between them")
 		}
 		if _, twice := found[key]; twice {

@@ -12,10 +12,13 @@ var GroupAWS = Group{Order: 40, Title: "AWS", Platform: AWS}
 // Signing in to AWS, and what things are called there.
 var (
 	AWSCreds = define(anyText, Setting{Name: "AWS_CREDS", Group: GroupAWS, Path: true, Example: "~/.aws/credentials",
-		Meaning: "A shared credentials file, or the JSON that `aws sts get-session-token` prints. Without one, the AWS_* variables are used, then ~/.aws."})
-	AWSProfile = define(matching(`[^\[\]\n]+`, "the name of a profile, without brackets"), Setting{Name: "AWS_PROFILE", Group: GroupAWS,
-		Meaning: "The profile, if not the default one."})
-	AWSRoleARN = define(matching(`arn:aws[a-z-]*:iam::\d{12}:role/[\w+=,.@/-]+`, "a role's ARN, such as arn:aws:iam::123456789012:role/hcpkit"),
+		Meaning: "A shared credentials file, or the JSON that `aws sts get-session-token` prints. " +
+			"Without one, the AWS_* variables are used, then ~/.aws."})
+	AWSProfile = define(matching(`[^\[\]\n]+`, "the name of a profile, without brackets"),
+		Setting{Name: "AWS_PROFILE", Group: GroupAWS,
+			Meaning: "The profile, if not the default one."})
+	AWSRoleARN = define(matching(`arn:aws[a-z-]*:iam::\d{12}:role/[\w+=,.@/-]+`,
+		"a role's ARN, such as arn:aws:iam::123456789012:role/hcpkit"),
 		Setting{Name: "AWS_ROLE_ARN", Group: GroupAWS, Meaning: "A role to assume with those credentials."})
 	AWSAccessKeyID = define(anyText, Setting{Name: "AWS_ACCESS_KEY_ID", Group: GroupAWS, Secret: true,
 		Meaning: "Without a credentials file or a profile: the access key."})
@@ -30,7 +33,8 @@ var (
 			Meaning: "The AWS region. A profile's own region is not used."})
 	AWSEndpoint = define(endpoint, Setting{Name: "AWS_ENDPOINT_URL", Group: GroupAWS,
 		Meaning: "One address for every AWS service, in place of their own."})
-	OIDCBucket = define(matching(`[a-z0-9][a-z0-9-]{1,61}[a-z0-9]`, "3 to 63 lower-case letters, digits and inner hyphens; with a dot, S3's certificate would not match"),
+	OIDCBucket = define(matching(`[a-z0-9][a-z0-9-]{1,61}[a-z0-9]`,
+		"3 to 63 lower-case letters, digits and inner hyphens; with a dot, S3's certificate would not match"),
 		Setting{Name: "OIDC_BUCKET_NAME", Group: GroupAWS,
 			Meaning: "The issuer's S3 bucket. By default it derives from the account and the region, so clusters share it."})
 	VPCCIDR = define(vpcRange, Setting{Name: "VPC_CIDR", Group: GroupAWS, Default: "10.0.0.0/16",

@@ -15,7 +15,8 @@ var (
 // Signing in to Azure.
 var (
 	AzureCreds = define(anyText, Setting{Name: "AZURE_CREDS", Group: GroupAzureAccess, Path: true, Default: "azure-credentials.json",
-		Meaning: "A service principal's credentials file. If the default file is absent, the AZURE_* variables are used, then `az login`."})
+		Meaning: "A service principal's credentials file. " +
+			"If the default file is absent, the AZURE_* variables are used, then `az login`."})
 	SubscriptionID = define(guid, Setting{Name: "SUBSCRIPTION_ID", Group: GroupAzureAccess,
 		Meaning: "The subscription, if not the one in the credentials."})
 	TenantID = define(guid, Setting{Name: "TENANT_ID", Group: GroupAzureAccess,
@@ -35,8 +36,9 @@ var (
 		Meaning: "Its secret. Export it; on a command line other users could read it."})
 	AzureClientCertificate = define(anyText, Setting{Name: "AZURE_CLIENT_CERTIFICATE_PATH", Group: GroupAzureAccess, Path: true,
 		Meaning: "Or its certificate and key, as PEM or PKCS#12."})
-	AzureCertificatePassword = define(anyText, Setting{Name: "AZURE_CLIENT_CERTIFICATE_PASSWORD", Group: GroupAzureAccess, Secret: true,
-		Meaning: "That file's password."})
+	AzureCertificatePassword = define(anyText,
+		Setting{Name: "AZURE_CLIENT_CERTIFICATE_PASSWORD", Group: GroupAzureAccess, Secret: true,
+			Meaning: "That file's password."})
 	AzureFederatedTokenFile = define(anyText, Setting{Name: "AZURE_FEDERATED_TOKEN_FILE", Group: GroupAzureAccess, Path: true,
 		Meaning: "Or a file with a federated token, as CI systems provide."})
 	AzureTenantID = define(anyText, Setting{Name: "AZURE_TENANT_ID", Group: GroupAzureAccess,
@@ -48,14 +50,17 @@ var (
 var (
 	// HyperShift's CRD is stricter than Azure here: no Unicode letters, and two characters at least.
 	groupName   = matching(`[A-Za-z0-9_().-]{1,89}[A-Za-z0-9_()-]`, "2 to 90 letters, digits and _().- with no final dot")
-	networkName = matching(`[A-Za-z0-9](?:[\w.-]{0,78}\w)?`, "at most 80 letters, digits and _.- that start with a letter or digit and do not end with . or -")
-	vnetName    = matching(`[A-Za-z0-9][\w.-]{0,62}\w`, "2 to 64 letters, digits and _.- that start with a letter or digit and do not end with . or -")
-	region      = normalised(func(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), "")) },
+	networkName = matching(`[A-Za-z0-9](?:[\w.-]{0,78}\w)?`,
+		"at most 80 letters, digits and _.- that start with a letter or digit and do not end with . or -")
+	vnetName = matching(`[A-Za-z0-9][\w.-]{0,62}\w`,
+		"2 to 64 letters, digits and _.- that start with a letter or digit and do not end with . or -")
+	region = normalised(func(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), "")) },
 		matching(`[a-z][a-z0-9]+`, "an Azure region, such as eastus"))
 )
 
 func networkID(path, what string) Parser[string] {
-	return matching(`(?i)/subscriptions/[0-9a-f-]{36}/resourceGroups/[^/]+/providers/Microsoft\.Network/`+path, "the full resource ID of "+what)
+	const provider = `(?i)/subscriptions/[0-9a-f-]{36}/resourceGroups/[^/]+/providers/Microsoft\.Network/`
+	return matching(provider+path, "the full resource ID of "+what)
 }
 
 // What things are called in Azure.
@@ -66,32 +71,44 @@ var (
 		Meaning: "The resource group of the issuer's storage account and the identities. Clusters share it."})
 	DNSZoneGroup = define(groupName, Setting{Name: "DNS_ZONE_RG_NAME", Group: GroupAzureNames,
 		Meaning: "The resource group of PARENT_DNS_ZONE; needed only when several groups hold a zone of that name."})
-	ManagedGroup = define(groupName, Setting{Name: "MANAGED_RG_NAME", Group: GroupAzureNames, Default: "<PREFIX>-managed-rg", Derive: suffixed(Prefix, "-managed-rg"),
-		Meaning: "The resource group of the nodes and the load balancer. Everything in it belongs to the cluster."})
-	VNetGroup = define(groupName, Setting{Name: "VNET_RG_NAME", Group: GroupAzureNames, Default: "<PREFIX>-vnet-rg", Derive: suffixed(Prefix, "-vnet-rg"),
-		Meaning: "The resource group of the virtual network."})
-	NSGGroup = define(groupName, Setting{Name: "NSG_RG_NAME", Group: GroupAzureNames, Default: "<PREFIX>-nsg-rg", Derive: suffixed(Prefix, "-nsg-rg"),
-		Meaning: "The resource group of the network security group."})
-	VNetName = define(vnetName, Setting{Name: "VNET_NAME", Group: GroupAzureNames, Default: "<PREFIX>-vnet", Derive: suffixed(Prefix, "-vnet"),
-		Meaning: "The virtual network."})
-	SubnetName = define(networkName, Setting{Name: "VNET_SUBNET1", Group: GroupAzureNames, Default: "<PREFIX>-subnet-1", Derive: suffixed(Prefix, "-subnet-1"),
-		Meaning: "The nodes' subnet."})
-	NSGName = define(networkName, Setting{Name: "NSG", Group: GroupAzureNames, Default: "<PREFIX>-nsg", Derive: suffixed(Prefix, "-nsg"),
-		Meaning: "The network security group."})
+	ManagedGroup = define(groupName,
+		Setting{Name: "MANAGED_RG_NAME", Group: GroupAzureNames, Default: "<PREFIX>-managed-rg",
+			Derive:  suffixed(Prefix, "-managed-rg"),
+			Meaning: "The resource group of the nodes and the load balancer. Everything in it belongs to the cluster."})
+	VNetGroup = define(groupName,
+		Setting{Name: "VNET_RG_NAME", Group: GroupAzureNames, Default: "<PREFIX>-vnet-rg", Derive: suffixed(Prefix, "-vnet-rg"),
+			Meaning: "The resource group of the virtual network."})
+	NSGGroup = define(groupName,
+		Setting{Name: "NSG_RG_NAME", Group: GroupAzureNames, Default: "<PREFIX>-nsg-rg", Derive: suffixed(Prefix, "-nsg-rg"),
+			Meaning: "The resource group of the network security group."})
+	VNetName = define(vnetName,
+		Setting{Name: "VNET_NAME", Group: GroupAzureNames, Default: "<PREFIX>-vnet", Derive: suffixed(Prefix, "-vnet"),
+			Meaning: "The virtual network."})
+	SubnetName = define(networkName,
+		Setting{Name: "VNET_SUBNET1", Group: GroupAzureNames, Default: "<PREFIX>-subnet-1", Derive: suffixed(Prefix, "-subnet-1"),
+			Meaning: "The nodes' subnet."})
+	NSGName = define(networkName,
+		Setting{Name: "NSG", Group: GroupAzureNames, Default: "<PREFIX>-nsg", Derive: suffixed(Prefix, "-nsg"),
+			Meaning: "The network security group."})
 	VNetCIDR = define(addressRange, Setting{Name: "VNET_CIDR", Group: GroupAzureNames, Default: "10.0.0.0/16",
 		Meaning: "The address range of a virtual network that hcpkit creates."})
 	SubnetCIDR = define(addressRange, Setting{Name: "SUBNET_CIDR", Group: GroupAzureNames, Default: "10.0.0.0/24",
 		Meaning: "The address range of a subnet that hcpkit creates."})
 	VNetID = define(networkID(`virtualNetworks/[^/]+`, "a virtual network"), Setting{Name: "VNET_ID", Group: GroupAzureNames,
 		Meaning: "Your own virtual network, with SUBNET_ID. hcpkit never changes or deletes it."})
-	SubnetID = define(networkID(`virtualNetworks/[^/]+/subnets/[^/]+`, "a subnet"), Setting{Name: "SUBNET_ID", Group: GroupAzureNames,
-		Meaning: "Your own subnet, with NSG_ID."})
-	NSGID = define(networkID(`networkSecurityGroups/[^/]+`, "a network security group"), Setting{Name: "NSG_ID", Group: GroupAzureNames,
-		Meaning: "Your own network security group."})
-	StorageAccount = define(matching(`[a-z0-9]{3,24}`, "3 to 24 lower-case letters and digits"), Setting{Name: "OIDC_STORAGE_ACCOUNT_NAME", Group: GroupAzureNames,
-		Meaning: "The issuer's storage account. By default it derives from the subscription and PERSISTENT_RG_NAME, so clusters share it."})
-	Container = define(containerName, Setting{Name: "OIDC_CONTAINER_NAME", Group: GroupAzureNames, Default: "<INFRA_ID>", Derive: suffixed(InfraID, ""),
-		Meaning: "The issuer's container. Each cluster needs its own."})
+	SubnetID = define(networkID(`virtualNetworks/[^/]+/subnets/[^/]+`, "a subnet"),
+		Setting{Name: "SUBNET_ID", Group: GroupAzureNames,
+			Meaning: "Your own subnet, with NSG_ID."})
+	NSGID = define(networkID(`networkSecurityGroups/[^/]+`, "a network security group"),
+		Setting{Name: "NSG_ID", Group: GroupAzureNames,
+			Meaning: "Your own network security group."})
+	StorageAccount = define(matching(`[a-z0-9]{3,24}`, "3 to 24 lower-case letters and digits"),
+		Setting{Name: "OIDC_STORAGE_ACCOUNT_NAME", Group: GroupAzureNames,
+			Meaning: "The issuer's storage account. " +
+				"By default it derives from the subscription and PERSISTENT_RG_NAME, so clusters share it."})
+	Container = define(containerName,
+		Setting{Name: "OIDC_CONTAINER_NAME", Group: GroupAzureNames, Default: "<INFRA_ID>", Derive: suffixed(InfraID, ""),
+			Meaning: "The issuer's container. Each cluster needs its own."})
 )
 
 func containerName(text string) (string, error) {

@@ -26,7 +26,8 @@ var (
 
 // What every cluster needs.
 var (
-	Prefix = define(matching(`[a-z](?:[a-z0-9-]{0,38}[a-z0-9])?`, "at most 40 lower-case letters, digits and inner hyphens, starting with a letter"),
+	Prefix = define(matching(`[a-z](?:[a-z0-9-]{0,38}[a-z0-9])?`,
+		"at most 40 lower-case letters, digits and inner hyphens, starting with a letter"),
 		Setting{Name: "PREFIX", Group: GroupRequired, Example: "team-a",
 			Meaning: "Starts the name of the cluster and of its cloud resources."})
 	ParentDNSZone = define(dnsName, Setting{Name: "PARENT_DNS_ZONE", Group: GroupRequired, Example: "example.com",
@@ -48,25 +49,30 @@ var (
 	ClusterNamespace = define(dnsLabel, Setting{Name: "CLUSTER_NAMESPACE", Group: GroupCluster, Default: "clusters",
 		Meaning: "Its namespace on the management cluster."})
 	InfraID = define(matching(`[a-z0-9](?:[a-z0-9-]{1,30}[a-z0-9])`, "3 to 32 lower-case letters, digits and inner hyphens"),
-		Setting{Name: "INFRA_ID", Group: GroupCluster, Default: "<CLUSTER_NAME>-<5 characters from its name and namespace>", Derive: deriveInfraID,
+		Setting{Name: "INFRA_ID", Group: GroupCluster, Default: "<CLUSTER_NAME>-<5 characters from its name and namespace>",
+			Derive:  deriveInfraID,
 			Meaning: "Names and tags the cluster's cloud resources. An existing cluster keeps its own."})
 	NodePoolReplicas = define(number(0, 5000), Setting{Name: "NODE_POOL_REPLICAS", Group: GroupCluster, Default: "2",
 		Meaning: "Nodes in each node pool, at creation."})
 	VMSize = define(matching(`[A-Za-z0-9][A-Za-z0-9._-]*`, "a machine size, such as Standard_D4s_v5 or m5.large"),
-		Setting{Name: "VM_SIZE", Group: GroupCluster, Default: "Standard_D4s_v5 or m5.large; for arm64 Standard_D4ps_v5 or m6g.large", Derive: deriveVMSize,
+		Setting{Name: "VM_SIZE", Group: GroupCluster, Default: "Standard_D4s_v5 or m5.large; for arm64 Standard_D4ps_v5 or m6g.large",
+			Derive:  deriveVMSize,
 			Meaning: "The nodes' machine size."})
 	Arch = define(normalised(goArch, OneOf("amd64", "arm64")), Setting{Name: "ARCH", Group: GroupCluster, Default: "amd64",
 		Meaning: "The nodes' architecture: amd64 or arm64."})
-	AvailabilityZones = define(listOf(normalised(strings.ToLower, dnsLabel)), Setting{Name: "AVAILABILITY_ZONES", Group: GroupCluster, Example: "1,2,3",
-		Meaning: "Zones that each get a node pool."})
-	ControlPlaneAvailability = define(OneOf("SingleReplica", "HighlyAvailable"), Setting{Name: "CONTROL_PLANE_AVAILABILITY", Group: GroupCluster, Default: "SingleReplica",
-		Meaning: "SingleReplica or HighlyAvailable. It cannot be changed later."})
+	AvailabilityZones = define(listOf(normalised(strings.ToLower, dnsLabel)),
+		Setting{Name: "AVAILABILITY_ZONES", Group: GroupCluster, Example: "1,2,3",
+			Meaning: "Zones that each get a node pool."})
+	ControlPlaneAvailability = define(OneOf("SingleReplica", "HighlyAvailable"),
+		Setting{Name: "CONTROL_PLANE_AVAILABILITY", Group: GroupCluster, Default: "SingleReplica",
+			Meaning: "SingleReplica or HighlyAvailable. It cannot be changed later."})
 	SSHKey = define(anyText, Setting{Name: "SSH_KEY", Group: GroupCluster, Path: true, Example: "~/.ssh/id_ed25519.pub",
 		Meaning: "A public SSH key for the nodes. Without one, a key pair is generated among the cluster's files."})
 	CPOImage = define(image, Setting{Name: "CPO_IMAGE", Group: GroupCluster,
 		Meaning: "A control plane operator image to use in place of the release's."})
-	ReleaseRepository = define(image, Setting{Name: "RELEASE_REPOSITORY", Group: GroupCluster, Default: "quay.io/openshift-release-dev/ocp-release",
-		Meaning: "Where a bare version is looked up, as <version>-multi."})
+	ReleaseRepository = define(image,
+		Setting{Name: "RELEASE_REPOSITORY", Group: GroupCluster, Default: "quay.io/openshift-release-dev/ocp-release",
+			Meaning: "Where a bare version is looked up, as <version>-multi."})
 	ClusterPatch = define(anyText, Setting{Name: "CLUSTER_PATCH", Group: GroupCluster,
 		Meaning: "A YAML merge patch for the HostedCluster at creation: a file's path, or the patch itself."})
 	NodePoolPatch = define(anyText, Setting{Name: "NODEPOOL_PATCH", Group: GroupCluster,

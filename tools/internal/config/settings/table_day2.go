@@ -10,7 +10,8 @@ import (
 
 // The arguments of the day 2 tasks.
 var (
-	NodePool = define(listOf(matching(labelPattern+`(?:\.`+labelPattern+`)*`, "a name of lower-case letters, digits and inner hyphens")),
+	NodePool = define(listOf(matching(labelPattern+`(?:\.`+labelPattern+`)*`,
+		"a name of lower-case letters, digits and inner hyphens")),
 		Setting{Name: "NODEPOOL", Group: GroupArguments, Example: "infra",
 			Meaning: "The node pool, if the cluster has several. day2:upgrade takes a list, or none for the control plane alone."})
 	Replicas = define(number(0, 5000), Setting{Name: "REPLICAS", Group: GroupArguments, Example: "3",
@@ -23,14 +24,16 @@ var (
 		Meaning: "The pool's availability zone."})
 	DiskSize = define(number(16, 65536), Setting{Name: "DISK_SIZE", Group: GroupArguments, Example: "256",
 		Meaning: "The size of each node's disk, in GiB."})
-	DiskType = define(matching(`[A-Za-z0-9_]+`, "a disk type, such as Premium_LRS or gp3"), Setting{Name: "DISK_TYPE", Group: GroupArguments, Example: "Premium_LRS",
-		Meaning: "The type of each node's disk."})
+	DiskType = define(matching(`[A-Za-z0-9_]+`, "a disk type, such as Premium_LRS or gp3"),
+		Setting{Name: "DISK_TYPE", Group: GroupArguments, Example: "Premium_LRS",
+			Meaning: "The type of each node's disk."})
 	NodeLabels = define(nodeLabels, Setting{Name: "LABELS", Group: GroupArguments, Example: "tier=infra,old-label-",
 		Meaning: "Node labels to set, as key=value, or to remove, as key-."})
 	NodeTaints = define(nodeTaints, Setting{Name: "TAINTS", Group: GroupArguments, Example: "dedicated=infra:NoSchedule",
 		Meaning: "Node taints to set, as key=value:Effect, or to remove, as key-."})
-	MarketplaceImage = define(marketplaceImage, Setting{Name: "MARKETPLACE_IMAGE", Group: GroupArguments, Example: "azureopenshift:aro4:aro_419:419.6.20250523",
-		Meaning: "The nodes' Azure Marketplace image, as publisher:offer:sku:version."})
+	MarketplaceImage = define(marketplaceImage,
+		Setting{Name: "MARKETPLACE_IMAGE", Group: GroupArguments, Example: "azureopenshift:aro4:aro_419:419.6.20250523",
+			Meaning: "The nodes' Azure Marketplace image, as publisher:offer:sku:version."})
 	AutoRepair = define(flag, Setting{Name: "AUTO_REPAIR", Group: GroupArguments, Example: "1",
 		Meaning: "1 replaces nodes that stay unhealthy."})
 	UpgradeType = define(OneOf("Replace", "InPlace"), Setting{Name: "UPGRADE_TYPE", Group: GroupArguments, Example: "InPlace",
@@ -69,7 +72,8 @@ func nodeTaints(text string) ([]Mark, error) {
 		pair, effect, _ := strings.Cut(item, ":")
 		effect, err := OneOf("NoSchedule", "PreferNoSchedule", "NoExecute")(effect)
 		if err != nil {
-			return Mark{}, errors.New("it must be key=value:Effect, with NoSchedule, PreferNoSchedule or NoExecute, or key- to remove a taint")
+			return Mark{}, errors.New("it must be key=value:Effect, with NoSchedule, PreferNoSchedule or NoExecute, " +
+				"or key- to remove a taint")
 		}
 		key, value, _ := strings.Cut(pair, "=")
 		return Mark{Key: key, Value: value, Effect: effect}, nil
@@ -82,7 +86,8 @@ func marks(text string, parse Parser[Mark]) ([]Mark, error) {
 		key, remove := strings.CutSuffix(item, "-")
 		mark, err := Mark{Key: key, Remove: true}, error(nil)
 		if !remove || strings.Contains(key, "=") {
-			if mark, err = parse(item); err != nil {
+			mark, err = parse(item)
+			if err != nil {
 				return nil, fmt.Errorf("for %q %w", item, err)
 			}
 		}

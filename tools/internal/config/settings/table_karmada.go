@@ -33,8 +33,9 @@ var (
 		Meaning: "The namespace of Karmada's pods."})
 	KarmadaMember = define(OneOf("push", "pull", "none"), Setting{Name: "KARMADA_MEMBER", Group: GroupKarmada, Default: "none",
 		Meaning: "push or pull makes setup join the cluster to Karmada in that mode."})
-	KarmadaMemberName = define(dnsLabel, Setting{Name: "KARMADA_MEMBER_NAME", Group: GroupKarmada, Default: "<CLUSTER_NAME>", Derive: suffixed(ClusterName, ""),
-		Meaning: "The cluster's name in Karmada."})
+	KarmadaMemberName = define(dnsLabel,
+		Setting{Name: "KARMADA_MEMBER_NAME", Group: GroupKarmada, Default: "<CLUSTER_NAME>", Derive: suffixed(ClusterName, ""),
+			Meaning: "The cluster's name in Karmada."})
 )
 
 // How the control plane is installed.
@@ -45,25 +46,31 @@ var (
 		Meaning: "A local chart to use in place of the release's: karmada, or karmada-operator for METHOD=operator."})
 	KarmadaCRDs = define(anyText, Setting{Name: "KARMADA_CRDS", Group: GroupKarmada, Path: true,
 		Meaning: "A local crds.tar.gz to use in place of the release's, for METHOD=karmadactl."})
-	KarmadaCRDsURL = define(matching(`https?://[^\s@]+`, "an http:// or https:// address with no user"), Setting{Name: "KARMADA_CRDS_URL", Group: GroupKarmada,
-		Meaning: "A mirror of the release's crds.tar.gz, for METHOD=karmadactl or operator."})
-	KarmadaRegistry = define(matching(`[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*`, "a registry's host and path, with no scheme"),
+	KarmadaCRDsURL = define(matching(`https?://[^\s@]+`, "an http:// or https:// address with no user"),
+		Setting{Name: "KARMADA_CRDS_URL", Group: GroupKarmada,
+			Meaning: "A mirror of the release's crds.tar.gz, for METHOD=karmadactl or operator."})
+	KarmadaRegistry = define(matching(`[a-z0-9][a-z0-9.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*`,
+		"a registry's host and path, with no scheme"),
 		Setting{Name: "KARMADA_REGISTRY", Group: GroupKarmada, Example: "mirror.example.com/karmada",
 			Meaning: "A registry that holds every image as <registry>/<name>:<tag>. none undoes it."})
-	KarmadaImages = define(componentImages, Setting{Name: "KARMADA_IMAGES", Group: GroupKarmada, Example: "etcd=mirror.example.com/etcd:3.6.6-0",
-		Meaning: "Single images, as component=image pairs. none undoes them."})
+	KarmadaImages = define(componentImages,
+		Setting{Name: "KARMADA_IMAGES", Group: GroupKarmada, Example: "etcd=mirror.example.com/etcd:3.6.6-0",
+			Meaning: "Single images, as component=image pairs. none undoes them."})
 	KarmadaHA = define(flag, Setting{Name: "KARMADA_HA", Group: GroupKarmada, Default: "0",
 		Meaning: "1 runs three API servers and three etcd members."})
 	KarmadaAPIServerReplicas = define(number(1, 9), Setting{Name: "KARMADA_APISERVER_REPLICAS", Group: GroupKarmada,
 		Default: "1, or 3 with KARMADA_HA", Derive: karmadaReplicas, Meaning: "How many API servers Karmada runs."})
 	KarmadaEtcdReplicas = define(quorum, Setting{Name: "KARMADA_ETCD_REPLICAS", Group: GroupKarmada,
 		Default: "1, or 3 with KARMADA_HA", Derive: karmadaReplicas, Meaning: "How many members Karmada's etcd has."})
-	KarmadaStorageClass = define(matching(`[a-z0-9]([a-z0-9.-]*[a-z0-9])?`, "the name of a storage class"), Setting{Name: "KARMADA_STORAGE_CLASS", Group: GroupKarmada,
-		Meaning: "The storage class of etcd's volumes, if not the host cluster's default."})
+	KarmadaStorageClass = define(matching(`[a-z0-9]([a-z0-9.-]*[a-z0-9])?`, "the name of a storage class"),
+		Setting{Name: "KARMADA_STORAGE_CLASS", Group: GroupKarmada,
+			Meaning: "The storage class of etcd's volumes, if not the host cluster's default."})
 	KarmadaExpose = define(OneOf("route", "loadbalancer", "nodeport"), Setting{Name: "KARMADA_EXPOSE", Group: GroupKarmada,
 		Meaning: "How Karmada's API is reached: route (default on OpenShift), loadbalancer (on other clouds) or nodeport (elsewhere)."})
-	KarmadaAddress = define(normalised(strings.ToLower, hostAndPort), Setting{Name: "KARMADA_ADDRESS", Group: GroupKarmada, Example: "karmada.example.com:443",
-		Meaning: "The host, or host:port, at which you and the members reach Karmada's API, if not the one that the host cluster gives."})
+	KarmadaAddress = define(normalised(strings.ToLower, hostAndPort),
+		Setting{Name: "KARMADA_ADDRESS", Group: GroupKarmada, Example: "karmada.example.com:443",
+			Meaning: "The host, or host:port, at which you and the members reach Karmada's API, " +
+				"if not the one that the host cluster gives."})
 	KarmadaHelm = define(anyText, Setting{Name: "KARMADA_HELM", Group: GroupKarmada, Path: true,
 		Meaning: "The path of the helm program, if it is not on PATH."})
 	KarmadaCtl = define(anyText, Setting{Name: "KARMADA_CTL", Group: GroupKarmada, Path: true,
@@ -76,8 +83,9 @@ var (
 		Meaning: "How karmada:join joins: push (default) or pull."})
 	KarmadaMembers = define(listOf(dnsLabel), Setting{Name: "MEMBERS", Group: GroupArguments, Example: "east,west",
 		Meaning: "The members that karmada:propagate sends a workload to, if not all."})
-	KarmadaScheduling = define(OneOf("duplicated", "divided"), Setting{Name: "SCHEDULING", Group: GroupArguments, Default: "duplicated",
-		Meaning: "duplicated gives each member all of a workload's replicas; divided shares them out."})
+	KarmadaScheduling = define(OneOf("duplicated", "divided"),
+		Setting{Name: "SCHEDULING", Group: GroupArguments, Default: "duplicated",
+			Meaning: "duplicated gives each member all of a workload's replicas; divided shares them out."})
 )
 
 func withV(text string) string { return "v" + strings.TrimPrefix(text, "v") }

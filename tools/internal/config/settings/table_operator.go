@@ -10,8 +10,9 @@ import (
 
 // The HyperShift operator's installer.
 var (
-	HypershiftInstallFlags = define(installFlags, Setting{Name: "HYPERSHIFT_INSTALL_FLAGS", Group: GroupManagement, Example: "--platform-monitoring=All",
-		Meaning: "Further flags of `hypershift install`, each as --name or --name=value. An upgrade keeps earlier ones."})
+	HypershiftInstallFlags = define(installFlags,
+		Setting{Name: "HYPERSHIFT_INSTALL_FLAGS", Group: GroupManagement, Example: "--platform-monitoring=All",
+			Meaning: "Further flags of `hypershift install`, each as --name or --name=value. An upgrade keeps earlier ones."})
 	DeleteCRDs = define(flag, Setting{Name: "DELETE_CRDS", Group: GroupArguments, Default: "0",
 		Meaning: "1 makes an uninstall delete the operator's CRDs too, except those still in use."})
 )
@@ -34,7 +35,8 @@ func installFlags(text string) ([]string, error) {
 		case slices.Contains(reservedFlags, name):
 			return nil, fmt.Errorf("hcpkit decides %s itself", name)
 		case fileFlag.MatchString(name):
-			return nil, fmt.Errorf("%s names a local file, which a later upgrade would not have; use the flag that names a Secret, if there is one", name)
+			return nil, fmt.Errorf("%s names a local file, which a later upgrade would not have; "+
+				"use the flag that names a Secret, if there is one", name)
 		}
 	}
 	return flags, nil

@@ -35,5 +35,6 @@ var (
 	File = define(anyText, Setting{Name: "FILE", Group: GroupArguments, Path: true,
 		Meaning: "The manifest that the task applies. dns:operator:install also takes a kustomize folder."})
 	Method = define(anyText, Setting{Name: "METHOD", Group: GroupArguments,
-		Meaning: "How to install: olm (default) or direct for the ExternalDNS Operator; helm (default), karmadactl or operator for Karmada."})
+		Meaning: "How to install: olm (default) or direct for the ExternalDNS Operator; " +
+			"helm (default), karmadactl or operator for Karmada."})
 )

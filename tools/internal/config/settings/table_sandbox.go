@@ -21,8 +21,9 @@ var (
 		Meaning: "How many hosted clusters at a time get a real API server."})
 	SandboxLease = define(anyText, Setting{Name: "SANDBOX_LEASE", Group: GroupSandbox, Path: true,
 		Meaning: "A file that another process keeps locked. The sandbox stops when the lock is let go."})
-	BenchSuites = define(listOf(OneOf("start", "fast", "azure", "fleet")), Setting{Name: "SUITES", Group: GroupSandbox, Example: "start,fast",
-		Meaning: "The suites that task bench runs; by default all."})
+	BenchSuites = define(listOf(OneOf("start", "fast", "azure", "fleet")),
+		Setting{Name: "SUITES", Group: GroupSandbox, Example: "start,fast",
+			Meaning: "The suites that task bench runs; by default all."})
 )
 
 // The arguments of sandbox:break.

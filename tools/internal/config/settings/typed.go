@@ -69,7 +69,8 @@ func (in Invocation) Strays() error {
 		faults = append(faults, describe("no task takes words after --").Fix("%s", adviceOnFlag(rest[0])))
 	}
 	if in.TaskVars["CLI_FORCE"] == "true" {
-		faults = append(faults, fault.Warn("--force is Task's own flag, and only builds the helpers again").Fix("To override a refusal, add %s.", fault.Force.On()))
+		faults = append(faults, fault.Warn("--force is Task's own flag, and only builds the helpers again").
+			Fix("To override a refusal, add %s.", fault.Force.On()))
 	}
 	return errors.Join(faults...)
 }

@@ -112,9 +112,20 @@ func absolute(path, dir string) string {
 }
 
 var (
-	content     = regexp.MustCompile(`^[{\[]|\n|-----BEGIN|^ssh-\S+ AAAA|^eyJ[\w+/=-]{20}|^[A-Za-z0-9+=][A-Za-z0-9+/=]{150}|"auths"|(?i)secret"?\s*:\s`)
-	placeholder = regexp.MustCompile(`(?i)^x{4,}([-.]|$)|<[a-z][\w -]*>|\b4\.X\.Y\b|^(your|my)[-_](prefix|domain|subscription|tenant|zone|name)|^(change|replace)[-_]?me$`)
+	content = anyOf(
+		`^[{\[]`, `\n`, // JSON, or several lines
+		`-----BEGIN`, `^ssh-\S+ AAAA`, // a key
+		`^eyJ[\w+/=-]{20}`, `^[A-Za-z0-9+=][A-Za-z0-9+/=]{150}`, // base64
+		`"auths"`, `(?i)secret"?\s*:\s`, // credentials
+	)
+	placeholder = anyOf(
+		`(?i)^x{4,}([-.]|$)`, `<[a-z][\w -]*>`, `\b4\.X\.Y\b`,
+		`^(your|my)[-_](prefix|domain|subscription|tenant|zone|name)`, `^(change|replace)[-_]?me$`,
+	)
 )
+
+// anyOf matches any of the patterns. A flag such as (?i) also holds for those after it.
+func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
 
 func looksLikeContent(text string) bool { return content.MatchString(text) }
 
@@ -189,7 +200,8 @@ func (v *Values) missing(s *Setting) error {
 		return fault.New("%s is not given", s.Name).Fix("Add %s=... to the command: %s", s.Name, describe(s))
 	}
 	if s.Derive != nil {
-		return fault.New("%s has no value (its default is %s)", s.Name, s.Default).Fix("Set %s, or what it derives from, in .env.", s.Name)
+		return fault.New("%s has no value (its default is %s)", s.Name, s.Default).
+			Fix("Set %s, or what it derives from, in .env.", s.Name)
 	}
 	return fault.New("%s is not set", s.Name).Fix("Set it in .env: %s", describe(s))
 }

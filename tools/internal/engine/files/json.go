@@ -20,7 +20,9 @@ func DecodeJSON(content []byte, into any) error {
 		return errors.New("is empty")
 	case errors.As(err, &syntax):
 		before := content[:syntax.Offset]
-		return fmt.Errorf("is not valid JSON at line %d, column %d", bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')-1)
+		line := bytes.Count(before, []byte("\n")) + 1
+		column := len(before) - bytes.LastIndexByte(before, '\n') - 1
+		return fmt.Errorf("is not valid JSON at line %d, column %d", line, column)
 	case errors.As(err, &mistyped) && mistyped.Field != "":
 		return fmt.Errorf("has the wrong kind of value for %q", mistyped.Field)
 	default:

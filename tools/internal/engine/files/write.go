@@ -37,10 +37,12 @@ func publish(path string, data []byte, place func(from, to string) error) error 
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Sync(), temp.Close())
+	if err == nil {
 		err = place(temp.Name(), path)
 	}
-	if err = errors.Join(err, Remove(temp.Name())); err != nil {
+	err = errors.Join(err, Remove(temp.Name()))
+	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil

@@ -62,7 +62,8 @@ func Judge(have, want Marks) Verdict {
 	return Ours
 }
 
-// Taken reports whether a run may change and delete the thing. What another management cluster hosts is refused apart, by HostedElsewhere.
+// Taken reports whether a run may change and delete the thing.
+// What another management cluster hosts is refused apart, by HostedElsewhere.
 func (v Verdict) Taken(adopt bool) bool {
 	return v == Ours || v == AnotherManagements || v == Adoptable && adopt
 }
@@ -84,6 +85,7 @@ func differ(have, want string) bool { return have != "" && want != "" && have !=
 // HostedElsewhere refuses what another management cluster hosts. here describes the one in the kubeconfig.
 func HostedElsewhere(title, host, here string) error {
 	return fault.New("%s belongs to management cluster %s, but the kubeconfig is for %s", title, host, here).
-		Unless(fault.Force, "goes on as if that one were gone for good: nothing brings over the cluster's data, and its machines lose their control plane").
+		Unless(fault.Force, "goes on as if that one were gone for good: "+
+			"nothing brings over the cluster's data, and its machines lose their control plane").
 		Fix("Point MGMT_KUBECONFIG at the cluster whose kube-system namespace has that UID.")
 }

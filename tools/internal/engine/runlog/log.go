@@ -125,7 +125,8 @@ func (l *Log) openInCache() {
 	if err == nil {
 		l.file, err = createIn(dir, fileName(l.started, l.run.Task, l.id))
 	}
-	if l.writeErr = err; err == nil {
+	l.writeErr = err
+	if err == nil {
 		l.pruneErr = prune(dir)
 	}
 }

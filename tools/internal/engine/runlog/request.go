@@ -68,10 +68,12 @@ func Record(ctx context.Context, e Exchange) {
 	}
 	level := slog.LevelInfo
 	if e.Response == nil && e.Err != nil {
-		level, attrs = slog.LevelWarn, append(attrs, slog.String("error", e.Err.Error()))
+		level = slog.LevelWarn
+		attrs = append(attrs, slog.String("error", e.Err.Error()))
 	}
 	if warnings := warningsIn(reply.Header); len(warnings) > 0 {
-		level, attrs = slog.LevelWarn, append(attrs, slog.Any("warnings", warnings))
+		level = slog.LevelWarn
+		attrs = append(attrs, slog.Any("warnings", warnings))
 	}
 	l.record(level, "request", attrs...)
 }

@@ -21,7 +21,8 @@ func FuzzQuote(f *testing.F) {
 		}
 		file, err := syntax.NewParser().Parse(strings.NewReader(Line("echo", text, text+Var("NAME")+text)), "")
 		require.NoError(t, err)
-		words, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("NAME=a value")}, file.Stmts[0].Cmd.(*syntax.CallExpr).Args...)
+		config := &expand.Config{Env: expand.ListEnviron("NAME=a value")}
+		words, err := expand.Fields(config, file.Stmts[0].Cmd.(*syntax.CallExpr).Args...)
 		require.NoError(t, err)
 		require.Equal(t, []string{"echo", text, text + "a value" + text}, words)
 	})

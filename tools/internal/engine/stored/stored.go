@@ -11,5 +11,6 @@ func Readable(title string, format int) error {
 	if format <= Format {
 		return nil
 	}
-	return fault.New("%s has format %d, and this hcpkit reads up to format %d", title, format, Format).Fix("Use the hcpkit that wrote it, or a later one.")
+	return fault.New("%s has format %d, and this hcpkit reads up to format %d", title, format, Format).
+		Fix("Use the hcpkit that wrote it, or a later one.")
 }

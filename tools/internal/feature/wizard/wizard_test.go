@@ -140,7 +140,9 @@ func TestEveryWrongArgumentIsReportedAndNothingIsWritten(t *testing.T) {
 	n := arrive(t, map[string]string{"azure-credentials.json": "good"})
 	cloud := cloudWith("a.example", "b.example")
 	require.Error(t, n.init(cloud, nil, "LOCATION=mars", "PULL_SECRET=absent"))
-	for _, text := range []string{"one of a.example, b.example", "no region mars", "PULL_SECRET", "PREFIX is not given", "RELEASE_IMAGE is not given"} {
+	for _, text := range []string{
+		"one of a.example, b.example", "no region mars", "PULL_SECRET", "PREFIX is not given", "RELEASE_IMAGE is not given",
+	} {
 		require.Contains(t, n.output.String(), text)
 	}
 	require.Error(t, n.init(cloud, nil, "FORCE=1"))
@@ -192,7 +194,8 @@ func TestValuesAreReadBackAsTheyWereGiven(t *testing.T) {
 			text += pieces[random.IntN(len(pieces))]
 		}
 		text += "x"
-		require.NoError(t, n.init(cloudWith("example.com"), nil, append(enough, "CLI_ASSUME_YES=true", "HYPERSHIFT_CLI="+text, "SSH_KEY=./~"+text)...))
+		args := append(enough, "CLI_ASSUME_YES=true", "HYPERSHIFT_CLI="+text, "SSH_KEY=./~"+text)
+		require.NoError(t, n.init(cloudWith("example.com"), nil, args...))
 		require.Equal(t, text, settings.HypershiftCLI.Of(n.written()))
 		require.Equal(t, filepath.Join(n.dir, "~"+text), settings.SSHKey.Of(n.written()))
 	}

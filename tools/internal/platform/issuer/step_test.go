@@ -116,10 +116,12 @@ func TestAPublishedKeyIsNeverReplaced(t *testing.T) {
 		action        graph.Action
 		err           string
 	}{
-		"an empty issuer":             {after: keys{ours}, action: graph.Create},
-		"published already":           {before: keys{ours}, after: keys{ours}, action: graph.None},
-		"another key is published":    {before: keys{other}, after: keys{other}, action: graph.Update, err: "is never replaced"},
-		"the cluster's own key joins": {pair: signing.Pair{InUse: ours}, before: keys{other}, after: keys{other, ours}, action: graph.Update},
+		"an empty issuer":          {after: keys{ours}, action: graph.Create},
+		"published already":        {before: keys{ours}, after: keys{ours}, action: graph.None},
+		"another key is published": {before: keys{other}, after: keys{other}, action: graph.Update, err: "is never replaced"},
+		"the cluster's own key joins": {
+			pair: signing.Pair{InUse: ours}, before: keys{other}, after: keys{other, ours}, action: graph.Update,
+		},
 		"a rotation was missed here": {
 			pair: signing.Pair{Kept: other}, before: keys{ours, other}, after: keys{ours, other}, action: graph.None, err: "signs with",
 		},

@@ -29,7 +29,8 @@ func (r *Reporter) planLines(plan []graph.Outcome) (lines []string) {
 	}
 	kindOf := func(o graph.Outcome) kind { return kind{o.Step.Cluster, o.Action, o.Status} }
 	plain := func(o graph.Outcome) bool {
-		return r.brief() && o.Step.Cluster != "" && len(o.Notes) == 0 && o.AllowedBy() == "" && (o.Action == graph.Delete || !o.State.Exists)
+		hasDetails := len(o.Notes) > 0 || o.AllowedBy() != "" || o.State.Exists && o.Action != graph.Delete
+		return r.brief() && o.Step.Cluster != "" && !hasDetails
 	}
 	alike, counted := map[kind]int{}, map[kind]bool{}
 	for _, o := range plan {
@@ -44,7 +45,8 @@ func (r *Reporter) planLines(plan []graph.Outcome) (lines []string) {
 			lines = append(lines, r.planLine(o))
 		case !counted[k]:
 			counted[k] = true
-			o.Step = &graph.Step{Cluster: k.cluster, Title: fmt.Sprintf("%d resources and files (ONLY=%s lists them)", alike[k], k.cluster)}
+			title := fmt.Sprintf("%d resources and files (ONLY=%s lists them)", alike[k], k.cluster)
+			o.Step = &graph.Step{Cluster: k.cluster, Title: title}
 			o.State = graph.State{Exists: o.State.Exists}
 			lines = append(lines, r.planLine(o))
 		}

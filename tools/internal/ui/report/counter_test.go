@@ -15,7 +15,11 @@ func TestAFinishedRunCountsUpToItsTotal(t *testing.T) {
 	var status strings.Builder
 	r := New(io.Discard, &status)
 	present, settled, made := &graph.Step{}, &graph.Step{}, &graph.Step{Title: "thing"}
-	stop := r.WatchPlan([]graph.Outcome{{Step: present, Status: graph.Done}, {Step: settled, Status: graph.Planned}, {Step: made, Status: graph.Planned}})
+	stop := r.WatchPlan([]graph.Outcome{
+		{Step: present, Status: graph.Done},
+		{Step: settled, Status: graph.Planned},
+		{Step: made, Status: graph.Planned},
+	})
 	r.Finished(graph.Outcome{Step: present, Action: graph.None, Status: graph.Done})
 	r.Finished(graph.Outcome{Step: settled, Action: graph.None, Status: graph.Done})
 	r.Finished(graph.Outcome{Step: made, Action: graph.Create, Status: graph.Done, Took: time.Second})
