@@ -17,146 +17,147 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 )
 
-// task is a run that concerns the management cluster alone.
+// Commands are the tasks of External DNS that need no cluster.
+func Commands(p platform.Platform) cli.Commands {
+	return cli.Commands{
+		tasks.MgmtInstallWithExternalDNS: command(p, defaultDomain, task.install),
+		tasks.MgmtSetupWithDNS:           command(p, defaultDomain, task.setup),
+		tasks.MgmtUpgrade:                command(p, defaultDomain, task.upgrade),
+		tasks.MgmtVerifyExternalDNS:      command(p, installedDomain, task.verify),
+		tasks.DNSRotateCredentials:       command(p, installedDomain, task.rotate),
+		tasks.MgmtDeleteDNSResources:     command(p, installedDomain, task.deleteResources),
+		tasks.MgmtCleanupWithDNS:         command(p, installedDomain, task.cleanup),
+	}
+}
+
+// fallback says which domain a task takes while EXTERNAL_DNS_DOMAIN is not set.
+type fallback int
+
+const (
+	defaultDomain fallback = iota
+	// installedDomain is the one that external-dns serves, and the default one if there is none.
+	installedDomain
+)
+
+// task is one run of a task that concerns the management cluster alone.
 type task struct {
 	*Service
 	session *cli.Session
+	steps   *graph.Builder
 }
 
-// Commands are the tasks of External DNS that need no cluster.
-func Commands(p platform.Platform) []cli.Command {
-	command := func(name string, asInstalled bool, run func(task, context.Context) error) cli.Command {
-		return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
-			service, err := open(ctx, s, p, asInstalled)
-			if err != nil {
-				return err
-			}
-			return run(task{service, s}, ctx)
-		}}
-	}
-	return []cli.Command{
-		command("mgmt:install-with-external-dns", false, task.install),
-		command("mgmt:setup-with-dns", false, task.setup),
-		command("mgmt:upgrade", false, task.upgrade),
-		command("mgmt:verify-external-dns", true, task.verify),
-		command("dns:rotate-credentials", true, task.rotate),
-		command("mgmt:delete-dns-resources", true, task.deleteResources),
-		command("mgmt:cleanup-with-dns", true, task.cleanup),
-	}
-}
-
-// open prefers, with asInstalled, the domain that external-dns serves to the default one.
-func open(ctx context.Context, s *cli.Session, p platform.Platform, asInstalled bool) (*Service, error) {
-	if err := Unsupported(p); err != nil {
-		return nil, err
-	}
-	v := s.Settings
-	transport, err := web.Transport(settings.CABundle.Of(v))
-	if err != nil {
-		return nil, err
-	}
-	site := Site{Settings: v, Platform: p, Account: p.Connect(v, transport), Mgmt: kube.Management(v)}
-	site.Operator = operator.NewOperator(v, site.Mgmt)
-	s.Target = cli.Target{Cloud: site.Account.Where, Management: site.Mgmt.Address()}
-	domain := settings.ExternalDNSDomain.Of(WithDefaultDomain(v))
-	if _, err := site.Mgmt.UID(ctx); err == nil && asInstalled && !v.IsSet(settings.ExternalDNSDomain) && site.namespace() != "" {
-		installed, err := site.Operator.InstalledExternalDNS(ctx)
+func command(p platform.Platform, unset fallback, run func(task, context.Context) error) cli.Command {
+	return func(ctx context.Context, s *cli.Session) error {
+		v := s.Settings
+		transport, err := web.Transport(settings.CABundle.Of(v))
 		if err != nil {
-			return nil, err
+			return err
+		}
+		mgmt := kube.Management(v)
+		service := Open(ctx, Site{v, p.Connect(v, transport), mgmt, operator.New(v, mgmt)})
+		s.Target = cli.Target{Cloud: service.Account.Where, Management: mgmt.Address()}
+		domain, err := service.chooseDomain(ctx, unset)
+		if err != nil {
+			return err
+		}
+		if domain == "" {
+			s.Settings = WithDefaultDomain(v)
+			return s.Require(ctx, settings.ExternalDNSDomain)
+		}
+		service.lookUp(ctx, domain)
+		return run(task{service, s, graph.NewBuilder()}, ctx)
+	}
+}
+
+func (s *Service) chooseDomain(ctx context.Context, unset fallback) (string, error) {
+	_, unreachable := s.Mgmt.UID(ctx) // The management cluster's own check reports it.
+	if unset == installedDomain && !s.Settings.IsSet(settings.ExternalDNSDomain) && unreachable == nil && s.namespace != "" {
+		installed, err := s.Operator.InstalledExternalDNS(ctx)
+		if err != nil {
+			return "", err
 		}
 		if installed != nil {
-			domain = installed.Domain
+			return installed.Domain, nil
 		}
 	}
-	if domain == "" {
-		s.Settings = WithDefaultDomain(v)
-		return nil, s.Require(ctx, settings.Uses{Required: []*settings.Setting{settings.ExternalDNSDomain.Setting}})
-	}
-	return site.Open(ctx, domain), nil
+	return settings.ExternalDNSDomain.Of(WithDefaultDomain(s.Settings)), nil
 }
 
-func (t task) after(checks ...[]check.Check) []check.Check {
-	first := append(t.Settings.Checks("", settings.Uses{}), t.Mgmt.Access(), t.Account.SignIn(), t.lookupCheck())
-	return append(first, slices.Concat(checks...)...)
+// job holds the steps that the task has added. The checks that all others need come before the given ones.
+func (t task) job(checks []check.Check, next ...fault.Runnable) gate.Job {
+	first := append(t.session.SettingsChecks(), t.Mgmt.Access(), t.Account.SignIn(), t.lookupCheck())
+	return gate.Job{Checks: append(first, checks...), Steps: t.steps, Next: t.session.Suggestions(next...)}
 }
 
-func (t task) installJob(newSingle, newHA int) gate.Job {
-	steps := t.Steps()
-	return gate.Job{
-		Checks: t.after(t.Operator.Checks(newSingle, newHA), t.Checks(steps)),
-		Steps:  slices.Concat(steps, t.Operator.Steps()),
-	}
+// addAround adds the steps of External DNS before and after the operator's.
+func (t task) addAround(addOperator func(*graph.Builder, operator.Addon) graph.Node) Steps {
+	dns := t.Add(t.steps)
+	dns.AddReady(t.steps, addOperator(t.steps, dns.Addon))
+	return dns
 }
 
 func (t task) install(ctx context.Context) error {
-	job := t.installJob(0, 0)
-	job.Next = []string{t.session.Suggest(tasks.MgmtVerifyExternalDNS)}
-	return t.session.Apply(ctx, job)
+	dns := t.addAround(t.Operator.Add)
+	return t.session.Apply(ctx, t.job(append(t.Operator.Checks(0, 0), dns.checks...), tasks.MgmtVerifyExternalDNS))
 }
 
 func (t task) setup(ctx context.Context) error {
-	job := t.installJob(1, 0)
-	if settings.ControlPlaneAvailability.Of(t.Settings) == "HighlyAvailable" {
-		job = t.installJob(0, 1)
-	}
+	dns := t.addAround(t.Operator.Add)
+	job := t.job(append(t.Operator.ChecksForOneCluster(), dns.checks...))
 	if err := t.session.Apply(ctx, job); err != nil || t.session.Previewing() {
 		return err
 	}
-	t.Service = t.Open(ctx, t.domain)
+	t.lookUp(ctx, t.domain)
 	return t.session.Validate(ctx, gate.Job{
-		Checks: slices.Concat([]check.Check{t.lookupCheck()}, t.Operator.VerifyChecks(), t.verifyChecks(t.session)),
-		Next:   []string{t.session.Suggest(tasks.SetupWithDNS)},
+		Checks: slices.Concat([]check.Check{t.lookupCheck()}, t.Operator.VerifyChecks(dns.Addon.DNS), t.verifyChecks()),
+		Next:   t.session.Suggestions(tasks.SetupWithDNS),
 	})
 }
 
 // upgrade is mgmt:upgrade when EXTERNAL_DNS_DOMAIN is set.
 func (t task) upgrade(ctx context.Context) error {
-	steps := t.Steps()
-	job := t.Operator.UpgradeJob()
-	job.Checks, job.Steps = t.after(job.Checks, t.Checks(steps)), append(steps, job.Steps...)
-	job.Next = []string{t.session.Suggest(tasks.MgmtVerifyExternalDNS), t.session.Suggest(tasks.SetupWithDNS)}
+	dns := t.addAround(t.Operator.AddUpgrade)
+	next := []fault.Runnable{tasks.MgmtVerifyExternalDNS, tasks.SetupWithDNS}
 	if t.installed != nil && !t.serving() {
-		job.Next = append(job.Next, t.session.Task("mgmt:delete-dns-resources", settings.ExternalDNSDomain.Name+"="+t.installed.Domain))
+		next = append(next, tasks.MgmtDeleteDNSResources.With("EXTERNAL_DNS_DOMAIN="+t.installed.Domain))
 	}
-	return t.session.Apply(ctx, job)
+	return t.session.Apply(ctx, t.job(append(t.Operator.UpgradeChecks(), dns.checks...), next...))
 }
 
 func (t task) verify(ctx context.Context) error {
-	return t.session.Validate(ctx, gate.Job{Checks: t.after(t.verifyChecks(t.session))})
+	return t.session.Validate(ctx, t.job(t.verifyChecks()))
 }
 
 func (t task) rotate(ctx context.Context) error {
-	ours := t.check("dns/deployment", "", func(context.Context) (string, error) {
+	ours := t.check(deploymentCheckName, func(context.Context) (string, error) {
 		switch {
 		case !t.serving():
-			return "", fault.New("no external-dns serves %s, so there is nothing to rotate", t.domain).Fix("`%s` installs it.", tasks.MgmtSetupWithDNS)
+			return "", fault.New("no external-dns serves %s, so there is nothing to rotate", t.domain).
+				Fix("`%s` installs it.", tasks.MgmtSetupWithDNS)
 		case t.foreign:
-			return "", fault.New("hcpkit did not install this external-dns, so it leaves its credentials alone").Fix("Use the tool that installed it.")
+			return "", fault.New("hcpkit did not install this external-dns, so it leaves its credentials alone").
+				Fix("Use the tool that installed it.")
 		}
 		return "", nil
 	})
-	steps := t.steps(true)
-	return t.session.Apply(ctx, gate.Job{
-		Checks: t.after([]check.Check{ours}, t.Checks(steps)), Steps: steps,
-		Next: []string{t.session.Suggest(tasks.MgmtVerifyExternalDNS)},
-	})
+	dns := t.add(t.steps, true)
+	return t.session.Apply(ctx, t.job(slices.Insert(dns.checks, 0, ours), tasks.MgmtVerifyExternalDNS))
 }
 
 func (t task) deleteResources(ctx context.Context) error {
-	checks := []check.Check{t.unusedCheck(t.session)}
+	t.addRemoval(t.steps)
+	checks := []check.Check{t.check("dns/unused", t.checkUnused)}
 	if t.serving() {
-		checks = append(checks, check.Known("dns/deployment", "", fault.Warn("external-dns stays installed, and will have nothing to write to").
-			Fix("`%s` removes it with the operator, and `%s` makes it work again.", tasks.MgmtCleanup, tasks.MgmtSetupWithDNS)))
+		warning := fault.Warn("external-dns stays installed, and will have nothing to write to").
+			Fix("`%s` removes it with the operator, and `%s` makes it work again.", tasks.MgmtCleanup, tasks.MgmtSetupWithDNS)
+		checks = append(checks, check.Known(deploymentCheckName, "", warning))
 	}
-	return t.session.Remove(ctx, gate.Job{Checks: t.after(checks), Steps: t.removal()})
+	return t.session.Remove(ctx, t.job(checks))
 }
 
 func (t task) cleanup(ctx context.Context) error {
-	steps, job := t.removal(), t.Operator.CleanupJob()
-	// The operator goes last, since its Deployment tells a resumed run the domain.
-	for _, step := range job.Steps {
-		step.RemoveAfter = append(step.RemoveAfter, graph.Names(steps)...)
-	}
-	job.Checks, job.Steps = t.after(job.Checks), append(steps, job.Steps...)
-	return t.session.Remove(ctx, job)
+	t.addRemoval(t.steps)
+	// The operator goes last, since the Deployment of external-dns tells a resumed run the domain.
+	t.Operator.AddRemoval(t.steps, t.steps.Added()...)
+	return t.session.Remove(ctx, t.job(t.Operator.RemovalChecks()))
 }

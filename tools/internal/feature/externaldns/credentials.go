@@ -2,15 +2,16 @@ package externaldns
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
@@ -35,152 +36,162 @@ const (
 )
 
 const (
-	credentialsStep = "dns/credentials"
+	credentialsID = "dns/credentials"
 	// A new key, and a new principal's roles, take minutes to reach every region.
-	provedWithin    = 10 * time.Minute
-	restartedWithin = 10 * time.Minute
+	provedWithin = 10 * time.Minute
 )
 
-func (site Site) secretNamed() *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: site.namespace(), Name: operator.ExternalDNSSecret}}
+// secretNamed is the Secret that external-dns mounts, without its content.
+func (s *Service) secretNamed() *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: kube.Meta(s.namespace, operator.ExternalDNSSecret)}
 }
 
-func (site Site) readSecret(ctx context.Context) (*corev1.Secret, error) {
-	secret := site.secretNamed()
-	if found, err := site.Mgmt.Find(ctx, secret.Namespace, secret.Name, secret); !found {
-		return nil, err
+func contentOf(secret *corev1.Secret) []byte { return secret.Data[operator.ExternalDNSSecretKey] }
+
+// readSecret returns nil if there is none.
+func (s *Service) readSecret(ctx context.Context) (*corev1.Secret, error) {
+	secret, found, err := kube.Lookup(ctx, s.Mgmt, s.secretNamed())
+	if found {
+		fault.Hide(string(contentOf(secret)))
 	}
-	fault.Hide(string(secret.Data[operator.ExternalDNSSecretKey]))
-	return secret, nil
+	return secret, err
 }
 
-// usersCredentials holds too when an earlier run was given them.
+// secretNote is an annotation that the Secret had when the run began, or "".
+func (s *Service) secretNote(name string) string {
+	if s.secret == nil {
+		return ""
+	}
+	return s.secret.Annotations[name]
+}
+
+// usersCredentials reports whether this run, or an earlier one, was given the user's own.
 func (s *Service) usersCredentials() bool {
-	return s.Settings.IsSet(settings.ExternalDNSCreds) || s.secret != nil && s.secret.Annotations[keyID] == ""
+	return s.credentialsGiven || s.secret != nil && s.secretNote(keyID) == ""
 }
 
-// credentials keeps the Secret that external-dns mounts.
+// prove tries credentials once. Its error starts with where they come from.
+func prove(ctx context.Context, zone platform.DNSZone, source string, content []byte) error {
+	if err := zone.Prove(ctx, content); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
+}
+
+// credentials is the step that keeps the Secret.
 type credentials struct {
 	*Service
-	rotate bool
+	zone platform.DNSZone
+	// principal is nil with the user's own credentials.
+	principal platform.DNSPrincipal
+	rotate    bool
 }
 
-// holding is the Secret beside what it should hold.
-type holding struct {
+// secretState is the Secret beside what it should hold.
+type secretState struct {
 	// stored is empty while there is no Secret.
-	stored corev1.Secret
+	stored *corev1.Secret
 	// given is the content of EXTERNAL_DNS_CREDS.
 	given []byte
-	// replace says why the content has to change, if it has to.
-	replace string
-	// unused are the keys that the Secret does not hold.
-	unused []platform.DNSKey
+	// outdated says what is wrong with the stored content, if it has to be replaced.
+	outdated string
+	// unusedKeys are those of the principal that the Secret does not hold.
+	unusedKeys []platform.DNSKey
 }
 
-func (h holding) content() []byte { return h.stored.Data[operator.ExternalDNSSecretKey] }
-
-func (s *Service) credentialsStep(needs []string, rotate bool) *graph.Step {
-	c := &credentials{s, rotate}
-	return &graph.Step{
-		Name: credentialsStep, Title: "credentials of external-dns in " + kube.Title(s.secretNamed()), Needs: needs,
-		Look: c.look, Explain: c.explain,
-		// Without the lock, one run would take another's new key for a dead run's.
-		Apply: func(ctx context.Context, _ graph.State) error { return s.Operator.Exclusively(ctx, c.apply) },
-	}
+func (c credentials) addStep(b *graph.Builder, needs []graph.Node) {
+	graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: credentialsID, Title: "credentials of external-dns in " + kube.Title(c.secretNamed()), Needs: needs,
+		Look: c.look,
+		// Without the lock, one run would take another's new key for a dead run's, and revoke it.
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, c.Operator.Exclusively(ctx, c.apply)
+		},
+		Explain: c.explain,
+	})
 }
 
-func (c *credentials) read(ctx context.Context) (h holding, err error) {
+func (c credentials) read(ctx context.Context) (secretState, error) {
 	secret, err := c.readSecret(ctx)
+	now := secretState{stored: cmp.Or(secret, &corev1.Secret{})}
 	if err != nil {
-		return h, err
+		return now, err
 	}
-	if secret != nil {
-		h.stored = *secret
-	}
-	if path := settings.ExternalDNSCreds.Of(c.Settings); path != "" {
-		text, err := files.ReadText(settings.ExternalDNSCreds.Name, path)
+	if c.credentialsPath != "" {
+		text, err := files.ReadText(settings.ExternalDNSCreds.Name, c.credentialsPath)
 		fault.Hide(text)
-		if h.given = []byte(text); !bytes.Equal(h.given, h.content()) {
-			h.replace = "not that of " + settings.ExternalDNSCreds.Name
+		now.given = []byte(text)
+		if !bytes.Equal(now.given, contentOf(now.stored)) {
+			now.outdated = "not that of " + settings.ExternalDNSCreds.Name
 		}
-		return h, err
+		return now, err
 	}
-	if c.usersCredentials() {
-		return h, nil
+	if c.principal == nil {
+		return now, nil
 	}
-	keys, err := c.cloud.Keys(ctx)
-	held := func(key platform.DNSKey) bool { return key.ID == h.stored.Annotations[keyID] }
-	switch i := slices.IndexFunc(keys, held); {
-	case i < 0 || len(h.content()) == 0:
-		h.replace = "without a key of the principal"
+	keys, err := c.principal.Keys(ctx)
+	isStored := func(key platform.DNSKey) bool { return key.ID == now.stored.Annotations[keyID] }
+	switch i := slices.IndexFunc(keys, isStored); {
+	case i < 0 || len(contentOf(now.stored)) == 0:
+		now.outdated = "without a key of the principal"
 	case !keys[i].Expires.IsZero() && time.Now().After(keys[i].Expires):
-		h.replace = "expired"
+		now.outdated = "expired"
 	case c.rotate:
-		h.replace = "the present key"
+		now.outdated = "the present key"
 	}
-	h.unused = slices.DeleteFunc(keys, held)
-	return h, err
+	now.unusedKeys = slices.DeleteFunc(keys, isStored)
+	return now, err
 }
 
-func (c *credentials) look(ctx context.Context) (graph.State, error) {
-	h, err := c.read(ctx)
+func (c credentials) look(ctx context.Context) (graph.NoValue, graph.State, error) {
+	now, err := c.read(ctx)
 	if err != nil {
-		return graph.State{}, err
+		return nil, graph.State{}, err
 	}
-	state := graph.State{Exists: h.stored.UID != "", Unfinished: h.stored.Annotations[restartDue] != "", Diffs: graph.Compare("unused keys", 0, len(h.unused))}
-	if h.replace != "" && state.Exists {
-		state.Diffs = append(state.Diffs, graph.Diff{Field: "content", Have: h.replace, Want: "new"})
+	state := graph.State{
+		Exists:     now.stored.UID != "",
+		Unfinished: now.stored.Annotations[restartDue] != "",
+		Diffs:      graph.Compare("unused keys", 0, len(now.unusedKeys)),
+	}
+	if now.outdated != "" && state.Exists {
+		state.Diffs = append(state.Diffs, graph.Diff{Field: "content", Have: now.outdated, Want: "new"})
 	}
 	switch {
-	case h.given != nil:
-		state.Conflict = blame(settings.ExternalDNSCreds.Name, c.cloud.Prove(ctx, h.given))
-	case c.usersCredentials() && c.rotate:
+	case now.given != nil:
+		state.Conflict = prove(ctx, c.zone, settings.ExternalDNSCreds.Name, now.given)
+	case c.principal != nil: // A new key is proved when it is made.
+	case c.rotate:
 		state.Conflict = fault.New("external-dns has your own credentials, for which hcpkit cannot make a new secret").
 			Fix("Make one, and give the new file as %s.", settings.ExternalDNSCreds.Name)
-	case c.usersCredentials() && !c.serving():
-		state.Conflict = blame(kube.Title(&h.stored), c.cloud.Prove(ctx, h.content()))
+	case !c.serving():
+		state.Conflict = prove(ctx, c.zone, kube.Title(now.stored), contentOf(now.stored))
 	}
-	return state, nil
+	return nil, state, nil
 }
 
-func blame(source string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", source, err)
-}
-
-func (c *credentials) apply(ctx context.Context) error {
-	// What a killed run left is finished first: a principal may have only so many keys.
-	h, err := c.settle(ctx)
-	if err != nil || h.replace == "" {
+func (c credentials) apply(ctx context.Context) error {
+	// What a killed run left is finished first, since a principal may have only so many keys.
+	now, err := c.settle(ctx)
+	if err != nil || now.outdated == "" {
 		return err
 	}
-	notes, content := map[string]string{restartDue: "true"}, h.given
-	if domain := h.stored.Annotations[principalFor]; domain != "" {
+	notes := map[string]string{restartDue: "true"}
+	if domain := now.stored.Annotations[principalFor]; domain != "" {
 		notes[principalFor] = domain
 	}
+	content := now.given
 	if content == nil {
-		var key platform.DNSKey
-		if key, content, err = c.cloud.Mint(ctx); err != nil {
+		content, err = c.mint(ctx, notes)
+		if err != nil {
 			return err
 		}
-		fault.Hide(string(content))
-		if err := c.awaitProof(ctx, content); err != nil {
-			ctx, cancel := kube.Afterwards(ctx)
-			defer cancel()
-			return errors.Join(err, c.cloud.Revoke(ctx, key.ID))
-		}
-		notes[principalFor], notes[keyID] = c.domain, key.ID
-		if !key.Expires.IsZero() {
-			notes[keyExpires] = key.Expires.UTC().Format(time.RFC3339)
-		}
 	}
-	if err := c.Mgmt.EnsureNamespace(ctx, c.namespace()); err != nil {
+	if err := c.Mgmt.EnsureNamespace(ctx, c.namespace); err != nil {
 		return err
 	}
-	secret := &corev1.Secret{ObjectMeta: kube.Meta(c.namespace(), operator.ExternalDNSSecret), Data: map[string][]byte{operator.ExternalDNSSecretKey: content}}
+	secret := c.secretNamed()
 	secret.Annotations = notes
+	secret.Data = map[string][]byte{operator.ExternalDNSSecretKey: content}
 	if err := c.Mgmt.ApplyObject(ctx, secret); err != nil {
 		return err
 	}
@@ -188,72 +199,87 @@ func (c *credentials) apply(ctx context.Context) error {
 	return err
 }
 
-func (c *credentials) awaitProof(ctx context.Context, content []byte) error {
-	deadline := time.Now().Add(provedWithin)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		err := c.cloud.Prove(ctx, content)
-		if err == nil || time.Now().After(deadline) {
-			return true, blame("the new credentials", err)
+// mint makes a key, waits until it works, and describes it in notes. A key that never works is revoked.
+func (c credentials) mint(ctx context.Context, notes map[string]string) ([]byte, error) {
+	key, content, err := c.principal.Mint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fault.Hide(string(content))
+	err = wait.Within(ctx, provedWithin, func() error {
+		if err := c.zone.Prove(ctx, content); err != nil {
+			return wait.NotYet("waiting for the new credentials to work: %v", err).Else(fmt.Errorf("the new credentials: %w", err))
 		}
-		wait.Progress(ctx, "waiting for the new credentials to work: %v", err)
-		return false, nil
+		return nil
 	})
+	if err != nil {
+		ctx, cancel := kube.Afterwards(ctx)
+		defer cancel()
+		return nil, errors.Join(err, c.principal.Revoke(ctx, key.ID))
+	}
+	notes[principalFor] = c.domain
+	notes[keyID] = key.ID
+	if !key.Expires.IsZero() {
+		notes[keyExpires] = key.Expires.UTC().Format(time.RFC3339)
+	}
+	return content, nil
 }
 
 // settle has external-dns take up the stored credentials, and only then revokes all others.
-func (c *credentials) settle(ctx context.Context) (holding, error) {
-	h, err := c.read(ctx)
+func (c credentials) settle(ctx context.Context) (secretState, error) {
+	now, err := c.read(ctx)
 	if err != nil {
-		return h, err
+		return now, err
 	}
-	if h.stored.Annotations[restartDue] != "" {
-		if err := c.restart(ctx, h.stored.ResourceVersion); err != nil {
-			return h, err
+	if now.stored.Annotations[restartDue] != "" {
+		if err := c.restart(ctx, now.stored.ResourceVersion); err != nil {
+			return now, err
 		}
-		if err := c.Mgmt.Change(ctx, &h.stored, func() { delete(h.stored.Annotations, restartDue) }); err != nil {
-			return h, err
-		}
-	}
-	for _, key := range h.unused {
-		if err := c.cloud.Revoke(ctx, key.ID); err != nil {
-			return h, fmt.Errorf("revoke key %s: %w", key.ID, err)
+		if err := c.Mgmt.Change(ctx, now.stored, func() { delete(now.stored.Annotations, restartDue) }); err != nil {
+			return now, err
 		}
 	}
-	return h, nil
+	for _, key := range now.unusedKeys {
+		if err := c.principal.Revoke(ctx, key.ID); err != nil {
+			return now, fmt.Errorf("revoke key %s: %w", key.ID, err)
+		}
+	}
+	return now, nil
 }
 
 // restart is needed because external-dns reads its credentials only when it starts.
-func (c *credentials) restart(ctx context.Context, version string) error {
-	var d appsv1.Deployment
-	if found, err := c.Mgmt.Find(ctx, c.namespace(), operator.ExternalDNSDeployment, &d); !found {
+func (c credentials) restart(ctx context.Context, version string) error {
+	d, err := c.Operator.FindExternalDNS(ctx)
+	if d == nil {
 		return err
 	}
-	err := c.Mgmt.Change(ctx, &d, func() {
+	err = c.Mgmt.Change(ctx, d, func() {
 		metav1.SetMetaDataAnnotation(&d.Spec.Template.ObjectMeta, "hcpkit/credentials-version", version)
 	})
-	if err != nil || d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+	if err != nil || ptr.Deref(d.Spec.Replicas, 1) == 0 {
 		return err
 	}
-	return c.Mgmt.AwaitDeployment(ctx, d.Namespace, d.Name, restartedWithin, kube.RolledOut)
+	return c.Mgmt.AwaitDeployment(ctx, d.Namespace, d.Name, runningWithin, kube.RolledOut)
 }
 
-func (c *credentials) explain() (lines []string) {
+func (c credentials) explain(ctx context.Context, _ graph.Seen[graph.NoValue]) (lines []string) {
 	const file = operator.ExternalDNSSecret // The installer's command reads it.
-	switch path := settings.ExternalDNSCreds.Of(c.Settings); {
-	case path != "":
-		lines = []string{shell.Line("cp", path, file)}
-	case c.usersCredentials():
-		return []string{"(umask 077; " + kube.OC(c.secretNamed(), "get", "--output", "jsonpath={.data.credentials}") + " | base64 -d > " + file + ")"}
+	switch {
+	case c.credentialsPath != "":
+		lines = []string{shell.Line("cp", c.credentialsPath, file)}
+	case c.principal == nil:
+		get := kube.OC(c.secretNamed(), "get", "--output", "jsonpath={.data.credentials}")
+		return []string{"(umask 077; " + get + " | base64 -d > " + file + ")"}
 	default:
-		lines = c.cloud.ExplainMint(file)
+		lines = c.principal.ExplainMint(ctx, file)
 	}
 	if c.installed == nil {
 		return lines
 	}
-	deployment := "deployment/" + operator.ExternalDNSDeployment
+	fromFile := "--from-file=" + operator.ExternalDNSSecretKey + "=" + file
 	return append(lines,
-		shell.Cmd("oc", "set", "data", "secret/"+operator.ExternalDNSSecret, "--namespace", c.namespace(), "--from-file="+operator.ExternalDNSSecretKey+"="+file),
-		shell.Cmd("oc", "rollout", "restart", deployment, "--namespace", c.namespace()),
-		shell.Cmd("oc", "rollout", "status", deployment, "--namespace", c.namespace()),
+		shell.Cmd("oc", "set", "data", "secret/"+operator.ExternalDNSSecret, "--namespace", c.namespace, fromFile),
+		c.explainRollout("restart"),
+		c.explainRollout("status"),
 		shell.Comment("Then revoke the previous key."))
 }

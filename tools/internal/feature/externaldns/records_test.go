@@ -40,7 +40,8 @@ func TestOnlyAnOwnerRecordProvesARecordOurs(t *testing.T) {
 
 func TestAZoneIsSplitByOwnerAlone(t *testing.T) {
 	mine, theirs := platform.DNSRecord{Name: "a.d.com", Type: "CNAME"}, platform.DNSRecord{Name: "b.d.com", Type: "CNAME"}
-	proof, note := owner("cname-a", "us", "any"), platform.DNSRecord{Name: "d.com", Type: "TXT", Values: []string{"v=spf1 -all"}}
+	proof := owner("cname-a", "us", "any")
+	note := platform.DNSRecord{Name: "d.com", Type: "TXT", Values: []string{"v=spf1 -all"}}
 	ours, others := claim{owner: "us"}.splitZone([]platform.DNSRecord{proof, mine, theirs, note})
 	require.Equal(t, []platform.DNSRecord{mine, proof}, ours)
 	require.Equal(t, []platform.DNSRecord{theirs, note}, others)
@@ -48,7 +49,8 @@ func TestAZoneIsSplitByOwnerAlone(t *testing.T) {
 
 func TestPrivateZonesHideOnlyWhatIsBeneathThem(t *testing.T) {
 	for domain, zone := range map[string]string{
-		"hcp.d.com": "", "xhc.d.com": "", "hc.d.com": "hc.d.com", "a.hc.d.com": "hc.d.com", "hc-azurecluster.d.com": "hc-azurecluster.d.com",
+		"hcp.d.com": "", "xhc.d.com": "", "hc.d.com": "hc.d.com", "a.hc.d.com": "hc.d.com",
+		"hc-azurecluster.d.com": "hc-azurecluster.d.com",
 	} {
 		require.Equal(t, zone, hiddenBy(domain, "hc", "d.com"), domain)
 	}
@@ -56,10 +58,12 @@ func TestPrivateZonesHideOnlyWhatIsBeneathThem(t *testing.T) {
 
 func TestExpiryWarnsAMonthAhead(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	_, err := judgeExpiry("2030-02-01T00:00:00Z", now, "rotate")
+	_, err := judgeExpiry("2030-02-01T00:00:00Z", now)
 	require.NoError(t, err)
-	for text, says := range map[string]string{"2030-01-30T00:00:00Z": "expires on 2030-01-30", "2029-12-31T00:00:00Z": "expired on", "soon": "not a time"} {
-		_, err := judgeExpiry(text, now, "rotate")
+	for text, says := range map[string]string{
+		"2030-01-30T00:00:00Z": "expires on 2030-01-30", "2029-12-31T00:00:00Z": "expired on", "soon": "not a time",
+	} {
+		_, err := judgeExpiry(text, now)
 		require.ErrorContains(t, err, says)
 		require.True(t, fault.IsWarning(err))
 	}

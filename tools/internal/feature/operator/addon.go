@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/config/settings"
@@ -41,9 +42,14 @@ func (d *ExternalDNS) String() string {
 	return d.Domain + " on " + d.Provider
 }
 
+// FindExternalDNS returns the Deployment of external-dns, or nil.
+func (o *Operator) FindExternalDNS(ctx context.Context) (*appsv1.Deployment, error) {
+	return o.findDeployment(ctx, o.namespace, ExternalDNSDeployment)
+}
+
 // InstalledExternalDNS reads the arguments of the Deployment. It is nil without one.
 func (o *Operator) InstalledExternalDNS(ctx context.Context) (*ExternalDNS, error) {
-	deployment, err := o.findDeployment(ctx, o.namespace, ExternalDNSDeployment)
+	deployment, err := o.FindExternalDNS(ctx)
 	if deployment == nil {
 		return nil, err
 	}

@@ -1,0 +1,122 @@
+package externaldns
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+)
+
+const (
+	lookupCheckName     = "dns/lookup"
+	deploymentCheckName = "dns/deployment"
+
+	expiryNotice = 30 * 24 * time.Hour
+	longestLabel = 63
+)
+
+// check makes one that follows the checks of access, the sign-in, the domain and the lookup, and those in needs.
+func (s *Service) check(name string, run func(context.Context) (string, error), needs ...string) check.Check {
+	needs = append(needs, kube.AccessCheck, s.Account.SignIn().Name, settings.ExternalDNSDomain.CheckName(), lookupCheckName)
+	return check.Check{Name: name, Needs: needs, Run: run}
+}
+
+func (s *Service) lookupCheck() check.Check {
+	return check.Known(lookupCheckName, "", s.lookupErr, kube.AccessCheck)
+}
+
+// domainChecks ask whether the domain can hold the clusters' host names.
+func (s *Service) domainChecks() []check.Check {
+	checks := []check.Check{s.lookupCheck(), check.Known("dns/domain", "", s.refuseDomainAboveParent())}
+	for _, c := range s.clusters {
+		hosts := s.check("dns/host-names", func(ctx context.Context) (string, error) { return s.checkHostNames(ctx, c) })
+		hosts.Cluster = c.Name
+		checks = append(checks, hosts)
+	}
+	return checks
+}
+
+func (s *Service) refuseDomainAboveParent() error {
+	if !within(s.parentZone, s.domain) {
+		return nil
+	}
+	return fault.New("EXTERNAL_DNS_DOMAIN is %s, which holds the clusters' private zones in %s; "+
+		"those would hide its names, and HyperShift refuses such a domain", s.domain, s.parentZone).
+		Fix("Choose a domain beside them, such as hcp.%s.", s.parentZone)
+}
+
+// hiddenBy names the cluster's private zone that would answer for the domain, if any. It tries those of every platform.
+func hiddenBy(domain, cluster, parent string) string {
+	for _, zone := range []string{cluster + "." + parent, cluster + "-azurecluster." + parent, cluster + ".hypershift.local"} {
+		if within(domain, zone) {
+			return zone
+		}
+	}
+	return ""
+}
+
+func (s *Service) checkHostNames(ctx context.Context, c *platform.Cluster) (string, error) {
+	if !strings.EqualFold(domainOf(c), s.domain) {
+		return "", fault.New("EXTERNAL_DNS_DOMAIN is %s here and %s for another cluster, but one management cluster serves one domain",
+			domainOf(c), s.domain).Fix("Give all its clusters the same domain.")
+	}
+	if c.Existing != nil {
+		return "", nil // Its own step refuses a change of host names.
+	}
+	if zone := hiddenBy(s.domain, c.Name, strings.ToLower(c.BaseDomain)); zone != "" {
+		return "", fault.New("the cluster's private zone %s would hide EXTERNAL_DNS_DOMAIN, %s, from its nodes", zone, s.domain).
+			Fix("Choose a domain outside that zone, or another CLUSTER_NAME.")
+	}
+	records, err := s.cloud.Records(ctx)
+	for _, host := range hostsOf(c, s.domain) {
+		longestName := ownerRecordNames(host, "CNAME")[0]
+		if label, _, _ := strings.Cut(longestName, "."); len(label) > longestLabel {
+			return "", fault.New("external-dns would need the DNS label %s, which has %d characters where DNS allows %d",
+				label, len(label), longestLabel).Fix("Shorten PREFIX or CLUSTER_NAME.")
+		}
+		if _, others := claimOf(s.ownerID, c.Namespace, c.Name).split(records, host); len(others) > 0 {
+			return "", fault.New("the zone already has %s, which is not this cluster's, and external-dns would never replace it",
+				describe(others[0])).Fix("Choose another CLUSTER_NAME, or delete that record if nothing uses it.")
+		}
+	}
+	return "the cluster's host names in " + s.domain + " are free", err
+}
+
+// expiryCheck needs no cloud and no domain, so any run can give the warning.
+func (s *Service) expiryCheck() check.Check {
+	run := func(ctx context.Context) (string, error) {
+		secret, err := s.readSecret(ctx)
+		switch {
+		case apierrors.IsForbidden(err): // A user who may not read the Secret could not replace it either.
+			return "", nil
+		case secret == nil || secret.Annotations[keyExpires] == "":
+			return "", err
+		}
+		return judgeExpiry(secret.Annotations[keyExpires], time.Now())
+	}
+	return check.Check{Name: "dns/expiry", Needs: []string{kube.AccessCheck, settings.HypershiftNamespace.CheckName()}, Run: run}
+}
+
+func judgeExpiry(text string, now time.Time) (string, error) {
+	var warning *fault.Error
+	expires, err := time.Parse(time.RFC3339, text)
+	switch day := expires.Format(time.DateOnly); {
+	case err != nil:
+		warning = fault.Warn("the annotation %s of the secret of external-dns is not a time", keyExpires)
+	case now.After(expires):
+		warning = fault.Warn("the secret of external-dns expired on %s, so new clusters get no DNS records", day)
+	case expires.Sub(now) < expiryNotice:
+		warning = fault.Warn("the secret of external-dns expires on %s", day)
+	default:
+		return "the secret of external-dns is valid until " + day, nil
+	}
+	return "", warning.Fix("Run `%s`.", tasks.DNSRotateCredentials)
+}

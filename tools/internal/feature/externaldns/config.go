@@ -1,0 +1,42 @@
+package externaldns
+
+import (
+	"strings"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/platform"
+)
+
+// config holds the settings that concern External DNS. A faulty one is empty, and its own check reports it.
+type config struct {
+	// namespace is the operator's.
+	namespace  string
+	parentZone string
+	// credentialsGiven says that EXTERNAL_DNS_CREDS is set, even if it is faulty.
+	credentialsGiven bool
+	credentialsPath  string
+}
+
+func configOf(v *settings.Values) config {
+	return config{
+		namespace:        settings.HypershiftNamespace.Of(v),
+		parentZone:       strings.ToLower(settings.ParentDNSZone.Of(v)),
+		credentialsGiven: v.IsSet(settings.ExternalDNSCreds),
+		credentialsPath:  settings.ExternalDNSCreds.Of(v),
+	}
+}
+
+func domainOf(c *platform.Cluster) string { return settings.ExternalDNSDomain.Of(c.Settings) }
+
+func withDomain(v *settings.Values, domain, origin string) *settings.Values {
+	return v.With(settings.Given{Name: settings.ExternalDNSDomain.Name, Text: domain, Origin: origin})
+}
+
+// WithDefaultDomain gives the settings of a *-with-dns task.
+func WithDefaultDomain(v *settings.Values) *settings.Values {
+	parent := settings.ParentDNSZone.Of(v)
+	if v.IsSet(settings.ExternalDNSDomain) || parent == "" {
+		return v
+	}
+	return withDomain(v, "hcp."+parent, "its default, hcp.<PARENT_DNS_ZONE>")
+}
