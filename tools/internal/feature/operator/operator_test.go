@@ -7,10 +7,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
+	configv1 "github.com/openshift/api/config/v1"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -176,5 +181,79 @@ func TestAPatchFileMayNameTheStorageClass(t *testing.T) {
 		_, err := o.checkStorageClass(t.Context())
 		require.ErrorContains(t, err, "no default storage class")
 		require.Equal(t, warning, fault.IsWarning(err), patch)
+	}
+}
+
+func TestOnlyAMissingOrHalfMadeOperatorIsInstalled(t *testing.T) {
+	there := running("operator", "image:1")
+	recorded := func(at stage, image string) *record { return &record{Stage: at, Options: options{Image: image}} }
+	for name, c := range map[string]struct {
+		in   installation
+		want bool
+	}{
+		"nothing":                          {installation{}, true},
+		"a record alone":                   {installation{nil, recorded(installed, "image:1")}, true},
+		"another's":                        {installation{there, nil}, false},
+		"ours":                             {installation{there, recorded(installed, "image:1")}, false},
+		"a killed install":                 {installation{there, recorded(installing, "image:1")}, true},
+		"a killed install, then another's": {installation{there, recorded(installing, "image:2")}, false},
+		"a killed upgrade":                 {installation{there, recorded(upgrading, "image:2")}, false},
+		"a killed removal":                 {installation{there, recorded(removing, "image:1")}, true},
+	} {
+		require.Equal(t, c.want, c.in.needsInstall(), name)
+	}
+}
+
+func TestASecondOperatorIsRefused(t *testing.T) {
+	other := running("operator", "image:1")
+	other.Namespace = "engine"
+	o, _ := operatorWith(t, "", other, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: operatorBinding},
+		Subjects:   []rbacv1.Subject{{Namespace: "gone"}, {Namespace: "engine"}},
+	})
+	state, err := o.look(t.Context(), nil)
+	require.NoError(t, err)
+	require.Equal(t, "Set HYPERSHIFT_NAMESPACE=engine.", fault.FixOf(state.Conflict))
+	_, err = o.planRemoval(t.Context(), nil)
+	require.ErrorContains(t, err, "already runs in namespace engine")
+}
+
+func TestAClusterUsesEveryVersionSinceItsLastCompletedUpdate(t *testing.T) {
+	var hc hyperv1.HostedCluster
+	hc.Spec.Release.Image = "quay.io/release:4.23.0-multi"
+	require.Equal(t, []string{"4.23.0"}, versionsInUse(&hc))
+	hc.Status.Version = &hyperv1.ClusterVersionStatus{
+		Desired: configv1.Release{Version: "4.22.1"},
+		History: []configv1.UpdateHistory{
+			{Version: "4.22.0", State: configv1.PartialUpdate},
+			{Version: "4.21.0", State: configv1.CompletedUpdate},
+			{Version: "4.20.0", State: configv1.CompletedUpdate},
+		},
+	}
+	require.Equal(t, []string{"4.23.0", "4.22.1", "4.22.0", "4.21.0"}, versionsInUse(&hc))
+}
+
+func TestAnInstallerThatCannotStartIsGivenUp(t *testing.T) {
+	for reason, c := range map[string]struct {
+		after time.Duration
+		says  string
+	}{
+		"InvalidImageName":  {0, "the installer cannot run: Pod p: InvalidImageName"},
+		"ImagePullBackOff":  {stuckLimit, "the installer cannot run: Pod p: ImagePullBackOff"},
+		"ContainerCreating": {2 * stuckLimit, "deadline exceeded"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			pod := &corev1.Pod{ObjectMeta: kube.Meta("ns", "p")}
+			pod.Labels[batchv1.JobNameLabel] = "job"
+			waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}
+			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: waiting}}
+			o, _ := operatorWith(t, "", pod)
+			ctx, cancel := context.WithTimeout(t.Context(), 2*stuckLimit)
+			defer cancel()
+			start := time.Now()
+			_, err := (&jobInstaller{client: o.client}).follow(ctx, &batchv1.Job{ObjectMeta: kube.Meta("ns", "job")}, call{})
+			require.ErrorContains(t, err, c.says)
+			require.WithinDuration(t, start.Add(c.after), time.Now(), 5*time.Second, reason)
+		})
 	}
 }
