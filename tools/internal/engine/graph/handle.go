@@ -20,8 +20,8 @@ type Seen[T any] struct {
 	State
 	// Value is shared with every reader, so nobody may change it.
 	Value T
-	// Created says that this run has made the thing.
-	Created bool
+	// Created says that this run has made the thing, and Updated that it has changed one that existed.
+	Created, Updated bool
 }
 
 // Get returns what the step has last seen or made.

@@ -97,7 +97,7 @@ func (spec Spec[T]) bind(c *cell[T], describe func(error) error) work {
 		value, err := spec.Apply(ctx, before)
 		if err == nil {
 			after := State{Exists: true, Foreign: before.Foreign, AllowedBy: before.AllowedBy}
-			c.set(Seen[T]{State: after, Value: value, Created: !before.Exists})
+			c.set(Seen[T]{State: after, Value: value, Created: !before.Exists, Updated: before.Exists})
 		}
 		return describe(err)
 	}
