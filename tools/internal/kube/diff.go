@@ -56,7 +56,9 @@ func showJSON(raw json.RawMessage) string {
 func content(obj *unstructured.Unstructured) fields {
 	all := maps.Clone(obj.Object)
 	delete(all, "status")
-	all["metadata"] = fields{"labels": metadataField(obj, "labels"), "annotations": metadataField(obj, "annotations")}
+	metadata := fields{"labels": metadataField(obj, "labels"), "annotations": metadataField(obj, "annotations")}
+	maps.DeleteFunc(metadata, func(_ string, value any) bool { return value == nil })
+	all["metadata"] = metadata
 	return all
 }
 

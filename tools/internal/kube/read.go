@@ -38,10 +38,28 @@ func ReadManifests(setting, path, fix string) ([]*unstructured.Unstructured, err
 		return nil, err
 	}
 	objects, err := ParseManifests([]byte(text))
+	if err == nil {
+		err = checkAnnotations(objects)
+	}
 	if err != nil {
 		return nil, fault.New("%s: %s: %w", setting, files.Display(path), err).Fix("%s", fix)
 	}
 	return objects, nil
+}
+
+// checkAnnotations refuses, as kubectl does, what would make GetAnnotations return none at all.
+func checkAnnotations(objects []*unstructured.Unstructured) error {
+	for i, obj := range objects {
+		if !isTextMap(obj, "annotations") {
+			return fmt.Errorf("object %d has an annotation that is not text; put it in quotes", i+1)
+		}
+	}
+	return nil
+}
+
+func isTextMap(obj *unstructured.Unstructured, name string) bool {
+	_, _, err := unstructured.NestedNullCoercingStringMap(obj.Object, "metadata", name)
+	return err == nil || metadataField(obj, name) == nil
 }
 
 // ParseManifests reads a stream of YAML or JSON manifests, and unpacks lists. The objects are as they were written:
@@ -92,9 +110,8 @@ func unpack(place string, value any) ([]*unstructured.Unstructured, error) {
 		return nil, fmt.Errorf("%s %w", place, ErrNotManifest)
 	}
 	// The getters would take these for unset, and the object would lose its namespace or all its labels.
-	_, _, labelsErr := unstructured.NestedNullCoercingStringMap(object, "metadata", "labels")
 	namespace := metadataField(obj, "namespace")
-	if labelsErr != nil || namespace != nil && namespace != obj.GetNamespace() {
+	if !isTextMap(obj, "labels") || namespace != nil && namespace != obj.GetNamespace() {
 		return nil, fmt.Errorf("%s has a namespace or a label that is not text; put it in quotes", place)
 	}
 	return []*unstructured.Unstructured{obj}, nil

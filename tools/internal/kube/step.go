@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,11 +47,13 @@ func CreateOnce[T client.Object](c *Client, id string, want T, needs ...graph.No
 type ApplyOptions struct {
 	// Taken is the conflict if the object exists and is not ours. Without it, that object is used as it is.
 	Taken error
-	// Refused words the conflict if the dry run fails.
+	// Refused words the conflict if the dry run fails. It may return nil for a failure that Apply can outlast,
+	// and the object is then compared without the server.
 	Refused func(error) error
 	// TryMissing has the server try an object that does not exist yet, too. Its kind must be served already.
 	TryMissing bool
-	// Private is for an object that may hold a secret anywhere. Its differences name only its top-level parts, and it has no Explain.
+	// Private is for an object that may hold a secret anywhere.
+	// Its differences name only its top-level parts, and it has no Explain.
 	Private bool
 }
 
@@ -90,15 +93,33 @@ func (o ApplyOptions) try(ctx context.Context, c *Client, want, live *unstructur
 		elsewhere.SetNamespace(metav1.NamespacePublic)
 		_, err = c.serverSideApply(ctx, elsewhere, Strict, client.DryRunAll)
 	}
+	if err != nil {
+		return o.refused(want, live, err)
+	}
 	switch {
-	case err != nil && o.Refused != nil:
-		return nil, o.Refused(err)
-	case err != nil || live == nil:
-		return nil, applyError(want, err)
+	case live == nil:
+		return nil, nil
 	case o.Private:
 		return changedParts(result, live), nil
 	}
 	return hideSecret(want, changedFields("", content(result), content(live))), nil
+}
+
+func (o ApplyOptions) refused(want, live *unstructured.Unstructured, err error) ([]graph.Diff, error) {
+	if o.Refused == nil {
+		return nil, applyError(want, err)
+	}
+	if conflict := o.Refused(err); conflict != nil || live == nil {
+		return nil, conflict
+	}
+	if o.Private {
+		return changedParts(want, live), nil
+	}
+	patch, err := json.Marshal(content(want))
+	if err != nil {
+		return nil, err
+	}
+	return PatchDiffs(live, patch)
 }
 
 // Patch sends a merge patch to an object that the caller has read. Its Look sends nothing, and it removes nothing.
