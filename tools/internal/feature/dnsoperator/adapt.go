@@ -26,6 +26,10 @@ const (
 	// OpenShift's service CA acts on these.
 	servingCertAnnotation = "service.beta.openshift.io/serving-cert-secret-name"
 	injectAnnotation      = "service.beta.openshift.io/inject-cabundle"
+
+	// These hold the images that the user has named.
+	imageAnnotation   = "hcpkit/operator-image"
+	operandAnnotation = "hcpkit/operand-image"
 )
 
 // adaptation fits the operator's manifests to one cluster. As published, they mount
@@ -44,58 +48,56 @@ func (a *adaptation) keepImagesOf(present *appsv1.Deployment) {
 	}
 }
 
-const (
-	imageAnnotation   = "hcpkit/operator-image"
-	operandAnnotation = "hcpkit/operand-image"
-)
-
-func (a adaptation) adapt(source []*unstructured.Unstructured) (objects []*unstructured.Unstructured, hook webhook, err error) {
-	find := func(kind, name string) *unstructured.Unstructured {
-		i := slices.IndexFunc(source, func(o *unstructured.Unstructured) bool {
-			return o.GetKind() == kind && (name == "" || o.GetName() == name)
-		})
-		if i < 0 {
-			err = cmp.Or(err, fmt.Errorf("it has no %s", strings.TrimSpace(kind+" "+name)))
-			return nil
-		}
-		return source[i]
+func (a adaptation) adapt(source []*manifest) (objects []*manifest, hook webhook, err error) {
+	_, crdErr := findManifest(source, crdKind, crdName)
+	deployment, deploymentErr := findManifest(source, "Deployment", operatorName)
+	configuration, configurationErr := findManifest(source, webhookKind, "")
+	if err := cmp.Or(crdErr, deploymentErr, configurationErr); err != nil {
+		return nil, hook, err
 	}
-	find("CustomResourceDefinition", crdName)
-	deployment, configuration := find("Deployment", operatorName), find(webhookKind, "")
+	err = edit(configuration, func(c *admissionv1.ValidatingWebhookConfiguration) (err error) {
+		hook, err = a.adaptWebhook(c)
+		return err
+	})
 	if err != nil {
 		return nil, hook, err
 	}
-	if err := edit(configuration, func(c *admissionv1.ValidatingWebhookConfiguration) (err error) {
-		hook, err = a.adaptWebhook(c)
-		return err
-	}); err != nil {
-		return nil, hook, err
-	}
-	service := find("Service", hook.Service)
-	if err = cmp.Or(err, edit(deployment, a.adaptDeployment)); err != nil {
+	service, err := findManifest(source, "Service", hook.Service)
+	if err := cmp.Or(err, edit(deployment, a.adaptDeployment)); err != nil {
 		return nil, hook, err
 	}
 	if a.serviceCA {
 		annotate(service, servingCertAnnotation, certificateSecret)
 	}
 	for _, object := range source {
-		if in := object.GetNamespace(); in != namespace && (in != "" || object == deployment || object == service) {
+		mustBeInNamespace := object.GetNamespace() != "" || object == deployment || object == service
+		if mustBeInNamespace && object.GetNamespace() != namespace {
 			return nil, hook, fmt.Errorf("%s is not in namespace %s", kube.Title(object), namespace)
 		}
 		if object != service && a.dropped(object) {
 			continue
 		}
 		unstructured.RemoveNestedField(object.Object, "status")
-		objects = append(objects, object)
 		if err := renameOperandRights(object); err != nil {
 			return nil, hook, err
 		}
+		objects = append(objects, object)
 	}
 	return objects, hook, nil
 }
 
+// findManifest takes an empty name for any.
+func findManifest(all []*manifest, kind, name string) (*manifest, error) {
+	for _, object := range all {
+		if object.GetKind() == kind && (name == "" || object.GetName() == name) {
+			return object, nil
+		}
+	}
+	return nil, fmt.Errorf("it has no %s", strings.TrimSpace(kind+" "+name))
+}
+
 // dropped objects are made by hcpkit itself, or serve metrics in a way that this cluster cannot.
-func (a adaptation) dropped(object *unstructured.Unstructured) bool {
+func (a adaptation) dropped(object *manifest) bool {
 	switch object.GetKind() {
 	case "Namespace":
 		return true
@@ -110,7 +112,7 @@ func (a adaptation) dropped(object *unstructured.Unstructured) bool {
 }
 
 // renameOperandRights gives up the name that HyperShift's installer claims too.
-func renameOperandRights(object *unstructured.Unstructured) error {
+func renameOperandRights(object *manifest) error {
 	if strings.HasPrefix(object.GetKind(), "ClusterRole") && object.GetName() == operator.SharedRights {
 		object.SetName(operator.OperandRights)
 	}
@@ -125,7 +127,7 @@ func renameOperandRights(object *unstructured.Unstructured) error {
 func edit[T any, P interface {
 	*T
 	client.Object
-}](object *unstructured.Unstructured, change func(P) error) error {
+}](object *manifest, change func(P) error) error {
 	typed := P(new(T))
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
 		return fmt.Errorf("%s: %w", kube.Title(object), err)
@@ -147,7 +149,8 @@ func (a adaptation) adaptWebhook(c *admissionv1.ValidatingWebhookConfiguration) 
 		if config.Service == nil {
 			return hook, errors.New("its webhook names no Service")
 		}
-		config.Service.Namespace, config.CABundle = namespace, nil
+		config.Service.Namespace = namespace
+		config.CABundle = nil
 		hook = webhook{Configuration: c.Name, Service: config.Service.Name}
 	}
 	if len(c.Webhooks) == 0 {
@@ -186,12 +189,19 @@ func (a adaptation) adaptDeployment(d *appsv1.Deployment) error {
 	if !a.apis.AssignsUsers() && pod.SecurityContext.RunAsUser == nil {
 		pod.SecurityContext.RunAsUser = new(kube.UnprivilegedUser)
 	}
-
-	operator.VolumeMounts = slices.DeleteFunc(operator.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == certificateDir })
-	pod.Volumes = slices.DeleteFunc(pod.Volumes, func(v corev1.Volume) bool { return !mounted(pod, v.Name) })
-	operator.VolumeMounts = append(operator.VolumeMounts, corev1.VolumeMount{Name: certificateSecret, MountPath: certificateDir, ReadOnly: true})
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: certificateSecret, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: certificateSecret}}})
+	mountCertificate(pod, operator)
 	return nil
+}
+
+// mountCertificate replaces whatever the container mounts in the certificate's folder.
+func mountCertificate(pod *corev1.PodSpec, c *corev1.Container) {
+	c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == certificateDir })
+	pod.Volumes = slices.DeleteFunc(pod.Volumes, func(v corev1.Volume) bool { return !mounted(pod, v.Name) })
+	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: certificateSecret, MountPath: certificateDir, ReadOnly: true})
+	pod.Volumes = append(pod.Volumes, corev1.Volume{
+		Name:         certificateSecret,
+		VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: certificateSecret}},
+	})
 }
 
 func mounted(pod *corev1.PodSpec, volume string) bool {

@@ -2,6 +2,7 @@ package dnsoperator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,6 +15,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
@@ -74,72 +76,87 @@ func (w webhook) due(data map[string][]byte) string {
 	return ""
 }
 
-func (t *target) certificateStep(hook webhook, needs ...string) *graph.Step {
-	var live corev1.Secret
-	secret := &corev1.Secret{ObjectMeta: kube.Meta(namespace, certificateSecret), Type: corev1.SecretTypeTLS}
-	return &graph.Step{
-		Name: certificateName, Title: "webhook certificate in " + kube.Title(secret), Needs: needs,
-		Look: func(ctx context.Context) (state graph.State, err error) {
-			live = corev1.Secret{}
-			if state.Exists, err = t.client.Find(ctx, namespace, certificateSecret, &live); !state.Exists {
-				return state, err
+func (t *target) certificateSpec(hook webhook, needs ...graph.Node) graph.Spec[*corev1.Secret] {
+	named := namedCertificateSecret()
+	return graph.Spec[*corev1.Secret]{
+		ID: certificateName, Title: "webhook certificate in " + kube.Title(named), Needs: needs,
+		Look: func(ctx context.Context) (*corev1.Secret, graph.State, error) {
+			live, found, err := kube.Lookup(ctx, t.client, named)
+			if !found {
+				return nil, graph.State{}, err
 			}
-			if state.Foreign = !kube.Owned(&live); state.Foreign {
-				state.Conflict = inTheWay(secret)
-			} else if why := hook.due(live.Data); why != "" {
+			if !kube.Owned(live) {
+				return live, graph.State{Exists: true, Foreign: true, Conflict: notOurs(named)}, nil
+			}
+			state := graph.State{Exists: true}
+			if why := hook.due(live.Data); why != "" {
 				state.Diffs = graph.Compare("the certificate", "renewed", why)
 			}
-			return state, nil
+			return live, state, nil
 		},
-		Apply: func(ctx context.Context, state graph.State) error {
-			data, err := hook.issue(live.Data[bundleKey], lifetime)
+		Apply: func(ctx context.Context, seen graph.Seen[*corev1.Secret]) (*corev1.Secret, error) {
+			secret := cmp.Or(seen.Value, named).DeepCopy()
+			data, err := hook.issue(secret.Data[bundleKey], lifetime)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			if secret.Data = data; !state.Exists {
-				return t.client.Ensure(ctx, secret) // Of two runs one wins, and both go on to trust what it wrote.
+			if seen.Exists {
+				return secret, t.client.Change(ctx, secret, func() { secret.Data = data })
 			}
-			return t.client.Change(ctx, &live, func() { live.Data = data })
+			secret.Data = data
+			return secret, t.client.Ensure(ctx, secret)
 		},
-		Explain: func() []string {
+		Explain: func(context.Context, graph.Seen[*corev1.Secret]) []string {
 			return []string{
-				shell.Cmd("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", fmt.Sprint(lifetime.Hours()/24), "-keyout", "tls.key", "-out", "tls.crt",
-					"-subj", "/CN="+hook.host(), "-addext", "subjectAltName=DNS:"+hook.host()),
+				shell.Cmd("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", fmt.Sprint(lifetime.Hours()/24),
+					"-keyout", "tls.key", "-out", "tls.crt", "-subj", "/CN="+hook.host(), "-addext", "subjectAltName=DNS:"+hook.host()),
 				shell.Cmd("oc", "create", "secret", "tls", certificateSecret, "--namespace", namespace, "--cert=tls.crt", "--key=tls.key"),
-				kube.OC(secret, "label", kube.OwnerLabel+"="+kube.Owner),
+				kube.OC(named, "label", kube.OwnerLabel+"="+kube.Owner),
 			}
 		},
 	}
 }
 
-// trustStep copies the Secret's bundle to the webhook's caBundle.
-func (t *target) trustStep(hook webhook, needs ...string) *graph.Step {
-	var secret corev1.Secret
-	var live admissionv1.ValidatingWebhookConfiguration
-	return &graph.Step{
-		Name: "dns/ca-bundle", Title: "caBundle of " + webhookKind + " " + hook.Configuration, Needs: needs,
-		Look: func(ctx context.Context) (graph.State, error) {
-			secret, live = corev1.Secret{}, admissionv1.ValidatingWebhookConfiguration{}
-			if found, err := t.client.Find(ctx, namespace, certificateSecret, &secret); !found {
-				return graph.State{}, err
+func namedCertificateSecret() *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: kube.Meta(namespace, certificateSecret), Type: corev1.SecretTypeTLS}
+}
+
+// caBundle is the Secret's bundle, and the configuration that should hold it.
+type caBundle struct {
+	pem           []byte
+	configuration *admissionv1.ValidatingWebhookConfiguration
+}
+
+// caBundleSpec copies the Secret's bundle to the webhook's caBundle.
+// It reads the Secret itself, so that of two runs that issue a certificate, both trust the one that was stored.
+func (t *target) caBundleSpec(hook webhook, needs ...graph.Node) graph.Spec[caBundle] {
+	return graph.Spec[caBundle]{
+		ID: "dns/ca-bundle", Title: "caBundle of " + webhookKind + " " + hook.Configuration, Needs: needs,
+		Look: func(ctx context.Context) (caBundle, graph.State, error) {
+			secret, found, err := kube.Lookup(ctx, t.client, namedCertificateSecret())
+			if !found {
+				return caBundle{}, graph.State{}, err
 			}
-			found, err := t.client.Find(ctx, "", hook.Configuration, &live)
-			stale := slices.ContainsFunc(live.Webhooks, func(w admissionv1.ValidatingWebhook) bool {
-				return !bytes.Equal(w.ClientConfig.CABundle, secret.Data[bundleKey])
+			bundle := caBundle{secret.Data[bundleKey], &admissionv1.ValidatingWebhookConfiguration{}}
+			found, err = t.client.Find(ctx, "", hook.Configuration, bundle.configuration)
+			stale := slices.ContainsFunc(bundle.configuration.Webhooks, func(w admissionv1.ValidatingWebhook) bool {
+				return !bytes.Equal(w.ClientConfig.CABundle, bundle.pem)
 			})
-			return graph.State{Exists: found, Unfinished: stale}, err
+			return bundle, graph.State{Exists: found, Unfinished: stale}, err
 		},
-		Apply: func(ctx context.Context, state graph.State) error {
-			if !state.Exists {
-				return fault.New("%s %s is missing", webhookKind, hook.Configuration).Fix("Run `%s` again.", t.task("install"))
+		Apply: func(ctx context.Context, seen graph.Seen[caBundle]) (caBundle, error) {
+			if !seen.Exists {
+				return caBundle{}, fault.New("%s %s is missing", webhookKind, hook.Configuration).
+					Fix("Run `%s` again.", t.suggest(tasks.DNSOperatorInstall))
 			}
-			before := client.StrategicMergeFrom(live.DeepCopy())
-			for i := range live.Webhooks {
-				live.Webhooks[i].ClientConfig.CABundle = secret.Data[bundleKey]
+			before := seen.Value.configuration
+			after := before.DeepCopy()
+			for i := range after.Webhooks {
+				after.Webhooks[i].ClientConfig.CABundle = seen.Value.pem
 			}
-			return t.client.Patch(ctx, &live, before)
+			return caBundle{seen.Value.pem, after}, t.client.Patch(ctx, after, client.StrategicMergeFrom(before))
 		},
-		Explain: func() []string {
+		Explain: func(context.Context, graph.Seen[caBundle]) []string {
 			return []string{
 				shell.Capture("CA_BUNDLE_DATA", `base64 < tls.crt | tr -d '\n'`),
 				shell.Cmd("oc", "patch", "validatingwebhookconfiguration", hook.Configuration, "--type=json",
@@ -149,17 +166,17 @@ func (t *target) trustStep(hook webhook, needs ...string) *graph.Step {
 	}
 }
 
-func (t *target) certificateSteps() []*graph.Step {
-	return []*graph.Step{t.certificateStep(*t.record.Webhook), t.trustStep(*t.record.Webhook, certificateName)}
-}
-
 func (t *target) renewCertificate(ctx context.Context) error {
 	if t.deployment == nil {
 		return t.notInstalled()
 	}
 	if t.record == nil || t.record.Webhook == nil {
-		t.Report.Say("Nothing to change: hcpkit did not issue this operator's certificate. OLM and OpenShift's service CA renew their own.")
+		t.Report.Say("Nothing to change: hcpkit did not issue this operator's certificate. " +
+			"OLM and OpenShift's service CA renew their own.")
 		return nil
 	}
-	return t.Apply(ctx, gate.Job{Checks: []check.Check{t.adminCheck()}, Steps: t.certificateSteps()})
+	b := graph.NewBuilder()
+	certificate := graph.Add(b, t.certificateSpec(*t.record.Webhook))
+	graph.Add(b, t.caBundleSpec(*t.record.Webhook, certificate))
+	return t.Apply(ctx, gate.Job{Checks: []check.Check{t.adminCheck()}, Steps: b})
 }

@@ -9,54 +9,45 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/kube"
 )
 
 // instanceLabel ties a credentials Secret to the ExternalDNS that it was made for.
 const instanceLabel = "hcpkit/externaldns"
 
-// specArguments describe an ExternalDNS where FILE does not.
-var specArguments = []*settings.Setting{
-	settings.DNSInstance.Setting, settings.DNSDomain.Setting, settings.DNSZones.Setting, settings.DNSSource.Setting,
-	settings.InfobloxGridHost.Setting, settings.InfobloxPort.Setting, settings.InfobloxVersion.Setting,
-}
-
 func (t *target) create(ctx context.Context) error {
-	var steps []*graph.Step
 	var missing error
 	if t.deployment == nil {
 		missing = t.notInstalled()
 	}
+	b := graph.NewBuilder()
 	e, creds, err := t.wantedInstance(ctx)
 	if err == nil {
-		steps, err = t.instanceSteps(e, creds)
+		err = t.addInstance(b, e, creds)
 	}
-	return t.apply(ctx, gate.Job{
+	return t.Apply(ctx, gate.Job{
 		Checks: []check.Check{check.Known("dns/operator", "", missing), check.Known("dns/externaldns", "", err)},
-		Steps:  steps, Next: []string{t.task("status")},
+		Steps:  b,
+		Next:   []string{t.suggest(tasks.DNSOperatorStatus)},
 	})
 }
 
-// wantedInstance returns no credentials where the Secret is there already, or OpenShift mints them.
 func (t *target) wantedInstance(ctx context.Context) (e *externalDNS, creds *credentials, err error) {
-	v := t.Settings
-	var faults []error
-	fromFile := v.IsSet(settings.File)
-	if fromFile {
-		e, err = readInstance(settings.File.Of(v))
-		faults = append(faults, t.unused(specArguments, "beside FILE"))
+	var errs []error
+	if t.file != "" {
+		e, err = readInstance(t.file)
+		errs = append(errs, t.refuseUnused("beside FILE", specArguments...))
 	} else {
 		e, err = t.describedInstance(ctx)
 	}
@@ -64,57 +55,64 @@ func (t *target) wantedInstance(ctx context.Context) (e *externalDNS, creds *cre
 		return nil, nil, err
 	}
 	p := &e.Spec.Provider
-	if named := settings.Provider.Of(v); named != "" && named != p.Type {
-		faults = append(faults, fault.New("PROVIDER is %s, but FILE is for %s", named, p.Type).Fix("Leave out PROVIDER."))
+	if t.provider != "" && t.provider != p.Type {
+		errs = append(errs, fault.New("PROVIDER is %s, but FILE is for %s", t.provider, p.Type).Fix("Leave out PROVIDER."))
 	}
-	switch path := settings.DNSCreds.Of(v); {
-	case path != "" && p.secret() == "":
-		err = fault.New("FILE names no Secret to keep DNS_CREDS in").Fix("Name one under spec.provider, as the samples in config/externaldns do.")
-	case path != "":
-		creds, err = readCredentials(p.Type, path)
-	case p.secret() != "":
-		var found bool
-		if found, err = t.client.Find(ctx, namespace, p.secret(), &corev1.Secret{}); !found && err == nil {
-			err = fault.New("there is no Secret %s/%s", namespace, p.secret()).Fix("Set DNS_CREDS to %s.", credentialShapes[p.Type])
-		}
-	}
+	creds, err = t.wantedCredentials(ctx, p)
 	if creds != nil && p.GCP != nil {
 		p.GCP.Project = cmp.Or(p.GCP.Project, creds.gcpProject)
 	}
-	return e, creds, errors.Join(append(faults, err, e.validate(t.apis))...)
+	return e, creds, errors.Join(append(errs, err, e.validate(t.apis))...)
 }
+
+// wantedCredentials is nil where the Secret is there already, or OpenShift mints it.
+func (t *target) wantedCredentials(ctx context.Context, p *provider) (*credentials, error) {
+	switch {
+	case t.credentialsFile != "" && p.secret() == "":
+		return nil, fault.New("FILE names no Secret to keep DNS_CREDS in").
+			Fix("Name one under spec.provider, as the samples in config/externaldns do.")
+	case t.credentialsFile != "":
+		return readCredentials(p.Type, t.credentialsFile)
+	case p.secret() == "":
+		return nil, nil
+	}
+	if found, err := t.client.Find(ctx, namespace, p.secret(), &corev1.Secret{}); found || err != nil {
+		return nil, err
+	}
+	return nil, fault.New("there is no Secret %s/%s", namespace, p.secret()).Fix("Set DNS_CREDS to %s.", credentialShapes[p.Type])
+}
+
+const (
+	startFromASample = "Start from a sample in config/externaldns."
+	addAProvider     = "Add PROVIDER=azure, aws, gcp, bluecat or infoblox."
+)
 
 func readInstance(path string) (*externalDNS, error) {
 	objects, err := readManifests(path)
 	if err != nil {
 		return nil, err
 	}
-	var e externalDNS
 	if len(objects) != 1 || objects[0].GetAPIVersion() != apiVersion || objects[0].GetKind() != kind {
-		err = errors.New("it must hold one " + kind + " of " + apiVersion)
-	} else {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[0].Object, &e, true)
+		return nil, fileError(path, errors.New("it must hold one "+kind+" of "+apiVersion), startFromASample)
 	}
-	if err != nil {
-		return nil, fault.New("%s: %s: %w", settings.File.Name, files.Display(path), err).Fix("Start from a sample in config/externaldns.")
+	var e externalDNS
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[0].Object, &e, true); err != nil {
+		return nil, fileError(path, err, startFromASample)
 	}
 	e.ObjectMeta = metav1.ObjectMeta{Name: e.Name, Labels: e.Labels, Annotations: e.Annotations}
 	delete(e.Annotations, digestAnnotation)
 	return &e, nil
 }
 
-func (t *target) instanceName() (string, error) {
-	name := cmp.Or(settings.DNSInstance.Of(t.Settings), strings.ToLower(settings.Provider.Of(t.Settings)))
+func (o options) instanceName() (string, error) {
+	name := cmp.Or(o.name, strings.ToLower(o.provider))
 	if name == "" {
-		return "", fault.New("neither PROVIDER nor DNS_INSTANCE is given").Fix("Add PROVIDER=azure, aws, gcp, bluecat or infoblox.")
+		return "", fault.New("neither PROVIDER nor DNS_INSTANCE is given").Fix(addAProvider)
 	}
 	return name, nil
 }
 
-// describedInstance builds the object from the arguments. Of one that exists it changes only
-// what they name: a run that only brings new credentials must not widen its domain.
 func (t *target) describedInstance(ctx context.Context) (*externalDNS, error) {
-	v := t.Settings
 	name, err := t.instanceName()
 	if err != nil {
 		return nil, err
@@ -123,82 +121,104 @@ func (t *target) describedInstance(ctx context.Context) (*externalDNS, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.describe(name, present)
+}
+
+// describe builds an ExternalDNS from the arguments. Of one that is present it changes only
+// what they name: a run that only brings new credentials must not widen its domain.
+func (o options) describe(name string, present *externalDNS) (*externalDNS, error) {
 	e := &externalDNS{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}, ObjectMeta: kube.Meta("", name)}
-	if present != nil {
+	isNew := present == nil
+	if !isNew {
 		e.Spec = present.Spec
 	}
-	decides := func(s *settings.Setting) bool { return present == nil || v.IsSet(s) }
-
 	p := &e.Spec.Provider
-	if p.Type = cmp.Or(p.Type, settings.Provider.Of(v)); p.Type == "" {
-		return nil, fault.New("PROVIDER is not given").Fix("Add PROVIDER=azure, aws, gcp, bluecat or infoblox.")
+	p.Type = cmp.Or(p.Type, o.provider)
+	switch {
+	case p.Type == "":
+		return nil, fault.New("PROVIDER is not given").Fix(addAProvider)
+	case o.provider != "" && o.provider != p.Type:
+		return nil, fault.New("ExternalDNS %s is for %s, not %s", name, p.Type, o.provider).Fix("Choose another DNS_INSTANCE.")
+	case isNew && o.domain == "":
+		return nil, fault.New("DNS_DOMAIN is not given").
+			Fix("Add DNS_DOMAIN=apps.example.com, the domain in which it may write records.")
 	}
-	if named := settings.Provider.Of(v); named != "" && named != p.Type {
-		return nil, fault.New("ExternalDNS %s is for %s, not %s", name, p.Type, named).Fix("Choose another DNS_INSTANCE.")
-	}
-	if p.secret() == "" && (v.IsSet(settings.DNSCreds) || p.Type == infoblox) {
+	if p.secret() == "" && (o.credentialsFile != "" || p.Type == infoblox) {
 		p.useSecret(name + "-dns-credentials")
 	}
-	if o := p.Infoblox; o != nil {
-		o.GridHost = cmp.Or(settings.InfobloxGridHost.Of(v), o.GridHost)
-		if decides(settings.InfobloxPort.Setting) {
-			o.WAPIPort = settings.InfobloxPort.Of(v)
-		}
-		if decides(settings.InfobloxVersion.Setting) {
-			o.WAPIVersion = settings.InfobloxVersion.Of(v)
-		}
+	if grid := p.Infoblox; grid != nil {
+		grid.GridHost = cmp.Or(o.gridHost, grid.GridHost)
+		o.wapiPort.set(&grid.WAPIPort, isNew)
+		o.wapiVersion.set(&grid.WAPIVersion, isNew)
 	}
-	if decides(settings.DNSSource.Setting) {
-		e.Spec.Source = source{Type: routeSource, HostnameAnnotation: "Ignore", Route: &routeOptions{RouterName: "default"}}
-		if settings.DNSSource.Of(v) == "service" {
-			e.Spec.Source = source{Type: serviceSource, HostnameAnnotation: "Allow", Service: &serviceOptions{[]corev1.ServiceType{corev1.ServiceTypeLoadBalancer}}}
-		}
+	if isNew || o.source.given {
+		e.Spec.Source = sourceNamed(o.source.value)
 	}
-	if decides(settings.DNSZones.Setting) {
-		e.Spec.Zones = settings.DNSZones.Of(v)
-	}
-	if decides(settings.DNSDomain.Setting) {
-		if settings.DNSDomain.Of(v) == "" {
-			return nil, fault.New("DNS_DOMAIN is not given").Fix("Add DNS_DOMAIN=apps.example.com, the domain in which it may write records.")
-		}
-		e.Spec.Domains = []domain{{FilterType: "Include", MatchType: "Exact", Name: settings.DNSDomain.Of(v)}}
+	o.zones.set(&e.Spec.Zones, isNew)
+	if o.domain != "" {
+		e.Spec.Domains = []domain{{FilterType: "Include", MatchType: "Exact", Name: o.domain}}
 	}
 	return e, nil
 }
 
-func (t *target) instanceSteps(e *externalDNS, creds *credentials) (steps []*graph.Step, err error) {
-	if creds != nil {
-		secret := &corev1.Secret{ObjectMeta: kube.Meta(namespace, e.Spec.Provider.secret()), Data: creds.data}
-		secret.Labels[instanceLabel] = e.Name
-		manifest, err := kube.Manifest(secret)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, t.appliedStep(manifest))
+// sourceNamed is what a value of DNS_SOURCE stands for.
+func sourceNamed(name string) source {
+	if name == "service" {
+		loadBalancers := &serviceOptions{[]corev1.ServiceType{corev1.ServiceTypeLoadBalancer}}
+		return source{Type: serviceSource, HostnameAnnotation: "Allow", Service: loadBalancers}
 	}
-	manifest, err := e.manifest()
+	return source{Type: routeSource, HostnameAnnotation: "Ignore", Route: &routeOptions{RouterName: "default"}}
+}
+
+// addInstance adds the credentials, if any, the ExternalDNS, and the wait for its Pod.
+func (t *target) addInstance(b *graph.Builder, e *externalDNS, creds *credentials) error {
+	want, err := e.manifest()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	object := t.appliedStep(manifest, graph.Names(steps)...)
-	apply := object.Apply
-	object.Apply = func(ctx context.Context, state graph.State) error {
-		return await(ctx, func(ctx context.Context) (*obstacle, error) {
-			err := apply(ctx, state)
-			if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook") {
-				return &obstacle{"the operator's webhook does not answer: " + err.Error(), "See what is wrong with `" + t.task("status") + "`.", 2 * time.Minute}, nil
-			}
-			return nil, err
-		})
-	}
-	ready := waitStep("dns/ready", "the external-dns Pod of ExternalDNS "+e.Name, func(ctx context.Context) (*obstacle, error) {
-		live, err := t.instance(ctx, e.Name)
-		if live != nil {
-			return t.instanceObstacle(ctx, live)
+	var stored graph.Node
+	if creds != nil {
+		typed := &corev1.Secret{ObjectMeta: kube.Meta(namespace, e.Spec.Provider.secret()), Data: creds.data}
+		typed.Labels[instanceLabel] = e.Name
+		secret, err := kube.Manifest(typed)
+		if err != nil {
+			return err
 		}
-		return &obstacle{"ExternalDNS " + e.Name + " is gone", "Run the task again.", briefly}, err
-	}, shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m"), object.Name)
-	return append(steps, object, ready), nil
+		stored = graph.Add(b, t.applySpec(secret))
+	}
+	applied := graph.Add(b, t.waitingForWebhook(t.applySpec(want, stored)))
+	t.addWait(b, waitStep{
+		id:      "dns/ready",
+		title:   "the external-dns Pod of ExternalDNS " + e.Name,
+		needs:   []graph.Node{applied},
+		command: shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m"),
+		find: func(ctx context.Context, _ time.Duration) (*obstacle, error) {
+			live, err := t.instance(ctx, e.Name)
+			if live == nil {
+				return &obstacle{"ExternalDNS " + e.Name + " is gone", "Run the task again.", shortLimit}, err
+			}
+			return t.instanceObstacle(ctx, live)
+		},
+	})
+	return nil
+}
+
+// waitingForWebhook makes a step try again while the operator's webhook is starting.
+func (t *target) waitingForWebhook(spec graph.Spec[*manifest]) graph.Spec[*manifest] {
+	apply := spec.Apply
+	spec.Apply = func(ctx context.Context, seen graph.Seen[*manifest]) (live *manifest, err error) {
+		err = wait.Within(ctx, 2*time.Minute, func() (err error) {
+			live, err = apply(ctx, seen)
+			if !webhookIsDown(err) {
+				return err
+			}
+			down := fault.New("the operator's webhook does not answer: %v", err).
+				Fix("See what is wrong with `%s`.", t.suggest(tasks.DNSOperatorStatus))
+			return wait.NotYet("%v", down).Else(down)
+		})
+		return live, err
+	}
+	return spec
 }
 
 // instanceObstacle is nil once the Pod runs. The operator does not tell whether records are written.
@@ -206,20 +226,29 @@ func (t *target) instanceObstacle(ctx context.Context, e *externalDNS) (*obstacl
 	seeLog := fmt.Sprintf("Read its log: oc logs --namespace %s deployment/%s --container %[2]s", namespace, operatorName)
 	conditions := e.Status.Conditions
 	if meta.IsStatusConditionFalse(conditions, "CredentialsSecretExists") {
-		if e.Spec.Provider.secret() == "" {
-			return &obstacle{"OpenShift's Cloud Credential Operator has minted no credentials", "It cannot in manual mode, or for another cloud. Set DNS_CREDS.", 3 * time.Minute}, nil
-		}
-		return &obstacle{
-			fmt.Sprintf("Secret %s/%s is missing, or lacks the keys for %s", namespace, e.Spec.Provider.secret(), e.Spec.Provider.Type),
-			"Run the task with DNS_CREDS set to " + credentialShapes[e.Spec.Provider.Type] + ".", time.Minute,
-		}, nil
+		return credentialsObstacle(e.Spec.Provider), nil
 	}
 	if e.Status.ObservedGeneration < e.Generation {
-		return &obstacle{"the operator has not seen it yet", seeLog, patiently}, nil
+		return &obstacle{"the operator has not seen it yet", seeLog, longLimit}, nil
 	}
 	found, err := t.deploymentObstacle(ctx, "external-dns-"+e.Name)
 	if found == nil && !meta.IsStatusConditionTrue(conditions, "DeploymentAvailable") {
-		found = &obstacle{"the operator does not report it available yet", seeLog, patiently}
+		found = &obstacle{"the operator does not report it available yet", seeLog, longLimit}
 	}
 	return found, err
+}
+
+func credentialsObstacle(p provider) *obstacle {
+	if p.secret() == "" {
+		return &obstacle{
+			what:  "OpenShift's Cloud Credential Operator has minted no credentials",
+			fix:   "It cannot in manual mode, or for another cloud. Set DNS_CREDS.",
+			limit: 3 * time.Minute,
+		}
+	}
+	return &obstacle{
+		what:  fmt.Sprintf("Secret %s/%s is missing, or lacks the keys for %s", namespace, p.secret(), p.Type),
+		fix:   "Run the task with DNS_CREDS set to " + credentialShapes[p.Type] + ".",
+		limit: time.Minute,
+	}
 }

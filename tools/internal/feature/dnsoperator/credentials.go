@@ -66,21 +66,27 @@ func parseCredentials(providerType string, content []byte) (*credentials, error)
 	found := &credentials{}
 	switch providerType {
 	case azure:
-		if need("tenantId", "subscriptionId", "resourceGroup"); fields["useManagedIdentityExtension"] != true {
+		need("tenantId", "subscriptionId", "resourceGroup")
+		if fields["useManagedIdentityExtension"] != true {
 			need("aadClientId", "aadClientSecret")
 		}
 		found.data = map[string][]byte{"azure.json": content}
 	case gcp:
-		if need("type"); text("type") == "service_account" {
+		need("type")
+		if text("type") == "service_account" {
 			need("project_id", "client_email", "private_key")
 		}
-		found.data, found.gcpProject = map[string][]byte{"gcp-credentials.json": content}, text("project_id")
+		found.data = map[string][]byte{"gcp-credentials.json": content}
+		found.gcpProject = text("project_id")
 	case blueCat:
 		need("gatewayHost", "gatewayUsername", "gatewayPassword", "dnsConfiguration", "dnsView", "rootZone")
 		found.data = map[string][]byte{"bluecat.json": content}
 	case infoblox:
 		need("username", "password")
-		found.data = map[string][]byte{"EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME": []byte(text("username")), "EXTERNAL_DNS_INFOBLOX_WAPI_PASSWORD": []byte(text("password"))}
+		found.data = map[string][]byte{
+			"EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME": []byte(text("username")),
+			"EXTERNAL_DNS_INFOBLOX_WAPI_PASSWORD": []byte(text("password")),
+		}
 	}
 	if len(missing) > 0 {
 		return nil, fmt.Errorf("lacks %s", strings.Join(missing, ", "))
@@ -103,8 +109,11 @@ func parseAWS(content []byte) (*credentials, error) {
 	}
 	fault.Hide(values["aws_secret_access_key"])
 	fault.Hide(values["aws_session_token"])
-	if (values["aws_access_key_id"] == "" || values["aws_secret_access_key"] == "") && (values["role_arn"] == "" || values["web_identity_token_file"] == "") {
-		return nil, errors.New("has neither aws_access_key_id and aws_secret_access_key, nor role_arn and web_identity_token_file, in its [default] profile")
+	hasKey := values["aws_access_key_id"] != "" && values["aws_secret_access_key"] != ""
+	hasRole := values["role_arn"] != "" && values["web_identity_token_file"] != ""
+	if !hasKey && !hasRole {
+		return nil, errors.New("has neither aws_access_key_id and aws_secret_access_key, " +
+			"nor role_arn and web_identity_token_file, in its [default] profile")
 	}
 	return &credentials{data: map[string][]byte{"credentials": profile[0]}}, nil
 }

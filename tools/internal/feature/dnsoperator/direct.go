@@ -5,9 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -19,86 +19,108 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-var directArguments = []*settings.Setting{settings.File.Setting, settings.OperatorImage.Setting}
+const nameTheManifests = "Set FILE to a checkout of openshift/external-dns-operator, " +
+	"to its config/default folder, or to what kustomize builds from that."
 
-const nameTheManifests = "Set FILE to a checkout of openshift/external-dns-operator, to its config/default folder, or to what kustomize builds from that."
-
-func (t *target) directSteps(ctx context.Context) ([]*graph.Step, error) {
-	path := settings.File.Of(t.Settings)
-	if path == "" {
-		return nil, fault.New("METHOD=direct needs the operator's manifests").Fix(nameTheManifests)
+// addDirectInstall adds no step if it fails.
+func (t *target) addDirectInstall(ctx context.Context, b *graph.Builder) error {
+	if t.file == "" {
+		return fault.New("METHOD=direct needs the operator's manifests").Fix(nameTheManifests)
 	}
-	source, err := readManifests(path)
+	source, err := readManifests(t.file)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	a := adaptation{apis: t.apis, image: settings.OperatorImage.Of(t.Settings), operandImage: settings.OperandImage.Of(t.Settings)}
-	if a.serviceCA, err = t.client.Find(ctx, "openshift-service-ca", "service-ca", &appsv1.Deployment{}); err != nil {
-		return nil, err
+	serviceCA, err := t.client.Find(ctx, "openshift-service-ca", "service-ca", &appsv1.Deployment{})
+	if err != nil {
+		return err
 	}
+	a := adaptation{apis: t.apis, serviceCA: serviceCA, image: t.operatorImage, operandImage: t.operandImage}
 	a.keepImagesOf(t.deployment)
 	objects, hook, err := a.adapt(source)
 	if err != nil {
-		return nil, fault.New("%s: %s: %w", settings.File.Name, files.Display(path), err).Fix(nameTheManifests)
+		return fileError(t.file, err, nameTheManifests)
 	}
+	want := record{Method: methodDirect}
+	if !serviceCA {
+		want.Webhook = &hook
+	}
+	t.addManifests(b, want, objects)
+	return nil
+}
 
-	next := record{Method: methodDirect}
-	for _, object := range objects {
-		next.add(kube.RefTo(object))
-	}
-	next.add(kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: certificateSecret})
-	var steps []*graph.Step
-	if !a.serviceCA {
-		next.Webhook = &hook
-		steps = append(steps, t.certificateStep(hook, recordStep))
+func (t *target) addManifests(b *graph.Builder, want record, objects []*manifest) {
+	recorded := t.addRecord(b, want, append(refsTo(objects), secretNamed(certificateSecret)))
+	var added []graph.Node
+	if want.Webhook != nil {
+		added = append(added, graph.Add(b, t.certificateSpec(*want.Webhook, recorded)))
 	}
 	// The Deployment needs its rights and certificate. The webhook, which refuses every write until it answers, comes last.
-	late := []string{"Deployment", webhookKind}
+	lateKinds := []string{"Deployment", webhookKind}
 	for _, object := range objects {
-		if !slices.Contains(late, object.GetKind()) {
-			steps = append(steps, t.appliedStep(object, recordStep))
+		if !slices.Contains(lateKinds, object.GetKind()) {
+			added = append(added, graph.Add(b, t.applySpec(object, recorded)))
 		}
 	}
-	for _, kind := range late {
+	for _, kind := range lateKinds {
 		for _, object := range objects {
 			if object.GetKind() == kind {
-				steps = append(steps, t.appliedStep(object, graph.Names(steps)...))
+				added = append(added, graph.Add(b, t.applySpec(object, added...)))
 			}
 		}
 	}
-	if !a.serviceCA {
-		steps = append(steps, t.trustStep(hook, graph.Names(steps)...))
+	if want.Webhook != nil {
+		added = append(added, graph.Add(b, t.caBundleSpec(*want.Webhook, added...)))
 	}
-	available := waitStep("dns/available", "the ExternalDNS Operator's rollout",
-		func(ctx context.Context) (*obstacle, error) { return t.deploymentObstacle(ctx, operatorName) },
-		shell.Cmd("oc", "rollout", "status", "deployment/"+operatorName, "--namespace", namespace), graph.Names(steps)...)
-	return slices.Concat(t.foundation(next), steps, []*graph.Step{available}), nil
+	t.addWait(b, waitStep{
+		id:      "dns/available",
+		title:   "the ExternalDNS Operator's rollout",
+		needs:   added,
+		command: shell.Cmd("oc", "rollout", "status", "deployment/"+operatorName, "--namespace", namespace),
+		find: func(ctx context.Context, _ time.Duration) (*obstacle, error) {
+			return t.deploymentObstacle(ctx, operatorName)
+		},
+	})
+}
+
+func refsTo(objects []*manifest) (refs []kube.Ref) {
+	for _, object := range objects {
+		refs = append(refs, kube.RefTo(object))
+	}
+	return refs
+}
+
+func secretNamed(name string) kube.Ref {
+	return kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: name}
 }
 
 // readManifests reads a rendered file, or builds a kustomize folder without changing it.
-func readManifests(path string) ([]*unstructured.Unstructured, error) {
-	var content []byte
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if inCheckout := filepath.Join(path, "config", "default"); files.Exists(inCheckout) {
-			path = inCheckout
-		}
-		built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), path)
-		if err == nil {
-			content, err = built.AsYaml()
-		}
-		if err != nil {
-			return nil, fault.New("%s: kustomize cannot build %s: %w", settings.File.Name, files.Display(path), err).Fix(nameTheManifests)
-		}
-	} else {
-		text, err := files.ReadText(settings.File.Name, path)
-		if err != nil {
-			return nil, err
-		}
-		content = []byte(text)
+func readManifests(path string) ([]*manifest, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return kube.ReadManifests(settings.File.Name, path, nameTheManifests)
+	}
+	if inCheckout := filepath.Join(path, "config", "default"); files.Exists(inCheckout) {
+		path = inCheckout
+	}
+	content, err := kustomize(path)
+	if err != nil {
+		return nil, fault.New("FILE: kustomize cannot build %s: %w", files.Display(path), err).Fix(nameTheManifests)
 	}
 	objects, err := kube.ParseManifests(content)
 	if err != nil {
-		return nil, fault.New("%s: %s: %w", settings.File.Name, files.Display(path), err).Fix(nameTheManifests)
+		return nil, fileError(path, err, nameTheManifests)
 	}
 	return objects, nil
+}
+
+func kustomize(dir string) ([]byte, error) {
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
+	if err != nil {
+		return nil, err
+	}
+	return built.AsYaml()
+}
+
+func fileError(path string, err error, fix string) error {
+	return fault.New("FILE: %s: %w", files.Display(path), err).Fix("%s", fix)
 }

@@ -20,7 +20,8 @@ import (
 )
 
 var openShift = kube.APIs{
-	{Name: "route.openshift.io"}, {Name: "cloudcredential.openshift.io"}, {Name: "operator.openshift.io"}, {Name: "security.openshift.io"},
+	{Name: "route.openshift.io"}, {Name: "cloudcredential.openshift.io"},
+	{Name: "operator.openshift.io"}, {Name: "security.openshift.io"},
 }
 
 func TestSamplesAreValid(t *testing.T) {
@@ -126,25 +127,26 @@ func TestEachOLMFailureHasItsOwnRemedy(t *testing.T) {
 		}})
 	}
 	csv := func(phase olm.ClusterServiceVersionPhase, reason olm.ConditionReason) *obstacle {
-		return csvObstacle(&olm.ClusterServiceVersion{Status: olm.ClusterServiceVersionStatus{Phase: phase, Reason: reason, Message: "cause"}})
+		status := olm.ClusterServiceVersionStatus{Phase: phase, Reason: reason, Message: "cause"}
+		return csvObstacle(&olm.ClusterServiceVersion{Status: status})
 	}
 	for _, c := range []struct {
-		found    *obstacle
-		says     string
-		patience time.Duration
+		found *obstacle
+		says  string
+		limit time.Duration
 	}{
-		{failing(olm.SubscriptionResolutionFailed, "ConstraintsNotSatisfiable"), "cause.*CHANNEL", briefly},
-		{failing(olm.SubscriptionResolutionFailed, "ErrorPreventedResolution"), "cause.*disable the catalog", patiently},
-		{failing(olm.SubscriptionBundleUnpackFailed, ""), "cause.*bundle image", briefly},
-		{failing(olm.SubscriptionInstallPlanFailed, ""), "cause.*does not retry", briefly},
-		{failing(olm.SubscriptionInstallPlanPending, "RequiresApproval"), "oc patch installplan install-1", briefly},
-		{failing(olm.SubscriptionInstallPlanPending, "Installing"), "waiting for OLM", patiently},
-		{failing(olm.SubscriptionCatalogSourcesUnhealthy, ""), "unhealthy: cause", patiently},
-		{csv(olm.CSVPhaseFailed, olm.CSVReasonUnsupportedOperatorGroup), "cause.*targetNamespaces", briefly},
-		{csv(olm.CSVPhasePending, olm.CSVReasonRequirementsNotMet), "cause.*requirementStatus", patiently},
+		{failing(olm.SubscriptionResolutionFailed, "ConstraintsNotSatisfiable"), "cause.*CHANNEL", shortLimit},
+		{failing(olm.SubscriptionResolutionFailed, "ErrorPreventedResolution"), "cause.*disable the catalog", longLimit},
+		{failing(olm.SubscriptionBundleUnpackFailed, ""), "cause.*bundle image", shortLimit},
+		{failing(olm.SubscriptionInstallPlanFailed, ""), "cause.*does not retry", shortLimit},
+		{failing(olm.SubscriptionInstallPlanPending, "RequiresApproval"), "oc patch installplan install-1", shortLimit},
+		{failing(olm.SubscriptionInstallPlanPending, "Installing"), "waiting for OLM", longLimit},
+		{failing(olm.SubscriptionCatalogSourcesUnhealthy, ""), "unhealthy: cause", longLimit},
+		{csv(olm.CSVPhaseFailed, olm.CSVReasonUnsupportedOperatorGroup), "cause.*targetNamespaces", shortLimit},
+		{csv(olm.CSVPhasePending, olm.CSVReasonRequirementsNotMet), "cause.*requirementStatus", longLimit},
 	} {
 		require.Regexp(t, c.says, fmt.Sprint(c.found.what, " ", c.found.fix))
-		require.Equal(t, c.patience, c.found.patience, c.says)
+		require.Equal(t, c.limit, c.found.limit, c.says)
 	}
 	require.Nil(t, csv(olm.CSVPhaseSucceeded, ""))
 }

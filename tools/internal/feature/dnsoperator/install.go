@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
@@ -22,7 +23,7 @@ const (
 const operandImageVariable = "RELATED_IMAGE_EXTERNAL_DNS"
 
 func (t *target) install(ctx context.Context) error {
-	given := settings.Method.Of(t.Settings)
+	given := t.method
 	if t.record != nil {
 		given = cmp.Or(given, t.record.Method)
 	}
@@ -34,25 +35,22 @@ func (t *target) install(ctx context.Context) error {
 		return t.installedByOthers()
 	case t.record != nil && t.record.Method != method:
 		return fault.New("the ExternalDNS Operator is installed with %s=%s", settings.Method.Name, t.record.Method).
-			Fix("Run `%s` first.", t.task("uninstall"))
+			Fix("Run `%s` first.", t.suggest(tasks.DNSOperatorUninstall))
 	}
-	var steps []*graph.Step
-	var unused error
-	if method == methodOLM {
-		unused = t.unused(directArguments, "with METHOD=olm")
-		steps, err = t.olmSteps(ctx)
-	} else {
-		unused = t.unused(olmArguments, "with METHOD=direct")
-		steps, err = t.directSteps(ctx)
+	addSteps, unused := t.addOLMInstall, directArguments
+	if method == methodDirect {
+		addSteps, unused = t.addDirectInstall, olmArguments
 	}
-	return t.apply(ctx, gate.Job{
-		Checks: []check.Check{t.adminCheck(), check.Known("dns/"+method, "", errors.Join(unused, err))},
-		Steps:  steps,
-		Next:   []string{t.task("create", "PROVIDER=azure", "DNS_CREDS=azure.json")},
+	b := graph.NewBuilder()
+	err = errors.Join(t.refuseUnused("with METHOD="+method, unused...), addSteps(ctx, b))
+	return t.Apply(ctx, gate.Job{
+		Checks: []check.Check{t.adminCheck(), check.Known("dns/"+method, "", err)},
+		Steps:  b,
+		Next:   []string{t.suggest(tasks.DNSOperatorCreate, "PROVIDER=azure", "DNS_CREDS=azure.json")},
 	})
 }
 
 func (t *target) installedByOthers() error {
 	return fault.New("the ExternalDNS Operator on %s was not installed by hcpkit, which leaves it as it is", t.client.Config.Host).
-		Fix("`%s` works with it. To change or remove it, use what installed it.", t.task("create"))
+		Fix("`%s` works with it. To change or remove it, use what installed it.", t.suggest(tasks.DNSOperatorCreate))
 }

@@ -21,18 +21,45 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-var olmArguments = []*settings.Setting{settings.Channel.Setting, settings.CatalogSource.Setting, settings.CatalogImage.Setting}
+// addOLMInstall adds no step if it fails.
+func (t *target) addOLMInstall(ctx context.Context, b *graph.Builder) error {
+	objects, err := t.olmManifests(ctx)
+	if err != nil {
+		return err
+	}
+	recorded := t.addRecord(b, record{Method: methodOLM}, refsTo(objects))
+	added := []graph.Node{t.addKeepRights(b)}
+	var subscription graph.Out[*manifest] // It is the last of the objects.
+	for _, object := range objects {
+		subscription = graph.Add(b, t.applySpec(object, append(slices.Clip(added), recorded)...))
+		added = append(added, subscription)
+	}
+	t.addWait(b, waitStep{
+		id:    "dns/succeeded",
+		title: "the ExternalDNS Operator's install by OLM",
+		needs: []graph.Node{subscription},
+		command: shell.Cmd("oc", "wait", "subscriptions.operators.coreos.com/"+operatorName, "--namespace", namespace,
+			"--for=jsonpath={.status.state}=AtLatestKnown", "--timeout=10m"),
+		find: func(ctx context.Context, waited time.Duration) (*obstacle, error) {
+			found, err := t.olmObstacle(ctx)
+			// A Subscription's status does not say which spec it answers, so just after a change it may be that of the old one.
+			if found == nil && subscription.Get(ctx).Updated && waited < shortLimit {
+				found = &obstacle{what: "giving OLM time to see the change", limit: longLimit}
+			}
+			return found, err
+		},
+	})
+	return nil
+}
 
-func (t *target) olmSteps(ctx context.Context) ([]*graph.Step, error) {
+// olmManifests are the catalog and the OperatorGroup, where hcpkit makes them, and then the Subscription.
+func (t *target) olmManifests(ctx context.Context) (all []*manifest, err error) {
 	if !t.apis.Has(olm.GroupName) {
 		return nil, fault.New("%s has no Operator Lifecycle Manager", t.client.Config.Host).Fix("Install OLM, or use METHOD=direct.")
 	}
-	present, err := t.subscription(ctx)
+	present, err := t.ownSubscription(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if present != nil && !kube.Owned(present) {
-		return nil, t.installedByOthers()
 	}
 	subscription := t.wantedSubscription(present)
 	catalog, catalogErr := t.wantedCatalog(ctx, subscription.Spec)
@@ -40,35 +67,23 @@ func (t *target) olmSteps(ctx context.Context) ([]*graph.Step, error) {
 	if err := errors.Join(catalogErr, groupErr); err != nil {
 		return nil, err
 	}
-	objects, err := manifests(slices.Concat(catalog, group, []client.Object{subscription})...)
-	if err != nil {
-		return nil, err
+	for _, typed := range slices.Concat(catalog, group, []client.Object{subscription}) {
+		object, err := kube.Manifest(typed)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, object)
 	}
+	return all, nil
+}
 
-	next := record{Method: methodOLM}
-	steps := []*graph.Step{t.keepRightsStep()}
-	for _, object := range objects {
-		next.add(kube.RefTo(object))
-		steps = append(steps, t.appliedStep(object, append(graph.Names(steps), recordStep)...))
+// ownSubscription is subscription for a task that would change it.
+func (t *target) ownSubscription(ctx context.Context) (*olm.Subscription, error) {
+	present, err := t.subscription(ctx)
+	if present != nil && !kube.Owned(present) {
+		return nil, t.installedByOthers()
 	}
-	// A Subscription's status does not say which spec it answers, so after a change its old good news must not count at once.
-	var doubtUntil time.Time
-	subscribe := steps[len(steps)-1]
-	apply := subscribe.Apply
-	subscribe.Apply = func(ctx context.Context, state graph.State) error {
-		if state.Exists {
-			doubtUntil = time.Now().Add(briefly)
-		}
-		return apply(ctx, state)
-	}
-	succeeded := waitStep("dns/succeeded", "the ExternalDNS Operator's install by OLM", func(ctx context.Context) (*obstacle, error) {
-		found, err := t.olmObstacle(ctx)
-		if found == nil && time.Now().Before(doubtUntil) {
-			found = &obstacle{what: "giving OLM time to see the change", patience: patiently}
-		}
-		return found, err
-	}, shell.Cmd("oc", "wait", "subscriptions.operators.coreos.com/"+operatorName, "--namespace", namespace, "--for=jsonpath={.status.state}=AtLatestKnown", "--timeout=10m"), subscribe.Name)
-	return slices.Concat(t.foundation(next), steps, []*graph.Step{succeeded}), nil
+	return present, err
 }
 
 // subscription finds the one for the operator's package, under any name. It is nil without one.
@@ -84,90 +99,98 @@ func (t *target) subscription(ctx context.Context) (*olm.Subscription, error) {
 }
 
 // wantedSubscription changes only what this run names.
-func (t *target) wantedSubscription(present *olm.Subscription) *olm.Subscription {
-	v := t.Settings
+func (o options) wantedSubscription(present *olm.Subscription) *olm.Subscription {
 	spec := &olm.SubscriptionSpec{Package: operatorName, InstallPlanApproval: olm.ApprovalAutomatic}
 	if present != nil {
 		spec = present.Spec.DeepCopy()
 	}
-	if present == nil || v.IsSet(settings.Channel) {
-		spec.Channel = settings.Channel.Of(v)
-	}
-	if v.IsSet(settings.CatalogImage) {
+	o.channel.set(&spec.Channel, present == nil)
+	if o.catalogImage != "" {
 		spec.CatalogSourceNamespace, spec.CatalogSource = namespace, operatorName
-	} else if present == nil || v.IsSet(settings.CatalogSource) {
-		spec.CatalogSourceNamespace, spec.CatalogSource, _ = strings.Cut(settings.CatalogSource.Of(v), "/")
+	} else if present == nil || o.catalogSource.given {
+		spec.CatalogSourceNamespace, spec.CatalogSource, _ = strings.Cut(o.catalogSource.value, "/")
 	}
-	if image := settings.OperandImage.Of(v); image != "" {
+	if o.operandImage != "" {
 		if spec.Config == nil {
 			spec.Config = &olm.SubscriptionConfig{}
 		}
-		spec.Config.Env = withVariable(spec.Config.Env, operandImageVariable, image)
+		spec.Config.Env = withVariable(spec.Config.Env, operandImageVariable, o.operandImage)
 	}
 	return &olm.Subscription{ObjectMeta: kube.Meta(namespace, operatorName), Spec: spec}
 }
 
 func withVariable(env []corev1.EnvVar, name, value string) []corev1.EnvVar {
+	variable := corev1.EnvVar{Name: name, Value: value}
 	if i := slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == name }); i >= 0 {
-		env[i] = corev1.EnvVar{Name: name, Value: value}
+		env[i] = variable
 		return env
 	}
-	return append(env, corev1.EnvVar{Name: name, Value: value})
+	return append(env, variable)
 }
 
 // wantedCatalog lies beside the Subscription, where it offers its packages to no other namespace.
 func (t *target) wantedCatalog(ctx context.Context, spec *olm.SubscriptionSpec) ([]client.Object, error) {
-	image := settings.CatalogImage.Of(t.Settings)
-	if image == "" {
+	if t.catalogImage == "" {
 		found, err := t.client.Find(ctx, spec.CatalogSourceNamespace, spec.CatalogSource, &olm.CatalogSource{})
 		if !found && err == nil {
 			err = missingCatalog(spec).fault()
 		}
 		return nil, err
 	}
-	return []client.Object{&olm.CatalogSource{
+	catalog := &olm.CatalogSource{
 		ObjectMeta: kube.Meta(namespace, operatorName),
 		Spec: olm.CatalogSourceSpec{
-			SourceType: olm.SourceTypeGrpc, Image: image, DisplayName: "ExternalDNS Operator",
+			SourceType:    olm.SourceTypeGrpc,
+			Image:         t.catalogImage,
+			DisplayName:   "ExternalDNS Operator",
 			GrpcPodConfig: &olm.GrpcPodConfig{SecurityContextConfig: olm.Restricted},
 		},
-	}}, t.unused([]*settings.Setting{settings.CatalogSource.Setting}, "beside "+settings.CatalogImage.Name)
+	}
+	return []client.Object{catalog}, t.refuseUnused("beside CATALOG_IMAGE", settings.CatalogSource.Setting)
 }
 
 // wantedGroup is empty where someone else's OperatorGroup will do: a namespace may have only one.
 func (t *target) wantedGroup(ctx context.Context) ([]client.Object, error) {
-	var groups olmv1.OperatorGroupList
-	if err := t.client.List(ctx, &groups, client.InNamespace(namespace)); err != nil {
+	var list olmv1.OperatorGroupList
+	if err := t.client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
 		return nil, err
 	}
-	switch {
-	case len(groups.Items) > 1:
-		return nil, fault.New("namespace %s has %d OperatorGroups, and OLM installs nothing there unless it has one", namespace, len(groups.Items)).Fix("%s", csvFixes[olm.CSVReasonTooManyOperatorGroups])
-	case len(groups.Items) == 0 || kube.Owned(&groups.Items[0]):
-		return []client.Object{&olmv1.OperatorGroup{ObjectMeta: kube.Meta(namespace, operatorName), Spec: olmv1.OperatorGroupSpec{TargetNamespaces: []string{namespace}}}}, nil
-	case len(groups.Items[0].Spec.TargetNamespaces) != 1:
-		return nil, fault.New("OperatorGroup %s/%s does not target exactly one namespace, as this operator requires", namespace, groups.Items[0].Name).Fix("%s", csvFixes[olm.CSVReasonUnsupportedOperatorGroup])
+	switch groups := list.Items; {
+	case len(groups) > 1:
+		return nil, fault.New("namespace %s has %d OperatorGroups, and OLM installs nothing there unless it has one",
+			namespace, len(groups)).Fix("%s", csvFixes[olm.CSVReasonTooManyOperatorGroups])
+	case len(groups) == 0 || kube.Owned(&groups[0]):
+		return []client.Object{&olmv1.OperatorGroup{
+			ObjectMeta: kube.Meta(namespace, operatorName),
+			Spec:       olmv1.OperatorGroupSpec{TargetNamespaces: []string{namespace}},
+		}}, nil
+	case len(groups[0].Spec.TargetNamespaces) != 1:
+		return nil, fault.New("OperatorGroup %s/%s does not target exactly one namespace, as this operator requires",
+			namespace, groups[0].Name).Fix("%s", csvFixes[olm.CSVReasonUnsupportedOperatorGroup])
 	}
 	return nil, nil
 }
 
-// keepRightsStep protects HyperShift's external-dns from the bundle, which overwrites its binding.
+// addKeepRights protects HyperShift's external-dns from the bundle, which overwrites its binding.
 // HyperShift's install does the same for this operator.
-func (t *target) keepRightsStep() *graph.Step {
-	return &graph.Step{
-		Name: "dns/hypershift-rights", Title: "rights of HyperShift's own external-dns, if any, under a second name",
-		Look: func(ctx context.Context) (graph.State, error) {
+func (t *target) addKeepRights(b *graph.Builder) graph.Node {
+	return graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: "dns/hypershift-rights", Title: "rights of HyperShift's own external-dns, if any, under a second name",
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
 			var shared rbacv1.ClusterRoleBinding
-			if _, err := t.client.Find(ctx, "", operator.SharedRights, &shared); !operator.BindsHyperShift(&shared) {
-				return graph.State{Exists: true}, err
+			_, err := t.client.Find(ctx, "", operator.SharedRights, &shared)
+			if !operator.BindsHyperShift(&shared) {
+				return nil, graph.State{Exists: true}, err
 			}
-			found, err := t.client.Find(ctx, "", operator.HyperShiftRights, &rbacv1.ClusterRoleBinding{})
-			return graph.State{Exists: found}, err
+			copied, err := t.client.Find(ctx, "", operator.HyperShiftRights, &rbacv1.ClusterRoleBinding{})
+			return nil, graph.State{Exists: copied}, err
 		},
-		Apply: func(ctx context.Context, _ graph.State) error { return operator.KeepExternalDNSRights(ctx, t.client) },
-		Explain: func() []string {
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, operator.KeepExternalDNSRights(ctx, t.client)
+		},
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
 			return []string{shell.Comment("If HyperShift runs external-dns here, first copy the ClusterRole and ClusterRoleBinding\n" +
 				operator.SharedRights + " to " + operator.HyperShiftRights + ": OLM is about to overwrite them.")}
 		},
-	}
+	})
 }

@@ -9,17 +9,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/kube"
 )
 
 const seeOLMLog = "Read OLM's log: oc logs --namespace openshift-operator-lifecycle-manager deployment/catalog-operator"
 
 var csvFixes = map[olm.ConditionReason]string{
-	olm.CSVReasonNoOperatorGroup:          "Run the install again, which creates one.",
-	olm.CSVReasonTooManyOperatorGroups:    "Delete all but one: oc get operatorgroups --namespace " + namespace,
-	olm.CSVReasonUnsupportedOperatorGroup: "Set the OperatorGroup's spec.targetNamespaces to [" + namespace + "], or delete it and run the install again.",
-	olm.CSVReasonRequirementsNotMet:       "status.requirementStatus names what is missing: oc describe csv --namespace " + namespace,
-	olm.CSVReasonOwnerConflict:            "Another installed operator provides the same API. Remove that one: oc get csv --all-namespaces",
+	olm.CSVReasonNoOperatorGroup:       "Run the install again, which creates one.",
+	olm.CSVReasonTooManyOperatorGroups: "Delete all but one: oc get operatorgroups --namespace " + namespace,
+	olm.CSVReasonUnsupportedOperatorGroup: "Set the OperatorGroup's spec.targetNamespaces to [" + namespace + "], " +
+		"or delete it and run the install again.",
+	olm.CSVReasonRequirementsNotMet: "status.requirementStatus names what is missing: " +
+		"oc describe csv --namespace " + namespace,
+	olm.CSVReasonOwnerConflict: "Another installed operator provides the same API. " +
+		"Remove that one: oc get csv --all-namespaces",
 }
 
 // subscriptionFailures are the conditions that end an install, each with its remedy.
@@ -31,14 +35,15 @@ var subscriptionFailures = []struct {
 		" in this CHANNEL: oc get packagemanifest " + operatorName + " --namespace " + namespace + " --output yaml"},
 	{olm.SubscriptionBundleUnpackFailed, "OLM cannot unpack the operator's bundle",
 		"Check that the cluster can pull the bundle image that the catalog names. Then uninstall and install again."},
-	{olm.SubscriptionInstallPlanFailed, "the InstallPlan failed", "Correct that, then uninstall and install again: OLM does not retry a failed plan."},
+	{olm.SubscriptionInstallPlanFailed, "the InstallPlan failed",
+		"Correct that, then uninstall and install again: OLM does not retry a failed plan."},
 	{olm.SubscriptionInstallPlanMissing, "the InstallPlan was deleted", "Uninstall and install again."},
 }
 
 func missingCatalog(spec *olm.SubscriptionSpec) *obstacle {
 	return &obstacle{
 		fmt.Sprintf("there is no CatalogSource %s/%s", spec.CatalogSourceNamespace, spec.CatalogSource),
-		"Set CATALOG_SOURCE to one of `oc get catalogsources --all-namespaces`, or CATALOG_IMAGE to a catalog image.", briefly,
+		"Set CATALOG_SOURCE to one of `oc get catalogsources --all-namespaces`, or CATALOG_IMAGE to a catalog image.", shortLimit,
 	}
 }
 
@@ -46,7 +51,7 @@ func missingCatalog(spec *olm.SubscriptionSpec) *obstacle {
 func (t *target) olmObstacle(ctx context.Context) (*obstacle, error) {
 	subscription, err := t.subscription(ctx)
 	if subscription == nil {
-		return &obstacle{"there is no Subscription", "Run `" + t.task("install") + "`.", briefly}, err
+		return &obstacle{"there is no Subscription", "Run `" + t.suggest(tasks.DNSOperatorInstall) + "`.", shortLimit}, err
 	}
 	if found, err := t.catalogObstacle(ctx, subscription.Spec); found != nil || err != nil {
 		return found, err
@@ -56,7 +61,7 @@ func (t *target) olmObstacle(ctx context.Context) (*obstacle, error) {
 	}
 	var csv olm.ClusterServiceVersion
 	if found, err := t.client.Find(ctx, namespace, subscription.Status.CurrentCSV, &csv); !found {
-		return &obstacle{"waiting for ClusterServiceVersion " + subscription.Status.CurrentCSV, seeOLMLog, patiently}, err
+		return &obstacle{"waiting for ClusterServiceVersion " + subscription.Status.CurrentCSV, seeOLMLog, longLimit}, err
 	}
 	if csv.Status.Phase == olm.CSVPhaseInstalling {
 		if found, err := t.deploymentObstacle(ctx, operatorName); found != nil || err != nil {
@@ -79,14 +84,15 @@ func (t *target) catalogObstacle(ctx context.Context, spec *olm.SubscriptionSpec
 		return nil, nil
 	}
 	var pods corev1.PodList
-	if err := t.client.List(ctx, &pods, client.InNamespace(catalog.Namespace), client.MatchingLabels{"olm.catalogSource": catalog.Name}); err != nil {
+	ofCatalog := client.MatchingLabels{"olm.catalogSource": catalog.Name}
+	if err := t.client.List(ctx, &pods, client.InNamespace(catalog.Namespace), ofCatalog); err != nil {
 		return nil, err
 	}
-	trouble := cmp.Or(catalog.Status.Message, state)
+	problem := cmp.Or(catalog.Status.Message, state)
 	for i := range pods.Items {
-		trouble = cmp.Or(kube.PodTrouble(&pods.Items[i]), trouble)
+		problem = cmp.Or(kube.PodProblem(&pods.Items[i]), problem)
 	}
-	return podObstacle(kube.Title(&catalog)+" is not ready", trouble,
+	return podObstacle(kube.Title(&catalog)+" is not ready", problem,
 		fmt.Sprintf("Check that the cluster can pull %s, and that it serves a catalog.", catalog.Spec.Image)), nil
 }
 
@@ -95,27 +101,32 @@ func subscriptionObstacle(subscription *olm.Subscription) *obstacle {
 	status := &subscription.Status
 	for _, failure := range subscriptionFailures {
 		if c := status.GetCondition(failure.condition); c.Status == corev1.ConditionTrue {
-			found := &obstacle{failure.what + ": " + cmp.Or(c.Message, c.Reason), failure.fix, briefly}
-			if c.Reason == "ErrorPreventedResolution" { // Any catalog that does not answer stops resolution, as one does while it starts.
-				found.fix, found.patience = "Repair or disable the catalog that the message names: oc get catalogsources --all-namespaces", patiently
+			found := &obstacle{failure.what + ": " + cmp.Or(c.Message, c.Reason), failure.fix, shortLimit}
+			// Any catalog that does not answer stops resolution, as one does while it starts.
+			if c.Reason == "ErrorPreventedResolution" {
+				found.fix = "Repair or disable the catalog that the message names: oc get catalogsources --all-namespaces"
+				found.limit = longLimit
 			}
 			return found
 		}
 	}
-	if c := status.GetCondition(olm.SubscriptionInstallPlanPending); c.Status == corev1.ConditionTrue &&
-		c.Reason == string(olm.InstallPlanPhaseRequiresApproval) && status.InstallPlanRef != nil {
+	pending := status.GetCondition(olm.SubscriptionInstallPlanPending)
+	needsApproval := pending.Status == corev1.ConditionTrue && pending.Reason == string(olm.InstallPlanPhaseRequiresApproval)
+	if plan := status.InstallPlanRef; needsApproval && plan != nil {
 		return &obstacle{
-			"InstallPlan " + status.InstallPlanRef.Name + " waits for approval, since a Subscription in this namespace is set to Manual",
-			fmt.Sprintf(`Approve it: oc patch installplan %s --namespace %s --type merge --patch '{"spec":{"approved":true}}'`, status.InstallPlanRef.Name, namespace), briefly,
+			"InstallPlan " + plan.Name + " waits for approval, since a Subscription in this namespace is set to Manual",
+			fmt.Sprintf(`Approve it: oc patch installplan %s --namespace %s --type merge --patch '{"spec":{"approved":true}}'`,
+				plan.Name, namespace),
+			shortLimit,
 		}
 	}
 	if status.CurrentCSV != "" {
 		return nil
 	}
 	if c := status.GetCondition(olm.SubscriptionCatalogSourcesUnhealthy); c.Status == corev1.ConditionTrue {
-		return &obstacle{"a catalog is unhealthy: " + c.Message, "See: oc get catalogsources --all-namespaces", patiently}
+		return &obstacle{"a catalog is unhealthy: " + c.Message, "See: oc get catalogsources --all-namespaces", longLimit}
 	}
-	return &obstacle{"waiting for OLM to choose a version", seeOLMLog, patiently}
+	return &obstacle{"waiting for OLM to choose a version", seeOLMLog, longLimit}
 }
 
 func csvObstacle(csv *olm.ClusterServiceVersion) *obstacle {
@@ -125,13 +136,13 @@ func csvObstacle(csv *olm.ClusterServiceVersion) *obstacle {
 	}
 	found := &obstacle{
 		fmt.Sprintf("ClusterServiceVersion %s is %s", csv.Name, cmp.Or(string(status.Phase), "new")),
-		cmp.Or(csvFixes[status.Reason], "See: oc describe csv "+csv.Name+" --namespace "+namespace), patiently,
+		cmp.Or(csvFixes[status.Reason], "See: oc describe csv "+csv.Name+" --namespace "+namespace), longLimit,
 	}
 	if status.Message != "" {
 		found.what += fmt.Sprintf(" (%s): %s", status.Reason, status.Message)
 	}
 	if status.Phase == olm.CSVPhaseFailed {
-		found.patience = briefly
+		found.limit = shortLimit
 	}
 	return found
 }

@@ -2,22 +2,18 @@ package dnsoperator
 
 import (
 	"context"
-	"encoding/json"
+	"reflect"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
 )
 
-const (
-	recordName = "hcpkit-install"
-	recordKey  = "install.json"
-	recordStep = "dns/record"
-)
+const recordName = "hcpkit-install"
 
 // record marks the operator as installed by hcpkit. It is written before the objects that it lists.
 type record struct {
@@ -25,20 +21,18 @@ type record struct {
 	Objects []kube.Ref `json:"objects"`
 	// Webhook is set where hcpkit issues the webhook's certificate.
 	Webhook *webhook `json:"webhook,omitempty"`
-
-	made time.Time
 }
 
-func readRecord(ctx context.Context, c *kube.Client) (*record, error) {
-	var holder corev1.ConfigMap
-	if found, err := c.FindRecord(ctx, namespace, recordName, &holder); !found {
-		return nil, err
+func (t *target) installRecord() kube.InstallRecord[record] {
+	return kube.InstallRecord[record]{
+		Client:    t.client,
+		Namespace: namespace,
+		Name:      recordName,
+		Key:       "install.json",
+		Damaged: func(title string, err error) error {
+			return fault.New("%s is damaged: %w", title, err).Fix("Restore it; without it hcpkit does not remove the operator.")
+		},
 	}
-	r := record{made: holder.CreationTimestamp.Time}
-	if err := json.Unmarshal([]byte(holder.Data[recordKey]), &r); err != nil {
-		return nil, fault.New("%s is damaged: %w", kube.Title(&holder), err).Fix("Restore it; without it hcpkit does not remove the operator.")
-	}
-	return &r, nil
 }
 
 func (r *record) add(refs ...kube.Ref) {
@@ -49,27 +43,29 @@ func (r *record) add(refs ...kube.Ref) {
 	}
 }
 
-func (r *record) configMap() *corev1.ConfigMap {
-	text, _ := json.MarshalIndent(r, "", "  ") // It holds only strings.
-	return &corev1.ConfigMap{ObjectMeta: kube.RecordMeta(namespace, recordName), Data: map[string]string{recordKey: string(text)}}
-}
-
-// foundation makes the namespace and records an install, keeping what earlier ones listed.
-func (t *target) foundation(next record) []*graph.Step {
+// addRecord adds the namespace, and in it the record of an install, which keeps what earlier installs have listed.
+func (t *target) addRecord(b *graph.Builder, want record, refs []kube.Ref) graph.Node {
 	if t.record != nil {
-		added := next.Objects
-		next.Objects = slices.Clone(t.record.Objects)
-		next.add(added...)
+		want.Objects = slices.Clone(t.record.Objects)
 	}
-	home := t.client.ObjectStep("dns/namespace", &corev1.Namespace{ObjectMeta: kube.Meta("", namespace)})
-	holder := next.configMap()
-	return []*graph.Step{home, {
-		Name: recordStep, Title: kube.Title(holder), Needs: []string{home.Name},
-		Look: func(context.Context) (graph.State, error) {
+	want.add(refs...)
+	stored := t.installRecord()
+	home := graph.Add(b, kube.CreateOnce(t.client, "dns/namespace", &corev1.Namespace{ObjectMeta: kube.Meta("", namespace)}))
+	return graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: "dns/record", Title: kube.Title(stored.Object()), Needs: []graph.Node{home},
+		Look: func(context.Context) (graph.NoValue, graph.State, error) {
 			exists := t.record != nil
-			return graph.State{Exists: exists, Unfinished: exists && t.record.configMap().Data[recordKey] != holder.Data[recordKey]}, nil
+			return nil, graph.State{Exists: exists, Unfinished: exists && !reflect.DeepEqual(*t.record, want)}, nil
 		},
-		Apply:   func(ctx context.Context, _ graph.State) error { return t.client.ApplyObject(ctx, holder) },
-		Explain: func() []string { return explainApply(holder) },
-	}}
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, stored.Write(ctx, want)
+		},
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
+			object, err := stored.Encode(want)
+			if err != nil {
+				return []string{shell.Unshowable(err)}
+			}
+			return kube.ExplainApply(object)
+		},
+	})
 }

@@ -8,9 +8,10 @@ import (
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
@@ -19,19 +20,42 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-// removalStep deletes objects in order. Its notes list them, and then the remarks.
-func (t *target) removalStep(name, title string, doomed []kube.Ref, remarks ...string) *graph.Step {
-	var notes, commands []string
-	for _, ref := range doomed {
-		notes, commands = append(notes, kube.Title(ref.Object())), append(commands, kube.OC(ref.Object(), "delete", "--ignore-not-found"))
+// removal is a step that deletes objects in order.
+type removal struct {
+	id, title string
+	objects   []kube.Ref
+	// remarks follow the list of the objects in the plan.
+	remarks []string
+	// prepare, if set, runs before the first deletion.
+	prepare func(context.Context) error
+}
+
+func (t *target) remove(ctx context.Context, r removal, checks ...check.Check) error {
+	var titles, commands []string
+	for _, ref := range r.objects {
+		titles = append(titles, kube.Title(ref.Object()))
+		commands = append(commands, kube.OC(ref.Object(), "delete", "--ignore-not-found"))
 	}
-	return &graph.Step{
-		Name: name, Title: title,
-		Look:          func(context.Context) (graph.State, error) { return graph.State{Exists: len(doomed) > 0}, nil },
-		BeforeRemove:  func(context.Context) ([]string, error) { return append(notes, remarks...), nil },
-		Remove:        func(ctx context.Context) error { return t.client.DiscardAll(ctx, doomed) },
-		ExplainRemove: func() []string { return commands },
-	}
+	b := graph.NewBuilder()
+	graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: r.id, Title: r.title,
+		Look: func(context.Context) (graph.NoValue, graph.State, error) {
+			return nil, graph.State{Exists: len(r.objects) > 0}, nil
+		},
+		BeforeRemove: func(context.Context, graph.Seen[graph.NoValue]) ([]string, error) {
+			return append(titles, r.remarks...), nil
+		},
+		Remove: func(ctx context.Context, _ graph.Seen[graph.NoValue]) error {
+			if r.prepare != nil {
+				if err := r.prepare(ctx); err != nil {
+					return err
+				}
+			}
+			return t.client.DiscardAll(ctx, r.objects)
+		},
+		ExplainRemove: func(context.Context, graph.Seen[graph.NoValue]) []string { return commands },
+	})
+	return t.Remove(ctx, gate.Job{Checks: checks, Steps: b})
 }
 
 func (t *target) delete(ctx context.Context) error {
@@ -43,29 +67,34 @@ func (t *target) delete(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var doomed []kube.Ref
-	var inUse []string
-	for i := range all {
-		switch e := &all[i]; {
+	r := removal{
+		id:      "dns/externaldns/" + name,
+		title:   "ExternalDNS " + name + " and its credentials",
+		remarks: []string{"keeps its DNS records, whose TXT records name the owner external-dns-" + name},
+	}
+	var secretsInUse []string
+	for _, e := range all {
+		switch {
 		case e.Name != name:
-			inUse = append(inUse, e.Spec.Provider.secret())
+			secretsInUse = append(secretsInUse, e.Spec.Provider.secret())
 		case kube.Owned(e):
-			doomed = append(doomed, instanceRef(name))
+			r.objects = append(r.objects, kube.Ref{APIVersion: apiVersion, Kind: kind, Name: name})
 		default:
-			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", name).Fix("Delete it yourself: oc delete externaldns %s", name)
+			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", name).
+				Fix("Delete it yourself: oc delete externaldns %s", name)
 		}
 	}
 	var secrets corev1.SecretList
-	if err := t.client.List(ctx, &secrets, client.InNamespace(namespace), client.MatchingLabels{instanceLabel: name, kube.OwnerLabel: kube.Owner}); err != nil {
+	madeForIt := client.MatchingLabels{instanceLabel: name, kube.OwnerLabel: kube.Owner}
+	if err := t.client.List(ctx, &secrets, client.InNamespace(namespace), madeForIt); err != nil {
 		return err
 	}
 	for _, secret := range secrets.Items {
-		if !slices.Contains(inUse, secret.Name) {
-			doomed = append(doomed, kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: secret.Name})
+		if !slices.Contains(secretsInUse, secret.Name) {
+			r.objects = append(r.objects, secretNamed(secret.Name))
 		}
 	}
-	return t.Remove(ctx, gate.Job{Steps: []*graph.Step{t.removalStep("dns/externaldns/"+name, "ExternalDNS "+name+" and its credentials", doomed,
-		"keeps its DNS records, whose TXT records name the owner external-dns-"+name)}})
+	return t.remove(ctx, r)
 }
 
 func (t *target) uninstall(ctx context.Context) error {
@@ -76,66 +105,105 @@ func (t *target) uninstall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(all) > 0 {
-		names := make([]string, len(all))
-		for i := range all {
-			names[i] = all[i].Name
-		}
-		return fault.New("the operator still runs ExternalDNS %s", strings.Join(names, ", ")).
-			Fix("Delete each first: %s", t.task("delete", settings.DNSInstance.Name+"="+names[0]))
+	var names []string
+	for _, e := range all {
+		names = append(names, e.Name)
 	}
-	doomed, kept, err := t.planUninstall(ctx)
+	if len(names) > 0 {
+		return fault.New("the operator still runs ExternalDNS %s", strings.Join(names, ", ")).
+			Fix("Delete each first: %s", t.suggest(tasks.DNSOperatorDelete, "DNS_INSTANCE="+names[0]))
+	}
+	r, err := t.planUninstall(ctx)
 	if err != nil {
 		return err
 	}
-	step := t.removalStep("dns/operator", "ExternalDNS Operator", doomed, kept...)
-	if remove := step.Remove; t.record != nil {
-		step.Remove = func(ctx context.Context) error {
-			// Once the Subscription is gone, only the record names its ClusterServiceVersion.
-			if err := t.client.ApplyObject(ctx, t.record.configMap()); err != nil {
-				return err
-			}
-			if t.record.Method == methodOLM {
-				if err := operator.ReturnExternalDNSRights(ctx, t.client, operator.HyperShiftRights); err != nil {
-					return err
-				}
-			}
-			return remove(ctx)
-		}
-	}
-	return t.Remove(ctx, gate.Job{Checks: []check.Check{t.adminCheck()}, Steps: []*graph.Step{step}})
+	return t.remove(ctx, r, t.adminCheck())
 }
 
-// candidates may go with the operator, if they are hcpkit's. It adds to the record what OLM has made.
-func (t *target) candidates(ctx context.Context) ([]kube.Ref, error) {
+func (t *target) planUninstall(ctx context.Context) (removal, error) {
+	r := removal{id: "dns/operator", title: "ExternalDNS Operator", prepare: t.prepareUninstall}
+	refs, err := t.installedObjects(ctx)
+	if err != nil {
+		return r, err
+	}
+	crd := kube.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: crdKind, Name: crdName}
+	home := kube.Ref{APIVersion: "v1", Kind: "Namespace", Name: namespace}
+	refs = slices.DeleteFunc(refs, func(ref kube.Ref) bool { return ref == crd })
+	for _, ref := range append(refs, crd, home) {
+		live, found, err := kube.Lookup(ctx, t.client, ref.Object())
+		switch title := kube.Title(ref.Object()); {
+		case err != nil:
+			return r, err
+		case !found:
+		case ref == crd && !t.deleteCRDs:
+			r.remarks = append(r.remarks, "keeps "+title+": DELETE_CRDS=1 deletes it too")
+		case kube.Owned(live) || ref != home && t.madeForOurInstall(live):
+			r.objects = append(r.objects, ref)
+		default:
+			r.remarks = append(r.remarks, "keeps "+title+": hcpkit did not create it")
+		}
+	}
+	if t.record != nil && !slices.Contains(r.objects, home) {
+		r.objects = append(r.objects, kube.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: recordName})
+	}
+	return r, nil
+}
+
+// madeForOurInstall knows what OLM and the service CA have made, which bears no label of ours.
+func (t *target) madeForOurInstall(live *metav1.PartialObjectMetadata) bool {
+	if t.record == nil || t.record.Method != methodOLM && live.Name != certificateSecret {
+		return false
+	}
+	// The shared rights may be older, if they come from a HyperShift that has been removed since.
+	takenOverByOLM := live.Name == operator.SharedRights && live.Labels["olm.managed"] != ""
+	return takenOverByOLM || !live.CreationTimestamp.Time.Before(t.recordedAt)
+}
+
+func (t *target) prepareUninstall(ctx context.Context) error {
 	if t.record == nil {
+		return nil
+	}
+	// Once the Subscription is gone, only the record names its ClusterServiceVersion.
+	err := t.installRecord().Write(ctx, *t.record)
+	if err != nil || t.record.Method != methodOLM {
+		return err
+	}
+	return operator.ReturnExternalDNSRights(ctx, t.client, operator.HyperShiftRights)
+}
+
+// installedObjects may go with the operator, in this order, if they are hcpkit's.
+func (t *target) installedObjects(ctx context.Context) ([]kube.Ref, error) {
+	switch {
+	case t.record == nil:
 		return nil, nil
+	case t.record.Method == methodOLM:
+		return t.olmObjects(ctx)
 	}
 	refs := slices.Clone(t.record.Objects)
 	slices.Reverse(refs)
-	if t.record.Method != methodOLM {
-		return refs, nil
-	}
-	subscription, err := t.subscription(ctx)
+	return refs, nil
+}
+
+// olmObjects also adds the ClusterServiceVersions to t.record, which prepareUninstall then stores.
+func (t *target) olmObjects(ctx context.Context) ([]kube.Ref, error) {
+	subscription, err := t.ownSubscription(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if subscription != nil && !kube.Owned(subscription) {
-		return nil, t.installedByOthers()
-	}
 	if subscription != nil {
+		csv := kube.Ref{APIVersion: olm.SchemeGroupVersion.String(), Kind: olm.ClusterServiceVersionKind, Namespace: namespace}
 		for _, name := range []string{subscription.Status.InstalledCSV, subscription.Status.CurrentCSV} {
 			if name != "" {
-				t.record.add(kube.Ref{APIVersion: olm.SchemeGroupVersion.String(), Kind: olm.ClusterServiceVersionKind, Namespace: namespace, Name: name})
+				csv.Name = name
+				t.record.add(csv)
 			}
 		}
 	}
 	// While its Subscription is there, OLM would bring a ClusterServiceVersion back.
-	refs = slices.Clone(t.record.Objects)
+	refs := slices.Clone(t.record.Objects)
 	rank := map[string]int{olm.SubscriptionKind: -2, olm.ClusterServiceVersionKind: -1}
 	slices.SortStableFunc(refs, func(a, b kube.Ref) int { return rank[a.Kind] - rank[b.Kind] })
 
-	names := []string{operator.OperandRights}
 	var shared rbacv1.ClusterRoleBinding
 	if _, err := t.client.Find(ctx, "", operator.SharedRights, &shared); err != nil {
 		return nil, err
@@ -144,45 +212,17 @@ func (t *target) candidates(ctx context.Context) ([]kube.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
+	refs = append(refs, rightsNamed(operator.OperandRights)...)
 	if !claimed && !operator.BindsHyperShift(&shared) {
-		names = append(names, operator.SharedRights)
-	}
-	for _, name := range names {
-		for _, kind := range []string{"ClusterRoleBinding", "ClusterRole"} {
-			refs = append(refs, kube.Ref{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind, Name: name})
-		}
+		refs = append(refs, rightsNamed(operator.SharedRights)...)
 	}
 	return refs, nil
 }
 
-func (t *target) planUninstall(ctx context.Context) (doomed []kube.Ref, kept []string, err error) {
-	refs, err := t.candidates(ctx)
-	if err != nil {
-		return nil, nil, err
+func rightsNamed(name string) []kube.Ref {
+	version := rbacv1.SchemeGroupVersion.String()
+	return []kube.Ref{
+		{APIVersion: version, Kind: "ClusterRoleBinding", Name: name},
+		{APIVersion: version, Kind: "ClusterRole", Name: name},
 	}
-	crd := kube.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: crdName}
-	refs = append(slices.DeleteFunc(refs, func(ref kube.Ref) bool { return ref == crd }), crd, kube.Ref{APIVersion: "v1", Kind: "Namespace", Name: namespace})
-	for _, ref := range refs {
-		live := ref.Object()
-		found, err := t.client.Find(ctx, ref.Namespace, ref.Name, live)
-		// OLM and the service CA make things for our install that bear no label of ours.
-		// The shared rights may be older, if they come from a HyperShift that has been removed since.
-		byProxy := t.record != nil && ref.Kind != "Namespace" && (t.record.Method == methodOLM || ref.Name == certificateSecret) &&
-			(!live.CreationTimestamp.Time.Before(t.record.made) || ref.Name == operator.SharedRights && live.Labels["olm.managed"] != "")
-		switch title := kube.Title(ref.Object()); {
-		case err != nil:
-			return nil, nil, err
-		case !found:
-		case ref == crd && !settings.DeleteCRDs.Of(t.Settings):
-			kept = append(kept, "keeps "+title+": "+settings.DeleteCRDs.Name+"=1 deletes it too")
-		case kube.Owned(live) || byProxy:
-			doomed = append(doomed, ref)
-		default:
-			kept = append(kept, "keeps "+title+": hcpkit did not create it")
-		}
-	}
-	if t.record != nil && !slices.Contains(doomed, refs[len(refs)-1]) {
-		doomed = append(doomed, kube.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: recordName})
-	}
-	return doomed, kept, nil
 }

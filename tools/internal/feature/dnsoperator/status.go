@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/graph"
 )
 
 // status fails if the operator or one of its ExternalDNS objects does not work.
@@ -21,8 +23,7 @@ func (t *target) status(ctx context.Context) error {
 	if t.record != nil && t.record.Webhook != nil {
 		checks = append(checks, check.Check{Name: certificateName, Run: t.certificateStatus})
 	}
-	for i := range all {
-		e := &all[i]
+	for _, e := range all {
 		checks = append(checks, check.Check{Name: "dns/externaldns/" + e.Name, Run: func(ctx context.Context) (string, error) {
 			found, err := t.instanceObstacle(ctx, e)
 			if found != nil && err == nil {
@@ -69,17 +70,20 @@ func (t *target) operatorStatus(ctx context.Context) (string, error) {
 }
 
 func (t *target) certificateStatus(ctx context.Context) (string, error) {
-	var faults []error
-	for _, step := range t.certificateSteps() {
-		state, err := step.Look(ctx)
-		if err == nil && !state.Settled() {
-			why := "is missing or out of date"
-			if len(state.Diffs) > 0 {
-				why = "is " + state.Diffs[0].Have
-			}
-			err = fault.Warn("the %s %s", step.Title, why).Fix("Run `%s`.", t.task("renew-cert"))
-		}
-		faults = append(faults, err)
+	hook, renew := *t.record.Webhook, t.suggest(tasks.DNSOperatorRenewCert)
+	err := errors.Join(warnIfDue(ctx, t.certificateSpec(hook), renew), warnIfDue(ctx, t.caBundleSpec(hook), renew))
+	return "the webhook certificate is trusted, and not due for renewal", err
+}
+
+// warnIfDue warns if a step has work to do, which command would do.
+func warnIfDue[T any](ctx context.Context, spec graph.Spec[T], command string) error {
+	_, state, err := spec.Look(ctx)
+	if err != nil || state.Settled() {
+		return err
 	}
-	return "the webhook certificate is trusted, and not due for renewal", errors.Join(faults...)
+	why := "missing or out of date"
+	if len(state.Diffs) > 0 {
+		why = state.Diffs[0].Have
+	}
+	return fault.Warn("the %s is %s", spec.Title, why).Fix("Run `%s`.", command)
 }

@@ -5,7 +5,7 @@ package dnsoperator
 import (
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	olmv1 "github.com/operator-framework/api/pkg/operators/v1"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -14,10 +14,9 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/gate"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
@@ -29,6 +28,7 @@ const (
 	// namespace cannot be chosen: the operator's bundle binds its operands' rights to it.
 	namespace = operatorName
 	crdName   = "externaldnses.externaldns.olm.openshift.io"
+	crdKind   = "CustomResourceDefinition"
 )
 
 func init() {
@@ -36,107 +36,103 @@ func init() {
 }
 
 // Commands are the dns:operator tasks.
-func Commands() []cli.Command {
-	command := func(name string, run func(*target, context.Context) error, arguments ...*settings.Setting) cli.Command {
-		return cli.Command{Name: "dns:operator:" + name, Run: func(ctx context.Context, s *cli.Session) error {
-			t, err := open(ctx, s, append(arguments, settings.Target.Setting))
-			if err != nil {
-				return err
-			}
-			return run(t, ctx)
-		}}
+func Commands() cli.Commands {
+	return cli.Commands{
+		tasks.DNSOperatorInstall:   command((*target).install),
+		tasks.DNSOperatorRenewCert: command((*target).renewCertificate),
+		tasks.DNSOperatorCreate:    command((*target).create),
+		tasks.DNSOperatorStatus:    command((*target).status),
+		tasks.DNSOperatorDelete:    command((*target).delete),
+		tasks.DNSOperatorUninstall: command((*target).uninstall),
 	}
-	return []cli.Command{
-		command("install", (*target).install, slices.Concat(olmArguments, directArguments, []*settings.Setting{settings.Method.Setting, settings.OperandImage.Setting})...),
-		command("renew-cert", (*target).renewCertificate),
-		command("create", (*target).create, slices.Concat(specArguments, []*settings.Setting{settings.Provider.Setting, settings.File.Setting, settings.DNSCreds.Setting})...),
-		command("status", (*target).status),
-		command("delete", (*target).delete, settings.Provider.Setting, settings.DNSInstance.Setting),
-		command("uninstall", (*target).uninstall, settings.DeleteCRDs.Setting),
+}
+
+func command(run func(*target, context.Context) error) cli.Command {
+	return func(ctx context.Context, s *cli.Session) error {
+		t := &target{Session: s, options: optionsOf(s.Settings)}
+		if err := t.open(ctx); err != nil {
+			return err
+		}
+		return run(t, ctx)
 	}
 }
 
 // target is the cluster that a task acts on, as it was when the task began.
 type target struct {
 	*cli.Session
+	options
 	client *kube.Client
 	apis   kube.APIs
-	// record and deployment are nil where there is none.
-	record     *record
+	// deployment and record are nil where there is none.
 	deployment *appsv1.Deployment
+	record     *record
+	// recordedAt is when hcpkit's first install began, by the cluster's clock.
+	recordedAt time.Time
 }
 
-func open(ctx context.Context, s *cli.Session, arguments []*settings.Setting) (t *target, err error) {
-	t = &target{Session: s}
-	if t.client, err = connect(ctx, s, arguments); err != nil {
-		return nil, err
+func (t *target) open(ctx context.Context) (err error) {
+	t.client, err = t.connect(ctx)
+	if err != nil {
+		return err
 	}
 	if _, err := t.client.UID(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if t.apis, err = t.client.APIs(ctx); err != nil {
-		return nil, err
+	t.apis, err = t.client.APIs(ctx)
+	if err != nil {
+		return err
 	}
-	var deployment appsv1.Deployment
-	if found, err := t.client.Find(ctx, namespace, operatorName, &deployment); err != nil {
-		return nil, err
-	} else if found {
-		t.deployment = &deployment
+	t.deployment, _, err = kube.Lookup(ctx, t.client, &appsv1.Deployment{ObjectMeta: kube.Meta(namespace, operatorName)})
+	if err != nil {
+		return err
 	}
-	t.record, err = readRecord(ctx, t.client)
-	return t, err
+	t.record, t.recordedAt, err = t.installRecord().Read(ctx)
+	return err
 }
 
-func connect(ctx context.Context, s *cli.Session, arguments []*settings.Setting) (*kube.Client, error) {
-	if settings.Target.Of(s.Settings) != "hosted" {
-		client := kube.Management(s.Settings)
-		s.Target.Management = client.Address()
-		return client, s.Require(ctx, settings.Uses{Arguments: arguments})
+func (t *target) connect(ctx context.Context) (*kube.Client, error) {
+	if !t.onHosted {
+		client := kube.Management(t.Settings)
+		t.Target.Management = client.Address()
+		return client, t.Require(ctx)
 	}
-	c, err := hosted.Find(ctx, s, arguments...)
+	c, err := hosted.Find(ctx, t.Session)
 	if err != nil {
 		return nil, err
 	}
-	return hosted.Hosted(ctx, c.Mgmt, c.Existing)
+	return hosted.Connect(ctx, c.Mgmt, c.Existing)
 }
 
-// task spells out a dns:operator task for the same cluster.
-func (t *target) task(name string, args ...string) string {
-	if settings.Target.Of(t.Settings) == "hosted" {
+// suggest spells out a dns:operator task for the same cluster.
+func (t *target) suggest(task *tasks.Task, args ...string) string {
+	if t.onHosted {
 		args = append(args, settings.Target.Name+"=hosted")
 	}
-	return t.Task("dns:operator:"+name, args...)
+	return t.Suggest(task.With(args...))
 }
 
 func (t *target) notInstalled() error {
-	return fault.New("the ExternalDNS Operator is not installed on %s", t.client.Config.Host).Fix("Run `%s`.", t.task("install"))
+	return fault.New("the ExternalDNS Operator is not installed on %s", t.client.Config.Host).
+		Fix("Run `%s`.", t.suggest(tasks.DNSOperatorInstall))
 }
 
 func (t *target) adminCheck() check.Check {
-	return check.Check{Name: "dns/rights", Run: func(ctx context.Context) (string, error) {
+	return check.Quiet("dns/rights", "", func(ctx context.Context) error {
 		admin, err := t.client.May(ctx, authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"})
-		if err == nil && !admin {
-			err = fault.New("installing or removing an operator takes every right on %s, and this user lacks some", t.client.Config.Host).
-				Fix("Use the kubeconfig of a user with the cluster-admin role.")
+		if admin || err != nil {
+			return err
 		}
-		return "", err
-	}}
+		return fault.New("installing or removing an operator takes every right on %s, and this user lacks some", t.client.Config.Host).
+			Fix("Use the kubeconfig of a user with the cluster-admin role.")
+	})
 }
 
-// unused refuses arguments that were typed for this task and would be ignored.
-func (t *target) unused(arguments []*settings.Setting, why string) (err error) {
+// refuseUnused refuses arguments that were typed for this task and would be ignored.
+func (t *target) refuseUnused(why string, arguments ...*settings.Setting) (err error) {
 	for _, argument := range arguments {
 		if t.Settings.Typed(argument) {
 			err = errors.Join(err, fault.New("%s has no effect %s", argument.Name, why).Fix("Leave it out."))
 		}
 	}
 	return err
-}
-
-// apply leaves out the waiting when WAIT=0. No other step may need a Wait step.
-func (t *target) apply(ctx context.Context, job gate.Job) error {
-	if !settings.Wait.Of(t.Settings) {
-		job.Steps = slices.DeleteFunc(job.Steps, func(step *graph.Step) bool { return step.Kind == graph.Wait })
-	}
-	return t.Apply(ctx, job)
 }

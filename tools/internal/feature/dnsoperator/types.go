@@ -9,8 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	"hcpkit/tools/internal/kube"
 )
 
 const (
@@ -148,29 +146,26 @@ func (p *provider) useSecret(name string) {
 	}
 }
 
-func (e *externalDNS) manifest() (*unstructured.Unstructured, error) {
+func (e *externalDNS) manifest() (*manifest, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(e)
 	delete(fields, "status")
-	return &unstructured.Unstructured{Object: fields}, err
-}
-
-func instanceRef(name string) kube.Ref {
-	return kube.Ref{APIVersion: apiVersion, Kind: kind, Name: name}
+	return &manifest{Object: fields}, err
 }
 
 // instances lists the cluster's ExternalDNS objects.
-func (t *target) instances(ctx context.Context) ([]externalDNS, error) {
+func (t *target) instances(ctx context.Context) (all []*externalDNS, err error) {
 	var list unstructured.UnstructuredList
 	list.SetAPIVersion(apiVersion)
 	list.SetKind(kind + "List")
 	if err := t.client.ListAny(ctx, &list); err != nil {
 		return nil, fmt.Errorf("list ExternalDNS objects: %w", err)
 	}
-	all := make([]externalDNS, len(list.Items))
-	for i, item := range list.Items {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &all[i]); err != nil {
+	for _, item := range list.Items {
+		var e externalDNS
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &e); err != nil {
 			return nil, fmt.Errorf("ExternalDNS %s: %w", item.GetName(), err)
 		}
+		all = append(all, &e)
 	}
 	return all, nil
 }
@@ -178,9 +173,9 @@ func (t *target) instances(ctx context.Context) ([]externalDNS, error) {
 // instance is nil if there is none of that name.
 func (t *target) instance(ctx context.Context, name string) (*externalDNS, error) {
 	all, err := t.instances(ctx)
-	for i := range all {
-		if all[i].Name == name {
-			return &all[i], nil
+	for _, e := range all {
+		if e.Name == name {
+			return e, nil
 		}
 	}
 	return nil, err

@@ -13,59 +13,77 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-// How long an obstacle may stand before it is a failure. Even a verdict
+// How long an obstacle may stand before it is a failure. Even one that looks final
 // gets a moment, since it may be about what this run has just corrected.
 const (
-	briefly   = 15 * time.Second
-	patiently = 10 * time.Minute
+	shortLimit = 15 * time.Second
+	longLimit  = 10 * time.Minute
 )
 
 // obstacle is what is in the way just now.
 type obstacle struct {
 	what, fix string
-	patience  time.Duration
+	limit     time.Duration
 }
 
 func (o *obstacle) fault() error { return fault.New("%s", o.what).Fix("%s", o.fix) }
 
-// waitStep waits until find returns no obstacle.
-func waitStep(name, title string, find func(context.Context) (*obstacle, error), explain string, needs ...string) *graph.Step {
-	return &graph.Step{
-		Name: name, Title: title, Kind: graph.Wait, Needs: needs,
-		Look: func(ctx context.Context) (graph.State, error) {
-			found, err := find(ctx)
-			return graph.State{Exists: found == nil}, err
-		},
-		Apply:   func(ctx context.Context, _ graph.State) error { return await(ctx, find) },
-		Explain: func() []string { return []string{explain} },
-	}
+// finder returns nil once nothing is in the way. waited is how long it has been asked so far.
+type finder func(ctx context.Context, waited time.Duration) (*obstacle, error)
+
+type waitStep struct {
+	id, title string
+	needs     []graph.Node
+	// command is the equivalent in a script.
+	command string
+	find    finder
 }
 
-func await(ctx context.Context, find func(context.Context) (*obstacle, error)) error {
-	// The remedy identifies an obstacle, whose wording may come and go between ErrImagePull and ImagePullBackOff.
-	var standing obstacle
-	var since time.Time
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		found, err := find(ctx)
-		if found == nil || err != nil {
-			return true, err
-		}
-		if found.fix != standing.fix || found.patience != standing.patience {
-			standing, since = *found, time.Now()
-		}
-		if time.Since(since) >= found.patience {
-			return false, found.fault()
-		}
-		wait.Progress(ctx, "%s", found.what)
-		return false, nil
+// addWait adds nothing with WAIT=0.
+func (t *target) addWait(b *graph.Builder, w waitStep) {
+	if !t.wait {
+		return
+	}
+	graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: w.id, Title: w.title, Kind: graph.Wait, Needs: w.needs,
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			found, err := w.find(ctx, 0)
+			return nil, graph.State{Exists: found == nil}, err
+		},
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, await(ctx, w.find)
+		},
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return []string{w.command} },
 	})
 }
 
-func podObstacle(what, trouble, fix string) *obstacle {
-	if kube.Lasting(trouble) {
-		return &obstacle{what + ": " + trouble, fix, briefly}
+// await gives each obstacle its own limit, from when it first shows.
+func await(ctx context.Context, find finder) error {
+	start := time.Now()
+	var standing obstacle
+	var since time.Time
+	return wait.Until(ctx, func() error {
+		found, err := find(ctx, time.Since(start))
+		if found == nil || err != nil {
+			return err
+		}
+		// The fix identifies an obstacle, whose wording may come and go between ErrImagePull and ImagePullBackOff.
+		if found.fix != standing.fix || found.limit != standing.limit {
+			standing, since = *found, time.Now()
+		}
+		if time.Since(since) >= found.limit {
+			return found.fault()
+		}
+		return wait.NotYet("%s", found.what)
+	})
+}
+
+func podObstacle(what, problem, fix string) *obstacle {
+	found := &obstacle{what + ": " + problem, fix, longLimit}
+	if kube.Lasting(problem) {
+		found.limit = shortLimit
 	}
-	return &obstacle{what + ": " + trouble, fix, patiently}
+	return found
 }
 
 // deploymentObstacle is nil once a Deployment in the operator's namespace is rolled out.
@@ -76,11 +94,11 @@ func (t *target) deploymentObstacle(ctx context.Context, name string) (*obstacle
 		return nil, err
 	}
 	if !found {
-		return &obstacle{"Deployment " + name + " does not exist", "See: oc get events --namespace " + namespace, patiently}, nil
+		return &obstacle{"Deployment " + name + " does not exist", "See: oc get events --namespace " + namespace, longLimit}, nil
 	}
 	fix := fmt.Sprintf("Check its image, and see: oc logs --namespace %s deployment/%s --all-containers", namespace, name)
-	if trouble := t.client.DeploymentTrouble(ctx, &d); trouble != "" {
-		return podObstacle("Deployment "+name+" is not available", trouble, fix), nil
+	if problem := t.client.DeploymentProblem(ctx, &d); problem != "" {
+		return podObstacle("Deployment "+name+" is not available", problem, fix), nil
 	}
-	return &obstacle{"Deployment " + name + " is rolling out", fix, patiently}, nil
+	return &obstacle{"Deployment " + name + " is rolling out", fix, longLimit}, nil
 }
