@@ -47,7 +47,9 @@ const shortestRequest, longestRequest = 10 * time.Second, 75 * time.Second
 var Scheme = runtime.NewScheme()
 
 func init() {
-	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(Scheme), apiextensionsv1.AddToScheme(Scheme), hyperv1.AddToScheme(Scheme)))
+	utilruntime.Must(clientgoscheme.AddToScheme(Scheme))
+	utilruntime.Must(apiextensionsv1.AddToScheme(Scheme))
+	utilruntime.Must(hyperv1.AddToScheme(Scheme))
 	// The libraries also return the errors that they log, and their lines would break the live view.
 	klog.SetLogger(logr.Discard())
 	klog.SetOutput(io.Discard)
@@ -138,7 +140,8 @@ func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = cmp.Or(config.Timeout, longestRequest)
 	config.QPS = -1 // The API server's own fairness rules say when to back off.
-	config.UserAgent, config.WarningHandler = "hcpkit", rest.NoWarnings{}
+	config.UserAgent = "hcpkit"
+	config.WarningHandler = rest.NoWarnings{}
 	if config.Transport == nil {
 		config.Wrap(web.Retrying)
 	}
@@ -147,7 +150,8 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("the kubeconfig for %s: %w", config.Host, err)
 	}
 	c := &Client{Config: config}
-	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+	c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
 	c.Client, err = client.New(config, client.Options{Scheme: Scheme, HTTPClient: httpClient, FieldOwner: "hcpkit"})
@@ -189,7 +193,8 @@ func (c *Client) readUID(ctx context.Context) (string, error) {
 	case err == nil:
 		return string(ns.UID), nil
 	case apierrors.IsUnauthorized(err):
-		return "", fault.New("the cluster at %s does not accept the kubeconfig's credentials", c.Config.Host).Fix("Log in again with `oc login`.")
+		return "", fault.New("the cluster at %s does not accept the kubeconfig's credentials", c.Config.Host).
+			Fix("Log in again with `oc login`.")
 	case apierrors.IsForbidden(err):
 		return "", fault.New("the cluster at %s: %w", c.Config.Host, err).Fix("Use the kubeconfig of a cluster administrator.")
 	default:

@@ -15,24 +15,26 @@ import (
 // that the next run on the same machine knows of its death without waiting.
 type holder struct {
 	id   string
-	life *flock.Flock
+	file *flock.Flock
 }
 
-func lifePath(id string) string { return filepath.Join(os.TempDir(), "hcpkit-run-"+filepath.Base(id)) }
+func holderPath(id string) string {
+	return filepath.Join(os.TempDir(), "hcpkit-run-"+filepath.Base(id))
+}
 
 func newHolder() (holder, error) {
 	id := rand.String(12)
-	h := holder{id, flock.New(lifePath(id))}
-	return h, h.life.Lock()
+	h := holder{id, flock.New(holderPath(id))}
+	return h, h.file.Lock()
 }
 
-func (h holder) retire() error { return errors.Join(files.Remove(h.life.Path()), h.life.Close()) }
+func (h holder) retire() error { return errors.Join(files.Remove(h.file.Path()), h.file.Close()) }
 
 // diedHere is false whenever it cannot tell, as for a run on another machine.
 // It leaves the file, since the dead run may hold further Leases.
 func diedHere(id string) bool {
-	life := flock.New(lifePath(id), flock.SetFlag(os.O_RDONLY))
-	defer life.Close()
-	free, _ := life.TryRLock()
+	file := flock.New(holderPath(id), flock.SetFlag(os.O_RDONLY))
+	defer file.Close()
+	free, _ := file.TryRLock()
 	return free
 }

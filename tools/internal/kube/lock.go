@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	renewal   = 4 * time.Second
-	abandoned = 15 * time.Second
-	// runNote tells a waiting run who is ahead of it.
-	runNote = "hcpkit/run"
+	renewEvery     = 4 * time.Second
+	abandonedAfter = 15 * time.Second
+	// runAnnotation tells a waiting run who is ahead of it.
+	runAnnotation = "hcpkit/run"
 )
 
 // Lock is a set of Leases in kube-system, which one run at a time holds.
@@ -46,18 +46,20 @@ func (l Lock) Busy(ctx context.Context) (bool, error) {
 
 // Hold takes the Leases in the order of their names, so that two runs never wait for each other.
 // It waits for as long as waitCtx allows. held ends with a cause if another run takes one over.
-func (l Lock) Hold(ctx, waitCtx context.Context, waiting func(whom string)) (held context.Context, release func() error, err error) {
+func (l Lock) Hold(
+	ctx, waitCtx context.Context, waiting func(whom string),
+) (held context.Context, release func() error, err error) {
 	me, err := newHolder()
 	if err != nil {
 		return nil, nil, err
 	}
 	held, stop := context.WithCancelCause(ctx)
 	var keeping sync.WaitGroup
-	faults := make([]error, len(l.Leases))
+	freeErrs := make([]error, len(l.Leases))
 	release = func() error {
 		stop(nil)
 		keeping.Wait()
-		return errors.Join(errors.Join(faults...), me.retire())
+		return errors.Join(errors.Join(freeErrs...), me.retire())
 	}
 	for i, name := range slices.Sorted(maps.Keys(l.Leases)) {
 		one := lease{Lock: l, name: name, holder: me.id}
@@ -67,8 +69,9 @@ func (l Lock) Hold(ctx, waitCtx context.Context, waiting func(whom string)) (hel
 			if err == nil {
 				stop(one.keep(held))
 			}
-			if freeErr := one.free(ctx); err == nil {
-				faults[i] = freeErr
+			freeErr := one.free(ctx)
+			if err == nil {
+				freeErrs[i] = freeErr
 			}
 		})
 		if err != nil {
@@ -95,8 +98,12 @@ func (l lease) read(ctx context.Context) (live *coordinationv1.Lease, ours bool,
 
 func (l lease) claim(live *coordinationv1.Lease) *coordinationv1.Lease {
 	machine, _ := os.Hostname() // It only helps a person to find the run.
-	metav1.SetMetaDataAnnotation(&live.ObjectMeta, runNote, l.Task+" on "+machine)
-	live.Spec = coordinationv1.LeaseSpec{HolderIdentity: &l.holder, RenewTime: new(metav1.NowMicro()), LeaseDurationSeconds: new(int32(abandoned.Seconds()))}
+	metav1.SetMetaDataAnnotation(&live.ObjectMeta, runAnnotation, l.Task+" on "+machine)
+	live.Spec = coordinationv1.LeaseSpec{
+		HolderIdentity:       &l.holder,
+		RenewTime:            new(metav1.NowMicro()),
+		LeaseDurationSeconds: new(int32(abandonedAfter.Seconds())),
+	}
 	return live
 }
 
@@ -115,7 +122,7 @@ func (l lease) acquire(ctx context.Context, waiting func(whom string)) error {
 		switch {
 		case live == nil:
 			err = l.Client.Create(ctx, l.claim(&coordinationv1.Lease{ObjectMeta: Meta(metav1.NamespaceSystem, l.name)}))
-		case time.Since(since) >= abandoned || diedHere(ptr.Deref(live.Spec.HolderIdentity, "")):
+		case time.Since(since) >= abandonedAfter || diedHere(ptr.Deref(live.Spec.HolderIdentity, "")):
 			err = l.Client.Update(ctx, l.claim(live))
 		default:
 			if whom := l.describe(live); whom != ahead {
@@ -133,7 +140,7 @@ func (l lease) acquire(ctx context.Context, waiting func(whom string)) error {
 
 func (l lease) describe(live *coordinationv1.Lease) string {
 	whom := "another run that works on " + l.Leases[l.name]
-	if run := live.Annotations[runNote]; run != "" {
+	if run := live.Annotations[runAnnotation]; run != "" {
 		whom += fmt.Sprintf(" (%q)", run)
 	}
 	return whom
@@ -141,10 +148,11 @@ func (l lease) describe(live *coordinationv1.Lease) string {
 
 // keep renews the Lease until ctx ends or it is lost. A failed renewal is made up for by the next.
 func (l lease) keep(ctx context.Context) error {
-	for wait.Sleep(ctx, renewal) == nil {
-		if live, ours, err := l.read(ctx); ours {
+	for wait.Sleep(ctx, renewEvery) == nil {
+		switch live, ours, err := l.read(ctx); {
+		case ours:
 			_ = l.Client.Update(ctx, l.claim(live))
-		} else if err == nil {
+		case err == nil:
 			return fault.New("this run stalled, and another took over its work on %s", l.Leases[l.name]).Fix("Run the task again.")
 		}
 	}

@@ -1,13 +1,10 @@
 package kube
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +14,6 @@ import (
 
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/ownership"
-	"hcpkit/tools/internal/engine/wait"
 )
 
 // The label that marks what hcpkit created.
@@ -58,63 +54,30 @@ func AddLabels(obj metav1.Object, labels map[string]string) {
 	obj.SetLabels(all)
 }
 
-// Absent reports that an object is not there, or not even its CRD.
-func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+// Ref names an object of any kind.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
 
-// Find reads an object into obj, and reports whether it exists.
-func (c *Client) Find(ctx context.Context, namespace, name string, obj client.Object) (bool, error) {
-	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj)
-	if Absent(err) {
-		return false, nil
+// RefTo names a parsed manifest.
+func RefTo(obj *unstructured.Unstructured) Ref {
+	return Ref{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName()}
+}
+
+// Object is enough of the object to read its metadata or delete it.
+func (r Ref) Object() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: r.APIVersion, Kind: r.Kind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name},
 	}
-	return err == nil, err
 }
 
-// ListAny is List for a kind whose CRD may not be installed.
-func (c *Client) ListAny(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if err := c.List(ctx, list, options...); !Absent(err) {
-		return err
-	}
-	return nil
-}
-
-// Ensure creates obj unless it exists, as it does after a lost reply or a concurrent run.
-func (c *Client) Ensure(ctx context.Context, obj client.Object, options ...client.CreateOption) error {
-	return client.IgnoreAlreadyExists(c.Create(ctx, obj, options...))
-}
-
-// Change sends what edit does to obj as a merge patch, which leaves unknown
-// fields alone. A list is replaced whole, so edit lists of objects with a JSON patch instead.
-func (c *Client) Change(ctx context.Context, obj client.Object, edit func()) error {
-	before := client.MergeFrom(obj.DeepCopyObject().(client.Object))
-	edit()
-	return c.Patch(ctx, obj, before)
-}
-
-// Discard deletes obj, which may be gone already.
-func (c *Client) Discard(ctx context.Context, obj client.Object) error {
-	if err := c.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground)); !Absent(err) {
-		return err
-	}
-	return nil
-}
-
-// DiscardAndWait deletes obj and waits until it is gone, naming the finalizers that hold it.
-func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
-	if err := c.Discard(ctx, obj); err != nil {
-		return err
-	}
-	return wait.Until(ctx, func() error {
-		live := obj.DeepCopyObject().(client.Object)
-		found, err := c.Find(ctx, obj.GetNamespace(), obj.GetName(), live)
-		if found && len(live.GetFinalizers()) > 0 {
-			return wait.NotYet("held by finalizer %s", strings.Join(live.GetFinalizers(), ", "))
-		}
-		if found {
-			return wait.ErrNotYet
-		}
-		return err
-	})
+// Key is unique among a cluster's objects, and fit for a step's name.
+func (r Ref) Key() string {
+	return strings.ToLower(r.Kind) + "/" + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
 // Title names an object for people: "Secret clusters/demo-hc-pull-secret".

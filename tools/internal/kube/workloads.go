@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
@@ -20,10 +21,12 @@ import (
 
 // RolledOut reports whether a Deployment runs all its replicas, and only of its newest template.
 func RolledOut(d *appsv1.Deployment) bool {
-	s := d.Status
-	return s.ObservedGeneration >= d.Generation && d.Spec.Replicas != nil && *d.Spec.Replicas > 0 &&
-		s.UpdatedReplicas == *d.Spec.Replicas && s.Replicas == s.UpdatedReplicas && s.AvailableReplicas == s.Replicas
+	s, want := d.Status, ptr.Deref(d.Spec.Replicas, 0)
+	allUpToDate := s.Replicas == want && s.UpdatedReplicas == want && s.AvailableReplicas == want
+	return s.ObservedGeneration >= d.Generation && want > 0 && allUpToDate
 }
+
+func scaledToZero(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) == 0 }
 
 // PodProblem says why a Pod does not run, or is empty while all goes as it should.
 func PodProblem(pod *corev1.Pod) string {
@@ -34,7 +37,7 @@ func PodProblem(pod *corev1.Pod) string {
 		return say(pod.Status.Reason, pod.Status.Message)
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if w := container.State.Waiting; w != nil && (w.Message != "" || w.Reason != "ContainerCreating" && w.Reason != "PodInitializing") {
+		if w := container.State.Waiting; w != nil && !isStarting(w) {
 			return say(w.Reason, w.Message)
 		}
 		if t := container.State.Terminated; t != nil && t.ExitCode != 0 {
@@ -49,7 +52,12 @@ func PodProblem(pod *corev1.Pod) string {
 	return ""
 }
 
-var lastingProblem = regexp.MustCompile(`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
+func isStarting(w *corev1.ContainerStateWaiting) bool {
+	return w.Message == "" && (w.Reason == "ContainerCreating" || w.Reason == "PodInitializing")
+}
+
+var lastingProblem = regexp.MustCompile(
+	`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
 
 // Lasting reports whether waiting cannot cure what PodProblem has said.
 func Lasting(problem string) bool { return lastingProblem.MatchString(problem) }
@@ -69,7 +77,7 @@ func (c *Client) PodsProblem(ctx context.Context, options ...client.ListOption) 
 // DeploymentProblem says what holds a Deployment back, if anything shows. It only
 // adds to another message, so Pods that cannot be listed are no error.
 func (c *Client) DeploymentProblem(ctx context.Context, d *appsv1.Deployment) string {
-	if d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+	if scaledToZero(d) {
 		return "Deployment is scaled to 0"
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector); err == nil {
@@ -89,7 +97,8 @@ func (c *Client) DeploymentProblem(ctx context.Context, d *appsv1.Deployment) st
 // LastWarning is ": " and an object's latest warning event, or empty.
 func (c *Client) LastWarning(ctx context.Context, obj client.Object) string {
 	var events corev1.EventList
-	err := c.List(ctx, &events, client.InNamespace(obj.GetNamespace()), client.MatchingFields{"involvedObject.name": obj.GetName(), "type": corev1.EventTypeWarning})
+	warnings := client.MatchingFields{"involvedObject.name": obj.GetName(), "type": corev1.EventTypeWarning}
+	err := c.List(ctx, &events, client.InNamespace(obj.GetNamespace()), warnings)
 	if err != nil || len(events.Items) == 0 {
 		return ""
 	}
@@ -97,7 +106,9 @@ func (c *Client) LastWarning(ctx context.Context, obj client.Object) string {
 }
 
 // AwaitDeployment waits until ready holds, and says meanwhile and at the limit what is in the way.
-func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, limit time.Duration, ready func(*appsv1.Deployment) bool) error {
+func (c *Client) AwaitDeployment(
+	ctx context.Context, namespace, name string, limit time.Duration, ready func(*appsv1.Deployment) bool,
+) error {
 	return wait.Within(ctx, limit, func() error {
 		var d appsv1.Deployment
 		found, err := c.Find(ctx, namespace, name, &d)
@@ -106,11 +117,12 @@ func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, li
 		}
 		problem := "it does not exist"
 		if found {
-			problem = cmp.Or(c.DeploymentProblem(ctx, &d), fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas))
+			available := fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas)
+			problem = cmp.Or(c.DeploymentProblem(ctx, &d), available)
 		}
 		unavailable := fault.New("Deployment %s/%s is not available: %s", namespace, name, problem).
 			Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
-		if found && d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+		if scaledToZero(&d) {
 			return unavailable
 		}
 		return wait.NotYet("waiting for Deployment %s: %s", name, problem).Else(unavailable)

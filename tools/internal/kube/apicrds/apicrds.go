@@ -29,15 +29,16 @@ func Files(ctx context.Context, root string) (paths []string, err error) {
 		return paths, nil
 	}
 	cmd := exec.CommandContext(ctx, "go", "list", "-f", "{{.Dir}}", "-find", apiPackage)
-	var complaint bytes.Buffer
-	cmd.Dir, cmd.Stderr = root, &complaint
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stderr = root, &stderr
 	dir, err := cmd.Output()
 	if err != nil {
-		return nil, fault.New("finding the CRDs in %s: %w %s", apiPackage, err, &complaint).
+		return nil, fault.New("finding the CRDs in %s: %w %s", apiPackage, err, &stderr).
 			Fix("Put Go on PATH, or set SANDBOX_CRDS to a folder that holds the HostedCluster and NodePool CRDs.")
 	}
+	generated := filepath.Join(strings.TrimSpace(string(dir)), "zz_generated.featuregated-crd-manifests")
 	for _, name := range Names {
-		paths = append(paths, filepath.Join(strings.TrimSpace(string(dir)), "zz_generated.featuregated-crd-manifests", name, "AAA_ungated.yaml"))
+		paths = append(paths, filepath.Join(generated, name, "AAA_ungated.yaml"))
 	}
 	return paths, nil
 }

@@ -37,8 +37,9 @@ func (a APIs) AssignsUsers() bool { return a.Has("security.openshift.io") }
 
 // May asks whether the caller has a right. The review is not stored.
 func (c *Client) May(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error) {
-	review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
-		&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}, metav1.CreateOptions{})
+	var question authorizationv1.SelfSubjectAccessReview
+	question.Spec.ResourceAttributes = &right
+	review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &question, metav1.CreateOptions{})
 	if err != nil {
 		return false, fmt.Errorf("review your rights: %w", err)
 	}
