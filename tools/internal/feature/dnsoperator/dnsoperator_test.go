@@ -92,9 +92,7 @@ func TestRenewalKeepsTheServedCertificateTrusted(t *testing.T) {
 
 func TestManifestsAreFittedToTheCluster(t *testing.T) {
 	adapted := func(a adaptation) string {
-		source, err := readManifests(filepath.Join("..", "..", "..", "sandbox", "journeys", "dnsoperator", "testdata"))
-		require.NoError(t, err)
-		objects, _, err := a.adapt(source)
+		objects, _, err := a.adapt(sampleManifests(t))
 		require.NoError(t, err)
 		var all []client.Object
 		for _, object := range objects {
