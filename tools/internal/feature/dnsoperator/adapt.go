@@ -81,6 +81,9 @@ func (a adaptation) adapt(source []*manifest) (objects []*manifest, hook webhook
 		if err := renameOperandRights(object); err != nil {
 			return nil, hook, err
 		}
+		if slices.ContainsFunc(objects, func(earlier *manifest) bool { return kube.Title(earlier) == kube.Title(object) }) {
+			return nil, hook, fmt.Errorf("it has %s twice", kube.Title(object))
+		}
 		objects = append(objects, object)
 	}
 	return objects, hook, nil

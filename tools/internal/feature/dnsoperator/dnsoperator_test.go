@@ -115,6 +115,11 @@ func TestManifestsAreFittedToTheCluster(t *testing.T) {
 	}
 	_, _, err := adaptation{}.adapt(nil)
 	require.ErrorContains(t, err, "it has no CustomResourceDefinition")
+	source := sampleManifests(t)
+	crd, err := findManifest(source, crdKind, "")
+	require.NoError(t, err)
+	_, _, err = adaptation{}.adapt(append(source, crd.DeepCopy()))
+	require.ErrorContains(t, err, crdName+" twice")
 }
 
 func TestEachOLMFailureHasItsOwnRemedy(t *testing.T) {
