@@ -88,7 +88,7 @@ const (
 )
 
 func readInstance(path string) (*externalDNS, error) {
-	objects, err := readManifests(path)
+	objects, err := readManifests(path, startFromASample)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func (t *target) addDirectInstall(ctx context.Context, b *graph.Builder) error {
 	if t.file == "" {
 		return fault.New("METHOD=direct needs the operator's manifests").Fix(nameTheManifests)
 	}
-	source, err := readManifests(t.file)
+	source, err := readManifests(t.file, nameTheManifests)
 	if err != nil {
 		return err
 	}
@@ -95,20 +95,20 @@ func secretNamed(name string) kube.Ref {
 }
 
 // readManifests reads a rendered file, or builds a kustomize folder without changing it.
-func readManifests(path string) ([]*manifest, error) {
+func readManifests(path, fix string) ([]*manifest, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return kube.ReadManifests(settings.File.Name, path, nameTheManifests)
+		return kube.ReadManifests(settings.File.Name, path, fix)
 	}
 	if inCheckout := filepath.Join(path, "config", "default"); files.Exists(inCheckout) {
 		path = inCheckout
 	}
 	content, err := kustomize(path)
 	if err != nil {
-		return nil, fault.New("FILE: kustomize cannot build %s: %w", files.Display(path), err).Fix(nameTheManifests)
+		return nil, fault.New("FILE: kustomize cannot build %s: %w", files.Display(path), err).Fix("%s", fix)
 	}
 	objects, err := kube.ParseManifests(content)
 	if err != nil {
-		return nil, fileError(path, err, nameTheManifests)
+		return nil, fileError(path, err, fix)
 	}
 	return objects, nil
 }

@@ -17,7 +17,7 @@ import (
 
 func sampleManifests(t *testing.T) []*manifest {
 	t.Helper()
-	source, err := readManifests(filepath.Join("..", "..", "..", "sandbox", "journeys", "dnsoperator", "testdata"))
+	source, err := readManifests(filepath.Join("..", "..", "..", "sandbox", "journeys", "dnsoperator", "testdata"), "")
 	require.NoError(t, err)
 	return source
 }
