@@ -61,7 +61,7 @@ func overlaps(c *platform.Cluster, what string, nodes []netip.Prefix) (errs erro
 	if c.Existing != nil {
 		return nil
 	}
-	hc, err := PatchedCluster(c)
+	hc, err := patchedCluster(c)
 	if err != nil {
 		return nil //nolint:nilerr // The HostedCluster's step reports a faulty patch.
 	}

@@ -72,10 +72,16 @@ func firstPools(ctx context.Context, c *platform.Cluster, foundation platform.Fo
 	return pools
 }
 
-// PatchedCluster is NewHostedCluster with CLUSTER_PATCH, and so without what the cloud decides.
-func PatchedCluster(c *platform.Cluster) (*hyperv1.HostedCluster, error) {
+// patchedCluster is NewHostedCluster with CLUSTER_PATCH, and so without what the cloud decides.
+func patchedCluster(c *platform.Cluster) (*hyperv1.HostedCluster, error) {
 	m, err := patched(c.Settings, settings.ClusterPatch, NewHostedCluster(c), nil)
 	return m.Typed, err
+}
+
+// Annotated reports whether a new cluster gets an annotation, from a setting or from CLUSTER_PATCH.
+func Annotated(c *platform.Cluster, name string) bool {
+	hc, err := patchedCluster(c)
+	return err != nil || hc.Annotations[name] != "" // The HostedCluster's step reports a faulty patch.
 }
 
 // PatchedPool is the first NewPool with NODEPOOL_PATCH, and so without what the cloud decides.
@@ -85,9 +91,9 @@ func PatchedPool(c *platform.Cluster) (*hyperv1.NodePool, error) {
 }
 
 // patched applies the cloud's merge patch, if any, and then the user's in the setting.
-func patched[T client.Object](v *settings.Values, setting settings.Key[string], obj T, ofCloud []byte) (m Manifest[T], err error) {
-	m.Typed = obj
-	m.Sent, err = kube.Manifest(obj)
+func patched[T client.Object](v *settings.Values, setting settings.Key[string], obj T, ofCloud []byte) (Manifest[T], error) {
+	sent, err := kube.Manifest(obj)
+	m := Manifest[T]{obj, sent}
 	if err == nil && ofCloud != nil {
 		err = m.merge(ofCloud)
 	}

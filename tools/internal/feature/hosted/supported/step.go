@@ -1,0 +1,67 @@
+package supported
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/platform"
+)
+
+// publishedWithin is how long a new operator may take to publish its supported versions.
+const publishedWithin = 3 * time.Minute
+
+// Add adds the step that holds a new cluster back until the operator is known to support its release.
+// With an operator in place that is known before the first write.
+func (r *Releases) Add(b *graph.Builder, c *platform.Cluster, operator graph.Node) graph.Node {
+	return graph.Add(b.For(c.Name).In(hosted.Phase), graph.Spec[graph.NoValue]{
+		ID:    "cluster/release",
+		Title: "release supported by the operator",
+		Kind:  graph.Wait,
+		Needs: []graph.Node{operator},
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			state, err := r.look(ctx, c)
+			return nil, state, err
+		},
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, r.untilKnown(ctx, c)
+		},
+	})
+}
+
+// look says Exists once there is nothing to wait for.
+func (r *Releases) look(ctx context.Context, c *platform.Cluster) (graph.State, error) {
+	if c.Existing != nil || c.Settings.Release() == "" {
+		return graph.State{Exists: true}, nil
+	}
+	image, _ := r.inspect(ctx, c) // The pull secret's check reports a failure.
+	if image.Version == nil {
+		return graph.State{Exists: true}, nil
+	}
+	known, unsupported := r.Operator.Supports(ctx, image.Version)
+	if !known && unsupported != nil {
+		return graph.State{}, unsupported
+	}
+	if unsupported != nil {
+		return graph.State{Exists: true, Conflict: unsupported}, nil //nolint:nilerr // It is reported as the conflict.
+	}
+	crdKnown, defaults, err := r.Operator.DefaultsImages(ctx)
+	return graph.State{Exists: known, Conflict: onAzure(c, image.Version, crdKnown && !defaults)}, err
+}
+
+func (r *Releases) untilKnown(ctx context.Context, c *platform.Cluster) error {
+	unpublished := fault.New("the operator has not published its supported versions").
+		Fix("`%s` shows what is wrong with it.", tasks.MgmtVerify)
+	return wait.Within(ctx, publishedWithin, func() error {
+		state, err := r.look(ctx, c)
+		if err := errors.Join(err, state.Conflict); err != nil || state.Exists {
+			return err
+		}
+		return wait.ErrNotYet.Else(unpublished)
+	})
+}
