@@ -46,14 +46,16 @@ var (
 		Help:   "Compare what exists with the settings (task -x drift exits 2 on a difference)",
 	}
 	Doctor = &Task{
-		Name:   "doctor",
-		Helper: PlatformHelper,
-		Help:   "Find out why the cluster is stuck, and which command fixes it",
+		Name:     "doctor",
+		Helper:   PlatformHelper,
+		Help:     "Find out why the cluster is stuck, and which command fixes it",
+		Required: list(settings.Prefix, settings.ClusterName, settings.ParentDNSZone),
 	}
 	Dump = &Task{
-		Name:   "dump",
-		Helper: PlatformHelper,
-		Help:   "Write an archive for a support case, with no secret in it",
+		Name:     "dump",
+		Helper:   PlatformHelper,
+		Help:     "Write an archive for a support case, with no secret in it",
+		Required: list(settings.ClusterName),
 	}
 	Teardown = &Task{
 		Name:   "teardown",

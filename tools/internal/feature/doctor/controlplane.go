@@ -19,65 +19,85 @@ import (
 )
 
 // podsRefused finds the workloads for which the API server takes no Pod. Only an Event says so.
-func podsRefused(p *patient) []finding {
-	if p.Cluster == nil || p.available() && len(readiness.Faults(p.Cluster)) == 0 {
+func podsRefused(f *facts) []finding {
+	if f.available() && len(readiness.Faults(f.Cluster)) == 0 {
 		return nil
 	}
 	var evidence []string
-	for _, event := range p.Warnings.OfControlPlane(p.Cluster) {
-		hasPod := slices.ContainsFunc(p.Pods, func(pod corev1.Pod) bool { return strings.HasPrefix(pod.Name, event.InvolvedObject.Name+"-") })
-		if event.Reason == "FailedCreate" && !hasPod {
+	for _, event := range f.Warnings.OfControlPlane(f.Cluster) {
+		ofWorkload := func(pod corev1.Pod) bool { return strings.HasPrefix(pod.Name, event.InvolvedObject.Name+"-") }
+		if event.Reason == "FailedCreate" && !slices.ContainsFunc(f.Pods, ofWorkload) {
 			evidence = append(evidence, readiness.Quote(&event))
 		}
 	}
-	switch {
-	case evidence == nil:
-		return nil
-	case strings.Contains(evidence[0], "violates PodSecurity"):
-		cure := kube.OC(p.Cluster, "annotate", "--overwrite", hyperv1.PodSecurityAdmissionLabelOverrideAnnotation+"=privileged")
-		return found(fault.New("Pod Security refuses the control plane's pods, which meet its restricted level only on OpenShift").
-			Fix("Run `%s`, and give new clusters that annotation in CLUSTER_PATCH. Kubernetes may take some minutes to try again.", cure), evidence...)
+	if evidence != nil && strings.Contains(evidence[0], "violates PodSecurity") {
+		annotate := kube.OC(f.Cluster, "annotate", "--overwrite", hyperv1.PodSecurityAdmissionLabelOverrideAnnotation+"=privileged")
+		err := fault.New("Pod Security refuses the control plane's pods, which meet its restricted level only on OpenShift").
+			Fix("Run `%s`, and give new clusters that annotation in CLUSTER_PATCH. "+
+				"Kubernetes may take some minutes to try again.", annotate)
+		return found(err, evidence...)
 	}
-	return found(fault.New("the management cluster refuses to create the control plane's pods").
-		Fix("Remove the cause in its answer. `%s` shows all of it.", p.oc("get", "events", "--field-selector", "reason=FailedCreate")), evidence...)
+	err := fault.New("the management cluster refuses to create the control plane's pods").
+		Fix("Remove the cause in its answer. `%s` shows all of it.", f.oc("get", "events", "--field-selector", "reason=FailedCreate"))
+	return foundIfShown(err, evidence)
 }
 
-func volumeUnbound(p *patient) []finding {
+func volumeUnbound(f *facts) []finding {
 	var evidence []string
-	for _, claim := range p.claims {
+	for _, claim := range f.claims {
 		// A claim that waits for its pod to be scheduled is a symptom of whatever holds the pod.
-		if claim.Status.Phase == corev1.ClaimBound || p.scheduleRefusedFor(claim.Name) {
+		if claim.Status.Phase == corev1.ClaimBound || f.waitsForItsPod(claim.Name) {
 			continue
 		}
+		class := ptr.Deref(claim.Spec.StorageClassName, "(none: there is no default class)")
 		evidence = append(evidence,
-			fmt.Sprintf("claim %s is %s, with storage class %s", claim.Name, claim.Status.Phase, ptr.Deref(claim.Spec.StorageClassName, "(none: there is no default class)")),
-			p.lastWarning("PersistentVolumeClaim", claim.Name), young(claim.CreationTimestamp.Time, 2*time.Minute))
+			fmt.Sprintf("claim %s is %s, with storage class %s", claim.Name, claim.Status.Phase, class),
+			f.lastWarning("PersistentVolumeClaim", claim.Name),
+			young(claim.CreationTimestamp.Time, 2*time.Minute))
 	}
-	if evidence == nil {
-		return nil
-	}
-	return found(fault.New("etcd has no volume: the management cluster does not bind its claim").
-		Fix("Give the management cluster a default storage class that works. `%s` shows the provisioner's answer.", p.oc("describe", "pvc")), evidence...)
+	err := fault.New("etcd has no volume: the management cluster does not bind its claim").
+		Fix("Give the management cluster a default storage class that works. `%s` shows the provisioner's answer.",
+			f.oc("describe", "pvc"))
+	return foundIfShown(err, evidence)
 }
 
-func (p *patient) scheduleRefusedFor(claim string) bool {
-	return slices.ContainsFunc(p.Pods, func(pod corev1.Pod) bool {
-		refusal := unschedulable(&pod)
-		return refusal != "" && !strings.Contains(strings.ToLower(refusal), "volume") && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
-		})
+// waitsForItsPod reports whether the claim's pod has no node, for a reason other than a volume.
+func (f *facts) waitsForItsPod(claim string) bool {
+	isClaim := func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
+	}
+	return slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool {
+		refusal := strings.ToLower(unschedulable(&pod))
+		return refusal != "" && !strings.Contains(refusal, "volume") && slices.ContainsFunc(pod.Spec.Volumes, isClaim)
 	})
 }
 
-func servicePending(p *patient) (all []finding) {
-	for _, service := range p.services {
-		if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0 {
-			all = append(all, found(fault.New("the LoadBalancer Service %s has no address on the management cluster", service.Name).
-				Fix("`%s` shows why. Check the management cluster's own load balancer controller and its quota of public addresses.", p.oc("describe", "service", service.Name)),
-				append(p.quote(hyperv1.InfrastructureReady), p.lastWarning("Service", service.Name), young(service.CreationTimestamp.Time, 3*time.Minute))...)...)
+func servicePending(f *facts) (all []finding) {
+	for _, service := range f.services {
+		if service.Spec.Type != corev1.ServiceTypeLoadBalancer || len(service.Status.LoadBalancer.Ingress) > 0 {
+			continue
 		}
+		err := fault.New("the LoadBalancer Service %s has no address on the management cluster", service.Name).
+			Fix("`%s` shows why. Check the management cluster's own load balancer controller and its quota of public addresses.",
+				f.oc("describe", "service", service.Name))
+		evidence := append(f.quote(hyperv1.InfrastructureReady),
+			f.lastWarning("Service", service.Name),
+			young(service.CreationTimestamp.Time, 3*time.Minute))
+		all = append(all, found(err, evidence...)...)
 	}
 	return all
+}
+
+// lastWarning quotes the newest Warning Event about one of the control plane's objects, or is "".
+func (f *facts) lastWarning(kind, name string) (quote string) {
+	var newest time.Time
+	for _, event := range f.Warnings.ControlPlane {
+		about, seen := event.InvolvedObject, readiness.LastSeen(&event)
+		if about.Kind == kind && about.Name == name && !seen.Before(newest) {
+			quote, newest = readiness.Quote(&event), seen
+		}
+	}
+	return quote
 }
 
 var (
@@ -108,45 +128,46 @@ func unschedulable(pod *corev1.Pod) string {
 }
 
 // podsThat has etcd first and then the API server, since the others fail without them.
-func (p *patient) podsThat(match func(*corev1.Pod) bool) (pods []*corev1.Pod, troubles []string) {
-	for i := range p.Pods {
-		if match(&p.Pods[i]) {
-			pods = append(pods, &p.Pods[i])
+func (f *facts) podsThat(match func(*corev1.Pod) bool) (pods []*corev1.Pod, problems []string) {
+	for i := range f.Pods {
+		if match(&f.Pods[i]) {
+			pods = append(pods, &f.Pods[i])
 		}
 	}
 	rank := func(pod *corev1.Pod) int { return slices.Index([]string{"kube-apiserver", "etcd"}, pod.Labels["app"]) }
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return rank(b) - rank(a) })
 	for _, pod := range pods {
-		troubles = append(troubles, kube.PodTrouble(pod))
+		problems = append(problems, kube.PodProblem(pod))
 	}
-	return pods, troubles
+	return pods, problems
 }
 
-func podsCannotPull(p *patient) []finding {
-	pods, troubles := p.podsThat(func(pod *corev1.Pod) bool { return waitingFor(pod, pulling) != "" })
+func podsCannotPull(f *facts) []finding {
+	pods, problems := f.podsThat(func(pod *corev1.Pod) bool { return waitingFor(pod, pulling) != "" })
 	if pods == nil {
 		return nil
 	}
-	return found(fault.New("the management cluster cannot pull the image of %s", phrase.Count(len(pods), "control plane pod")).
-		Fix("Check its route to the registry, its mirrors, and CPO_IMAGE if you set it. `%s` shows the registry's answer.", p.oc("describe", "pod", pods[0].Name)), troubles...)
+	err := fault.New("the management cluster cannot pull the image of %s", phrase.Count(len(pods), "control plane pod")).
+		Fix("Check its route to the registry, its mirrors, and CPO_IMAGE if you set it. `%s` shows the registry's answer.",
+			f.oc("describe", "pod", pods[0].Name))
+	return found(err, problems...)
 }
 
-func podsPending(p *patient) []finding {
-	pods, troubles := p.podsThat(func(pod *corev1.Pod) bool { return unschedulable(pod) != "" })
-	if pods == nil {
-		return nil
-	}
-	return found(fault.New("the management cluster has no node for %s in state Pending", phrase.Count(len(pods), "control plane pod")).
-		Fix("Look at `oc get nodes`: bring a node back with `oc adm uncordon`, or add workers to the management cluster."), troubles...)
+func podsPending(f *facts) []finding {
+	pods, problems := f.podsThat(func(pod *corev1.Pod) bool { return unschedulable(pod) != "" })
+	err := fault.New("the management cluster has no node for %s in state Pending", phrase.Count(len(pods), "control plane pod")).
+		Fix("Look at `oc get nodes`: bring a node back with `oc adm uncordon`, or add workers to the management cluster.")
+	return foundIfShown(err, problems)
 }
 
-func podsCrashing(p *patient) []finding {
-	pods, troubles := p.podsThat(func(pod *corev1.Pod) bool { return waitingFor(pod, crashing) != "" })
+func podsCrashing(f *facts) []finding {
+	pods, problems := f.podsThat(func(pod *corev1.Pod) bool { return waitingFor(pod, crashing) != "" })
 	if pods == nil {
 		return nil
 	}
 	first := pods[0]
-	return found(fault.New("control plane pod %s keeps crashing", first.Name).
-		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", p.oc("logs", first.Name, "--container", waitingFor(first, crashing)), tasks.Day2Restart),
-		slices.Insert(troubles, 1, p.lastWords[first.Name])...)
+	logs := f.oc("logs", first.Name, "--container", waitingFor(first, crashing))
+	err := fault.New("control plane pod %s keeps crashing", first.Name).
+		Fix("Read `%s`. If its cause is gone, `%s` replaces the pods.", logs, tasks.Day2Restart)
+	return found(err, slices.Insert(problems, 1, f.logTails[first.Name])...)
 }

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 )
@@ -25,61 +24,61 @@ func TestEveryCauseComesBeforeItsSymptom(t *testing.T) {
 	}
 }
 
-func well() *patient {
-	p := &patient{name: "demo", namespace: "clusters", settings: settings.New("/")}
-	p.Cluster = &hyperv1.HostedCluster{Status: hyperv1.HostedClusterStatus{
+func well() *facts {
+	f := &facts{name: "demo", namespace: "clusters"}
+	f.Cluster = &hyperv1.HostedCluster{Status: hyperv1.HostedClusterStatus{
 		Conditions: []metav1.Condition{{Type: "Available", Status: "True"}, {Type: "ExternalDNSReachable", Status: "Unknown"}},
 		Version:    &hyperv1.ClusterVersionStatus{Desired: configv1.Release{Version: "4.21.0"}, History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}}},
 	}}
-	p.Pools = []hyperv1.NodePool{{Spec: hyperv1.NodePoolSpec{Replicas: new(int32(2))}, Status: hyperv1.NodePoolStatus{
+	f.Pools = []hyperv1.NodePool{{Spec: hyperv1.NodePoolSpec{Replicas: new(int32(2))}, Status: hyperv1.NodePoolStatus{
 		Replicas: 2, Conditions: []hyperv1.NodePoolCondition{{Type: "Ready", Status: "True"}, {Type: "AutoscalingEnabled", Status: "False"}},
 	}}}
-	p.Operator = &appsv1.Deployment{Status: appsv1.DeploymentStatus{AvailableReplicas: 1}}
-	p.Pods = []corev1.Pod{{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: "True"}}}}}
-	return p
+	f.Operator = &appsv1.Deployment{Status: appsv1.DeploymentStatus{AvailableReplicas: 1}}
+	f.Pods = []corev1.Pod{{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: "True"}}}}}
+	return f
 }
 
-func waiting(app, reason string) func(*patient) {
-	return func(p *patient) {
-		p.Pods = append(p.Pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: app + "-0", Labels: map[string]string{"app": app}}, Status: corev1.PodStatus{
+func waiting(app, reason string) func(*facts) {
+	return func(f *facts) {
+		f.Pods = append(f.Pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: app + "-0", Labels: map[string]string{"app": app}}, Status: corev1.PodStatus{
 			ContainerStatuses: []corev1.ContainerStatus{{Name: app, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}},
 		}})
 	}
 }
 
-func condition(kind, message string) func(*patient) {
-	return func(p *patient) {
-		p.Cluster.Status.Conditions = append([]metav1.Condition{{Type: kind, Status: "False", Message: message}}, p.Cluster.Status.Conditions...)
+func condition(kind, message string) func(*facts) {
+	return func(f *facts) {
+		f.Cluster.Status.Conditions = append([]metav1.Condition{{Type: kind, Status: "False", Message: message}}, f.Cluster.Status.Conditions...)
 	}
 }
 
-func machinesSay(message string) func(*patient) {
-	return func(p *patient) {
+func machinesSay(message string) func(*facts) {
+	return func(f *facts) {
 		status := &p.Pools[0].Status
 		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllMachinesReady", Status: "False", Message: message})
 	}
 }
 
 func TestDiagnoses(t *testing.T) {
-	brokenChain := func(p *patient) { p.proof = fault.New("subject: no credential").Fix("Run `task setup`.") }
-	waitingClaim := func(p *patient) {
-		p.claims = []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data-etcd-0"}}}
-		p.Pods = append(p.Pods, corev1.Pod{
+	brokenChain := func(f *facts) { f.proofErr = fault.New("subject: no credential").Fix("Run `task setup`.") }
+	waitingClaim := func(f *facts) {
+		f.claims = []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data-etcd-0"}}}
+		f.Pods = append(f.Pods, corev1.Pod{
 			Spec:   corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-etcd-0"}}}}},
 			Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Message: "0/3 nodes are available: 3 Insufficient memory."}}},
 		})
 	}
-	lostTag := func(p *patient) {
-		p.resources = []graph.Outcome{{Step: &graph.Step{}, State: graph.State{Exists: true, Diffs: graph.Compare("tag team", "a", "")}}}
+	lostTag := func(f *facts) {
+		f.resources = []graph.Outcome{{Step: &graph.Step{}, State: graph.State{Exists: true, Diffs: []graph.Diff{{Field: "tag team", Want: "a", Tag: true}}}}}
 	}
-	lostKey := func(p *patient) {
-		p.missingKeys = []error{fault.New("the etcd encryption key is gone").Fix("Restore it.")}
+	lostKey := func(f *facts) {
+		f.missingKeys = []error{fault.New("the etcd encryption key is gone").Fix("Restore it.")}
 	}
-	stranded := func(p *patient) {
+	stranded := func(f *facts) {
 		status := &p.Pools[0].Status
 		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllNodesHealthy", Status: "False", Reason: "NodeConditionsFailed,WaitingForNodeRef"})
 	}
-	type faults []func(*patient)
+	type faults []func(*facts)
 	for name, c := range map[string]struct {
 		faults     faults
 		want, says string
@@ -97,11 +96,11 @@ func TestDiagnoses(t *testing.T) {
 		"a new machine is stranded":        {faults{stranded}, "fail ignition", "do not reach"},
 		"a tag breaks nothing":             {faults{lostTag}, "warn drift", "differ"},
 	} {
-		p := well()
+		f := well()
 		for _, cause := range c.faults {
-			cause(p)
+			cause(f)
 		}
-		findings := diagnose(p)
+		findings := diagnose(f)
 		var got []string
 		for _, f := range findings {
 			got = append(got, string(f.Status)+" "+f.Check)
@@ -137,7 +136,7 @@ func TestATimedOutProofShowsEveryComplaint(t *testing.T) {
 }
 
 func TestUnresolvedHostNamesPointToTheCheckOfExternalDNS(t *testing.T) {
-	p := well()
-	condition("ExternalDNSReachable", "no such host")(p)
-	require.Contains(t, diagnose(p)[0].Fix, "`task mgmt:verify-external-dns`")
+	f := well()
+	condition("ExternalDNSReachable", "no such host")(f)
+	require.Contains(t, diagnose(f)[0].Fix, "`task mgmt:verify-external-dns`")
 }

@@ -19,8 +19,9 @@ import (
 
 // What Azure and AWS answer when they will not make a machine.
 var (
-	outOfQuota  = regexp.MustCompile(`(?i)QuotaExceeded|exceeding approved|quota limit|VcpuLimitExceeded|InstanceLimitExceeded`)
-	noSuchSize  = regexp.MustCompile(`SkuNotAvailable|AllocationFailed|Overconstrained|InsufficientInstanceCapacity|Unsupported: .*instance type`)
+	outOfQuota = regexp.MustCompile(`(?i)QuotaExceeded|exceeding approved|quota limit|VcpuLimitExceeded|InstanceLimitExceeded`)
+	noSuchSize = regexp.MustCompile(`SkuNotAvailable|AllocationFailed|Overconstrained|` +
+		`InsufficientInstanceCapacity|Unsupported: .*instance type`)
 	machineLost = regexp.MustCompile(`(?i)\bfailed\b`)
 )
 
@@ -28,84 +29,107 @@ func quotePool(pool *hyperv1.NodePool, c *readiness.Condition) string {
 	return fmt.Sprintf("%s of node pool %s is False: %s", c.Type, pool.Name, c.Words())
 }
 
-func poolRefused(p *patient) (all []finding) {
-	// Until the control plane is up, a pool lacks much that is still to come.
-	if !p.available() {
+// machinesNotReady is the condition by which a pool that wants nodes says that it lacks machines, or nil.
+func machinesNotReady(pool *hyperv1.NodePool) *readiness.Condition {
+	if readiness.WantedNodes(pool) == 0 {
 		return nil
 	}
-	for i := range p.Pools {
-		pool := &p.Pools[i]
-		refusal := readiness.PoolRefusal(pool, p.Warnings)
-		if refusal == "" || pool.DeletionTimestamp != nil || readiness.PoolLacks(pool, p.Warnings) == "" {
+	return readiness.OfPool(pool).Failing(hyperv1.NodePoolAllMachinesReadyConditionType)
+}
+
+func poolRefused(f *facts) (all []finding) {
+	// Until the control plane is up, a pool lacks much that is still to come.
+	if !f.available() {
+		return nil
+	}
+	for _, pool := range f.Pools {
+		refusal := readiness.PoolRefusal(&pool, f.Warnings)
+		if refusal == "" || pool.DeletionTimestamp != nil || readiness.PoolLacks(&pool, f.Warnings) == "" {
 			continue
 		}
-		all = append(all, found(fault.New("node pool %s cannot get the nodes that it asks for: %s", pool.Name, refusal).
+		err := fault.New("node pool %s cannot get the nodes that it asks for: %s", pool.Name, refusal).
 			Fix("Remove that cause. `%s` shows all that the pool reports, and `%s` changes it.",
-				kube.OC(pool, "describe"), tasks.Day2NodePoolUpdate.With("NODEPOOL="+pool.Name)))...)
+				kube.OC(&pool, "describe"), tasks.Day2NodePoolUpdate.With("NODEPOOL="+pool.Name))
+		all = append(all, found(err)...)
 	}
 	return all
 }
 
-func machinesRefused(p *patient) (all []finding) {
-	for i := range p.Pools {
-		pool := &p.Pools[i]
-		c := readiness.OfPool(pool).Failing(hyperv1.NodePoolAllMachinesReadyConditionType)
-		if c == nil || readiness.WantedNodes(pool) == 0 {
+func machinesRefused(f *facts) (all []finding) {
+	for _, pool := range f.Pools {
+		c := machinesNotReady(&pool)
+		if c == nil {
 			continue
 		}
-		evidence := []string{quotePool(pool, c)}
-		for _, answer := range fault.Split(p.machines[pool.Name]) {
+		evidence := []string{quotePool(&pool, c)}
+		for _, answer := range fault.Split(f.machines[pool.Name]) {
 			evidence = append(evidence, "for one more machine: "+answer.Error())
 		}
-		size, name := hosted.MachinesOf(pool, 0).Size, "NODEPOOL="+pool.Name
-		shrink := tasks.Day2Scale.With(name, fmt.Sprint("REPLICAS=", pool.Status.Replicas))
-		switch said := c.Reason + " " + c.Message; {
-		case outOfQuota.MatchString(said):
-			all = append(all, found(fault.New("the quota for %s machines is exhausted, so node pool %s cannot get its nodes", size, pool.Name).
-				Fix("Ask the cloud for more quota, or keep to the nodes that exist with `%s`.", shrink), evidence...)...)
-		case noSuchSize.MatchString(said):
-			all = append(all, found(fault.New("the size %s is not available where node pool %s runs", size, pool.Name).
-				Fix("Choose another with `%s`, or keep to the nodes that exist with `%s`.", tasks.Day2NodePoolUpdate.With(name, "VM_SIZE=..."), shrink), evidence...)...)
-		case machineLost.MatchString(said):
-			all = append(all, found(fault.New("the cloud fails on a machine of node pool %s", pool.Name).
-				Fix("Remove the cause in its answer. `%s` shows all of it.", p.oc("describe", "machines.cluster.x-k8s.io")), evidence...)...)
-		}
+		all = append(all, found(f.machineFault(&pool, c.Reason+" "+c.Message), evidence...)...)
 	}
 	return all
 }
 
-func ignitionUnreached(p *patient) []finding {
-	var evidence []string
-	for i := range p.Pools {
-		pool := &p.Pools[i]
-		if readiness.WantedNodes(pool) == 0 || readiness.OfPool(pool).Failing(hyperv1.NodePoolAllMachinesReadyConditionType) != nil ||
-			readiness.OfPool(pool).Failing(hyperv1.IgnitionEndpointAvailable) != nil {
-			continue
-		}
-		// The condition stays True once any node of this configuration has got through. The nodes' reason then lists one for each kind of fault.
-		c := readiness.OfPool(pool).Failing(hyperv1.NodePoolReachedIgnitionEndpoint)
-		if nodes := readiness.OfPool(pool).Failing(hyperv1.NodePoolAllNodesHealthyConditionType); c == nil && nodes != nil && strings.Contains(nodes.Reason, "WaitingForNodeRef") {
-			c = nodes
-		}
-		if c != nil {
-			evidence = append(evidence, quotePool(pool, c), young(c.LastTransitionTime.Time, 10*time.Minute))
-		}
+// machineFault reads what the cloud has said of a pool's machines. It is nil for machines that are merely on their way.
+func (f *facts) machineFault(pool *hyperv1.NodePool, said string) error {
+	size, name := hosted.MachinesOf(pool, 0).Size, "NODEPOOL="+pool.Name
+	shrink := tasks.Day2Scale.With(name, fmt.Sprint("REPLICAS=", pool.Status.Replicas))
+	switch {
+	case outOfQuota.MatchString(said):
+		return fault.New("the quota for %s machines is exhausted, so node pool %s cannot get its nodes", size, pool.Name).
+			Fix("Ask the cloud for more quota, or keep to the nodes that exist with `%s`.", shrink)
+	case noSuchSize.MatchString(said):
+		return fault.New("the size %s is not available where node pool %s runs", size, pool.Name).
+			Fix("Choose another with `%s`, or keep to the nodes that exist with `%s`.",
+				tasks.Day2NodePoolUpdate.With(name, "VM_SIZE=..."), shrink)
+	case machineLost.MatchString(said):
+		return fault.New("the cloud fails on a machine of node pool %s", pool.Name).
+			Fix("Remove the cause in its answer. `%s` shows all of it.", f.oc("describe", "machines.cluster.x-k8s.io"))
 	}
-	if evidence == nil {
-		return nil
-	}
-	return found(fault.New("machines are running, but they do not reach the ignition server and join").
-		Fix("Let the nodes' subnet reach https://%s: check its security group's outbound rules, its routes and its DNS servers. A machine's boot log shows what it tried.",
-			cmp.Or(p.Cluster.Status.IgnitionEndpoint, "the ignition route")), evidence...)
+	return nil
 }
 
-func noNodes(p *patient) []finding {
-	if !p.available() || slices.ContainsFunc(p.Pools, func(pool hyperv1.NodePool) bool { return readiness.WantedNodes(&pool) > 0 || pool.Status.Replicas > 0 }) {
+func ignitionUnreached(f *facts) []finding {
+	var evidence []string
+	for _, pool := range f.Pools {
+		if c := notJoined(&pool); c != nil {
+			evidence = append(evidence, quotePool(&pool, c), young(c.LastTransitionTime.Time, 10*time.Minute))
+		}
+	}
+	err := fault.New("machines are running, but they do not reach the ignition server and join").
+		Fix("Let the nodes' subnet reach https://%s: check its security group's outbound rules, its routes and its DNS servers. "+
+			"A machine's boot log shows what it tried.", cmp.Or(f.Cluster.Status.IgnitionEndpoint, "the ignition route"))
+	return foundIfShown(err, evidence)
+}
+
+// notJoined is the condition that shows a running machine which has not become a node, or nil.
+func notJoined(pool *hyperv1.NodePool) *readiness.Condition {
+	conditions := readiness.OfPool(pool)
+	noEndpoint := conditions.Failing(hyperv1.IgnitionEndpointAvailable) != nil
+	if readiness.WantedNodes(pool) == 0 || machinesNotReady(pool) != nil || noEndpoint {
+		return nil
+	}
+	if c := conditions.Failing(hyperv1.NodePoolReachedIgnitionEndpoint); c != nil {
+		return c
+	}
+	// That condition stays True once any node of this configuration has got through.
+	// The nodes' reason then lists one for each kind of fault.
+	c := conditions.Failing(hyperv1.NodePoolAllNodesHealthyConditionType)
+	if c != nil && strings.Contains(c.Reason, "WaitingForNodeRef") {
+		return c
+	}
+	return nil
+}
+
+func noNodes(f *facts) []finding {
+	hasNodes := func(pool hyperv1.NodePool) bool { return readiness.WantedNodes(&pool) > 0 || pool.Status.Replicas > 0 }
+	if !f.available() || slices.ContainsFunc(f.Pools, hasNodes) {
 		return nil
 	}
 	fix := tasks.Day2NodePoolAdd.With("NODEPOOL=workers")
-	if len(p.Pools) > 0 {
-		fix = tasks.Day2Scale.With("NODEPOOL="+p.Pools[0].Name, "REPLICAS=2")
+	if len(f.Pools) > 0 {
+		fix = tasks.Day2Scale.With("NODEPOOL="+f.Pools[0].Name, "REPLICAS=2")
 	}
-	return found(fault.New("the cluster has no nodes, so its console, ingress and other operators cannot run").Fix("Run `%s`.", fix), p.quote(hyperv1.ClusterVersionSucceeding)...)
+	err := fault.New("the cluster has no nodes, so its console, ingress and other operators cannot run").Fix("Run `%s`.", fix)
+	return found(err, f.quote(hyperv1.ClusterVersionSucceeding)...)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // recorded is a cluster and its pools as the real operator left them, on a management cluster that is well.
-func recorded(t *testing.T, file, name string) *patient {
+func recorded(t *testing.T, file, name string) *facts {
 	t.Helper()
 	dir := os.Getenv("HCPKIT_UPSTREAM")
 	if dir == "" {
@@ -28,8 +28,8 @@ func recorded(t *testing.T, file, name string) *patient {
 	require.NoError(t, err)
 	objects, err := kube.ParseManifests(content)
 	require.NoError(t, err)
-	p := well()
-	p.name, p.Cluster, p.Pools = name, &hyperv1.HostedCluster{}, nil
+	f := well()
+	f.name, f.Cluster, f.Pools = name, &hyperv1.HostedCluster{}, nil
 	for _, object := range objects {
 		object.SetAnnotations(nil) // One holds a hash that YAML reads as a number.
 		var pool hyperv1.NodePool
@@ -37,14 +37,14 @@ func recorded(t *testing.T, file, name string) *patient {
 		case object.GetKind() == "NodePool":
 			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pool))
 			if pool.Spec.ClusterName == name {
-				p.Pools = append(p.Pools, pool)
+				f.Pools = append(f.Pools, pool)
 			}
 		case object.GetName() == name:
-			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, p.Cluster))
+			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, f.Cluster))
 		}
 	}
-	require.Equal(t, name, p.Cluster.Name)
-	return p
+	require.Equal(t, name, f.Cluster.Name)
+	return f
 }
 
 func warning(kind, name, reason, message string) []corev1.Event {
@@ -79,17 +79,17 @@ func TestTheRecordedStages(t *testing.T) {
 		{"8-upgraded-control-plane", "two-hc", none, "ready", "", ""},
 	} {
 		t.Run(c.file+" "+c.cluster+" "+c.rule, func(t *testing.T) {
-			p := recorded(t, c.file, c.cluster)
-			p.Warnings = c.warnings
-			stage := readiness.Assess(p.Cluster, p.Pools, p.Warnings)
+			f := recorded(t, c.file, c.cluster)
+			f.Warnings = c.warnings
+			stage := readiness.Assess(f.Cluster, f.Pools, f.Warnings)
 			require.Equal(t, c.stage, stage.Name)
 			require.Contains(t, stage.String(), c.says)
 			require.Equal(t, c.stage == "being deleted", stage.Hopeless > 0, "no other stage may end a wait")
 
-			findings := diagnose(p)
+			findings := diagnose(f)
 			if c.rule == "" {
 				require.Empty(t, findings)
-				require.Empty(t, readiness.UpgradeLacks(p.Cluster, p.Cluster.Spec.Release.Image, ""))
+				require.Empty(t, readiness.UpgradeLacks(f.Cluster, f.Cluster.Spec.Release.Image, ""))
 				return
 			}
 			require.Len(t, findings, 1)

@@ -20,7 +20,7 @@ func (s *Snapshot) Results() []check.Result {
 	results := slices.Concat(s.operator(), s.conditions(), s.pods())
 	for i := range s.Pools {
 		pool := &s.Pools[i]
-		good := fmt.Sprintf("%s ready at %s", phrase.Count(int(pool.Status.Replicas), "node"), cmp.Or(pool.Status.Version, "no version yet"))
+		good := phrase.Count(int(pool.Status.Replicas), "node") + " ready at " + cmp.Or(pool.Status.Version, "no version yet")
 		results = append(results, part("node-pool/"+pool.Name, good, readiness.PoolLacks(pool, s.Warnings))...)
 	}
 	results = append(results, s.version()...)
@@ -97,7 +97,9 @@ func (s *Snapshot) pods() []check.Result {
 }
 
 func podReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 func (s *Snapshot) nodes() []check.Result {
@@ -117,8 +119,10 @@ func (s *Snapshot) clusterOperators() []check.Result {
 	var faults []string
 	for _, operator := range s.Operators {
 		for _, c := range operator.Status.Conditions {
-			if c.Type == configv1.OperatorAvailable && c.Status != configv1.ConditionTrue || c.Type == configv1.OperatorDegraded && c.Status == configv1.ConditionTrue {
-				faults = append(faults, fmt.Sprintf("cluster operator %s: %s is %s: %s", operator.Name, c.Type, c.Status, cmp.Or(c.Message, c.Reason)))
+			isTrue := c.Status == configv1.ConditionTrue
+			if c.Type == configv1.OperatorAvailable && !isTrue || c.Type == configv1.OperatorDegraded && isTrue {
+				why := cmp.Or(c.Message, c.Reason)
+				faults = append(faults, fmt.Sprintf("cluster operator %s: %s is %s: %s", operator.Name, c.Type, c.Status, why))
 				break
 			}
 		}

@@ -61,10 +61,8 @@ func Take(ctx context.Context, c *platform.Cluster) (*Snapshot, error) {
 		})
 	})
 	wg.Go(func() {
-		operator, found := &appsv1.Deployment{}, false
-		if found, s.OperatorErr = c.Mgmt.Find(ctx, settings.HypershiftNamespace.Of(c.Settings), "operator", operator); found {
-			s.Operator = operator
-		}
+		operator := &appsv1.Deployment{ObjectMeta: kube.Meta(settings.HypershiftNamespace.Of(c.Settings), "operator")}
+		s.Operator, _, s.OperatorErr = kube.Lookup(ctx, c.Mgmt, operator)
 	})
 	wg.Wait()
 	return s, err
@@ -73,17 +71,17 @@ func Take(ctx context.Context, c *platform.Cluster) (*Snapshot, error) {
 func (s *Snapshot) readHosted(ctx context.Context, mgmt *kube.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, HostedPatience)
 	defer cancel()
-	hosted, err := hosted.Connect(ctx, mgmt, s.Cluster)
+	inside, err := hosted.Connect(ctx, mgmt, s.Cluster)
 	if err != nil {
 		return err
 	}
 	// Plain requests, since discovery takes no deadline and fails while an aggregated API is down.
-	nodes, err := hosted.Clientset.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	nodes, err := inside.Clientset.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	var operators configv1.ClusterOperatorList
-	body, err := hosted.Clientset.CoreV1().RESTClient().Get().AbsPath("/apis/config.openshift.io/v1/clusteroperators").DoRaw(ctx)
+	body, err := inside.Clientset.CoreV1().RESTClient().Get().AbsPath("/apis/config.openshift.io/v1/clusteroperators").DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &operators)
 	}

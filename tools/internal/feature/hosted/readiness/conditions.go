@@ -96,7 +96,8 @@ func (all Conditions) LastChange() (last time.Time) {
 }
 
 // harmless matches the types that are False on a healthy cluster, or on one that is merely starting.
-var harmless = regexp.MustCompile(`Enabled$|^Updating|Progressing$|Degraded$|Conflict$|^ClusterVersion(Available|Upgradeable|RetrievedUpdates)$`)
+var harmless = regexp.MustCompile(`Enabled$|^Updating|Progressing$|Degraded$|Conflict$|` +
+	`^ClusterVersion(Available|Upgradeable|RetrievedUpdates)$`)
 
 // unrecognised quotes the failing conditions that no gate knows. A newer operator may have given the cause there.
 func (all Conditions) unrecognised(gates []gate) (quotes []string) {
@@ -125,13 +126,10 @@ func Faults(hc *hyperv1.HostedCluster) (quotes []string) {
 		quotes = append(quotes, "the operator has not reported the cluster Available")
 	}
 	// What a newer operator has validated and refused is a fault. Its other conditions only add to one.
-	known := len(quotes)
-	for _, quote := range conditions.unrecognised(gates) {
-		if known > 0 || strings.HasPrefix(quote, "Valid") {
-			quotes = append(quotes, quote)
-		}
+	if len(quotes) == 0 {
+		conditions = slices.DeleteFunc(conditions, func(c Condition) bool { return !strings.HasPrefix(c.Type, "Valid") })
 	}
-	return quotes
+	return append(quotes, conditions.unrecognised(gates)...)
 }
 
 // Available reports whether the control plane works now.

@@ -31,7 +31,9 @@ func (w Warnings) OfControlPlane(hc *hyperv1.HostedCluster) []corev1.Event {
 		return since(w.ControlPlane, hc.DeletionTimestamp.Time)
 	}
 	// This condition changes with every race that the operator loses, which is no progress.
-	conditions := slices.DeleteFunc(OfCluster(hc), func(c Condition) bool { return c.Type == string(hyperv1.ReconciliationSucceeded) })
+	conditions := slices.DeleteFunc(OfCluster(hc), func(c Condition) bool {
+		return c.Type == string(hyperv1.ReconciliationSucceeded)
+	})
 	return since(w.ControlPlane, conditions.LastChange())
 }
 

@@ -91,16 +91,23 @@ func RolloutLacks(hc *hyperv1.HostedCluster) string {
 	return lacking
 }
 
+// Blocked returns the condition by which the operator holds back an upgrade, or nil.
+func (all Conditions) Blocked() *Condition {
+	if c := all.Failing(hyperv1.HostedClusterProgressing); c != nil && c.Reason == hyperv1.BlockedReason {
+		return c
+	}
+	return nil
+}
+
 // rolloutObstacle is the condition that says most about an unfinished rollout, or nil.
 func rolloutObstacle(hc *hyperv1.HostedCluster) *Condition {
 	conditions := OfCluster(hc)
-	blocked := conditions.Failing(hyperv1.HostedClusterProgressing)
-	if blocked != nil && blocked.Reason != hyperv1.BlockedReason {
-		blocked = nil
-	}
 	for _, c := range []*Condition{
-		conditions.Failing(hyperv1.ValidReleaseImage), blocked, conditions.Failing(hyperv1.ClusterVersionReleaseAccepted),
-		conditions.True(hyperv1.ClusterVersionProgressing), conditions.Failing(hyperv1.ClusterVersionSucceeding),
+		conditions.Failing(hyperv1.ValidReleaseImage),
+		conditions.Blocked(),
+		conditions.Failing(hyperv1.ClusterVersionReleaseAccepted),
+		conditions.True(hyperv1.ClusterVersionProgressing),
+		conditions.Failing(hyperv1.ClusterVersionSucceeding),
 	} {
 		if c != nil && c.Message != "" {
 			return c

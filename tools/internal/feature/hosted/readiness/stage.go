@@ -36,7 +36,7 @@ func (s Stage) String() string {
 	return fmt.Sprintf("%s (%s)", s.Name, strings.Join(words, "; "))
 }
 
-func (g gate) holding(c *Condition) Stage {
+func (g gate) closedBy(c *Condition) Stage {
 	return Stage{Name: g.stage, Condition: c.Type, Message: c.Words(), Hopeless: g.hopelessAfter(c)}
 }
 
@@ -56,14 +56,15 @@ func Assess(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings Warnin
 		if closed == nil {
 			return withDetails(Stage{Name: "waiting for the operator"})
 		}
-		return withDetails(g.holding(closed))
+		return withDetails(g.closedBy(closed))
 	}
 	wanted := int32(0)
 	for i := range pools {
 		pool := &pools[i]
 		wanted += WantedNodes(pool)
 		if stage := assessPool(pool, Paused(hc.Spec.PausedUntil)); !stage.Ready {
-			stage.Name, stage.Details = "node pool "+pool.Name+": "+stage.Name, poolDetails(pool, warnings)
+			stage.Name = "node pool " + pool.Name + ": " + stage.Name
+			stage.Details = poolDetails(pool, warnings)
 			return stage
 		}
 	}
@@ -72,7 +73,7 @@ func Assess(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings Warnin
 		return Stage{Name: "ready", Ready: true}
 	}
 	if closed != nil && g.invalid {
-		return withDetails(g.holding(closed))
+		return withDetails(g.closedBy(closed))
 	}
 	if c := rolloutObstacle(hc); c != nil {
 		return withDetails(Stage{Name: "rolling out", Condition: c.Type, Message: c.Words()})
@@ -89,7 +90,7 @@ func assessPool(pool *hyperv1.NodePool, clusterPaused bool) Stage {
 		return Stage{Ready: true}
 	}
 	if g, closed := conditions.firstClosed(poolGates); closed != nil {
-		return g.holding(closed)
+		return g.closedBy(closed)
 	}
 	if !current {
 		return Stage{Name: "waiting for the operator", Message: notHandedOn}

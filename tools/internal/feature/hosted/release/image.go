@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	versionLabel     = "io.openshift.release"
-	registryPatience = 20 * time.Second
+	versionLabel    = "io.openshift.release"
+	registryTimeout = 20 * time.Second
 )
 
 // The refusals of Inspect that callers tell apart. Each is part of a sentence.
@@ -65,20 +65,21 @@ func Inspect(ctx context.Context, via http.RoundTripper, reference string, secre
 	registry := ref.Context().RegistryStr()
 	credentials, found := secret.credentialsFor(ref.Context().Name())
 	if !found {
-		return image, fault.New("PULL_SECRET %w for %s, the release's registry; it has %s", ErrNoEntry, registry, strings.Join(slices.Sorted(maps.Keys(secret.entries)), ", ")).
+		entries := strings.Join(slices.Sorted(maps.Keys(secret.entries)), ", ")
+		return image, fault.New("PULL_SECRET %w for %s, the release's registry; it has %s", ErrNoEntry, registry, entries).
 			Fix("Add credentials for %s to it. For Red Hat's registries: %s", registry, downloadAgain)
 	}
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	var label string
 	var architectures []string
-	descriptor, err := remote.Get(ref, remote.WithContext(ctx), remote.WithTransport(via), remote.WithAuth(authn.FromConfig(credentials)))
+	descriptor, err := remote.Get(ref,
+		remote.WithContext(ctx), remote.WithTransport(via), remote.WithAuth(authn.FromConfig(credentials)))
 	if err == nil {
 		label, architectures, err = describe(descriptor)
 	}
-	var refusal *transport.Error
 	status := 0
-	if errors.As(err, &refusal) {
+	if refusal, refused := errors.AsType[*transport.Error](err); refused {
 		status = refusal.StatusCode
 	}
 	switch {

@@ -62,10 +62,11 @@ func ParsePullSecret(content []byte) (*PullSecret, error) {
 		entry := file.Auths[registry]
 		if entry.Auth != "" {
 			decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(entry.Auth, "="))
-			var paired bool
-			if entry.Username, entry.Password, paired = strings.Cut(string(decoded), ":"); err != nil || !paired {
+			username, password, paired := strings.Cut(string(decoded), ":")
+			if err != nil || !paired {
 				return nil, fmt.Errorf(`has an "auth" for %s that is not user:password in base64`, registry)
 			}
+			entry.Username, entry.Password = username, password
 		}
 		if entry.Password == "" {
 			return nil, fmt.Errorf("has no credentials for %s", registry)
