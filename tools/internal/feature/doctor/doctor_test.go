@@ -14,6 +14,8 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/hosted/health"
+	"hcpkit/tools/internal/platform"
 )
 
 func TestEveryCauseComesBeforeItsSymptom(t *testing.T) {
@@ -28,10 +30,14 @@ func well() *facts {
 	f := &facts{name: "demo", namespace: "clusters"}
 	f.Cluster = &hyperv1.HostedCluster{Status: hyperv1.HostedClusterStatus{
 		Conditions: []metav1.Condition{{Type: "Available", Status: "True"}, {Type: "ExternalDNSReachable", Status: "Unknown"}},
-		Version:    &hyperv1.ClusterVersionStatus{Desired: configv1.Release{Version: "4.21.0"}, History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}}},
+		Version: &hyperv1.ClusterVersionStatus{
+			Desired: configv1.Release{Version: "4.21.0"},
+			History: []configv1.UpdateHistory{{State: configv1.CompletedUpdate, Version: "4.21.0"}},
+		},
 	}}
 	f.Pools = []hyperv1.NodePool{{Spec: hyperv1.NodePoolSpec{Replicas: new(int32(2))}, Status: hyperv1.NodePoolStatus{
-		Replicas: 2, Conditions: []hyperv1.NodePoolCondition{{Type: "Ready", Status: "True"}, {Type: "AutoscalingEnabled", Status: "False"}},
+		Replicas:   2,
+		Conditions: []hyperv1.NodePoolCondition{{Type: "Ready", Status: "True"}, {Type: "AutoscalingEnabled", Status: "False"}},
 	}}}
 	f.Operator = &appsv1.Deployment{Status: appsv1.DeploymentStatus{AvailableReplicas: 1}}
 	f.Pods = []corev1.Pod{{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: "True"}}}}}
@@ -39,23 +45,33 @@ func well() *facts {
 }
 
 func waiting(app, reason string) func(*facts) {
+	state := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}
 	return func(f *facts) {
-		f.Pods = append(f.Pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: app + "-0", Labels: map[string]string{"app": app}}, Status: corev1.PodStatus{
-			ContainerStatuses: []corev1.ContainerStatus{{Name: app, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}},
-		}})
+		f.Pods = append(f.Pods, corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: app + "-0", Labels: map[string]string{"app": app}},
+			Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: app, State: state}}},
+		})
 	}
 }
 
 func condition(kind, message string) func(*facts) {
 	return func(f *facts) {
-		f.Cluster.Status.Conditions = append([]metav1.Condition{{Type: kind, Status: "False", Message: message}}, f.Cluster.Status.Conditions...)
+		status := &f.Cluster.Status
+		status.Conditions = append([]metav1.Condition{{Type: kind, Status: "False", Message: message}}, status.Conditions...)
 	}
 }
 
 func machinesSay(message string) func(*facts) {
 	return func(f *facts) {
-		status := &p.Pools[0].Status
-		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllMachinesReady", Status: "False", Message: message})
+		status := &f.Pools[0].Status
+		status.Conditions = append(status.Conditions,
+			hyperv1.NodePoolCondition{Type: "AllMachinesReady", Status: "False", Message: message})
+	}
+}
+
+func resource(class graph.Class, state graph.State) func(*facts) {
+	return func(f *facts) {
+		f.resources = append(f.resources, graph.Outcome{Step: &graph.Step{Title: "thing", Class: class}, State: state})
 	}
 }
 
@@ -63,38 +79,75 @@ func TestDiagnoses(t *testing.T) {
 	brokenChain := func(f *facts) { f.proofErr = fault.New("subject: no credential").Fix("Run `task setup`.") }
 	waitingClaim := func(f *facts) {
 		f.claims = []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data-etcd-0"}}}
+		volume := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-etcd-0"}}
 		f.Pods = append(f.Pods, corev1.Pod{
-			Spec:   corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-etcd-0"}}}}},
-			Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Message: "0/3 nodes are available: 3 Insufficient memory."}}},
+			Spec: corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: volume}}},
+			Status: corev1.PodStatus{Conditions: []corev1.PodCondition{
+				{Type: corev1.PodScheduled, Status: "False", Message: "0/3 nodes are available: 3 Insufficient memory."},
+			}},
 		})
 	}
-	lostTag := func(f *facts) {
-		f.resources = []graph.Outcome{{Step: &graph.Step{}, State: graph.State{Exists: true, Diffs: []graph.Diff{{Field: "tag team", Want: "a", Tag: true}}}}}
+	lostTag := resource(graph.Other, graph.State{Exists: true, Diffs: []graph.Diff{{Field: "tag team", Want: "a", Tag: true}}})
+	lostRole := func(f *facts) {
+		f.proofErr = fault.New("%w: no Contributor", platform.ErrRole).Fix("Run `task setup`.")
+	}
+	leftAlone := graph.State{Exists: true, Left: graph.Compare("key 1", "absent", "published")}
+	noAppsRecord := func(f *facts) {
+		f.leftovers = []graph.Outcome{{Step: &graph.Step{Class: graph.AppsRecord}, State: graph.State{Unfinished: true}}}
 	}
 	lostKey := func(f *facts) {
 		f.missingKeys = []error{fault.New("the etcd encryption key is gone").Fix("Restore it.")}
 	}
 	stranded := func(f *facts) {
-		status := &p.Pools[0].Status
-		status.Conditions = append(status.Conditions, hyperv1.NodePoolCondition{Type: "AllNodesHealthy", Status: "False", Reason: "NodeConditionsFailed,WaitingForNodeRef"})
+		status := &f.Pools[0].Status
+		status.Conditions = append(status.Conditions,
+			hyperv1.NodePoolCondition{Type: "AllNodesHealthy", Status: "False", Reason: "NodeConditionsFailed,WaitingForNodeRef"})
 	}
 	type faults []func(*facts)
 	for name, c := range map[string]struct {
 		faults     faults
 		want, says string
 	}{
-		"healthy":                          {nil, "", ""},
-		"a crash follows from lost trust":  {faults{brokenChain, waiting("cloud-controller-manager", "CrashLoopBackOff")}, "fail trust-chain", "no credential"},
-		"etcd's crash explains the others": {faults{waiting("oauth", "CrashLoopBackOff"), waiting("etcd", "CrashLoopBackOff")}, "fail pods-crashing", "etcd-0"},
-		"unrelated faults are both named":  {faults{waiting("oauth", "ImagePullBackOff"), machinesSay("VcpuLimitExceeded")}, "fail image-pull, fail machines", "pull"},
-		"AWS has no capacity":              {faults{machinesSay("InsufficientInstanceCapacity")}, "fail machines", "not available"},
-		"AWS refuses the token":            {faults{condition("ValidAWSIdentityProvider", "WebIdentityErr")}, "fail trust-chain", "tokens"},
-		"a claim waits for its pod":        {faults{waitingClaim}, "fail pods-pending", "no node"},
-		"host names do not resolve":        {faults{condition("ExternalDNSReachable", "no such host")}, "fail dns", "host names"},
-		"no rule knows the fault":          {faults{condition("ValidConfiguration", "something new")}, "fail unhealthy", "knows no cause"},
-		"the etcd key is gone":             {faults{lostKey, condition("ReconciliationSucceeded", "not found")}, "fail secret", "is gone"},
-		"a new machine is stranded":        {faults{stranded}, "fail ignition", "do not reach"},
-		"a tag breaks nothing":             {faults{lostTag}, "warn drift", "differ"},
+		"healthy": {nil, "", ""},
+		"a crash follows from lost trust": {
+			faults{brokenChain, waiting("cloud-controller-manager", "CrashLoopBackOff")},
+			"fail trust-chain", "no credential",
+		},
+		"etcd's crash explains the others": {
+			faults{waiting("oauth", "CrashLoopBackOff"), waiting("etcd", "CrashLoopBackOff")},
+			"fail pods-crashing", "etcd-0",
+		},
+		"unrelated faults are both named": {
+			faults{waiting("oauth", "ImagePullBackOff"), machinesSay("VcpuLimitExceeded")},
+			"fail image-pull, fail machines", "pull",
+		},
+		"AWS has no capacity": {faults{machinesSay("InsufficientInstanceCapacity")}, "fail machines", "not available"},
+		"AWS refuses the token": {
+			faults{condition("ValidAWSIdentityProvider", "WebIdentityErr")},
+			"fail trust-chain", "tokens",
+		},
+		"a claim waits for its pod": {faults{waitingClaim}, "fail pods-pending", "no node"},
+		"host names do not resolve": {faults{condition("ExternalDNSReachable", "no such host")}, "fail dns", "host names"},
+		"no rule knows the fault": {
+			faults{condition("ValidConfiguration", "something new")},
+			"fail unhealthy", "knows no cause",
+		},
+		"the etcd key is gone": {
+			faults{lostKey, condition("ReconciliationSucceeded", "not found")},
+			"fail secret", "is gone",
+		},
+		"a new machine is stranded":     {faults{stranded}, "fail ignition", "do not reach"},
+		"a tag breaks nothing":          {faults{lostTag}, "warn drift", "differ"},
+		"a role is missing":             {faults{lostRole}, "fail role", "role: no Contributor"},
+		"a resource is missing":         {faults{resource(graph.Trust, graph.State{})}, "fail cloud-resource", "the thing is missing"},
+		"the proof has judged a link":   {faults{brokenChain, resource(graph.Trust, graph.State{})}, "fail trust-chain", "tokens"},
+		"the issuer has a stray key":    {faults{resource(graph.Issuer, leftAlone)}, "fail unaccounted-key", "nothing accounts"},
+		"another step leaves something": {faults{resource(graph.Other, leftAlone)}, "warn drift", "differ"},
+		"there is no *.apps record":     {faults{noAppsRecord}, "fail dns", "out of reach"},
+		"the cluster cannot be read": {
+			faults{func(f *facts) { f.Snapshot, f.managementErr = health.Snapshot{}, fault.New("no route") }},
+			"fail management-cluster", "no route",
+		},
 	} {
 		f := well()
 		for _, cause := range c.faults {
@@ -131,7 +184,8 @@ func TestMasking(t *testing.T) {
 }
 
 func TestATimedOutProofShowsEveryComplaint(t *testing.T) {
-	findings := refused("no trust", []error{context.DeadlineExceeded, context.DeadlineExceeded}, []string{"first", "second"}, fault.Remedy{})
+	links := []error{context.DeadlineExceeded, context.DeadlineExceeded}
+	findings := refused("no trust", links, []string{"first", "second"}, fault.Remedy{})
 	require.Equal(t, []string{"first", "second"}, findings[0].Evidence)
 }
 

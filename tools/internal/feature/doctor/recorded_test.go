@@ -56,8 +56,10 @@ func warning(kind, name, reason, message string) []corev1.Event {
 
 func TestTheRecordedStages(t *testing.T) {
 	// The recordings hold no Events, so the two stages whose cause is only there are judged both without and with it.
-	refusedPod := readiness.Warnings{ControlPlane: warning("ReplicaSet", "control-plane-operator-1", "FailedCreate", `is forbidden: violates PodSecurity "restricted:latest"`)}
-	refusedTemplate := readiness.Warnings{Pools: warning("NodePool", "bare", "ReconcileError", "failed to create machine template: no Azure VM image configured")}
+	refusedPod := readiness.Warnings{ControlPlane: warning("ReplicaSet", "control-plane-operator-1", "FailedCreate",
+		`is forbidden: violates PodSecurity "restricted:latest"`)}
+	refusedTemplate := readiness.Warnings{Pools: warning("NodePool", "bare", "ReconcileError",
+		"failed to create machine template: no Azure VM image configured")}
 	var none readiness.Warnings
 	for _, c := range []struct {
 		file, cluster     string
@@ -69,7 +71,10 @@ func TestTheRecordedStages(t *testing.T) {
 		{"1-no-control-plane-operator", "demo-hc", none, "starting the control plane", "unhealthy", "Waiting for hosted control plane"},
 		{"1-no-control-plane-operator", "demo-hc", refusedPod, "starting the control plane", "admission", "violates PodSecurity"},
 		{"2-available-no-machines", "demo-hc", none, "node pool demo-hc: creating machines", "unhealthy", "No Machines are created"},
-		{"3-payload-fails", "demo-hc", none, "node pool demo-hc: building the nodes' configuration", "node-pool", "machine-config-operator image"},
+		{
+			"3-payload-fails", "demo-hc", none,
+			"node pool demo-hc: building the nodes' configuration", "node-pool", "machine-config-operator image",
+		},
 		{"4-healthy", "demo-hc", none, "ready", "", ""},
 		{"5-healthy-with-real-cpo", "two-hc", none, "ready", "", ""},
 		{"5-healthy-with-real-cpo", "out-hc", none, "starting the control plane", "unhealthy", "Waiting for hosted control plane"},

@@ -125,11 +125,17 @@ func TestRollouts(t *testing.T) {
 		"just patched":                      {[]change{asksFor(":4.21.1-multi")}, "sha256:bb", false, false},
 		"seen, and the old one Completed":   {[]change{asksFor(":4.21.1-multi"), progressing}, "", false, false},
 		"refused, and the old one Complete": {[]change{asksFor(":4.21.1-multi"), blocked}, "", false, false},
-		"rolling":                           {[]change{asksFor(":4.21.1-multi"), runs("4.21.1", "sha256:bb", configv1.PartialUpdate), confirmed}, "sha256:bb", false, false},
-		"upgraded":                          {[]change{asksFor(":4.21.1-multi"), runs("4.21.1", "sha256:bb", configv1.CompletedUpdate), confirmed}, "", true, true},
-		"one version's other image":         {[]change{asksFor(":4.21.0-x86_64"), progressing}, "sha256:cc", false, false},
-		"that image, not yet seen":          {[]change{asksFor(":4.21.0-x86_64")}, "sha256:cc", true, false},
-		"no status":                         {[]change{func(s *state) { s.hc.Status.Version = nil }}, "", false, false},
+		"rolling": {
+			[]change{asksFor(":4.21.1-multi"), runs("4.21.1", "sha256:bb", configv1.PartialUpdate), confirmed},
+			"sha256:bb", false, false,
+		},
+		"upgraded": {
+			[]change{asksFor(":4.21.1-multi"), runs("4.21.1", "sha256:bb", configv1.CompletedUpdate), confirmed},
+			"", true, true,
+		},
+		"one version's other image": {[]change{asksFor(":4.21.0-x86_64"), progressing}, "sha256:cc", false, false},
+		"that image, not yet seen":  {[]change{asksFor(":4.21.0-x86_64")}, "sha256:cc", true, false},
+		"no status":                 {[]change{func(s *state) { s.hc.Status.Version = nil }}, "", false, false},
 	} {
 		hc := healthy(c.changes...).hc
 		require.Equal(t, c.rolledOut, RolledOut(hc), name)
@@ -146,36 +152,90 @@ func TestStages(t *testing.T) {
 		stage, says string
 		hopeless    time.Duration
 	}{
-		"healthy":                   {nil, "ready", "", 0},
-		"an old Event":              {[]change{event("Pod", "etcd-0", "unhealthy", time.Minute)}, "ready", "", 0},
-		"paused":                    {[]change{blocked, poolEdited, func(s *state) { s.pool.Spec.PausedUntil = new("true") }}, "ready", "", 0},
-		"the registry is away":      {[]change{starting, release(lookUp + "received unexpected HTTP status: 502 Bad Gateway")}, "validating", "502", 0},
-		"the registry is silent":    {[]change{starting, release(lookUp + "dial tcp: i/o timeout")}, "validating", "timeout", 0},
-		"the registry refuses":      {[]change{starting, release(lookUp + "unauthorized: authentication required")}, "validating", "unauthorized", invalidFor},
-		"there is no such release":  {[]change{starting, release(lookUp + "manifest unknown")}, "validating", "unknown", invalidFor},
-		"an unsupported release":    {[]change{starting, release("the latest version supported is 4.20")}, "validating", "supported", invalidFor},
-		"a pool's registry is away": {[]change{noNodes, poolSays("ValidReleaseImage", "False", "ValidationFailed", lookUp+"EOF")}, "node pool workers: validating", "EOF", 0},
-		"no message":                {[]change{says("Available", "False", "KubeconfigWaitingForCreate", "")}, "starting the control plane", "KubeconfigWaitingForCreate", 0},
-		"a lost race":               {[]change{starting, says("ReconciliationSucceeded", "False", "ReconciliationError", lostRace)}, "starting the control plane", "Waiting", 0},
-		"an unknown condition":      {[]change{starting, says("ValidSomethingNew", "False", "No", "its own words")}, "starting the control plane", "ValidSomethingNew is False: its own words", 0},
-		"a refused Pod":             {[]change{starting, event("ReplicaSet", "cpo", "violates PodSecurity", time.Second)}, "starting the control plane", "event Failed on ReplicaSet cpo: violates", 0},
-		"unreadable Events":         {[]change{starting, func(s *state) { s.warnings.Err = errors.New("forbidden") }}, "starting the control plane", "Events cannot be read: forbidden", 0},
+		"healthy":      {nil, "ready", "", 0},
+		"an old Event": {[]change{event("Pod", "etcd-0", "unhealthy", time.Minute)}, "ready", "", 0},
+		"paused": {
+			[]change{blocked, poolEdited, func(s *state) { s.pool.Spec.PausedUntil = new("true") }},
+			"ready", "", 0,
+		},
+		"the registry is away": {
+			[]change{starting, release(lookUp + "received unexpected HTTP status: 502 Bad Gateway")},
+			"validating", "502", 0,
+		},
+		"the registry is silent": {[]change{starting, release(lookUp + "dial tcp: i/o timeout")}, "validating", "timeout", 0},
+		"the registry refuses": {
+			[]change{starting, release(lookUp + "unauthorized: authentication required")},
+			"validating", "unauthorized", invalidFor,
+		},
+		"there is no such release": {[]change{starting, release(lookUp + "manifest unknown")}, "validating", "unknown", invalidFor},
+		"an unsupported release": {
+			[]change{starting, release("the latest version supported is 4.20")},
+			"validating", "supported", invalidFor,
+		},
+		"a pool's registry is away": {
+			[]change{noNodes, poolSays("ValidReleaseImage", "False", "ValidationFailed", lookUp+"EOF")},
+			"node pool workers: validating", "EOF", 0,
+		},
+		"no message": {
+			[]change{says("Available", "False", "KubeconfigWaitingForCreate", "")},
+			"starting the control plane", "KubeconfigWaitingForCreate", 0,
+		},
+		"a lost race": {
+			[]change{starting, says("ReconciliationSucceeded", "False", "ReconciliationError", lostRace)},
+			"starting the control plane", "Waiting", 0,
+		},
+		"an unknown condition": {
+			[]change{starting, says("ValidSomethingNew", "False", "No", "its own words")},
+			"starting the control plane", "ValidSomethingNew is False: its own words", 0,
+		},
+		"a refused Pod": {
+			[]change{starting, event("ReplicaSet", "cpo", "violates PodSecurity", time.Second)},
+			"starting the control plane", "event Failed on ReplicaSet cpo: violates", 0,
+		},
+		"unreadable Events": {
+			[]change{starting, func(s *state) { s.warnings.Err = errors.New("forbidden") }},
+			"starting the control plane", "Events cannot be read: forbidden", 0,
+		},
 		"no payload": {
-			[]change{noNodes, poolSays("ReachedIgnitionEndpoint", "False", "ignitionNotReached", ""), poolSays("ValidGeneratedPayload", "", "InvalidConfig", "bad config")},
+			[]change{
+				noNodes,
+				poolSays("ReachedIgnitionEndpoint", "False", "ignitionNotReached", ""),
+				poolSays("ValidGeneratedPayload", "", "InvalidConfig", "bad config"),
+			},
 			"node pool workers: building the nodes' configuration", "bad config", 0,
 		},
 		"no token yet": {
-			[]change{noNodes, poolSays("ValidGeneratedPayload", "False", "NotFound", "no Secret"), poolSays("AllMachinesReady", "False", "NotFound", "No Machines are created")},
+			[]change{
+				noNodes,
+				poolSays("ValidGeneratedPayload", "False", "NotFound", "no Secret"),
+				poolSays("AllMachinesReady", "False", "NotFound", "No Machines are created"),
+			},
 			"node pool workers: creating machines", "No Machines", 0,
 		},
 		"a refused template": {
-			[]change{poolEdited, poolSeen, event("NodePool", "workers", "no image", time.Second)}, "node pool workers: waiting for the operator", "no image", 0,
+			[]change{poolEdited, poolSeen, event("NodePool", "workers", "no image", time.Second)},
+			"node pool workers: waiting for the operator", "no image", 0,
 		},
-		"no quota":    {[]change{noNodes, poolSays("AllMachinesReady", "False", "Failed", "QuotaExceeded")}, "node pool workers: creating machines", "Quota", invalidFor},
-		"a new role":  {[]change{noNodes, poolSays("AllMachinesReady", "False", "Failed", "AuthorizationFailed")}, "node pool workers: creating machines", "Author", unauthorizedFor},
-		"rolling out": {[]change{runs("4.21.0", "sha256:aa", configv1.PartialUpdate), says("ClusterVersionProgressing", "True", "FromClusterVersion", "")}, "rolling out", "4.21.0 is still", 0},
+		"no quota": {
+			[]change{noNodes, poolSays("AllMachinesReady", "False", "Failed", "QuotaExceeded")},
+			"node pool workers: creating machines", "Quota", invalidFor,
+		},
+		"a new role": {
+			[]change{noNodes, poolSays("AllMachinesReady", "False", "Failed", "AuthorizationFailed")},
+			"node pool workers: creating machines", "Author", unauthorizedFor,
+		},
+		"rolling out": {
+			[]change{
+				runs("4.21.0", "sha256:aa", configv1.PartialUpdate),
+				says("ClusterVersionProgressing", "True", "FromClusterVersion", ""),
+			},
+			"rolling out", "4.21.0 is still", 0,
+		},
 		"a machine that stays": {
-			[]change{func(s *state) { s.hc.DeletionTimestamp = new(metav1.NewTime(noon)) }, event("AzureMachine", "m", "ScopeLocked", time.Second)},
+			[]change{
+				func(s *state) { s.hc.DeletionTimestamp = new(metav1.NewTime(noon)) },
+				event("AzureMachine", "m", "ScopeLocked", time.Second),
+			},
 			"being deleted", "ScopeLocked", time.Nanosecond,
 		},
 	} {
@@ -209,13 +269,19 @@ func TestFaults(t *testing.T) {
 		changes []change
 		want    string
 	}{
-		"healthy":                 {nil, ""},
-		"a lost race":             {[]change{says("ReconciliationSucceeded", "False", "ReconciliationError", lostRace)}, ""},
-		"not upgradeable":         {[]change{says("ClusterVersionUpgradeable", "False", "AdminAckRequired", "removed APIs")}, ""},
-		"an unknown condition":    {[]change{says("SomethingNew", "False", "Off", "")}, ""},
-		"an unknown validation":   {[]change{says("ValidProxyConfiguration", "False", "Expired", "")}, "ValidProxyConfiguration is False: Expired"},
-		"degraded":                {[]change{says("Degraded", "True", "UnavailableReplicas", "one\npod")}, "Degraded is True: one pod"},
-		"unknown, beside a fault": {[]change{says("SomethingNew", "False", "Off", ""), says("EtcdAvailable", "False", "NoQuorum", "")}, "EtcdAvailable is False: NoQuorum | SomethingNew is False: Off"},
+		"healthy":              {nil, ""},
+		"a lost race":          {[]change{says("ReconciliationSucceeded", "False", "ReconciliationError", lostRace)}, ""},
+		"not upgradeable":      {[]change{says("ClusterVersionUpgradeable", "False", "AdminAckRequired", "removed APIs")}, ""},
+		"an unknown condition": {[]change{says("SomethingNew", "False", "Off", "")}, ""},
+		"an unknown validation": {
+			[]change{says("ValidProxyConfiguration", "False", "Expired", "")},
+			"ValidProxyConfiguration is False: Expired",
+		},
+		"degraded": {[]change{says("Degraded", "True", "UnavailableReplicas", "one\npod")}, "Degraded is True: one pod"},
+		"unknown, beside a fault": {
+			[]change{says("SomethingNew", "False", "Off", ""), says("EtcdAvailable", "False", "NoQuorum", "")},
+			"EtcdAvailable is False: NoQuorum | SomethingNew is False: Off",
+		},
 	} {
 		require.Equal(t, c.want, strings.Join(Faults(healthy(c.changes...).hc), " | "), name)
 	}
@@ -227,13 +293,20 @@ func TestPoolLacks(t *testing.T) {
 		changes []change
 		want    string
 	}{
-		"settled":     {nil, ""},
-		"not seen":    {[]change{poolEdited}, "the operator has not seen the latest change"},
-		"surplus":     {[]change{scaled(1)}, "2 of 1 nodes ready"},
-		"scaled to 0": {[]change{scaled(0), noNodes, poolSays("AllMachinesReady", "False", "AsExpected", "NodePool set to no replicas")}, ""},
-		"upgrading":   {[]change{poolSays("UpdatingVersion", "True", "AsExpected", "Target version: 4.22.0")}, "2 of 2 nodes ready; Target version: 4.22.0"},
+		"settled":  {nil, ""},
+		"not seen": {[]change{poolEdited}, "the operator has not seen the latest change"},
+		"surplus":  {[]change{scaled(1)}, "2 of 1 nodes ready"},
+		"scaled to 0": {
+			[]change{scaled(0), noNodes, poolSays("AllMachinesReady", "False", "AsExpected", "NodePool set to no replicas")},
+			"",
+		},
+		"upgrading": {
+			[]change{poolSays("UpdatingVersion", "True", "AsExpected", "Target version: 4.22.0")},
+			"2 of 2 nodes ready; Target version: 4.22.0",
+		},
 		"an upgrade in place has failed": {
-			[]change{poolSays("UpdatingVersion", "False", hyperv1.NodePoolInplaceUpgradeFailedReason, "node degraded")}, "2 of 2 nodes ready; node degraded",
+			[]change{poolSays("UpdatingVersion", "False", hyperv1.NodePoolInplaceUpgradeFailedReason, "node degraded")},
+			"2 of 2 nodes ready; node degraded",
 		},
 		"conditions of the earlier spec": {
 			[]change{poolEdited, poolSeen, event("NodePool", "workers", "no image", 0)},

@@ -7,12 +7,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const sample = `{"auths": {"quay.io": {"auth": "bWU6c2VjcmV0LW9uZQ==", "email": "me@example.com"}, "quay.io/team": {"username": "team", "password": "secret-two"}}}`
+const sample = `{"auths": {"quay.io": {"auth": "bWU6c2VjcmV0LW9uZQ==", "email": "me@example.com"},
+	"quay.io/team": {"username": "team", "password": "secret-two"}}}`
 
 func TestTheMostSpecificEntryIsUsed(t *testing.T) {
 	secret, err := ParsePullSecret([]byte(sample))
 	require.NoError(t, err)
-	for repository, user := range map[string]string{"quay.io/team/release": "team", "quay.io/teams/release": "me", "quay.io.example.com/release": ""} {
+	for repository, user := range map[string]string{
+		"quay.io/team/release":        "team",
+		"quay.io/teams/release":       "me",
+		"quay.io.example.com/release": "",
+	} {
 		credentials, _ := secret.credentialsFor(repository)
 		require.Equal(t, user, credentials.Username, repository)
 	}
