@@ -1,51 +1,65 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
+// awsRequired name a cluster's resources in AWS.
+var awsRequired = list(settings.Prefix, settings.ParentDNSZone)
+
 // The aws tasks, in the order of their Taskfile.
 var (
 	AWSOIDC = &Task{
-		Name:   "aws:oidc",
-		Helper: AWSHelper,
-		Help:   "Publish the issuer in its bucket, and register it with IAM",
+		Name:     "aws:oidc",
+		Helper:   AWSHelper,
+		Help:     "Publish the issuer in its bucket, and register it with IAM",
+		Required: awsRequired,
 	}
 	AWSInfra = &Task{
-		Name:   "aws:infra",
-		Helper: AWSHelper,
-		Help:   "Create the VPC, subnets, gateways, routes and private zones, and infra.json",
+		Name:     "aws:infra",
+		Helper:   AWSHelper,
+		Help:     "Create the VPC, subnets, gateways, routes and private zones, and infra.json",
+		Required: awsRequired,
 	}
 	AWSIAM = &Task{
-		Name:   "aws:iam",
-		Helper: AWSHelper,
-		Help:   "Create the 7 roles and the worker profile, and iam.json",
+		Name:     "aws:iam",
+		Helper:   AWSHelper,
+		Help:     "Create the 7 roles and the worker profile, and iam.json",
+		Required: awsRequired,
 	}
 	AWSAll = &Task{
-		Name:   "aws:all",
-		Helper: AWSHelper,
-		Help:   "Create everything that the cluster needs in AWS",
+		Name:     "aws:all",
+		Helper:   AWSHelper,
+		Help:     "Create everything that the cluster needs in AWS",
+		Required: awsRequired,
 	}
 	AWSVerify = &Task{
-		Name:   "aws:verify",
-		Helper: AWSHelper,
-		Help:   "Exchange a token for each of the 8 subjects with STS, and check its role",
+		Name:     "aws:verify",
+		Helper:   AWSHelper,
+		Help:     "Exchange a token for each of the 8 subjects with STS, and check its role",
+		Required: awsRequired,
 	}
 	AWSDeleteOIDC = &Task{
-		Name:   "aws:delete-oidc",
-		Helper: AWSHelper,
-		Help:   "Delete the issuer, its provider, and the roles that trust it",
+		Name:     "aws:delete-oidc",
+		Helper:   AWSHelper,
+		Help:     "Delete the issuer, its provider, and the roles that trust it",
+		Required: awsRequired,
 	}
 	AWSDeleteInfra = &Task{
-		Name:   "aws:delete-infra",
-		Helper: AWSHelper,
-		Help:   "Delete the network and private zones, and the roles that name those zones",
+		Name:     "aws:delete-infra",
+		Helper:   AWSHelper,
+		Help:     "Delete the network and private zones, and the roles that name those zones",
+		Required: awsRequired,
 	}
 	AWSDeleteIAM = &Task{
-		Name:   "aws:delete-iam",
-		Helper: AWSHelper,
-		Help:   "Delete the roles and the worker profile",
+		Name:     "aws:delete-iam",
+		Helper:   AWSHelper,
+		Help:     "Delete the roles and the worker profile",
+		Required: awsRequired,
 	}
 	AWSCleanup = &Task{
-		Name:   "aws:cleanup",
-		Helper: AWSHelper,
-		Help:   "Delete everything that hcpkit made in AWS for a cluster that is gone",
+		Name:     "aws:cleanup",
+		Helper:   AWSHelper,
+		Help:     "Delete everything that hcpkit made in AWS for a cluster that is gone",
+		Required: awsRequired,
 	}
 	AWSOrphans = &Task{
 		Name:   "aws:orphans",

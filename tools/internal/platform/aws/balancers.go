@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -12,57 +11,62 @@ import (
 	elbv2types "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 )
 
-// balancer is a classic load balancer, whose ID is its name, or a newer one, whose ID is its ARN.
+// balancer is a classic load balancer, whose ID is its name, or a newer one or a target group, whose ID is its ARN.
 type balancer struct {
-	found
-	vpc, host string
+	id, vpc *string
+	host    string
 }
 
-func classic(id string) bool { return !strings.HasPrefix(id, "arn:") }
+func isClassic(id string) bool { return !strings.HasPrefix(id, "arn:") }
 
 // balancers lists those in the cluster's VPC. The services filter by neither VPC nor tag.
-func (c *cloud) balancers(ctx context.Context) ([]balancer, error) {
-	if !c.vpc.exists() {
+func (f *foundation) balancers(ctx context.Context) ([]*item[balancer], error) {
+	if !f.vpc.exists(ctx) {
 		return nil, nil
 	}
-	list, err := all(ctx, elb.NewDescribeLoadBalancersPaginator(c.elb, &elb.DescribeLoadBalancersInput{}), func(p *elb.DescribeLoadBalancersOutput) (page []balancer) {
+	classicPages := elb.NewDescribeLoadBalancersPaginator(f.elb, &elb.DescribeLoadBalancersInput{})
+	classic, err := allPages(ctx, classicPages, func(p *elb.DescribeLoadBalancersOutput) (page []balancer) {
 		for _, b := range p.LoadBalancerDescriptions {
-			page = append(page, balancer{found{id: sdk.ToString(b.LoadBalancerName)}, sdk.ToString(b.VPCId), plainName(b.DNSName)})
+			page = append(page, balancer{b.LoadBalancerName, b.VPCId, plainName(b.DNSName)})
 		}
 		return page
 	})
 	if err != nil {
 		return nil, err
 	}
-	newer, err := all(ctx, elbv2.NewDescribeLoadBalancersPaginator(c.elbv2, &elbv2.DescribeLoadBalancersInput{}), func(p *elbv2.DescribeLoadBalancersOutput) (page []balancer) {
+	newerPages := elbv2.NewDescribeLoadBalancersPaginator(f.elbv2, &elbv2.DescribeLoadBalancersInput{})
+	newer, err := allPages(ctx, newerPages, func(p *elbv2.DescribeLoadBalancersOutput) (page []balancer) {
 		for _, b := range p.LoadBalancers {
-			page = append(page, balancer{found{id: sdk.ToString(b.LoadBalancerArn)}, sdk.ToString(b.VpcId), plainName(b.DNSName)})
+			page = append(page, balancer{b.LoadBalancerArn, b.VpcId, plainName(b.DNSName)})
 		}
 		return page
 	})
 	if err != nil {
 		return nil, err
 	}
-	return c.withTags(ctx, append(list, newer...))
+	return f.inVPCWithTags(ctx, append(classic, newer...))
 }
 
-// withTags keeps those in the cluster's VPC, and asks for each one's tags alone: one that has just gone would fail a batch.
-func (c *cloud) withTags(ctx context.Context, list []balancer) (tagged []balancer, err error) {
+// inVPCWithTags asks for each one's tags alone, since one that has just gone would fail a batch.
+func (f *foundation) inVPCWithTags(ctx context.Context, list []balancer) (items []*item[balancer], _ error) {
 	for _, b := range list {
-		if !slices.Contains(ids(c.vpc.seen), b.vpc) {
+		if !f.isVPC(ctx, sdk.ToString(b.vpc)) {
 			continue
 		}
-		if b.tags, err = c.balancerTags(ctx, b.id); err == nil {
-			tagged = append(tagged, b)
-		} else if !absent(err) {
+		id := sdk.ToString(b.id)
+		tags, err := f.balancerTags(ctx, id)
+		if ignoreAbsent(err) != nil {
 			return nil, err
 		}
+		if err == nil {
+			items = append(items, &item[balancer]{found{id: id, tags: tags}, b})
+		}
 	}
-	return tagged, nil
+	return items, nil
 }
 
 func (c *clients) balancerTags(ctx context.Context, id string) (map[string]string, error) {
-	if classic(id) {
+	if isClassic(id) {
 		out, err := c.elb.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: []string{id}})
 		if err != nil || len(out.TagDescriptions) == 0 {
 			return nil, err
@@ -76,46 +80,44 @@ func (c *clients) balancerTags(ctx context.Context, id string) (map[string]strin
 	return tagMap(out.TagDescriptions[0].Tags, func(t elbv2types.Tag) (*string, *string) { return t.Key, t.Value }), nil
 }
 
-func (c *cloud) balancerSweep() sweep {
+func (f *foundation) balancerSweep() sweep {
 	return sweep{
-		name: "load-balancers", title: "load balancers", kind: "elasticloadbalancing:loadbalancer", after: []string{appsRecordStep},
-		list: func(ctx context.Context) ([]found, error) {
-			list, err := c.balancers(ctx)
-			return each(list, err, func(b balancer) found { return b.found })
-		},
+		name: "load-balancers", title: "load balancers", kind: "elasticloadbalancing:loadbalancer",
+		list: func(ctx context.Context) ([]found, error) { return asFound(f.balancers(ctx)) },
 		remove: func(ctx context.Context, id string) error {
-			if classic(id) {
-				return only(c.elb.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: &id}))
+			if isClassic(id) {
+				return errOf(f.elb.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerName: &id}))
 			}
-			return only(c.elbv2.DeleteLoadBalancer(ctx, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: &id}))
+			return errOf(f.elbv2.DeleteLoadBalancer(ctx, &elbv2.DeleteLoadBalancerInput{LoadBalancerArn: &id}))
 		},
-		explain: func(id string) string {
-			if classic(id) {
-				return c.command("elb", "delete-load-balancer", "--load-balancer-name", id)
+		explain: func(_ context.Context, id string) []string {
+			if isClassic(id) {
+				return []string{f.command("elb delete-load-balancer --load-balancer-name", id)}
 			}
-			return c.command("elbv2", "delete-load-balancer", "--load-balancer-arn", id)
+			return []string{f.command("elbv2 delete-load-balancer --load-balancer-arn", id)}
 		},
 	}
 }
 
-func (c *cloud) targetGroupSweep() sweep {
+func (f *foundation) targetGroupSweep() sweep {
 	return sweep{
-		name: "target-groups", title: "target groups", kind: "elasticloadbalancing:targetgroup", after: []string{sweepPrefix + "load-balancers"},
+		name: "target-groups", title: "target groups", kind: "elasticloadbalancing:targetgroup",
 		list: func(ctx context.Context) ([]found, error) {
-			list, err := all(ctx, elbv2.NewDescribeTargetGroupsPaginator(c.elbv2, &elbv2.DescribeTargetGroupsInput{}), func(p *elbv2.DescribeTargetGroupsOutput) (page []balancer) {
+			pages := elbv2.NewDescribeTargetGroupsPaginator(f.elbv2, &elbv2.DescribeTargetGroupsInput{})
+			groups, err := allPages(ctx, pages, func(p *elbv2.DescribeTargetGroupsOutput) (page []balancer) {
 				for _, g := range p.TargetGroups {
-					page = append(page, balancer{found: found{id: sdk.ToString(g.TargetGroupArn)}, vpc: sdk.ToString(g.VpcId)})
+					page = append(page, balancer{id: g.TargetGroupArn, vpc: g.VpcId})
 				}
 				return page
 			})
-			if err == nil {
-				list, err = c.withTags(ctx, list)
+			if err != nil {
+				return nil, err
 			}
-			return each(list, err, func(b balancer) found { return b.found })
+			return asFound(f.inVPCWithTags(ctx, groups))
 		},
 		remove: func(ctx context.Context, id string) error {
-			return only(c.elbv2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &id}))
+			return errOf(f.elbv2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &id}))
 		},
-		explain: func(id string) string { return c.command("elbv2", "delete-target-group", "--target-group-arn", id) },
+		explain: f.commandsOn("elbv2 delete-target-group --target-group-arn"),
 	}
 }

@@ -11,9 +11,10 @@ type component struct {
 	// accounts are service accounts, as namespace:name.
 	accounts []string
 	field    func(*hyperv1.AWSRolesRef) *string
-	// zones are those whose IDs rights uses.
-	zones  func(*cloud) []string
-	rights func(*cloud) []statement
+	policy   []statement
+	// zoneActions are allowed besides, on zones alone.
+	zoneActions words
+	zones       func(*foundation) []hostedZone
 }
 
 func (p component) subjects() []string {
@@ -24,49 +25,45 @@ func (p component) subjects() []string {
 	return subjects
 }
 
-func fixed(statements ...statement) func(*cloud) []statement {
-	return func(*cloud) []statement { return statements }
-}
-
 const balancing = "elasticloadbalancing"
 
-func grants(names string) statement {
+// kmsGrants allows those actions on the grants that AWS's own services use.
+func kmsGrants(names string) statement {
 	return allowAnywhere(actions("kms", names)).when("Bool", "kms:GrantIsForAWSResource", "true")
 }
 
 // components have the rights that `hypershift create iam aws` gives them.
 var components = []component{{
-	suffix: "openshift-ingress", accounts: []string{"openshift-ingress-operator:ingress-operator"},
-	field: func(r *hyperv1.AWSRolesRef) *string { return &r.IngressARN },
-	zones: func(c *cloud) []string { return []string{publicZoneStep, c.privateZone.name} },
-	rights: func(c *cloud) []statement {
-		return []statement{
-			allowAnywhere(words{balancing + ":DescribeLoadBalancers", "tag:GetResources", "route53:ListHostedZones"}),
-			allow(words{c.zoneARN(c.publicZoneID()), c.zoneARN(c.privateZone.id())}, actions("route53", "ChangeResourceRecordSets")),
-		}
-	},
+	suffix:      "openshift-ingress",
+	accounts:    []string{"openshift-ingress-operator:ingress-operator"},
+	field:       func(r *hyperv1.AWSRolesRef) *string { return &r.IngressARN },
+	policy:      []statement{allowAnywhere(words{balancing + ":DescribeLoadBalancers", "tag:GetResources", "route53:ListHostedZones"})},
+	zoneActions: actions("route53", "ChangeResourceRecordSets"),
+	zones:       func(f *foundation) []hostedZone { return []hostedZone{f.publicZone, f.privateZone} },
 }, {
 	suffix:   "openshift-image-registry",
 	accounts: []string{"openshift-image-registry:cluster-image-registry-operator", "openshift-image-registry:registry"},
 	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.ImageRegistryARN },
-	rights: fixed(allowAnywhere(actions("s3", `CreateBucket DeleteBucket ListBucket GetBucketLocation
+	policy: []statement{allowAnywhere(actions("s3", `CreateBucket DeleteBucket ListBucket GetBucketLocation
 		GetBucketTagging PutBucketTagging GetBucketPublicAccessBlock PutBucketPublicAccessBlock
 		GetEncryptionConfiguration PutEncryptionConfiguration GetLifecycleConfiguration PutLifecycleConfiguration
-		GetObject PutObject DeleteObject ListBucketMultipartUploads AbortMultipartUpload ListMultipartUploadParts`))),
+		GetObject PutObject DeleteObject ListBucketMultipartUploads AbortMultipartUpload ListMultipartUploadParts`))},
 }, {
-	suffix: "aws-ebs-csi-driver-controller", accounts: []string{"openshift-cluster-csi-drivers:aws-ebs-csi-driver-controller-sa"},
-	field: func(r *hyperv1.AWSRolesRef) *string { return &r.StorageARN },
-	rights: fixed(allowAnywhere(
+	suffix:   "aws-ebs-csi-driver-controller",
+	accounts: []string{"openshift-cluster-csi-drivers:aws-ebs-csi-driver-controller-sa"},
+	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.StorageARN },
+	policy: []statement{allowAnywhere(
 		actions("ec2", `AttachVolume DetachVolume CreateVolume DeleteVolume ModifyVolume CopyVolumes
 			CreateSnapshot DeleteSnapshot LockSnapshot EnableFastSnapshotRestores CreateTags DeleteTags
 			DescribeAvailabilityZones DescribeInstances DescribeInstanceTypes DescribeSnapshots DescribeTags
 			DescribeVolumes DescribeVolumesModifications DescribeVolumeStatus`),
 		actions("kms", "Decrypt Encrypt GenerateDataKey GenerateDataKeyWithoutPlainText DescribeKey"),
-	), grants("CreateGrant RevokeGrant ListGrants")),
+	), kmsGrants("CreateGrant RevokeGrant ListGrants")},
 }, {
-	suffix: "cloud-controller", accounts: []string{"kube-system:kube-controller-manager"},
-	field: func(r *hyperv1.AWSRolesRef) *string { return &r.KubeCloudControllerARN },
-	rights: fixed(allowAnywhere(
+	suffix:   "cloud-controller",
+	accounts: []string{"kube-system:kube-controller-manager"},
+	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.KubeCloudControllerARN },
+	policy: []statement{allowAnywhere(
 		actions("ec2", `DescribeAvailabilityZones DescribeInstances DescribeImages DescribeRegions DescribeRouteTables
 			DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs CreateSecurityGroup DeleteSecurityGroup
 			AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress CreateRoute DeleteRoute
@@ -80,11 +77,12 @@ var components = []component{{
 			DescribeListeners DescribeTargetGroups DescribeTargetGroupAttributes DescribeTargetHealth`),
 		actions("autoscaling", "DescribeAutoScalingGroups DescribeLaunchConfigurations DescribeTags"),
 		words{"iam:CreateServiceLinkedRole", "kms:DescribeKey"},
-	)),
+	)},
 }, {
-	suffix: "node-pool", accounts: []string{"kube-system:capa-controller-manager"},
-	field: func(r *hyperv1.AWSRolesRef) *string { return &r.NodePoolManagementARN },
-	rights: fixed(allowAnywhere(
+	suffix:   "node-pool",
+	accounts: []string{"kube-system:capa-controller-manager"},
+	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.NodePoolManagementARN },
+	policy: []statement{allowAnywhere(
 		actions("ec2", `RunInstances TerminateInstances CreateInternetGateway DeleteInternetGateway CreateNatGateway DeleteNatGateway
 			CreateRouteTable DeleteRouteTable CreateSecurityGroup DeleteSecurityGroup CreateSubnet DeleteSubnet CreateTags DeleteTags
 			CreateLaunchTemplate DeleteLaunchTemplate CreateRoute CreateLaunchTemplateVersion DeleteLaunchTemplateVersions
@@ -97,25 +95,26 @@ var components = []component{{
 			DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs DescribeVpcAttribute`),
 		actions("kms", "Decrypt ReEncrypt GenerateDataKeyWithoutPlainText DescribeKey"),
 		words{"tag:GetResources", "sqs:ReceiveMessage", "sqs:DeleteMessage"},
-	), grants("CreateGrant"),
-		allow(words{"arn:*:iam::*:role/*-" + workerRoleSuffix}, words{"iam:PassRole"}),
+	), kmsGrants("CreateGrant"),
+		allow(rolesEndingIn(workerRoleSuffix), words{"iam:PassRole"}),
 		allow(words{"arn:*:iam::*:role/aws-service-role/elasticloadbalancing.amazonaws.com/AWSServiceRoleForElasticLoadBalancing"},
-			words{"iam:CreateServiceLinkedRole"}).when("StringLike", "iam:AWSServiceName", "elasticloadbalancing.amazonaws.com")),
+			words{"iam:CreateServiceLinkedRole"}).when("StringLike", "iam:AWSServiceName", "elasticloadbalancing.amazonaws.com")},
 }, {
-	suffix: "control-plane-operator", accounts: []string{"kube-system:control-plane-operator"},
-	field: func(r *hyperv1.AWSRolesRef) *string { return &r.ControlPlaneOperatorARN },
-	zones: func(c *cloud) []string { return []string{c.localZone.name} },
-	rights: func(c *cloud) []statement {
-		return []statement{
-			allowAnywhere(actions("route53", "ListHostedZones"), actions("ec2", `CreateVpcEndpoint ModifyVpcEndpoint DeleteVpcEndpoints CreateTags
-				CreateSecurityGroup DeleteSecurityGroup AuthorizeSecurityGroupIngress AuthorizeSecurityGroupEgress
-				RevokeSecurityGroupIngress RevokeSecurityGroupEgress DescribeVpcEndpoints DescribeSecurityGroups DescribeVpcs DescribeSubnets`)),
-			allow(words{c.zoneARN(c.localZone.id())}, actions("route53", "ChangeResourceRecordSets ListResourceRecordSets")),
-		}
-	},
+	suffix:   "control-plane-operator",
+	accounts: []string{"kube-system:control-plane-operator"},
+	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.ControlPlaneOperatorARN },
+	policy: []statement{allowAnywhere(
+		actions("route53", "ListHostedZones"),
+		actions("ec2", `CreateVpcEndpoint ModifyVpcEndpoint DeleteVpcEndpoints CreateTags
+			CreateSecurityGroup DeleteSecurityGroup AuthorizeSecurityGroupIngress AuthorizeSecurityGroupEgress
+			RevokeSecurityGroupIngress RevokeSecurityGroupEgress DescribeVpcEndpoints DescribeSecurityGroups DescribeVpcs DescribeSubnets`),
+	)},
+	zoneActions: actions("route53", "ChangeResourceRecordSets ListResourceRecordSets"),
+	zones:       func(f *foundation) []hostedZone { return []hostedZone{f.localZone} },
 }, {
-	suffix: "cloud-network-config-controller", accounts: []string{"openshift-cloud-network-config-controller:cloud-network-config-controller"},
-	field: func(r *hyperv1.AWSRolesRef) *string { return &r.NetworkARN },
-	rights: fixed(allowAnywhere(actions("ec2", `DescribeInstances DescribeInstanceStatus DescribeInstanceTypes DescribeSubnets
-		DescribeNetworkInterfaces AssignPrivateIpAddresses UnassignPrivateIpAddresses AssignIpv6Addresses UnassignIpv6Addresses`))),
+	suffix:   "cloud-network-config-controller",
+	accounts: []string{"openshift-cloud-network-config-controller:cloud-network-config-controller"},
+	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.NetworkARN },
+	policy: []statement{allowAnywhere(actions("ec2", `DescribeInstances DescribeInstanceStatus DescribeInstanceTypes DescribeSubnets
+		DescribeNetworkInterfaces AssignPrivateIpAddresses UnassignPrivateIpAddresses AssignIpv6Addresses UnassignIpv6Addresses`))},
 }}

@@ -23,8 +23,8 @@ func parseCredentials(text, profile string) (sdk.Credentials, error) {
 }
 
 func parseProfile(text, profile string) (sdk.Credentials, error) {
-	values, found := profileIn(text, profile)
-	if !found {
+	values, present := profileIn(text, profile)
+	if !present {
 		return sdk.Credentials{}, fmt.Errorf("has no profile [%s]", profile)
 	}
 	for _, key := range []string{"role_arn", "credential_process", "sso_session", "sso_start_url", "login_session"} {
@@ -32,14 +32,18 @@ func parseProfile(text, profile string) (sdk.Credentials, error) {
 			return sdk.Credentials{}, errIndirect
 		}
 	}
-	keys := sdk.Credentials{AccessKeyID: values["aws_access_key_id"], SecretAccessKey: values["aws_secret_access_key"], SessionToken: values["aws_session_token"]}
+	keys := sdk.Credentials{
+		AccessKeyID:     values["aws_access_key_id"],
+		SecretAccessKey: values["aws_secret_access_key"],
+		SessionToken:    values["aws_session_token"],
+	}
 	if !keys.HasKeys() {
 		return keys, fmt.Errorf("lacks aws_access_key_id or aws_secret_access_key in profile [%s]", profile)
 	}
 	return keys, nil
 }
 
-func profileIn(text, profile string) (values map[string]string, found bool) {
+func profileIn(text, profile string) (values map[string]string, present bool) {
 	values = map[string]string{}
 	inside := false
 	for line := range strings.Lines(text) {
@@ -50,12 +54,12 @@ func profileIn(text, profile string) (values map[string]string, found bool) {
 		if header, ok := strings.CutPrefix(line, "["); ok {
 			name := strings.TrimSpace(strings.TrimSuffix(header, "]"))
 			inside = name == profile || name == "profile "+profile
-			found = found || inside
+			present = present || inside
 		} else if key, value, ok := strings.Cut(line, "="); ok && inside {
 			values[strings.ToLower(strings.TrimSpace(key))] = strings.Trim(strings.TrimSpace(value), `"'`)
 		}
 	}
-	return values, found
+	return values, present
 }
 
 func parseSession(text string) (sdk.Credentials, error) {

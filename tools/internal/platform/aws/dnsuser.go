@@ -6,108 +6,136 @@ import (
 	"fmt"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
-	"github.com/aws/aws-sdk-go-v2/service/route53"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform"
 )
 
 const (
-	dnsUserPrefix = "hcpkit-external-dns-"
+	dnsUserPrefix = "hcpkit-" + dnsOwnerPrefix
 	dnsPolicyName = "external-dns"
 	keyFile       = "[default]\naws_access_key_id = %s\naws_secret_access_key = %s\n"
 )
 
-func (d *domain) userName() string { return "hcpkit-" + d.id }
+// dnsUser implements platform.DNSPrincipal.
+type dnsUser struct {
+	*dnsZone
+	name string
+	step graph.Node
+}
 
-func (d *domain) PrincipalSteps() []*graph.Step { return []*graph.Step{d.step(d.user)} }
+func (d *dns) userName() string { return "hcpkit-" + d.self.InfraID }
 
-// userRights let external-dns write this one zone. It lists the others before it picks its own.
-func (d *domain) userRights() []statement {
+// userRight has only the end of an ARN as its scope, since DNS steps are added without signing in.
+func (d *dns) userRight() graph.Right {
+	return graph.Right{Action: sidDNSUser, Scope: "user/" + d.userName()}
+}
+
+func (z *dnsZone) AddPrincipal(b *graph.Builder) platform.DNSPrincipal {
+	u := &dnsUser{dnsZone: z, name: z.userName()}
+	u.step = graph.Add(b, z.spec(resource{
+		stepID: "dns/user", title: "IAM user " + u.name,
+		rights: []graph.Right{z.userRight()},
+		needs:  graph.Nodes(z.zone),
+		find:   u.find,
+		create: func(ctx context.Context, tags map[string]string) error {
+			_, err := u.iam.CreateUser(ctx, &iam.CreateUserInput{UserName: &u.name, Tags: iamTags(tags)})
+			return ignore(err, iamExists)
+		},
+		tag: func(ctx context.Context, _ string, tags map[string]string) error {
+			return errOf(u.iam.TagUser(ctx, &iam.TagUserInput{UserName: &u.name, Tags: iamTags(tags)}))
+		},
+		remove:        u.remove,
+		explain:       u.explain,
+		explainRemove: u.explainRemove,
+	}))
+	return u
+}
+
+func (u *dnsUser) Steps() []graph.Node { return []graph.Node{u.step} }
+
+// policy lets external-dns write this one zone. It lists the others before it picks its own.
+func (u *dnsUser) policy(ctx context.Context, fill pending.Fill) []statement {
+	zone := zoneARN("*", fill(u.zone.pendingID(ctx)))
 	return []statement{
-		allow(words{"arn:*:route53:::hostedzone/" + d.zone.id()}, actions("route53", "ChangeResourceRecordSets ListResourceRecordSets")),
+		allow(words{zone}, actions("route53", "ChangeResourceRecordSets ListResourceRecordSets")),
 		allowAnywhere(actions("route53", "ListHostedZones ListTagsForResource ListTagsForResources")),
 	}
 }
 
-func (d *domain) newUser() *resource {
-	name := d.userName()
-	return &resource{
-		name: "dns/user", title: "IAM user " + name, needs: []string{d.zone.name}, find: d.findUser, remove: d.removeUser,
-		create: func(ctx context.Context, tags map[string]string) error {
-			return unless(only(d.iam.CreateUser(ctx, &iam.CreateUserInput{UserName: &name, Tags: iamTags(tags)})), "EntityAlreadyExists")
-		},
-		tag: func(ctx context.Context, _ string, tags map[string]string) error {
-			return only(d.iam.TagUser(ctx, &iam.TagUserInput{UserName: &name, Tags: iamTags(tags)}))
-		},
-		explain: func(tags map[string]string) string {
-			return d.command("iam", "create-user", "--user-name", name, "--tags", compact(iamTags(tags)))
-		},
-		explainRest: func(string) []string {
-			return []string{d.command("iam", "put-user-policy", "--user-name", name, "--policy-name", dnsPolicyName, "--policy-document", document(d.userRights()...))}
-		},
-		explainRemove: func(string) []string {
-			return []string{
-				"for key in $(" + d.command("iam", "list-access-keys", "--user-name", name, "--query", "AccessKeyMetadata[].AccessKeyId", "--output", "text") + "); do\n  " +
-					d.command("iam", "delete-access-key", "--user-name", name) + ` --access-key-id "$key"` + "\ndone",
-				d.command("iam", "delete-user-policy", "--user-name", name, "--policy-name", dnsPolicyName),
-				d.command("iam", "delete-user", "--user-name", name),
-			}
-		},
-	}
-}
-
-func (d *domain) findUser(ctx context.Context) ([]found, error) {
-	name := d.userName()
-	out, err := d.iam.GetUser(ctx, &iam.GetUserInput{UserName: &name})
+func (u *dnsUser) find(ctx context.Context) ([]found, error) {
+	out, err := u.iam.GetUser(ctx, &iam.GetUserInput{UserName: &u.name})
 	if err != nil {
-		return nil, unlessAbsent(err)
+		return nil, ignoreAbsent(err)
 	}
-	f, inline := iamFound(sdk.ToString(out.User.Arn), out.User.Tags), ""
-	if !d.owns(f) {
-		f.conflict = fault.New("IAM user %s exists, and hcpkit did not create it", name).Fix("Delete it, or give credentials of your own as EXTERNAL_DNS_CREDS.")
+	user := iamFound(sdk.ToString(out.User.Arn), out.User.Tags)
+	if !u.owns(user) {
+		user.conflict = fault.New("IAM user %s exists, and hcpkit did not create it", u.name).
+			Fix("Delete it, or give credentials of your own as EXTERNAL_DNS_CREDS.")
 	}
-	if out, err := d.iam.GetUserPolicy(ctx, &iam.GetUserPolicyInput{UserName: &name, PolicyName: new(dnsPolicyName)}); err == nil {
-		inline = sdk.ToString(out.PolicyDocument)
+	inline := ""
+	policy, err := u.iam.GetUserPolicy(ctx, &iam.GetUserPolicyInput{UserName: &u.name, PolicyName: new(dnsPolicyName)})
+	if err == nil {
+		inline = sdk.ToString(policy.PolicyDocument)
 	} else if !absent(err) {
 		return nil, err
 	}
-	err = f.expectPolicy(dnsPolicyName, inline, d.userRights(), func(ctx context.Context, text string) error {
-		return only(d.iam.PutUserPolicy(ctx, &iam.PutUserPolicyInput{UserName: &name, PolicyName: new(dnsPolicyName), PolicyDocument: &text}))
+	err = user.expectPolicy(dnsPolicyName, inline, u.policy(ctx, pending.Text.OrStandIn), func(ctx context.Context, text string) error {
+		in := &iam.PutUserPolicyInput{UserName: &u.name, PolicyName: new(dnsPolicyName), PolicyDocument: &text}
+		return errOf(u.iam.PutUserPolicy(ctx, in))
 	})
-	return []found{f}, err
+	return []found{user}, err
 }
 
-func (d *domain) removeUser(ctx context.Context, _ string) error {
-	keys, err := d.Keys(ctx)
+func (u *dnsUser) remove(ctx context.Context, _ string) error {
+	keys, err := u.Keys(ctx)
 	for _, key := range keys {
-		err = errors.Join(err, d.Revoke(ctx, key.ID))
-	}
-	if err == nil {
-		err = unlessAbsent(only(d.iam.DeleteUserPolicy(ctx, &iam.DeleteUserPolicyInput{UserName: new(d.userName()), PolicyName: new(dnsPolicyName)})))
+		err = errors.Join(err, u.Revoke(ctx, key.ID))
 	}
 	if err != nil {
 		return err
 	}
-	return only(d.iam.DeleteUser(ctx, &iam.DeleteUserInput{UserName: new(d.userName())}))
+	_, err = u.iam.DeleteUserPolicy(ctx, &iam.DeleteUserPolicyInput{UserName: &u.name, PolicyName: new(dnsPolicyName)})
+	if ignoreAbsent(err) != nil {
+		return err
+	}
+	return errOf(u.iam.DeleteUser(ctx, &iam.DeleteUserInput{UserName: &u.name}))
 }
 
-func (d *domain) Keys(ctx context.Context) (keys []platform.DNSKey, _ error) {
-	list, err := all(ctx, iam.NewListAccessKeysPaginator(d.iam, &iam.ListAccessKeysInput{UserName: new(d.userName())}),
-		func(p *iam.ListAccessKeysOutput) []types.AccessKeyMetadata { return p.AccessKeyMetadata })
+func (u *dnsUser) explain(ctx context.Context, _ string, tags map[string]string) []string {
+	policy := document(u.policy(ctx, pending.Text.OrVariable)...)
+	return []string{
+		u.command("iam create-user --user-name ? --tags ?", u.name, compact(iamTags(tags))),
+		u.command("iam put-user-policy --user-name ? --policy-name ? --policy-document ?", u.name, dnsPolicyName, policy),
+	}
+}
+
+func (u *dnsUser) explainRemove(context.Context, string) []string {
+	listKeys := u.command("iam list-access-keys --user-name ? --query AccessKeyMetadata[].AccessKeyId --output text", u.name)
+	deleteKey := u.command("iam delete-access-key --user-name", u.name) + ` --access-key-id "$key"`
+	return []string{
+		"for key in $(" + listKeys + "); do\n  " + deleteKey + "\ndone",
+		u.command("iam delete-user-policy --user-name ? --policy-name ?", u.name, dnsPolicyName),
+		u.command("iam delete-user --user-name", u.name),
+	}
+}
+
+func (u *dnsUser) Keys(ctx context.Context) (keys []platform.DNSKey, _ error) {
+	pages := iam.NewListAccessKeysPaginator(u.iam, &iam.ListAccessKeysInput{UserName: &u.name})
+	list, err := allPages(ctx, pages, func(p *iam.ListAccessKeysOutput) []types.AccessKeyMetadata { return p.AccessKeyMetadata })
 	for _, key := range list {
 		keys = append(keys, platform.DNSKey{ID: sdk.ToString(key.AccessKeyId)})
 	}
-	return keys, unlessAbsent(err)
+	return keys, ignoreAbsent(err)
 }
 
-func (d *domain) Mint(ctx context.Context) (platform.DNSKey, []byte, error) {
-	out, err := d.iam.CreateAccessKey(ctx, &iam.CreateAccessKeyInput{UserName: new(d.userName())})
+func (u *dnsUser) Mint(ctx context.Context) (platform.DNSKey, []byte, error) {
+	out, err := u.iam.CreateAccessKey(ctx, &iam.CreateAccessKeyInput{UserName: &u.name})
 	if err != nil {
 		return platform.DNSKey{}, nil, err
 	}
@@ -116,33 +144,15 @@ func (d *domain) Mint(ctx context.Context) (platform.DNSKey, []byte, error) {
 	return platform.DNSKey{ID: id}, fmt.Appendf(nil, keyFile, id, secret), nil
 }
 
-func (d *domain) Revoke(ctx context.Context, id string) error {
-	return unlessAbsent(only(d.iam.DeleteAccessKey(ctx, &iam.DeleteAccessKeyInput{UserName: new(d.userName()), AccessKeyId: &id})))
+func (u *dnsUser) Revoke(ctx context.Context, id string) error {
+	return ignoreAbsent(errOf(u.iam.DeleteAccessKey(ctx, &iam.DeleteAccessKeyInput{UserName: &u.name, AccessKeyId: &id})))
 }
 
-func (d *domain) ExplainMint(path string) []string {
+func (u *dnsUser) ExplainMint(_ context.Context, path string) []string {
+	const idAndSecret = `"${ACCESS_KEY%%[[:space:]]*}" "${ACCESS_KEY##*[[:space:]]}"`
+	create := u.command("iam create-access-key --user-name ? --query AccessKey.[AccessKeyId,SecretAccessKey] --output text", u.name)
 	return []string{
-		shell.Capture("ACCESS_KEY", d.command("iam", "create-access-key", "--user-name", d.userName(), "--query", "AccessKey.[AccessKeyId,SecretAccessKey]", "--output", "text")),
-		"(umask 077; printf " + shell.Quote(keyFile) + ` "${ACCESS_KEY%%[[:space:]]*}" "${ACCESS_KEY##*[[:space:]]}" > ` + shell.Quote(path) + ")",
+		shell.Capture("ACCESS_KEY", create),
+		"(umask 077; printf " + shell.Quote(keyFile) + " " + idAndSecret + " > " + shell.Quote(path) + ")",
 	}
-}
-
-func (d *domain) Prove(ctx context.Context, file []byte) error {
-	keys, err := parseProfile(string(file), "default")
-	if errors.Is(err, errIndirect) {
-		return nil // A role is assumed with a token that only the Pod has.
-	}
-	if err != nil {
-		return fault.New("the file %w", err).Fix("external-dns reads profile [default] of a file like ~/.aws/credentials.")
-	}
-	config := d.account.config.Copy()
-	config.Credentials = hiding(credentials.StaticCredentialsProvider{Value: keys})
-	theirs := &clients{route53: route53.NewFromConfig(config)}
-	if _, err = theirs.route53.ListHostedZones(ctx, &route53.ListHostedZonesInput{MaxItems: new(int32(1))}); err == nil && d.zone.exists() {
-		_, err = theirs.recordsNamed(ctx, d.zone.id(), d.name)
-	}
-	if err != nil {
-		return fault.New("%w", err).Fix("external-dns needs a valid key that may list the zones, and list and change the records of %s.", d.name)
-	}
-	return nil
 }

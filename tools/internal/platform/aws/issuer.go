@@ -5,19 +5,20 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/platform/issuer"
+	"hcpkit/tools/internal/platform/signing"
 )
 
 const (
-	issuerStep   = "aws/issuer"
+	issuerStepID = "aws/issuer"
 	bucketPrefix = "hcpkit-oidc-"
 )
 
@@ -43,122 +44,163 @@ func bucketIn(url, endpoint, infraID string) string {
 	return name
 }
 
-// chooseBucket leaves the cluster without one if the user hosts the issuer.
-func (c *cloud) chooseBucket(ctx context.Context) {
-	standard := defaultBucket(c.caller.AccountID, c.region)
-	name := settings.OIDCBucket.Of(c.Settings)
-	if url := settings.IssuerURL.Of(c.Settings); url != "" {
-		if name = bucketIn(url, sdk.ToString(c.account.config.BaseEndpoint), c.id); name == "" {
-			return
+// chooseBucket returns nil if the user hosts the issuer.
+func (c *cloud) chooseBucket(ctx context.Context) *bucket {
+	name := c.config.bucket
+	if c.config.issuerURL != "" {
+		name = bucketIn(c.config.issuerURL, c.account.config.endpoint, c.InfraID)
+		if name == "" {
+			return nil
 		}
 	}
-	step := "aws/bucket-" + name
-	if name == "" || name == standard {
-		name, step = standard, "aws/bucket-"+c.region
+	if standard := defaultBucket(c.caller.AccountID, c.region); name == "" || name == standard {
+		return c.account.bucketNamed(ctx, c.caller, standard, "aws/bucket-"+c.region, c.region)
 	}
-	c.bucket = c.account.bucketNamed(ctx, c.caller, name, step, c.region)
+	return c.account.bucketNamed(ctx, c.caller, name, "aws/bucket-"+name, c.region)
 }
 
 func (c *cloud) issuerURL() string {
-	if url := settings.IssuerURL.Of(c.Settings); url != "" || c.bucket == nil {
-		return url
+	if c.config.issuerURL != "" || c.bucket == nil {
+		return c.config.issuerURL
 	}
-	if endpoint := c.account.config.BaseEndpoint; endpoint != nil {
-		return *endpoint + "/" + c.bucket.name + "/" + c.id
+	if endpoint := c.account.config.endpoint; endpoint != "" {
+		return endpoint + "/" + c.bucket.name + "/" + c.InfraID
 	}
 	domain := "amazonaws.com"
 	if c.caller.Partition == "aws-cn" {
 		domain += ".cn"
 	}
-	return fmt.Sprintf("https://%s.s3.%s.%s/%s", c.bucket.name, c.bucket.region, domain, c.id)
+	return fmt.Sprintf("https://%s.s3.%s.%s/%s", c.bucket.name, c.bucket.region, domain, c.InfraID)
 }
 
-func (c *cloud) Issuer() *issuer.Issuer {
-	i := &issuer.Issuer{URL: c.issuerURL, HTTP: c.account.anonymous, Reset: "aws:delete-oidc"}
-	if c.bucket != nil {
-		i.Put = c.putDocument
-		i.ExplainReplace = func(path, file string) []string {
-			return []string{c.bucket.command("s3api", "put-object", "--bucket", c.bucket.name, "--key", c.id+"/"+path, "--body", file,
-				"--content-type", "application/json", "--metadata", compact(c.marks()))}
-		}
-		i.ExplainPut = func(path, file string) []string {
-			return []string{i.ExplainReplace(path, file)[0] + " --if-none-match '*'"}
-		}
+// objectKey is where in the bucket the issuer's document at path lies.
+func (c *cloud) objectKey(path string) string { return c.InfraID + "/" + path }
+
+func (f *foundation) Issuer(context.Context) issuer.Issuer {
+	i := issuer.Issuer{URL: f.issuerURL(), HTTP: f.account.anonymous, Reset: tasks.AWSDeleteOIDC}
+	if f.bucket == nil {
+		return i
 	}
+	upload := func(path, file string) string {
+		const line = "s3api put-object --bucket ? --key ? --body ? --content-type application/json --metadata ?"
+		return f.bucket.command(line, f.bucket.name, f.objectKey(path), file, compact(f.marks()))
+	}
+	i.Put = f.putDocument
+	i.ExplainReplace = func(path, file string) []string { return []string{upload(path, file)} }
+	i.ExplainPut = func(path, file string) []string { return []string{upload(path, file) + " --if-none-match '*'"} }
 	return i
 }
 
 func (c *cloud) putDocument(ctx context.Context, path string, content []byte, etag string) error {
-	b := c.bucket
 	in := &s3.PutObjectInput{
-		Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(c.id + "/" + path), Body: bytes.NewReader(content),
-		ContentType: new("application/json"), Metadata: c.marks(), IfNoneMatch: new("*"),
+		Bucket:              &c.bucket.name,
+		ExpectedBucketOwner: c.bucket.owner,
+		Key:                 new(c.objectKey(path)),
+		Body:                bytes.NewReader(content),
+		ContentType:         new("application/json"),
+		Metadata:            c.marks(),
 	}
-	if etag != "" {
-		in.IfMatch, in.IfNoneMatch = &etag, nil
+	if etag == "" {
+		in.IfNoneMatch = new("*")
+	} else {
+		in.IfMatch = &etag
 	}
-	err := only(b.s3.PutObject(ctx, in))
-	if is(err, "PreconditionFailed", "ConditionalRequestConflict") {
+	_, err := c.bucket.s3.PutObject(ctx, in)
+	if hasCode(err, "PreconditionFailed", "ConditionalRequestConflict") {
 		return issuer.ErrChanged
 	}
 	return err
 }
 
-// The key set goes first, since the discovery document says whose the issuer is.
+// addIssuer adds the cluster's documents, after the bucket unless the user hosts them.
+func (f *foundation) addIssuer(b *graph.Builder, key signing.Key) graph.Node {
+	documents := issuer.Documents{At: f.Issuer, Key: key, Dir: filepath.Join(f.config.dir, "issuer")}
+	if f.bucket != nil {
+		return graph.Add(b, f.storedInBucket(documents.Spec(issuerStepID, f.bucket.add(b))))
+	}
+	spec := documents.Spec(issuerStepID)
+	if f.unusable != nil {
+		spec.Look = func(context.Context) (issuer.Published, graph.State, error) {
+			return issuer.Published{}, graph.State{}, f.unusable
+		}
+	}
+	return graph.Add(b, spec)
+}
+
+// storedIssuer is the value of the issuer's step where a bucket holds the documents.
+type storedIssuer struct {
+	published issuer.Published
+	// object is nil if the bucket has neither document.
+	object *found
+}
+
+// documentsToDelete starts with the key set, since the discovery document says whose the issuer is.
 var documentsToDelete = []string{issuer.KeySetPath, issuer.DiscoveryPath}
+
+// storedInBucket extends the step that publishes the documents with their ownership and their removal.
+func (f *foundation) storedInBucket(publish graph.Spec[issuer.Published]) graph.Spec[storedIssuer] {
+	b := f.bucket
+	published := func(seen graph.Seen[storedIssuer]) graph.Seen[issuer.Published] {
+		return graph.Seen[issuer.Published]{State: seen.State, Value: seen.Value.published}
+	}
+	return graph.Spec[storedIssuer]{
+		ID: publish.ID, Title: publish.Title, Class: publish.Class, Needs: publish.Needs, RecordedIn: publish.RecordedIn,
+		Rights: []graph.Right{{Action: sidIssuerDocuments, Scope: b.arn + "/" + f.objectKey(issuer.KeySetPath)}},
+		Look: func(ctx context.Context) (seen storedIssuer, state graph.State, err error) {
+			seen.published, state, err = publish.Look(ctx)
+			if err == nil {
+				seen.object, err = b.storedDocument(ctx, f.InfraID)
+			}
+			if seen.object != nil {
+				standing := f.verdict(*seen.object).State(f.Adopt)
+				state.Unfinished = !state.Exists
+				state.Exists, state.Foreign, state.AllowedBy = true, standing.Foreign, standing.AllowedBy
+			}
+			return seen, state, err
+		},
+		Apply: func(ctx context.Context, seen graph.Seen[storedIssuer]) (storedIssuer, error) {
+			now, err := publish.Apply(ctx, published(seen))
+			return storedIssuer{now, seen.Value.object}, err
+		},
+		BeforeRemove: func(_ context.Context, seen graph.Seen[storedIssuer]) ([]string, error) {
+			if seen.Value.object == nil {
+				return nil, nil
+			}
+			return nil, f.mayRemove(*seen.Value.object)
+		},
+		Spare: f.spareIssuer,
+		Remove: func(ctx context.Context, _ graph.Seen[storedIssuer]) error {
+			for _, path := range documentsToDelete {
+				in := &s3.DeleteObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner, Key: new(f.objectKey(path))}
+				if _, err := b.s3.DeleteObject(ctx, in); ignoreAbsent(err) != nil {
+					return err
+				}
+			}
+			return nil
+		},
+		Explain: func(ctx context.Context, seen graph.Seen[storedIssuer]) []string {
+			return publish.Explain(ctx, published(seen))
+		},
+		ExplainRemove: func(context.Context, graph.Seen[storedIssuer]) (commands []string) {
+			for _, path := range documentsToDelete {
+				commands = append(commands, b.command("s3api delete-object --bucket ? --key ?", b.name, f.objectKey(path)))
+			}
+			return commands
+		},
+	}
+}
 
 // storedDocument looks with credentials, so that teardown finds documents that are not public.
 func (b *bucket) storedDocument(ctx context.Context, infraID string) (*found, error) {
 	for _, path := range []string{issuer.DiscoveryPath, issuer.KeySetPath} {
-		out, err := b.s3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(infraID + "/" + path)})
+		in := &s3.HeadObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner, Key: new(infraID + "/" + path)}
+		out, err := b.s3.HeadObject(ctx, in)
 		if err == nil {
-			return &found{id: b.arn() + "/" + infraID, tags: out.Metadata}, nil
+			return &found{id: b.arn + "/" + infraID, tags: out.Metadata}, nil
 		}
 		if !absent(err) {
 			return nil, err
 		}
 	}
 	return nil, nil
-}
-
-// issuerSteps are the shared bucket, if there is one, and the cluster's documents.
-func (c *cloud) issuerSteps() []*graph.Step {
-	dir := c.Settings.ClusterFile("issuer")
-	if c.bucket == nil {
-		step := c.Issuer().Step(issuerStep, c.Keys, dir)
-		step.Look = c.ifUsable(step.Look)
-		return graph.For(c.Name, PhaseOIDC, step)
-	}
-	b := c.bucket
-	step := c.Issuer().Step(issuerStep, c.Keys, dir, b.step.Name)
-	published := step.Look
-	var stored *found
-	step.Look = func(ctx context.Context) (state graph.State, err error) {
-		if state, err = published(ctx); err != nil {
-			return state, err
-		}
-		if stored, err = b.storedDocument(ctx, c.id); stored != nil {
-			state.Unfinished, state.Exists = !state.Exists, true
-			standing := c.verdict(*stored).State(settings.Adopt.Of(c.Settings))
-			state.Foreign, state.AllowedBy = standing.Foreign, standing.AllowedBy
-		}
-		return state, err
-	}
-	step.BeforeRemove = func(context.Context) ([]string, error) { return nil, c.mayRemove(stored) }
-	step.Remove = func(ctx context.Context) error {
-		for _, path := range documentsToDelete {
-			if err := unlessAbsent(only(b.s3.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner(), Key: new(c.id + "/" + path)}))); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	step.ExplainRemove = func() (commands []string) {
-		for _, path := range documentsToDelete {
-			commands = append(commands, b.command("s3api", "delete-object", "--bucket", b.name, "--key", c.id+"/"+path))
-		}
-		return commands
-	}
-	c.spareIssuer(step)
-	return append([]*graph.Step{b.step}, graph.For(c.Name, PhaseOIDC, step)...)
 }

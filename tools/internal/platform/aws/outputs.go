@@ -3,30 +3,35 @@ package aws
 import (
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/engine/shell"
 )
 
-func (c *cloud) jsonFile(name string, needs []*resource, content func() any) *graph.Step {
-	path := c.Settings.ClusterFile(name)
-	text := func() ([]byte, error) { return json.MarshalIndent(content(), "", "  ") }
-	step := graph.DerivedFile("aws/"+name, path, append(names(needs...), publicZoneStep), func(context.Context) ([]byte, error) {
-		if slices.ContainsFunc(needs, func(r *resource) bool { return !r.exists() }) {
+// addJSONFile adds one of the cluster's files, which has content only once all its needs exist.
+func addJSONFile[T any](b *graph.Builder, f *foundation, name string, build func(context.Context, pending.Fill) T, needs []handle) {
+	path := filepath.Join(f.config.dir, name)
+	text := func(ctx context.Context, fill pending.Fill) []byte {
+		data, _ := json.MarshalIndent(build(ctx, fill), "", "  ") // Only plain structs come here.
+		return append(data, '\n')
+	}
+	content := func(ctx context.Context) ([]byte, error) {
+		if slices.ContainsFunc(needs, func(h handle) bool { return !h.exists(ctx) }) {
 			return nil, nil
 		}
-		data, err := text()
-		return append(data, '\n'), err
-	})
-	step.Explain = func() []string {
-		data, _ := text() // Only plain structs come here.
-		return shell.SaveInFolder(string(data), path)
+		return text(ctx, pending.Text.OrEmpty), nil
 	}
-	step.ExplainRemove = func() []string { return []string{shell.Cmd("rm", "-f", path)} }
-	return step
+	spec := graph.DerivedFile("aws/"+name, path, content, append(graph.Nodes(needs...), f.publicZone)...)
+	spec.Explain = func(ctx context.Context, _ graph.Seen[[]byte]) []string {
+		return shell.SaveInFolder(string(text(ctx, pending.Text.OrVariable)), path)
+	}
+	spec.ExplainRemove = func(context.Context, graph.Seen[[]byte]) []string { return []string{shell.Cmd("rm", "-f", path)} }
+	graph.Add(b, spec)
 }
 
 // infraFile is what `hypershift create cluster aws --infra-json` reads.
@@ -48,13 +53,20 @@ type infraZone struct {
 	SubnetID string `json:"subnetID"`
 }
 
-func (c *cloud) infra() infraFile {
+func (f *foundation) infraFile(ctx context.Context, fill pending.Fill) infraFile {
 	file := infraFile{
-		Region: c.region, InfraID: c.id, MachineCIDR: c.cidr.String(), VPCID: c.vpc.id(), Name: c.Name, BaseDomain: c.baseDomain,
-		PublicZoneID: c.publicZoneID(), PrivateZoneID: c.privateZone.id(), LocalZoneID: c.localZone.id(),
+		Region:        f.region,
+		InfraID:       f.InfraID,
+		MachineCIDR:   f.cidr.String(),
+		VPCID:         fill(f.vpc.pendingID(ctx)),
+		Name:          f.Name,
+		BaseDomain:    f.BaseDomain,
+		PublicZoneID:  fill(f.publicZone.pendingID(ctx)),
+		PrivateZoneID: fill(f.privateZone.pendingID(ctx)),
+		LocalZoneID:   fill(f.localZone.pendingID(ctx)),
 	}
-	for _, z := range c.pooledZones() {
-		file.Zones = append(file.Zones, infraZone{z.name, z.private.id()})
+	for _, name := range f.pooledZones() {
+		file.Zones = append(file.Zones, infraZone{name, fill(f.privateSubnets[name].pendingID(ctx))})
 	}
 	return file
 }
@@ -68,10 +80,13 @@ type iamFile struct {
 	Roles       hyperv1.AWSRolesRef `json:"roles"`
 }
 
-func (c *cloud) iamOutput() iamFile {
-	file := iamFile{Region: c.region, ProfileName: c.profileName(), InfraID: c.id, IssuerURL: c.issuerURL()}
+func (c *cloud) iamFile(context.Context, pending.Fill) iamFile {
+	return iamFile{Region: c.region, ProfileName: c.profileName(), InfraID: c.InfraID, IssuerURL: c.issuerURL(), Roles: c.roleARNs()}
+}
+
+func (c *cloud) roleARNs() (arns hyperv1.AWSRolesRef) {
 	for _, p := range components {
-		*p.field(&file.Roles) = c.roleARN(p.suffix)
+		*p.field(&arns) = c.roleARN(p.suffix)
 	}
-	return file
+	return arns
 }

@@ -2,12 +2,11 @@ package aws
 
 import (
 	"cmp"
-	"context"
 	"maps"
+	"sync"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/ownership"
 )
 
@@ -24,15 +23,15 @@ const dnsOwnerPrefix = "external-dns-"
 
 // owner makes resources in the name of a cluster, or of a management cluster's External DNS.
 type owner struct {
-	values *settings.Values
-	// id is the infra ID, and management the management cluster's UID if it could be read.
-	id, management string
-	// title is the cluster's "namespace/name".
-	title      string
+	// self has no Cluster for External DNS, and no Management if that cannot be reached.
+	self     ownership.Marks
+	switches settings.Switches
+	// commonTags go on every resource, beside the marks.
 	commonTags map[string]string
 	// unusable stops every step.
-	unusable  error
-	resources []*resource
+	unusable error
+	// deleted holds the IDs that this run has deleted, which AWS may go on listing for a while.
+	deleted sync.Map
 }
 
 func (o *owner) verdict(f found) ownership.Verdict {
@@ -40,69 +39,74 @@ func (o *owner) verdict(f found) ownership.Verdict {
 	if have.InfraID != "" {
 		have.Cluster = f.tags[clusterTitleTag]
 	}
-	return ownership.Judge(have, ownership.Marks{InfraID: o.id, Cluster: o.title, Management: o.management})
+	return ownership.Judge(have, o.self)
 }
 
 func (o *owner) owns(f found) bool { return o.verdict(f).Taken(false) }
 
 // takes is owns, or what ADOPT=1 makes ours. Even that takes nothing from another cluster.
-func (o *owner) takes(f found) bool { return o.verdict(f).Taken(settings.Adopt.Of(o.values)) }
+func (o *owner) takes(f found) bool { return o.verdict(f).Taken(o.switches.Adopt) }
 
-// tagsFor is all that the resource should carry.
-func (o *owner) tagsFor(r *resource) map[string]string {
-	tags := o.marks()
-	maps.Copy(tags, o.commonTags)
-	maps.Copy(tags, settings.Tags.Of(o.values))
-	maps.Copy(tags, r.tags)
-	return tags
+// removable leaves out the namesakes that are someone else's.
+func (o *owner) removable(seen listing) (ids []string) {
+	for _, f := range seen.existing {
+		if o.takes(f) {
+			ids = append(ids, f.id)
+		}
+	}
+	return ids
 }
 
 // marks are the tags that say whose a resource is. A document carries them as metadata.
 func (o *owner) marks() map[string]string {
-	marks := map[string]string{infraTag: o.id}
-	if o.title != "" {
-		marks[clusterTitleTag] = o.title
-	}
-	if o.management != "" {
-		marks[managementTag] = o.management
-	}
+	marks := map[string]string{infraTag: o.self.InfraID, clusterTitleTag: o.self.Cluster, managementTag: o.self.Management}
+	maps.DeleteFunc(marks, func(_, value string) bool { return value == "" })
 	return marks
+}
+
+// tagsFor is all that a new resource carries.
+func (o *owner) tagsFor(r resource) map[string]string {
+	tags := o.marks()
+	maps.Copy(tags, o.commonTags)
+	maps.Copy(tags, r.tags)
+	return tags
+}
+
+// missingTags are those that an existing resource should be given.
+func (o *owner) missingTags(r resource, f found) map[string]string {
+	missing := o.tagsFor(r)
+	maps.DeleteFunc(missing, func(key, want string) bool {
+		have, present := f.tags[key]
+		return key == clusterTitleTag || present && have == want
+	})
+	return missing
 }
 
 // hostedHere refuses what records another management cluster, or one that cannot be reached.
 func (o *owner) hostedHere(f found) error {
 	host := f.tags[managementTag]
-	if host == "" || host == o.management || !o.owns(f) {
+	if host == "" || host == o.self.Management || !o.owns(f) {
 		return nil
 	}
-	return ownership.HostedElsewhere(cmp.Or(o.title, o.id), host, cmp.Or(o.management, "one that cannot be reached"))
+	here := cmp.Or(o.self.Management, "one that cannot be reached")
+	return ownership.HostedElsewhere(cmp.Or(o.self.Cluster, o.self.InfraID), host, here)
 }
 
 // mayRemove is Guard for each resource, since a cluster may have roles or an issuer but no VPC.
-func (o *owner) mayRemove(f *found) error {
-	if f == nil || settings.Force.Of(o.values) {
+func (o *owner) mayRemove(f found) error {
+	if o.switches.Force {
 		return nil
 	}
-	return o.hostedHere(*f)
+	return o.hostedHere(f)
 }
 
-// mayMove says what is at stake when another management cluster hosts the resource, and which switch allows the move.
-// On AWS, ADOPT=1 allows it too.
+// mayMove says which switch takes over a resource that another management cluster hosts, and what is at stake.
+// On AWS, ADOPT=1 allows the move too.
 func (o *owner) mayMove(f found) (fault.Switch, error) {
 	err := o.hostedHere(f)
-	if settings.Adopt.Of(o.values) && !settings.Force.Of(o.values) {
-		return fault.Adopt, fault.Warn("%s overrides this refusal: %s. Nothing brings over the cluster's data, and its machines lose their control plane", fault.Adopt.On(), err.Error())
+	if o.switches.Adopt && !o.switches.Force {
+		return fault.Adopt, fault.Warn("%s overrides this refusal: %v. "+
+			"Nothing brings over the cluster's data, and its machines lose their control plane", fault.Adopt.On(), err)
 	}
-	return fault.Force, o.values.Override(err)
-}
-
-type look = func(context.Context) (graph.State, error)
-
-func (o *owner) ifUsable(next look) look {
-	return func(ctx context.Context) (graph.State, error) {
-		if o.unusable != nil {
-			return graph.State{}, o.unusable
-		}
-		return next(ctx)
-	}
+	return fault.Force, o.switches.Override(err)
 }

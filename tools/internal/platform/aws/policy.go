@@ -1,12 +1,15 @@
 package aws
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/url"
 	"reflect"
 	"slices"
 	"strings"
+
+	"hcpkit/tools/internal/engine/graph"
 )
 
 const policyVersion = "2012-10-17"
@@ -29,6 +32,8 @@ type statement struct {
 // words is a sorted list, which AWS may hand back in any order or as a bare string.
 type words []string
 
+func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }
+
 func (w *words) UnmarshalJSON(text []byte) error {
 	var one string
 	if json.Unmarshal(text, &one) == nil {
@@ -49,13 +54,18 @@ func actions(service, names string) (list words) {
 }
 
 func allow(resources words, lists ...words) statement {
-	return statement{Effect: "Allow", Resource: slices.Sorted(slices.Values(resources)), Action: slices.Sorted(slices.Values(slices.Concat(lists...)))}
+	return statement{Effect: "Allow", Resource: sorted(resources), Action: sorted(slices.Concat(lists...))}
+}
+
+// trusting is a statement of a trust policy.
+func trusting(kind, principal, action string) statement {
+	return statement{Effect: "Allow", Principal: map[string]words{kind: {principal}}, Action: words{action}}
 }
 
 func allowAnywhere(lists ...words) statement { return allow(words{"*"}, lists...) }
 
 func (s statement) when(operator, key string, values ...string) statement {
-	s.Condition = map[string]map[string]words{operator: {key: slices.Sorted(slices.Values(values))}}
+	s.Condition = map[string]map[string]words{operator: {key: sorted(values)}}
 	return s
 }
 
@@ -97,7 +107,8 @@ func compare(have string, want ...statement) (comparison, error) {
 		readable := json.Unmarshal(raw, &s) == nil
 		s.Sid = ""
 		same := func(w statement) bool { return readable && reflect.DeepEqual(w, s) }
-		if c.missing = slices.DeleteFunc(c.missing, same); !slices.ContainsFunc(want, same) {
+		c.missing = slices.DeleteFunc(c.missing, same)
+		if !slices.ContainsFunc(want, same) {
 			c.extra = append(c.extra, json.RawMessage(compact(raw)))
 		}
 	}
@@ -109,6 +120,24 @@ func compare(have string, want ...statement) (comparison, error) {
 		Statement []json.RawMessage
 	}{policyVersion, list})
 	return c, err
+}
+
+// expectPolicy rewrites an inline policy of hcpkit's unless it says exactly what it should.
+func (f *found) expectPolicy(name, have string, want []statement, put func(ctx context.Context, text string) error) error {
+	granted, err := compare(have, want...)
+	if len(granted.missing)+len(granted.extra) > 0 {
+		f.repairs = append(f.repairs, repair{
+			graph.Diff{Field: "policy " + name, Want: brief(granted.missing), Have: brief(granted.extra)},
+			func(ctx context.Context) error { return put(ctx, document(want...)) },
+		})
+	}
+	return err
+}
+
+// compact is JSON on one line.
+func compact(value any) string {
+	text, _ := json.Marshal(value) // Only plain structs come here.
+	return string(text)
 }
 
 // brief words statements for a line of drift.

@@ -12,64 +12,69 @@ import (
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/signing"
 )
 
 // trustedWithin is how long STS may take to learn of a new role or provider.
 const trustedWithin = 45 * time.Second
 
-func broken(link, format string, args ...any) error {
-	return fault.New(link+": "+format, args...).Fix("Run `%s`, which repairs what hcpkit made; `%s` shows it first.", tasks.Setup, tasks.Drift)
+// brokenLink is a fault that setup repairs. Its text starts with the link of the trust chain.
+func brokenLink(format string, args ...any) error {
+	return fault.New(format, args...).Fix("Run `%s`, which repairs what hcpkit made; `%s` shows it first.", tasks.Setup, tasks.Drift)
 }
 
 // Prove reads the chain link by link first, since STS says only that it refuses.
-func (c *cloud) Prove(ctx context.Context, key *rsa.PrivateKey) error {
-	if err := c.proveIssuer(ctx, key); err != nil {
+func (f *foundation) Prove(ctx context.Context, key *rsa.PrivateKey) error {
+	if err := f.proveIssuer(ctx, key); err != nil {
 		return err
 	}
-	if !c.provider.exists() {
-		return broken("issuer", "IAM has no OIDC provider for %s", c.issuerURL())
+	if !f.provider.exists(ctx) {
+		return brokenLink("issuer: IAM has no OIDC provider for %s", f.issuerURL())
 	}
-	for _, fix := range c.provider.seen[0].repairs {
+	for _, fix := range f.provider.existing(ctx)[0].repairs {
 		if fix.Want == signing.Audience {
-			return broken("audience", "tokens carry %q, but the provider accepts %q", fix.Want, fix.Have)
+			return brokenLink("audience: tokens carry %q, but the provider accepts %q", fix.Want, fix.Have)
 		}
 	}
-	faults := make([]error, len(components))
+	errs := make([]error, len(components))
 	var wg sync.WaitGroup
 	for i, p := range components {
-		wg.Go(func() { faults[i] = c.proveRole(ctx, key, p, c.roles[i]) })
+		wg.Go(func() { errs[i] = f.proveRole(ctx, key, p, f.roles[i]) })
 	}
 	wg.Wait()
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
-func (c *cloud) proveIssuer(ctx context.Context, key *rsa.PrivateKey) error {
-	published, err := c.Issuer().Read(ctx)
-	switch url := c.issuerURL(); {
+func (f *foundation) proveIssuer(ctx context.Context, key *rsa.PrivateKey) error {
+	url := f.issuerURL()
+	published, err := f.Issuer(ctx).Read(ctx)
+	switch {
 	case err != nil:
 		return err
 	case published.Discovery == nil:
-		return broken("issuer", "%s serves no discovery document to anonymous readers", url)
+		return brokenLink("issuer: %s serves no discovery document to anonymous readers", url)
 	case published.Discovery.Issuer != url:
-		return broken("issuer", "tokens name %s, but its discovery document says %s", url, published.Discovery.Issuer)
+		return brokenLink("issuer: tokens name %s, but its discovery document says %s", url, published.Discovery.Issuer)
 	case !published.Has(&key.PublicKey):
-		return broken("key set", "the signing key is %s, but the issuer publishes %q", signing.ID(&key.PublicKey), strings.Join(published.KeyIDs(), ", "))
+		others := strings.Join(published.KeyIDs(), ", ")
+		return brokenLink("key set: the signing key is %s, but the issuer publishes %q", signing.ID(&key.PublicKey), others)
 	}
 	return nil
 }
 
-func (c *cloud) proveRole(ctx context.Context, key *rsa.PrivateKey, p component, role *resource) error {
-	if !role.exists() {
-		return broken("role", "%s does not exist", role.title)
+func (c *cloud) proveRole(ctx context.Context, key *rsa.PrivateKey, p component, role handle) error {
+	if !role.exists(ctx) {
+		return brokenLink("%w: %s does not exist", platform.ErrRole, role.title)
 	}
+	have := role.existing(ctx)[0]
 	// A role that someone else made may say the same in other words, so only STS judges it.
-	if f := role.seen[0]; len(f.repairs) > 0 && c.owns(f) {
-		link := "role"
-		if f.repairs[0].Field == trustField {
-			link = "subject"
+	if len(have.repairs) > 0 && c.owns(have) {
+		diff := have.repairs[0].Diff
+		if diff.Field == trustField {
+			return brokenLink("subject: %s: %v", role.title, diff)
 		}
-		return broken(link, "%s: %v", role.title, f.repairs[0].Diff)
+		return brokenLink("%w: %s: %v", platform.ErrRole, role.title, diff)
 	}
 	for _, subject := range p.subjects() {
 		token, err := signing.Token(key, c.issuerURL(), subject)
@@ -77,16 +82,25 @@ func (c *cloud) proveRole(ctx context.Context, key *rsa.PrivateKey, p component,
 			return err
 		}
 		fault.Hide(token)
-		if err := patiently(ctx, trustedWithin, func(err error) bool {
-			return denied(err) || is(err, "InvalidIdentityToken", "IDPCommunicationError")
-		}, func(ctx context.Context) error {
-			return only(c.sts.AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
-				RoleArn: new(role.id()), RoleSessionName: new("hcpkit-verify"), WebIdentityToken: &token, DurationSeconds: new(int32(900)),
-			}))
-		}); err != nil {
-			return fault.New("subject: STS does not let %s assume %s: %w", subject, role.id(), err).
-				Fix("Look for a statement that denies it, in the role's trust policy or the organization's policies, and check that AWS can reach the issuer.")
+		if err := c.assumeRole(ctx, have.id, token); err != nil {
+			return fault.New("subject: STS does not let %s assume %s: %w", subject, have.id, err).
+				Fix("Look for a statement that denies it, in the role's trust policy or the organization's policies, " +
+					"and check that AWS can reach the issuer.")
 		}
 	}
 	return nil
+}
+
+func (c *clients) assumeRole(ctx context.Context, roleARN, token string) error {
+	untrusted := func(err error) bool {
+		return denied(err) || hasCode(err, "InvalidIdentityToken", "IDPCommunicationError")
+	}
+	return retryFor(ctx, trustedWithin, untrusted, func() error {
+		return errOf(c.sts.AssumeRoleWithWebIdentity(ctx, &sts.AssumeRoleWithWebIdentityInput{
+			RoleArn:          &roleARN,
+			RoleSessionName:  new("hcpkit-verify"),
+			WebIdentityToken: &token,
+			DurationSeconds:  new(int32(900)),
+		}))
+	})
 }

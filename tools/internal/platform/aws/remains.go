@@ -12,7 +12,6 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
@@ -26,13 +25,13 @@ import (
 
 func (c *cloud) Remains(ctx context.Context, since time.Time) ([]platform.Made, error) {
 	a := c.account
-	all, err := a.made.Get(since, func() ([]platform.Made, error) {
-		return a.search(ctx, func(infraID string) bool {
-			return slices.ContainsFunc(a.clouds, func(c *cloud) bool { return c.id == infraID })
-		})
-	})
+	inThisRun := func(infraID string) bool {
+		return slices.ContainsFunc(a.clouds, func(c *cloud) bool { return c.InfraID == infraID })
+	}
+	all, err := a.made.Get(since, func() ([]platform.Made, error) { return a.search(ctx, inThisRun) })
 	return slices.DeleteFunc(slices.Clone(all), func(m platform.Made) bool {
-		return !m.Bears(c.Cluster, c.management) || slices.ContainsFunc(c.resources, func(r *resource) bool { return slices.Contains(r.deleted, m.ID) })
+		_, deleted := c.deleted.Load(m.ID)
+		return deleted || !m.Bears(c.Cluster)
 	}), err
 }
 
@@ -40,108 +39,111 @@ func (a *account) EverythingMade(ctx context.Context) ([]platform.Made, error) {
 	return a.search(ctx, func(string) bool { return true })
 }
 
-// search is a look through the whole account for what bears a cluster's mark. Whatever lies inside a VPC is stood for by the VPC.
+// search is a look through the whole account for what bears a cluster's mark. A VPC stands for whatever lies inside it.
 type search struct {
 	*account
 	// wanted saves reading the tags of what, by its name, is another cluster's.
 	wanted func(infraID string) bool
 
-	mu     sync.Mutex
-	made   []platform.Made
-	faults []error
+	mu      sync.Mutex
+	results []platform.Made
+	errs    []error
 }
 
 func (a *account) search(ctx context.Context, wanted func(infraID string) bool) ([]platform.Made, error) {
 	s := &search{account: a, wanted: wanted}
-	var looks sync.WaitGroup
-	for what, look := range map[string]func(context.Context) error{
-		"other regions": s.regionsEnabled, "roles": s.rolesMade, "instance profiles": s.profiles,
-		"OIDC providers": s.providers, "private zones": s.zones, "issuers": s.issuers,
+	var wg sync.WaitGroup
+	for what, find := range map[string]func(context.Context) error{
+		"other regions":     s.findInRegions,
+		"roles":             s.findRoles,
+		"instance profiles": s.findProfiles,
+		"OIDC providers":    s.findProviders,
+		"private zones":     s.findZones,
+		"issuers":           s.findIssuers,
 	} {
-		looks.Go(func() { s.note(what, look(ctx)) })
+		wg.Go(func() { s.noteErr(what, find(ctx)) })
 	}
-	looks.Wait()
-	slices.SortFunc(s.made, func(a, b platform.Made) int { return strings.Compare(a.Title, b.Title) })
-	return s.made, errors.Join(s.faults...)
+	wg.Wait()
+	slices.SortFunc(s.results, func(a, b platform.Made) int { return strings.Compare(a.Title, b.Title) })
+	return s.results, errors.Join(s.errs...)
 }
 
-// note lets a user with narrow rights go on, and says what could not be seen.
-func (s *search) note(what string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// noteErr lets a user with narrow rights go on, and says what could not be seen.
+func (s *search) noteErr(what string, err error) {
 	if denied(err) {
 		err = fault.Warn("%s were not looked through: %w", what, err)
 	}
-	s.faults = append(s.faults, err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.errs = append(s.errs, err)
 }
 
 // add leaves out what belongs to External DNS, which is no cluster's.
-func (s *search) add(kind string, list ...found) {
+func (s *search) add(kind string, f found) {
+	infraID := f.tags[infraTag]
+	if infraID == "" || strings.HasPrefix(infraID, dnsOwnerPrefix) {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, f := range list {
-		if infraID := f.tags[infraTag]; infraID != "" && !strings.HasPrefix(infraID, dnsOwnerPrefix) {
-			s.made = append(s.made, platform.Made{
-				Cluster: cmp.Or(f.tags[clusterTitleTag], f.tags[clusterNameTag]), InfraID: infraID, Management: f.tags[managementTag],
-				ID: f.id, Title: kind + " " + f.id,
-			})
-		}
-	}
+	s.results = append(s.results, platform.Made{
+		Cluster:    cmp.Or(f.tags[clusterTitleTag], f.tags[clusterNameTag]),
+		InfraID:    infraID,
+		Management: f.tags[managementTag],
+		ID:         f.id,
+		Title:      kind + " " + f.id,
+	})
 }
 
-// regionsEnabled passes over other regions that are denied, as organisations deny those that they do not use.
-func (s *search) regionsEnabled(ctx context.Context) error {
-	used := map[string]bool{s.config.Region: true}
-	for _, c := range s.clouds {
-		used[c.region] = true
-	}
-	regions := slices.Collect(maps.Keys(used))
+// findInRegions passes over other regions that are denied, as organisations deny those that they do not use.
+func (s *search) findInRegions(ctx context.Context) error {
+	// used has every region to look in, and says whether this run uses it.
+	used := map[string]bool{}
 	out, err := s.home().ec2.DescribeRegions(ctx, &ec2.DescribeRegionsInput{})
 	if err == nil {
 		for _, region := range out.Regions {
-			if name := sdk.ToString(region.RegionName); !used[name] {
-				regions = append(regions, name)
-			}
+			used[sdk.ToString(region.RegionName)] = false
 		}
 	}
-	var looks sync.WaitGroup
-	for _, region := range regions {
-		looks.Go(func() {
-			switch err := s.networks(ctx, s.in(region)); {
+	used[s.config.region] = true
+	for _, c := range s.clouds {
+		used[c.region] = true
+	}
+	var wg sync.WaitGroup
+	for region := range used {
+		wg.Go(func() {
+			switch err := s.findNetworks(ctx, s.in(region)); {
 			case used[region]:
-				s.note("the networks of "+region, err)
+				s.noteErr("the networks of "+region, err)
 			case err != nil && !denied(err):
-				s.note("", fault.Warn("%s was not looked through: %w", region, err))
+				s.noteErr("", fault.Warn("%s was not looked through: %w", region, err))
 			}
 		})
 	}
-	looks.Wait()
+	wg.Wait()
 	return err
 }
 
-func (s *search) networks(ctx context.Context, c *clients) error {
+func (s *search) findNetworks(ctx context.Context, c *clients) error {
 	marked := filter("tag-key", infraTag)
-	add := func(kind string) func([]found, error) error {
-		return func(list []found, err error) error {
-			s.add(c.region+" "+kind, list...)
-			return err
-		}
-	}
 	vpcs, err := c.vpcs(ctx, marked)
-	if err := add("VPC")(each(vpcs, err, func(v ec2types.Vpc) found { return ec2Found(v.VpcId, v.Tags) })); err != nil {
+	if err != nil {
 		return err
 	}
 	addresses, addressErr := c.addresses(ctx, marked)
 	gateways, gatewayErr := c.gateways(ctx, marked)
 	options, optionErr := c.dhcpOptions(ctx, marked)
-	return cmp.Or(
-		add("Elastic IP")(each(addresses, addressErr, func(a ec2types.Address) found { return ec2Found(a.AllocationId, a.Tags) })),
-		add("internet gateway")(each(gateways, gatewayErr, func(g ec2types.InternetGateway) found { return ec2Found(g.InternetGatewayId, g.Tags) })),
-		add("DHCP options")(each(options, optionErr, func(o ec2types.DhcpOptions) found { return ec2Found(o.DhcpOptionsId, o.Tags) })))
+	addItems(s, c.region+" VPC", vpcs)
+	addItems(s, c.region+" Elastic IP", addresses)
+	addItems(s, c.region+" internet gateway", gateways)
+	addItems(s, c.region+" DHCP options", options)
+	return cmp.Or(addressErr, gatewayErr, optionErr)
 }
 
-func (c *clients) listRoles(ctx context.Context) ([]iamtypes.Role, error) {
-	return all(ctx, iam.NewListRolesPaginator(c.iam, &iam.ListRolesInput{}), func(p *iam.ListRolesOutput) []iamtypes.Role { return p.Roles })
+func addItems[T any](s *search, kind string, items []*item[T]) {
+	for _, it := range items {
+		s.add(kind, it.found)
+	}
 }
 
 // named reports whether a name is a wanted infra ID with one of the suffixes.
@@ -152,99 +154,111 @@ func (s *search) named(name *string, suffixes ...string) bool {
 	})
 }
 
-// rolesMade reads each role, since IAM's lists have no tags.
-func (s *search) rolesMade(ctx context.Context) error {
-	suffixes := []string{workerRoleSuffix}
-	for _, p := range components {
-		suffixes = append(suffixes, p.suffix)
-	}
-	roles, err := s.home().listRoles(ctx)
+// findRoles reads each role, since IAM's lists have no tags.
+func (s *search) findRoles(ctx context.Context) error {
+	roles, firstErr := s.home().listRoles(ctx)
 	for _, role := range roles {
-		if s.named(role.RoleName, suffixes...) {
-			out, readErr := s.home().iam.GetRole(ctx, &iam.GetRoleInput{RoleName: role.RoleName})
-			if err = cmp.Or(err, unlessAbsent(readErr)); readErr == nil {
-				s.add("role", iamFound(sdk.ToString(role.Arn), out.Role.Tags))
-			}
+		if !s.named(role.RoleName, roleSuffixes()...) {
+			continue
 		}
+		out, err := s.home().iam.GetRole(ctx, &iam.GetRoleInput{RoleName: role.RoleName})
+		if err == nil {
+			s.add("role", iamFound(sdk.ToString(role.Arn), out.Role.Tags))
+		}
+		firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 	}
-	return err
+	return firstErr
 }
 
-func (s *search) profiles(ctx context.Context) error {
-	client := s.home().iam
-	profiles, err := all(ctx, iam.NewListInstanceProfilesPaginator(client, &iam.ListInstanceProfilesInput{}),
-		func(p *iam.ListInstanceProfilesOutput) []iamtypes.InstanceProfile { return p.InstanceProfiles })
-	for _, profile := range profiles {
-		if s.named(profile.InstanceProfileName, "worker") {
-			out, readErr := client.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: profile.InstanceProfileName})
-			if err = cmp.Or(err, unlessAbsent(readErr)); readErr == nil {
-				s.add("instance profile", iamFound(sdk.ToString(profile.Arn), out.InstanceProfile.Tags))
-			}
+func (s *search) findProfiles(ctx context.Context) error {
+	pages := iam.NewListInstanceProfilesPaginator(s.home().iam, &iam.ListInstanceProfilesInput{})
+	profiles, firstErr := allPages(ctx, pages, func(p *iam.ListInstanceProfilesOutput) []iamtypes.InstanceProfile {
+		return p.InstanceProfiles
+	})
+	for _, listed := range profiles {
+		if !s.named(listed.InstanceProfileName, profileSuffix) {
+			continue
 		}
+		profile, _, err := s.home().readProfile(ctx, *listed.InstanceProfileName)
+		if err == nil {
+			s.add("instance profile", profile)
+		}
+		firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 	}
-	return err
+	return firstErr
 }
 
-func (s *search) providers(ctx context.Context) error {
+func (s *search) findProviders(ctx context.Context) (firstErr error) {
 	client := s.home().iam
 	list, err := client.ListOpenIDConnectProviders(ctx, &iam.ListOpenIDConnectProvidersInput{})
 	if err != nil {
 		return err
 	}
 	for _, provider := range list.OpenIDConnectProviderList {
-		out, readErr := client.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: provider.Arn})
-		if err = cmp.Or(err, unlessAbsent(readErr)); readErr == nil {
+		out, err := client.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: provider.Arn})
+		if err == nil {
 			s.add("OIDC provider", iamFound(sdk.ToString(provider.Arn), out.Tags))
 		}
+		firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 	}
-	return err
+	return firstErr
 }
 
-func (s *search) zones(ctx context.Context) error {
-	c := s.home()
-	zones, err := all(ctx, route53.NewListHostedZonesPaginator(c.route53, &route53.ListHostedZonesInput{}),
-		func(p *route53.ListHostedZonesOutput) []route53types.HostedZone { return p.HostedZones })
+func (s *search) findZones(ctx context.Context) error {
+	pages := route53.NewListHostedZonesPaginator(s.home().route53, &route53.ListHostedZonesInput{})
+	zones, firstErr := allPages(ctx, pages, func(p *route53.ListHostedZonesOutput) []route53types.HostedZone {
+		return p.HostedZones
+	})
 	for _, z := range zones {
-		reference, made := strings.CutPrefix(sdk.ToString(z.CallerReference), referencePrefix)
-		if infraID, _, _ := strings.Cut(reference, ":"); made && s.wanted(infraID) {
-			tags, readErr := c.tagsOfZone(ctx, zoneID(z))
-			if err = cmp.Or(err, unlessAbsent(readErr)); readErr == nil {
-				// A zone is tagged only after it is made.
-				f := found{id: zoneID(z), tags: map[string]string{infraTag: infraID}}
-				maps.Copy(f.tags, tags)
-				s.add("zone "+plainName(z.Name), f)
-			}
+		reference, ours := strings.CutPrefix(sdk.ToString(z.CallerReference), referencePrefix)
+		infraID, _, _ := strings.Cut(reference, ":")
+		if !ours || !s.wanted(infraID) {
+			continue
 		}
+		tags, err := s.home().tagsOfZone(ctx, zoneID(z))
+		if err == nil {
+			// A zone is tagged only after it is made.
+			f := found{id: zoneID(z), tags: map[string]string{infraTag: infraID}}
+			maps.Copy(f.tags, tags)
+			s.add("zone "+plainName(z.Name), f)
+		}
+		firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 	}
-	return err
+	return firstErr
 }
 
-// issuers looks in the buckets that bear hcpkit's name, and in those of the run's clusters.
-func (s *search) issuers(ctx context.Context) error {
+// findIssuers looks in the buckets that bear hcpkit's name, and in those of the run's clusters.
+func (s *search) findIssuers(ctx context.Context) error {
 	caller, err := s.identity(ctx)
 	if err != nil {
 		return err
 	}
-	buckets, err := all(ctx, s3.NewListBucketsPaginator(s.home().s3, &s3.ListBucketsInput{}), func(p *s3.ListBucketsOutput) []s3types.Bucket { return p.Buckets })
-	for _, listed := range buckets {
-		name := sdk.ToString(listed.Name)
-		if strings.HasPrefix(name, bucketPrefix) || slices.ContainsFunc(s.clouds, func(c *cloud) bool { return c.bucket != nil && c.bucket.name == name }) {
-			err = cmp.Or(err, unlessAbsent(s.issuersIn(ctx, s.bucketNamed(ctx, caller, name, "", s.config.Region))))
+	names, firstErr := s.home().bucketNames(ctx, &s3.ListBucketsInput{})
+	for _, name := range names {
+		inUse := slices.ContainsFunc(s.clouds, func(c *cloud) bool { return c.bucket != nil && c.bucket.name == name })
+		if inUse || strings.HasPrefix(name, bucketPrefix) {
+			err := s.findIssuersIn(ctx, s.bucketNamed(ctx, caller, name, "", s.config.region))
+			firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 		}
 	}
-	return err
+	return firstErr
 }
 
-func (s *search) issuersIn(ctx context.Context, b *bucket) error {
-	folders, err := all(ctx, s3.NewListObjectsV2Paginator(b.s3, &s3.ListObjectsV2Input{Bucket: &b.name, ExpectedBucketOwner: b.owner(), Delimiter: new("/")}),
-		func(p *s3.ListObjectsV2Output) []s3types.CommonPrefix { return p.CommonPrefixes })
+func (s *search) findIssuersIn(ctx context.Context, b *bucket) error {
+	in := &s3.ListObjectsV2Input{Bucket: &b.name, ExpectedBucketOwner: b.owner, Delimiter: new("/")}
+	folders, firstErr := allPages(ctx, s3.NewListObjectsV2Paginator(b.s3, in), func(p *s3.ListObjectsV2Output) []s3types.CommonPrefix {
+		return p.CommonPrefixes
+	})
 	for _, folder := range folders {
-		if infraID := strings.TrimSuffix(sdk.ToString(folder.Prefix), "/"); s.wanted(infraID) {
-			stored, readErr := b.storedDocument(ctx, infraID)
-			if err = cmp.Or(err, readErr); stored != nil {
-				s.add("issuer", *stored)
-			}
+		infraID := strings.TrimSuffix(sdk.ToString(folder.Prefix), "/")
+		if !s.wanted(infraID) {
+			continue
 		}
+		stored, err := b.storedDocument(ctx, infraID)
+		if stored != nil {
+			s.add("issuer", *stored)
+		}
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return err
+	return firstErr
 }

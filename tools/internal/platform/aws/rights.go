@@ -3,87 +3,107 @@ package aws
 import (
 	"slices"
 
-	"hcpkit/tools/internal/platform/issuer"
+	"hcpkit/tools/internal/engine/graph"
 )
 
 const policyFile = "config/aws-policy.json"
 
-// right is a statement of the least-privilege policy.
-type right struct {
-	sid       string
-	actions   words
-	resources words
-	// phase, if set, is the one whose creation needs it, and example a cluster's resource to ask IAM about, or "" if it needs none.
-	phase   string
-	example func(*cloud) string
+// The statements that a step can name as the Action of a graph.Right. Its Scope is the ARN to ask IAM about.
+const (
+	sidCreateNetwork   = "CreateNetwork"
+	sidZones           = "Zones"
+	sidRoles           = "Roles"
+	sidPassWorkerRole  = "PassWorkerRole"
+	sidWorkerProfile   = "WorkerProfile"
+	sidProvider        = "Provider"
+	sidIssuerBucket    = "IssuerBucket"
+	sidIssuerDocuments = "IssuerDocuments"
+	sidDNSUser         = "ExternalDNSUser"
+)
+
+var networkRight = graph.Right{Action: sidCreateNetwork, Scope: "*"}
+
+// newZoneRight has an invented ID, since Route 53 chooses the real one.
+func newZoneRight(partition string) graph.Right {
+	return graph.Right{Action: sidZones, Scope: zoneARN(partition, "ZNEW")}
 }
 
-func anything(*cloud) string { return "*" }
+// grant is a statement of the least-privilege policy.
+type grant struct {
+	sid                string
+	resources, actions words
+}
 
-func roleResources() words {
-	list := words{"arn:*:iam::*:role/*-" + workerRoleSuffix}
+func roleSuffixes() []string {
+	suffixes := []string{workerRoleSuffix}
 	for _, p := range components {
-		list = append(list, "arn:*:iam::*:role/*-"+p.suffix)
+		suffixes = append(suffixes, p.suffix)
 	}
-	return list
+	return suffixes
 }
 
-func exampleDocument(c *cloud) string {
-	if c.bucket == nil {
-		return ""
+func rolesEndingIn(suffixes ...string) (patterns words) {
+	for _, suffix := range suffixes {
+		patterns = append(patterns, "arn:*:iam::*:role/*-"+suffix)
 	}
-	return c.bucket.arn() + "/" + c.id + "/" + issuer.KeySetPath
+	return patterns
 }
 
-// rights are all that hcpkit's own calls need. policyFile is generated from them.
-var rights = []right{
-	{sid: "Read", resources: words{"*"}, actions: slices.Concat(
+// grants are all that hcpkit's own calls need. A test writes policyFile from them.
+var grants = []grant{
+	{"Read", words{"*"}, slices.Concat(
 		actions("ec2", `DescribeAddresses DescribeAvailabilityZones DescribeDhcpOptions DescribeInstances DescribeInstanceTypes
-			DescribeInstanceTypeOfferings DescribeInternetGateways DescribeNatGateways DescribeNetworkInterfaces DescribeRegions DescribeRouteTables
-			DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs DescribeVpcAttribute DescribeVpcEndpoints`),
+			DescribeInstanceTypeOfferings DescribeInternetGateways DescribeNatGateways DescribeNetworkInterfaces DescribeRegions
+			DescribeRouteTables DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs DescribeVpcAttribute
+			DescribeVpcEndpoints`),
 		actions(balancing, "DescribeLoadBalancers DescribeTags DescribeTargetGroups"),
 		actions("route53", "GetHostedZone ListHostedZones ListHostedZonesByName ListResourceRecordSets ListTagsForResource"),
 		actions("iam", "ListInstanceProfiles ListOpenIDConnectProviders ListRoles SimulatePrincipalPolicy"),
-		words{"s3:ListAllMyBuckets", "servicequotas:GetServiceQuota"})},
-	{sid: "CreateNetwork", resources: words{"*"}, phase: PhaseInfra, example: anything, actions: slices.Concat(
+		words{"s3:ListAllMyBuckets", "servicequotas:GetServiceQuota"},
+	)},
+	{sidCreateNetwork, words{"*"}, slices.Concat(
 		actions("ec2", `AllocateAddress AssociateDhcpOptions AssociateRouteTable AttachInternetGateway CreateDhcpOptions
 			CreateInternetGateway CreateNatGateway CreateRoute CreateRouteTable CreateSubnet CreateTags CreateVpc CreateVpcEndpoint
 			ModifyVpcAttribute ModifyVpcEndpoint ReplaceRoute`),
-		actions("route53", "CreateHostedZone AssociateVPCWithHostedZone"))},
-	{sid: "DeleteNetworkAndLeftovers", resources: words{"*"}, actions: slices.Concat(
-		actions("ec2", `DeleteDhcpOptions DeleteInternetGateway DeleteNatGateway DeleteNetworkInterface DeleteRouteTable DeleteSecurityGroup
-			DeleteSubnet DeleteVolume DeleteVpc DeleteVpcEndpoints DetachInternetGateway DisassociateRouteTable ReleaseAddress
-			RevokeSecurityGroupEgress RevokeSecurityGroupIngress TerminateInstances`),
-		actions(balancing, "DeleteLoadBalancer DeleteTargetGroup"))},
-	{sid: "Zones", resources: words{"arn:*:route53:::hostedzone/*"}, phase: PhaseInfra, example: func(c *cloud) string { return c.zoneARN("ZNEW") },
-		actions: actions("route53", "ChangeResourceRecordSets ChangeTagsForResource DeleteHostedZone")},
-	{sid: "Roles", resources: roleResources(), phase: PhaseIAM, example: func(c *cloud) string { return c.roleARN(components[0].suffix) },
-		actions: actions("iam", `CreateRole DeleteRole DeleteRolePolicy DetachRolePolicy GetRole GetRolePolicy
+		actions("route53", "CreateHostedZone AssociateVPCWithHostedZone"),
+	)},
+	{"DeleteNetworkAndLeftovers", words{"*"}, slices.Concat(
+		actions("ec2", `DeleteDhcpOptions DeleteInternetGateway DeleteNatGateway DeleteNetworkInterface DeleteRouteTable
+			DeleteSecurityGroup DeleteSubnet DeleteVolume DeleteVpc DeleteVpcEndpoints DetachInternetGateway DisassociateRouteTable
+			ReleaseAddress RevokeSecurityGroupEgress RevokeSecurityGroupIngress TerminateInstances`),
+		actions(balancing, "DeleteLoadBalancer DeleteTargetGroup"),
+	)},
+	{sidZones, words{zoneARN("*", "*")},
+		actions("route53", "ChangeResourceRecordSets ChangeTagsForResource DeleteHostedZone")},
+	{sidRoles, rolesEndingIn(roleSuffixes()...),
+		actions("iam", `CreateRole DeleteRole DeleteRolePolicy DetachRolePolicy GetRole GetRolePolicy
 			ListAttachedRolePolicies ListRolePolicies PutRolePolicy TagRole UpdateAssumeRolePolicy`)},
-	{sid: "PassWorkerRole", resources: words{"arn:*:iam::*:role/*-" + workerRoleSuffix}, actions: words{"iam:PassRole"},
-		phase: PhaseIAM, example: func(c *cloud) string { return c.roleARN(workerRoleSuffix) }},
-	{sid: "WorkerProfile", resources: words{"arn:*:iam::*:instance-profile/*-worker"},
-		phase: PhaseIAM, example: func(c *cloud) string { return c.iamARN("instance-profile/" + c.profileName()) },
-		actions: actions("iam", "AddRoleToInstanceProfile CreateInstanceProfile DeleteInstanceProfile GetInstanceProfile RemoveRoleFromInstanceProfile TagInstanceProfile")},
-	{sid: "Provider", resources: words{"arn:*:iam::*:oidc-provider/*"}, phase: PhaseOIDC, example: (*cloud).providerARN,
-		actions: actions("iam", `AddClientIDToOpenIDConnectProvider CreateOpenIDConnectProvider DeleteOpenIDConnectProvider
+	{sidPassWorkerRole, rolesEndingIn(workerRoleSuffix),
+		words{"iam:PassRole"}},
+	{sidWorkerProfile, words{"arn:*:iam::*:instance-profile/*-" + profileSuffix},
+		actions("iam", `AddRoleToInstanceProfile CreateInstanceProfile DeleteInstanceProfile GetInstanceProfile
+			RemoveRoleFromInstanceProfile TagInstanceProfile`)},
+	{sidProvider, words{"arn:*:iam::*:oidc-provider/*"},
+		actions("iam", `AddClientIDToOpenIDConnectProvider CreateOpenIDConnectProvider DeleteOpenIDConnectProvider
 			GetOpenIDConnectProvider TagOpenIDConnectProvider`)},
-	{sid: "IssuerBucket", resources: words{"arn:*:s3:::" + bucketPrefix + "*"},
-		actions: actions("s3", `CreateBucket DeleteBucket GetBucketPolicy GetBucketPublicAccessBlock GetBucketTagging ListBucket
+	{sidIssuerBucket, words{"arn:*:s3:::" + bucketPrefix + "*"},
+		actions("s3", `CreateBucket DeleteBucket GetBucketPolicy GetBucketPublicAccessBlock GetBucketTagging ListBucket
 			PutBucketPolicy PutBucketPublicAccessBlock TagResource`)},
-	{sid: "IssuerDocuments", resources: words{"arn:*:s3:::" + bucketPrefix + "*/*"}, phase: PhaseOIDC, example: exampleDocument,
-		actions: actions("s3", "DeleteObject GetObject PutObject")},
-	{sid: "ExternalDNSUser", resources: words{"arn:*:iam::*:user/" + dnsUserPrefix + "*"},
-		actions: actions("iam", "CreateAccessKey CreateUser DeleteAccessKey DeleteUser DeleteUserPolicy GetUser GetUserPolicy ListAccessKeys PutUserPolicy TagUser")},
-	{sid: "RegistryBuckets", resources: words{"arn:*:s3:::*" + registryInfix + "*"}, actions: actions("s3", "DeleteBucket DeleteObject GetBucketTagging ListBucket")},
+	{sidIssuerDocuments, words{"arn:*:s3:::" + bucketPrefix + "*/*"},
+		actions("s3", "DeleteObject GetObject PutObject")},
+	{sidDNSUser, words{"arn:*:iam::*:user/" + dnsUserPrefix + "*"},
+		actions("iam", `CreateAccessKey CreateUser DeleteAccessKey DeleteUser DeleteUserPolicy GetUser GetUserPolicy
+			ListAccessKeys PutUserPolicy TagUser`)},
+	{"RegistryBuckets", words{"arn:*:s3:::*" + registryInfix + "*"},
+		actions("s3", "DeleteBucket DeleteObject GetBucketTagging ListBucket")},
 }
 
-func leastPrivilege() policy {
-	p := policy{Version: policyVersion}
-	for _, r := range rights {
-		s := allow(r.resources, r.actions)
-		s.Sid = r.sid
-		p.Statement = append(p.Statement, s)
+// rightsOf lists what one cluster's steps declare, or with "" the shared ones.
+func rightsOf(steps []*graph.Step, cluster string) (rights []graph.Right) {
+	for _, step := range steps {
+		if step.Cluster == cluster {
+			rights = append(rights, step.Rights...)
+		}
 	}
-	return p
+	return rights
 }

@@ -16,6 +16,16 @@ import (
 
 var update = flag.Bool("update", false, "rewrite "+policyFile)
 
+func leastPrivilege() policy {
+	p := policy{Version: policyVersion}
+	for _, g := range grants {
+		s := allow(g.resources, g.actions)
+		s.Sid = g.sid
+		p.Statement = append(p.Statement, s)
+	}
+	return p
+}
+
 func TestShippedPolicyIsCurrent(t *testing.T) {
 	want, err := json.MarshalIndent(leastPrivilege(), "", "  ")
 	require.NoError(t, err)

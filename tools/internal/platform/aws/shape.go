@@ -1,45 +1,64 @@
 package aws
 
 import (
-	"maps"
+	"context"
 	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/openshift/hypershift/api/util/ipnet"
 
-	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/pending"
+	"hcpkit/tools/internal/platform"
 )
 
-func (c *cloud) Shape(hc *hyperv1.HostedCluster, template *hyperv1.NodePool) (pools []*hyperv1.NodePool) {
-	infra, identities := c.infra(), c.iamOutput()
-	// The cloud provider keeps the zone that it started with, in whatever order the zones are named later.
-	first := infra.Zones[0]
+// providerZone is the cloud provider's. It keeps the zone that it started with, in whatever order the zones are named later.
+func (c *cloud) providerZone() string {
 	if spec := existingSpec(c.Cluster); spec != nil && spec.CloudProviderConfig != nil {
-		if i := slices.IndexFunc(c.zones, func(z *zone) bool { return z.name == spec.CloudProviderConfig.Zone }); i >= 0 {
-			first = infraZone{c.zones[i].name, c.zones[i].private.id()}
+		name := spec.CloudProviderConfig.Zone
+		if slices.ContainsFunc(c.zones, func(z zone) bool { return z.name == name }) {
+			return name
 		}
 	}
-	spec := &hyperv1.AWSPlatformSpec{
-		Region: infra.Region, RolesRef: identities.Roles, EndpointAccess: hyperv1.Public,
-		CloudProviderConfig: &hyperv1.AWSCloudProviderConfig{VPC: infra.VPCID, Zone: first.Name, Subnet: &hyperv1.AWSResourceReference{ID: &first.SubnetID}},
-	}
-	tags := settings.Tags.Of(c.Settings)
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		spec.ResourceTags = append(spec.ResourceTags, hyperv1.AWSResourceTag{Key: key, Value: tags[key]})
-	}
-	hc.Spec.Platform = hyperv1.PlatformSpec{Type: hyperv1.AWSPlatform, AWS: spec}
-	hc.Spec.IssuerURL = identities.IssuerURL
-	hc.Spec.DNS = hyperv1.DNSSpec{BaseDomain: infra.BaseDomain, PublicZoneID: infra.PublicZoneID, PrivateZoneID: infra.PrivateZoneID}
-	hc.Spec.Networking.MachineNetwork = []hyperv1.MachineNetworkEntry{{CIDR: *ipnet.MustParseCIDR(infra.MachineCIDR)}}
+	return c.pooledZones()[0]
+}
 
-	for _, z := range infra.Zones {
-		pool := template.DeepCopy()
-		pool.Name = c.Name + "-" + z.Name
-		pool.Spec.Platform = hyperv1.NodePoolPlatform{Type: hyperv1.AWSPlatform, AWS: &hyperv1.AWSNodePoolPlatform{
-			InstanceType: settings.VMSize.Of(c.Settings), InstanceProfile: identities.ProfileName,
-			Subnet: hyperv1.AWSResourceReference{ID: &z.SubnetID}, RootVolume: &hyperv1.Volume{Size: 120, Type: "gp3"},
-		}}
-		pools = append(pools, pool)
+func (f *foundation) Shape(
+	ctx context.Context, fill pending.Fill, hc *hyperv1.HostedCluster, template *hyperv1.NodePool,
+) (shaped platform.Shaped) {
+	subnetIn := func(zone string) hyperv1.AWSResourceReference {
+		return hyperv1.AWSResourceReference{ID: new(fill(f.privateSubnets[zone].pendingID(ctx)))}
 	}
-	return pools
+	hc.Spec.Platform = hyperv1.PlatformSpec{Type: hyperv1.AWSPlatform, AWS: &hyperv1.AWSPlatformSpec{
+		Region:         f.region,
+		RolesRef:       f.roleARNs(),
+		EndpointAccess: hyperv1.Public,
+		CloudProviderConfig: &hyperv1.AWSCloudProviderConfig{
+			VPC:    fill(f.vpc.pendingID(ctx)),
+			Zone:   f.providerZone(),
+			Subnet: new(subnetIn(f.providerZone())),
+		},
+		ResourceTags: tagList(f.config.tags, func(key, value *string) hyperv1.AWSResourceTag {
+			return hyperv1.AWSResourceTag{Key: *key, Value: *value}
+		}),
+	}}
+	hc.Spec.IssuerURL = f.issuerURL()
+	hc.Spec.DNS = hyperv1.DNSSpec{
+		BaseDomain:    f.BaseDomain,
+		PublicZoneID:  fill(f.publicZone.pendingID(ctx)),
+		PrivateZoneID: fill(f.privateZone.pendingID(ctx)),
+	}
+	hc.Spec.Networking.MachineNetwork = []hyperv1.MachineNetworkEntry{{CIDR: *ipnet.MustParseCIDR(f.cidr.String())}}
+
+	for _, zone := range f.pooledZones() {
+		pool := template.DeepCopy()
+		pool.Name = f.Name + "-" + zone
+		pool.Spec.Platform = hyperv1.NodePoolPlatform{Type: hyperv1.AWSPlatform, AWS: &hyperv1.AWSNodePoolPlatform{
+			InstanceType:    f.config.pool.Size,
+			InstanceProfile: f.profileName(),
+			Subnet:          subnetIn(zone),
+			RootVolume:      &hyperv1.Volume{Size: 120, Type: "gp3"},
+		}}
+		shaped.Pools = append(shaped.Pools, pool)
+	}
+	return shaped
 }

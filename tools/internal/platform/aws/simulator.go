@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,85 +11,94 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
 )
 
-// principal is the user or role behind the credentials, or "" for one that IAM cannot simulate.
-func (a *account) principal(ctx context.Context) (string, error) {
-	who, err := a.identity(ctx)
-	kind, rest, _ := strings.Cut(who.Resource, "/")
-	switch {
-	case settings.AWSRoleARN.Of(a.settings) != "":
-		return settings.AWSRoleARN.Of(a.settings), err
-	case kind == "assumed-role":
-		role, _, _ := strings.Cut(rest, "/")
-		who.Service, who.Resource = "iam", "role/"+role
-	case kind != "user":
-		return "", err
-	}
-	return who.String(), err
-}
-
-// checkRights asks about the first cluster's resources.
-func (a *account) checkRights(ctx context.Context, phases map[string]bool) (string, error) {
-	i := slices.IndexFunc(a.clouds, func(c *cloud) bool { return c.unusable == nil })
-	if i < 0 {
+// checkRights asks about the first cluster's resources, which stand for those of the others.
+func (a *account) checkRights(ctx context.Context, steps []*graph.Step) (string, error) {
+	first := slices.IndexFunc(a.clouds, func(c *cloud) bool { return c.unusable == nil })
+	if first < 0 {
 		return "", nil
 	}
-	c, needed := a.clouds[i], map[string]string{}
-	for _, r := range rights {
-		if r.example != nil && phases[r.phase] {
-			needed[r.sid] = r.example(c)
+	c := a.clouds[first]
+	rights := rightsOf(steps, c.Name)
+	// A bucket that exists may be the user's, which hcpkit does not change.
+	if b := c.bucket; b != nil && slices.Contains(rightsOf(steps, ""), b.right()) {
+		if _, err := b.bucketTags(ctx, b.name, b.owner); absent(err) {
+			rights = append(rights, b.right())
 		}
 	}
-	if b := c.bucket; b != nil && phases[PhaseOIDC] && absent(only(b.bucketTags(ctx, b.name, b.owner()))) {
-		needed["IssuerBucket"] = b.arn()
-	}
-	return a.holds(ctx, needed)
+	return a.askIAM(ctx, rights)
 }
 
-// holds asks IAM's simulator about each statement named in needed, on the resource given there.
-func (a *account) holds(ctx context.Context, needed map[string]string) (string, error) {
+// askIAM has the simulator try each statement that the rights name, on the first scope that they give for it.
+func (a *account) askIAM(ctx context.Context, rights []graph.Right) (_ string, errs error) {
 	principal, err := a.principal(ctx)
 	if principal == "" {
 		return "", err
 	}
-	var faults []error
-	for _, r := range rights {
-		resource := needed[r.sid]
-		if resource == "" {
+	for _, g := range grants {
+		at := slices.IndexFunc(rights, func(r graph.Right) bool { return r.Action == g.sid })
+		if at < 0 {
 			continue
 		}
-		refused, unsure, err := a.home().simulate(ctx, principal, r.actions, resource)
+		scope := rights[at].Scope
+		refused, unsure, err := a.home().simulate(ctx, principal, g.actions, scope)
 		if err != nil {
 			return "", fault.Warn("could not check the rights of %s: %w", principal, err)
 		}
-		fix := "Grant statement " + r.sid + " of " + policyFile + "."
+		fix := "Grant statement " + g.sid + " of " + policyFile + "."
 		if len(refused) > 0 {
-			faults = append(faults, fault.New("%s may not %s on %s", principal, strings.Join(refused, ", "), resource).Fix("%s", fix))
+			errs = errors.Join(errs, fault.New("%s may not %s on %s", principal, strings.Join(refused, ", "), scope).Fix("%s", fix))
 		}
 		if len(unsure) > 0 {
-			faults = append(faults, fault.Warn("a condition or an organization's policy may keep %s from %s", principal, strings.Join(unsure, ", ")).Fix("%s", fix))
+			const format = "a condition or an organization's policy may keep %s from %s"
+			errs = errors.Join(errs, fault.Warn(format, principal, strings.Join(unsure, ", ")).Fix("%s", fix))
 		}
 	}
-	return "the credentials have the rights to create all this", errors.Join(faults...)
+	return "the credentials have the rights to create all this", errs
 }
 
+// principal is the user or role behind the credentials, or "" for one that IAM cannot simulate.
+func (a *account) principal(ctx context.Context) (string, error) {
+	caller, err := a.identity(ctx)
+	kind, rest, _ := strings.Cut(caller.Resource, "/")
+	switch {
+	case a.config.roleARN != "":
+		return a.config.roleARN, err
+	case kind == "assumed-role":
+		role, _, _ := strings.Cut(rest, "/")
+		return iamARN(caller, "role/"+role), err
+	case kind == "user":
+		return caller.String(), err
+	}
+	return "", err
+}
+
+// removingAction matches what IAM is not asked about: a user who may create but not delete can still run setup.
+var removingAction = regexp.MustCompile(`:(Delete|Detach|Remove)`)
+
 // simulate is unsure where the simulator lacks the request's context, in which it is known to refuse wrongly.
-func (c *clients) simulate(ctx context.Context, principal string, wanted words, resource string) (refused, unsure []string, err error) {
-	// Whoever may create but not delete can still run setup.
-	wanted = slices.DeleteFunc(slices.Clone(wanted), func(action string) bool {
-		return slices.ContainsFunc([]string{":Delete", ":Detach", ":Remove"}, func(verb string) bool { return strings.Contains(action, verb) })
+func (c *clients) simulate(ctx context.Context, principal string, wanted words, scope string) (refused, unsure []string, _ error) {
+	pages := iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{
+		PolicySourceArn: &principal,
+		ActionNames:     slices.DeleteFunc(slices.Clone(wanted), removingAction.MatchString),
+		ResourceArns:    []string{scope},
+		ContextEntries: []types.ContextEntry{{
+			ContextKeyName:   new("aws:RequestedRegion"),
+			ContextKeyType:   types.ContextKeyTypeEnumString,
+			ContextKeyValues: []string{c.region},
+		}},
 	})
-	results, err := all(ctx, iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{
-		PolicySourceArn: &principal, ActionNames: wanted, ResourceArns: []string{resource},
-		ContextEntries: []types.ContextEntry{{ContextKeyName: new("aws:RequestedRegion"), ContextKeyType: types.ContextKeyTypeEnumString, ContextKeyValues: []string{c.region}}},
-	}), func(p *iam.SimulatePrincipalPolicyOutput) []types.EvaluationResult { return p.EvaluationResults })
+	results, err := allPages(ctx, pages, func(p *iam.SimulatePrincipalPolicyOutput) []types.EvaluationResult {
+		return p.EvaluationResults
+	})
 	for _, r := range results {
+		organization := r.OrganizationsDecisionDetail
 		switch {
 		case r.EvalDecision == types.PolicyEvaluationDecisionTypeAllowed:
-		case len(r.MissingContextValues) > 0 || r.OrganizationsDecisionDetail != nil && !r.OrganizationsDecisionDetail.AllowedByOrganizations:
+		case len(r.MissingContextValues) > 0 || organization != nil && !organization.AllowedByOrganizations:
 			unsure = append(unsure, sdk.ToString(r.EvalActionName))
 		default:
 			refused = append(refused, sdk.ToString(r.EvalActionName))

@@ -3,6 +3,7 @@ package aws
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -11,24 +12,22 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 )
 
-// A /16 has 16 subnets of size /20: the public ones first, then the private ones.
+// mostZones is half the 16 subnets of size /20 in a /16. The public ones come first, then the private ones.
 const mostZones = 8
 
 // zone is the cluster's part of an availability zone.
 type zone struct {
 	name string
+	// slot is the place of its subnets among the public ones, and among the private ones.
 	slot int
 	// pooled is false for a zone that the network has but AVAILABILITY_ZONES no longer names.
 	pooled bool
-
-	public, private, address, nat *resource
 }
 
-func (z *zone) variable(prefix string) string {
+func (z zone) variable(prefix string) string {
 	return strings.ToUpper(prefix + "_" + strings.ReplaceAll(z.name, "-", "_"))
 }
 
@@ -39,24 +38,26 @@ func subnetRange(vpc netip.Prefix, slot int) netip.Prefix {
 }
 
 // chooseZones keeps every zone that has a subnet already, so that teardown finds it whatever the settings say.
+// The subnets also decide the VPC's range, unless the user has.
 func (c *cloud) chooseZones(ctx context.Context) error {
-	wanted := settings.AvailabilityZones.Of(c.Settings)
-	subnets, err := c.subnets(ctx, c.tagged()...)
+	subnets, err := c.subnets(ctx, c.tagged())
 	if err != nil {
 		return err
 	}
 	slots := map[string]int{}
 	for _, subnet := range subnets {
-		name, label := sdk.ToString(subnet.AvailabilityZone), ec2Found(nil, subnet.Tags).tags["Name"]
-		prefix, err := netip.ParsePrefix(sdk.ToString(subnet.CidrBlock))
-		if err != nil || label != c.id+"-public-"+name && label != c.id+"-private-"+name {
+		name := sdk.ToString(subnet.raw.AvailabilityZone)
+		ours := slices.Contains([]string{c.nameTag("public-" + name), c.nameTag("private-" + name)}, subnet.tags["Name"])
+		prefix, err := netip.ParsePrefix(sdk.ToString(subnet.raw.CidrBlock))
+		if err != nil || !ours {
 			continue
 		}
 		slots[name] = int(prefix.Addr().As4()[2]) / 16 % mostZones
-		if !c.Settings.IsSet(settings.VPCCIDR) {
+		if !c.config.cidrChosen {
 			c.cidr = netip.PrefixFrom(prefix.Addr(), 16).Masked()
 		}
 	}
+	wanted := c.config.zones
 	if len(wanted) == 0 && len(slots) == 0 {
 		first, err := c.firstZone(ctx)
 		if err != nil {
@@ -69,48 +70,57 @@ func (c *cloud) chooseZones(ctx context.Context) error {
 }
 
 // layOut lists the wanted zones, then the other existing ones. New zones take the lowest free slots.
-func layOut(wanted []string, existing map[string]int) ([]*zone, error) {
-	var zones, others []*zone
-	var taken []int
-	for name, slot := range existing {
-		if taken = append(taken, slot); !slices.Contains(wanted, name) {
-			others = append(others, &zone{name: name, slot: slot, pooled: len(wanted) == 0})
-		}
-	}
+func layOut(wanted []string, existing map[string]int) (zones []zone, _ error) {
+	taken := slices.Collect(maps.Values(existing))
 	for _, name := range wanted {
 		slot, exists := existing[name]
 		for !exists && slices.Contains(taken, slot) {
 			slot++
 		}
 		if slot >= mostZones {
-			return nil, fault.New("the VPC has room for %d zones, and %s would be one more", mostZones, name).Fix("Name fewer in AVAILABILITY_ZONES.")
+			return nil, fault.New("the VPC has room for %d zones, and %s would be one more", mostZones, name).
+				Fix("Name fewer in AVAILABILITY_ZONES.")
 		}
-		taken, zones = append(taken, slot), append(zones, &zone{name: name, slot: slot, pooled: true})
+		taken = append(taken, slot)
+		zones = append(zones, zone{name: name, slot: slot, pooled: true})
 	}
-	slices.SortFunc(others, func(a, b *zone) int { return cmp.Compare(a.slot, b.slot) })
+	var others []zone
+	for name, slot := range existing {
+		if !slices.Contains(wanted, name) {
+			others = append(others, zone{name: name, slot: slot, pooled: len(wanted) == 0})
+		}
+	}
+	slices.SortFunc(others, func(a, b zone) int { return cmp.Compare(a.slot, b.slot) })
 	return append(zones, others...), nil
 }
 
-func (c *cloud) pooledZones() (zones []*zone) {
-	return slices.DeleteFunc(slices.Clone(c.zones), func(z *zone) bool { return !z.pooled })
+// pooledZones names those that get a node pool. There is at least one.
+func (c *cloud) pooledZones() (names []string) {
+	for _, z := range c.zones {
+		if z.pooled {
+			names = append(names, z.name)
+		}
+	}
+	return names
 }
 
 // firstZone is the first that offers the machine size, since older zones lack the newer sizes.
 func (c *cloud) firstZone(ctx context.Context) (string, error) {
-	zones, err := c.availableZones(ctx)
+	available, err := c.availableZones(ctx)
 	if err != nil {
 		return "", err
 	}
-	offering, err := c.zonesOffering(ctx, settings.VMSize.Of(c.Settings))
-	if err != nil {
-		return "", err
+	offering, err := c.zonesOffering(ctx, c.config.pool.Size)
+	for _, name := range available {
+		if slices.Contains(offering, name) {
+			return name, nil
+		}
 	}
-	// With none, the check of the size says why.
-	return zones[max(0, slices.IndexFunc(zones, func(name string) bool { return slices.Contains(offering, name) }))], nil
+	return available[0], err // The check of the size says why no zone offers it.
 }
 
 func (c *clients) availableZones(ctx context.Context) ([]string, error) {
-	return c.zoneNames.Get(func() (zones []string, err error) {
+	return c.zoneNames.Get(func() (zones []string, _ error) {
 		out, err := c.ec2.DescribeAvailabilityZones(ctx, &ec2.DescribeAvailabilityZonesInput{})
 		if err != nil {
 			return nil, err
@@ -123,26 +133,21 @@ func (c *clients) availableZones(ctx context.Context) ([]string, error) {
 		if len(zones) == 0 {
 			return nil, fault.New("region %s has no available zone", c.region).Fix("Check AWS_REGION.")
 		}
-		return slices.Sorted(slices.Values(zones)), nil
+		return sorted(zones), nil
 	})
 }
 
 func (c *clients) zonesOffering(ctx context.Context, size string) ([]string, error) {
 	return c.offerings.Get(size, func() ([]string, error) {
-		return all(ctx, ec2.NewDescribeInstanceTypeOfferingsPaginator(c.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
-			LocationType: types.LocationTypeAvailabilityZone, Filters: []types.Filter{filter("instance-type", size)},
-		}), func(p *ec2.DescribeInstanceTypeOfferingsOutput) (zones []string) {
+		pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(c.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
+			LocationType: types.LocationTypeAvailabilityZone,
+			Filters:      []types.Filter{filter("instance-type", size)},
+		})
+		return allPages(ctx, pages, func(p *ec2.DescribeInstanceTypeOfferingsOutput) (zones []string) {
 			for _, offering := range p.InstanceTypeOfferings {
 				zones = append(zones, sdk.ToString(offering.Location))
 			}
 			return zones
 		})
 	})
-}
-
-func zoneNames(zones []*zone) (list []string) {
-	for _, z := range zones {
-		list = append(list, z.name)
-	}
-	return list
 }

@@ -1,0 +1,90 @@
+package aws
+
+import (
+	"context"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"hcpkit/tools/internal/engine/graph"
+)
+
+const profileSuffix = "worker"
+
+func (c *cloud) profileName() string { return c.InfraID + "-" + profileSuffix }
+
+func (f *foundation) addWorkerProfile(b *graph.Builder, role handle) handle {
+	name, roleName := f.profileName(), f.roleName(workerRoleSuffix)
+	return f.add(b, resource{
+		stepID: "aws/worker-profile", title: "instance profile " + name, kind: "iam:instance-profile",
+		rights: []graph.Right{
+			{Action: sidPassWorkerRole, Scope: f.roleARN(workerRoleSuffix)},
+			{Action: sidWorkerProfile, Scope: iamARN(f.caller, "instance-profile/"+name)},
+		},
+		needs: graph.Nodes(role),
+		find:  func(ctx context.Context) ([]found, error) { return f.findProfile(ctx, name, roleName) },
+		create: func(ctx context.Context, tags map[string]string) error {
+			_, err := f.iam.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)})
+			return ignore(err, iamExists)
+		},
+		tag: func(ctx context.Context, _ string, tags map[string]string) error {
+			return errOf(f.iam.TagInstanceProfile(ctx, &iam.TagInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)}))
+		},
+		remove: func(ctx context.Context, _ string) error { return f.removeProfile(ctx, name) },
+		explain: func(_ context.Context, _ string, tags map[string]string) []string {
+			return []string{
+				f.command("iam create-instance-profile --instance-profile-name ? --tags ?", name, compact(iamTags(tags))),
+				f.command("iam add-role-to-instance-profile --instance-profile-name ? --role-name ?", name, roleName),
+			}
+		},
+		explainRemove: func(context.Context, string) []string {
+			return []string{
+				f.command("iam remove-role-from-instance-profile --instance-profile-name ? --role-name ?", name, roleName),
+				f.command("iam delete-instance-profile --instance-profile-name", name),
+			}
+		},
+	})
+}
+
+// readProfile also returns the name of the role that the profile holds, or "".
+func (c *clients) readProfile(ctx context.Context, name string) (profile found, held string, _ error) {
+	out, err := c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
+	if err != nil {
+		return profile, "", err
+	}
+	if roles := out.InstanceProfile.Roles; len(roles) > 0 {
+		held = sdk.ToString(roles[0].RoleName)
+	}
+	return iamFound(sdk.ToString(out.InstanceProfile.Arn), out.InstanceProfile.Tags), held, nil
+}
+
+func (c *clients) findProfile(ctx context.Context, name, roleName string) ([]found, error) {
+	profile, held, err := c.readProfile(ctx, name)
+	if err != nil {
+		return nil, ignoreAbsent(err)
+	}
+	if held != "" {
+		profile.left = graph.Compare("role", roleName, held)
+		return []found{profile}, nil
+	}
+	profile.expect("role", roleName, "", func(ctx context.Context) error {
+		_, err := c.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &name, RoleName: &roleName})
+		// A profile holds one role, so a repeated request exceeds that limit.
+		return ignore(err, "LimitExceeded")
+	})
+	return []found{profile}, nil
+}
+
+func (c *clients) removeProfile(ctx context.Context, name string) error {
+	_, held, err := c.readProfile(ctx, name)
+	if err != nil {
+		return err
+	}
+	if held != "" {
+		in := &iam.RemoveRoleFromInstanceProfileInput{InstanceProfileName: &name, RoleName: &held}
+		if _, err := c.iam.RemoveRoleFromInstanceProfile(ctx, in); ignoreAbsent(err) != nil {
+			return err
+		}
+	}
+	return errOf(c.iam.DeleteInstanceProfile(ctx, &iam.DeleteInstanceProfileInput{InstanceProfileName: &name}))
+}
