@@ -164,11 +164,14 @@ func deriveInfraID(v *Values) string {
 	return id
 }
 
-func deriveVMSize(v *Values) string {
+func deriveVMSize(v *Values) string { return DefaultVMSize(Platform.Of(v), Arch.Of(v)) }
+
+// DefaultVMSize is what VM_SIZE is unless it is set.
+func DefaultVMSize(platform, arch string) string {
 	return map[string]string{
 		"azure/amd64": "Standard_D4s_v5", "azure/arm64": "Standard_D4ps_v5",
 		"aws/amd64": "m5.large", "aws/arm64": "m6g.large",
-	}[Platform.Of(v)+"/"+Arch.Of(v)]
+	}[platform+"/"+arch]
 }
 
 func derivePublicKeyPath(v *Values) string {

@@ -1,86 +1,117 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
+// PoolOptions are the arguments that describe a node pool, beside VM_SIZE and ARCH.
+var PoolOptions = list(
+	settings.Replicas, settings.MinNodes, settings.MaxNodes, settings.PoolZone, settings.DiskSize, settings.DiskType,
+	settings.NodeLabels, settings.NodeTaints, settings.MarketplaceImage, settings.AutoRepair, settings.UpgradeType,
+)
+
 // The day2 tasks, in the order of their Taskfile.
 var (
 	Day2Health = &Task{
-		Name:   "day2:health",
-		Helper: Day2Helper,
-		Help:   "Show the cluster's health on one screen, and fail if it is unhealthy",
+		Name:     "day2:health",
+		Helper:   Day2Helper,
+		Help:     "Show the cluster's health on one screen, and fail if it is unhealthy",
+		Required: list(settings.ClusterName),
 	}
 	Day2Scale = &Task{
-		Name:   "day2:scale",
-		Helper: PlatformHelper,
-		Help:   "Give a node pool a fixed size (REPLICAS=3)",
+		Name:      "day2:scale",
+		Helper:    PlatformHelper,
+		Help:      "Give a node pool a fixed size (REPLICAS=3)",
+		Required:  list(settings.ClusterName, settings.Replicas),
+		Arguments: list(settings.NodePool),
 	}
 	Day2Autoscale = &Task{
-		Name:   "day2:autoscale",
-		Helper: PlatformHelper,
-		Help:   "Let a node pool grow and shrink (MIN=2 MAX=5)",
+		Name:      "day2:autoscale",
+		Helper:    PlatformHelper,
+		Help:      "Let a node pool grow and shrink (MIN=2 MAX=5)",
+		Required:  list(settings.ClusterName, settings.MinNodes, settings.MaxNodes),
+		Arguments: list(settings.NodePool),
 	}
 	Day2NodePoolList = &Task{
-		Name:   "day2:nodepool:list",
-		Helper: Day2Helper,
-		Help:   "List the node pools",
+		Name:     "day2:nodepool:list",
+		Helper:   Day2Helper,
+		Help:     "List the node pools",
+		Required: list(settings.ClusterName),
 	}
 	Day2NodePoolAdd = &Task{
-		Name:   "day2:nodepool:add",
-		Helper: PlatformHelper,
-		Help:   "Add a node pool (NODEPOOL=infra VM_SIZE= REPLICAS= LABELS= TAINTS=)",
+		Name:      "day2:nodepool:add",
+		Helper:    PlatformHelper,
+		Help:      "Add a node pool (NODEPOOL=infra VM_SIZE= REPLICAS= LABELS= TAINTS=)",
+		Required:  list(settings.ClusterName, settings.NodePool),
+		Arguments: PoolOptions,
 	}
 	Day2NodePoolUpdate = &Task{
-		Name:   "day2:nodepool:update",
-		Helper: PlatformHelper,
-		Help:   "Change a node pool's size, zone, disk, image, labels, taints or auto-repair",
+		Name:      "day2:nodepool:update",
+		Helper:    PlatformHelper,
+		Help:      "Change a node pool's size, zone, disk, image, labels, taints or auto-repair",
+		Required:  list(settings.ClusterName),
+		Arguments: append(list(settings.NodePool), PoolOptions...),
 	}
 	Day2NodePoolApply = &Task{
-		Name:   "day2:nodepool:apply",
-		Helper: PlatformHelper,
-		Help:   "Create or change node pools from a manifest (FILE=pool.yaml)",
+		Name:     "day2:nodepool:apply",
+		Helper:   PlatformHelper,
+		Help:     "Create or change node pools from a manifest (FILE=pool.yaml)",
+		Required: list(settings.ClusterName, settings.File),
 	}
 	Day2NodePoolDelete = &Task{
-		Name:   "day2:nodepool:delete",
-		Helper: Day2Helper,
-		Help:   "Delete a node pool and its nodes",
+		Name:      "day2:nodepool:delete",
+		Helper:    Day2Helper,
+		Help:      "Delete a node pool and its nodes",
+		Required:  list(settings.ClusterName),
+		Arguments: list(settings.NodePool),
 	}
 	Day2Upgrade = &Task{
-		Name:   "day2:upgrade",
-		Helper: Day2Helper,
-		Help:   "Upgrade the control plane, then the node pools (RELEASE_IMAGE=4.21.1)",
+		Name:      "day2:upgrade",
+		Helper:    Day2Helper,
+		Help:      "Upgrade the control plane, then the node pools (RELEASE_IMAGE=4.21.1)",
+		Required:  list(settings.ClusterName, settings.ReleaseImage),
+		Arguments: list(settings.NodePool),
 	}
 	Day2RotateSigningKey = &Task{
-		Name:   "day2:rotate-signing-key",
-		Helper: PlatformHelper,
-		Help:   "Switch to a new service account signing key, and keep the old one trusted",
+		Name:     "day2:rotate-signing-key",
+		Helper:   PlatformHelper,
+		Help:     "Switch to a new service account signing key, and keep the old one trusted",
+		Required: list(settings.ClusterName),
 	}
 	Day2RetireSigningKey = &Task{
-		Name:   "day2:retire-signing-key",
-		Helper: PlatformHelper,
-		Help:   "Stop trusting the signing key that a rotation replaced",
+		Name:     "day2:retire-signing-key",
+		Helper:   PlatformHelper,
+		Help:     "Stop trusting the signing key that a rotation replaced",
+		Required: list(settings.ClusterName),
 	}
 	Day2RotateKubeadmin = &Task{
-		Name:   "day2:rotate-kubeadmin",
-		Helper: Day2Helper,
-		Help:   "Give kubeadmin a new password",
+		Name:     "day2:rotate-kubeadmin",
+		Helper:   Day2Helper,
+		Help:     "Give kubeadmin a new password",
+		Required: list(settings.ClusterName),
 	}
 	Day2RotatePullSecret = &Task{
-		Name:   "day2:rotate-pull-secret",
-		Helper: Day2Helper,
-		Help:   "Give the cluster the pull secret in PULL_SECRET",
+		Name:     "day2:rotate-pull-secret",
+		Helper:   Day2Helper,
+		Help:     "Give the cluster the pull secret in PULL_SECRET",
+		Required: list(settings.ClusterName),
 	}
 	Day2Restart = &Task{
-		Name:   "day2:restart",
-		Helper: Day2Helper,
-		Help:   "Restart the control plane's pods",
+		Name:     "day2:restart",
+		Helper:   Day2Helper,
+		Help:     "Restart the control plane's pods",
+		Required: list(settings.ClusterName),
 	}
 	Day2Pause = &Task{
-		Name:   "day2:pause",
-		Helper: Day2Helper,
-		Help:   "Pause reconciliation of the cluster and its node pools (UNTIL=2h)",
+		Name:      "day2:pause",
+		Helper:    Day2Helper,
+		Help:      "Pause reconciliation of the cluster and its node pools (UNTIL=2h)",
+		Required:  list(settings.ClusterName),
+		Arguments: list(settings.PauseUntil),
 	}
 	Day2Resume = &Task{
-		Name:   "day2:resume",
-		Helper: Day2Helper,
-		Help:   "End a pause",
+		Name:     "day2:resume",
+		Helper:   Day2Helper,
+		Help:     "End a pause",
+		Required: list(settings.ClusterName),
 	}
 )
 

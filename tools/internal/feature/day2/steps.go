@@ -2,152 +2,109 @@ package day2
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/engine/wait"
-	"hcpkit/tools/internal/feature/hosted"
-	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 )
 
-// editStep is patchStep for the difference between two copies of an object.
-func (r *run) editStep(name string, before, after client.Object) (*graph.Step, error) {
-	patch, err := client.MergeFrom(before).Data(after)
+// Change is a step that creates or patches an object.
+type Change = graph.Out[client.Object]
+
+// AddEdit is AddPatch for the difference between an object and an edited copy of it.
+func (r *Run) AddEdit(id string, live, edited client.Object, needs ...graph.Node) Change {
+	patch, err := client.MergeFrom(live).Data(edited)
 	if err != nil {
-		return nil, err
+		r.Note("patch/"+id, err)
 	}
-	return r.patchStep(name, before, patch)
+	return r.AddPatch(id, live, patch, needs...)
 }
 
-// patchStep sends a merge patch, which must hold no secret. A check first has the API server try it.
-func (r *run) patchStep(name string, live client.Object, patch []byte) (*graph.Step, error) {
-	diffs, err := differences(live, patch)
-	if err != nil {
-		return nil, err
+// AddPatch adds the step that sends a merge patch, and a check in which the API server first tries it.
+func (r *Run) AddPatch(id string, live client.Object, patch []byte, needs ...graph.Node) Change {
+	spec := kube.Patch(r.Mgmt, id, live, patch, needs...)
+	spec.Apply = func(ctx context.Context, _ graph.Seen[client.Object]) (client.Object, error) {
+		patched, err := kube.MergePatch(ctx, r.Mgmt, live, patch)
+		return patched, Refusal(live, err)
 	}
-	send := func(ctx context.Context, options ...client.PatchOption) error {
-		obj := live.DeepCopyObject().(client.Object)
-		return refusal(live, r.Mgmt.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch), append(options, kube.Strict)...))
+	// The step's own look reports a patch that cannot be compared.
+	if diffs, _ := kube.PatchDiffs(live, patch); len(diffs) > 0 {
+		r.Check("accepted/"+id, func(ctx context.Context) error {
+			_, err := kube.MergePatch(ctx, r.Mgmt, live, patch, client.DryRunAll)
+			return Refusal(live, err)
+		})
 	}
-	if len(diffs) > 0 {
-		r.check("accepted/"+name, func(ctx context.Context) error { return send(ctx, client.DryRunAll) })
-	}
-	return &graph.Step{
-		Name: name, Title: kube.Title(live),
-		Look:    func(context.Context) (graph.State, error) { return graph.State{Exists: true, Diffs: diffs}, nil },
-		Apply:   func(ctx context.Context, _ graph.State) error { return send(ctx) },
-		Explain: func() []string { return []string{kube.OC(live, "patch", "--type", "merge", "--patch", string(patch))} },
-	}, nil
+	return Add(r, spec)
 }
 
-func refusal(obj client.Object, err error) error {
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		kind, _, _ := strings.Cut(kube.Title(obj), " ")
-		return fault.New("the management cluster refuses %s: %w", kube.Title(obj), err).
-			Fix("Correct that value. `oc explain %s.spec --recursive` lists the fields that this operator knows.", strings.ToLower(kind))
+// Refusal gives a fix to the error with which the API server rejects an object's content.
+func Refusal(obj client.Object, err error) error {
+	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+		return err
 	}
-	return err
+	kind, _, _ := strings.Cut(kube.Title(obj), " ")
+	return fault.New("the management cluster refuses %s: %w", kube.Title(obj), err).
+		Fix("Correct that value. `oc explain %s.spec --recursive` lists the fields that this operator knows.", strings.ToLower(kind))
 }
 
-// differences lists the fields that a merge patch would change.
-func differences(live any, patch []byte) ([]graph.Diff, error) {
-	have, err := json.Marshal(live)
-	if err != nil {
-		return nil, err
-	}
-	return compareJSON("", patch, have), nil
+// Add adds a step to the job, with its ID among those of day 2.
+func Add[T any](r *Run, spec graph.Spec[T]) graph.Out[T] {
+	spec.ID = prefix + spec.ID
+	return graph.Add(r.Job.Steps, spec)
 }
 
-func compareJSON(path string, want, have json.RawMessage) (diffs []graph.Diff) {
-	var wanted, held map[string]json.RawMessage
-	if json.Unmarshal(want, &wanted) != nil || wanted == nil {
-		return graph.Compare(path, showJSON(want), showJSON(have))
-	}
-	_ = json.Unmarshal(have, &held) // Anything but an object has none of the fields.
-	for _, field := range slices.Sorted(maps.Keys(wanted)) {
-		diffs = append(diffs, compareJSON(strings.TrimPrefix(path+"."+field, "."), wanted[field], held[field])...)
-	}
-	return diffs
+// Wait describes a step that waits for a change to take effect.
+type Wait struct {
+	ID, Title string
+	// Lacks says what is still missing, which is shown as progress, or returns "".
+	Lacks func(context.Context) (string, error)
+	// Pending, if set, keeps the wait in the plan where Lacks would be content only because the change is still to come.
+	Pending func(context.Context) bool
+	// Always waits even under WAIT=0, since a later change relies on it.
+	Always  bool
+	Explain []string
 }
 
-// showJSON writes equal values alike, whatever the order of their fields.
-func showJSON(raw json.RawMessage) string {
-	var value any
-	if json.Unmarshal(raw, &value) != nil || value == nil {
-		return "unset"
+// AddWait adds a wait. It returns nil if WAIT=0 leaves it out.
+func (r *Run) AddWait(w Wait, needs ...graph.Node) graph.Node {
+	if !r.Wait && !w.Always {
+		return nil
 	}
-	if text, isText := value.(string); isText {
-		return text
-	}
-	text, _ := json.Marshal(value) // It has just been decoded.
-	return string(text)
-}
-
-// waitStep waits until lacking returns "". What else it returns is shown as progress.
-func waitStep(name, title string, lacking func(context.Context) (string, error), explain ...string) *graph.Step {
-	return &graph.Step{
-		Name: name, Title: title, Kind: graph.Wait,
-		Look: func(ctx context.Context) (graph.State, error) {
-			text, err := lacking(ctx)
-			return graph.State{Exists: text == ""}, err
+	return Add(r, graph.Spec[graph.NoValue]{
+		ID: w.ID, Title: w.Title, Kind: graph.Wait, Needs: needs,
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			if w.Pending != nil && w.Pending(ctx) {
+				return nil, graph.State{}, nil
+			}
+			lacking, err := w.Lacks(ctx)
+			return nil, graph.State{Exists: lacking == ""}, err
 		},
-		Apply: func(ctx context.Context, _ graph.State) error {
-			return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-				text, err := lacking(ctx)
-				if text != "" {
-					wait.Progress(ctx, "%s", text)
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, wait.Until(ctx, func() error {
+				lacking, err := w.Lacks(ctx)
+				if err != nil || lacking == "" {
+					return err
 				}
-				return text == "", err
+				return wait.NotYet("%s", lacking)
 			})
 		},
-		Explain: func() []string { return explain },
-	}
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return w.Explain },
+	})
 }
 
-// afterChange makes a plan show a wait that looks settled only because the change before it is still to come.
-func afterChange(change, wait *graph.Step) *graph.Step {
-	look := wait.Look
-	wait.Look = func(ctx context.Context) (graph.State, error) {
-		if state, err := change.Look(ctx); err != nil || !state.Settled() {
-			return graph.State{}, err
-		}
-		return look(ctx)
-	}
-	return wait
+// ExplainWait is the command that waits until an object meets a condition.
+func ExplainWait(obj client.Object, condition string) string {
+	return kube.OC(obj, "wait", "--for", condition, "--timeout", "60m")
 }
 
-func explainWait(obj client.Object, until string) string {
-	return kube.OC(obj, "wait", "--for", until, "--timeout", "60m")
-}
-
-func (r *run) explainRollout(deployment string) string {
-	return shell.Cmd("oc", "rollout", "status", "deployment/"+deployment, "--namespace", r.controlPlane())
-}
-
-func (r *run) liveCluster(ctx context.Context) (*hyperv1.HostedCluster, error) {
+// LiveCluster reads the HostedCluster again.
+func (r *Run) LiveCluster(ctx context.Context) (*hyperv1.HostedCluster, error) {
 	hc := &hyperv1.HostedCluster{}
-	return hc, r.Mgmt.Get(ctx, client.ObjectKeyFromObject(r.hc), hc)
-}
-
-// poolWait waits until a pool's nodes are what its spec asks for.
-func (r *run) poolWait(pool *hyperv1.NodePool) *graph.Step {
-	warnings := hosted.PollWarnings(r.Mgmt)
-	return waitStep("nodes/"+pool.Name, "nodes of pool "+pool.Name, func(ctx context.Context) (string, error) {
-		var live hyperv1.NodePool
-		if found, err := r.Mgmt.Find(ctx, pool.Namespace, pool.Name, &live); !found {
-			return "the pool does not exist", err
-		}
-		return readiness.PoolLacks(&live, warnings(ctx, r.hc)), nil
-	}, explainWait(pool, "condition=UpdatingVersion=false"), explainWait(pool, "condition=UpdatingPlatformMachineTemplate=false"), explainWait(pool, "condition=Ready"))
+	return hc, r.Mgmt.Get(ctx, client.ObjectKeyFromObject(r.Existing), hc)
 }

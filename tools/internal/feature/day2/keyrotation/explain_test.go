@@ -1,8 +1,7 @@
-package day2
+package keyrotation
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/rsa"
 	"encoding/json"
 	"net/http"
@@ -17,15 +16,13 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/internal/platform/signing"
-	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 )
 
@@ -64,8 +61,7 @@ func newScripted(t *testing.T) scripted {
 			t.Skip(err)
 		}
 	}
-	old, err := rsa.GenerateKey(rand.Reader, 2048)
-	require.NoError(t, err)
+	old := testKeys()[0]
 	s := scripted{T: t, dir: t.TempDir(), old: old}
 	server := httptest.NewServer(http.FileServer(http.Dir(s.dir)))
 	t.Cleanup(server.Close)
@@ -83,92 +79,87 @@ func (s scripted) read(path string) []byte {
 	return content
 }
 
-func (s scripted) keyring() *keyring {
-	v := settings.New(s.dir, settings.Given{Name: "CLUSTER_NAME", Text: "demo", Origin: settings.FromCommandLine},
-		settings.Given{Name: "OUTPUT_DIR", Text: filepath.Join(s.dir, "my files"), Origin: settings.FromCommandLine})
-	current, err := signing.Parse(s.read("secret/key"))
+// open starts a task.
+func (s scripted) open() *run {
+	signer, err := signing.Parse(s.read("secret/key"))
 	require.NoError(s, err)
-	k := &keyring{
-		run: &run{
-			Cluster: &platform.Cluster{Settings: v, Name: "demo", Namespace: "clusters", Keys: signing.NewPair(v)},
-			session: &cli.Session{Settings: v}, hc: clusterAt("4.21.0"),
-		},
-		secret: &corev1.Secret{ObjectMeta: kube.Meta("clusters", "signing")}, current: current,
-		issuer: &issuer.Issuer{
-			URL: func() string { return s.url }, HTTP: http.DefaultClient,
+	r := &run{
+		Run:     day2.NewRun(nil, newCluster(s.dir), nil, graph.NewBuilder()),
+		initial: keys{secret: &corev1.Secret{ObjectMeta: kube.Meta("clusters", "signing")}, signer: signer},
+		issuer: issuer.Issuer{
+			URL:            s.url,
+			HTTP:           http.DefaultClient,
 			Put:            func(context.Context, string, []byte, string) error { return os.ErrPermission },
 			ExplainReplace: func(path, file string) []string { return []string{shell.Line("cp", file, path)} },
 		},
 	}
-	if !current.Equal(s.old) {
-		k.other = &s.old.PublicKey
+	if !signer.Equal(s.old) {
+		r.initial.other = &s.old.PublicKey
 	}
-	return k
+	return r
 }
 
-// run answers each stop of the script with a line of answers.
-func (s scripted) run(steps []*graph.Step, answers string) (string, error) {
-	cmd := exec.CommandContext(s.Context(), "sh", "-c", lateCluster+strings.ReplaceAll(report.Commands(steps, false), " < /dev/tty", ""))
-	cmd.Dir, cmd.Stdin, cmd.Env = s.dir, strings.NewReader(answers), []string{"PATH=" + os.Getenv("PATH")}
+// run answers each stop of the task's script with a line of answers. It makes the script's key smaller, and so quicker.
+func (s scripted) run(r *run, answers string) (string, error) {
+	script := report.Commands(s.Context(), r.Job.Steps.Steps(), false)
+	script = strings.NewReplacer(" < /dev/tty", "", " 4096)", " 2048)").Replace(script)
+	cmd := exec.CommandContext(s.Context(), "sh", "-c", lateCluster+script)
+	cmd.Dir = s.dir
+	cmd.Stdin = strings.NewReader(answers)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
 
 func (s scripted) rotate(answers string) (string, error) {
-	t := &rotation{keyring: s.keyring()}
-	t.nextFile = &signing.Pair{PrivatePath: t.Keys.PrivatePath + ".next"}
-	var err error
-	t.next, err = t.nextFile.Read()
-	require.NoError(s, err)
-	t.add(t.prepareAndSwitch(), t.keyFilesStep(), t.rolloutWait("rollout", ""), t.recordStep())
-	return s.run(t.job.Steps, answers)
+	r := s.open()
+	require.NoError(s, r.addRotation())
+	return s.run(r, answers)
 }
 
 func TestTheScriptsRotateAndRetireAKey(t *testing.T) {
 	s := newScripted(t)
 	published := func() issuer.Published {
-		p, err := s.keyring().issuer.Read(t.Context())
+		p, err := s.open().issuer.Read(t.Context())
 		require.NoError(t, err)
 		return p
 	}
 	output, err := s.rotate("")
 	require.Error(t, err)
 	require.Contains(t, output, "Press Enter once the cloud accepts")
-	require.True(t, s.keyring().current.Equal(s.old), "the switch waits for the answer")
+	require.True(t, s.open().initial.signer.Equal(s.old), "the switch waits for the answer")
 
 	output, err = s.rotate("\n")
 	require.NoError(t, err, output)
-	k := s.keyring()
-	newID := signing.ID(&k.current.PublicKey)
-	require.Equal(t, []string{signing.ID(&s.old.PublicKey), newID}, published().KeyIDs(), "the second script went on with the same key")
-	require.True(t, published().Has(&k.current.PublicKey))
-	require.Equal(t, signing.PublicPEM(&s.old.PublicKey), s.read("secret/"+oldKeyField))
-	require.Contains(t, string(s.read("notes")), incomingNote+"="+newID)
-	for path, want := range map[string]*rsa.PrivateKey{k.Keys.PrivatePath: k.current, k.Keys.KeptPath(&s.old.PublicKey): s.old} {
-		key, err := (&signing.Pair{PrivatePath: path}).Read()
-		require.NoError(t, err)
-		require.Equal(t, signing.PrivatePEM(want), signing.PrivatePEM(key))
+	r := s.open()
+	signer := r.initial.signer
+	newID := signing.ID(&signer.PublicKey)
+	require.Equal(t, []string{idOf(s.old), newID}, published().KeyIDs(), "the second script went on with the same key")
+	require.True(t, published().Has(&signer.PublicKey))
+	require.Equal(t, signing.PublicPEM(&s.old.PublicKey), s.read("secret/"+oldKeyEntry))
+	require.Contains(t, string(s.read("notes")), incomingAnnotation+"="+newID)
+	for path, want := range map[string]*rsa.PrivateKey{r.Keys.PrivatePath: signer, r.Keys.KeptPath(&s.old.PublicKey): s.old} {
+		require.Equal(t, signing.PrivatePEM(want), signing.PrivatePEM(readKey(t, path)))
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		require.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	}
 
-	k.withdraw(nil, k.other, k.rolloutWait("rollout", ""))
-	output, err = s.run(k.job.Steps, "")
+	require.NoError(t, r.addRetirement(nil))
+	output, err = s.run(r, "")
 	require.NoError(t, err, output)
 	require.Equal(t, []string{newID}, published().KeyIDs())
-	require.NoFileExists(t, filepath.Join(s.dir, "secret", oldKeyField))
+	require.NoFileExists(t, filepath.Join(s.dir, "secret", oldKeyEntry))
 }
 
 func TestAKeySetThatCannotBeReadIsLeftAlone(t *testing.T) {
 	s := newScripted(t)
 	s.url += "/private"
-	before, k := s.read(issuer.KeySetPath), s.keyring()
-	k.withdraw(nil, &s.old.PublicKey, k.rolloutWait("rollout", ""))
+	before, r := s.read(issuer.KeySetPath), s.open()
+	r.addOldKeyRemoval(stage{}, &s.old.PublicKey)
 
-	_, err := k.job.Steps[0].Look(t.Context())
-	require.ErrorContains(t, err, "serves none")
-	output, err := s.run(k.job.Steps, "")
+	require.ErrorContains(t, survey(t, r).Plan()[0].Err, "serves none")
+	output, err := s.run(r, "")
 	require.Error(t, err)
 	require.Contains(t, output, "404")
 	require.Equal(t, before, s.read(issuer.KeySetPath))

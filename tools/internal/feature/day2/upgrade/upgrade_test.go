@@ -1,17 +1,20 @@
-package day2
+package upgrade
 
 import (
+	"slices"
 	"testing"
-	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/feature/hosted/release"
+	"hcpkit/tools/internal/platform"
 )
 
 // clusterAt has completed the first version, and is rolling out the second if there is one.
@@ -22,7 +25,8 @@ func clusterAt(versions ...string) *hyperv1.HostedCluster {
 		hc.Spec.Release.Image = "example.com/release:" + version
 		status.Desired = configv1.Release{Version: version, Image: hc.Spec.Release.Image}
 		state := []configv1.UpdateState{configv1.CompletedUpdate, configv1.PartialUpdate}[i]
-		status.History = append([]configv1.UpdateHistory{{Version: version, Image: "example.com/release@sha256:" + version, State: state}}, status.History...)
+		update := configv1.UpdateHistory{Version: version, Image: "example.com/release@sha256:" + version, State: state}
+		status.History = slices.Insert(status.History, 0, update)
 	}
 	hc.Status.Version = status
 	return hc
@@ -72,16 +76,29 @@ func TestAnUpgradeWarnsOfAPinnedOperator(t *testing.T) {
 	require.Contains(t, fault.FixOf(warning), "control-plane-operator-image-")
 }
 
-func TestARolloutIsNotOverWhileAnOldPodRuns(t *testing.T) {
-	d := &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(3))}, Status: appsv1.DeploymentStatus{Replicas: 4, UpdatedReplicas: 3, AvailableReplicas: 3}}
-	require.Contains(t, rolloutLacks(d), "1 old")
-	d.Status.Replicas = 3
-	require.Empty(t, rolloutLacks(d))
+func TestOnlyAPatchReleasePassesAClusterThatIsNotUpgradeable(t *testing.T) {
+	hc := clusterAt("4.21.0")
+	hc.Status.Conditions = []metav1.Condition{{Type: string(hyperv1.ClusterVersionUpgradeable), Status: "False", Reason: "AdminAck"}}
+	require.NoError(t, checkUpgradeable(hc, parseVersion("4.21.1")))
+	require.ErrorContains(t, checkUpgradeable(hc, parseVersion("4.22.0")), "AdminAck")
 }
 
-func TestAKeyMayRetireADayAfterItsRollout(t *testing.T) {
-	rolledOut := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	k := &keyring{secret: &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{rotatedNote: rolledOut.Format(time.RFC3339)}}}}
-	require.ErrorContains(t, k.checkAge(rolledOut.Add(24*time.Hour-time.Second)), "24 hours")
-	require.NoError(t, k.checkAge(rolledOut.Add(24*time.Hour)))
+func TestPoolsFollowTheControlPlane(t *testing.T) {
+	for wait, want := range map[bool][]string{
+		true:  {"day2/control-plane > day2/version", "day2/version > day2/nodepool/a", "day2/nodepool/a > day2/nodes/a"},
+		false: nil,
+	} {
+		c := &platform.Cluster{Settings: settings.New("/"), Switches: settings.Switches{Wait: wait}, Existing: clusterAt("4.21.0")}
+		r := day2.NewRun(nil, c, day2.Pools{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, graph.NewBuilder())
+		chosen, err := choosePools(r, nil)
+		require.NoError(t, err)
+		(&Upgrade{r, "example.com/release:4.21.1", release.Image{Version: parseVersion("4.21.1")}, chosen}).Add()
+
+		g, err := r.Job.Steps.Graph()
+		require.NoError(t, err)
+		var edges []string
+		g.Edges(func(need, step *graph.Step) { edges = append(edges, need.ID+" > "+step.ID) })
+		require.Equal(t, want, edges)
+		require.Len(t, g.Steps(), len(want)+1)
+	}
 }

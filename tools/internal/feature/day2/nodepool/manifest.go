@@ -1,0 +1,180 @@
+package nodepool
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/kube"
+)
+
+const oldAPIVersion = "hypershift.openshift.io/v1alpha1"
+
+// renaming is a field below spec that moved after v1alpha1.
+type renaming struct{ from, to string }
+
+// alternative is two fields below spec of which a pool may have only one.
+type alternative struct{ one, other string }
+
+var (
+	renamed      = append([]renaming{{"nodeCount", "replicas"}, {"nodePoolManagement", "management"}}, renamedInClouds...)
+	alternatives = append([]alternative{{"replicas", "autoScaling"}}, alternativesInClouds...)
+)
+
+// manifest is a user's NodePool as a merge patch for a v1beta1 pool. It stays untyped, since it may hold newer fields than ours.
+type manifest struct {
+	*unstructured.Unstructured
+	// converted says that it was written for v1alpha1.
+	converted bool
+}
+
+func inSpec(path string) []string { return strings.Split("spec."+path, ".") }
+
+func (m manifest) get(path string) (value any, found bool) {
+	value, found, _ = unstructured.NestedFieldNoCopy(m.Object, inSpec(path)...) // A path through a scalar holds nothing.
+	return value, found
+}
+
+func (m manifest) has(path string) bool {
+	value, _ := m.get(path)
+	return value != nil
+}
+
+func (m manifest) text(path string) string {
+	value, _, _ := unstructured.NestedString(m.Object, inSpec(path)...) // Decoding reports a value of the wrong kind.
+	return value
+}
+
+func (m manifest) set(path string, value any) error {
+	return unstructured.SetNestedField(m.Object, value, inSpec(path)...)
+}
+
+// parseManifests returns errors that complete "the file ...".
+func parseManifests(text string) (manifests []manifest, err error) {
+	objects, err := kube.ParseManifests([]byte(text))
+	if errors.Is(err, kube.ErrNoManifest) {
+		return nil, errors.New("holds no NodePool")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
+	for _, obj := range objects {
+		if obj.GetKind() != "NodePool" {
+			return nil, errors.New("holds a document that is not of kind NodePool")
+		}
+		if slices.ContainsFunc(manifests, func(other manifest) bool { return other.GetName() == obj.GetName() }) {
+			return nil, errors.New("must give each NodePool a metadata.name of its own")
+		}
+		m, err := newManifest(obj)
+		if err != nil {
+			return nil, fmt.Errorf("has a fault in NodePool %s: %w", obj.GetName(), err)
+		}
+		manifests = append(manifests, m)
+	}
+	return manifests, nil
+}
+
+func newManifest(written *unstructured.Unstructured) (manifest, error) {
+	obj, err := kube.Manifest(written)
+	if err != nil {
+		return manifest{}, err
+	}
+	// `oc get` prints these too, and they are not the user's to set.
+	obj.SetCreationTimestamp(metav1.Time{})
+	obj.SetOwnerReferences(nil)
+	obj.SetFinalizers(nil)
+
+	m := manifest{Unstructured: obj, converted: obj.GetAPIVersion() == oldAPIVersion}
+	if !m.converted && obj.GetAPIVersion() != hyperv1.GroupVersion.String() {
+		return m, fmt.Errorf("apiVersion must be %s", hyperv1.GroupVersion)
+	}
+	obj.SetAPIVersion(hyperv1.GroupVersion.String())
+	if err := m.rename(); err != nil {
+		return m, err
+	}
+	if err := m.clearAlternatives(); err != nil {
+		return m, err
+	}
+	return m, m.setImageType()
+}
+
+// rename moves the fields of v1alpha1, unless the manifest has their successors too.
+func (m *manifest) rename() error {
+	for _, field := range renamed {
+		value, found := m.get(field.from)
+		m.converted = m.converted || found
+		unstructured.RemoveNestedField(m.Object, inSpec(field.from)...)
+		if value == nil || m.has(field.to) {
+			continue
+		}
+		if err := m.set(field.to, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clearAlternatives has the patch remove whatever the manifest's choices rule out.
+func (m manifest) clearAlternatives() error {
+	var errs []error
+	for _, pair := range alternatives {
+		switch {
+		case m.has(pair.one) && m.has(pair.other):
+			return fmt.Errorf("it may have spec.%s or spec.%s, but not both", pair.one, pair.other)
+		case m.has(pair.one):
+			errs = append(errs, m.set(pair.other, nil))
+		case m.has(pair.other):
+			errs = append(errs, m.set(pair.one, nil))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// over lays the manifest over base, and returns the result both untyped and typed.
+func (m manifest) over(base *hyperv1.NodePool) (*unstructured.Unstructured, *hyperv1.NodePool, error) {
+	under, err := kube.Manifest(base)
+	if err != nil {
+		return nil, nil, err
+	}
+	document, documentErr := under.MarshalJSON()
+	patch, patchErr := m.MarshalJSON()
+	if err := errors.Join(documentErr, patchErr); err != nil {
+		return nil, nil, err
+	}
+	merged, err := jsonpatch.MergePatch(document, patch)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole, typed := &unstructured.Unstructured{}, &hyperv1.NodePool{}
+	if err := errors.Join(whole.UnmarshalJSON(merged), json.Unmarshal(merged, typed)); err != nil {
+		return nil, nil, fault.New("FILE: NodePool %s: %w", m.GetName(), err).Fix("Correct that field.")
+	}
+	return whole, typed, nil
+}
+
+// checkBelongs refuses a manifest that is meant for another cluster.
+func (m manifest) checkBelongs(hc *hyperv1.HostedCluster) error {
+	var errs []error
+	for _, diff := range slices.Concat(
+		graph.Compare("metadata.namespace", hc.Namespace, m.GetNamespace()),
+		graph.Compare("spec.clusterName", hc.Name, m.text("clusterName")),
+		graph.Compare("spec.platform.type", string(hc.Spec.Platform.Type), m.text("platform.type")),
+	) {
+		if diff.Have != "" {
+			errs = append(errs, fault.New("FILE: %s of NodePool %s is %s, but this cluster's is %s",
+				diff.Field, m.GetName(), diff.Have, diff.Want).
+				Fix("Remove the field, or name the right cluster with CLUSTER_NAME and CLUSTER_NAMESPACE."))
+		}
+	}
+	return cmp.Or(errors.Join(errs...), m.checkCloud(hc.Spec.Platform.Type))
+}
