@@ -47,6 +47,9 @@ func (o Out[T]) Await(ctx context.Context) (Seen[T], error) {
 	}
 }
 
+// InRemoval tells BeforeRemove, Spare and Remove whether the removal that is under way includes the step.
+func (o Out[T]) InRemoval() bool { return o.owner != nil && o.owner.inRemoval }
+
 func (o Out[T]) step() *Step { return o.owner }
 
 func (s *Step) step() *Step { return s }

@@ -18,6 +18,9 @@ func (g *Graph) PlanRemoval(ctx context.Context) []Outcome {
 	slices.Reverse(lastFirst)
 	order, _ := ordered(lastFirst, removeFirstOf) // Builder.Graph has refused cycles.
 	order = slices.DeleteFunc(order, func(s *Step) bool { return !included[s] })
+	for _, s := range order {
+		s.inRemoval = true
+	}
 
 	notes := make([][]string, len(order))
 	refusals := make([]error, len(order))

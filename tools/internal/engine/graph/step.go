@@ -72,6 +72,8 @@ type Step struct {
 	looked  bool
 	// changed says that the step, or one that it needs, has been applied.
 	changed bool
+	// inRemoval says that a removal has picked the step.
+	inRemoval bool
 	// kept says why a removal leaves the thing.
 	kept Kept
 	// parentStays says that the thing cannot go with its parent.
