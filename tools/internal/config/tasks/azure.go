@@ -1,51 +1,65 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
+// azureRequired are the settings that name a cluster's resources in Azure.
+var azureRequired = list(settings.Prefix, settings.ParentDNSZone)
+
 // The azure tasks, in the order of their Taskfile.
 var (
 	AzureOIDC = &Task{
-		Name:   "azure:oidc",
-		Helper: AzureHelper,
-		Help:   "Publish the issuer, and read it back anonymously",
+		Name:     "azure:oidc",
+		Helper:   AzureHelper,
+		Help:     "Publish the issuer, and read it back anonymously",
+		Required: azureRequired,
 	}
 	AzureIdentities = &Task{
-		Name:   "azure:identities",
-		Helper: AzureHelper,
-		Help:   "Create the 7 managed identities and workload-identities.json",
+		Name:     "azure:identities",
+		Helper:   AzureHelper,
+		Help:     "Create the 7 managed identities and workload-identities.json",
+		Required: azureRequired,
 	}
 	AzureFederatedCreds = &Task{
-		Name:   "azure:federated-creds",
-		Helper: AzureHelper,
-		Help:   "Create the 12 federated credentials",
+		Name:     "azure:federated-creds",
+		Helper:   AzureHelper,
+		Help:     "Create the 12 federated credentials",
+		Required: azureRequired,
 	}
 	AzureInfra = &Task{
-		Name:   "azure:infra",
-		Helper: AzureHelper,
-		Help:   "Create the groups, network, private zone and load balancer, and infra.json",
+		Name:     "azure:infra",
+		Helper:   AzureHelper,
+		Help:     "Create the groups, network, private zone and load balancer, and infra.json",
+		Required: azureRequired,
 	}
 	AzureRoles = &Task{
-		Name:   "azure:roles",
-		Helper: AzureHelper,
-		Help:   "Create the 15 role assignments",
+		Name:     "azure:roles",
+		Helper:   AzureHelper,
+		Help:     "Create the 15 role assignments",
+		Required: azureRequired,
 	}
 	AzureAll = &Task{
-		Name:   "azure:all",
-		Helper: AzureHelper,
-		Help:   "Create everything that the cluster needs in Azure",
+		Name:     "azure:all",
+		Helper:   AzureHelper,
+		Help:     "Create everything that the cluster needs in Azure",
+		Required: azureRequired,
 	}
 	AzureVerify = &Task{
-		Name:   "azure:verify",
-		Helper: AzureHelper,
-		Help:   "Exchange a token for each of the 12 subjects with Entra, and check its roles",
+		Name:     "azure:verify",
+		Helper:   AzureHelper,
+		Help:     "Exchange a token for each of the 12 subjects with Entra, and check its roles",
+		Required: azureRequired,
 	}
 	AzureListIdentities = &Task{
-		Name:   "azure:list-identities",
-		Helper: AzureHelper,
-		Help:   "List the managed identities",
+		Name:     "azure:list-identities",
+		Helper:   AzureHelper,
+		Help:     "List the managed identities",
+		Required: list(settings.Prefix),
 	}
 	AzureListFederatedCreds = &Task{
-		Name:   "azure:list-federated-creds",
-		Helper: AzureHelper,
-		Help:   "List the federated credentials",
+		Name:     "azure:list-federated-creds",
+		Helper:   AzureHelper,
+		Help:     "List the federated credentials",
+		Required: list(settings.Prefix),
 	}
 	AzureOrphans = &Task{
 		Name:   "azure:orphans",
@@ -53,34 +67,40 @@ var (
 		Help:   "List what hcpkit made for clusters that no longer exist",
 	}
 	AzureDeleteOIDC = &Task{
-		Name:   "azure:delete-oidc",
-		Helper: AzureHelper,
-		Help:   "Delete the issuer, and the federated credentials that trust it",
+		Name:     "azure:delete-oidc",
+		Helper:   AzureHelper,
+		Help:     "Delete the issuer, and the federated credentials that trust it",
+		Required: azureRequired,
 	}
 	AzureDeleteFederatedCreds = &Task{
-		Name:   "azure:delete-federated-creds",
-		Helper: AzureHelper,
-		Help:   "Delete the federated credentials",
+		Name:     "azure:delete-federated-creds",
+		Helper:   AzureHelper,
+		Help:     "Delete the federated credentials",
+		Required: azureRequired,
 	}
 	AzureDeleteRoles = &Task{
-		Name:   "azure:delete-roles",
-		Helper: AzureHelper,
-		Help:   "Delete the role assignments",
+		Name:     "azure:delete-roles",
+		Helper:   AzureHelper,
+		Help:     "Delete the role assignments",
+		Required: azureRequired,
 	}
 	AzureDeleteIdentities = &Task{
-		Name:   "azure:delete-identities",
-		Helper: AzureHelper,
-		Help:   "Delete the identities, with their credentials and roles",
+		Name:     "azure:delete-identities",
+		Helper:   AzureHelper,
+		Help:     "Delete the identities, with their credentials and roles",
+		Required: azureRequired,
 	}
 	AzureDeleteInfra = &Task{
-		Name:   "azure:delete-infra",
-		Helper: AzureHelper,
-		Help:   "Delete the groups, network, private zone and load balancer",
+		Name:     "azure:delete-infra",
+		Helper:   AzureHelper,
+		Help:     "Delete the groups, network, private zone and load balancer",
+		Required: azureRequired,
 	}
 	AzureCleanup = &Task{
-		Name:   "azure:cleanup",
-		Helper: AzureHelper,
-		Help:   "Delete everything that hcpkit made in Azure for a cluster that is gone",
+		Name:     "azure:cleanup",
+		Helper:   AzureHelper,
+		Help:     "Delete everything that hcpkit made in Azure for a cluster that is gone",
+		Required: azureRequired,
 	}
 )
 

@@ -54,11 +54,11 @@ var (
 		Scope:  NoCluster,
 	}
 	MgmtCleanup = &Task{
-		Name:   "mgmt:cleanup",
-		Helper: MgmtHelper,
-		Help:   "Remove the operator that hcpkit installed (DELETE_CRDS=1 also its unused CRDs)",
+		Name:      "mgmt:cleanup",
+		Helper:    MgmtHelper,
+		Help:      "Remove the operator that hcpkit installed (DELETE_CRDS=1 also its unused CRDs)",
 		Arguments: list(settings.DeleteCRDs),
-		Scope:  NoCluster,
+		Scope:     NoCluster,
 	}
 	MgmtInstallWithExternalDNS = &Task{
 		Name:   "mgmt:install-with-external-dns",
@@ -85,11 +85,11 @@ var (
 		Scope:  NoCluster,
 	}
 	MgmtCleanupWithDNS = &Task{
-		Name:   "mgmt:cleanup-with-dns",
-		Helper: PlatformHelper,
-		Help:   "Delete those DNS resources, then remove the operator",
+		Name:      "mgmt:cleanup-with-dns",
+		Helper:    PlatformHelper,
+		Help:      "Delete those DNS resources, then remove the operator",
 		Arguments: list(settings.DeleteCRDs),
-		Scope:  NoCluster,
+		Scope:     NoCluster,
 	}
 )
 

@@ -1,24 +1,20 @@
 package azure
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure/access"
-	"hcpkit/tools/internal/platform/issuer"
+	"hcpkit/tools/internal/platform/signing"
 )
 
 // The phases that the azure tasks select.
 const (
-	PhaseOIDC        = "oidc"
+	PhaseOIDC        = platform.PhaseOIDC
 	PhaseIdentities  = "identities"
 	PhaseCredentials = "federated-creds"
 	PhaseInfra       = "infra"
@@ -29,99 +25,68 @@ const (
 	phaseWhole  = "whole"
 )
 
-// Cloud is one cluster's resources in the subscription.
+// Cloud is one cluster's part of the subscription.
 type Cloud struct {
 	*Account
 	*platform.Cluster
-	infraID, location, managementUID string
-
-	ownGroups           map[string]*group
-	persistent, managed *group
-	store               *issuerStore
-	issuer              *issuer.Issuer
-	members             []*identity
-	net                 network
-	// publicZone is nil until it has been found.
-	publicZone atomic.Pointer[armdns.Zone]
-	// identitiesStay marks a removal that leaves the identities, so that their credentials cannot go with them.
-	identitiesStay bool
-
-	steps []*graph.Step
-	ready []string
+	config
+	// store is nil for an issuer that the user hosts.
+	store *store
 }
 
-// For describes a cluster's resources.
+// For implements platform.Account.
 func (a *Account) For(ctx context.Context, cluster *platform.Cluster) platform.Cloud {
-	v := cluster.Settings
-	c := &Cloud{Account: a, Cluster: cluster, infraID: settings.InfraID.Of(v), location: settings.Location.Of(v), ownGroups: map[string]*group{}}
-	c.managementUID, _ = cluster.Mgmt.UID(ctx) // The management cluster's own check reports a failure.
-	c.persistent = c.groupNamed(settings.PersistentGroup.Of(v), shared)
-	c.managed = c.groupNamed(settings.ManagedGroup.Of(v), exclusive)
-	c.net = c.newNetwork()
-
-	oidc := c.issuerSteps(ctx)
-	identities, credentials := c.identitySteps()
-	infra, link := c.infraSteps()
-	roles := c.roleSteps()
-	needed := slices.Concat(oidc, identities, credentials, infra, roles)
-	c.ready = graph.Names(needed)
-	c.steps = slices.Concat([]*graph.Step{c.persistent.step}, needed, []*graph.Step{link},
-		c.outputSteps(identities, infra), []*graph.Step{c.trustStep(slices.Concat(oidc, credentials, roles))})
-	for _, step := range c.steps {
-		if !a.described[step] {
-			a.described[step] = true
-			describeErrors(step)
-		}
-	}
-	c.persistent.step.Explain = c.selectingSubscription(c.persistent.step.Explain)
+	c := &Cloud{Account: a, Cluster: cluster, config: a.readConfig(cluster.Settings)}
+	c.store = c.chooseStore(ctx)
 	a.clouds = append(a.clouds, c)
 	return c
 }
 
-// selectingSubscription starts the script, whose first Azure step is the persistent group's.
-func (c *Cloud) selectingSubscription(explain func() []string) func() []string {
-	if slices.ContainsFunc(c.clouds, func(earlier *Cloud) bool { return earlier.persistent == c.persistent }) {
-		return explain
-	}
-	return func() []string {
-		return append([]string{shell.Line("az", "account", "set", "--subscription", c.SubscriptionID)}, explain()...)
-	}
+// foundation implements platform.Foundation.
+type foundation struct {
+	*Cloud
+	oidc        issuerSteps
+	identities  []*identity
+	credentials []credential
+	groups      groups
+	publicZone  publicZone
+	nsg         graph.Out[*armnetwork.SecurityGroup]
+	vnet        graph.Out[*armnetwork.VirtualNetwork]
+	roles       []role
+	ready       []graph.Node
 }
 
-// Steps implements platform.Cloud.
-func (c *Cloud) Steps() []*graph.Step { return c.steps }
+// Add implements platform.Cloud.
+func (c *Cloud) Add(b *graph.Builder, key signing.Key) platform.Foundation {
+	b = b.Describing(access.Describe)
+	f := &foundation{Cloud: c}
 
-// Ready implements platform.Cloud. Only the zone link and the trust proof may finish later.
-func (c *Cloud) Ready() []string { return c.ready }
+	persistent := c.addPersistentGroup(b)
+	f.oidc = c.addIssuer(b, persistent, key, f.outsideTrust)
+	f.identities = c.addIdentities(b, persistent, f.oidc)
+	f.credentials = c.addCredentials(b, f.identities, f.oidc)
 
-// Issuer implements platform.Cloud.
-func (c *Cloud) Issuer() *issuer.Issuer { return c.issuer }
+	f.groups = c.addGroups(b, persistent)
+	f.publicZone = c.addPublicZone(b)
+	f.nsg = c.addSecurityGroup(b, f.groups)
+	f.vnet = c.addVirtualNetwork(b, f.groups, f.nsg)
+	subnet := c.addSubnet(b, f.vnet, f.nsg)
+	privateZone := c.addPrivateZone(b, f.groups.managed)
+	publicIP := c.addPublicIP(b, f.groups.managed)
+	infra := append(graph.Nodes(f.groups.own...), f.publicZone, f.nsg, f.vnet, subnet, privateZone, publicIP,
+		c.addLoadBalancer(b, f.groups.managed, publicIP),
+	)
+	f.roles = c.addRoles(b, f.identities, f.groups, f.vnet, f.nsg, f.publicZone)
 
-// issuerURL stands in for one that is not known yet.
-func (c *Cloud) issuerURL() string { return cmp.Or(c.issuer.URL(), shell.Var("ISSUER")) }
+	oidc, identities := f.oidc.nodes(), graph.Nodes(f.identities...)
+	credentials, roles := graph.Nodes(f.credentials...), graph.Nodes(f.roles...)
+	f.ready = slices.Concat(oidc, identities, credentials, infra, roles)
 
-func described(steps ...*graph.Step) []*graph.Step {
-	for _, step := range steps {
-		describeErrors(step)
-	}
-	return steps
+	// The rest may finish while the cluster boots.
+	c.addZoneLink(b, f.groups.managed, privateZone, f.vnet)
+	f.addOutputs(b, identities, infra)
+	f.addProof(b, key, slices.Concat(oidc, credentials, roles))
+	return f
 }
 
-// describeErrors puts the SDK's errors into words, in one place for all steps.
-func describeErrors(step *graph.Step) {
-	look, apply, remove, before := step.Look, step.Apply, step.Remove, step.BeforeRemove
-	step.Look = func(ctx context.Context) (graph.State, error) {
-		state, err := look(ctx)
-		return state, access.Describe(err)
-	}
-	step.Apply = func(ctx context.Context, seen graph.State) error { return access.Describe(apply(ctx, seen)) }
-	if remove != nil {
-		step.Remove = func(ctx context.Context) error { return access.Describe(remove(ctx)) }
-	}
-	if before != nil {
-		step.BeforeRemove = func(ctx context.Context) ([]string, error) {
-			notes, err := before(ctx)
-			return notes, access.Describe(err)
-		}
-	}
-}
+func (f *foundation) Ready() []graph.Node { return f.ready }

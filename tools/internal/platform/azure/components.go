@@ -23,8 +23,6 @@ type component struct {
 	slot             func(*hyperv1.AzureWorkloadIdentities) *hyperv1.WorkloadIdentity
 }
 
-func (c component) identityStep() string { return "azure/identity/" + c.name }
-
 type serviceAccount struct{ suffix, namespace, name string }
 
 func (s serviceAccount) subject() string {

@@ -16,110 +16,132 @@ import (
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-// delegation is the NS record set in the parent zone.
+// delegation is the NS record set in the parent zone. Its step's value has no ID while there is none.
 type delegation struct {
 	*externalDNS
-	// live has no ID while there is none.
-	live armdns.RecordSet
+	zone graph.Out[foundZone]
 }
 
-func (g *delegation) step() *graph.Step {
-	return &graph.Step{
-		Name: dnsDelegationStep, Title: "delegation of " + g.Name, Needs: []string{dnsZoneStep},
-		Look: g.look, Apply: g.apply, Explain: g.explain,
-		Remove: func(ctx context.Context) error {
-			return g.deleteRecord(ctx, g.place.parentGroup, g.place.parent, g.record())
+type seenDelegation = graph.Seen[armdns.RecordSet]
+
+func (g delegation) spec() graph.Spec[armdns.RecordSet] {
+	return graph.Spec[armdns.RecordSet]{
+		ID:     "dns/delegation",
+		Title:  "delegation of " + g.domain,
+		Rights: dnsRight(dnsZoneKind + "/NS/write"),
+		Needs:  []graph.Node{g.zone},
+		Look:   g.look,
+		Apply:  g.apply,
+		Remove: func(ctx context.Context, seen seenDelegation) error {
+			parent := g.parent(ctx)
+			return g.deleteRecordSet(ctx, parent.group, parent.name, g.label(parent), armdns.RecordTypeNS, seen.Value.Etag)
 		},
-		ExplainRemove: func() []string { return []string{g.explainDelete(g.place.parentGroup, g.place.parent, g.record())} },
+		Explain: g.explain,
+		ExplainRemove: func(ctx context.Context, _ seenDelegation) []string {
+			parent := g.parent(ctx)
+			return []string{g.explainDelete(parent.group, parent.name, platform.DNSRecord{Name: g.domain, Type: "NS"})}
+		},
 	}
 }
 
-func (g *delegation) record() platform.DNSRecord {
-	return platform.DNSRecord{Name: g.Name, Type: "NS", Version: value(g.live.Etag)}
+func (g delegation) parent(ctx context.Context) parentZone { return g.zone.Get(ctx).Value.parent }
+
+func (g delegation) label(parent parentZone) string { return relativeName(g.domain, parent.name) }
+
+// wantedRecords name the servers of the domain's zone.
+func (g delegation) wantedRecords(ctx context.Context) (records []*armdns.NsRecord) {
+	for _, server := range value(value(g.zone.Get(ctx).Value.live).Properties).NameServers {
+		records = append(records, &armdns.NsRecord{Nsdname: server})
+	}
+	return records
 }
 
-func (g *delegation) label() string { return relativeName(g.Name, g.place.parent) }
-
-func serverList(servers []*string) string {
+func serverList(records []*armdns.NsRecord) string {
 	var names []string
-	for _, server := range servers {
-		names = append(names, strings.ToLower(strings.TrimSuffix(value(server), ".")))
+	for _, record := range records {
+		names = append(names, strings.ToLower(strings.TrimSuffix(value(record.Nsdname), ".")))
 	}
 	slices.Sort(names)
 	return strings.Join(names, " ")
 }
 
-func (g *delegation) servers() []*string { return value(value(g.zone).Properties).NameServers }
-
-func (g *delegation) look(ctx context.Context) (graph.State, error) {
-	if g.place.parent == "" { // The parent is elsewhere, so delegating is the user's business.
-		return graph.State{Exists: true, Foreign: true}, nil
+func (g delegation) look(ctx context.Context) (none armdns.RecordSet, state graph.State, _ error) {
+	parent := g.parent(ctx)
+	if parent.name == "" { // The parent is elsewhere, so delegating is the user's business.
+		return none, graph.State{Exists: true, Foreign: true}, nil
 	}
-	reply, err := g.account.dns.NewRecordSetsClient().Get(ctx, g.place.parentGroup, g.place.parent, g.label(), armdns.RecordTypeNS, nil)
-	if g.live = reply.RecordSet; access.NotFound(err) {
-		return g.lookForClash(ctx)
-	} else if err != nil {
-		return graph.State{}, err
+	reply, err := g.dns.NewRecordSetsClient().Get(ctx, parent.group, parent.name, g.label(parent), armdns.RecordTypeNS, nil)
+	if access.NotFound(err) {
+		state, err = g.lookForClash(ctx, parent)
+		return none, state, err
 	}
-	var have []*string
-	for _, record := range value(g.live.Properties).NsRecords {
-		have = append(have, record.Nsdname)
+	if err != nil {
+		return none, state, err
 	}
-	state := graph.State{Exists: true, Foreign: !g.marked(value(g.live.Properties).Metadata)}
-	diffs := graph.Compare("name servers", serverList(g.servers()), serverList(have))
+	have := value(reply.Properties)
+	state = graph.State{Exists: true, Foreign: !g.marked(have.Metadata)}
+	diffs := graph.Compare("name servers", serverList(g.wantedRecords(ctx)), serverList(have.NsRecords))
 	if !state.Foreign {
 		state.Diffs = diffs
 	} else if len(diffs) > 0 {
-		state.Conflict = fault.New("zone %s already delegates %s to %s, and hcpkit does not overwrite another's record", g.place.parent, g.Name, serverList(have)).
+		const cause = "zone %s already delegates %s to %s, and hcpkit does not overwrite another's record"
+		state.Conflict = fault.New(cause, parent.name, g.domain, serverList(have.NsRecords)).
 			Fix("Choose another EXTERNAL_DNS_DOMAIN, or delete that NS record if nothing uses it.")
 	}
-	return state, nil
+	return reply.RecordSet, state, nil
 }
 
 // lookForClash finds what a delegation would hide, or be hidden by.
-func (g *delegation) lookForClash(ctx context.Context) (graph.State, error) {
-	records, err := g.records(ctx, g.place.parentGroup, g.place.parent)
+func (g delegation) lookForClash(ctx context.Context, parent parentZone) (state graph.State, _ error) {
+	records, err := g.records(ctx, parent.group, parent.name)
 	for _, r := range records {
-		if r.Name == g.Name || strings.HasSuffix(r.Name, "."+g.Name) || r.Type == "NS" && strings.HasSuffix(g.Name, "."+r.Name) {
-			return graph.State{Conflict: fault.New("zone %s has the %s record %s, which cannot work beside a delegation of %s", g.place.parent, r.Type, r.Name, g.Name).
-				Fix("Choose another EXTERNAL_DNS_DOMAIN, or delete that record if nothing uses it.")}, nil
+		hidden := r.Name == g.domain || strings.HasSuffix(r.Name, "."+g.domain)
+		hides := r.Type == "NS" && strings.HasSuffix(g.domain, "."+r.Name)
+		if hidden || hides {
+			const cause = "zone %s has the %s record %s, which cannot work beside a delegation of %s"
+			state.Conflict = fault.New(cause, parent.name, r.Type, r.Name, g.domain).
+				Fix("Choose another EXTERNAL_DNS_DOMAIN, or delete that record if nothing uses it.")
+			return state, nil
 		}
 	}
-	return graph.State{}, err
+	return state, err
 }
 
-func (g *delegation) apply(ctx context.Context, _ graph.State) error {
-	want := armdns.RecordSetProperties{TTL: new(int64(300)), Metadata: tags{tagExternalDNS: &g.Management}}
-	for _, server := range g.servers() {
-		want.NsRecords = append(want.NsRecords, &armdns.NsRecord{Nsdname: server})
+func (g delegation) apply(ctx context.Context, seen seenDelegation) (armdns.RecordSet, error) {
+	client, parent := g.dns.NewRecordSetsClient(), g.parent(ctx)
+	want := armdns.RecordSet{Properties: &armdns.RecordSetProperties{
+		TTL:       new(int64(300)),
+		Metadata:  tags{tagExternalDNS: &g.management},
+		NsRecords: g.wantedRecords(ctx),
+	}}
+	unchanged := &armdns.RecordSetsClientCreateOrUpdateOptions{IfMatch: seen.Value.Etag}
+	if !seen.Exists {
+		unchanged.IfNoneMatch = new("*")
 	}
-	only := &armdns.RecordSetsClientCreateOrUpdateOptions{IfMatch: g.live.Etag}
-	if g.live.ID == nil {
-		only.IfNoneMatch = new("*")
-	}
-	_, err := g.account.dns.NewRecordSetsClient().CreateOrUpdate(ctx, g.place.parentGroup, g.place.parent, g.label(), armdns.RecordTypeNS, armdns.RecordSet{Properties: &want}, only)
+	reply, err := client.CreateOrUpdate(ctx, parent.group, parent.name, g.label(parent), armdns.RecordTypeNS, want, unchanged)
 	if access.HasStatus(err, http.StatusPreconditionFailed) {
 		// A repeated request says this too, once the first has taken effect.
-		if state, lookErr := g.look(ctx); lookErr != nil || state.Conflict != nil || state.Settled() {
-			return cmp.Or(lookErr, state.Conflict)
+		if live, state, lookErr := g.look(ctx); lookErr != nil || state.Conflict != nil || state.Settled() {
+			return live, cmp.Or(lookErr, state.Conflict)
 		}
 	}
-	return err
+	return reply.RecordSet, err
 }
 
-func (g *delegation) explain() []string {
-	if g.place.parent == "" {
+func (g delegation) explain(ctx context.Context, _ seenDelegation) []string {
+	parent := g.parent(ctx)
+	if parent.name == "" {
 		return []string{shell.Comment("Its parent zone is not in this subscription, so it is yours to delegate.")}
 	}
-	az := func(verb string, args ...string) string {
-		return shell.Cmd(slices.Concat([]string{"az", "network", "dns", "record-set", "ns", verb, "--subscription", g.account.SubscriptionID,
-			"--resource-group", g.place.parentGroup, "--zone-name", g.place.parent}, args, []string{"--output", "none"})...)
+	label := g.label(parent)
+	ns := func(verb string, args ...string) string {
+		return g.azRecordSet("ns "+verb, parent.group, parent.name).with(args...).quiet()
 	}
 	return []string{
-		shell.Capture("NAME_SERVERS", shell.Cmd("az", "network", "dns", "zone", "show", "--ids", g.zoneID(g.place), "--query", "nameServers", "--output", "tsv")),
-		az("create", "--name", g.label(), "--ttl", "300", "--if-none-match", "--metadata", g.mark()),
+		az("network dns zone show", "--ids", g.zoneID(g.zone.Get(ctx).Value.group)).capture("NAME_SERVERS", "nameServers"),
+		ns("create", "--name", label, "--ttl", "300", "--if-none-match", "--metadata", g.mark()),
 		"for NAME_SERVER in $NAME_SERVERS; do",
-		"  " + az("add-record", "--record-set-name", g.label(), "--ttl", "300", "--nsdname", shell.Var("NAME_SERVER")),
+		"  " + ns("add-record", "--record-set-name", label, "--ttl", "300", "--nsdname", shell.Var("NAME_SERVER")),
 		"done",
 	}
 }

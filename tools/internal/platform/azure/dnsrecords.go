@@ -8,7 +8,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure/access"
 )
@@ -23,70 +22,64 @@ func relativeName(name, zone string) string {
 }
 
 func (d *externalDNS) Records(ctx context.Context) ([]platform.DNSRecord, error) {
-	p, err := d.locate(ctx)
-	if err != nil || p.group == "" {
+	group, _, err := d.locate(ctx)
+	if err != nil || group == "" {
 		return nil, err
 	}
-	return d.records(ctx, p.group, d.Name)
+	return d.records(ctx, group, d.domain)
 }
 
 // records gives values only to TXT records, since no others are compared.
-func (d *externalDNS) records(ctx context.Context, group, zone string) (records []platform.DNSRecord, _ error) {
-	sets, err := access.All(ctx, d.account.dns.NewRecordSetsClient().NewListAllByDNSZonePager(group, zone, nil),
+func (a *Account) records(ctx context.Context, group, zone string) (records []platform.DNSRecord, _ error) {
+	sets, err := access.All(ctx, a.dns.NewRecordSetsClient().NewListAllByDNSZonePager(group, zone, nil),
 		func(page armdns.RecordSetsClientListAllByDNSZoneResponse) []*armdns.RecordSet { return page.Value })
 	for _, set := range sets {
 		record := platform.DNSRecord{
-			Name: strings.TrimPrefix(strings.ToLower(value(set.Name))+"."+zone, zoneApex+"."),
-			Type: strings.ToUpper(path.Base(value(set.Type))), Version: value(set.Etag),
+			Name:    strings.TrimPrefix(strings.ToLower(value(set.Name))+"."+zone, zoneApex+"."),
+			Type:    strings.ToUpper(path.Base(value(set.Type))),
+			Version: value(set.Etag),
 		}
 		for _, txt := range value(set.Properties).TxtRecords {
-			var text strings.Builder // DNS splits a long text into strings of 255 bytes.
-			for _, part := range txt.Value {
-				text.WriteString(value(part))
-			}
-			record.Values = append(record.Values, text.String())
+			// DNS splits a long text into strings of 255 bytes.
+			record.Values = append(record.Values, strings.Join(values(txt.Value), ""))
 		}
 		if record.Name != zone || record.Type != "NS" && record.Type != "SOA" {
 			records = append(records, record)
 		}
 	}
-	return records, access.Describe(unlessGone(err, func() error {
-		_, err := d.account.dns.NewZonesClient().Get(ctx, group, zone, nil)
-		return err
-	}))
+	return records, access.Describe(unlessGone(err, func() error { return errOf(a.dns.NewZonesClient().Get(ctx, group, zone, nil)) }))
 }
 
 func (d *externalDNS) DeleteRecord(ctx context.Context, record platform.DNSRecord) error {
-	p, err := d.locate(ctx)
+	group, _, err := d.locate(ctx)
 	if err != nil {
 		return err
 	}
-	return d.deleteRecord(ctx, p.group, d.Name, record)
-}
-
-func (d *externalDNS) deleteRecord(ctx context.Context, group, zone string, record platform.DNSRecord) error {
-	return d.account.deleteRecordSet(ctx, group, zone, relativeName(record.Name, zone), armdns.RecordType(record.Type), &record.Version)
+	name := relativeName(record.Name, d.domain)
+	return d.deleteRecordSet(ctx, group, d.domain, name, armdns.RecordType(record.Type), &record.Version)
 }
 
 // deleteRecordSet succeeds if the record set is gone already, and fails if it has changed.
 func (a *Account) deleteRecordSet(ctx context.Context, group, zone, name string, kind armdns.RecordType, etag *string) error {
 	client := a.dns.NewRecordSetsClient()
 	_, err := client.Delete(ctx, group, zone, name, kind, &armdns.RecordSetsClientDeleteOptions{IfMatch: etag})
-	if access.HasStatus(err, http.StatusPreconditionFailed) {
-		// Azure says this of a record that is gone, too.
-		if _, lookErr := client.Get(ctx, group, zone, name, kind, nil); access.NotFound(lookErr) {
-			return nil
-		}
+	// Azure says this of a record that is gone, too.
+	if access.HasStatus(err, http.StatusPreconditionFailed) && access.NotFound(errOf(client.Get(ctx, group, zone, name, kind, nil))) {
+		return nil
 	}
 	return access.Describe(a.nameLocks(ctx, access.IgnoreNotFound(err), a.groupID(group)))
 }
 
-func (d *externalDNS) ExplainDelete(record platform.DNSRecord) string {
-	p, _ := d.locate(context.Background()) // Records has read the zones, and they are remembered.
-	return d.explainDelete(p.group, d.Name, record)
+func (d *externalDNS) ExplainDelete(ctx context.Context, record platform.DNSRecord) string {
+	group, _, _ := d.locate(ctx) // Records has read the zones, and they are remembered.
+	return d.explainDelete(group, d.domain, record)
 }
 
-func (d *externalDNS) explainDelete(group, zone string, record platform.DNSRecord) string {
-	return shell.Cmd("az", "network", "dns", "record-set", strings.ToLower(record.Type), "delete", "--subscription", d.account.SubscriptionID,
-		"--resource-group", group, "--zone-name", zone, "--name", relativeName(record.Name, zone), "--yes")
+func (a *Account) explainDelete(group, zone string, record platform.DNSRecord) string {
+	remove := a.azRecordSet(strings.ToLower(record.Type)+" delete", group, zone)
+	return remove.with("--name", relativeName(record.Name, zone), "--yes").String()
+}
+
+func (a *Account) azRecordSet(words, group, zone string) command {
+	return az("network dns record-set "+words, "--subscription", a.SubscriptionID, "--resource-group", group, "--zone-name", zone)
 }

@@ -2,43 +2,64 @@ package azure
 
 import (
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
-
 	"hcpkit/tools/internal/engine/shell"
 )
+
+// command is an az command of a script.
+type command []string
+
+// az starts a command from its leading words, such as "group create".
+func az(words string, args ...string) command { return append(strings.Fields("az "+words), args...) }
+
+// az starts a command that names the resource by its group and name.
+func (at address) az(words string, args ...string) command {
+	return az(words, "--resource-group", at.group, "--name", at.name).with(args...)
+}
+
+func (c command) with(args ...string) command { return slices.Concat(c, args) }
+
+func (c command) String() string { return shell.Cmd(c...) }
+
+// quiet is the command without its output.
+func (c command) quiet() string { return c.with("--output", "none").String() }
+
+// capture keeps a field of the command's output in a shell variable.
+func (c command) capture(variable, query string) string {
+	return shell.Capture(variable, c.with("--query", query, "--output", "tsv").String())
+}
+
+// ifEmpty runs the command only if a list is empty.
+func (c command) ifEmpty(list command) string {
+	return shell.Capture("HELD", shell.Line(list...)+" --query '[].id' --output tsv") + "\n[ -n \"$HELD\" ] || " + c.String()
+}
 
 // plainTag matches what az takes as it is. However it is quoted, az reads name=@text
 // as a file, -name=text as an option, and in newer commands null and 'text' as its own syntax.
 var plainTag = regexp.MustCompile(`^[\pL\pN_][^=]*=([\pL\pN_]|$)`)
 
-// az gives the commands that create the resource with its tags, and none for one that is not ours.
-func (r *resource[T]) az(args ...string) []string {
-	if !r.ours() || r.own == brought {
-		return nil
-	}
-	return azWithTags(r.id, r.cloud.tagsFor(r.own), args...)
-}
-
-// azWithTags gives the az command that creates the resource id, and one more if some tags need it.
-func azWithTags(id string, all tags, args ...string) []string {
-	plain, awkward := maps.Clone(all), tags{}
-	maps.DeleteFunc(plain, func(name string, text *string) bool {
-		if !plainTag.MatchString(name+"="+*text) || *text == "null" {
+// withTags completes the command that creates the resource id, and adds one more if some tags need it.
+func (c command) withTags(id string, all tags) []string {
+	plain, awkward := tags{}, tags{}
+	for name, text := range all {
+		if plainTag.MatchString(name+"="+*text) && *text != "null" {
+			plain[name] = text
+		} else {
 			awkward[name] = text
 		}
-		return awkward[name] != nil
-	})
-	commands := []string{shell.Cmd(slices.Concat([]string{"az"}, args, []string{"--tags"}, plain.words(), []string{"--output", "none"})...)}
-	if len(awkward) == 0 {
-		return commands
 	}
-	body := must(json.Marshal(armresources.TagsPatchResource{Operation: new(armresources.TagsPatchOperationMerge), Properties: &armresources.Tags{Tags: awkward}}))
-	return append(commands, shell.Comment("--tags would misread these."),
-		shell.Cmd("az", "rest", "--method", "patch", "--url", id+"/providers/Microsoft.Resources/tags/default?api-version=2021-04-01",
-			"--body", strings.ReplaceAll(string(body), "=@", `=\u0040`), "--output", "none"))
+	create := c.with("--tags").with(plain.words()...).quiet()
+	if len(awkward) == 0 {
+		return []string{create}
+	}
+	url := id + "/providers/Microsoft.Resources/tags/default?api-version=2021-04-01"
+	body := strings.ReplaceAll(string(must(json.Marshal(awkward.patch()))), "=@", `=\u0040`)
+	return []string{
+		create,
+		shell.Comment("--tags would misread these."),
+		az("rest --method patch", "--url", url, "--body", body).quiet(),
+	}
 }

@@ -1,14 +1,12 @@
 package azure
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
@@ -16,184 +14,186 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-const typeDisk = "Microsoft.Compute/disks"
+const onlyIfEmpty = "only if it is empty by then"
 
+// group is the step of a resource group.
 type group struct {
-	resource[armresources.ResourceGroup]
-	name string
-	step *graph.Step
+	graph.Out[*armresources.ResourceGroup]
+	at address
 }
 
-// groupNamed returns the one step for a group, however many purposes it serves.
-func (c *Cloud) groupNamed(name string, own tenure) *group {
-	key := strings.ToLower(name)
-	known := c.ownGroups
-	if own == shared {
-		known = c.groups
-	}
-	if c.persistent != nil && strings.EqualFold(c.persistent.name, name) {
-		return c.persistent
-	}
-	if known[key] == nil {
-		known[key] = c.newGroup(name, own)
-	}
-	return known[key]
+func groupTitle(name string) string { return "resource group " + name }
+
+type seenGroup = graph.Seen[*armresources.ResourceGroup]
+
+// groups are a cluster's, by purpose. One may serve several purposes, and what the user has brought has none.
+type groups struct {
+	managed, vnet, nsg group
+	// own are those of config.ownGroups.
+	own []group
 }
 
-func (c *Cloud) newGroup(name string, own tenure) *group {
+// ownNamed is the zero group if the cluster has none of that name.
+func (all groups) ownNamed(name string) group {
+	for _, g := range all.own {
+		if strings.EqualFold(g.at.name, name) {
+			return g
+		}
+	}
+	return group{}
+}
+
+// addPersistentGroup adds the group that clusters share. It is a script's first Azure step, so it selects the subscription.
+func (c *Cloud) addPersistentGroup(b *graph.Builder) group {
+	r := c.groupResource(c.persistent, shared)
+	spec := r.spec()
+	spec.BeforeRemove = func(context.Context, seenGroup) ([]string, error) { return []string{onlyIfEmpty}, nil }
+	spec.Explain = func(ctx context.Context, seen seenGroup) []string {
+		commands := []string{shell.Line(az("account set", "--subscription", c.SubscriptionID)...)}
+		if seen.Exists {
+			return commands
+		}
+		return append(commands, r.explain(ctx, seen)...)
+	}
+	spec.ExplainRemove = explainGroupRemoval(c.persistent.name, shared)
+	return group{graph.Add(b.Shared().In(phaseShared), spec), c.persistent}
+}
+
+func (c *Cloud) addGroups(b *graph.Builder, persistent group) (all groups) {
+	for _, at := range c.ownGroups {
+		all.own = append(all.own, c.addOwnGroup(b, at))
+	}
+	find := func(name string, how sharing) group {
+		if how == brought {
+			return group{}
+		}
+		return cmp.Or(all.ownNamed(name), persistent)
+	}
+	all.managed = find(c.managed.name, exclusive)
+	all.vnet = find(c.net.vnet.group, c.net.vnetSharing)
+	all.nsg = find(c.net.nsg.group, c.net.nsgSharing)
+	return all
+}
+
+func (c *Cloud) addOwnGroup(b *graph.Builder, at address) group {
+	how := borrowable
+	if at == c.managed {
+		how = exclusive
+	}
+	spec := c.groupResource(at, how).spec()
+	spec.BeforeRemove = func(ctx context.Context, _ seenGroup) ([]string, error) { return c.contentNotes(ctx, at.name, how) }
+	spec.ExplainRemove = explainGroupRemoval(at.name, how)
+	if how == exclusive {
+		spec.Spare = platform.Spare(c.usersOf(at.id))
+	}
+	return group{graph.Add(b.In(PhaseInfra), spec), at}
+}
+
+func (c *Cloud) groupResource(at address, how sharing) resource[armresources.ResourceGroup] {
 	client := c.resources.NewResourceGroupsClient()
-	g := &group{name: name}
-	g.resource = resource[armresources.ResourceGroup]{
-		cloud: c, title: "resource group " + name, id: c.groupID(name), own: own,
+	return resource[armresources.ResourceGroup]{
+		cloud:   c,
+		stepID:  "azure/group/" + strings.ToLower(at.name),
+		title:   groupTitle(at.name),
+		at:      at,
+		sharing: how,
+		want:    armresources.ResourceGroup{Location: &c.location, Tags: c.tagsFor(how)},
+		create:  az("group create", "--name", at.name, "--location", c.location),
 		get: func(ctx context.Context) (armresources.ResourceGroup, error) {
-			reply, err := client.Get(ctx, name, nil)
+			reply, err := client.Get(ctx, at.name, nil)
 			return reply.ResourceGroup, err
-		},
-		envelope: func(g armresources.ResourceGroup) envelope {
-			return envelope{g.Tags, value(g.Location), value(value(g.Properties).ProvisioningState)}
-		},
-		want: func() armresources.ResourceGroup {
-			return armresources.ResourceGroup{Location: &c.location, Tags: c.tagsFor(own)}
 		},
 		put: func(ctx context.Context, want armresources.ResourceGroup) (armresources.ResourceGroup, error) {
-			c.assignments.Forget(strings.ToLower(g.id))
-			reply, err := client.CreateOrUpdate(ctx, name, want, nil)
+			c.assignments.Forget(strings.ToLower(at.id))
+			reply, err := client.CreateOrUpdate(ctx, at.name, want, nil)
 			return reply.ResourceGroup, err
 		},
-		delete: func(ctx context.Context) error {
-			if err := g.mayGo(ctx); err != nil {
+		delete: func(ctx context.Context, name string) error {
+			if err := c.groupMayGo(ctx, name, how); err != nil {
 				return err
 			}
-			return finish(ctx, func() (*runtime.Poller[armresources.ResourceGroupsClientDeleteResponse], error) {
+			return errOf(access.Complete(ctx, func() (*runtime.Poller[armresources.ResourceGroupsClientDeleteResponse], error) {
 				return client.BeginDelete(ctx, name, nil)
-			})
+			}))
 		},
 	}
-	g.step = g.resource.step("azure/group/" + strings.ToLower(name))
-	g.step.BeforeRemove = g.beforeRemove
-	g.step.Explain = func() []string {
-		if own == shared && g.live != nil {
-			return nil
-		}
-		return g.az("group", "create", "--name", name, "--location", c.location)
-	}
-	g.step.ExplainRemove = func() []string {
-		remove := shell.Cmd("az", "group", "delete", "--name", name, "--yes")
-		if own == exclusive {
-			return []string{remove}
-		}
-		return []string{ifNone(shell.Line("az", "resource", "list", "--resource-group", name), remove)}
-	}
-	if own == shared {
-		g.step.Phase = phaseShared
-	} else {
-		g.step.Cluster, g.step.Phase = c.Name, PhaseInfra
-	}
-	return g
 }
 
-// ifNone runs a command only if a list is empty.
-func ifNone(list, command string) string {
-	return shell.Capture("HELD", list+" --query '[].id' --output tsv") + "\n[ -n \"$HELD\" ] || " + command
+func explainGroupRemoval(name string, how sharing) func(context.Context, seenGroup) []string {
+	return func(context.Context, seenGroup) []string {
+		remove := az("group delete", "--name", name, "--yes")
+		if how == exclusive {
+			return []string{remove.String()}
+		}
+		return []string{remove.ifEmpty(az("resource list", "--resource-group", name))}
+	}
 }
+
+type listedResource = armresources.GenericResourceExpanded
 
 // contents lists the top-level resources in a group.
-func (a *Account) contents(ctx context.Context, group string) ([]*armresources.GenericResourceExpanded, error) {
+func (a *Account) contents(ctx context.Context, group string) ([]*listedResource, error) {
 	all, err := access.All(ctx, a.resources.NewClient().NewListByResourceGroupPager(group, nil),
-		func(page armresources.ClientListByResourceGroupResponse) []*armresources.GenericResourceExpanded {
-			return page.Value
-		})
-	return slices.DeleteFunc(all, func(r *armresources.GenericResourceExpanded) bool {
-		return a.wasDeleted(value(r.ID))
-	}), a.unlessGroupGone(ctx, err, group)
+		func(page armresources.ClientListByResourceGroupResponse) []*listedResource { return page.Value })
+	all = slices.DeleteFunc(all, func(r *listedResource) bool { return a.wasDeleted(value(r.ID)) })
+	return all, a.unlessGroupGone(ctx, err, group)
 }
 
-// wasDeleted reports whether this run has deleted the resource, or one that held it.
-func (a *Account) wasDeleted(id string) bool {
-	for id = strings.ToLower(id); len(id) > 1; id = path.Dir(id) {
-		if _, deleted := a.deleted.Load(id); deleted {
-			return true
-		}
-	}
-	return false
-}
-
-func (g *group) beforeRemove(ctx context.Context) ([]string, error) {
-	if g.own == shared {
-		return []string{"only if it is empty by then"}, nil
-	}
-	held, err := g.cloud.contents(ctx, g.name)
-	var notes []string
+// contentNotes say what would go with one of the cluster's own groups, or keep it.
+func (c *Cloud) contentNotes(ctx context.Context, group string, how sharing) (notes []string, _ error) {
+	held, err := c.contents(ctx, group)
 	for _, r := range held {
 		switch {
-		case g.own == exclusive && strings.EqualFold(value(r.Type), typeDisk):
+		case how == exclusive && strings.EqualFold(value(r.Type), "Microsoft.Compute/disks"):
 			notes = append(notes, "with disk "+value(r.Name)+" and its data")
-		case g.own == exclusive:
+		case how == exclusive:
 			notes = append(notes, "with "+path.Base(value(r.Type))+"/"+value(r.Name))
-		case !g.cloud.owns(g.own, r.Tags):
+		case !c.owns(r.Tags):
 			notes = append(notes, "unless it still holds "+value(r.Name)+", which hcpkit did not create")
 		}
 	}
-	if g.own == exclusive && g.cloud.forced() && g.cloud.Existing != nil {
+	if how == exclusive && c.Force && c.Existing != nil {
 		notes = append(notes, "FORCE=1: even if machines are left in it")
 	}
 	return notes, err
 }
 
-// mayGo is asked at the last moment, since deleting a group takes all that is in it.
-func (g *group) mayGo(ctx context.Context) error {
-	if g.own == exclusive {
-		if g.cloud.forced() {
+// groupMayGo is asked at the last moment, since deleting a group takes all that is in it.
+func (c *Cloud) groupMayGo(ctx context.Context, group string, how sharing) error {
+	if how == exclusive {
+		if c.Force {
 			return nil
 		}
-		return g.cloud.noMachines(ctx)
+		return c.noMachines(ctx)
 	}
-	held, err := g.cloud.contents(ctx, g.name)
-	if err != nil {
+	held, err := c.contents(ctx, group)
+	switch {
+	case err != nil:
 		return err
-	}
-	if len(held) == 0 {
-		return g.seesAll(ctx)
-	}
-	if g.own == shared {
+	case len(held) == 0:
+		return c.seesAllIn(ctx, c.groupID(group))
+	case how == shared:
 		return graph.Kept("it still holds " + phrase.Count(len(held), "resource"))
 	}
 	var names []string
 	for _, r := range held {
 		names = append(names, value(r.Type)+"/"+value(r.Name))
 	}
-	return fault.New("it is not deleted, because it holds what hcpkit did not create for this cluster: %s", strings.Join(names, ", ")).
+	const cause = "it is not deleted, because it holds what hcpkit did not create for this cluster: %s"
+	return fault.New(cause, strings.Join(names, ", ")).
 		Fix("Move or delete that, and run the task again. To keep the group for good, remove its %s tag.", tagInfraID)
 }
 
-// seesAll guards against a list that only looks empty: Azure leaves out the kinds that the caller may not read.
-func (g *group) seesAll(ctx context.Context) error {
-	permissions, err := g.cloud.permissionsAt(ctx, g.id)
+// seesAllIn guards against a list that only looks empty: Azure leaves out the kinds that the caller may not read.
+func (a *Account) seesAllIn(ctx context.Context, groupID string) error {
+	permissions, err := a.permissionsAt(ctx, groupID)
 	if err != nil || allows(permissions, "Any.Provider/anyKind/read") {
 		return err
 	}
 	return fault.New("it is not deleted, because the signed-in principal lacks */read and so cannot see whether it is empty").
-		Fix("Give the principal the Reader role on %s, and run the task again.", g.id)
-}
-
-// nameLocks adds the locks' names to a refusal, since Azure's message gives only their scopes.
-func (a *Account) nameLocks(ctx context.Context, refusal error, id string) error {
-	parsed, err := arm.ParseResourceID(id)
-	if err != nil || !access.HasCode(refusal, "ScopeLocked") {
-		return refusal
-	}
-	var locks struct {
-		Value []struct{ ID string }
-	}
-	if err := a.read(ctx, a.groupID(parsed.ResourceGroupName)+"/providers/Microsoft.Authorization/locks", "2016-09-01", &locks); err != nil {
-		return errors.Join(access.Describe(refusal), fault.Warn("the locks cannot be listed: %w", access.Describe(err)))
-	}
-	var names []string
-	for _, lock := range locks.Value {
-		names = append(names, path.Base(lock.ID))
-	}
-	return fmt.Errorf("%w (locks: %s)", access.Describe(refusal), strings.Join(names, ", "))
+		Fix("Give the principal the Reader role on %s, and run the task again.", groupID)
 }

@@ -2,7 +2,6 @@ package azure
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,23 +10,18 @@ import (
 )
 
 // Inventory implements platform.Cloud.
-func (c *Cloud) Inventory(ctx context.Context) ([]platform.Resource, error) {
-	var all []platform.Resource
-	for _, g := range append(slices.Collect(maps.Values(c.ownGroups)), c.persistent) {
-		held, err := c.contents(ctx, g.name)
+func (c *Cloud) Inventory(ctx context.Context) (all []platform.Resource, _ error) {
+	for _, group := range append(slices.Clip(c.ownGroups), c.persistent) {
+		held, err := c.contents(ctx, group.name)
 		if err != nil {
 			return all, access.Describe(err)
 		}
 		for _, r := range held {
-			// Other clusters' resources in the persistent group are not this case's business.
-			if other := tags(r.Tags).get(tagInfraID); g == c.persistent && other != c.infraID && tags(r.Tags).get(tagShared) == "" {
+			// The persistent group holds other clusters' resources too.
+			if owner := tags(r.Tags).owner(); group == c.persistent && owner.InfraID != c.InfraID && !owner.Shared {
 				continue
 			}
-			item := platform.Resource{ID: value(r.ID), Type: value(r.Type), Tags: map[string]string{}}
-			for name, text := range r.Tags {
-				item.Tags[name] = value(text)
-			}
-			all = append(all, item)
+			all = append(all, platform.Resource{ID: value(r.ID), Type: value(r.Type), Tags: convert[map[string]string](r.Tags)})
 		}
 	}
 	slices.SortFunc(all, func(a, b platform.Resource) int { return strings.Compare(a.ID, b.ID) })

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
-	"golang.org/x/sync/errgroup"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
@@ -17,28 +16,31 @@ import (
 
 // usersOf names the other clusters whose subnet or security group is one of these resources, or lies in one.
 func (c *Cloud) usersOf(ids ...string) platform.Users {
+	inside := func(used string) bool {
+		return slices.ContainsFunc(ids, func(id string) bool {
+			return strings.HasPrefix(strings.ToLower(used)+"/", strings.ToLower(id)+"/")
+		})
+	}
 	return c.NeighboursThat(func(n platform.Neighbour) bool {
 		used := []string{n.Recorded(settings.SubnetID.Setting), n.Recorded(settings.NSGID.Setting)}
 		if n.Hosted != nil {
 			spec := value(n.Hosted.Spec.Platform.Azure)
 			used = append(used, spec.SubnetID, spec.SecurityGroupID)
 		}
-		return slices.ContainsFunc(ids, func(id string) bool {
-			return slices.ContainsFunc(used, func(u string) bool { return strings.HasPrefix(strings.ToLower(u)+"/", strings.ToLower(id)+"/") })
-		})
+		return slices.ContainsFunc(used, inside)
 	})
 }
 
-// trustingIdentity is a managed identity with its federated credentials.
-type trustingIdentity struct {
+// unmarkedIdentity is a managed identity that is no cluster's.
+type unmarkedIdentity struct {
 	id, name    string
-	credentials []*armmsi.FederatedIdentityCredential
+	credentials []*federatedCredential
 }
 
-// unmarkedIdentities lists the subscription's identities that are no cluster's, once in a run.
-func (a *Account) unmarkedIdentities(ctx context.Context) ([]trustingIdentity, error) {
-	return a.unmarked.Get(func() ([]trustingIdentity, error) {
-		all, err := access.All(ctx, a.identities.NewUserAssignedIdentitiesClient().NewListBySubscriptionPager(nil),
+// unmarkedIdentities lists the subscription's, once in a run.
+func (a *Account) unmarkedIdentities(ctx context.Context) ([]unmarkedIdentity, error) {
+	return a.unmarked.Get(func() ([]unmarkedIdentity, error) {
+		all, err := access.All(ctx, a.msi.NewUserAssignedIdentitiesClient().NewListBySubscriptionPager(nil),
 			func(page armmsi.UserAssignedIdentitiesClientListBySubscriptionResponse) []*armmsi.Identity {
 				return page.Value
 			})
@@ -46,27 +48,22 @@ func (a *Account) unmarkedIdentities(ctx context.Context) ([]trustingIdentity, e
 			return nil, err
 		}
 		all = slices.DeleteFunc(all, func(i *armmsi.Identity) bool { return tags(i.Tags).get(tagInfraID) != "" })
-		listed := make([]trustingIdentity, len(all))
-		var group errgroup.Group
-		group.SetLimit(8)
-		for at, i := range all {
-			group.Go(func() error {
-				credentials, err := a.credentialsOf(ctx, groupIn(value(i.ID)), value(i.Name))
-				listed[at] = trustingIdentity{value(i.ID), value(i.Name), credentials}
-				return err
-			})
-		}
-		return listed, group.Wait()
+		return readEach(all, func(i *armmsi.Identity) (unmarkedIdentity, error) {
+			credentials, err := a.listCredentials(ctx, groupIn(value(i.ID)), value(i.Name))
+			return unmarkedIdentity{value(i.ID), value(i.Name), credentials}, err
+		})
 	})
 }
 
 // outsideTrust names the identities that would go on trusting the cluster's issuer after the removal.
-func (c *Cloud) outsideTrust(ctx context.Context) (names []string, _ error) {
-	all, err := c.unmarkedIdentities(ctx)
+func (f *foundation) outsideTrust(ctx context.Context) (names []string, _ error) {
+	url := f.Issuer(ctx).URL
+	all, err := f.unmarkedIdentities(ctx)
 	for _, i := range all {
-		if slices.ContainsFunc(i.credentials, func(f *armmsi.FederatedIdentityCredential) bool {
-			return platform.SameIssuer(value(value(f.Properties).Issuer), c.issuer.URL()) && !c.removes(i.id, value(f.Name))
-		}) {
+		goesOnTrusting := func(have *federatedCredential) bool {
+			return platform.SameIssuer(value(value(have.Properties).Issuer), url) && !f.removes(ctx, i.id, value(have.Name))
+		}
+		if slices.ContainsFunc(i.credentials, goesOnTrusting) {
 			names = append(names, "identity "+groupIn(i.id)+"/"+i.name)
 		}
 	}
@@ -76,10 +73,11 @@ func (c *Cloud) outsideTrust(ctx context.Context) (names []string, _ error) {
 	return names, access.Describe(err)
 }
 
-// removes reports whether a federated credential goes with the cluster's own.
-func (c *Cloud) removes(identityID, credentialName string) bool {
-	return slices.ContainsFunc(c.members, func(i *identity) bool {
-		own := slices.ContainsFunc(i.credentials, func(f *credential) bool { return strings.EqualFold(f.name(), credentialName) })
-		return strings.EqualFold(i.id, identityID) && (own || i.ours() && !c.identitiesStay)
+// removes reports whether a federated credential is one of the cluster's own, or goes with one of its identities.
+func (f *foundation) removes(ctx context.Context, identityID, name string) bool {
+	return slices.ContainsFunc(f.credentials, func(own credential) bool {
+		i := own.identity
+		identityGoes := i.ours(ctx) && i.InRemoval()
+		return strings.EqualFold(i.at.id, identityID) && (identityGoes || strings.EqualFold(own.name(ctx), name))
 	})
 }

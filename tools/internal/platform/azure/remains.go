@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
-	"golang.org/x/sync/errgroup"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/ownership"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure/access"
 )
@@ -20,55 +20,62 @@ import (
 // Remains implements platform.Cloud.
 func (c *Cloud) Remains(ctx context.Context, since time.Time) ([]platform.Made, error) {
 	all, err := c.made.Get(since, func() ([]platform.Made, error) { return c.EverythingMade(ctx) })
-	return slices.DeleteFunc(slices.Clone(all), func(m platform.Made) bool { return !m.Bears(c.Cluster, c.managementUID) }), err
+	return slices.DeleteFunc(slices.Clone(all), func(m platform.Made) bool { return !m.Bears(c.Cluster) }), err
 }
 
-// EverythingMade implements platform.Account. It lists without a tag filter, since Azure leaves the tags out of a list that has one.
-func (a *Account) EverythingMade(ctx context.Context) ([]platform.Made, error) {
-	var made []platform.Made
-	add := func(id string, have tags) {
-		if infraID := have.get(tagInfraID); infraID != "" && !a.wasDeleted(id) {
-			made = append(made, platform.Made{
-				Cluster: have.get(tagCluster), InfraID: infraID, Management: have.get(tagManagement),
-				ID: id, Title: id[min(len(id), len(a.groupID(""))):],
-			})
+// EverythingMade implements platform.Account. It lists without a tag filter, since with one Azure leaves out the tags.
+func (a *Account) EverythingMade(ctx context.Context) (made []platform.Made, _ error) {
+	// An assignment names only the infra ID, so its cluster's other resources speak for it.
+	owners := map[string]ownership.Marks{}
+	add := func(id string, owner ownership.Marks) {
+		if owner.InfraID == "" || a.wasDeleted(id) {
+			return
 		}
+		owners[owner.InfraID] = owner
+		made = append(made, platform.Made{
+			Cluster:    owner.Cluster,
+			InfraID:    owner.InfraID,
+			Management: owner.Management,
+			ID:         id,
+			Title:      id[min(len(id), len(a.groupID(""))):],
+		})
 	}
-	groups, groupsErr := access.All(ctx, a.resources.NewResourceGroupsClient().NewListPager(nil),
+
+	groups, err := access.All(ctx, a.resources.NewResourceGroupsClient().NewListPager(nil),
 		func(page armresources.ResourceGroupsClientListResponse) []*armresources.ResourceGroup {
 			return page.Value
 		})
+	errs := []error{unlessForbidden(err, "resource groups")}
 	for _, g := range groups {
-		add(value(g.ID), g.Tags)
+		add(value(g.ID), tags(g.Tags).owner())
 	}
-	resources, resourcesErr := access.All(ctx, a.resources.NewClient().NewListPager(nil),
-		func(page armresources.ClientListResponse) []*armresources.GenericResourceExpanded { return page.Value })
-	faults := []error{unlessForbidden(groupsErr, "resource groups"), unlessForbidden(resourcesErr, "resources")}
+
+	resources, err := access.All(ctx, a.resources.NewClient().NewListPager(nil),
+		func(page armresources.ClientListResponse) []*listedResource { return page.Value })
+	errs = append(errs, unlessForbidden(err, "resources"))
 	for _, r := range resources {
-		if add(value(r.ID), r.Tags); a.mayHoldIssuers(r) {
-			containers, err := a.containerMarks(ctx, groupIn(value(r.ID)), value(r.Name))
-			for id, have := range containers {
-				add(id, have)
-			}
-			faults = append(faults, unlessForbidden(err, "the containers of "+value(r.Name)))
+		add(value(r.ID), tags(r.Tags).owner())
+		if !a.mayHoldIssuers(r) {
+			continue
+		}
+		containers, err := a.readContainers(ctx, groupIn(value(r.ID)), value(r.Name))
+		errs = append(errs, unlessForbidden(err, "the containers of "+value(r.Name)))
+		for _, have := range containers {
+			add(value(have.ID), metadataTags(have.ContainerProperties).owner())
 		}
 	}
-	assignments, err := access.All(ctx, a.authorization.NewRoleAssignmentsClient().NewListForSubscriptionPager(nil),
-		func(page armauthorization.RoleAssignmentsClientListForSubscriptionResponse) []*armauthorization.RoleAssignment {
-			return page.Value
-		})
-	owners := map[string]platform.Made{}
-	for _, m := range made {
-		owners[m.InfraID] = m
-	}
+
+	assignments, err := a.allAssignments(ctx)
+	errs = append(errs, unlessForbidden(err, "role assignments"))
 	for _, have := range assignments {
-		if infraID, marked := strings.CutPrefix(value(value(have.Properties).Description), tagInfraID+"="); marked {
-			// An assignment names only the infra ID, so its cluster's other resources speak for it.
-			add(value(have.ID), tags{tagInfraID: &infraID, tagCluster: new(owners[infraID].Cluster), tagManagement: new(owners[infraID].Management)})
+		if infraID, marked := strings.CutPrefix(have.description, tagInfraID+"="); marked {
+			owner := owners[infraID]
+			owner.InfraID = infraID
+			add(have.id, owner)
 		}
 	}
 	slices.SortFunc(made, func(a, b platform.Made) int { return strings.Compare(a.ID, b.ID) })
-	return made, errors.Join(append(faults, unlessForbidden(err, "role assignments"))...)
+	return made, errors.Join(errs...)
 }
 
 // unlessForbidden lets a principal with narrow rights go on, and says what it could not see.
@@ -79,31 +86,20 @@ func unlessForbidden(err error, what string) error {
 	return access.Describe(err)
 }
 
-func (a *Account) mayHoldIssuers(r *armresources.GenericResourceExpanded) bool {
-	ours := tags(r.Tags).get(tagShared) != "" || a.accounts[value(r.Name)] != nil
-	return ours && strings.EqualFold(value(r.Type), "Microsoft.Storage/storageAccounts") && !a.wasDeleted(value(r.ID))
+func (a *Account) mayHoldIssuers(r *listedResource) bool {
+	_, named := a.storageAccounts[value(r.Name)]
+	ours := named || tags(r.Tags).owner().Shared
+	return ours && strings.EqualFold(value(r.Type), storageKind) && !a.wasDeleted(value(r.ID))
 }
 
-// containerMarks reads each container by itself, since Resource Manager's list leaves out their metadata.
-func (a *Account) containerMarks(ctx context.Context, group, account string) (map[string]tags, error) {
-	containers, err := a.containers(ctx, group, account)
+// readContainers reads each by itself, since Resource Manager's list leaves out their metadata.
+func (a *Account) readContainers(ctx context.Context, group, account string) ([]armstorage.BlobContainer, error) {
+	listed, err := a.containers(ctx, group, account)
 	if err != nil {
 		return nil, err
 	}
-	found := make([]tags, len(containers))
-	var reads errgroup.Group
-	reads.SetLimit(8)
-	for at, container := range containers {
-		reads.Go(func() error {
-			reply, err := a.storage.NewBlobContainersClient().Get(ctx, group, account, value(container.Name), nil)
-			found[at] = metadataTags(reply.ContainerProperties)
-			return access.IgnoreNotFound(err)
-		})
-	}
-	err = reads.Wait()
-	byID := map[string]tags{}
-	for at, container := range containers {
-		byID[value(container.ID)] = found[at]
-	}
-	return byID, err
+	return readEach(listed, func(item *armstorage.ListContainerItem) (armstorage.BlobContainer, error) {
+		reply, err := a.storage.NewBlobContainersClient().Get(ctx, group, account, value(item.Name), nil)
+		return reply.BlobContainer, access.IgnoreNotFound(err)
+	})
 }

@@ -2,246 +2,162 @@ package azure
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/memo"
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-const pollPause = time.Second
+// resource describes a tagged Resource Manager resource, whose model in the SDK is T. Its spec does the
+// looking, the ownership, the waiting and the right to write, so that each kind only says what is particular to it.
+type resource[T any] struct {
+	cloud         *Cloud
+	stepID, title string
+	at            address
+	// in is the step of its group, unless the user has brought it or it is a group itself.
+	in      group
+	sharing sharing
+	// regional resources must lie in LOCATION.
+	regional bool
+	// anyName marks a resource that get may find under another name than ours.
+	anyName bool
+	// joins are the resources that it refers to, each of which takes a right too.
+	joins []address
+
+	want T
+	// create is the equivalent of writing want, less the tags.
+	create command
+	get    func(context.Context) (T, error)
+	// put writes want, or a repaired copy of the live resource.
+	put    func(context.Context, T) (T, error)
+	delete func(ctx context.Context, name string) error
+	// repair, if set, corrects a copy of the live resource and returns what it changed.
+	repair func(*T) []graph.Diff
+	// inspect, if set, adds to the state what repair cannot correct. It also runs for a missing resource.
+	inspect func(ctx context.Context, live *T, state *graph.State) error
+}
 
 // envelope is what every Resource Manager resource has.
 type envelope struct {
-	tags               tags
-	location, progress string
+	ID, Name, Location string
+	Tags               tags
+	Properties         struct{ ProvisioningState string }
 }
 
-// resource is a tagged Resource Manager resource. It does the looking, the
-// ownership and the waiting, so that each kind only says what is particular to it.
-type resource[T any] struct {
-	cloud     *Cloud
-	title, id string
-	own       tenure
-	// in is the group, where that is one of ours.
-	in *group
-	// regional resources must lie in LOCATION.
-	regional bool
+func progressOf(model any) string { return convert[envelope](model).Properties.ProvisioningState }
 
-	get      func(context.Context) (T, error)
-	envelope func(T) envelope
-	want     func() T
-	// put creates the resource from want, or writes back a changed copy of the live one.
-	put    func(context.Context, T) (T, error)
-	delete func(context.Context) error
-	// mend, if set, corrects a copy of the live resource and returns what it changed.
-	mend func(*T) []graph.Diff
-	// inspect, if set, adds to the state what mend cannot repair. It also runs for a missing resource.
-	inspect func(context.Context, *graph.State) error
-
-	// live is nil while the resource does not exist. A step that does not need this one reads it through seen.
-	live   *T
-	liveMu sync.Mutex
-	state  graph.State
-	// first is the read that the survey shares with Guard, which runs beside it.
-	first  memo.Value[T]
-	looked bool
+// spec describes the resource's step. Its value is nil while the resource does not exist.
+func (r resource[T]) spec(needs ...graph.Node) graph.Spec[*T] {
+	spec := graph.Spec[*T]{
+		ID:      r.stepID,
+		Title:   r.title,
+		Needs:   append(needs, r.in),
+		Parent:  r.in,
+		Look:    r.look,
+		Apply:   r.apply,
+		Remove:  r.remove,
+		Explain: r.explain,
+		ExplainRemove: func(_ context.Context, seen graph.Seen[*T]) []string {
+			return []string{az("resource delete", "--ids", r.foundAt(seen.Value).id).String()}
+		},
+	}
+	for _, joined := range r.joins {
+		spec.Rights = append(spec.Rights, joined.right("join/action"))
+	}
+	if r.sharing != brought {
+		spec.Rights = append(spec.Rights, r.at.right("write"))
+	}
+	return spec
 }
 
-func (r *resource[T]) step(name string, needs ...string) *graph.Step {
-	var parents []string
-	if r.in != nil {
-		parents = []string{r.in.step.Name}
+// existed reports that a thing was there before this run.
+func existed[T any](seen graph.Seen[T]) bool { return seen.Exists && !seen.Created }
+
+func (r resource[T]) foundAt(live *T) address {
+	at := r.at
+	if r.anyName && live != nil {
+		found := convert[envelope](live)
+		at.id, at.name = found.ID, found.Name
 	}
-	return &graph.Step{
-		Name: name, Title: r.title, Needs: append(needs, parents...), Parents: parents, Look: r.look, Apply: r.apply, Remove: r.remove,
-		ExplainRemove: func() []string { return []string{shell.Cmd("az", "resource", "delete", "--ids", r.id)} },
-	}
+	return at
 }
 
-func (r *resource[T]) ours() bool { return r.live == nil || !r.state.Foreign }
-
-// seen is the resource as last read or written, or empty.
-func (r *resource[T]) seen() T {
-	r.liveMu.Lock()
-	defer r.liveMu.Unlock()
-	return value(r.live)
+// read returns nil for a resource that does not exist, and does not ask if its group is missing.
+func (r resource[T]) read(ctx context.Context) (*T, error) {
+	if r.in != (group{}) && r.in.Get(ctx).Value == nil {
+		return nil, nil
+	}
+	live, err := r.get(ctx)
+	if err != nil {
+		return nil, access.IgnoreNotFound(err)
+	}
+	return &live, nil
 }
 
-func (r *resource[T]) setLive(live *T) {
-	r.liveMu.Lock()
-	defer r.liveMu.Unlock()
-	r.live = live
+func (r resource[T]) look(ctx context.Context) (live *T, state graph.State, err error) {
+	live, err = r.read(ctx)
+	switch {
+	case err != nil:
+		return nil, state, err
+	case live != nil:
+		state = r.examine(ctx, live)
+	case r.sharing == brought:
+		state.Conflict = fault.New("your %s does not exist: %s", r.title, r.at.id).Fix("Check VNET_ID, SUBNET_ID and NSG_ID.")
+	}
+	if r.inspect != nil {
+		err = r.inspect(ctx, live, &state)
+	}
+	return live, state, err
 }
 
-func (r *resource[T]) getFirst(ctx context.Context) (T, error) {
-	return r.first.Get(func() (T, error) { return r.get(ctx) })
-}
-
-func (r *resource[T]) refresh(ctx context.Context) error {
-	get := r.get
-	if !r.looked {
-		get = r.getFirst
-	}
-	r.looked = true
-	r.setLive(nil)
-	if r.in != nil && r.in.live == nil {
-		return nil
-	}
-	live, err := get(ctx)
-	if err == nil {
-		r.setLive(&live)
-	}
-	return access.IgnoreNotFound(err)
-}
-
-func (r *resource[T]) look(ctx context.Context) (graph.State, error) {
-	r.state = graph.State{}
-	if err := r.refresh(ctx); err != nil {
-		return r.state, err
-	}
-	if r.live != nil {
-		r.state = r.examine()
-	} else if r.own == brought {
-		r.state.Conflict = fault.New("your %s does not exist: %s", r.title, r.id).Fix("Check VNET_ID, SUBNET_ID and NSG_ID.")
-	}
-	if r.inspect == nil {
-		return r.state, nil
-	}
-	err := r.inspect(ctx, &r.state)
-	return r.state, err
-}
-
-func (r *resource[T]) examine() graph.State {
-	c, have := r.cloud, r.envelope(*r.live)
-	state := c.judge(r.title, r.own, have.tags, c.tagsFor(r.own))
+func (r resource[T]) examine(ctx context.Context, live *T) graph.State {
+	c, have := r.cloud, convert[envelope](live)
+	state := c.judge(r.title, r.sharing, have.Tags, r.requiredTags())
 	// The managed group takes along whatever in it is not someone else's.
-	state.GoesWithParent = r.in != nil && r.in == c.managed && r.in.ours() && c.verdict(r.own, have.tags).Taken(true)
-	if state.AllowedBy == fault.Adopt && r.id == c.managed.id && c.net.broughtIn(c.managed.name) {
+	state.GoesWithParent = r.in.at == c.managed && !r.in.Get(ctx).Foreign && c.verdict(r.sharing, have.Tags).Taken(true)
+	if state.AllowedBy == fault.Adopt && r.at == c.managed && c.net.broughtIn(c.managed.name) {
 		state = graph.State{Exists: true, Foreign: true} // Once marked, it would take the user's network along.
 	}
+
+	progress := have.Properties.ProvisioningState
 	// A running cluster's cloud provider updates its load balancer and security group all the time.
-	state.Unfinished = !state.Foreign && !settled(have.progress) && (have.progress != "Updating" || c.Existing == nil)
-	if r.regional && !sameRegion(have.location, c.location) && !fault.Stops(state.Conflict) {
-		state.Conflict = fault.New("%s is in %s, but LOCATION is %s, and it cannot move", r.title, have.location, c.location).
-			Fix("Set LOCATION=%s, or use another PREFIX.", have.location)
+	routine := progress == "Updating" && c.Existing != nil
+	state.Unfinished = !state.Foreign && !succeeded(progress) && !routine
+
+	inRegion := strings.EqualFold(strings.ReplaceAll(have.Location, " ", ""), c.location)
+	if r.regional && !inRegion && !fault.Stops(state.Conflict) {
+		state.Conflict = fault.New("%s is in %s, but LOCATION is %s, and it cannot move", r.title, have.Location, c.location).
+			Fix("Set LOCATION=%s, or use another PREFIX.", have.Location)
 	}
-	if r.mend != nil {
-		if diffs := r.mend(new(clone(*r.live))); state.Foreign {
-			state.Left, state.Advice = diffs, fault.Advise("hcpkit did not create it, and leaves it as it is. ADOPT=1 lets it take over.")
-		} else {
-			state.Diffs = append(state.Diffs, diffs...)
-		}
+
+	_, diffs := r.repaired(live)
+	if !state.Foreign {
+		state.Diffs = append(state.Diffs, diffs...)
+	} else if r.repair != nil {
+		state.Left = diffs
+		state.Advice = fault.Advise("hcpkit did not create it, and leaves it as it is. ADOPT=1 lets it take over.")
 	}
 	return state
 }
 
-func settled(progress string) bool { return progress == "" || progress == "Succeeded" }
-
-func sameRegion(a, b string) bool { return strings.EqualFold(strings.ReplaceAll(a, " ", ""), b) }
-
-// settle waits for an operation that an earlier run, or someone else, has started.
-func (r *resource[T]) settle(ctx context.Context) error {
-	for first := true; r.live != nil; first = false {
-		progress := r.envelope(*r.live).progress
-		if settled(progress) || progress == "Failed" || progress == "Canceled" {
-			break
-		}
-		if !first {
-			wait.Progress(ctx, "an earlier operation is still %s it", strings.ToLower(progress))
-			if err := wait.Sleep(ctx, pollPause); err != nil {
-				return err
-			}
-		}
-		if err := r.refresh(ctx); err != nil {
-			return err
-		}
+// requiredTags are those that an existing resource must have.
+func (r resource[T]) requiredTags() tags {
+	if r.sharing == shared {
+		return r.cloud.marks(shared) // Its clusters may each have other TAGS.
 	}
-	return nil
+	return r.cloud.tagsFor(r.sharing)
 }
 
-func (r *resource[T]) apply(ctx context.Context, seen graph.State) error {
-	if err := r.settle(ctx); err != nil {
-		return err
+func (r resource[T]) repaired(live *T) (copied T, diffs []graph.Diff) {
+	copied = convert[T](live)
+	if r.repair != nil {
+		diffs = r.repair(&copied)
 	}
-	if r.live == nil {
-		return r.write(ctx, r.want())
-	}
-	// A blank PUT would erase what others have added, so the live resource is written back.
-	for attempt := 1; r.live != nil; attempt++ {
-		mended := clone(*r.live)
-		if (r.mend == nil || len(r.mend(&mended)) == 0) && settled(r.envelope(mended).progress) {
-			break
-		}
-		if err := r.write(ctx, mended); err == nil {
-			break
-		} else if !access.HasStatus(err, http.StatusPreconditionFailed) || attempt == 5 {
-			return err
-		}
-		if err := r.refresh(ctx); err != nil {
-			return err
-		}
-	}
-	if !slices.ContainsFunc(seen.Diffs, isTagDiff) {
-		return nil
-	}
-	if r.own == shared {
-		return r.cloud.addTags(ctx, r.id, r.cloud.marks(shared))
-	}
-	return r.cloud.addTags(ctx, r.id, r.cloud.tagsFor(r.own))
-}
-
-func (r *resource[T]) write(ctx context.Context, content T) error {
-	written, err := r.put(ctx, content)
-	if err == nil {
-		r.setLive(&written)
-	}
-	return err
-}
-
-func (r *resource[T]) remove(ctx context.Context) error {
-	if err := r.settle(ctx); err != nil || r.live == nil {
-		return err
-	}
-	if err := access.IgnoreNotFound(r.delete(ctx)); err != nil {
-		return r.cloud.nameLocks(ctx, err, r.id)
-	}
-	r.cloud.deleted.Store(strings.ToLower(r.id), true)
-	return nil
-}
-
-// clone copies an SDK model deeply, through its own JSON form.
-func clone[T any](model T) (copied T) {
-	if err := json.Unmarshal(must(json.Marshal(model)), &copied); err != nil {
-		panic(err) // The SDK reads what it writes.
-	}
-	return copied
-}
-
-// ifMatch makes a write fail if someone else has written since the resource was read.
-func ifMatch(ctx context.Context, etag *string) context.Context {
-	if etag == nil {
-		return ctx
-	}
-	return policy.WithHTTPHeader(ctx, http.Header{"If-Match": {*etag}})
-}
-
-// finish is access.Complete for an operation whose result does not matter.
-func finish[T any](ctx context.Context, begin func() (*runtime.Poller[T], error)) error {
-	_, err := access.Complete(ctx, begin)
-	return err
+	return copied, diffs
 }
 
 // set corrects one field of a model, and returns the difference.
@@ -251,4 +167,78 @@ func set[T comparable](field string, have **T, want T) []graph.Diff {
 	return diffs
 }
 
-func (c *Cloud) forced() bool { return settings.Force.Of(c.Settings) }
+func succeeded(progress string) bool { return progress == "" || progress == "Succeeded" }
+
+func underWay(progress string) bool {
+	return !succeeded(progress) && progress != "Failed" && progress != "Canceled"
+}
+
+// settle waits for an operation that an earlier run, or someone else, has started. It returns what is there then.
+func (r resource[T]) settle(ctx context.Context, live *T) (*T, error) {
+	if !underWay(progressOf(live)) {
+		return live, nil
+	}
+	err := wait.Until(ctx, func() (err error) {
+		live, err = r.read(ctx)
+		if progress := progressOf(live); underWay(progress) {
+			return wait.NotYet("an earlier operation is still %s it", strings.ToLower(progress))
+		}
+		return err
+	})
+	return live, err
+}
+
+func (r resource[T]) apply(ctx context.Context, seen graph.Seen[*T]) (*T, error) {
+	live, err := r.settle(ctx, seen.Value)
+	if err != nil {
+		return nil, err
+	}
+	if live == nil {
+		created, err := r.put(ctx, r.want)
+		return &created, err
+	}
+	id := r.foundAt(live).id
+	live, err = r.writeBack(ctx, live)
+	if err == nil && slices.ContainsFunc(seen.Diffs, func(d graph.Diff) bool { return d.Tag }) {
+		err = r.cloud.addTags(ctx, id, r.requiredTags())
+	}
+	return live, err
+}
+
+// writeBack repairs the live resource, since writing want would erase what others have added.
+// It starts again if someone else has written meanwhile.
+func (r resource[T]) writeBack(ctx context.Context, live *T) (*T, error) {
+	const attempts = 5
+	for attempt := 1; live != nil; attempt++ {
+		repaired, diffs := r.repaired(live)
+		if len(diffs) == 0 && succeeded(progressOf(live)) {
+			break
+		}
+		written, err := r.put(ctx, repaired)
+		if !access.HasStatus(err, http.StatusPreconditionFailed) || attempt == attempts {
+			return &written, err
+		}
+		live, err = r.read(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return live, nil
+}
+
+func (r resource[T]) remove(ctx context.Context, seen graph.Seen[*T]) error {
+	live, err := r.settle(ctx, seen.Value)
+	if err != nil || live == nil {
+		return err
+	}
+	at := r.foundAt(live)
+	return r.cloud.afterDelete(ctx, r.delete(ctx, at.name), at.id)
+}
+
+// explain gives no command for a resource that is not ours.
+func (r resource[T]) explain(_ context.Context, seen graph.Seen[*T]) []string {
+	if seen.Foreign || r.sharing == brought {
+		return nil
+	}
+	return r.create.withTags(r.foundAt(seen.Value).id, r.cloud.tagsFor(r.sharing))
+}

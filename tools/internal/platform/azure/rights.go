@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,66 +9,18 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-// right is an action in a resource group.
-type right struct{ group, action string }
-
-// rightsFor lists what a step's writes need.
-func (c *Cloud) rightsFor(step string) []right {
-	const network = "Microsoft.Network/"
-	n, managed, persistent := c.net, c.managed.name, c.persistent.name
-	kind, rest, _ := strings.Cut(strings.TrimPrefix(step, "azure/"), "/")
-	switch kind {
-	case "group":
-		return []right{{rest, createGroup}}
-	case "storage-account":
-		return []right{{persistent, "Microsoft.Storage/storageAccounts/write"}}
-	case "container":
-		return []right{{persistent, "Microsoft.Storage/storageAccounts/blobServices/containers/write"}}
-	case "identity":
-		return []right{{persistent, "Microsoft.ManagedIdentity/userAssignedIdentities/write"}}
-	case "credential":
-		return []right{{persistent, "Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials/write"}}
-	case "role":
-		_, where, _ := strings.Cut(rest, "/")
-		group := theDNSGroup
-		if scope(where) != dnsScope {
-			group, _ = c.groupOf(scope(where))
-		}
-		return []right{{group, "Microsoft.Authorization/roleAssignments/write"}}
-	case "security-group":
-		if n.nsg.own != brought {
-			return []right{{n.nsgGroup, network + "networkSecurityGroups/write"}}
-		}
-	case "subnet":
-		if n.vnet.own != brought {
-			return []right{
-				{n.vnetGroup, network + "virtualNetworks/write"}, {n.vnetGroup, network + "virtualNetworks/subnets/write"},
-				{n.nsgGroup, network + "networkSecurityGroups/join/action"},
-			}
-		}
-	case "load-balancer":
-		return []right{{managed, network + "publicIPAddresses/write"}, {managed, network + "publicIPAddresses/join/action"}, {managed, network + "loadBalancers/write"}}
-	case "zone-link":
-		return []right{
-			{managed, network + "privateDnsZones/write"}, {managed, network + "privateDnsZones/virtualNetworkLinks/write"},
-			{n.vnetGroup, network + "virtualNetworks/join/action"},
-		}
-	}
-	return nil
-}
-
+// The scope of a graph.Right is a resource group's name, or one of these two, which no group can be called.
 const (
-	createGroup = "Microsoft.Resources/subscriptions/resourceGroups/write"
-	// theDNSGroup cannot be a group's name. It is looked up only if the subscription's rights fall short.
-	theDNSGroup = "/dns"
+	// publicZoneGroup is that of the cluster's PARENT_DNS_ZONE. It is looked up only if the subscription's rights fall short.
+	publicZoneGroup = "the DNS zone's group"
+	// externalDNSGroup is left to External DNS's own check.
+	externalDNSGroup = "the group of external-dns's zone"
 )
 
 // hasRights looks at a group only for what the subscription does not grant. Azure does
@@ -79,71 +30,72 @@ func (a *Account) hasRights(ctx context.Context, steps []*graph.Step) (string, e
 	if err != nil && !access.HasCode(err, "AuthorizationFailed") {
 		return "", err
 	}
-	byName := map[string]*Cloud{}
-	for _, c := range a.clouds {
-		byName[c.Name] = c
-	}
+	// A fleet has thousands of steps, and few actions.
 	granted := map[string]bool{}
 	missing := map[string][]string{}
 	for _, step := range steps {
-		c := cmp.Or(byName[step.Cluster], a.clouds[0])
-		for _, r := range c.rightsFor(step.Name) {
-			if _, known := granted[r.action]; !known {
-				granted[r.action] = allows(everywhere, r.action)
+		for _, right := range step.Rights {
+			if _, known := granted[right.Action]; !known {
+				granted[right.Action] = allows(everywhere, right.Action)
 			}
-			if granted[r.action] {
+			if granted[right.Action] || right.Scope == externalDNSGroup {
 				continue
 			}
-			scopeID, err := c.lacksAt(ctx, r)
+			scopeID, err := a.lacksAt(ctx, step.Cluster, right)
 			if err != nil {
 				return "", err
 			}
-			if scopeID != "" && !slices.Contains(missing[scopeID], r.action) {
-				missing[scopeID] = append(missing[scopeID], r.action)
+			if scopeID != "" && !slices.Contains(missing[scopeID], right.Action) {
+				missing[scopeID] = append(missing[scopeID], right.Action)
 			}
 		}
 	}
-	var faults []error
+	var errs []error
 	for _, scopeID := range slices.Sorted(maps.Keys(missing)) {
-		faults = append(faults, fault.New("the signed-in principal lacks %s at %s", strings.Join(missing[scopeID], ", "), scopeID).
+		errs = append(errs, lacksRights(missing[scopeID], scopeID).
 			Fix("Give it the role in config/azure-role.json there, or both Contributor and User Access Administrator."))
 	}
-	return "the signed-in principal has the rights", errors.Join(faults...)
+	return "the signed-in principal has the rights", errors.Join(errs...)
+}
+
+func lacksRights(actions []string, scopeID string) *fault.Error {
+	return fault.New("the signed-in principal lacks %s at %s", strings.Join(actions, ", "), scopeID)
 }
 
 // lacksAt returns the scope at which the right would have to be granted, or "" if its group grants it.
-func (c *Cloud) lacksAt(ctx context.Context, r right) (string, error) {
-	if r.group == theDNSGroup {
-		zones, err := c.PublicZones(ctx, settings.DNSZoneGroup.Of(c.Settings))
-		at := slices.IndexFunc(zones, func(z *armdns.Zone) bool {
-			return strings.EqualFold(value(z.Name), settings.ParentDNSZone.Of(c.Settings))
-		})
-		if at < 0 {
+func (a *Account) lacksAt(ctx context.Context, cluster string, right graph.Right) (_ string, err error) {
+	group := right.Scope
+	if group == publicZoneGroup {
+		c := a.clouds[slices.IndexFunc(a.clouds, func(c *Cloud) bool { return c.Name == cluster })]
+		group, err = c.findZoneGroup(ctx)
+		if group == "" {
 			return "", err
 		}
-		r.group = groupIn(value(zones[at].ID))
 	}
-	scopeID := c.groupID(r.group)
-	permissions, err := c.permissionsAt(ctx, scopeID)
+	permissions, err := a.permissionsAt(ctx, a.groupID(group))
 	switch {
-	case access.NotFound(err) || r.group == "":
-		return c.subscriptionScope(), nil
+	case access.NotFound(err) || group == "":
+		return a.subscriptionScope(), nil
 	case err != nil && !access.HasCode(err, "AuthorizationFailed"):
 		return "", err
-	case err == nil && (r.action == createGroup || allows(permissions, r.action)):
+	case err == nil && right.Action == groupKind+"/write":
+		return "", nil // The group exists already.
+	case allows(permissions, right.Action):
 		return "", nil
 	}
-	return scopeID, nil
+	return a.groupID(group), nil
 }
 
 func (a *Account) permissionsAt(ctx context.Context, scopeID string) ([]*armauthorization.Permission, error) {
-	return a.permissions.Get(strings.ToLower(scopeID), func() (all []*armauthorization.Permission, err error) {
-		for target, version := scopeID+"/providers/Microsoft.Authorization/permissions", "2022-04-01"; target != ""; version = "" {
+	return a.permissions.Get(strings.ToLower(scopeID), func() (all []*armauthorization.Permission, _ error) {
+		target, version := scopeID+"/providers/Microsoft.Authorization/permissions", "2022-04-01"
+		for target != "" {
 			var page armauthorization.PermissionGetResult
 			if err := a.read(ctx, target, version, &page); err != nil {
 				return nil, err
 			}
-			all, target = append(all, page.Value...), value(page.NextLink)
+			all = append(all, page.Value...)
+			target, version = value(page.NextLink), ""
 		}
 		return all, nil
 	})
@@ -152,7 +104,8 @@ func (a *Account) permissionsAt(ctx context.Context, scopeID string) ([]*armauth
 // allows applies each role's notActions to that role alone, as Azure does.
 func allows(permissions []*armauthorization.Permission, action string) bool {
 	matches := func(pattern *string) bool {
-		return regexp.MustCompile("(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(value(pattern)), `\*`, ".*") + "$").MatchString(action)
+		expression := strings.ReplaceAll(regexp.QuoteMeta(value(pattern)), `\*`, ".*")
+		return regexp.MustCompile("(?i)^" + expression + "$").MatchString(action)
 	}
 	return slices.ContainsFunc(permissions, func(p *armauthorization.Permission) bool {
 		return slices.ContainsFunc(p.Actions, matches) && !slices.ContainsFunc(p.NotActions, matches)

@@ -3,83 +3,100 @@ package azure
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform/azure/access"
 )
 
-// subnetStep has no Remove: a subnet takes no tags, so it is ours only through its network, and goes with it.
-func (c *Cloud) subnetStep() *graph.Step {
-	n, cidr := c.net, settings.SubnetCIDR.Of(c.Settings)
-	ours := func() bool { return n.vnet.own != brought && n.vnet.ours() }
-	return &graph.Step{
-		Name: subnetStep, Title: "subnet " + n.subnetName, Needs: []string{vnetStep, nsgStep},
-		Look: func(context.Context) (graph.State, error) {
-			state := c.examineSubnet(ours())
-			state.Conflict = cmp.Or(n.fault, state.Conflict)
-			return state, nil
+type subnet = armnetwork.SubnetPropertiesFormat
+
+// addSubnet adds a step without Remove: a subnet takes no tags, so it is ours only through its network, and goes with it.
+func (c *Cloud) addSubnet(b *graph.Builder, vnet graph.Out[*armnetwork.VirtualNetwork], nsg graph.Node) graph.Node {
+	n := c.net
+	ours := func(ctx context.Context) bool { return n.vnetSharing != brought && !vnet.Get(ctx).Foreign }
+	spec := graph.Spec[*subnet]{
+		ID:    "azure/subnet",
+		Title: "subnet " + n.subnet.name,
+		Needs: []graph.Node{vnet, nsg},
+		Look: func(ctx context.Context) (*subnet, graph.State, error) {
+			live, state := c.findSubnet(vnet.Get(ctx).Value, ours(ctx))
+			state.Conflict = cmp.Or(n.conflict, state.Conflict)
+			return live, state, nil
 		},
-		Apply: func(ctx context.Context, _ graph.State) error {
-			want := armnetwork.Subnet{Properties: &armnetwork.SubnetPropertiesFormat{AddressPrefix: new(cidr.String())}}
-			if live := c.liveSubnet(); live != nil {
-				want = armnetwork.Subnet{Properties: clone(live.Properties)}
-			}
-			want.Properties.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: &n.nsg.id}
-			return finish(ctx, func() (*runtime.Poller[armnetwork.SubnetsClientCreateOrUpdateResponse], error) {
-				return newClient(c.Account, armnetwork.NewSubnetsClient).BeginCreateOrUpdate(ctx, n.vnetGroup, n.vnetName, n.subnetName, want, nil)
-			})
-		},
-		Explain: func() []string {
-			if !ours() {
+		Apply: c.applySubnet,
+		Explain: func(ctx context.Context, _ graph.Seen[*subnet]) []string {
+			if !ours(ctx) {
 				return nil
 			}
-			return []string{shell.Cmd("az", "network", "vnet", "subnet", "create", "--resource-group", n.vnetGroup, "--vnet-name", n.vnetName,
-				"--name", n.subnetName, "--address-prefixes", cidr.String(), "--network-security-group", n.nsg.id, "--output", "none")}
+			return []string{az("network vnet subnet create", "--resource-group", n.vnet.group, "--vnet-name", n.vnet.name,
+				"--name", n.subnet.name, "--address-prefixes", n.subnetRange.String(), "--network-security-group", n.nsg.id).quiet()}
 		},
 	}
+	if n.vnetSharing != brought {
+		spec.Rights = []graph.Right{n.subnet.right("write"), n.nsg.right("join/action")}
+	}
+	return graph.Add(b.In(PhaseInfra), spec)
 }
 
-// liveSubnet comes with its network's own description.
-func (c *Cloud) liveSubnet() *armnetwork.Subnet {
-	for _, subnet := range value(value(c.net.vnet.live).Properties).Subnets {
-		if strings.EqualFold(value(subnet.Name), c.net.subnetName) && subnet.Properties != nil {
-			return subnet
-		}
+func (c *Cloud) applySubnet(ctx context.Context, seen graph.Seen[*subnet]) (*subnet, error) {
+	client, n := newClient(c.Account, armnetwork.NewSubnetsClient), c.net
+	want := subnet{AddressPrefix: new(n.subnetRange.String())}
+	if seen.Exists {
+		want = convert[subnet](seen.Value)
 	}
-	return nil
+	want.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: &n.nsg.id}
+	reply, err := access.Complete(ctx, func() (*runtime.Poller[armnetwork.SubnetsClientCreateOrUpdateResponse], error) {
+		return client.BeginCreateOrUpdate(ctx, n.vnet.group, n.vnet.name, n.subnet.name, armnetwork.Subnet{Properties: &want}, nil)
+	})
+	return reply.Properties, err
 }
 
-func (c *Cloud) examineSubnet(ours bool) graph.State {
-	n, live, cidr := c.net, c.liveSubnet(), settings.SubnetCIDR.Of(c.Settings)
-	if live == nil {
-		whole := settings.VNetCIDR.Of(c.Settings)
-		switch {
-		case !ours && n.vnet.live != nil:
-			return graph.State{Conflict: fault.New("%s has no subnet %s, and hcpkit does not change a network that it did not create", n.vnet.title, n.subnetName).
-				Fix("Create the subnet, or correct VNET_SUBNET1 or SUBNET_ID.")}
-		case ours && cidr.IsValid() && whole.IsValid() && (!whole.Contains(cidr.Addr()) || cidr.Bits() < whole.Bits()):
-			return graph.State{Conflict: fault.New("SUBNET_CIDR %s lies outside VNET_CIDR %s", cidr, whole).Fix("Choose a subnet inside the network.")}
-		}
-		return graph.State{}
-	}
-	have := live.Properties
-	state := graph.State{Exists: true, Foreign: !ours, Unfinished: ours && !settled(string(value(have.ProvisioningState))) && c.Existing == nil}
-	if attached := value(value(have.NetworkSecurityGroup).ID); !strings.EqualFold(attached, n.nsg.id) {
-		diffs := graph.Compare("network security group", n.nsg.id, attached)
-		if ours && attached == "" {
-			state.Diffs = diffs
-		} else {
-			state.Left, state.Advice = diffs, fault.Advise("The cluster opens its ports in the security group that it is given, so attach that one to the subnet.")
+// findSubnet sends nothing, since a network's description includes its subnets. vnet may be nil.
+func (c *Cloud) findSubnet(vnet *armnetwork.VirtualNetwork, ours bool) (_ *subnet, state graph.State) {
+	n := c.net
+	for _, have := range value(value(vnet).Properties).Subnets {
+		if strings.EqualFold(value(have.Name), n.subnet.name) && have.Properties != nil {
+			return have.Properties, c.examineSubnet(have.Properties, ours)
 		}
 	}
-	if ranges := prefixes(append(have.AddressPrefixes, have.AddressPrefix)); ours && cidr.IsValid() && len(ranges) == 1 {
-		state.Left = append(state.Left, graph.Compare("address range", cidr, ranges[0])...)
+	part, whole := n.subnetRange, n.vnetRange
+	switch {
+	case !ours && vnet != nil:
+		const cause = "%s has no subnet %s, and hcpkit does not change a network that it did not create"
+		state.Conflict = fault.New(cause, n.title(), n.subnet.name).Fix("Create the subnet, or correct VNET_SUBNET1 or SUBNET_ID.")
+	case ours && part.IsValid() && whole.IsValid() && (!whole.Contains(part.Addr()) || part.Bits() < whole.Bits()):
+		state.Conflict = fault.New("SUBNET_CIDR %s lies outside VNET_CIDR %s", part, whole).Fix("Choose a subnet inside the network.")
+	}
+	return nil, state
+}
+
+func (c *Cloud) examineSubnet(live *subnet, ours bool) graph.State {
+	n := c.net
+	state := graph.State{
+		Exists:     true,
+		Foreign:    !ours,
+		Unfinished: ours && !succeeded(string(value(live.ProvisioningState))) && c.Existing == nil,
+	}
+	attached := value(value(live.NetworkSecurityGroup).ID)
+	diffs := graph.Compare("network security group", n.nsg.id, attached)
+	switch {
+	case strings.EqualFold(attached, n.nsg.id):
+	case ours && attached == "":
+		state.Diffs = diffs
+	default:
+		state.Left = diffs
+		state.Advice = fault.Advise("The cluster opens its ports in the security group that it is given, " +
+			"so attach that one to the subnet.")
+	}
+	ranges := prefixes(append(slices.Clip(live.AddressPrefixes), live.AddressPrefix))
+	if ours && n.subnetRange.IsValid() && len(ranges) == 1 {
+		state.Left = append(state.Left, graph.Compare("address range", n.subnetRange, ranges[0])...)
 	}
 	return state
 }

@@ -47,7 +47,8 @@ type credentialsFile struct {
 	ResourceManagerURL  string `json:"resourceManagerEndpointUrl"`
 }
 
-const makeCredentials = "Save the output of `az ad sp create-for-rbac --json-auth`, or write subscriptionId, tenantId, clientId and clientSecret as JSON."
+const makeCredentials = "Save the output of `az ad sp create-for-rbac --json-auth`, " +
+	"or write subscriptionId, tenantId, clientId and clientSecret as JSON."
 
 const restOfPrincipal = "AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE"
 
@@ -55,13 +56,15 @@ const restOfPrincipal = "AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_
 // It never falls back to a managed identity, which could be the wrong principal.
 func ReadCredentials(v *settings.Values) (Credentials, error) {
 	c, err := findCredentials(v)
-	c.SubscriptionID = strings.ToLower(cmp.Or(settings.SubscriptionID.Of(v), c.SubscriptionID, settings.AzureSubscriptionID.Of(v)))
+	subscription := cmp.Or(settings.SubscriptionID.Of(v), c.SubscriptionID, settings.AzureSubscriptionID.Of(v))
+	c.SubscriptionID = strings.ToLower(subscription)
 	c.TenantID = strings.ToLower(cmp.Or(settings.TenantID.Of(v), c.TenantID))
 	if err != nil {
 		return c, err
 	}
 	if c.SubscriptionID == "" {
-		return c, fault.New("%s names no subscription", c.Source).Fix("Set SUBSCRIPTION_ID; `az account list --output table` shows yours.")
+		return c, fault.New("%s names no subscription", c.Source).
+			Fix("Set SUBSCRIPTION_ID; `az account list --output table` shows yours.")
 	}
 	if !isGUID(c.SubscriptionID) {
 		return c, fault.New("%s has a subscriptionId that is not a GUID", c.Source).Fix("Correct it, or set SUBSCRIPTION_ID.")
@@ -85,9 +88,13 @@ func findCredentials(v *settings.Values) (Credentials, error) {
 		return fromAzLogin(v, path)
 	}
 	c := Credentials{
-		Source: "the AZURE_* variables", TenantID: cmp.Or(settings.TenantID.Of(v), settings.AzureTenantID.Of(v)),
-		ClientID: settings.AzureClientID.Of(v), Secret: settings.AzureClientSecret.Of(v), TokenFile: settings.AzureFederatedTokenFile.Of(v),
-		CertificatePath: settings.AzureClientCertificate.Of(v), CertificatePassword: settings.AzureCertificatePassword.Of(v),
+		Source:              "the AZURE_* variables",
+		TenantID:            cmp.Or(settings.TenantID.Of(v), settings.AzureTenantID.Of(v)),
+		ClientID:            settings.AzureClientID.Of(v),
+		Secret:              settings.AzureClientSecret.Of(v),
+		TokenFile:           settings.AzureFederatedTokenFile.Of(v),
+		CertificatePath:     settings.AzureClientCertificate.Of(v),
+		CertificatePassword: settings.AzureCertificatePassword.Of(v),
 	}
 	if c.ClientID == "" || c.TenantID == "" || c.Secret+c.CertificatePath+c.TokenFile == "" {
 		return c, fault.New("AZURE_CLIENT_ID is set without the rest of a service principal").Fix("Set %s.", restOfPrincipal)
@@ -107,10 +114,14 @@ func ParseCredentials(source, text string) (Credentials, error) {
 	}
 	first := func(values ...string) string { return strings.TrimSpace(cmp.Or(values...)) }
 	c := Credentials{
-		Source: source, SubscriptionID: first(file.SubscriptionID), TenantID: first(file.TenantID, file.Tenant),
-		ClientID: first(file.ClientID, file.AppID), Secret: first(file.ClientSecret, file.Password),
-		CertificatePath: first(file.Certificate, file.CertificateAndKey), CertificatePassword: file.CertificatePassword,
-		resourceManagerURL: file.ResourceManagerURL,
+		Source:              source,
+		SubscriptionID:      first(file.SubscriptionID),
+		TenantID:            first(file.TenantID, file.Tenant),
+		ClientID:            first(file.ClientID, file.AppID),
+		Secret:              first(file.ClientSecret, file.Password),
+		CertificatePath:     first(file.Certificate, file.CertificateAndKey),
+		CertificatePassword: file.CertificatePassword,
+		resourceManagerURL:  file.ResourceManagerURL,
 	}
 	fault.Hide(c.Secret)
 	fault.Hide(c.CertificatePassword)

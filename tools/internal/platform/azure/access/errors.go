@@ -61,7 +61,8 @@ var remedies = map[string]string{
 }
 
 // HostIssuerYourself is the way out where public blobs are forbidden.
-const HostIssuerYourself = "If public blobs are forbidden here, host the issuer yourself: set OIDC_ISSUER_URL to an https address, and hcpkit writes out the two documents to serve there."
+const HostIssuerYourself = "If public blobs are forbidden here, host the issuer yourself: " +
+	"set OIDC_ISSUER_URL to an https address, and hcpkit writes out the two documents to serve there."
 
 type armError struct {
 	Code    string     `json:"code" xml:"Code"`

@@ -48,7 +48,8 @@ func laneOf(req *http.Request) string {
 	path, provider := strings.ToLower(req.URL.Path), ""
 	if at := strings.LastIndex(path, marker); at >= 0 {
 		parts := strings.Split(path[at+len(marker):], "/")
-		if provider = parts[0]; len(parts)%2 == 0 {
+		provider = parts[0]
+		if len(parts)%2 == 0 {
 			provider += " list"
 		}
 	}
@@ -59,7 +60,8 @@ func laneOf(req *http.Request) string {
 func (l *lane) enter(ctx context.Context) (*ticket, error) {
 	t := &ticket{rank: graph.Rank(ctx), admitted: make(chan struct{})}
 	l.mu.Lock()
-	l.waiting = slices.Insert(l.waiting, sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].rank > t.rank }), t)
+	place := sort.Search(len(l.waiting), func(i int) bool { return l.waiting[i].rank > t.rank })
+	l.waiting = slices.Insert(l.waiting, place, t)
 	l.admit()
 	l.mu.Unlock()
 	select {
@@ -82,12 +84,14 @@ func (l *lane) enter(ctx context.Context) (*ticket, error) {
 func (l *lane) leave(t *ticket, asked time.Duration, refusedBefore bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.inFlight--; asked > 0 && !refusedBefore {
+	l.inFlight--
+	if asked > 0 && !refusedBefore {
 		l.refused++
 	}
 	switch {
 	case asked <= 0:
-		if l.gap = time.Duration(float64(l.gap) * narrow); l.gap < shortestGap {
+		l.gap = time.Duration(float64(l.gap) * narrow)
+		if l.gap < shortestGap {
 			l.gap = 0
 		}
 	case t.paced || l.refused >= crowd:
@@ -127,8 +131,10 @@ func (l *lane) admit() {
 			return
 		}
 		t := l.waiting[0]
-		l.waiting, l.inFlight = l.waiting[1:], l.inFlight+1
-		t.paced, l.next = l.gap > 0, time.Now().Add(l.gap)
+		l.waiting = l.waiting[1:]
+		l.inFlight++
+		l.next = time.Now().Add(l.gap)
+		t.paced = l.gap > 0
 		close(t.admitted)
 	}
 }

@@ -34,61 +34,39 @@ type retrying struct {
 	recent recentWrites
 }
 
+// call is one request, through all its attempts.
+type call struct {
+	*policy.Request
+	start time.Time
+	queue *lane
+	// attempt counts from 1. failures counts those that passingAttempts bounds.
+	attempt, failures int
+	// throttled says that a rate limit has refused it.
+	throttled bool
+}
+
 func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
-	raw, start := req.Raw(), time.Now()
-	ctx, resume := raw.Context(), &r.resume[bucket(raw.Method)]
-	known, _ := r.lanes.LoadOrStore(laneOf(raw), &lane{})
-	queue, refused := known.(*lane), false
-	r.recent.forget(raw)
-	for attempt, failures := 1, 0; ; attempt++ {
-		if wait := time.Until(time.Unix(0, resume.Load())); wait > 0 {
-			if err := wait.Sleep(ctx, wait); err != nil {
-				return nil, err
-			}
+	ctx := req.Raw().Context()
+	queue, _ := r.lanes.LoadOrStore(laneOf(req.Raw()), &lane{})
+	c := &call{Request: req, start: time.Now(), queue: queue.(*lane)}
+	defer func() {
+		if c.throttled {
+			c.queue.through()
 		}
-		if err := req.RewindBody(); err != nil {
-			return nil, err
-		}
-		turn, err := queue.enter(ctx)
+	}()
+	r.recent.forget(req.Raw())
+	for {
+		c.attempt++
+		turn, err := r.awaitTurn(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		resp, err := req.Clone(runlog.WithRetry(ctx, attempt-1)).Next()
-		throttled := throttledFor(resp)
-		if queue.leave(turn, throttled, refused); throttled > 0 && !refused {
-			refused = true
-			defer queue.through()
-		}
-		pause, again := web.Backoff(attempt), false
-		if err != nil {
-			_, answered := r.answered.Load(raw.URL.Host)
-			var final signInError
-			failures++
-			again = failures < passingAttempts && !errors.As(err, &final) && (answered || !web.Unreachable(err))
-		} else if r.answered.Store(raw.URL.Host, true); resp.StatusCode < http.StatusBadRequest {
-			r.recent.note(raw)
-		} else {
-			refusal := readError(resp)
-			code, asked := refusal.Code, retryAfter(resp)
-			switch {
-			case resp.StatusCode == http.StatusTooManyRequests:
-				again = true
-				if asked > 0 {
-					pause = asked + web.Backoff(1)
-				}
-				if code == "SubscriptionRequestsThrottled" {
-					resume.Store(time.Now().Add(asked).UnixNano())
-				}
-			case resp.StatusCode == http.StatusRequestTimeout || resp.StatusCode >= http.StatusInternalServerError || code == "ExpiredAuthenticationToken":
-				failures++
-				again, pause = failures < passingAttempts, max(pause, asked)
-			default:
-				again, pause = time.Since(start) < r.recent.patience(raw, resp.StatusCode, refusal), max(pause, asked)
-			}
-			if again && time.Since(start)+pause > 10*time.Second {
-				wait.Progress(ctx, "Azure asks to wait (%s)", cmp.Or(code, resp.Status))
-			}
-		}
+		resp, err := req.Clone(runlog.WithRetry(ctx, c.attempt-1)).Next()
+		asked := throttledFor(resp)
+		c.queue.leave(turn, asked, c.throttled)
+		c.throttled = c.throttled || asked > 0
+
+		pause, again := r.judge(c, resp, err)
 		if !again || ctx.Err() != nil {
 			return resp, err
 		}
@@ -97,6 +75,60 @@ func (r *retrying) Do(req *policy.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
+}
+
+// awaitTurn waits for the subscription's limit, and then in the request's lane.
+func (r *retrying) awaitTurn(ctx context.Context, c *call) (*ticket, error) {
+	resume := time.Unix(0, r.resume[bucket(c.Raw().Method)].Load())
+	if pause := time.Until(resume); pause > 0 {
+		if err := wait.Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.RewindBody(); err != nil {
+		return nil, err
+	}
+	return c.queue.enter(ctx)
+}
+
+// judge takes note of how an attempt has ended, and says whether to make another, and when.
+func (r *retrying) judge(c *call, resp *http.Response, err error) (pause time.Duration, again bool) {
+	req := c.Raw()
+	pause = web.Backoff(c.attempt)
+	if err != nil {
+		c.failures++
+		_, answered := r.answered.Load(req.URL.Host)
+		_, final := errors.AsType[signInError](err)
+		return pause, c.failures < passingAttempts && !final && (answered || !web.Unreachable(err))
+	}
+	r.answered.Store(req.URL.Host, true)
+	status := resp.StatusCode
+	if status < http.StatusBadRequest {
+		r.recent.note(req)
+		return 0, false
+	}
+
+	refusal, asked := readError(resp), retryAfter(resp)
+	pause = max(pause, asked)
+	switch {
+	case status == http.StatusTooManyRequests:
+		again = true
+		if asked > 0 {
+			pause = asked + web.Backoff(1)
+		}
+		if refusal.Code == "SubscriptionRequestsThrottled" {
+			r.resume[bucket(req.Method)].Store(time.Now().Add(asked).UnixNano())
+		}
+	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError, refusal.Code == "ExpiredAuthenticationToken":
+		c.failures++
+		again = c.failures < passingAttempts
+	default:
+		again = time.Since(c.start) < r.recent.patience(req, status, refusal)
+	}
+	if again && time.Since(c.start)+pause > 10*time.Second {
+		wait.Progress(req.Context(), "Azure asks to wait (%s)", cmp.Or(refusal.Code, resp.Status))
+	}
+	return pause, again
 }
 
 // Azure limits these three buckets of requests apart.
@@ -133,7 +165,8 @@ func retryAfter(resp *http.Response) time.Duration {
 }
 
 // finalFailure matches the codes of a failed operation that would only fail again.
-var finalFailure = regexp.MustCompile(`Policy|Lock|Authorization|Quota|Limit|InUse|Invalid|BadRequest|NotFound|NotAllowed|Blocked|Taken`)
+var finalFailure = regexp.MustCompile(
+	`Policy|Lock|Authorization|Quota|Limit|InUse|Invalid|BadRequest|NotFound|NotAllowed|Blocked|Taken`)
 
 // passes reports the code of a failed operation that may succeed if it is started again.
 func passes(code string) bool { return writePatience[code] > 0 || !finalFailure.MatchString(code) }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -37,26 +38,19 @@ type Session struct {
 
 // Open prepares to sign in. It sends nothing.
 func Open(v *settings.Values, transport http.RoundTripper) *Session {
-	known, ok := clouds[settings.AzureCloud.Of(v)]
-	var unusable error
-	for _, s := range []settings.Key[string]{settings.AzureARMEndpoint, settings.AzureAuthorityHost, settings.SubscriptionID, settings.TenantID, settings.AzureCreds} {
-		// Falling back to a default would sign in somewhere that the user did not mean.
-		if v.IsSet(s) && s.Of(v) == "" {
-			unusable = fault.New("cannot sign in to Azure while %s is faulty", s.Name)
-		}
+	own, known := clouds[settings.AzureCloud.Of(v)]
+	if !known {
+		own = cloud.AzurePublic // The clients need one, though nobody signs in.
 	}
-	if !ok {
-		known, unusable = cloud.AzurePublic, fault.New("cannot sign in to Azure while AZURE_CLOUD is faulty")
-	}
-	manager := known.Services[cloud.ResourceManager]
+	manager := own.Services[cloud.ResourceManager]
 	endpoint := settings.AzureARMEndpoint.Of(v)
 	otherManager := endpoint != "" && !sameAddress(endpoint, manager.Endpoint)
 	if otherManager {
 		manager = cloud.ServiceConfiguration{Endpoint: endpoint, Audience: endpoint}
 	}
-	s := &Session{Fault: unusable, Options: azcore.ClientOptions{
+	s := &Session{customAuthority: OtherAuthority(v), Options: azcore.ClientOptions{
 		Cloud: cloud.Configuration{
-			ActiveDirectoryAuthorityHost: known.ActiveDirectoryAuthorityHost,
+			ActiveDirectoryAuthorityHost: cmp.Or(settings.AzureAuthorityHost.Of(v), own.ActiveDirectoryAuthorityHost),
 			Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager},
 		},
 		Transport:       &http.Client{Transport: logged{web.Bounded(transport)}},
@@ -64,21 +58,35 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 		PerCallPolicies: []policy.Policy{&retrying{}},
 		Telemetry:       policy.TelemetryOptions{ApplicationID: "hcpkit"},
 	}}
-	if host := settings.AzureAuthorityHost.Of(v); host != "" {
-		s.Options.Cloud.ActiveDirectoryAuthorityHost, s.customAuthority = host, OtherAuthority(v)
-	}
-	if s.Fault == nil {
-		s.Credentials, s.Fault = ReadCredentials(v)
-	}
-	if url := strings.TrimRight(s.resourceManagerURL, "/"); s.Fault == nil && url != "" && !otherManager && !sameAddress(url, manager.Endpoint) {
-		s.Fault = fault.New("%s is for %s, but AZURE_CLOUD is %s", s.Source, url, settings.AzureCloud.Of(v)).Fix("Set AZURE_CLOUD to the cloud of these credentials.")
-	}
-	var source azcore.TokenCredential
-	if s.Fault == nil {
-		source, s.Fault = s.As(s.Credentials)
-	}
-	s.Token = &sharedToken{source: source, refused: s.Fault, held: map[string]azcore.AccessToken{}}
+	source, err := s.readSource(v, otherManager)
+	s.Fault = err
+	s.Token = &sharedToken{source: source, refused: err, held: map[string]azcore.AccessToken{}}
 	return s
+}
+
+// decisive settings stop the sign-in while they are faulty, since a default would sign in somewhere that the user did not mean.
+var decisive = []settings.Key[string]{
+	settings.AzureCloud, settings.AzureCreds, settings.TenantID, settings.SubscriptionID,
+	settings.AzureAuthorityHost, settings.AzureARMEndpoint,
+}
+
+// readSource reads the session's credentials, and returns the source of their tokens.
+func (s *Session) readSource(v *settings.Values, otherManager bool) (_ azcore.TokenCredential, err error) {
+	for _, setting := range decisive {
+		if v.IsSet(setting) && setting.Of(v) == "" {
+			return nil, fault.New("cannot sign in to Azure while %s is faulty", setting.Name)
+		}
+	}
+	s.Credentials, err = ReadCredentials(v)
+	if err != nil {
+		return nil, err
+	}
+	url := strings.TrimRight(s.resourceManagerURL, "/")
+	if url != "" && !otherManager && !sameAddress(url, s.Options.Cloud.Services[cloud.ResourceManager].Endpoint) {
+		return nil, fault.New("%s is for %s, but AZURE_CLOUD is %s", s.Source, url, settings.AzureCloud.Of(v)).
+			Fix("Set AZURE_CLOUD to the cloud of these credentials.")
+	}
+	return s.As(s.Credentials)
 }
 
 // As signs in to the same cloud with other credentials.
@@ -101,11 +109,13 @@ func (s *Session) As(c Credentials) (azcore.TokenCredential, error) {
 	}
 	content, err := os.ReadFile(c.CertificatePath)
 	if err != nil {
-		return nil, fault.New("%s: the certificate file cannot be read: %w", c.Source, errors.Unwrap(err)).Fix("Give the path of a PEM or PKCS#12 file.")
+		return nil, fault.New("%s: the certificate file cannot be read: %w", c.Source, errors.Unwrap(err)).
+			Fix("Give the path of a PEM or PKCS#12 file.")
 	}
 	certificates, key, err := azidentity.ParseCertificates(content, []byte(c.CertificatePassword))
 	if err != nil {
-		return nil, fault.New("%s: %s: %w", c.Source, c.CertificatePath, err).Fix("Give a PEM or PKCS#12 file with both certificate and key, and its password.")
+		return nil, fault.New("%s: %s: %w", c.Source, c.CertificatePath, err).
+			Fix("Give a PEM or PKCS#12 file with both certificate and key, and its password.")
 	}
 	return azidentity.NewClientCertificateCredential(c.TenantID, c.ClientID, certificates, key,
 		&azidentity.ClientCertificateCredentialOptions{ClientOptions: s.Options, DisableInstanceDiscovery: s.customAuthority})
@@ -117,14 +127,16 @@ func (s *Session) Federated(clientID string, assertion func(context.Context) (st
 		&azidentity.ClientAssertionCredentialOptions{ClientOptions: s.Options, DisableInstanceDiscovery: s.customAuthority})
 }
 
-// ARM are the options of a Resource Manager client. Registering a provider changes the subscription, so that is left to the user.
+// ARM are the options of a Resource Manager client.
+// Registering a provider changes the subscription, so that is left to the user.
 func (s *Session) ARM() *arm.ClientOptions {
 	return &arm.ClientOptions{ClientOptions: s.Options, DisableRPRegistration: true}
 }
 
 // ARMScope asks for a Resource Manager token.
 func (s *Session) ARMScope() policy.TokenRequestOptions {
-	return policy.TokenRequestOptions{Scopes: []string{s.Options.Cloud.Services[cloud.ResourceManager].Audience + "/.default"}}
+	audience := s.Options.Cloud.Services[cloud.ResourceManager].Audience
+	return policy.TokenRequestOptions{Scopes: []string{audience + "/.default"}}
 }
 
 // ObjectID is the signed-in principal's, read from its own token so that Graph is not needed.
@@ -164,7 +176,8 @@ func (t *sharedToken) GetToken(ctx context.Context, options policy.TokenRequestO
 	}
 	token, err := t.source.GetToken(ctx, options)
 	if err != nil {
-		if err = DescribeSignIn(err); len(t.held) == 0 && ctx.Err() == nil {
+		err = DescribeSignIn(err)
+		if len(t.held) == 0 && ctx.Err() == nil {
 			t.refused = err
 		}
 		return token, signInError{err}

@@ -14,7 +14,6 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/platform/azure/access"
 )
@@ -66,13 +65,15 @@ func New(v *settings.Values, s *access.Session) *Client {
 		endpoint = strings.TrimRight(settings.AzureGraphEndpoint.Of(v), "/")
 	}
 	bearer := runtime.NewBearerTokenPolicy(s.Token, []string{endpoint + "/.default"}, nil)
-	return &Client{endpoint, runtime.NewPipeline("hcpkit", "v1.0.0", runtime.PipelineOptions{PerRetry: []policy.Policy{bearer}}, &s.Options)}
+	signed := runtime.PipelineOptions{PerRetry: []policy.Policy{bearer}}
+	return &Client{endpoint, runtime.NewPipeline("hcpkit", "v1.0.0", signed, &s.Options)}
 }
 
 // send takes a path beneath the API's version, or a next link.
 func (c *Client) send(ctx context.Context, method, target string, in, out any) error {
 	if c.endpoint == "" {
-		return fault.New("the address of Microsoft Graph is not known").Fix("Set AZURE_GRAPH_ENDPOINT along with AZURE_AUTHORITY_HOST, or check AZURE_CLOUD.")
+		return fault.New("the address of Microsoft Graph is not known").
+			Fix("Set AZURE_GRAPH_ENDPOINT along with AZURE_AUTHORITY_HOST, or check AZURE_CLOUD.")
 	}
 	if !strings.HasPrefix(target, c.endpoint+"/") {
 		target = c.endpoint + "/v1.0/" + target
@@ -101,23 +102,23 @@ func advise(err error) error {
 	switch {
 	case access.HasStatus(err, http.StatusForbidden):
 		return fault.New("the signed-in principal may not manage applications in Microsoft Graph: %w", access.Describe(err)).
-			Fix("Grant it the Graph permission Application.ReadWrite.OwnedBy (for a user, the role Application Developer); or " + bringYourOwn)
+			Fix("Grant it the Graph permission Application.ReadWrite.OwnedBy " +
+				"(for a user, the role Application Developer); or " + bringYourOwn)
 	case access.HasCode(err, "CredentialInvalidLifetimeAsPerAppPolicy", "CredentialTypeNotAllowedAsPerAppPolicy"):
-		return fault.New("%w", access.Describe(err)).Fix("Your tenant's policy restricts secrets. Ask for an exemption, or " + bringYourOwn)
+		return fault.New("%w", access.Describe(err)).
+			Fix("Your tenant's policy restricts secrets. Ask for an exemption, or " + bringYourOwn)
 	}
 	return err
 }
 
 // write repeats a request while Graph does not know the new object that it refers to, or is still writing that.
 func (c *Client) write(ctx context.Context, target string, in, out any, early func(error) bool) error {
-	deadline := time.Now().Add(replication)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+	return wait.Within(ctx, replication, func() error {
 		err := c.send(ctx, http.MethodPost, target, in, out)
-		if (early(err) || access.HasCode(err, "Directory_ConcurrencyViolation")) && time.Now().Before(deadline) {
-			wait.Progress(ctx, "waiting for Entra to catch up")
-			return false, nil
+		if early(err) || access.HasCode(err, "Directory_ConcurrencyViolation") {
+			return wait.NotYet("waiting for Entra to catch up").Else(err)
 		}
-		return true, err
+		return err
 	})
 }
 
@@ -131,7 +132,8 @@ func list[T any](ctx context.Context, c *Client, collection, field, text string)
 		if err := c.send(ctx, http.MethodGet, target, nil, &page); err != nil {
 			return nil, err
 		}
-		all, target = append(all, page.Value...), page.Next
+		all = append(all, page.Value...)
+		target = page.Next
 	}
 	return all, nil
 }
@@ -172,14 +174,18 @@ func (c *Client) CreatePrincipal(ctx context.Context, appID string) (string, err
 	var made principal
 	err := c.write(ctx, "servicePrincipals", principal{AppID: appID}, &made, func(err error) bool {
 		// Graph has two ways to say that it does not know the application yet.
-		return access.HasCode(err, "Request_BadRequest") || access.HasStatus(err, http.StatusForbidden) && strings.Contains(err.Error(), "backing application")
+		unbacked := access.HasStatus(err, http.StatusForbidden) && strings.Contains(err.Error(), "backing application")
+		return unbacked || access.HasCode(err, "Request_BadRequest")
 	})
 	if !access.HasCode(err, "Request_MultipleObjectsWithSameKeyValue") {
 		return made.ID, err
 	}
-	err = graph.Poll(ctx, func(ctx context.Context) (_ bool, err error) {
+	err = wait.Until(ctx, func() (err error) {
 		made.ID, err = c.Principal(ctx, appID)
-		return made.ID != "", err
+		if made.ID == "" && err == nil {
+			return wait.ErrNotYet
+		}
+		return err
 	})
 	return made.ID, err
 }

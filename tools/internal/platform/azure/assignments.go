@@ -1,0 +1,119 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
+	"github.com/google/uuid"
+
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform/azure/access"
+)
+
+const assignRoles = "Microsoft.Authorization/roleAssignments/write"
+
+// assignment is a role assignment that exists.
+type assignment struct{ id, name, scopeID, principalID, roleID, description string }
+
+func assignmentsFrom(listed []*armauthorization.RoleAssignment) (all []assignment) {
+	for _, have := range listed {
+		p := value(have.Properties)
+		all = append(all, assignment{
+			id:          value(have.ID),
+			name:        value(have.Name),
+			scopeID:     value(p.Scope),
+			principalID: value(p.PrincipalID),
+			roleID:      path.Base(value(p.RoleDefinitionID)),
+			description: value(p.Description),
+		})
+	}
+	return all
+}
+
+// assignmentMark is the description that marks a cluster's assignments, which take no tags.
+func (c *Cloud) assignmentMark() string { return tagInfraID + "=" + c.InfraID }
+
+// assignmentName includes the principal, since an identity that is made again
+// is a new one and an assignment cannot change its principal.
+func assignmentName(scopeID, principalID, roleID string) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(strings.ToLower("hcpkit|"+scopeID+"|"+principalID+"|"+roleID))).String()
+}
+
+// allAssignments lists those of the whole subscription.
+func (a *Account) allAssignments(ctx context.Context) ([]assignment, error) {
+	return access.All(ctx, a.roleAssignments.NewListForSubscriptionPager(nil),
+		func(page armauthorization.RoleAssignmentsClientListForSubscriptionResponse) []assignment {
+			return assignmentsFrom(page.Value)
+		})
+}
+
+// assignmentsAt lists those made at exactly that scope, once in a run. A group that is gone has none.
+func (a *Account) assignmentsAt(ctx context.Context, scopeID string) ([]assignment, error) {
+	return a.assignments.Get(strings.ToLower(scopeID), func() ([]assignment, error) {
+		options := &armauthorization.RoleAssignmentsClientListForScopeOptions{Filter: new("atScope()")}
+		all, err := access.All(ctx, a.roleAssignments.NewListForScopePager(strings.TrimPrefix(scopeID, "/"), options),
+			func(page armauthorization.RoleAssignmentsClientListForScopeResponse) []assignment {
+				return assignmentsFrom(page.Value)
+			})
+		if group := groupIn(scopeID); strings.EqualFold(scopeID, a.groupID(group)) {
+			err = a.unlessGroupGone(ctx, err, group)
+		}
+		return slices.DeleteFunc(all, func(have assignment) bool { return !strings.EqualFold(have.scopeID, scopeID) }), err
+	})
+}
+
+// markedAssignments lists the IDs of those at a scope that bear this cluster's mark, less those of the given principals.
+func (c *Cloud) markedAssignments(ctx context.Context, scopeID string, except ...string) (ids []string, _ error) {
+	all, err := c.assignmentsAt(ctx, scopeID)
+	for _, have := range all {
+		if have.description == c.assignmentMark() && !slices.Contains(except, have.principalID) {
+			ids = append(ids, have.id)
+		}
+	}
+	return ids, err
+}
+
+func toServicePrincipal(principalID, description string) armauthorization.RoleAssignmentProperties {
+	return armauthorization.RoleAssignmentProperties{
+		PrincipalID:   &principalID,
+		PrincipalType: new(armauthorization.PrincipalTypeServicePrincipal),
+		Description:   &description,
+	}
+}
+
+// assign grants a built-in role, and returns the assignment's ID.
+func (a *Account) assign(ctx context.Context, scopeID, roleID string, to armauthorization.RoleAssignmentProperties) (string, error) {
+	to.RoleDefinitionID = new(a.subscriptionScope() + "/providers/Microsoft.Authorization/roleDefinitions/" + roleID)
+	name := assignmentName(scopeID, value(to.PrincipalID), roleID)
+	body := armauthorization.RoleAssignmentCreateParameters{Properties: &to}
+	_, err := a.roleAssignments.Create(ctx, strings.TrimPrefix(scopeID, "/"), name, body, nil)
+	if err != nil && !access.HasCode(err, "RoleAssignmentExists") {
+		return "", a.nameLocks(ctx, err, scopeID)
+	}
+	return scopeID + "/providers/Microsoft.Authorization/roleAssignments/" + name, nil
+}
+
+// unassign tries every assignment, whatever becomes of the others.
+func (a *Account) unassign(ctx context.Context, ids ...string) error {
+	var errs []error
+	for _, id := range ids {
+		_, err := a.roleAssignments.DeleteByID(ctx, strings.TrimPrefix(id, "/"), nil)
+		errs = append(errs, access.Describe(a.afterDelete(ctx, err, id)))
+	}
+	return errors.Join(errs...)
+}
+
+// explainAssign takes the name of the shell variable that holds the principal's ID.
+func explainAssign(scopeID, roleID, principalVariable, description string) []string {
+	return []string{az("role assignment create", "--role", roleID,
+		"--assignee-object-id", shell.Var(principalVariable), "--assignee-principal-type", "ServicePrincipal",
+		"--scope", scopeID, "--description", description).quiet()}
+}
+
+func explainUnassign(ids ...string) []string {
+	return []string{az("role assignment delete --ids", ids...).String()}
+}

@@ -1,0 +1,133 @@
+package azure
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/azure/access"
+	"hcpkit/tools/internal/platform/azure/entra"
+)
+
+const (
+	// tagExternalDNS holds the UID of the management cluster that a zone, record, role or application
+	// was made for. A record's metadata takes no hyphens.
+	tagExternalDNS = "hcpkit_external_dns"
+
+	dnsZoneKind = "Microsoft.Network/dnszones"
+)
+
+// externalDNS implements platform.DNS.
+type externalDNS struct {
+	*Account
+	entra *entra.Client
+
+	domain, management string
+	// cloudName, zoneGroup and userTags are as in config.
+	cloudName, zoneGroup string
+	userTags             map[string]string
+}
+
+// DNS implements platform.Account.
+func (a *Account) DNS(domain platform.DNSDomain) platform.DNS {
+	v := domain.Settings
+	return &externalDNS{
+		Account:    a,
+		entra:      entra.New(v, a.Session),
+		domain:     domain.Name,
+		management: domain.Management,
+		cloudName:  settings.AzureCloud.Of(v),
+		zoneGroup:  settings.DNSZoneGroup.Of(v),
+		userTags:   settings.Tags.Of(v),
+	}
+}
+
+func (*externalDNS) Provider() string { return "azure" }
+
+func (d *externalDNS) mark() string { return tagExternalDNS + "=" + d.management }
+
+func (d *externalDNS) marked(have tags) bool {
+	return d.management != "" && have.get(tagExternalDNS) == d.management
+}
+
+// parentZone is the nearest zone above the domain. It is empty if the subscription has none.
+type parentZone struct{ group, name string }
+
+// locate finds the group in which the domain's zone is or would be, or "".
+func (d *externalDNS) locate(ctx context.Context) (group string, parent parentZone, _ error) {
+	zones, err := d.publicZones(ctx, d.zoneGroup)
+	if err != nil {
+		return "", parent, access.Describe(err)
+	}
+	groups := map[string][]string{}
+	for _, zone := range zones {
+		name, in := strings.ToLower(value(zone.Name)), groupIn(value(zone.ID))
+		groups[name] = append(groups[name], in)
+		if strings.HasSuffix(d.domain, "."+name) && len(name) > len(parent.name) {
+			parent = parentZone{in, name}
+		}
+	}
+	// A zone that exists stays where it is, and a new one lies beside its parent.
+	for _, name := range []string{parent.name, d.domain} {
+		if len(groups[name]) > 1 {
+			const cause = "there is a zone %s in each of the groups %s"
+			return "", parent, fault.New(cause, name, strings.Join(groups[name], ", ")).Fix(chooseZoneGroup)
+		}
+		if len(groups[name]) == 1 {
+			group = groups[name][0]
+		}
+	}
+	return group, parent, nil
+}
+
+func (d *externalDNS) zoneID(group string) string {
+	return d.groupAddress(group).resource(dnsZoneKind, d.domain).id
+}
+
+// readZone returns nil for a zone that does not exist.
+func (d *externalDNS) readZone(ctx context.Context, group string) (*armdns.Zone, error) {
+	reply, err := d.dns.NewZonesClient().Get(ctx, group, d.domain, nil)
+	if err != nil {
+		return nil, access.IgnoreNotFound(err)
+	}
+	return &reply.Zone, nil
+}
+
+func dnsRight(action string) []graph.Right {
+	return []graph.Right{{Action: action, Scope: externalDNSGroup}}
+}
+
+// Checks asks only while the zone is missing, so that a rerun needs no right to write.
+func (d *externalDNS) Checks(steps []*graph.Step) []check.Check {
+	var actions []string
+	for _, step := range steps {
+		for _, right := range step.Rights {
+			if right.Scope == externalDNSGroup && !slices.Contains(actions, right.Action) {
+				actions = append(actions, right.Action)
+			}
+		}
+	}
+	return []check.Check{{Name: "dns/rights", Needs: []string{signInCheck}, Run: func(ctx context.Context) (string, error) {
+		group, _, err := d.locate(ctx)
+		if err != nil || group == "" || len(actions) == 0 {
+			return "", nil //nolint:nilerr // The zone's step reports it.
+		}
+		if zone, err := d.readZone(ctx, group); err != nil || zone != nil {
+			return "", access.Describe(err)
+		}
+		permissions, err := d.permissionsAt(ctx, d.groupID(group))
+		missing := slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return allows(permissions, action) })
+		if err == nil && len(missing) > 0 {
+			err = lacksRights(missing, d.groupID(group)).
+				Fix("Give it the role in config/azure-role-external-dns.json there, beside that in config/azure-role.json.")
+		}
+		return "the signed-in principal may create and delegate the zone", access.Describe(err)
+	}}}
+}

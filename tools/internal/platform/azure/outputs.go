@@ -1,0 +1,75 @@
+package azure
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
+	"hcpkit/tools/internal/engine/shell"
+)
+
+// Infra is the file that `hypershift create cluster azure --infra-json` reads.
+type Infra struct {
+	BaseDomain      string `json:"baseDomain"`
+	PublicZoneID    string `json:"publicZoneID"`
+	PrivateZoneID   string `json:"privateZoneID"`
+	Location        string `json:"region"`
+	ResourceGroup   string `json:"resourceGroupName"`
+	VNetID          string `json:"vnetID"`
+	SubnetID        string `json:"subnetID"`
+	InfraID         string `json:"infraID"`
+	SecurityGroupID string `json:"securityGroupID"`
+
+	WorkloadIdentities *hyperv1.AzureWorkloadIdentities `json:"workloadIdentities,omitempty"`
+}
+
+func (f *foundation) workloadIdentities(ctx context.Context, fill pending.Fill) *hyperv1.AzureWorkloadIdentities {
+	all := &hyperv1.AzureWorkloadIdentities{}
+	for _, i := range f.identities {
+		i.slot(all).ClientID = hyperv1.AzureClientID(fill(i.clientID(ctx)))
+	}
+	return all
+}
+
+func (f *foundation) infra(ctx context.Context, fill pending.Fill) Infra {
+	return Infra{
+		BaseDomain:         f.BaseDomain,
+		PublicZoneID:       fill(pending.ID(f.publicZone.Get(ctx).Value, "PUBLIC_ZONE_ID")),
+		PrivateZoneID:      f.privateZoneAddress().id,
+		Location:           f.location,
+		ResourceGroup:      f.managed.name,
+		VNetID:             f.net.vnet.id,
+		SubnetID:           f.net.subnet.id,
+		InfraID:            f.InfraID,
+		SecurityGroupID:    f.net.nsg.id,
+		WorkloadIdentities: f.workloadIdentities(ctx, fill),
+	}
+}
+
+// addOutputs adds upstream's two files. infra.json holds the identities too, as upstream's does.
+func (f *foundation) addOutputs(b *graph.Builder, identities, infra []graph.Node) {
+	addJSONFile(b.In(PhaseIdentities), f.Cloud, "workload-identities.json", f.workloadIdentities, identities)
+	addJSONFile(b.In(PhaseInfra), f.Cloud, "infra.json", f.infra, slices.Concat(infra, identities))
+}
+
+func addJSONFile[T any](b *graph.Builder, c *Cloud, name string, content func(context.Context, pending.Fill) T, needs []graph.Node) {
+	path := c.Settings.ClusterFile(name)
+	encode := func(ctx context.Context, fill pending.Fill) []byte {
+		return append(must(json.MarshalIndent(content(ctx, fill), "", "  ")), '\n')
+	}
+	spec := graph.DerivedFile("azure/"+name, path, func(ctx context.Context) ([]byte, error) {
+		text, complete := pending.Build(pending.Text.OrEmpty, func(fill pending.Fill) []byte { return encode(ctx, fill) })
+		if !complete {
+			return nil, nil
+		}
+		return text, nil
+	}, needs...)
+	spec.Explain = func(ctx context.Context, _ graph.Seen[[]byte]) []string {
+		return shell.SaveInFolder(string(encode(ctx, pending.Text.OrVariable)), path)
+	}
+	graph.Add(b, spec)
+}

@@ -1,0 +1,45 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/platform"
+)
+
+func (c *Cloud) addSecurityGroup(b *graph.Builder, in groups) graph.Out[*armnetwork.SecurityGroup] {
+	client, at := newClient(c.Account, armnetwork.NewSecurityGroupsClient), c.net.nsg
+	spec := resource[armnetwork.SecurityGroup]{
+		cloud:    c,
+		stepID:   "azure/security-group",
+		title:    "network security group " + at.name,
+		at:       at,
+		in:       in.nsg,
+		sharing:  c.net.nsgSharing,
+		regional: true,
+		want:     armnetwork.SecurityGroup{Location: &c.location, Tags: c.tagsFor(borrowable)},
+		create:   at.az("network nsg create", "--location", c.location),
+		get: func(ctx context.Context) (armnetwork.SecurityGroup, error) {
+			reply, err := client.Get(ctx, at.group, at.name, nil)
+			return reply.SecurityGroup, err
+		},
+		put: func(ctx context.Context, want armnetwork.SecurityGroup) (armnetwork.SecurityGroup, error) {
+			reply, err := putAndWait(ctx, client.BeginCreateOrUpdate, at, want, want.Etag)
+			return reply.SecurityGroup, err
+		},
+		delete: func(ctx context.Context, name string) error {
+			return deleteAndWait(ctx, client.BeginDelete, at.group, name)
+		},
+	}.spec()
+	// One that the user has brought may lie in a group of the cluster's own.
+	spec.Parent = cmp.Or(in.nsg, in.ownNamed(at.group))
+	spec.Spare = platform.Spare(c.usersOf(at.id, c.net.vnet.id))
+	// Azure refuses to delete what is in use, as this is by the nodes' interfaces.
+	if !c.inManagedGroup(at) {
+		spec.RemoveAfter = []graph.Node{in.managed}
+	}
+	return graph.Add(b.In(PhaseInfra), spec)
+}
