@@ -66,9 +66,11 @@ func AsMade(c *platform.Cluster) (warnings error) {
 	case c.Existing != nil && now.IsSet(settings.ParentDNSZone):
 		then = now.With(fromCluster(settings.ParentDNSZone, c.Existing.Spec.DNS.BaseDomain))
 	}
-	name := c.Name
+	// The recorded PREFIX may lead to another name, and so to another cluster's folder.
+	if then.Names().Name != c.Name {
+		then = then.With(fromCluster(settings.ClusterName, c.Name))
+	}
 	c.Resolve(then)
-	c.Name = name // The recorded PREFIX may lead to another name.
 	for _, s := range now.Moved(then) {
 		if now.IsSet(s) || then.IsSet(s) {
 			warnings = errors.Join(warnings, fault.Warn("%s is %q now, but cluster %s was made with %q, which is where this task looks",

@@ -89,3 +89,13 @@ func TestARecordThatIsNotOursIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, "is not a record that hcpkit wrote", name)
 	}
 }
+
+func TestAsMadeKeepsToTheClustersOwnFolder(t *testing.T) {
+	w := newWorld(t)
+	w.setup("PREFIX=other", "CLUSTER_NAME=demo-hc")
+	c := w.open()
+	require.ErrorContains(t, AsMade(c), `PREFIX is "demo" now`)
+	require.Equal(t, "other", c.Prefix)
+	require.Equal(t, "demo-hc", c.Name)
+	require.Equal(t, w.settings().ClusterFile(OwnerFile), c.Settings.ClusterFile(OwnerFile))
+}
