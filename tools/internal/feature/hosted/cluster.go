@@ -43,20 +43,22 @@ type seenCluster = graph.Seen[*hyperv1.HostedCluster]
 // submission is the work of the steps in Submitted.
 type submission struct {
 	*platform.Cluster
+	config
 	foundation Foundation
 }
 
 // Add adds the cluster's Secrets, its HostedCluster and its first node pools.
 // The HostedCluster waits for what the foundation calls Ready, and for needs.
 func Add(b *graph.Builder, c *platform.Cluster, foundation Foundation, needs ...graph.Node) Submitted {
-	return submission{c, foundation}.add(b, needs, nil)
+	return submission{c, configOf(c.Settings), foundation}.add(b, needs, nil)
 }
 
 // AddRemoval is Add for a teardown, with the files that give access to the cluster.
 // The HostedCluster goes before all the cluster's steps so far: until it is finalized, it uses its identities and its network.
 func AddRemoval(b *graph.Builder, c *platform.Cluster, foundation Foundation) Submitted {
 	b = b.For(c.Name).In(Phase)
-	submitted := submission{c, foundation}.add(b, nil, slices.Concat(foundation.Steps, b.Added()))
+	earlier := slices.Concat(foundation.Steps, b.Added())
+	submitted := submission{c, configOf(c.Settings), foundation}.add(b, nil, earlier)
 	addAccessFiles(b, c, submitted.Cluster)
 	return submitted
 }
@@ -64,7 +66,7 @@ func AddRemoval(b *graph.Builder, c *platform.Cluster, foundation Foundation) Su
 func (s submission) add(b *graph.Builder, needs, removeBefore []graph.Node) Submitted {
 	b = b.For(s.Name).In(Phase)
 	var own []graph.Node
-	for _, secret := range []secret{pullSecret(s.Cluster), sshSecret(s.Cluster), etcdSecret(s.Cluster)} {
+	for _, secret := range []secret{s.pullSecret(), s.sshSecret(), s.etcdSecret()} {
 		own = append(own, secret.add(b, s.Cluster, s.foundation.namespace))
 	}
 	own = append(own, s.foundation.namespace)

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/phrase"
@@ -51,7 +50,7 @@ func (s submission) destroy(ctx context.Context, seen seenCluster) error {
 	// Even with FORCE=1 a deletion gets its chance, unless an earlier run has seen it hang.
 	forceAt := time.Now()
 	if seen.Value.DeletionTimestamp == nil {
-		forceAt = forceAt.Add(min(settings.Timeout.Of(s.Settings)/2, 10*time.Minute))
+		forceAt = forceAt.Add(s.forceAfter)
 	}
 	lost := &lostMachines{cloud: s.foundation, mgmt: s.Mgmt, namespace: ControlPlaneNamespace(s.Namespace, s.Name)}
 	if err := errors.Join(lost.confirm(ctx), untieKey(ctx, s.Cluster)); err != nil {

@@ -8,7 +8,6 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -46,14 +45,14 @@ func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) 
 		return graph.State{}, nil
 	}
 	state := graph.State{Exists: true}
-	if !s.Settings.IsSet(settings.Arch) {
+	if s.givenArch == "" {
 		return state, nil
 	}
-	arch := settings.Arch.Of(s.Settings)
 	pools, err := s.PoolsAsOf(ctx, time.Time{})
 	for _, pool := range pools {
-		if pool.Name == s.Name && pool.Spec.Arch != arch {
-			state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed", arch, pool.Name, pool.Spec.Arch).
+		if pool.Name == s.Name && pool.Spec.Arch != s.givenArch {
+			state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed",
+				s.givenArch, pool.Name, pool.Spec.Arch).
 				Fix("Restore ARCH, and add a pool with `%s`.", tasks.Day2NodePoolAdd)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -153,13 +152,13 @@ func (s secret) create(ctx context.Context, mgmt *kube.Client, want *corev1.Secr
 	return err
 }
 
-func pullSecret(c *platform.Cluster) secret {
+func (s submission) pullSecret() secret {
 	return secret{
 		id:    "cluster/pull-secret",
-		name:  secretNamesOf(c.Name, c.Existing).pull,
+		name:  secretNamesOf(s.Name, s.Existing).pull,
 		entry: corev1.DockerConfigJsonKey,
 		content: func(context.Context) ([]byte, error) {
-			file, err := release.ReadPullSecret(c.Settings)
+			file, err := release.ReadPullSecret(s.Settings)
 			if err != nil {
 				return nil, err
 			}
@@ -167,26 +166,26 @@ func pullSecret(c *platform.Cluster) secret {
 		},
 		judge: func(_ context.Context, state *graph.State, have []byte) {
 			// A file that cannot be read is for the checks to report: a teardown needs none.
-			if file, err := release.ReadPullSecret(c.Settings); err != nil || !state.Exists || file.Matches(have) {
+			if file, err := release.ReadPullSecret(s.Settings); err != nil || !state.Exists || file.Matches(have) {
 				return
 			}
 			diffs := graph.Compare("content", "as in PULL_SECRET", "different")
-			if c.HasRun || c.Existing != nil && state.Foreign {
+			if s.HasRun || s.Existing != nil && state.Foreign {
 				state.Left = diffs
 				state.Advice = fault.Advise("The cluster keeps the one that it has. `%s` replaces it.", tasks.Day2RotatePullSecret)
 			} else {
 				state.Diffs = diffs
 			}
 		},
-		explain: func(create string) []string { return fromFile(create, settings.PullSecret.Of(c.Settings)) },
+		explain: func(create string) []string { return fromFile(create, s.pullSecretPath) },
 	}
 }
 
 // fromFile feeds a file to a command.
 func fromFile(command, path string) []string { return []string{command + " < " + shell.Quote(path)} }
 
-func etcdSecret(c *platform.Cluster) secret {
-	name := secretNamesOf(c.Name, c.Existing).etcd
+func (s submission) etcdSecret() secret {
+	name := secretNamesOf(s.Name, s.Existing).etcd
 	return secret{
 		id:    "cluster/etcd-encryption-key",
 		name:  name,
@@ -197,8 +196,8 @@ func etcdSecret(c *platform.Cluster) secret {
 			return key, err
 		},
 		judge: func(_ context.Context, state *graph.State, _ []byte) {
-			if !state.Exists && c.Existing != nil && c.Existing.DeletionTimestamp == nil {
-				state.Conflict = etcdKeyGone(c, name)
+			if !state.Exists && s.Existing != nil && s.Existing.DeletionTimestamp == nil {
+				state.Conflict = etcdKeyGone(s.Cluster, name)
 			}
 		},
 		explain: func(create string) []string { return []string{"openssl rand 32 | " + create} },

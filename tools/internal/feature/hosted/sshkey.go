@@ -15,15 +15,14 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/shell"
-	"hcpkit/tools/internal/platform"
 )
 
 // sshSecret is never compared, since a new key would replace every node.
-func sshSecret(c *platform.Cluster) secret {
-	given, generated := settings.SSHKey.Of(c.Settings), c.Settings.ClusterFile("ssh-key")
+func (s submission) sshSecret() secret {
+	given, generated := s.sshKeyPath, s.generatedSSHKeyPath
 	return secret{
 		id:    "cluster/ssh-key",
-		name:  secretNamesOf(c.Name, c.Existing).ssh,
+		name:  secretNamesOf(s.Name, s.Existing).ssh,
 		entry: "id_rsa.pub",
 		content: func(context.Context) ([]byte, error) {
 			if given != "" {
