@@ -19,13 +19,14 @@ import (
 	"hcpkit/tools/internal/ui/report"
 )
 
-// Orphans is a platform's task that lists what hcpkit made for clusters that do not exist.
-func Orphans(p platform.Platform, name string) cli.Command {
-	return cli.Command{Name: name, Run: func(ctx context.Context, s *cli.Session) error {
-		v := s.Settings.With(settings.Given{Name: settings.Platform.Name, Text: p.Name, Origin: "the task"})
+// Orphans lists what hcpkit made for clusters that do not exist.
+func (p On) Orphans() cli.Command {
+	return func(ctx context.Context, s *cli.Session) error {
+		v := s.Settings.With(settings.Given{Name: settings.Platform.Name, Text: p.Name, Origin: cli.ByTheTask})
 		transport, caBundle := web.Transport(settings.CABundle.Of(v))
-		account, mgmt := p.Connect(v, transport), kube.Management(v)
-		checks := append(v.Checks("", settings.Uses{}), check.Known(settings.CABundle.CheckName(), "", caBundle), account.SignIn(), mgmt.Access())
+		account := p.Connect(v, transport)
+		mgmt := kube.Management(v)
+		checks := append(v.Checks("", s.Task.Uses()), settings.CABundle.Check("", caBundle), account.SignIn(), mgmt.Access())
 		if err := s.Look(ctx, gate.Job{Checks: checks}); err != nil {
 			return err
 		}
@@ -39,7 +40,7 @@ func Orphans(p platform.Platform, name string) cli.Command {
 		}
 		printOrphans(s, made, uid, clusters)
 		return nil
-	}}
+	}
 }
 
 func printOrphans(s *cli.Session, made []platform.Made, management string, clusters []hyperv1.HostedCluster) {
@@ -62,7 +63,8 @@ func printOrphans(s *cli.Session, made []platform.Made, management string, clust
 		report.Table(s.Report, []string{"CLUSTER", "INFRA ID", "RESOURCE"}, orphans, func(m platform.Made) []string {
 			return []string{m.Cluster, m.InfraID, m.Title}
 		})
-		s.Report.Say("\nTo delete a cluster's resources, run `%s`. One that is still being set up is listed too.", s.Task("teardown", "ENV_FILE=..."))
+		s.Report.Say("\nTo delete a cluster's resources, run `%s`. One that is still being set up is listed too.",
+s.Suggest(tasks.Teardown.With("ENV_FILE=...")))
 	}
 	if len(elsewhere) > 0 {
 		s.Report.Say("Not judged, since another management cluster hosts them: %s.", strings.Join(slices.Compact(elsewhere), ", "))

@@ -1,0 +1,107 @@
+package flow
+
+import (
+	"context"
+	"errors"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/karmada/member"
+	"hcpkit/tools/internal/kube"
+)
+
+// The checks that later ones need.
+const (
+	platformCheck = "cluster/platform"
+	lookupCheck   = "cluster/lookup"
+	placeCheck    = "cluster/place"
+)
+
+// baseChecks are those of the settings and the sign-in. They come before all others.
+func (r *Run) baseChecks() (checks []check.Check) {
+	want := r.platform.Name
+	for _, c := range r.Clusters {
+		checks = append(checks, c.Settings.Checks(c.Name, r.Session.Task.Uses())...)
+		if have := settings.Platform.Of(c.Settings); have != want {
+			mismatch := fault.New("this task is for %s, but PLATFORM is %s", want, have).
+				Fix("Set PLATFORM=%s, or use the %s tasks.", want, have)
+			checks = append(checks, settings.Platform.Check(c.Name, mismatch))
+		}
+		checks = append(checks, check.Known(platformCheck, c.Name, hosted.SamePlatform(c.Cluster, want)))
+	}
+	return append(checks, settings.CABundle.Check("", r.caBundle), r.account.SignIn())
+}
+
+// mgmtChecks need the management cluster to answer about every cluster.
+func (r *Run) mgmtChecks() []check.Check {
+	checks := []check.Check{r.Mgmt.Access()}
+	for _, c := range r.Clusters {
+		checks = append(checks, check.Known(lookupCheck, c.Name, c.Unknown, kube.AccessCheck))
+	}
+	return checks
+}
+
+// optionalMgmtCheck only warns if the management cluster does not answer.
+func (r *Run) optionalMgmtCheck() check.Check {
+	if unanswered := r.unanswered(); unanswered != nil {
+		return check.Known(kube.AccessCheck, "", unanswered)
+	}
+	return r.Mgmt.Access()
+}
+
+// unanswered is the warning of a run that goes on although the management cluster has not told of every cluster, or nil.
+func (r *Run) unanswered() error {
+	for _, c := range r.Clusters {
+		if c.Unknown != nil {
+			return fault.Warn("going on without the management cluster: %w", c.Unknown)
+		}
+	}
+	return nil
+}
+
+// placeChecks keep a run from writing to, or deleting from, another cluster's place.
+func (r *Run) placeChecks(removal bool) (checks []check.Check) {
+	for _, c := range r.named {
+		ownPlace := func(ctx context.Context) error {
+			account := r.account.ID(ctx)
+			return errors.Join(c.moved, hosted.SameAccount(c.Cluster, account), r.neighbours.Clashes(ctx, c.Cluster, account, removal))
+		}
+		checks = append(checks,
+			hosted.FolderCheck(c.Cluster),
+			check.Quiet(placeCheck, c.Name, ownPlace, r.account.SignIn().Name, platformCheck))
+	}
+	return checks
+}
+
+// clusterChecks are those of each cluster's own release, names and files.
+func (r *Run) clusterChecks() (checks []check.Check) {
+	for _, c := range r.Clusters {
+		checks = append(checks, r.releases.Checks(c.Cluster)...)
+		if c.Complete() {
+			checks = append(checks, hosted.Checks(c.Cluster)...)
+			checks = append(checks, member.JoinChecks(c.Cluster, r.karmada)...)
+		}
+	}
+	return checks
+}
+
+// operatorChecks ask whether the management cluster can take the clusters that do not exist yet.
+func (r *Run) operatorChecks() []check.Check {
+	byAvailability := map[string]int{}
+	var restricted []string
+	for _, c := range r.named {
+		if c.Existing != nil {
+			continue
+		}
+		byAvailability[settings.ControlPlaneAvailability.Of(c.Settings)]++
+		if !hosted.Annotated(c.Cluster, hyperv1.PodSecurityAdmissionLabelOverrideAnnotation) {
+			restricted = append(restricted, c.Name)
+		}
+	}
+	capacity := r.operator.Checks(byAvailability["SingleReplica"], byAvailability["HighlyAvailable"])
+	return append(capacity, r.operator.PodSecurityCheck(restricted))
+}
