@@ -6,4 +6,4 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(hosted.Commands()...) }
+func main() { cli.Main(hosted.Commands()) }

@@ -10,12 +10,14 @@ import (
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 )
@@ -35,21 +37,22 @@ var exampleSettings = map[*settings.Setting]string{
 
 // hood is an "Under the hood" section: some steps of setup, and their equivalent commands.
 type hood struct {
-	section, task string
-	pick          graph.Selector
+	section string
+	task    *tasks.Task
+	pick    graph.Selector
 	// shown, if not 0, cuts off steps that only repeat the first ones.
 	shown int
 }
 
 var hoods = []hood{
-	{"hood-keys", "prereq:keys", func(s *graph.Step) bool { return strings.HasPrefix(s.Name, "prereq/") }, 0},
-	{"hood-oidc", "azure:oidc", graph.InPhase(azure.PhaseOIDC), 0},
-	{"hood-identities", "azure:identities", graph.InPhase(azure.PhaseIdentities), 1},
-	{"hood-federated-creds", "azure:federated-creds", graph.InPhase(azure.PhaseCredentials), 1},
-	{"hood-infra", "azure:infra", graph.InPhase(azure.PhaseInfra), 0},
-	{"hood-roles", "azure:roles", graph.InPhase(azure.PhaseRoles), 1},
-	{"hood-operator", "mgmt:install", graph.InPhase(operator.Phase), 0},
-	{"hood-cluster", "cluster:create", graph.InPhase(hosted.Phase), 0},
+	{"hood-keys", tasks.PrereqKeys, graph.InPhase(signing.Phase), 0},
+	{"hood-oidc", tasks.AzureOIDC, graph.InPhase(azure.PhaseOIDC), 0},
+	{"hood-identities", tasks.AzureIdentities, graph.InPhase(azure.PhaseIdentities), 1},
+	{"hood-federated-creds", tasks.AzureFederatedCreds, graph.InPhase(azure.PhaseCredentials), 1},
+	{"hood-infra", tasks.AzureInfra, graph.InPhase(azure.PhaseInfra), 0},
+	{"hood-roles", tasks.AzureRoles, graph.InPhase(azure.PhaseRoles), 1},
+	{"hood-operator", tasks.MgmtInstall, graph.InPhase(operator.Phase), 0},
+	{"hood-cluster", tasks.ClusterCreate, graph.InPhase(hosted.Phase), 0},
 }
 
 type offline struct{}
@@ -59,26 +62,23 @@ func (offline) RoundTrip(*http.Request) (*http.Response, error) {
 }
 
 // exampleSteps are those of setup, in order. None has looked, so each explains a first run.
-func exampleSteps(ctx context.Context) ([]*graph.Step, error) {
+func exampleSteps(ctx context.Context) []*graph.Step {
 	v := settings.New(exampleFolder)
 	for s, text := range exampleSettings {
 		v = v.With(settings.Given{Name: s.Name, Text: text, Origin: "the example"})
 	}
 	p := azure.Platform
 	p.Connect = func(v *settings.Values, _ *http.Transport) platform.Account { return azure.Connect(v, offline{}) }
-	session := &cli.Session{Settings: v, Report: report.New(io.Discard, io.Discard, false)}
-	whole, err := graph.New(flow.Open(ctx, session, p).Setup().Steps)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(whole.Steps(), func(s *graph.Step) bool { return s.Explain == nil }), nil
+	session := &cli.Session{Task: tasks.Setup, Settings: v, Report: report.New(io.Discard, io.Discard)}
+	job, _ := flow.Open(ctx, session, p, v).Setup(nil)
+	return job.Steps.Steps()
 }
 
+// hoodFormat's fence is not sh, which marks the commands that a reader runs.
+const hoodFormat = "<details>\n<summary>What <code>%s</code> does, as commands</summary>\n\n```bash\n%s```\n\n</details>"
+
 func underTheHood(ctx context.Context) (map[string]string, error) {
-	all, err := exampleSteps(ctx)
-	if err != nil {
-		return nil, err
-	}
+	all := exampleSteps(ctx)
 	sections := map[string]string{}
 	for _, h := range hoods {
 		steps := slices.DeleteFunc(slices.Clone(all), func(s *graph.Step) bool { return !h.pick(s) })
@@ -93,9 +93,8 @@ func underTheHood(ctx context.Context) (map[string]string, error) {
 			}
 			steps = steps[:h.shown]
 		}
-		script := strings.ReplaceAll(report.Commands(steps, false)+rest, exampleFolder+"/", "")
-		// The fence is not sh, which marks the commands that a reader runs.
-		sections[h.section] = fmt.Sprintf("<details>\n<summary>What <code>task %s</code> does, as commands</summary>\n\n```bash\n%s```\n\n</details>", h.task, script)
+		script := strings.ReplaceAll(report.Commands(ctx, steps, false)+rest, exampleFolder+"/", "")
+		sections[h.section] = fmt.Sprintf(hoodFormat, h.task, script)
 	}
 	return sections, nil
 }

@@ -7,4 +7,4 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(append(operator.Commands(), dnsoperator.Commands()...)...) }
+func main() { cli.Main(operator.Commands(), dnsoperator.Commands()) }

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"slices"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
@@ -12,13 +13,10 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 )
 
-// On makes the commands of one platform's helper.
-type On struct{ platform.Platform }
-
-// Commands are the tasks that are the same on every platform.
-func (p On) Commands() cli.Commands {
-	setup := p.command((*Run).setup)
-	return cli.Commands{
+// Commands are the tasks that make, show and remove one cluster and its cloud resources.
+func Commands(p platform.Platform) cli.Commands {
+	setup := command(p, (*Run).setup)
+	commands := cli.Commands{
 		tasks.Setup:         setup,
 		tasks.ClusterCreate: setup,
 		tasks.SetupWithDNS: func(ctx context.Context, s *cli.Session) error {
@@ -27,21 +25,56 @@ func (p On) Commands() cli.Commands {
 		},
 		tasks.Plan:           cli.PreviewOf(tasks.Setup, settings.DryRun, setup),
 		tasks.Explain:        cli.PreviewOf(tasks.Setup, settings.Explain, setup),
-		tasks.Drift:          p.command((*Run).drift),
-		tasks.PrereqValidate: p.command((*Run).validate),
-		tasks.PrereqAll:      p.command((*Run).validateAndMakeKeys),
-		tasks.ClusterRender:  p.command((*Run).render),
-		tasks.ClusterDestroy: p.removal((*Run).destroy),
-		tasks.Teardown: p.removal(func(r *Run) gate.Job {
+		tasks.Drift:          command(p, (*Run).drift),
+		tasks.PrereqValidate: command(p, (*Run).validate),
+		tasks.PrereqAll:      command(p, (*Run).validateAndMakeKeys),
+		tasks.ClusterRender:  command(p, (*Run).render),
+		tasks.ClusterDestroy: removal(p, (*Run).destroy),
+		tasks.Teardown: removal(p, func(r *Run) gate.Job {
 			job, _ := r.Teardown()
 			return job
 		}),
+
+		p.Tasks.All:     applyPhases(p, tasks.ClusterCreate),
+		p.Tasks.Cleanup: removePhases(p),
+		p.Tasks.Verify:  command(p, (*Run).verify),
+		p.Tasks.Orphans: func(ctx context.Context, s *cli.Session) error { return listOrphans(ctx, s, p) },
+	}
+	next := p.Tasks.Verify
+	for _, phase := range slices.Backward(p.Tasks.Phases) {
+		commands[phase.Create] = applyPhases(p, next, phase.Name)
+		commands[phase.Delete] = removePhases(p, phase.Name)
+		next = phase.Create
+	}
+	for _, list := range p.Tasks.Lists {
+		commands[list.Task] = command(p, func(r *Run, ctx context.Context) error { return r.list(ctx, list) })
+	}
+	return commands
+}
+
+// command runs a task on the cluster in the settings.
+func command(p platform.Platform, run func(*Run, context.Context) error) cli.Command {
+	return func(ctx context.Context, s *cli.Session) error {
+		if err := s.Configured(); err != nil {
+			return err
+		}
+		return run(Open(ctx, s, p, s.Settings), ctx)
 	}
 }
 
-// ApplyPhases makes the given phases, or all, and then suggests next.
-func (p On) ApplyPhases(next *tasks.Task, phases ...string) cli.Command {
-	return p.command(func(r *Run, ctx context.Context) error {
+// removal deletes what job names of the cluster in the settings.
+func removal(p platform.Platform, job func(*Run) gate.Job) cli.Command {
+	return func(ctx context.Context, s *cli.Session) error {
+		if err := s.Configured(); err != nil {
+			return err
+		}
+		return s.Remove(ctx, job(OpenAsMade(ctx, s, p, s.Settings)))
+	}
+}
+
+// applyPhases makes the given phases, or all, and then suggests next.
+func applyPhases(p platform.Platform, next *tasks.Task, phases ...string) cli.Command {
+	return command(p, func(r *Run, ctx context.Context) error {
 		job, err := r.phases(phases...)
 		if err != nil {
 			return err
@@ -51,29 +84,9 @@ func (p On) ApplyPhases(next *tasks.Task, phases ...string) cli.Command {
 	})
 }
 
-// RemovePhases deletes the given phases, or all.
-func (p On) RemovePhases(phases ...string) cli.Command {
-	return p.removal(func(r *Run) gate.Job { return r.cleanup(phases...) })
-}
-
-// command runs a task on the cluster in the settings.
-func (p On) command(run func(*Run, context.Context) error) cli.Command {
-	return func(ctx context.Context, s *cli.Session) error {
-		if err := s.Configured(); err != nil {
-			return err
-		}
-		return run(Open(ctx, s, p.Platform, s.Settings), ctx)
-	}
-}
-
-// removal deletes what job names of the cluster in the settings.
-func (p On) removal(job func(*Run) gate.Job) cli.Command {
-	return func(ctx context.Context, s *cli.Session) error {
-		if err := s.Configured(); err != nil {
-			return err
-		}
-		return s.Remove(ctx, job(OpenAsMade(ctx, s, p.Platform, s.Settings)))
-	}
+// removePhases deletes the given phases, or all.
+func removePhases(p platform.Platform, phases ...string) cli.Command {
+	return removal(p, func(r *Run) gate.Job { return r.cleanup(phases...) })
 }
 
 func (r *Run) setup(ctx context.Context) error {

@@ -17,7 +17,6 @@ import (
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/ui/cli"
 )
 
 // look looks at the given phases, or all, of the one cluster's cloud resources.
@@ -30,29 +29,24 @@ func (r *Run) look(ctx context.Context, phases ...string) (foundation platform.F
 	return foundation, r.Session.Look(ctx, gate.Job{Checks: r.baseChecks(), Steps: b, Select: graph.InPhase(phases...)})
 }
 
-// Show is a cloud's own task that tells of what a phase holds.
-func (p On) Show(phase string, show func(context.Context, *cli.Session, platform.Foundation) error) cli.Command {
-	return p.command(func(r *Run, ctx context.Context) error {
-		foundation, err := r.look(ctx, phase)
-		if err != nil {
-			return err
-		}
-		return show(ctx, r.Session, foundation)
-	})
+func (r *Run) list(ctx context.Context, list platform.List) error {
+	foundation, err := r.look(ctx, list.Phase)
+	if err != nil {
+		return err
+	}
+	return list.Print(ctx, r.Session, foundation)
 }
 
-// Verify proves the trust chain.
-func (p On) Verify() cli.Command {
-	return p.command(func(r *Run, ctx context.Context) error {
-		foundation, err := r.look(ctx)
-		if err != nil {
-			return err
-		}
-		proof := check.Check{Name: r.Session.Task.Name, Run: func(ctx context.Context) (string, error) {
-			return "the cloud accepts a token for every subject, and each holds its roles", prove(ctx, r.Clusters[0], foundation)
-		}}
-		return r.Session.Validate(ctx, gate.Job{Checks: []check.Check{proof}})
-	})
+// verify proves the trust chain.
+func (r *Run) verify(ctx context.Context) error {
+	foundation, err := r.look(ctx)
+	if err != nil {
+		return err
+	}
+	proof := check.Check{Name: r.Session.Task.Name, Run: func(ctx context.Context) (string, error) {
+		return "the cloud accepts a token for every subject, and each holds its roles", prove(ctx, r.Clusters[0], foundation)
+	}}
+	return r.Session.Validate(ctx, gate.Job{Checks: []check.Check{proof}})
 }
 
 func prove(ctx context.Context, c *Cluster, foundation platform.Foundation) error {
@@ -80,7 +74,7 @@ func (r *Run) render(ctx context.Context) error {
 	}
 	if !manifests.Complete {
 		s.Report.Fault(fault.Warn("some cloud resources do not exist yet, so their IDs are stand-ins").
-			Fix("Run `%s` before you apply this output.", r.platform.CreateAll))
+			Fix("Run `%s` before you apply this output.", r.platform.Tasks.All))
 	}
 	namespace, err := kube.Manifest(&corev1.Namespace{ObjectMeta: kube.Meta("", c.Namespace)})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/hosted"
@@ -19,28 +19,26 @@ import (
 	"hcpkit/tools/internal/ui/report"
 )
 
-// Orphans lists what hcpkit made for clusters that do not exist.
-func (p On) Orphans() cli.Command {
-	return func(ctx context.Context, s *cli.Session) error {
-		v := s.Settings.With(settings.Given{Name: settings.Platform.Name, Text: p.Name, Origin: cli.ByTheTask})
-		transport, caBundle := web.Transport(settings.CABundle.Of(v))
-		account := p.Connect(v, transport)
-		mgmt := kube.Management(v)
-		checks := append(v.Checks("", s.Task.Uses()), settings.CABundle.Check("", caBundle), account.SignIn(), mgmt.Access())
-		if err := s.Look(ctx, gate.Job{Checks: checks}); err != nil {
-			return err
-		}
-		stop := s.Report.Watch("listing " + account.Where())
-		made, cloudErr := account.EverythingMade(ctx)
-		uid, uidErr := mgmt.UID(ctx)
-		clusters, err := hosted.All(ctx, mgmt)
-		stop()
-		if err := cmp.Or(s.Heed(cloudErr), uidErr, err); err != nil {
-			return err
-		}
-		printOrphans(s, made, uid, clusters)
-		return nil
+// listOrphans lists what hcpkit made for clusters that do not exist.
+func listOrphans(ctx context.Context, s *cli.Session, p platform.Platform) error {
+	v := s.Settings.With(settings.Given{Name: settings.Platform.Name, Text: p.Name, Origin: cli.ByTheTask})
+	transport, caBundle := web.Transport(settings.CABundle.Of(v))
+	account := p.Connect(v, transport)
+	mgmt := kube.Management(v)
+	checks := append(v.Checks("", s.Task.Uses()), settings.CABundle.Check("", caBundle), account.SignIn(), mgmt.Access())
+	if err := s.Look(ctx, gate.Job{Checks: checks}); err != nil {
+		return err
 	}
+	stop := s.Report.Watch("listing " + account.Where())
+	made, cloudErr := account.EverythingMade(ctx)
+	uid, uidErr := mgmt.UID(ctx)
+	clusters, err := hosted.All(ctx, mgmt)
+	stop()
+	if err := cmp.Or(s.Heed(cloudErr), uidErr, err); err != nil {
+		return err
+	}
+	printOrphans(s, made, uid, clusters)
+	return nil
 }
 
 func printOrphans(s *cli.Session, made []platform.Made, management string, clusters []hyperv1.HostedCluster) {
@@ -64,7 +62,7 @@ func printOrphans(s *cli.Session, made []platform.Made, management string, clust
 			return []string{m.Cluster, m.InfraID, m.Title}
 		})
 		s.Report.Say("\nTo delete a cluster's resources, run `%s`. One that is still being set up is listed too.",
-s.Suggest(tasks.Teardown.With("ENV_FILE=...")))
+			s.Suggest(tasks.Teardown.With("ENV_FILE=...")))
 	}
 	if len(elsewhere) > 0 {
 		s.Report.Say("Not judged, since another management cluster hosts them: %s.", strings.Join(slices.Compact(elsewhere), ", "))

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/pending"
@@ -30,9 +29,8 @@ type Platform struct {
 	// Name is the value of PLATFORM.
 	Name string
 	// Connect sends nothing and cannot fail: faulty credentials fail Account.SignIn, and every call.
-	Connect func(v *settings.Values, transport *http.Transport) Account
-	// CreateAll is the task that makes all of a cluster's resources in this cloud.
-	CreateAll *tasks.Task
+	Connect   func(v *settings.Values, transport *http.Transport) Account
+	Tasks     Tasks
 	Interview Interview
 }
 

@@ -11,55 +11,55 @@ var (
 		Name:     "aws:oidc",
 		Helper:   AWSHelper,
 		Help:     "Publish the issuer in its bucket, and register it with IAM",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSInfra = &Task{
 		Name:     "aws:infra",
 		Helper:   AWSHelper,
 		Help:     "Create the VPC, subnets, gateways, routes and private zones, and infra.json",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSIAM = &Task{
 		Name:     "aws:iam",
 		Helper:   AWSHelper,
 		Help:     "Create the 7 roles and the worker profile, and iam.json",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSAll = &Task{
 		Name:     "aws:all",
 		Helper:   AWSHelper,
 		Help:     "Create everything that the cluster needs in AWS",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSVerify = &Task{
 		Name:     "aws:verify",
 		Helper:   AWSHelper,
 		Help:     "Exchange a token for each of the 8 subjects with STS, and check its role",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSDeleteOIDC = &Task{
 		Name:     "aws:delete-oidc",
 		Helper:   AWSHelper,
 		Help:     "Delete the issuer, its provider, and the roles that trust it",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSDeleteInfra = &Task{
 		Name:     "aws:delete-infra",
 		Helper:   AWSHelper,
 		Help:     "Delete the network and private zones, and the roles that name those zones",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSDeleteIAM = &Task{
 		Name:     "aws:delete-iam",
 		Helper:   AWSHelper,
 		Help:     "Delete the roles and the worker profile",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSCleanup = &Task{
 		Name:     "aws:cleanup",
 		Helper:   AWSHelper,
 		Help:     "Delete everything that hcpkit made in AWS for a cluster that is gone",
-		Required: awsRequired,
+		Required: cloudResources,
 	}
 	AWSOrphans = &Task{
 		Name:   "aws:orphans",

@@ -11,43 +11,43 @@ var (
 		Name:     "azure:oidc",
 		Helper:   AzureHelper,
 		Help:     "Publish the issuer, and read it back anonymously",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureIdentities = &Task{
 		Name:     "azure:identities",
 		Helper:   AzureHelper,
 		Help:     "Create the 7 managed identities and workload-identities.json",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureFederatedCreds = &Task{
 		Name:     "azure:federated-creds",
 		Helper:   AzureHelper,
 		Help:     "Create the 12 federated credentials",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureInfra = &Task{
 		Name:     "azure:infra",
 		Helper:   AzureHelper,
 		Help:     "Create the groups, network, private zone and load balancer, and infra.json",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureRoles = &Task{
 		Name:     "azure:roles",
 		Helper:   AzureHelper,
 		Help:     "Create the 15 role assignments",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureAll = &Task{
 		Name:     "azure:all",
 		Helper:   AzureHelper,
 		Help:     "Create everything that the cluster needs in Azure",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureVerify = &Task{
 		Name:     "azure:verify",
 		Helper:   AzureHelper,
 		Help:     "Exchange a token for each of the 12 subjects with Entra, and check its roles",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureListIdentities = &Task{
 		Name:     "azure:list-identities",
@@ -70,37 +70,37 @@ var (
 		Name:     "azure:delete-oidc",
 		Helper:   AzureHelper,
 		Help:     "Delete the issuer, and the federated credentials that trust it",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureDeleteFederatedCreds = &Task{
 		Name:     "azure:delete-federated-creds",
 		Helper:   AzureHelper,
 		Help:     "Delete the federated credentials",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureDeleteRoles = &Task{
 		Name:     "azure:delete-roles",
 		Helper:   AzureHelper,
 		Help:     "Delete the role assignments",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureDeleteIdentities = &Task{
 		Name:     "azure:delete-identities",
 		Helper:   AzureHelper,
 		Help:     "Delete the identities, with their credentials and roles",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureDeleteInfra = &Task{
 		Name:     "azure:delete-infra",
 		Helper:   AzureHelper,
 		Help:     "Delete the groups, network, private zone and load balancer",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 	AzureCleanup = &Task{
 		Name:     "azure:cleanup",
 		Helper:   AzureHelper,
 		Help:     "Delete everything that hcpkit made in Azure for a cluster that is gone",
-		Required: azureRequired,
+		Required: cloudResources,
 	}
 )
 

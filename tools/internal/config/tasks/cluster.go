@@ -5,14 +5,16 @@ import "hcpkit/tools/internal/config/settings"
 // The cluster tasks, in the order of their Taskfile.
 var (
 	ClusterCreate = &Task{
-		Name:   "cluster:create",
-		Helper: PlatformHelper,
-		Help:   "Create the hosted cluster, and first whatever it needs that is missing",
+		Name:     "cluster:create",
+		Helper:   PlatformHelper,
+		Help:     "Create the hosted cluster, and first whatever it needs that is missing",
+		Required: newCluster,
 	}
 	ClusterRender = &Task{
-		Name:   "cluster:render",
-		Helper: PlatformHelper,
-		Help:   "Print the HostedCluster and NodePools, and write nothing",
+		Name:     "cluster:render",
+		Helper:   PlatformHelper,
+		Help:     "Print the HostedCluster and NodePools, and write nothing",
+		Required: newCluster,
 	}
 	ClusterWait = &Task{
 		Name:     "cluster:wait",
@@ -45,9 +47,10 @@ var (
 		Required: list(settings.ClusterName),
 	}
 	ClusterDestroy = &Task{
-		Name:   "cluster:destroy",
-		Helper: PlatformHelper,
-		Help:   "Delete the hosted cluster, and keep its identities, issuer and network",
+		Name:     "cluster:destroy",
+		Helper:   PlatformHelper,
+		Help:     "Delete the hosted cluster, and keep its identities, issuer and network",
+		Required: cloudResources,
 	}
 )
 

@@ -5,9 +5,10 @@ import "hcpkit/tools/internal/config/settings"
 // The prereq tasks, in the order of their Taskfile.
 var (
 	PrereqValidate = &Task{
-		Name:   "prereq:validate",
-		Helper: PlatformHelper,
-		Help:   "Check settings, files, cloud and management cluster, and report every fault at once",
+		Name:     "prereq:validate",
+		Helper:   PlatformHelper,
+		Help:     "Check settings, files, cloud and management cluster, and report every fault at once",
+		Required: newCluster,
 	}
 	PrereqKeys = &Task{
 		Name:     "prereq:keys",
@@ -16,9 +17,10 @@ var (
 		Required: list(settings.ClusterName),
 	}
 	PrereqAll = &Task{
-		Name:   "prereq:all",
-		Helper: PlatformHelper,
-		Help:   "Validate, then make the keys",
+		Name:     "prereq:all",
+		Helper:   PlatformHelper,
+		Help:     "Validate, then make the keys",
+		Required: newCluster,
 	}
 )
 

@@ -98,3 +98,11 @@ func (t *Task) String() string { return t.Command().String() }
 
 // list shortens the declarations.
 func list(all ...settings.Any) []settings.Any { return all }
+
+// What many tasks require.
+var (
+	// cloudResources are the settings that name a cluster's resources in the cloud.
+	cloudResources = list(settings.Prefix, settings.ParentDNSZone)
+	// newCluster are those from which a cluster can be made.
+	newCluster = list(settings.Prefix, settings.ParentDNSZone, settings.ReleaseImage)
+)

@@ -11,24 +11,28 @@ var (
 		Standalone: true,
 	}
 	Setup = &Task{
-		Name:   "setup",
-		Helper: PlatformHelper,
-		Help:   "Create the cloud resources and the operator side by side, then the cluster",
+		Name:     "setup",
+		Helper:   PlatformHelper,
+		Help:     "Create the cloud resources and the operator side by side, then the cluster",
+		Required: newCluster,
 	}
 	SetupWithDNS = &Task{
-		Name:   "setup-with-dns",
-		Helper: PlatformHelper,
-		Help:   "Like setup, with the control plane's host names in EXTERNAL_DNS_DOMAIN (default hcp.<PARENT_DNS_ZONE>)",
+		Name:     "setup-with-dns",
+		Helper:   PlatformHelper,
+		Help:     "Like setup, with the control plane's host names in EXTERNAL_DNS_DOMAIN (default hcp.<PARENT_DNS_ZONE>)",
+		Required: newCluster,
 	}
 	Plan = &Task{
-		Name:   "plan",
-		Helper: PlatformHelper,
-		Help:   "Show what setup would change (OUTPUT=mermaid draws it)",
+		Name:     "plan",
+		Helper:   PlatformHelper,
+		Help:     "Show what setup would change (OUTPUT=mermaid draws it)",
+		Required: newCluster,
 	}
 	Explain = &Task{
-		Name:   "explain",
-		Helper: PlatformHelper,
-		Help:   "Print what setup does as a shell script of familiar commands",
+		Name:     "explain",
+		Helper:   PlatformHelper,
+		Help:     "Print what setup does as a shell script of familiar commands",
+		Required: newCluster,
 	}
 	Validate = &Task{
 		Name:   "validate",
@@ -41,9 +45,10 @@ var (
 		SameAs: ClusterStatus,
 	}
 	Drift = &Task{
-		Name:   "drift",
-		Helper: PlatformHelper,
-		Help:   "Compare what exists with the settings (task -x drift exits 2 on a difference)",
+		Name:     "drift",
+		Helper:   PlatformHelper,
+		Help:     "Compare what exists with the settings (task -x drift exits 2 on a difference)",
+		Required: newCluster,
 	}
 	Doctor = &Task{
 		Name:     "doctor",
@@ -58,9 +63,10 @@ var (
 		Required: list(settings.ClusterName),
 	}
 	Teardown = &Task{
-		Name:   "teardown",
-		Helper: PlatformHelper,
-		Help:   "Delete the cluster, then all that hcpkit made for it in the cloud",
+		Name:     "teardown",
+		Helper:   PlatformHelper,
+		Help:     "Delete the cluster, then all that hcpkit made for it in the cloud",
+		Required: cloudResources,
 	}
 	Demo = &Task{
 		Name:       "demo",

@@ -18,7 +18,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/memo"
@@ -37,9 +36,9 @@ const signInCheck = "aws/sign-in"
 
 // Platform is AWS, for the shared commands.
 var Platform = platform.Platform{
-	Name:      settings.AWS,
-	Connect:   connect,
-	CreateAll: tasks.AWSAll,
+	Name:    settings.AWS,
+	Connect: connect,
+	Tasks:   ownTasks,
 	// The SDK's own search covers the usual files.
 	Interview: platform.Interview{Credentials: settings.AWSCreds.Setting, Region: settings.AWSRegion},
 }

@@ -25,7 +25,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/memo"
@@ -36,9 +35,9 @@ import (
 
 // Platform is Azure, for the shared commands.
 var Platform = platform.Platform{
-	Name:      settings.Azure,
-	Connect:   func(v *settings.Values, transport *http.Transport) platform.Account { return Connect(v, transport) },
-	CreateAll: tasks.AzureAll,
+	Name:    settings.Azure,
+	Connect: func(v *settings.Values, transport *http.Transport) platform.Account { return Connect(v, transport) },
+	Tasks:   ownTasks,
 	Interview: platform.Interview{
 		Credentials: settings.AzureCreds.Setting,
 		// The second is where the OpenShift installer keeps them.

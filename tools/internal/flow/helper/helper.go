@@ -1,0 +1,27 @@
+// Package helper lists the commands of a cloud's helper, which is the same program on every cloud.
+package helper
+
+import (
+	"hcpkit/tools/internal/feature/day2/keyrotation"
+	"hcpkit/tools/internal/feature/day2/nodepool"
+	"hcpkit/tools/internal/feature/doctor"
+	"hcpkit/tools/internal/feature/externaldns"
+	"hcpkit/tools/internal/feature/wizard"
+	"hcpkit/tools/internal/flow"
+	"hcpkit/tools/internal/flow/fleet"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/ui/cli"
+)
+
+// Commands are all the tasks that need the cloud.
+func Commands(p platform.Platform) []cli.Commands {
+	return []cli.Commands{
+		flow.Commands(p),
+		fleet.Commands(p),
+		wizard.Commands(p),
+		externaldns.Commands(p),
+		nodepool.CloudCommands(p),
+		keyrotation.CloudCommands(p),
+		doctor.Commands(p),
+	}
+}
