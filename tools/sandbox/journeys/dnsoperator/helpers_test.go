@@ -10,8 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
@@ -67,12 +70,19 @@ func requireRights(t *testing.T, box *harness.Sandbox, hypershift, operand bool)
 // installHyperShift installs it with External DNS, but with no zone or principal, which these tests do not need.
 func installHyperShift(t *testing.T, box *harness.Sandbox) {
 	t.Helper()
-	install := cli.Command{Name: "install", Run: func(ctx context.Context, s *cli.Session) error {
-		hypershift := operator.NewOperator(s.Settings, kube.Management(s.Settings))
-		hypershift.ExternalDNS = &operator.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner",
-			Credentials: func(context.Context) ([]byte, error) { return []byte(credentials["azure"]), nil }}
-		return s.Apply(ctx, cli.Job{Steps: hypershift.Steps()})
-	}}
+	secret := &corev1.Secret{
+		ObjectMeta: kube.Meta("hypershift", operator.ExternalDNSSecret),
+		StringData: map[string]string{operator.ExternalDNSSecretKey: credentials["azure"]},
+	}
+	for _, obj := range []client.Object{&corev1.Namespace{ObjectMeta: kube.Meta("", secret.Namespace)}, secret} {
+		require.NoError(t, client.IgnoreAlreadyExists(box.Kube.Create(t.Context(), obj)))
+	}
+	install := func(ctx context.Context, s *cli.Session) error {
+		b := graph.NewBuilder()
+		dns := &operator.ExternalDNS{Provider: "azure", Domain: "hcp.example.com", OwnerID: "owner"}
+		operator.New(s.Settings, kube.Management(s.Settings)).Add(b, operator.Addon{DNS: dns})
+		return s.Apply(ctx, gate.Job{Steps: b})
+	}
 	process := cli.Process{Args: []string{"install"}, Environ: box.Environ, Dir: box.WorkDir, Stdout: t.Output(), Stderr: t.Output()}
-	require.Zero(t, cli.Run(t.Context(), process, []cli.Command{install}))
+	require.Zero(t, cli.Run(t.Context(), process, cli.Commands{{Name: "install"}: install}))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/stretchr/testify/require"
 
+	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/platform/azure"
 	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/internal/ui/cli"
@@ -73,7 +74,7 @@ func (r *rig) runIn(ctx context.Context, task string, settings ...string) harnes
 	var stdout, stderr bytes.Buffer
 	code := cli.Run(ctx, cli.Process{
 		Args: []string{task}, Environ: slices.Concat(r.environ, settings), Dir: r.dir, Stdout: &stdout, Stderr: &stderr,
-	}, azure.Commands())
+	}, flow.Commands(azure.Platform))
 	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
 }
 

@@ -46,7 +46,8 @@ func ourObjects(t *testing.T, given []settings.Given) (objects []*unstructured.U
 		settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
 		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain},
 		settings.Given{Name: "INFRA_ID", Text: target.InfraID})
-	c := &platform.Cluster{Settings: v, Name: demo.Name, Namespace: demo.Namespace}
+	c := &platform.Cluster{}
+	c.Resolve(v)
 	hc := hosted.NewHostedCluster(c)
 	typed := []client.Object{hc}
 	for _, pool := range target.Shape(v, hc, hosted.NewPool(c, c.Name)) {

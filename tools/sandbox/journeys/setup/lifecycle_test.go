@@ -42,12 +42,12 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 	harness.Step(t, "plan and render write nothing", func(t *testing.T) {
 		plan := records[report.StepRecord](t, box.Must(t, "plan", "OUTPUT=json"))
 		counts := map[string]int{
-			"azure/identity/":   7,
-			"azure/credential/": 12,
-			"azure/role/":       15,
-			"azure/group/":      4,
-			hosted.SubmitStep:   1,
-			"mgmt/operator":     1,
+			"azure/identity/":        7,
+			"azure/credential/":      12,
+			"azure/role/":            15,
+			"azure/group/":           4,
+			"cluster/hosted-cluster": 1,
+			"mgmt/operator":          1,
 		}
 		for prefix, want := range counts {
 			require.Len(t, slices.DeleteFunc(slices.Clone(plan), func(r report.StepRecord) bool {
