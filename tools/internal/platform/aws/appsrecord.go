@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
-
 	"hcpkit/tools/internal/engine/graph"
 )
 
@@ -23,7 +21,7 @@ func (f *foundation) addAppsRecord(b *graph.Builder, needs []graph.Node) graph.N
 		},
 		Remove: func(ctx context.Context, earlier graph.Seen[[]string]) error {
 			hosts := earlier.Value
-			return f.deleteRecords(ctx, f.publicZone.Get(ctx).Value, func() ([]types.ResourceRecordSet, error) {
+			return f.deleteRecords(ctx, f.publicZone.Get(ctx).Value, func() ([]recordSet, error) {
 				records, current, err := f.readAppsRecords(ctx)
 				hosts = slices.Concat(hosts, current)
 				return pointingAt(records, hosts), err
@@ -38,7 +36,7 @@ func (f *foundation) addAppsRecord(b *graph.Builder, needs []graph.Node) graph.N
 }
 
 // readAppsRecords returns the public records of that name, whoever made them, and if there are any the ingress hosts.
-func (f *foundation) readAppsRecords(ctx context.Context) (records []types.ResourceRecordSet, hosts []string, err error) {
+func (f *foundation) readAppsRecords(ctx context.Context) (records []recordSet, hosts []string, err error) {
 	zone := f.publicZone.Get(ctx).Value
 	if zone == "" {
 		return nil, nil, nil
@@ -69,6 +67,6 @@ func (f *foundation) ingressHosts(ctx context.Context) (hosts []string, _ error)
 	return hosts, err
 }
 
-func pointingAt(records []types.ResourceRecordSet, hosts []string) []types.ResourceRecordSet {
-	return slices.DeleteFunc(records, func(r types.ResourceRecordSet) bool { return !slices.Contains(hosts, targetOf(r)) })
+func pointingAt(records []recordSet, hosts []string) []recordSet {
+	return slices.DeleteFunc(records, func(r recordSet) bool { return !slices.Contains(hosts, targetOf(r)) })
 }

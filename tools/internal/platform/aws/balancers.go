@@ -65,7 +65,7 @@ func (f *foundation) inVPCWithTags(ctx context.Context, list []balancer) (items 
 	return items, nil
 }
 
-func (c *clients) balancerTags(ctx context.Context, id string) (map[string]string, error) {
+func (c *clients) balancerTags(ctx context.Context, id string) (tagSet, error) {
 	if isClassic(id) {
 		out, err := c.elb.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: []string{id}})
 		if err != nil || len(out.TagDescriptions) == 0 {

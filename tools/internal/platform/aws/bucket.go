@@ -39,7 +39,7 @@ type bucket struct {
 	name, arn, stepID string
 	// owner is the account's ID. It goes with every request, since a bucket's name may be anyone's.
 	owner *string
-	tags  map[string]string
+	tags  tagSet
 }
 
 // bucketNamed returns the run's one bucket of that name. A new one goes in region.
@@ -51,7 +51,7 @@ func (a *account) bucketNamed(ctx context.Context, caller arn.ARN, name, stepID,
 			arn:     "arn:" + caller.Partition + ":s3:::" + name,
 			stepID:  stepID,
 			owner:   &caller.AccountID,
-			tags:    map[string]string{sharedTag: "issuer"},
+			tags:    tagSet{sharedTag: "issuer"},
 		}
 		maps.Copy(b.tags, a.config.tags)
 		if actual := b.locate(ctx); actual != "" {
@@ -223,7 +223,7 @@ func (b *bucket) explain(_ context.Context, seen graph.Seen[found]) []string {
 	}
 }
 
-func (c *clients) bucketTags(ctx context.Context, name string, owner *string) (map[string]string, error) {
+func (c *clients) bucketTags(ctx context.Context, name string, owner *string) (tagSet, error) {
 	out, err := c.s3.GetBucketTagging(ctx, &s3.GetBucketTaggingInput{Bucket: &name, ExpectedBucketOwner: owner})
 	if err != nil {
 		return nil, ignore(err, "NoSuchTagSet")

@@ -39,8 +39,9 @@ func (a *account) Checks(steps []*graph.Step) (checks []check.Check) {
 		d := demands[c.region]
 		d.addNetwork(c)
 		if c.isCreatedBy(steps) {
+			size, arch := settings.VMSize.CheckName(), settings.Arch.CheckName()
 			checks = append(checks,
-				signedIn("aws/instance-type", c.Name, c.checkFirstMachines, zonesCheck, settings.VMSize.CheckName(), settings.Arch.CheckName()),
+				signedIn("aws/instance-type", c.Name, c.checkFirstMachines, zonesCheck, size, arch),
 				signedIn("aws/apps-record", c.Name, c.checkAppsRecord, settings.ParentDNSZone.CheckName()))
 			d.addMachines(c)
 		}
@@ -60,7 +61,7 @@ func (c *cloud) isCreatedBy(steps []*graph.Step) bool {
 // tagText is what HyperShift's CRD accepts, which is less than AWS does.
 var tagText = regexp.MustCompile(`^[0-9A-Za-z_.:/=+@-]+$`)
 
-func checkTags(tags map[string]string) (errs error) {
+func checkTags(tags tagSet) (errs error) {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		switch {
 		case strings.HasPrefix(strings.ToLower(key), "aws:") || key == "Name":

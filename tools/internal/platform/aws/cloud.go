@@ -67,7 +67,7 @@ func (a *account) newCloud(cluster *platform.Cluster) *cloud {
 	if cluster.Unknown == nil {
 		self.Management = cluster.Management
 	}
-	tags := map[string]string{"hypershift.openshift.io/infra-id": cluster.InfraID, clusterNameTag: cluster.Name}
+	tags := tagSet{"hypershift.openshift.io/infra-id": cluster.InfraID, clusterNameTag: cluster.Name}
 	maps.Copy(tags, config.tags)
 	return &cloud{
 		Cluster:   cluster,

@@ -34,10 +34,12 @@ func kmsGrants(names string) statement {
 
 // components have the rights that `hypershift create iam aws` gives them.
 var components = []component{{
-	suffix:      "openshift-ingress",
-	accounts:    []string{"openshift-ingress-operator:ingress-operator"},
-	field:       func(r *hyperv1.AWSRolesRef) *string { return &r.IngressARN },
-	policy:      []statement{allowAnywhere(words{balancing + ":DescribeLoadBalancers", "tag:GetResources", "route53:ListHostedZones"})},
+	suffix:   "openshift-ingress",
+	accounts: []string{"openshift-ingress-operator:ingress-operator"},
+	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.IngressARN },
+	policy: []statement{
+		allowAnywhere(words{balancing + ":DescribeLoadBalancers", "tag:GetResources", "route53:ListHostedZones"}),
+	},
 	zoneActions: actions("route53", "ChangeResourceRecordSets"),
 	zones:       func(f *foundation) []hostedZone { return []hostedZone{f.publicZone, f.privateZone} },
 }, {
@@ -107,7 +109,8 @@ var components = []component{{
 		actions("route53", "ListHostedZones"),
 		actions("ec2", `CreateVpcEndpoint ModifyVpcEndpoint DeleteVpcEndpoints CreateTags
 			CreateSecurityGroup DeleteSecurityGroup AuthorizeSecurityGroupIngress AuthorizeSecurityGroupEgress
-			RevokeSecurityGroupIngress RevokeSecurityGroupEgress DescribeVpcEndpoints DescribeSecurityGroups DescribeVpcs DescribeSubnets`),
+			RevokeSecurityGroupIngress RevokeSecurityGroupEgress
+			DescribeVpcEndpoints DescribeSecurityGroups DescribeVpcs DescribeSubnets`),
 	)},
 	zoneActions: actions("route53", "ChangeResourceRecordSets ListResourceRecordSets"),
 	zones:       func(f *foundation) []hostedZone { return []hostedZone{f.localZone} },

@@ -14,7 +14,7 @@ import (
 type accountConfig struct {
 	region, endpoint string
 	// tags go on a new bucket.
-	tags map[string]string
+	tags tagSet
 
 	credentialsFile, profile string
 	// faultySource says that AWS_CREDS or AWS_PROFILE is set, but cannot be used.
@@ -52,7 +52,7 @@ type clusterConfig struct {
 	zones                    []string
 	// pool is the first node pool of each zone.
 	pool platform.Machines
-	tags map[string]string
+	tags tagSet
 
 	bucket, issuerURL string
 	// dir holds the cluster's files.

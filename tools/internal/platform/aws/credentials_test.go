@@ -43,7 +43,8 @@ func retrieve(t *testing.T, content string, pairs ...string) (sdk.Credentials, e
 		w.Header().Set("X-Aws-Ec2-Metadata-Token-Ttl-Seconds", "60")
 		answer := "node"
 		if strings.HasSuffix(r.URL.Path, "/node") {
-			answer = `{"Code": "Success", "AccessKeyId": "ROLE", "SecretAccessKey": "s", "Token": "t", "Expiration": "2999-01-01T00:00:00Z"}`
+			answer = `{"Code": "Success", "AccessKeyId": "ROLE", "SecretAccessKey": "s", "Token": "t",
+				"Expiration": "2999-01-01T00:00:00Z"}`
 		}
 		_, err := w.Write([]byte(answer))
 		assert.NoError(t, err)
@@ -53,17 +54,22 @@ func retrieve(t *testing.T, content string, pairs ...string) (sdk.Credentials, e
 	t.Setenv("AWS_CONFIG_FILE", filepath.Join(dir, "none"))
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(dir, "none"))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "my créds"), []byte(content), 0o600))
-	return connect(values(dir, pairs...), &http.Transport{}).(*account).config.Credentials.Retrieve(t.Context())
+	return connect(values(dir, pairs...), &http.Transport{}).(*account).sdkConfig.Credentials.Retrieve(t.Context())
 }
 
 func TestCredentialsAsPeopleSaveThem(t *testing.T) {
 	plain := "[default]\naws_access_key_id = AKID\naws_secret_access_key = " + testSecret + "\n"
-	session := `{"Credentials": {"AccessKeyId": "AKID", "SecretAccessKey": "` + testSecret + `", "SessionToken": "t", "Expiration": "2999-01-01T00:00:00+00:00"}}`
+	session := `{"Credentials": {"AccessKeyId": "AKID", "SecretAccessKey": "` + testSecret + `",
+		"SessionToken": "t", "Expiration": "2999-01-01T00:00:00+00:00"}}`
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(session)
 	require.NoError(t, err)
 	for name, content := range map[string]string{
-		"plain": plain, "CRLF and a mark": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"), "session": session, "UTF-16": utf16,
-		"untidy": "[other]\naws_access_key_id=NO\n  [ default ] # mine\n\tAWS_ACCESS_KEY_ID='AKID' ; old\n#aws_access_key_id=NO\n aws_secret_access_key=\"" + testSecret + "\"",
+		"plain":           plain,
+		"CRLF and a mark": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"session":         session,
+		"UTF-16":          utf16,
+		"untidy": "[other]\naws_access_key_id=NO\n  [ default ] # mine\n\tAWS_ACCESS_KEY_ID='AKID' ; old\n" +
+			"#aws_access_key_id=NO\n aws_secret_access_key=\"" + testSecret + "\"",
 	} {
 		t.Run(name, func(t *testing.T) {
 			keys, err := retrieve(t, content, "AWS_CREDS=my créds", "AWS_ACCESS_KEY_ID=NO", "AWS_SECRET_ACCESS_KEY=NO")
@@ -75,19 +81,27 @@ func TestCredentialsAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestFaultyCredentialsAreNamedAndNotEchoed(t *testing.T) {
+	const (
+		file       = "AWS_CREDS=my créds"
+		onlySecret = "[default]\naws_secret_access_key=" + testSecret
+		expired    = `{"Credentials": {"AccessKeyId": "A", "SecretAccessKey": "` + testSecret + `",
+			"Expiration": "2020-01-01T00:00:00Z"}}`
+	)
 	for want, c := range map[string]struct {
 		content string
 		pairs   []string
 	}{
-		"has no profile [work]":              {"[default]\naws_secret_access_key=" + testSecret, []string{"AWS_CREDS=my créds", "AWS_PROFILE=work"}},
-		"lacks aws_access_key_id":            {"[default]\naws_secret_access_key=" + testSecret, []string{"AWS_CREDS=my créds"}},
-		"is not valid JSON at line 1":        {`{"Credentials": ` + testSecret, []string{"AWS_CREDS=my créds"}},
-		"lacks Credentials.AccessKeyId":      {`{"SecretAccessKey": "` + testSecret + `"}`, []string{"AWS_CREDS=my créds"}},
-		"expired at 2020-01-01":              {`{"Credentials": {"AccessKeyId": "A", "SecretAccessKey": "` + testSecret + `", "Expiration": "2020-01-01T00:00:00Z"}}`, []string{"AWS_CREDS=my créds"}},
-		"file does not exist":                {"", []string{"AWS_CREDS=absent"}},
-		"only one of":                        {"", []string{"AWS_SECRET_ACCESS_KEY=" + testSecret}},
-		"reading the AWS profile":            {"", []string{"AWS_PROFILE=absent"}},
-		"AWS_CREDS or AWS_PROFILE is faulty": {"", []string{"AWS_CREDS=[default] " + testSecret, "AWS_ACCESS_KEY_ID=A", "AWS_SECRET_ACCESS_KEY=B"}},
+		"has no profile [work]":         {onlySecret, []string{file, "AWS_PROFILE=work"}},
+		"lacks aws_access_key_id":       {onlySecret, []string{file}},
+		"is not valid JSON at line 1":   {`{"Credentials": ` + testSecret, []string{file}},
+		"lacks Credentials.AccessKeyId": {`{"SecretAccessKey": "` + testSecret + `"}`, []string{file}},
+		"expired at 2020-01-01":         {expired, []string{file}},
+		"file does not exist":           {"", []string{"AWS_CREDS=absent"}},
+		"only one of":                   {"", []string{"AWS_SECRET_ACCESS_KEY=" + testSecret}},
+		"reading the AWS profile":       {"", []string{"AWS_PROFILE=absent"}},
+		"AWS_CREDS or AWS_PROFILE is faulty": {
+			pairs: []string{"AWS_CREDS=[default] " + testSecret, "AWS_ACCESS_KEY_ID=A", "AWS_SECRET_ACCESS_KEY=B"},
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := retrieve(t, c.content, c.pairs...)

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
@@ -60,7 +59,7 @@ func (d *dns) Checks(steps []*graph.Step) []check.Check {
 // recordVersion is all that Route 53 wants back to delete a record.
 type recordVersion struct {
 	Zone   string
-	Record types.ResourceRecordSet
+	Record recordSet
 }
 
 func (d *dns) Records(ctx context.Context) (list []platform.DNSRecord, _ error) {
@@ -88,12 +87,12 @@ func (d *dns) DeleteRecord(ctx context.Context, record platform.DNSRecord) error
 		return err
 	}
 	// Route 53 refuses the deletion of a record that has changed.
-	return ignoreAbsent(d.deleteRecords(ctx, seen.Zone, func() ([]types.ResourceRecordSet, error) {
+	return ignoreAbsent(d.deleteRecords(ctx, seen.Zone, func() ([]recordSet, error) {
 		records, err := d.recordsNamed(ctx, seen.Zone, record.Name)
-		if !slices.ContainsFunc(records, func(r types.ResourceRecordSet) bool { return r.Type == seen.Record.Type }) {
+		if !slices.ContainsFunc(records, func(r recordSet) bool { return r.Type == seen.Record.Type }) {
 			return nil, err
 		}
-		return []types.ResourceRecordSet{seen.Record}, err
+		return []recordSet{seen.Record}, err
 	}))
 }
 

@@ -18,7 +18,7 @@ type delegation struct {
 	// parent is the ID of the zone above, or "" if there is none or the zone is the user's.
 	parent string
 	// servers are the NS records of the domain's own zone.
-	servers []types.ResourceRecordSet
+	servers []recordSet
 }
 
 func (z *dnsZone) delegationSpec() graph.Spec[delegation] {
@@ -29,7 +29,7 @@ func (z *dnsZone) delegationSpec() graph.Spec[delegation] {
 		Apply:   z.delegate,
 		Explain: z.explainDelegation,
 		Remove: func(ctx context.Context, seen graph.Seen[delegation]) error {
-			return z.deleteRecords(ctx, seen.Value.parent, func() ([]types.ResourceRecordSet, error) {
+			return z.deleteRecords(ctx, seen.Value.parent, func() ([]recordSet, error) {
 				records, err := z.nameServers(ctx, seen.Value.parent)
 				if !seen.Value.isNamedBy(records...) {
 					return nil, err
@@ -76,7 +76,7 @@ func (z *dnsZone) lookAtDelegation(ctx context.Context) (seen delegation, state 
 }
 
 func (z *dnsZone) delegate(ctx context.Context, seen graph.Seen[delegation]) (delegation, error) {
-	err := z.changeRecords(ctx, seen.Value.parent, types.ChangeActionCreate, types.ResourceRecordSet{
+	err := z.changeRecords(ctx, seen.Value.parent, types.ChangeActionCreate, recordSet{
 		Name:            &z.domain,
 		Type:            types.RRTypeNs,
 		TTL:             new(int64(300)),
@@ -118,17 +118,17 @@ func (d *dns) parentZone(ctx context.Context) (id, name string, _ error) {
 }
 
 // nameServers are the domain's NS records in a zone.
-func (d *dns) nameServers(ctx context.Context, zone string) ([]types.ResourceRecordSet, error) {
+func (d *dns) nameServers(ctx context.Context, zone string) ([]recordSet, error) {
 	records, err := d.recordsNamed(ctx, zone, d.domain)
-	return slices.DeleteFunc(records, func(r types.ResourceRecordSet) bool { return r.Type != types.RRTypeNs }), err
+	return slices.DeleteFunc(records, func(r recordSet) bool { return r.Type != types.RRTypeNs }), err
 }
 
 // isNamedBy reports whether the records hold exactly the zone's servers.
-func (d delegation) isNamedBy(records ...types.ResourceRecordSet) bool {
+func (d delegation) isNamedBy(records ...recordSet) bool {
 	return slices.Equal(hostsIn(records), hostsIn(d.servers))
 }
 
-func hostsIn(records []types.ResourceRecordSet) (hosts []string) {
+func hostsIn(records []recordSet) (hosts []string) {
 	for _, r := range records {
 		for _, value := range valuesOf(r) {
 			hosts = append(hosts, plainName(&value))

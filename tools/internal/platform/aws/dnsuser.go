@@ -43,11 +43,11 @@ func (z *dnsZone) AddPrincipal(b *graph.Builder) platform.DNSPrincipal {
 		rights: []graph.Right{z.userRight()},
 		needs:  graph.Nodes(z.zone),
 		find:   u.find,
-		create: func(ctx context.Context, tags map[string]string) error {
+		create: func(ctx context.Context, tags tagSet) error {
 			_, err := u.iam.CreateUser(ctx, &iam.CreateUserInput{UserName: &u.name, Tags: iamTags(tags)})
 			return ignore(err, iamExists)
 		},
-		tag: func(ctx context.Context, _ string, tags map[string]string) error {
+		tag: func(ctx context.Context, _ string, tags tagSet) error {
 			return errOf(u.iam.TagUser(ctx, &iam.TagUserInput{UserName: &u.name, Tags: iamTags(tags)}))
 		},
 		remove:        u.remove,
@@ -85,7 +85,8 @@ func (u *dnsUser) find(ctx context.Context) ([]found, error) {
 	} else if !absent(err) {
 		return nil, err
 	}
-	err = user.expectPolicy(dnsPolicyName, inline, u.policy(ctx, pending.Text.OrStandIn), func(ctx context.Context, text string) error {
+	want := u.policy(ctx, pending.Text.OrStandIn)
+	err = user.expectPolicy(dnsPolicyName, inline, want, func(ctx context.Context, text string) error {
 		in := &iam.PutUserPolicyInput{UserName: &u.name, PolicyName: new(dnsPolicyName), PolicyDocument: &text}
 		return errOf(u.iam.PutUserPolicy(ctx, in))
 	})
@@ -107,7 +108,7 @@ func (u *dnsUser) remove(ctx context.Context, _ string) error {
 	return errOf(u.iam.DeleteUser(ctx, &iam.DeleteUserInput{UserName: &u.name}))
 }
 
-func (u *dnsUser) explain(ctx context.Context, _ string, tags map[string]string) []string {
+func (u *dnsUser) explain(ctx context.Context, _ string, tags tagSet) []string {
 	policy := document(u.policy(ctx, pending.Text.OrVariable)...)
 	return []string{
 		u.command("iam create-user --user-name ? --tags ?", u.name, compact(iamTags(tags))),

@@ -46,12 +46,12 @@ func (d *dns) zoneResource() resource {
 			}
 			return list, err
 		},
-		create: func(ctx context.Context, _ map[string]string) error {
+		create: func(ctx context.Context, _ tagSet) error {
 			return d.createZone(ctx, &route53.CreateHostedZoneInput{Name: &d.domain, CallerReference: &reference})
 		},
 		tag:    d.tagZone,
 		remove: d.deleteZone,
-		explain: func(_ context.Context, id string, tags map[string]string) []string {
+		explain: func(_ context.Context, id string, tags tagSet) []string {
 			return d.explainCreateZone(d.domain, mark, id, tags)
 		},
 		explainRemove: d.commandsOn(deleteZoneCommand),

@@ -42,7 +42,7 @@ type ec2Resource struct {
 	// nameless kinds have no Name tag when the hypershift CLI makes them.
 	nameless bool
 	needs    []graph.Node
-	tags     map[string]string
+	tags     tagSet
 
 	// list may return others of the kind too.
 	list   findFunc
@@ -55,9 +55,9 @@ type ec2Resource struct {
 }
 
 func (f *foundation) addEC2(b *graph.Builder, r ec2Resource, options ...stepOption) handle {
-	tags := map[string]string{"Name": r.name, f.clusterTag(): owned}
+	tags := tagSet{"Name": r.name, f.clusterTag(): owned}
 	maps.Copy(tags, r.tags)
-	specification := func(tags map[string]string) []types.TagSpecification {
+	specification := func(tags tagSet) []types.TagSpecification {
 		return []types.TagSpecification{{ResourceType: r.kind, Tags: ec2Tags(tags)}}
 	}
 	return f.add(b, resource{
@@ -74,12 +74,12 @@ func (f *foundation) addEC2(b *graph.Builder, r ec2Resource, options ...stepOpti
 				return !f.hasClusterTag(have) || !r.nameless && have.tags["Name"] != r.name
 			}), err
 		},
-		create: func(ctx context.Context, tags map[string]string) error { return r.create(ctx, specification(tags)) },
-		tag: func(ctx context.Context, id string, tags map[string]string) error {
+		create: func(ctx context.Context, tags tagSet) error { return r.create(ctx, specification(tags)) },
+		tag: func(ctx context.Context, id string, tags tagSet) error {
 			return errOf(f.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{id}, Tags: ec2Tags(tags)}))
 		},
 		remove: r.remove,
-		explain: func(ctx context.Context, id string, tags map[string]string) []string {
+		explain: func(ctx context.Context, id string, tags tagSet) []string {
 			return r.explain(ctx, id, compact(specification(tags)))
 		},
 		explainRemove: r.explainRemove,
@@ -91,6 +91,6 @@ func (c *clients) createCommand(tags, query, line string, values ...string) stri
 	return c.command("ec2 "+line, append(values, "--tag-specifications", tags, "--query", query, "--output", "text")...)
 }
 
-func ec2Tags(tags map[string]string) []types.Tag {
+func ec2Tags(tags tagSet) []types.Tag {
 	return tagList(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
 }

@@ -10,10 +10,13 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 )
 
+// tagSet holds tags by their keys.
+type tagSet = map[string]string
+
 // found is a resource as it is.
 type found struct {
 	id   string
-	tags map[string]string
+	tags tagSet
 	// ours is for what cannot be tagged at creation, and shows its owner otherwise.
 	ours bool
 	// failed marks what will never work, and what AWS deletes by itself.
@@ -97,8 +100,8 @@ func allPages[Page, Options, T any](ctx context.Context, pages pager[Page, Optio
 }
 
 // tagMap reads any service's own type of tag.
-func tagMap[T any](tags []T, pair func(T) (key, value *string)) map[string]string {
-	byKey := make(map[string]string, len(tags))
+func tagMap[T any](tags []T, pair func(T) (key, value *string)) tagSet {
+	byKey := make(tagSet, len(tags))
 	for _, tag := range tags {
 		key, value := pair(tag)
 		byKey[sdk.ToString(key)] = sdk.ToString(value)
@@ -107,7 +110,7 @@ func tagMap[T any](tags []T, pair func(T) (key, value *string)) map[string]strin
 }
 
 // tagList writes any service's own type of tag.
-func tagList[T any](tags map[string]string, tag func(key, value *string) T) (list []T) {
+func tagList[T any](tags tagSet, tag func(key, value *string) T) (list []T) {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		list = append(list, tag(&key, new(tags[key])))
 	}

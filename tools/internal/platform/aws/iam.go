@@ -11,7 +11,7 @@ import (
 // iamExists answers a creating request that is repeated after a lost reply.
 const iamExists = "EntityAlreadyExists"
 
-func iamTags(tags map[string]string) []types.Tag {
+func iamTags(tags tagSet) []types.Tag {
 	return tagList(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
 }
 

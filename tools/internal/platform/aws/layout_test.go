@@ -13,11 +13,16 @@ import (
 func TestZonesKeepTheirRanges(t *testing.T) {
 	zones, err := layOut([]string{"c", "a", "d"}, map[string]int{"a": 0, "b": 2})
 	require.NoError(t, err)
-	assert.Equal(t, []*zone{{name: "c", slot: 1, pooled: true}, {name: "a", pooled: true}, {name: "d", slot: 3, pooled: true}, {name: "b", slot: 2}}, zones)
+	assert.Equal(t, []zone{
+		{name: "c", slot: 1, pooled: true},
+		{name: "a", pooled: true},
+		{name: "d", slot: 3, pooled: true},
+		{name: "b", slot: 2},
+	}, zones)
 
 	zones, err = layOut(nil, map[string]int{"a": 1, "b": 0})
 	require.NoError(t, err)
-	assert.Equal(t, []*zone{{name: "b", pooled: true}, {name: "a", slot: 1, pooled: true}}, zones)
+	assert.Equal(t, []zone{{name: "b", pooled: true}, {name: "a", slot: 1, pooled: true}}, zones)
 
 	_, err = layOut(strings.Split("abcdefghi", ""), nil)
 	require.ErrorContains(t, err, "room for 8 zones")
@@ -41,7 +46,8 @@ func TestIssuerAddresses(t *testing.T) {
 
 func TestPoliciesCompareByMeaningAndOnlyGrow(t *testing.T) {
 	want := allow(words{"*"}, words{"s3:B", "s3:A"})
-	same, err := compare(url.PathEscape(`{"Statement": {"Sid": "x", "Effect": "Allow", "Resource": "*", "Action": ["s3:B", "s3:A"]}}`), want)
+	const inOtherWords = `{"Statement": {"Sid": "x", "Effect": "Allow", "Resource": "*", "Action": ["s3:B", "s3:A"]}}`
+	same, err := compare(url.PathEscape(inOtherWords), want)
 	require.NoError(t, err)
 	assert.Empty(t, same.missing)
 	assert.Empty(t, same.extra)

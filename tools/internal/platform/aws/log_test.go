@@ -35,7 +35,7 @@ func TestEachAttemptIsLoggedAndARefusalKeepsItsRequestID(t *testing.T) {
 		fmt.Fprintf(w, body, code, n)
 	}))
 	defer server.Close()
-	config := baseConfig(values(t.TempDir()), &http.Transport{})
+	config := accountConfigOf(values(t.TempDir())).baseSDKConfig(&http.Transport{})
 	config.BaseEndpoint, config.Credentials = &server.URL, credentials.NewStaticCredentialsProvider("AKID", testSecret, "")
 	log := runlog.New(nil)
 	log.Begin(runlog.Run{File: filepath.Join(t.TempDir(), "log")})

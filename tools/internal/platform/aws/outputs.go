@@ -13,8 +13,10 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 )
 
+type fileBuilder[T any] = func(context.Context, pending.Fill) T
+
 // addJSONFile adds one of the cluster's files, which has content only once all its needs exist.
-func addJSONFile[T any](b *graph.Builder, f *foundation, name string, build func(context.Context, pending.Fill) T, needs []handle) {
+func addJSONFile[T any](b *graph.Builder, f *foundation, name string, build fileBuilder[T], needs []handle) {
 	path := filepath.Join(f.config.dir, name)
 	text := func(ctx context.Context, fill pending.Fill) []byte {
 		data, _ := json.MarshalIndent(build(ctx, fill), "", "  ") // Only plain structs come here.

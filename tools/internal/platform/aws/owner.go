@@ -27,7 +27,7 @@ type owner struct {
 	self     ownership.Marks
 	switches settings.Switches
 	// commonTags go on every resource, beside the marks.
-	commonTags map[string]string
+	commonTags tagSet
 	// unusable stops every step.
 	unusable error
 	// deleted holds the IDs that this run has deleted, which AWS may go on listing for a while.
@@ -58,14 +58,14 @@ func (o *owner) removable(seen listing) (ids []string) {
 }
 
 // marks are the tags that say whose a resource is. A document carries them as metadata.
-func (o *owner) marks() map[string]string {
-	marks := map[string]string{infraTag: o.self.InfraID, clusterTitleTag: o.self.Cluster, managementTag: o.self.Management}
+func (o *owner) marks() tagSet {
+	marks := tagSet{infraTag: o.self.InfraID, clusterTitleTag: o.self.Cluster, managementTag: o.self.Management}
 	maps.DeleteFunc(marks, func(_, value string) bool { return value == "" })
 	return marks
 }
 
 // tagsFor is all that a new resource carries.
-func (o *owner) tagsFor(r resource) map[string]string {
+func (o *owner) tagsFor(r resource) tagSet {
 	tags := o.marks()
 	maps.Copy(tags, o.commonTags)
 	maps.Copy(tags, r.tags)
@@ -73,7 +73,7 @@ func (o *owner) tagsFor(r resource) map[string]string {
 }
 
 // missingTags are those that an existing resource should be given.
-func (o *owner) missingTags(r resource, f found) map[string]string {
+func (o *owner) missingTags(r resource, f found) tagSet {
 	missing := o.tagsFor(r)
 	maps.DeleteFunc(missing, func(key, want string) bool {
 		have, present := f.tags[key]

@@ -27,7 +27,7 @@ func (f *foundation) addPrivateZone(b *graph.Builder, stepID, variable, name str
 		stepID: stepID, title: "private zone " + name, kind: "route53:hostedzone", variable: variable,
 		rights: []graph.Right{newZoneRight(f.caller.Partition)},
 		needs:  graph.Nodes(f.vpc),
-		tags:   map[string]string{f.clusterTag(): owned},
+		tags:   tagSet{f.clusterTag(): owned},
 		find: func(ctx context.Context) (list []found, _ error) {
 			zones, err := f.zonesNamed(ctx, name, true)
 			for _, z := range zones {
@@ -41,7 +41,7 @@ func (f *foundation) addPrivateZone(b *graph.Builder, stepID, variable, name str
 			}
 			return list, err
 		},
-		create: func(ctx context.Context, _ map[string]string) error {
+		create: func(ctx context.Context, _ tagSet) error {
 			return f.createZone(ctx, &route53.CreateHostedZoneInput{
 				Name:             &name,
 				CallerReference:  &reference,
@@ -51,13 +51,13 @@ func (f *foundation) addPrivateZone(b *graph.Builder, stepID, variable, name str
 		},
 		tag: f.tagZone,
 		remove: func(ctx context.Context, id string) error {
-			err := f.deleteRecords(ctx, id, func() ([]types.ResourceRecordSet, error) { return f.records(ctx, id, name) })
+			err := f.deleteRecords(ctx, id, func() ([]recordSet, error) { return f.records(ctx, id, name) })
 			if err != nil {
 				return err
 			}
 			return f.deleteZone(ctx, id)
 		},
-		explain: func(ctx context.Context, id string, tags map[string]string) []string {
+		explain: func(ctx context.Context, id string, tags tagSet) []string {
 			vpc := "VPCRegion=" + f.region + ",VPCId=" + f.vpc.inScript(ctx)
 			commands := f.explainCreateZone(name, mark+variable, id, tags, "--vpc", vpc, "--hosted-zone-config", "PrivateZone=true")
 			return append(commands, f.explainNegativeTTL(id, name)...)

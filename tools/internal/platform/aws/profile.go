@@ -23,15 +23,15 @@ func (f *foundation) addWorkerProfile(b *graph.Builder, role handle) handle {
 		},
 		needs: graph.Nodes(role),
 		find:  func(ctx context.Context) ([]found, error) { return f.findProfile(ctx, name, roleName) },
-		create: func(ctx context.Context, tags map[string]string) error {
+		create: func(ctx context.Context, tags tagSet) error {
 			_, err := f.iam.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)})
 			return ignore(err, iamExists)
 		},
-		tag: func(ctx context.Context, _ string, tags map[string]string) error {
+		tag: func(ctx context.Context, _ string, tags tagSet) error {
 			return errOf(f.iam.TagInstanceProfile(ctx, &iam.TagInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)}))
 		},
 		remove: func(ctx context.Context, _ string) error { return f.removeProfile(ctx, name) },
-		explain: func(_ context.Context, _ string, tags map[string]string) []string {
+		explain: func(_ context.Context, _ string, tags tagSet) []string {
 			return []string{
 				f.command("iam create-instance-profile --instance-profile-name ? --tags ?", name, compact(iamTags(tags))),
 				f.command("iam add-role-to-instance-profile --instance-profile-name ? --role-name ?", name, roleName),
@@ -68,9 +68,9 @@ func (c *clients) findProfile(ctx context.Context, name, roleName string) ([]fou
 		return []found{profile}, nil
 	}
 	profile.expect("role", roleName, "", func(ctx context.Context) error {
-		_, err := c.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &name, RoleName: &roleName})
+		in := &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &name, RoleName: &roleName}
 		// A profile holds one role, so a repeated request exceeds that limit.
-		return ignore(err, "LimitExceeded")
+		return ignore(errOf(c.iam.AddRoleToInstanceProfile(ctx, in)), "LimitExceeded")
 	})
 	return []found{profile}, nil
 }

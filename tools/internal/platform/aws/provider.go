@@ -34,20 +34,20 @@ func (f *foundation) addProvider(b *graph.Builder, documents graph.Node) handle 
 		rights: []graph.Right{{Action: sidProvider, Scope: f.providerARN()}},
 		needs:  graph.Nodes(documents),
 		find:   f.findProvider,
-		create: func(ctx context.Context, tags map[string]string) error {
+		create: func(ctx context.Context, tags tagSet) error {
 			_, err := f.iam.CreateOpenIDConnectProvider(ctx, &iam.CreateOpenIDConnectProviderInput{
 				Url: new(f.issuerURL()), ClientIDList: audiences, ThumbprintList: thumbprints, Tags: iamTags(tags),
 			})
 			return ignore(err, iamExists)
 		},
-		tag: func(ctx context.Context, id string, tags map[string]string) error {
+		tag: func(ctx context.Context, id string, tags tagSet) error {
 			in := &iam.TagOpenIDConnectProviderInput{OpenIDConnectProviderArn: &id, Tags: iamTags(tags)}
 			return errOf(f.iam.TagOpenIDConnectProvider(ctx, in))
 		},
 		remove: func(ctx context.Context, id string) error {
 			return errOf(f.iam.DeleteOpenIDConnectProvider(ctx, &iam.DeleteOpenIDConnectProviderInput{OpenIDConnectProviderArn: &id}))
 		},
-		explain: func(_ context.Context, _ string, tags map[string]string) []string {
+		explain: func(_ context.Context, _ string, tags tagSet) []string {
 			values := append([]string{f.issuerURL(), compact(iamTags(tags))}, audiences...)
 			if thumbprints != nil {
 				values = append(values, "--thumbprint-list", s3Thumbprint)

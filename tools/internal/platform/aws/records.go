@@ -14,29 +14,30 @@ import (
 
 const changeRecordsCommand = "route53 change-resource-record-sets --hosted-zone-id ? --change-batch ?"
 
+type recordSet = types.ResourceRecordSet
+
 // records leaves out the NS and SOA records of the zone itself, which bears name.
-func (c *clients) records(ctx context.Context, zone, name string) ([]types.ResourceRecordSet, error) {
+func (c *clients) records(ctx context.Context, zone, name string) ([]recordSet, error) {
 	pages := route53.NewListResourceRecordSetsPaginator(c.route53, &route53.ListResourceRecordSetsInput{HostedZoneId: &zone})
-	records, err := allPages(ctx, pages, func(p *route53.ListResourceRecordSetsOutput) []types.ResourceRecordSet {
-		return p.ResourceRecordSets
-	})
-	return slices.DeleteFunc(records, func(r types.ResourceRecordSet) bool {
+	records, err := allPages(ctx, pages, func(p *route53.ListResourceRecordSetsOutput) []recordSet { return p.ResourceRecordSets })
+	return slices.DeleteFunc(records, func(r recordSet) bool {
 		return plainName(r.Name) == name && (r.Type == types.RRTypeSoa || r.Type == types.RRTypeNs)
 	}), err
 }
 
 // recordsNamed reads the one page that starts at the name.
-func (c *clients) recordsNamed(ctx context.Context, zone, name string) ([]types.ResourceRecordSet, error) {
+func (c *clients) recordsNamed(ctx context.Context, zone, name string) ([]recordSet, error) {
 	start := strings.ReplaceAll(name, "*", `\052`) + "."
-	out, err := c.route53.ListResourceRecordSets(ctx, &route53.ListResourceRecordSetsInput{HostedZoneId: &zone, StartRecordName: &start})
+	in := &route53.ListResourceRecordSetsInput{HostedZoneId: &zone, StartRecordName: &start}
+	out, err := c.route53.ListResourceRecordSets(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(out.ResourceRecordSets, func(r types.ResourceRecordSet) bool { return plainName(r.Name) != name }), nil
+	return slices.DeleteFunc(out.ResourceRecordSets, func(r recordSet) bool { return plainName(r.Name) != name }), nil
 }
 
 // changeRecords changes all the records or none.
-func (c *clients) changeRecords(ctx context.Context, zone string, action types.ChangeAction, sets ...types.ResourceRecordSet) error {
+func (c *clients) changeRecords(ctx context.Context, zone string, action types.ChangeAction, sets ...recordSet) error {
 	batch := &types.ChangeBatch{}
 	for _, set := range sets {
 		batch.Changes = append(batch.Changes, types.Change{Action: action, ResourceRecordSet: &set})
@@ -47,7 +48,7 @@ func (c *clients) changeRecords(ctx context.Context, zone string, action types.C
 
 // deleteRecords deletes what list returns.
 // A batch fails whole if one of its records is gone, as after a lost reply, so a refused batch is listed again.
-func (c *clients) deleteRecords(ctx context.Context, zone string, list func() ([]types.ResourceRecordSet, error)) error {
+func (c *clients) deleteRecords(ctx context.Context, zone string, list func() ([]recordSet, error)) error {
 	const batchSize, tries = 100, 3
 	for try := 1; ; try++ {
 		records, err := list()
@@ -69,13 +70,14 @@ func (c *clients) deleteRecords(ctx context.Context, zone string, list func() ([
 // explainDeleteRecords deletes the records that a JMESPath condition selects.
 func (c *clients) explainDeleteRecords(zone, condition string) []string {
 	query := "ResourceRecordSets[?" + condition + "].{Action: 'DELETE', ResourceRecordSet: @}"
+	list := c.command("route53 list-resource-record-sets --hosted-zone-id ? --output json --query ?", zone, query)
 	return []string{
-		shell.Capture("CHANGES", c.command("route53 list-resource-record-sets --hosted-zone-id ? --output json --query ?", zone, query)),
+		shell.Capture("CHANGES", list),
 		`test "$CHANGES" = '[]' || ` + c.command(changeRecordsCommand, zone, `{"Changes":`+shell.Var("CHANGES")+"}"),
 	}
 }
 
-func valuesOf(r types.ResourceRecordSet) (values []string) {
+func valuesOf(r recordSet) (values []string) {
 	for _, record := range r.ResourceRecords {
 		values = append(values, sdk.ToString(record.Value))
 	}
@@ -85,7 +87,7 @@ func valuesOf(r types.ResourceRecordSet) (values []string) {
 	return values
 }
 
-func targetOf(r types.ResourceRecordSet) string {
+func targetOf(r recordSet) string {
 	if r.AliasTarget != nil {
 		return strings.TrimPrefix(plainName(r.AliasTarget.DNSName), "dualstack.")
 	}

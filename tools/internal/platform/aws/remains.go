@@ -218,7 +218,7 @@ func (s *search) findZones(ctx context.Context) error {
 		tags, err := s.home().tagsOfZone(ctx, zoneID(z))
 		if err == nil {
 			// A zone is tagged only after it is made.
-			f := found{id: zoneID(z), tags: map[string]string{infraTag: infraID}}
+			f := found{id: zoneID(z), tags: tagSet{infraTag: infraID}}
 			maps.Copy(f.tags, tags)
 			s.add("zone "+plainName(z.Name), f)
 		}
@@ -246,9 +246,8 @@ func (s *search) findIssuers(ctx context.Context) error {
 
 func (s *search) findIssuersIn(ctx context.Context, b *bucket) error {
 	in := &s3.ListObjectsV2Input{Bucket: &b.name, ExpectedBucketOwner: b.owner, Delimiter: new("/")}
-	folders, firstErr := allPages(ctx, s3.NewListObjectsV2Paginator(b.s3, in), func(p *s3.ListObjectsV2Output) []s3types.CommonPrefix {
-		return p.CommonPrefixes
-	})
+	pages := s3.NewListObjectsV2Paginator(b.s3, in)
+	folders, firstErr := allPages(ctx, pages, func(p *s3.ListObjectsV2Output) []s3types.CommonPrefix { return p.CommonPrefixes })
 	for _, folder := range folders {
 		infraID := strings.TrimSuffix(sdk.ToString(folder.Prefix), "/")
 		if !s.wanted(infraID) {

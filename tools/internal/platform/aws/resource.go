@@ -33,16 +33,16 @@ type resource struct {
 	// variable stands for an ID that AWS chooses, in scripts.
 	variable string
 	// tags are those beyond the owner's.
-	tags map[string]string
+	tags tagSet
 
 	// find only reads. More than one result is a conflict.
 	find   findFunc
-	create func(ctx context.Context, tags map[string]string) error
-	tag    func(ctx context.Context, id string, tags map[string]string) error
+	create func(ctx context.Context, tags tagSet) error
+	tag    func(ctx context.Context, id string, tags tagSet) error
 	remove removeFunc
 
 	// explain starts with the creating command. With a variable, that command prints the ID, and id stands for it.
-	explain       func(ctx context.Context, id string, tags map[string]string) []string
+	explain       func(ctx context.Context, id string, tags tagSet) []string
 	explainRemove func(ctx context.Context, id string) []string
 }
 

@@ -81,15 +81,15 @@ func (f *foundation) addRole(b *graph.Builder, r role, needs ...graph.Node) hand
 		rights: []graph.Right{{Action: sidRoles, Scope: f.roleARN(r.suffix)}},
 		needs:  append(needs, graph.Nodes(r.zones...)...),
 		find:   func(ctx context.Context) ([]found, error) { return f.findRole(ctx, name, r) },
-		create: func(ctx context.Context, tags map[string]string) error {
+		create: func(ctx context.Context, tags tagSet) error {
 			_, err := f.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: &trust, Tags: iamTags(tags)})
 			return ignore(err, iamExists)
 		},
-		tag: func(ctx context.Context, _ string, tags map[string]string) error {
+		tag: func(ctx context.Context, _ string, tags tagSet) error {
 			return errOf(f.iam.TagRole(ctx, &iam.TagRoleInput{RoleName: &name, Tags: iamTags(tags)}))
 		},
 		remove: func(ctx context.Context, _ string) error { return f.removeRole(ctx, name) },
-		explain: func(ctx context.Context, _ string, tags map[string]string) []string {
+		explain: func(ctx context.Context, _ string, tags tagSet) []string {
 			policy := document(f.policyOf(ctx, r, pending.Text.OrVariable)...)
 			return []string{
 				f.command("iam create-role --role-name ? --assume-role-policy-document ? --tags ?", name, trust, compact(iamTags(tags))),
@@ -132,7 +132,8 @@ func (c *cloud) findRole(ctx context.Context, name string, r role) ([]found, err
 	// A stand-in is never sent: once its zone has been made, this step looks again.
 	want := c.policyOf(ctx, r, pending.Text.OrStandIn)
 	err = f.expectPolicy(r.policyName, inline, want, func(ctx context.Context, text string) error {
-		return errOf(c.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &name, PolicyName: &r.policyName, PolicyDocument: &text}))
+		in := &iam.PutRolePolicyInput{RoleName: &name, PolicyName: &r.policyName, PolicyDocument: &text}
+		return errOf(c.iam.PutRolePolicy(ctx, in))
 	})
 	return []found{f}, errors.Join(trustErr, err)
 }

@@ -78,7 +78,7 @@ func (c *clients) deleteZone(ctx context.Context, id string) error {
 	return errOf(c.route53.DeleteHostedZone(ctx, &route53.DeleteHostedZoneInput{Id: &id}))
 }
 
-func (c *clients) tagsOfZone(ctx context.Context, id string) (map[string]string, error) {
+func (c *clients) tagsOfZone(ctx context.Context, id string) (tagSet, error) {
 	in := &route53.ListTagsForResourceInput{ResourceType: types.TagResourceTypeHostedzone, ResourceId: &id}
 	out, err := c.route53.ListTagsForResource(ctx, in)
 	if err != nil || out.ResourceTagSet == nil {
@@ -88,11 +88,11 @@ func (c *clients) tagsOfZone(ctx context.Context, id string) (map[string]string,
 }
 
 // zoneTagBatches splits the tags, since Route 53 takes ten in a request.
-func zoneTagBatches(tags map[string]string) iter.Seq[[]types.Tag] {
+func zoneTagBatches(tags tagSet) iter.Seq[[]types.Tag] {
 	return slices.Chunk(tagList(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} }), 10)
 }
 
-func (c *clients) tagZone(ctx context.Context, id string, tags map[string]string) error {
+func (c *clients) tagZone(ctx context.Context, id string, tags tagSet) error {
 	for batch := range zoneTagBatches(tags) {
 		in := &route53.ChangeTagsForResourceInput{ResourceType: types.TagResourceTypeHostedzone, ResourceId: &id, AddTags: batch}
 		if _, err := c.route53.ChangeTagsForResource(ctx, in); err != nil {
@@ -103,7 +103,7 @@ func (c *clients) tagZone(ctx context.Context, id string, tags map[string]string
 }
 
 // explainCreateZone gives the command that prints the new zone's ID, then those that tag it.
-func (c *clients) explainCreateZone(name, mark, id string, tags map[string]string, options ...string) []string {
+func (c *clients) explainCreateZone(name, mark, id string, tags tagSet, options ...string) []string {
 	const (
 		createLine = "route53 create-hosted-zone --name ? --query HostedZone.Id --output text"
 		tagLine    = "route53 change-tags-for-resource --resource-type hostedzone --resource-id ? --add-tags ?"

@@ -1,22 +1,21 @@
 package aws
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/feature/hosted"
-	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/platform/signing"
 )
 
 func upstream(t *testing.T, name string) string {
@@ -31,34 +30,40 @@ func upstream(t *testing.T, name string) string {
 }
 
 // upstreamsCluster has seen the resources that upstream's files name.
-func upstreamsCluster(t *testing.T) *cloud {
-	v := values(t.TempDir(), "PLATFORM=aws", "PREFIX=demo", "INFRA_ID=demo-hc-bcdfg", "PARENT_DNS_ZONE=example.com", "RELEASE_IMAGE=4.21.0")
-	region := &clients{region: "us-east-1"}
-	c := &cloud{
-		Cluster: &platform.Cluster{Settings: v, Name: "demo-hc", Namespace: "clusters", Keys: signing.NewPair(v)},
-		clients: region, account: &account{}, caller: arn.ARN{Partition: "aws", AccountID: "123456789012"},
-		owner: owner{values: v, id: settings.InfraID.Of(v)}, baseDomain: "example.com", cidr: settings.VPCCIDR.Of(v), publicZone: "ZPUBLIC",
-		bucket: &bucket{clients: region, name: "demo-oidc"}, zones: []*zone{{name: "us-east-1a", pooled: true}},
+func upstreamsCluster(t *testing.T) *foundation {
+	b := graph.NewBuilder()
+	existing := func(id string) handle {
+		return handle{Out: addSeen(b, id, listing{existing: []found{{id: id}}})}
 	}
-	c.infraSteps()
-	for r, id := range map[*resource]string{
-		c.vpc: "vpc-00000000000000001", c.zones[0].private: "subnet-00000000000000001", c.privateZone: "ZPRIVATE", c.localZone: "ZLOCAL",
-	} {
-		r.seen = []found{{id: id}}
+	f := &foundation{
+		cloud:          demoCloud(t, nil),
+		publicZone:     publicZone{addSeen(b, "public", "ZPUBLIC")},
+		vpc:            existing("vpc-00000000000000001"),
+		privateZone:    existing("ZPRIVATE"),
+		localZone:      existing("ZLOCAL"),
+		privateSubnets: map[string]handle{"us-east-1a": existing("subnet-00000000000000001")},
 	}
-	return c
+	g, err := b.Graph()
+	require.NoError(t, err)
+	g.Survey(t.Context())
+	return f
+}
+
+func addSeen[T any](b *graph.Builder, id string, value T) graph.Out[T] {
+	look := func(context.Context) (T, graph.State, error) { return value, graph.State{Exists: true}, nil }
+	return graph.Add(b, graph.Spec[T]{ID: id, Look: look})
 }
 
 func TestFilesEqualUpstreams(t *testing.T) {
-	c := upstreamsCluster(t)
-	assert.JSONEq(t, upstream(t, "infra.json"), compact(c.infra()))
-	assert.JSONEq(t, upstream(t, "iam.json"), compact(c.iamOutput()))
+	f := upstreamsCluster(t)
+	assert.JSONEq(t, upstream(t, "infra.json"), compact(f.infraFile(t.Context(), pending.Text.OrEmpty)))
+	assert.JSONEq(t, upstream(t, "iam.json"), compact(f.iamFile(t.Context(), pending.Text.OrEmpty)))
 }
 
 func TestObjectsEqualUpstreamsButForTheListedDifferences(t *testing.T) {
 	documents := strings.Split(upstream(t, "cluster.yaml"), "---\n")[1:3]
-	c := upstreamsCluster(t)
-	manifests, err := hosted.Build(c.Cluster, c)
+	f := upstreamsCluster(t)
+	manifests, err := hosted.BuildComplete(t.Context(), f.Cluster, f)
 	require.NoError(t, err)
 	require.Len(t, manifests.Objects(), len(documents))
 	for i, object := range manifests.Objects() {

@@ -44,7 +44,7 @@ func (a *account) askIAM(ctx context.Context, rights []graph.Right) (_ string, e
 			continue
 		}
 		scope := rights[at].Scope
-		refused, unsure, err := a.home().simulate(ctx, principal, g.actions, scope)
+		refused, unsure, err := a.home().simulate(ctx, principal, scope, g.actions)
 		if err != nil {
 			return "", fault.Warn("could not check the rights of %s: %w", principal, err)
 		}
@@ -80,7 +80,7 @@ func (a *account) principal(ctx context.Context) (string, error) {
 var removingAction = regexp.MustCompile(`:(Delete|Detach|Remove)`)
 
 // simulate is unsure where the simulator lacks the request's context, in which it is known to refuse wrongly.
-func (c *clients) simulate(ctx context.Context, principal string, wanted words, scope string) (refused, unsure []string, _ error) {
+func (c *clients) simulate(ctx context.Context, principal, scope string, wanted words) (refused, unsure []string, _ error) {
 	pages := iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{
 		PolicySourceArn: &principal,
 		ActionNames:     slices.DeleteFunc(slices.Clone(wanted), removingAction.MatchString),

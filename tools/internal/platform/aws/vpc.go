@@ -118,15 +118,15 @@ func (f *foundation) isVPC(ctx context.Context, id string) bool {
 }
 
 func (f *foundation) addPublicSubnet(b *graph.Builder, z zone) handle {
-	return f.addSubnet(b, z, "public", z.slot, map[string]string{"kubernetes.io/role/elb": "1"})
+	return f.addSubnet(b, z, "public", z.slot, tagSet{"kubernetes.io/role/elb": "1"})
 }
 
 func (f *foundation) addPrivateSubnet(b *graph.Builder, z zone) handle {
-	tags := map[string]string{"kubernetes.io/role/internal-elb": "1", "karpenter.sh/discovery": f.InfraID}
+	tags := tagSet{"kubernetes.io/role/internal-elb": "1", "karpenter.sh/discovery": f.InfraID}
 	return f.addSubnet(b, z, "private", mostZones+z.slot, tags)
 }
 
-func (f *foundation) addSubnet(b *graph.Builder, z zone, reach string, slot int, tags map[string]string) handle {
+func (f *foundation) addSubnet(b *graph.Builder, z zone, reach string, slot int, tags tagSet) handle {
 	cidr := subnetRange(f.cidr, slot).String()
 	return f.addEC2(b, ec2Resource{
 		stepID: "aws/" + reach + "-subnet-" + z.name, noun: "subnet", name: f.nameTag(reach + "-" + z.name),
