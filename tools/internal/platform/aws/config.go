@@ -13,6 +13,8 @@ import (
 // accountConfig holds the settings that a run's clusters share.
 type accountConfig struct {
 	region, endpoint string
+	// faultyEndpoint says that AWS_ENDPOINT_URL is set, but cannot be used.
+	faultyEndpoint bool
 	// tags go on a new bucket.
 	tags tagSet
 
@@ -29,6 +31,7 @@ func accountConfigOf(v *settings.Values) accountConfig {
 	return accountConfig{
 		region:          cmp.Or(settings.AWSRegion.Of(v), settings.AWSRegion.Default),
 		endpoint:        settings.AWSEndpoint.Of(v),
+		faultyEndpoint:  faulty(settings.AWSEndpoint),
 		tags:            settings.Tags.Of(v),
 		credentialsFile: settings.AWSCreds.Of(v),
 		profile:         settings.AWSProfile.Of(v),

@@ -43,6 +43,9 @@ func (c accountConfig) credentials(base sdk.Config) (_ sdk.CredentialsProvider, 
 // firstCredentials are those before any role is assumed.
 func (c accountConfig) firstCredentials(base sdk.Config) (_ sdk.CredentialsProvider, source string, _ error) {
 	switch {
+	case c.faultyEndpoint:
+		// Without credentials nothing is sent to AWS itself, which the user did not mean.
+		return nil, "", errors.New("AWS_ENDPOINT_URL is faulty")
 	case c.faultySource:
 		// Falling back could act on another account than the one meant.
 		return nil, "", errors.New("AWS_CREDS or AWS_PROFILE is faulty")

@@ -99,6 +99,9 @@ func TestFaultyCredentialsAreNamedAndNotEchoed(t *testing.T) {
 		"file does not exist":           {"", []string{"AWS_CREDS=absent"}},
 		"only one of":                   {"", []string{"AWS_SECRET_ACCESS_KEY=" + testSecret}},
 		"reading the AWS profile":       {"", []string{"AWS_PROFILE=absent"}},
+		"AWS_ENDPOINT_URL is faulty": {
+			pairs: []string{"AWS_ENDPOINT_URL=http://127.0.0.1", "AWS_ACCESS_KEY_ID=A", "AWS_SECRET_ACCESS_KEY=" + testSecret},
+		},
 		"AWS_CREDS or AWS_PROFILE is faulty": {
 			pairs: []string{"AWS_CREDS=[default] " + testSecret, "AWS_ACCESS_KEY_ID=A", "AWS_SECRET_ACCESS_KEY=B"},
 		},
