@@ -1,10 +1,5 @@
 package tasks
 
-import "hcpkit/tools/internal/config/settings"
-
-// awsRequired name a cluster's resources in AWS.
-var awsRequired = list(settings.Prefix, settings.ParentDNSZone)
-
 // The aws tasks, in the order of their Taskfile.
 var (
 	AWSOIDC = &Task{
