@@ -1,18 +1,22 @@
 package tasks
 
+import "hcpkit/tools/internal/config/settings"
+
 // The karmada tasks, in the order of their Taskfile.
 var (
 	KarmadaInstall = &Task{
-		Name:   "karmada:install",
-		Helper: KarmadaHelper,
-		Help:   "Install a Karmada control plane (METHOD=helm, karmadactl or operator)",
-		Scope:  OwnChoice,
+		Name:      "karmada:install",
+		Helper:    KarmadaHelper,
+		Help:      "Install a Karmada control plane (METHOD=helm, karmadactl or operator)",
+		Arguments: list(settings.Method),
+		Scope:     OwnChoice,
 	}
 	KarmadaImages = &Task{
-		Name:   "karmada:images",
-		Helper: KarmadaHelper,
-		Help:   "List the images that Karmada needs, for mirroring",
-		Scope:  OwnChoice,
+		Name:      "karmada:images",
+		Helper:    KarmadaHelper,
+		Help:      "List the images that Karmada needs, for mirroring",
+		Arguments: list(settings.Method),
+		Scope:     OwnChoice,
 	}
 	KarmadaStatus = &Task{
 		Name:   "karmada:status",
@@ -27,28 +31,36 @@ var (
 		Scope:  OwnChoice,
 	}
 	KarmadaJoin = &Task{
-		Name:   "karmada:join",
-		Helper: KarmadaHelper,
-		Help:   "Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)",
-		Scope:  OwnChoice,
+		Name:      "karmada:join",
+		Helper:    KarmadaHelper,
+		Help:      "Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)",
+		Required:  list(settings.ClusterName),
+		Arguments: list(settings.KarmadaMode),
+		Scope:     OwnChoice,
 	}
 	KarmadaUnjoin = &Task{
-		Name:   "karmada:unjoin",
-		Helper: KarmadaHelper,
-		Help:   "Take the cluster, or each of a FLEET, out of Karmada",
-		Scope:  OwnChoice,
+		Name:      "karmada:unjoin",
+		Helper:    KarmadaHelper,
+		Help:      "Take the cluster, or each of a FLEET, out of Karmada",
+		Required:  list(settings.ClusterName),
+		Arguments: list(settings.KarmadaMode),
+		Scope:     OwnChoice,
 	}
 	KarmadaPropagate = &Task{
-		Name:   "karmada:propagate",
-		Helper: KarmadaHelper,
-		Help:   "Send the workload in FILE to the members (MEMBERS=a,b SCHEDULING=divided)",
-		Scope:  OwnChoice,
+		Name:      "karmada:propagate",
+		Helper:    KarmadaHelper,
+		Help:      "Send the workload in FILE to the members (MEMBERS=a,b SCHEDULING=divided)",
+		Required:  list(settings.File),
+		Arguments: list(settings.KarmadaMembers, settings.KarmadaScheduling),
+		Scope:     OwnChoice,
 	}
 	KarmadaWithdraw = &Task{
-		Name:   "karmada:withdraw",
-		Helper: KarmadaHelper,
-		Help:   "Take the workload in FILE off the members",
-		Scope:  OwnChoice,
+		Name:      "karmada:withdraw",
+		Helper:    KarmadaHelper,
+		Help:      "Take the workload in FILE off the members",
+		Required:  list(settings.File),
+		Arguments: list(settings.KarmadaMembers, settings.KarmadaScheduling),
+		Scope:     OwnChoice,
 	}
 	KarmadaUninstall = &Task{
 		Name:   "karmada:uninstall",

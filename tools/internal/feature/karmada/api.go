@@ -15,15 +15,18 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-// Karmada's kinds. The types below hold only the fields that we use, since
-// Karmada's own module would bring its controllers' dependencies with it.
-var (
-	clusterKind = schema.GroupVersionKind{Group: "cluster.karmada.io", Version: "v1alpha1", Kind: "Cluster"}
-	workKind    = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha1", Kind: "Work"}
-	bindingKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha2", Kind: "ResourceBinding"}
-	policyKind  = schema.GroupVersionKind{Group: "policy.karmada.io", Version: "v1alpha1", Kind: "PropagationPolicy"}
-	karmadaKind = schema.GroupVersionKind{Group: "operator.karmada.io", Version: "v1alpha1", Kind: "Karmada"}
+// The names that Karmada's own tools give to a member's things.
+const (
+	// CredentialsNamespace holds a member's tokens, both in the member and in the control plane.
+	CredentialsNamespace = "karmada-cluster"
+	AgentNamespace       = "karmada-system"
+	AgentName            = "karmada-agent"
+	// WorkNamespacePrefix and a member's name make the namespace of that member's Works.
+	WorkNamespacePrefix = "karmada-es-"
 )
+
+// ClusterKind is the kind of Cluster.
+var ClusterKind = schema.GroupVersionKind{Group: "cluster.karmada.io", Version: "v1alpha1", Kind: "Cluster"}
 
 // Mode says which side opens the connection.
 type Mode string
@@ -34,17 +37,19 @@ const (
 	Pull Mode = "Pull"
 )
 
-// registration is Karmada's Cluster object.
-type registration struct {
+// Cluster is Karmada's object for a member. Like our other types for Karmada's kinds, it holds only
+// the fields that we use, since Karmada's own module would bring its controllers' dependencies with it.
+type Cluster struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              registrationSpec `json:"spec"`
+	Spec              ClusterSpec `json:"spec"`
 	Status            struct {
 		KubernetesVersion string             `json:"kubernetesVersion"`
 		Conditions        []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
-type registrationSpec struct {
+// ClusterSpec says where a member is, and how Karmada signs in to it.
+type ClusterSpec struct {
 	ID                    string                  `json:"id"`
 	SyncMode              Mode                    `json:"syncMode"`
 	APIEndpoint           string                  `json:"apiEndpoint"`
@@ -55,29 +60,23 @@ type registrationSpec struct {
 	Zones                 []string                `json:"zones"`
 }
 
-// readiness is Karmada's verdict on a member, and its reason.
-func (r *registration) readiness() (status metav1.ConditionStatus, why string) {
-	ready := meta.FindStatusCondition(r.Status.Conditions, "Ready")
-	if ready == nil {
+// Readiness is Karmada's verdict on the member, and the reason unless it is Ready.
+func (c *Cluster) Readiness() (status metav1.ConditionStatus, whyNot string) {
+	ready := meta.FindStatusCondition(c.Status.Conditions, "Ready")
+	switch {
+	case ready == nil:
 		return metav1.ConditionUnknown, "no status has been reported yet"
+	case ready.Status == metav1.ConditionTrue:
+		return ready.Status, ""
 	}
 	return ready.Status, ready.Reason + ": " + ready.Message
 }
 
-func (r *registration) ready() bool { return meta.IsStatusConditionTrue(r.Status.Conditions, "Ready") }
+// Ready reports whether Karmada can use the member.
+func (c *Cluster) Ready() bool { return meta.IsStatusConditionTrue(c.Status.Conditions, "Ready") }
 
-type work struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		PreserveResourcesOnDeletion bool `json:"preserveResourcesOnDeletion"`
-		Workload                    struct {
-			Manifests []metav1.PartialObjectMetadata `json:"manifests"`
-		} `json:"workload"`
-	} `json:"spec"`
-}
-
-// named is an object with only its kind and name.
-func named(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
+// Named is an object with only its kind and name.
+func Named(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(kind)
 	obj.SetNamespace(namespace)
@@ -85,19 +84,19 @@ func named(kind schema.GroupVersionKind, namespace, name string) *unstructured.U
 	return obj
 }
 
-// manifest is an object of ours, with a pointer to a struct as its spec.
-func manifest(kind schema.GroupVersionKind, namespace, name string, spec any) *unstructured.Unstructured {
-	obj := named(kind, namespace, name)
-	kube.AddLabels(obj, map[string]string{kube.OwnerLabel: kube.Owner})
+// Manifest is an object of ours, with a pointer to a struct as its spec.
+func Manifest(kind schema.GroupVersionKind, namespace, name string, spec any) *unstructured.Unstructured {
+	obj := Named(kind, namespace, name)
+	obj.SetLabels(map[string]string{kube.OwnerLabel: kube.Owner})
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
 	utilruntime.Must(err) // Our specs hold only plain values.
 	obj.Object["spec"] = fields
 	return obj
 }
 
-// find returns nil for an object that does not exist.
-func find[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace, name string) (*T, error) {
-	obj := named(kind, namespace, name)
+// Find reads an object of a kind that the client's scheme lacks. It returns nil if there is none.
+func Find[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace, name string) (*T, error) {
+	obj := Named(kind, namespace, name)
 	if found, err := c.Find(ctx, namespace, name, obj); !found {
 		return nil, err
 	}
@@ -105,7 +104,8 @@ func find[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKi
 	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, typed)
 }
 
-func list[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace string) ([]T, error) {
+// List is Find for all objects of a namespace, or with "" of the cluster.
+func List[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace string) ([]T, error) {
 	var all unstructured.UnstructuredList
 	all.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err := c.List(ctx, &all, client.InNamespace(namespace)); err != nil {
@@ -118,17 +118,4 @@ func list[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKi
 		}
 	}
 	return typed, nil
-}
-
-// live reads the object of want's kind and name, or returns nil.
-func live(ctx context.Context, c *kube.Client, want client.Object) (*unstructured.Unstructured, error) {
-	kind, err := c.GroupVersionKindFor(want)
-	if err != nil {
-		return nil, err
-	}
-	obj := named(kind, want.GetNamespace(), want.GetName())
-	if found, err := c.Find(ctx, want.GetNamespace(), want.GetName(), obj); !found {
-		return nil, err
-	}
-	return obj, nil
 }

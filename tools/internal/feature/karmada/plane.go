@@ -1,5 +1,5 @@
-// Package karmada installs a Karmada control plane through Karmada's own installers,
-// joins hosted clusters to it, and sends workloads to them.
+// Package karmada holds what Karmada's tasks share: the control plane's client, its API types and the install record.
+// The tasks are in the packages below it.
 //
 // Three API servers take part: the host runs Karmada's pods, the control plane
 // is Karmada's own API, and each member is a hosted cluster.
@@ -7,14 +7,11 @@ package karmada
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
@@ -24,70 +21,110 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-const (
-	accessCheck = "karmada/access"
-	// dialLimit keeps an address that swallows packets from using up TIMEOUT.
-	dialLimit = 30 * time.Second
-)
+// answerLimit keeps an address that swallows packets from using up TIMEOUT.
+const answerLimit = 30 * time.Second
 
 // Plane finds the control plane when it is first asked for it. A run has one.
 type Plane struct {
-	settings *settings.Values
-	mgmt     *kube.Client
+	mgmt      *kube.Client
+	namespace string
+	// kubeconfig is empty unless the user has a control plane of their own.
+	kubeconfig, kubeContext string
+	// hostKubeconfig is empty if the management cluster is the host.
+	hostKubeconfig, hostContext string
 
-	connection memo.Value[*connection]
+	client memo.Value[*Client]
 }
 
-// connection is a control plane that has answered.
-type connection struct {
+// Client talks to a control plane that has answered.
+type Client struct {
 	*kube.Client
-	uid string
-	// installed is nil for a control plane that hcpkit did not install.
-	installed *installation
+	// ID is the UID of its namespace kube-system.
+	ID string
+	// Installed is nil for a control plane that hcpkit did not install.
+	Installed *Installation
 }
 
-// NewPlane sends nothing.
-func NewPlane(v *settings.Values, mgmt *kube.Client) *Plane { return &Plane{settings: v, mgmt: mgmt} }
-
-func (p *Plane) connect(ctx context.Context) (*connection, error) {
-	return p.connection.Get(func() (*connection, error) { return p.dial(ctx) })
-}
-
-func (p *Plane) dial(ctx context.Context) (*connection, error) {
-	if path := settings.KarmadaKubeconfig.Of(p.settings); path != "" {
-		c, err := kube.FromFiles(settings.KarmadaKubeconfig.Name, []string{path}, settings.KarmadaContext.Of(p.settings))
-		if err != nil {
-			return nil, err
+// Connect returns the run's one client.
+func (p *Plane) Connect(ctx context.Context) (*Client, error) {
+	return p.client.Get(func() (*Client, error) {
+		if p.kubeconfig != "" {
+			return p.connectByKubeconfig(ctx)
 		}
-		return greet(ctx, c, nil, fault.Advise("Check KARMADA_KUBECONFIG. If it has several contexts, set KARMADA_CONTEXT to that of karmada-apiserver."))
+		return p.connectByRecord(ctx)
+	})
+}
+
+// Access checks that the control plane answers.
+func (p *Plane) Access() check.Check {
+	return check.Check{Name: "karmada/access", Needs: []string{kube.AccessCheck}, Run: func(ctx context.Context) (string, error) {
+		c, err := p.Connect(ctx)
+		if err != nil {
+			return "", err
+		}
+		return "Karmada answers at " + c.Config.Host, nil
+	}}
+}
+
+// Host connects to the cluster that runs Karmada's pods. installed is nil if hcpkit has installed nothing there.
+func (p *Plane) Host(ctx context.Context) (host *kube.Client, installed *Installation, err error) {
+	switch {
+	case p.hostKubeconfig != "":
+		host, err = kube.FromFiles(settings.KarmadaHostKubeconfig.Name, []string{p.hostKubeconfig}, p.hostContext)
+	case p.hostContext != "":
+		err = fault.New("KARMADA_HOST_CONTEXT is set, but KARMADA_HOST_KUBECONFIG is not").
+			Fix("Set both, or neither to use the management cluster.")
+	default:
+		host = p.mgmt
 	}
-	host, err := hostOf(p.settings, p.mgmt)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := host.UID(ctx); err != nil {
+		return nil, nil, err
+	}
+	installed, _, err = Record(host, p.namespace).Read(ctx)
+	if installed != nil {
+		installed.Namespace = p.namespace
+	}
+	return host, installed, err
+}
+
+func (p *Plane) connectByKubeconfig(ctx context.Context) (*Client, error) {
+	c, err := kube.FromFiles(settings.KarmadaKubeconfig.Name, []string{p.kubeconfig}, p.kubeContext)
 	if err != nil {
 		return nil, err
 	}
-	namespace := settings.KarmadaNamespace.Of(p.settings)
-	in, err := readInstallation(ctx, host, namespace)
+	fix := fault.Advise("Check KARMADA_KUBECONFIG. If it has several contexts, set KARMADA_CONTEXT to that of karmada-apiserver.")
+	return verify(ctx, c, nil, fix)
+}
+
+func (p *Plane) connectByRecord(ctx context.Context) (*Client, error) {
+	host, installed, err := p.Host(ctx)
 	switch {
 	case err != nil:
 		return nil, err
-	case in == nil:
-		return nil, fault.New("hcpkit has installed no Karmada in namespace %s of the cluster at %s", namespace, host.Config.Host).
+	case installed == nil:
+		return nil, fault.New("hcpkit has installed no Karmada in namespace %s of the cluster at %s", p.namespace, host.Config.Host).
 			Fix("Run `%s`, or set KARMADA_KUBECONFIG to the kubeconfig of a control plane that you have.", tasks.KarmadaInstall)
-	case !in.Finished:
-		return nil, fault.New("the install of Karmada in namespace %s has not finished", namespace).Fix("Run `%s` again.", tasks.KarmadaInstall)
+	case !installed.Finished:
+		return nil, fault.New("the install of Karmada in namespace %s has not finished", p.namespace).
+			Fix("Run `%s` again.", tasks.KarmadaInstall)
 	}
-	return in.dial(ctx, host)
+	return installed.Connect(ctx, host)
 }
 
-// dial signs in with the installer's own admin kubeconfig, at the outside address.
-func (in *installation) dial(ctx context.Context, host *kube.Client) (*connection, error) {
-	fix := fault.Advise("`%s` shows its pods. This machine must be able to reach that address.", tasks.KarmadaStatus)
-	name, key := in.Method.adminSecret()
+// Connect signs in with the installer's own admin kubeconfig, at the outside address.
+func (in Installation) Connect(ctx context.Context, host *kube.Client) (*Client, error) {
+	name, key := in.Method.AdminSecret()
 	var secret corev1.Secret
-	if found, err := host.Find(ctx, in.Namespace, name, &secret); err != nil {
+	found, err := host.Find(ctx, in.Namespace, name, &secret)
+	if err != nil {
 		return nil, err
-	} else if !found {
-		return nil, fault.New("Karmada's admin kubeconfig, Secret %s/%s, does not exist", in.Namespace, name).Fix("`%s` shows the installer's pods.", tasks.KarmadaStatus)
+	}
+	if !found {
+		return nil, fault.New("Karmada's admin kubeconfig, Secret %s/%s, does not exist", in.Namespace, name).
+			Fix("`%s` shows the installer's pods.", tasks.KarmadaStatus)
 	}
 	config, err := clientcmd.RESTConfigFromKubeConfig(secret.Data[key])
 	if err != nil {
@@ -98,68 +135,23 @@ func (in *installation) dial(ctx context.Context, host *kube.Client) (*connectio
 	if err != nil {
 		return nil, err
 	}
-	return greet(ctx, c, in, fix)
+	fix := fault.Advise("`%s` shows its pods. This machine must be able to reach that address.", tasks.KarmadaStatus)
+	return verify(ctx, c, &in, fix)
 }
 
-func greet(ctx context.Context, c *kube.Client, in *installation, fix fault.Remedy) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialLimit)
+// verify refuses an API server that does not answer, or is not Karmada's.
+func verify(ctx context.Context, c *kube.Client, installed *Installation, fix fault.Remedy) (*Client, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	uid, err := c.UID(ctx)
 	if err != nil {
 		return nil, fault.New("Karmada's control plane: %w", err).Fix("%s", fix)
 	}
 	// The discovery client's own methods take no context, so Ctrl-C could not stop them.
-	if err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/apis", clusterKind.Group, clusterKind.Version).Do(ctx).Error(); err != nil {
-		return nil, fault.New("the API server at %s does not serve Karmada's %s: %w", c.Config.Host, clusterKind.Group, err).Fix("%s", fix)
+	request := c.Clientset.Discovery().RESTClient().Get().AbsPath("/apis", ClusterKind.Group, ClusterKind.Version)
+	if err := request.Do(ctx).Error(); err != nil {
+		return nil, fault.New("the API server at %s does not serve Karmada's %s: %w", c.Config.Host, ClusterKind.Group, err).
+			Fix("%s", fix)
 	}
-	return &connection{c, uid, in}, nil
-}
-
-// hostOf connects to the cluster that runs Karmada's pods.
-func hostOf(v *settings.Values, mgmt *kube.Client) (*kube.Client, error) {
-	path := settings.KarmadaHostKubeconfig.Of(v)
-	if path != "" {
-		return kube.FromFiles(settings.KarmadaHostKubeconfig.Name, []string{path}, settings.KarmadaHostContext.Of(v))
-	}
-	if v.IsSet(settings.KarmadaHostContext) {
-		return nil, fault.New("KARMADA_HOST_CONTEXT is set, but KARMADA_HOST_KUBECONFIG is not").Fix("Set both, or neither to use the management cluster.")
-	}
-	return mgmt, nil
-}
-
-func (p *Plane) access() check.Check {
-	return check.Check{Name: accessCheck, Needs: []string{kube.AccessCheck}, Run: func(ctx context.Context) (string, error) {
-		c, err := p.connect(ctx)
-		if err != nil {
-			return "", err
-		}
-		return "Karmada answers at " + c.Config.Host, nil
-	}}
-}
-
-// kubeconfigOf writes a self-contained kubeconfig that signs in as config does.
-func kubeconfigOf(name string, config *rest.Config) ([]byte, error) {
-	config = rest.CopyConfig(config)
-	if err := rest.LoadTLSFiles(config); err != nil {
-		return nil, err
-	}
-	server := &clientcmdapi.Cluster{
-		Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName, InsecureSkipTLSVerify: config.Insecure,
-	}
-	if config.Proxy != nil {
-		proxy, err := config.Proxy(nil) // A kubeconfig's proxy is the same for every request.
-		if err != nil || proxy == nil {
-			return nil, errors.Join(errors.New("the kubeconfig's proxy cannot be read"), err)
-		}
-		server.ProxyURL = proxy.String()
-	}
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{name: server},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {
-			ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken, TokenFile: config.BearerTokenFile,
-			Exec: config.ExecProvider, AuthProvider: config.AuthProvider, Impersonate: config.Impersonate.UserName, ImpersonateGroups: config.Impersonate.Groups,
-		}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	})
+	return &Client{c, uid, installed}, nil
 }

@@ -2,35 +2,65 @@ package karmada
 
 import (
 	"context"
+	"errors"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/kube"
 )
 
-// chain makes each step need the one before it.
-func chain(cluster string, needs []string, steps []*graph.Step) []*graph.Step {
-	for _, step := range steps {
-		step.Needs, needs = needs, []string{step.Name}
-	}
-	return graph.For(cluster, Phase, steps...)
+// Phase is that of all Karmada's steps.
+const Phase = "karmada"
+
+// AddWait adds a step that calls try until it returns no wait.Pending. Its Look calls it once, so a plan shows only a real wait.
+func AddWait(b *graph.Builder, id, title, command string, try func(context.Context) error, needs ...graph.Node) {
+	graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: id, Title: title, Kind: graph.Wait, Needs: needs,
+		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+			err := try(ctx)
+			if errors.As(err, new(*wait.Pending)) {
+				return nil, graph.State{}, nil
+			}
+			return nil, graph.State{Exists: err == nil}, err
+		},
+		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+			return nil, wait.Until(ctx, func() error { return try(ctx) })
+		},
+		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return []string{command} },
+	})
 }
 
-// waitStep polls until obstacle, which says what is still in the way, returns "".
-func waitStep(name, title, command string, obstacle func(context.Context) (string, error)) *graph.Step {
-	done := func(ctx context.Context) (bool, error) {
-		why, err := obstacle(ctx)
-		if why != "" {
-			wait.Progress(ctx, "%s", why)
+// LookAtAll is the Look of a step that makes several objects together. Namespaces may be anyone's;
+// any other object that exists must be one that usable accepts.
+func LookAtAll(ctx context.Context, c *kube.Client, objects []client.Object, usable func(metav1.Object) bool) (graph.State, error) {
+	var state graph.State
+	for _, want := range objects {
+		have, found, err := kube.Lookup(ctx, c, want)
+		_, isNamespace := want.(*corev1.Namespace)
+		title := kube.Title(want)
+		switch {
+		case err != nil:
+			return state, err
+		case !found:
+			state.Diffs = append(state.Diffs, graph.Diff{Field: title, Want: "present", Have: "missing"})
+		case have.GetDeletionTimestamp() != nil:
+			state.Conflict = fault.New("%s at %s is being deleted", title, c.Config.Host).
+				Fix("Wait until it is gone, and run the task again.")
+		case isNamespace:
+		case usable(have):
+			state.Exists = true
+		default:
+			state.Conflict = fault.New("%s exists at %s, and hcpkit did not create it for this purpose", title, c.Config.Host).
+				Fix("If it is left from an earlier membership, remove it with `karmadactl unjoin` or `karmadactl unregister`, or delete it.")
 		}
-		return why == "" && err == nil, err
 	}
-	return &graph.Step{
-		Name: name, Title: title, Phase: Phase, Kind: graph.Wait,
-		Look: func(ctx context.Context) (graph.State, error) {
-			exists, err := done(ctx)
-			return graph.State{Exists: exists}, err
-		},
-		Apply:   func(ctx context.Context, _ graph.State) error { return graph.Poll(ctx, done) },
-		Explain: func() []string { return []string{command} },
+	if !state.Exists {
+		state.Diffs = nil
 	}
+	return state, nil
 }

@@ -1,4 +1,4 @@
-package karmada
+package install
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -24,6 +25,14 @@ type hostFacts struct {
 	classes    []storagev1.StorageClass
 }
 
+var ingressConfigKind = schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: "Ingress"}
+
+type ingressConfig struct {
+	Spec struct {
+		Domain string `json:"domain"`
+	} `json:"spec"`
+}
+
 func readHost(ctx context.Context, host *kube.Client) (hostFacts, error) {
 	apis, err := host.APIs(ctx)
 	var nodes corev1.NodeList
@@ -31,33 +40,34 @@ func readHost(ctx context.Context, host *kube.Client) (hostFacts, error) {
 	if err := errors.Join(err, host.List(ctx, &nodes), host.List(ctx, &classes)); err != nil {
 		return hostFacts{}, err
 	}
-	facts := hostFacts{openShift: apis.OpenShift(), securityConstraints: apis.AssignsUsers(), nodes: nodes.Items, classes: classes.Items}
+	facts := hostFacts{
+		openShift:           apis.OpenShift(),
+		securityConstraints: apis.AssignsUsers(),
+		nodes:               nodes.Items,
+		classes:             classes.Items,
+	}
 	if !facts.openShift {
 		return facts, nil
 	}
-	ingress, err := find[struct {
-		Spec struct {
-			Domain string `json:"domain"`
-		} `json:"spec"`
-	}](ctx, host, schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: "Ingress"}, "", "cluster")
+	ingress, err := karmada.Find[ingressConfig](ctx, host, ingressConfigKind, "", "cluster")
 	if ingress != nil {
 		facts.appsDomain = ingress.Spec.Domain
 	}
 	return facts, err
 }
 
-func (h hostFacts) defaultExposure(m method) exposure {
-	inCloud := slices.ContainsFunc(h.nodes, func(node corev1.Node) bool {
+func (h hostFacts) defaultExposure(method karmada.Method) karmada.Exposure {
+	inCloud := func(node corev1.Node) bool {
 		provider, _, _ := strings.Cut(node.Spec.ProviderID, "://")
 		return slices.Contains([]string{"azure", "aws", "gce", "ibm"}, provider)
-	})
+	}
 	switch {
-	case h.appsDomain != "" && m != karmadactl:
-		return viaRoute
-	case inCloud:
-		return viaLoadBalancer
+	case h.appsDomain != "" && method != karmada.Karmadactl:
+		return karmada.Route
+	case slices.ContainsFunc(h.nodes, inCloud):
+		return karmada.LoadBalancer
 	default:
-		return viaNodePort
+		return karmada.NodePort
 	}
 }
 
@@ -66,35 +76,37 @@ func (h hostFacts) defaultExposure(m method) exposure {
 func (h hostFacts) storageClass(asked string) (string, error) {
 	var names []string
 	for _, class := range h.classes {
-		if class.Name == asked || asked == "" && class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+		if class.Name == asked || asked == "" && isDefault {
 			return class.Name, nil
 		}
 		names = append(names, class.Name)
 	}
-	problem := fault.New("the host cluster has no storage class %s", asked)
+	missing := fault.New("the host cluster has no storage class %s", asked)
 	if asked == "" {
-		problem = fault.New("the host cluster has no default storage class for etcd's volumes")
+		missing = fault.New("the host cluster has no default storage class for etcd's volumes")
 	}
 	if len(names) == 0 {
-		return "", problem.Fix("Install a storage driver on it.")
+		return "", missing.Fix("Install a storage driver on it.")
 	}
-	return "", problem.Fix("Set KARMADA_STORAGE_CLASS to one of %s.", strings.Join(names, ", "))
+	return "", missing.Fix("Set KARMADA_STORAGE_CLASS to one of %s.", strings.Join(names, ", "))
 }
 
 // checkRoom counts nodes, since the chart and karmadactl never put two replicas on one.
-func (h hostFacts) checkRoom(in *installation) error {
-	usable := 0
+func (h hostFacts) checkRoom(replicas int32) error {
+	repels := func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+	var usable int32
 	for _, node := range h.nodes {
-		tainted := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
-		if !tainted && !node.Spec.Unschedulable {
+		if !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, repels) {
 			usable++
 		}
 	}
-	if needed := int(max(in.APIServerReplicas, in.EtcdReplicas)); usable < needed {
-		return fault.New("each replica needs a node of its own, so %d are needed, and the host cluster has %d without taints", needed, usable).
-			Fix("Add nodes, or lower KARMADA_HA, KARMADA_APISERVER_REPLICAS and KARMADA_ETCD_REPLICAS.")
+	if usable >= replicas {
+		return nil
 	}
-	return nil
+	const tooFew = "each replica needs a node of its own, so %d are needed, and the host cluster has %d without taints"
+	return fault.New(tooFew, replicas, usable).
+		Fix("Add nodes, or lower KARMADA_HA, KARMADA_APISERVER_REPLICAS and KARMADA_ETCD_REPLICAS.")
 }
 
 // nodeAddress prefers an address that can be reached from outside.

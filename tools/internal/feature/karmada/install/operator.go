@@ -1,4 +1,4 @@
-package karmada
+package install
 
 import (
 	"cmp"
@@ -9,10 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
 )
+
+var karmadaKind = schema.GroupVersionKind{Group: "operator.karmada.io", Version: "v1alpha1", Kind: "Karmada"}
 
 type operatorComponent struct {
 	ImageRepository string   `json:"imageRepository"`
@@ -51,71 +56,78 @@ type karmadaSpec struct {
 	} `json:"components"`
 }
 
-type karmadaResource struct {
+// liveKarmada is the operator's answer to a karmadaSpec.
+type liveKarmada struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Status            struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
-func (in *installation) karmadaResource(d door) *unstructured.Unstructured {
+func (i installer) karmadaObject() *unstructured.Unstructured {
 	component := func(name string, replicas int32) operatorComponent {
-		repository, tag := in.image(name).split()
+		repository, tag := i.ImageOf(name).Split()
 		return operatorComponent{ImageRepository: repository, ImageTag: tag, Replicas: replicas}
 	}
 	var spec karmadaSpec
-	spec.CRDTarball.HTTPSource.URL = in.crdsURL()
+	spec.CRDTarball.HTTPSource.URL = i.crdsURL()
 	c := &spec.Components
-	c.APIServer = component("kube-apiserver", in.APIServerReplicas)
-	c.APIServer.CertSANs = []string{d.host}
-	c.AggregatedAPIServer = component("karmada-aggregated-apiserver", in.APIServerReplicas)
+	c.APIServer = component("kube-apiserver", i.APIServerReplicas)
+	c.APIServer.CertSANs = []string{parseAddress(i.Address).host}
+	c.AggregatedAPIServer = component("karmada-aggregated-apiserver", i.APIServerReplicas)
 	c.KubeControllerManager = component("kube-controller-manager", 0)
 	c.ControllerManager = component("karmada-controller-manager", 0)
 	c.Scheduler = component("karmada-scheduler", 0)
-	c.Webhook = component("karmada-webhook", in.APIServerReplicas)
+	c.Webhook = component("karmada-webhook", i.APIServerReplicas)
 	c.MetricsAdapter = component("karmada-metrics-adapter", 0)
 	etcd := &c.Etcd.Local
-	etcd.ImageRepository, etcd.ImageTag = in.image("etcd").split()
-	etcd.Replicas = in.EtcdReplicas
-	etcd.VolumeData.VolumeClaim.Spec = corev1.PersistentVolumeClaimSpec{
-		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, StorageClassName: &in.StorageClass,
-		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(etcdSize)}},
-	}
-	return manifest(karmadaKind, in.Namespace, releaseName, &spec)
+	etcd.ImageRepository, etcd.ImageTag = i.ImageOf("etcd").Split()
+	etcd.Replicas = i.EtcdReplicas
+	claim := &etcd.VolumeData.VolumeClaim.Spec
+	claim.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	claim.StorageClassName = &i.StorageClass
+	claim.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(etcdSize)}
+	return karmada.Manifest(karmadaKind, i.Namespace, planeName, &spec)
 }
 
 // runOperator installs the operator's chart, and waits until the operator has made the control plane.
-func (i *installer) runOperator(ctx context.Context, w workshop) error {
-	if err := i.runHelm(ctx, w); err != nil {
+func (i installer) runOperator(ctx context.Context, dir string) error {
+	if err := i.runHelm(ctx, dir); err != nil {
 		return err
 	}
-	err := graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		_, err := applyStrictly(ctx, i.host, i.want.karmadaResource(i.door))
+	err := wait.Until(ctx, func() error {
+		err := i.host.ApplyObject(ctx, i.karmadaObject(), kube.Strict)
 		if meta.IsNoMatchError(err) {
-			wait.Progress(ctx, "waiting for the operator's CRD to be served")
-			return false, nil
+			return wait.NotYet("waiting for the operator's CRD to be served")
 		}
-		return true, err
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		k, err := find[karmadaResource](ctx, i.host, karmadaKind, i.want.Namespace, releaseName)
-		if k == nil {
-			return false, err
-		}
-		ready := meta.FindStatusCondition(k.Status.Conditions, "Ready")
-		if holdsFor(ready, k.Generation) {
-			return true, err
-		}
-		trouble, err := podTrouble(ctx, i.host, i.want.Namespace)
-		if ready != nil && trouble == "" {
-			trouble = ready.Message
-		}
-		wait.Progress(ctx, "waiting for Karmada's operator: %s", cmp.Or(trouble, "it has not answered yet"))
-		return false, err
-	})
+	return wait.Until(ctx, func() error { return i.operatorDone(ctx) })
+}
+
+func (i installer) operatorDone(ctx context.Context) error {
+	live, err := karmada.Find[liveKarmada](ctx, i.host, karmadaKind, i.Namespace, planeName)
+	if err != nil {
+		return err
+	}
+	if live == nil {
+		return wait.ErrNotYet
+	}
+	ready := meta.FindStatusCondition(live.Status.Conditions, "Ready")
+	if holdsFor(ready, live.Generation) {
+		return nil
+	}
+	problem, err := i.host.PodsProblem(ctx, client.InNamespace(i.Namespace))
+	if err != nil {
+		return err
+	}
+	if ready != nil {
+		problem = cmp.Or(problem, ready.Message)
+	}
+	return wait.NotYet("waiting for Karmada's operator: %s", cmp.Or(problem, "it has not answered yet"))
 }
 
 // holdsFor passes over a True that predates the latest change, where the operator says which it has seen.

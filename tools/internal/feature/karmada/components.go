@@ -1,0 +1,68 @@
+package karmada
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"hcpkit/tools/internal/kube"
+)
+
+var componentNames = []string{
+	"etcd", "apiserver", "aggregated-apiserver", "kube-controller-manager", "controller-manager", "scheduler", "webhook",
+}
+
+// WorkloadKinds are the kinds that run components.
+var WorkloadKinds = []schema.GroupVersionKind{
+	appsv1.SchemeGroupVersion.WithKind("Deployment"),
+	appsv1.SchemeGroupVersion.WithKind("StatefulSet"),
+}
+
+// Component is a part of the control plane, on its host.
+type Component struct {
+	Name      string `json:"component"`
+	Exists    bool   `json:"exists"`
+	Ready     bool   `json:"ready"`
+	Available int32  `json:"available"`
+	Replicas  int32  `json:"replicas"`
+	Image     string `json:"image"`
+}
+
+// IsComponent reports whether a workload of that name runs a component.
+func IsComponent(workload string) bool { return componentIndex(workload) >= 0 }
+
+// componentIndex overlooks the prefix, since the installers differ in which workloads they give it.
+func componentIndex(workload string) int {
+	return slices.Index(componentNames, strings.TrimPrefix(workload, "karmada-"))
+}
+
+// Components lists every component, those that are missing too.
+func Components(ctx context.Context, host *kube.Client, namespace string) ([]Component, error) {
+	components := make([]Component, len(componentNames))
+	for i, name := range componentNames {
+		components[i].Name = name
+	}
+	for _, kind := range WorkloadKinds {
+		// A StatefulSet has the fields that are read here under the same names.
+		workloads, err := List[appsv1.Deployment](ctx, host, kind, namespace)
+		if err != nil {
+			return nil, err
+		}
+		for _, w := range workloads {
+			if i := componentIndex(w.Name); i >= 0 {
+				components[i] = Component{
+					Name:      componentNames[i],
+					Exists:    true,
+					Ready:     kube.RolledOut(&w),
+					Available: w.Status.AvailableReplicas,
+					Replicas:  *w.Spec.Replicas,
+					Image:     w.Spec.Template.Spec.Containers[0].Image,
+				}
+			}
+		}
+	}
+	return components, nil
+}

@@ -1,0 +1,191 @@
+package member
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+)
+
+// AddLeave adds the steps whose removal takes c out of Karmada before its HostedCluster is deleted.
+// They do not reach into the cluster, which may be broken. It adds none for a cluster that never joined.
+func AddLeave(b *graph.Builder, c *platform.Cluster, plane *karmada.Plane, hostedCluster graph.Node) {
+	if m := newMember(c, plane); m.recorded != nil {
+		leaver{member: m, destroying: true}.add(b, hostedCluster)
+	}
+}
+
+// leaver takes a member of either mode out of Karmada.
+type leaver struct {
+	member
+	// destroying is set when the cluster is about to be deleted, with all that is in it.
+	destroying bool
+}
+
+// leaving is the value of the first step, which all the others work from.
+type leaving struct {
+	sides
+	// registered is the member's Cluster, if this run is to delete it.
+	registered *karmada.Cluster
+	// nameTaken is set when another cluster has had the name since. The control plane's objects are then that one's.
+	nameTaken bool
+	// notes say what FORCE=1 leaves behind.
+	notes []string
+}
+
+// add lists the steps in the order of joining. So the Cluster goes first, while Karmada
+// still has the credentials with which it takes its workloads back.
+func (l leaver) add(b *graph.Builder, needs ...graph.Node) {
+	b = b.For(l.cluster.Name).In(karmada.Phase)
+	first := graph.Add(b, graph.Spec[leaving]{
+		ID: membershipStep, Title: l.membershipTitle(), Needs: needs,
+		Look: func(ctx context.Context) (leaving, graph.State, error) {
+			s, err := l.inspect(ctx)
+			return s, graph.State{Exists: l.recorded != nil}, err
+		},
+		BeforeRemove: func(_ context.Context, seen graph.Seen[leaving]) ([]string, error) { return seen.Value.notes, nil },
+		Remove: func(ctx context.Context, _ graph.Seen[leaving]) error {
+			return client.IgnoreNotFound(l.annotate(ctx, nil))
+		},
+		ExplainRemove: func(context.Context, graph.Seen[leaving]) []string { return []string{l.explainForget()} },
+	})
+	access := l.addMemberObjects(b, first)
+	credentials := l.addPlaneObjects(b, first, access)
+	l.addCluster(b, first, credentials)
+}
+
+// inspect connects to both sides, and finds out what is this cluster's.
+func (l leaver) inspect(ctx context.Context) (s leaving, err error) {
+	if l.err != nil {
+		return s, l.err
+	}
+	s.plane, err = l.connectPlane(ctx)
+	if l.recorded != nil {
+		err = l.unlessForced(&s, err, "the member in Karmada's list")
+	}
+	if err == nil && !l.destroying {
+		err = l.unlessForced(&s, l.requireHosted(ctx, &s.sides), "Karmada's objects in the cluster")
+	}
+	if err != nil || s.plane == nil {
+		return s, err
+	}
+	if l.recorded != nil {
+		s.id = l.recorded.ID
+	}
+	named, err := l.findCluster(ctx, s.sides)
+	switch {
+	case named == nil:
+	case l.recorded != nil && named.Spec.ID != s.id:
+		s.nameTaken = true
+	default:
+		s.registered = named
+		err = l.checkOwn(named, s.id)
+	}
+	return s, err
+}
+
+// unlessForced turns the error of a side that cannot be reached into a refusal, or with FORCE=1 into a note.
+func (l leaver) unlessForced(s *leaving, err error, left string) error {
+	if err == nil {
+		return nil
+	}
+	if !l.cluster.Force {
+		return fault.New("%w", err).Unless(fault.Force, "goes on, and leaves "+left)
+	}
+	s.notes = append(s.notes, fmt.Sprintf("FORCE=1 leaves %s: %v", left, err))
+	return nil
+}
+
+// requireHosted is connectHosted, and refuses a cluster that has joined but is not available.
+func (l leaver) requireHosted(ctx context.Context, s *sides) error {
+	hc, err := s.connectHosted(ctx, l.cluster)
+	if err == nil && hc != nil && s.hosted == nil && l.recorded != nil {
+		return fault.New("hosted cluster %s is not available", l.cluster.Name).Fix("`%s` looks for the cause.", tasks.Doctor)
+	}
+	return err
+}
+
+// checkOwn refuses a Cluster that hcpkit has not made for the hosted cluster of that ID.
+func (l leaver) checkOwn(c *karmada.Cluster, id string) error {
+	switch {
+	case l.cluster.Force:
+	case c.Spec.ID != id:
+		const unknown = "Karmada's member %s (ID %s, at %s) is not known to be hosted cluster %s"
+		return fault.New(unknown, l.name, c.Spec.ID, c.Spec.APIEndpoint, l.cluster.Title()).
+			Fix("Check the settings. If that member's cluster no longer exists, FORCE=1 removes it from Karmada.")
+	case !l.name.owns(c):
+		return fault.New("hcpkit did not join member %s", l.name).
+			Fix("Use `karmadactl unjoin` or `karmadactl unregister`. FORCE=1 removes it from Karmada's list only.")
+	}
+	return nil
+}
+
+// addMemberObjects adds the step for the member's objects in the hosted cluster. Its value lists those that exist.
+func (l leaver) addMemberObjects(b *graph.Builder, first graph.Out[leaving]) graph.Node {
+	objects := slices.Concat(l.name.accessObjects(), l.name.agentObjects())
+	return graph.Add(b, graph.Spec[[]client.Object]{
+		ID: accessStep, Title: "Karmada's service accounts and agent in " + l.cluster.Name, Needs: []graph.Node{first},
+		Look: func(ctx context.Context) (own []client.Object, _ graph.State, err error) {
+			if hosted := first.Get(ctx).Value.hosted; hosted != nil {
+				own, err = l.name.listOwn(ctx, hosted, objects...)
+			}
+			return own, graph.State{Exists: len(own) > 0}, err
+		},
+		Remove: func(ctx context.Context, _ graph.Seen[[]client.Object]) error {
+			return l.name.discardOwn(ctx, first.Get(ctx).Value.hosted, objects...)
+		},
+		ExplainRemove: func(_ context.Context, own graph.Seen[[]client.Object]) []string {
+			return append(l.explainKubeconfigs(), karmada.OnMember.Delete(own.Value...)...)
+		},
+	})
+}
+
+// addPlaneObjects is addMemberObjects for the control plane.
+func (l leaver) addPlaneObjects(b *graph.Builder, first graph.Out[leaving], needs ...graph.Node) graph.Node {
+	objects := append(slices.Concat(l.name.credentialObjects(), l.name.agentRoles()), l.name.signingRequest())
+	return graph.Add(b, graph.Spec[[]client.Object]{
+		ID: credentialsStep, Title: fmt.Sprintf("credentials and rights of %s in the control plane", l.name), Needs: needs,
+		Look: func(ctx context.Context) (own []client.Object, _ graph.State, err error) {
+			if s := first.Get(ctx).Value; s.plane != nil && !s.nameTaken {
+				own, err = l.name.listOwn(ctx, s.plane.Client, objects...)
+			}
+			return own, graph.State{Exists: len(own) > 0}, err
+		},
+		Remove: func(ctx context.Context, _ graph.Seen[[]client.Object]) error {
+			s := first.Get(ctx).Value.sides
+			if err := l.lockOutAgent(ctx, s); err != nil {
+				return err
+			}
+			return l.name.discardOwn(ctx, s.plane.Client, objects...)
+		},
+		ExplainRemove: func(_ context.Context, own graph.Seen[[]client.Object]) []string {
+			return karmada.OnPlane.Delete(own.Value...)
+		},
+	})
+}
+
+// lockOutAgent takes away the agent's right to register, and then deletes what the agent has made itself:
+// its lease, and a new Cluster if it restarted a moment ago.
+func (l leaver) lockOutAgent(ctx context.Context, s sides) error {
+	if err := l.name.discardOwn(ctx, s.plane.Client, l.name.agentClusterRole()...); err != nil {
+		return err
+	}
+	again, err := l.findCluster(ctx, s)
+	if err == nil && again != nil && again.Spec.ID == s.id {
+		err = l.deregister(ctx, s, again, 0)
+	}
+	if err != nil {
+		return err
+	}
+	lease := &coordinationv1.Lease{ObjectMeta: kube.Meta(karmada.AgentNamespace, karmada.AgentName+"-"+string(l.name))}
+	return s.plane.Discard(ctx, lease)
+}

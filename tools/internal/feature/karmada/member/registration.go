@@ -1,0 +1,130 @@
+package member
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
+)
+
+// registration writes the Cluster in Pull mode too. The agent would create the same one,
+// but without our label, and its role does not let it change the Cluster afterwards.
+func (j joiner) registration() joinStep {
+	return joinStep{
+		id:    clusterStep,
+		title: fmt.Sprintf("Karmada member %s (%s)", j.name, j.mode),
+		look: func(ctx context.Context, s joining) (graph.State, error) {
+			have, err := j.findCluster(ctx, s.sides)
+			if have == nil {
+				return graph.State{}, err
+			}
+			orphans, err := j.orphanedCredentials(ctx, s.plane, have)
+			return graph.State{Exists: true, Unfinished: len(orphans) > 0, Diffs: s.diffs(have.Spec)}, err
+		},
+		apply: j.register,
+		explain: func(s joining) []string {
+			return []string{karmada.OnPlane.Apply(j.clusterObject(shell.Var(idVariable), shell.Var(apiVariable), s.location))}
+		},
+	}
+}
+
+func (j joiner) register(ctx context.Context, s joining) error {
+	want := func() client.Object { return j.clusterObject(s.id, s.hosted.Config.Host, s.location) }
+	if err := s.plane.Ensure(ctx, want(), kube.Strict); err != nil {
+		return err
+	}
+	have, err := j.findCluster(ctx, s.sides)
+	if have == nil {
+		return cmp.Or(err, errors.New("it was deleted as soon as it was created"))
+	}
+	// Another cluster may have taken the name since the look.
+	if err := j.refusal(s.id, *have); err != nil {
+		return err
+	}
+	if len(s.diffs(have.Spec)) > 0 {
+		if err := s.plane.Patch(ctx, want(), client.Merge); err != nil {
+			return err
+		}
+	}
+	return j.adoptCredentials(ctx, s.plane, have)
+}
+
+func (j joiner) clusterObject(id, endpoint string, at location) client.Object {
+	admin, impersonating := j.name.tokenCopies()
+	obj := karmada.Manifest(karmada.ClusterKind, "", string(j.name), &karmada.ClusterSpec{
+		ID:                    id,
+		SyncMode:              j.mode,
+		APIEndpoint:           endpoint,
+		SecretRef:             &corev1.SecretReference{Namespace: admin.Namespace, Name: admin.Name},
+		ImpersonatorSecretRef: &corev1.SecretReference{Namespace: impersonating.Namespace, Name: impersonating.Name},
+		Provider:              at.provider,
+		Region:                at.region,
+		Zones:                 at.zones,
+	})
+	kube.AddLabels(obj, map[string]string{memberLabel: string(j.name)})
+	return obj
+}
+
+func (s joining) diffs(have karmada.ClusterSpec) []graph.Diff {
+	return slices.Concat(
+		graph.Compare("apiEndpoint", s.hosted.Config.Host, have.APIEndpoint),
+		graph.Compare("provider", s.location.provider, have.Provider),
+		graph.Compare("region", s.location.region, have.Region),
+		graph.Compare("zones", strings.Join(s.location.zones, ","), strings.Join(have.Zones, ",")),
+	)
+}
+
+// location says where a cluster runs, in the terms of the nodes' own topology labels.
+type location struct {
+	provider, region string
+	zones            []string
+}
+
+func readLocation(ctx context.Context, mgmt, cluster *kube.Client, hc *hyperv1.HostedCluster) (location, error) {
+	pools, err := hosted.Pools(ctx, mgmt, hc)
+	var nodes corev1.NodeList
+	if err := errors.Join(err, cluster.List(ctx, &nodes)); err != nil {
+		return location{}, err
+	}
+	return locate(hc.Spec.Platform, pools, nodes.Items), nil
+}
+
+// locate also takes zones from the nodes, since a pool on AWS names only its subnet.
+func locate(platform hyperv1.PlatformSpec, pools []hyperv1.NodePool, nodes []corev1.Node) location {
+	var region string
+	var zones []string
+	switch {
+	case platform.Azure != nil:
+		region = platform.Azure.Location
+	case platform.AWS != nil:
+		region = platform.AWS.Region
+		if config := platform.AWS.CloudProviderConfig; config != nil && config.Zone != "" {
+			zones = append(zones, config.Zone)
+		}
+	}
+	for _, pool := range pools {
+		if azure := pool.Spec.Platform.Azure; azure != nil && azure.AvailabilityZone != "" {
+			zones = append(zones, region+"-"+azure.AvailabilityZone)
+		}
+	}
+	for _, node := range nodes {
+		// An Azure node outside any zone has the number of its fault domain here.
+		if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" && platform.Azure == nil {
+			zones = append(zones, zone)
+		}
+	}
+	slices.Sort(zones)
+	return location{strings.ToLower(string(platform.Type)), region, slices.Compact(zones)}
+}

@@ -1,0 +1,67 @@
+package karmada
+
+import (
+	"cmp"
+	"context"
+
+	"hcpkit/tools/internal/ui/report"
+)
+
+// Member is a line of the members' table.
+type Member struct {
+	Name     string   `json:"member"`
+	Version  string   `json:"version"`
+	Mode     Mode     `json:"mode"`
+	Ready    string   `json:"ready"`
+	Reason   string   `json:"reason,omitempty"`
+	Provider string   `json:"provider"`
+	Region   string   `json:"region"`
+	Zones    []string `json:"zones"`
+}
+
+// Clusters lists the members.
+func (c *Client) Clusters(ctx context.Context) ([]Cluster, error) {
+	return List[Cluster](ctx, c.Client, ClusterKind, "")
+}
+
+// Names lists the members' names.
+func Names(clusters []Cluster) (names []string) {
+	for _, c := range clusters {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// PrintMembers shows the members' table.
+func (p *Plane) PrintMembers(ctx context.Context, r *report.Reporter) error {
+	plane, err := p.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	clusters, err := plane.Clusters(ctx)
+	if err != nil {
+		return err
+	}
+	if len(clusters) == 0 {
+		r.Say("No member has joined.")
+		return nil
+	}
+	members := make([]Member, len(clusters))
+	for i, c := range clusters {
+		ready, whyNot := c.Readiness()
+		members[i] = Member{
+			Name:     c.Name,
+			Version:  c.Status.KubernetesVersion,
+			Mode:     c.Spec.SyncMode,
+			Ready:    string(ready),
+			Reason:   whyNot,
+			Provider: c.Spec.Provider,
+			Region:   c.Spec.Region,
+			Zones:    c.Spec.Zones,
+		}
+	}
+	report.Table(r, []string{"NAME", "VERSION", "MODE", "READY", ""}, members, func(m Member) []string {
+		return []string{m.Name, cmp.Or(m.Version, "-"), string(m.Mode), m.Ready, m.Reason}
+	})
+	return nil
+}
