@@ -79,8 +79,8 @@ func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
 }
 
 // ApplyObject creates obj, or takes over the fields that it sets, by server-side apply.
-func (c *Client) ApplyObject(ctx context.Context, obj client.Object) error {
-	_, err := c.serverSideApply(ctx, obj)
+func (c *Client) ApplyObject(ctx context.Context, obj client.Object, options ...client.PatchOption) error {
+	_, err := c.serverSideApply(ctx, obj, options...)
 	return applyError(obj, err)
 }
 
