@@ -37,7 +37,9 @@ func AddWait(b *graph.Builder, id, title, command string, try func(context.Conte
 
 // LookAtAll is the Look of a step that makes several objects together. Namespaces may be anyone's;
 // any other object that exists must be one that usable accepts.
-func LookAtAll(ctx context.Context, c *kube.Client, objects []client.Object, usable func(metav1.Object) bool) (graph.State, error) {
+func LookAtAll(
+	ctx context.Context, c *kube.Client, objects []client.Object, usable func(metav1.Object) bool,
+) (graph.State, error) {
 	var state graph.State
 	for _, want := range objects {
 		have, found, err := kube.Lookup(ctx, c, want)

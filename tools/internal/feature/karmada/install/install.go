@@ -129,7 +129,8 @@ func (i installer) compare(components []karmada.Component) graph.State {
 	}
 	state := graph.State{Exists: true, Unfinished: !have.Finished || have.Changing, Diffs: changes}
 	if len(fixed) > 0 {
-		state.Conflict = fault.New("Karmada was installed with METHOD=%s, and this cannot be changed in place: %s", have.Method, fixed[0]).
+		const unchangeable = "Karmada was installed with METHOD=%s, and this cannot be changed in place: %s"
+		state.Conflict = fault.New(unchangeable, have.Method, fixed[0]).
 			Fix("Leave it as it is, or run `%s` and install again.", tasks.KarmadaUninstall)
 	}
 	return state

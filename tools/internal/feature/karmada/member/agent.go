@@ -106,7 +106,8 @@ func (j joiner) explainAgent(s joining) []string {
 	deployment := j.name.agentDeployment(j.agentContainer(s, shell.Var(apiVariable)), "")
 	return slices.Concat([]string{shell.Capture("AGENT", "mktemp -d")}, j.name.explainKubeconfig(folder, kubeconfig), []string{
 		karmada.OnMember.Apply(append(j.name.agentAccess(), deployment)...),
-		karmada.OnMember.OC("create", "secret", "generic", agentSecret, "--namespace", karmada.AgentNamespace, "--from-file", kubeconfig),
+		karmada.OnMember.OC("create", "secret", "generic", agentSecret,
+			"--namespace", karmada.AgentNamespace, "--from-file", kubeconfig),
 		shell.Line("rm", "-r", folder),
 	})
 }

@@ -72,7 +72,8 @@ func (n memberName) issueKubeconfig(ctx context.Context, plane *kube.Client) ([]
 		return nil, err
 	}
 	request := n.signingRequest()
-	request.Spec.Request, err = cert.MakeCSR(key, &pkix.Name{CommonName: n.agentUser(), Organization: []string{agentGroup}}, nil, nil)
+	subject := &pkix.Name{CommonName: n.agentUser(), Organization: []string{agentGroup}}
+	request.Spec.Request, err = cert.MakeCSR(key, subject, nil, nil)
 	if err != nil {
 		return nil, err
 	}

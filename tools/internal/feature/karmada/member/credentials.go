@@ -139,8 +139,8 @@ func tryToken(ctx context.Context, endpoint string, secret *corev1.Secret) error
 	return nil
 }
 
-// orphanedCredentials lists the Secrets that the Cluster does not own yet.
-func (j joiner) orphanedCredentials(ctx context.Context, plane *karmada.Client, owner *karmada.Cluster) ([]*corev1.Secret, error) {
+// orphanedSecrets lists the Secrets that the Cluster does not own yet.
+func (j joiner) orphanedSecrets(ctx context.Context, plane *karmada.Client, owner *karmada.Cluster) ([]*corev1.Secret, error) {
 	admin, impersonating := j.name.tokenCopies()
 	var orphans []*corev1.Secret
 	for _, secret := range []*corev1.Secret{admin, impersonating} {
@@ -154,10 +154,10 @@ func (j joiner) orphanedCredentials(ctx context.Context, plane *karmada.Client, 
 	return orphans, nil
 }
 
-// adoptCredentials makes the Secrets go with the Cluster, whoever deletes it.
-func (j joiner) adoptCredentials(ctx context.Context, plane *karmada.Client, owner *karmada.Cluster) error {
+// adoptSecrets makes the Secrets go with the Cluster, whoever deletes it.
+func (j joiner) adoptSecrets(ctx context.Context, plane *karmada.Client, owner *karmada.Cluster) error {
 	owners := []metav1.OwnerReference{*metav1.NewControllerRef(owner, karmada.ClusterKind)}
-	orphans, err := j.orphanedCredentials(ctx, plane, owner)
+	orphans, err := j.orphanedSecrets(ctx, plane, owner)
 	for _, secret := range orphans {
 		if err := plane.Change(ctx, secret, func() { secret.OwnerReferences = slices.Clone(owners) }); err != nil {
 			return err

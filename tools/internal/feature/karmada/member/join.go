@@ -18,19 +18,24 @@ import (
 	"hcpkit/tools/internal/platform"
 )
 
-// AddJoin adds the steps that make c a member once it is ready, and returns their checks.
-// It adds nothing unless KARMADA_MEMBER asks for it. With WAIT=0 there is no step to come after, so it only warns.
-func AddJoin(b *graph.Builder, c *platform.Cluster, plane *karmada.Plane, ready graph.Node) []check.Check {
-	mode := askedMode(c)
-	if mode == "" {
+// AddJoin adds the steps that make c a member once it is ready, if KARMADA_MEMBER asks for that.
+// With WAIT=0 there is no step to come after, so it adds none.
+func AddJoin(b *graph.Builder, c *platform.Cluster, plane *karmada.Plane, ready graph.Node) {
+	if mode := askedMode(c); mode != "" && c.Wait {
+		newMember(c, plane).addJoin(b, mode, ready)
+	}
+}
+
+// JoinChecks go with AddJoin.
+func JoinChecks(c *platform.Cluster, plane *karmada.Plane) []check.Check {
+	if askedMode(c) == "" {
 		return nil
 	}
-	if !c.Wait {
-		warning := fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `%s` once it is up.", tasks.KarmadaJoin)
-		return []check.Check{check.Known(askedCheck, c.Name, warning)}
+	if c.Wait {
+		return []check.Check{plane.Access()}
 	}
-	newMember(c, plane).addJoin(b, mode, ready)
-	return []check.Check{plane.Access()}
+	warning := fault.Warn("with WAIT=0 the cluster is not joined to Karmada").Fix("Run `%s` once it is up.", tasks.KarmadaJoin)
+	return []check.Check{check.Known(askedCheck, c.Name, warning)}
 }
 
 type joiner struct {

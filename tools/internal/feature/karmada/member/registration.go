@@ -30,7 +30,7 @@ func (j joiner) registration() joinStep {
 			if have == nil {
 				return graph.State{}, err
 			}
-			orphans, err := j.orphanedCredentials(ctx, s.plane, have)
+			orphans, err := j.orphanedSecrets(ctx, s.plane, have)
 			return graph.State{Exists: true, Unfinished: len(orphans) > 0, Diffs: s.diffs(have.Spec)}, err
 		},
 		apply: j.register,
@@ -58,7 +58,7 @@ func (j joiner) register(ctx context.Context, s joining) error {
 			return err
 		}
 	}
-	return j.adoptCredentials(ctx, s.plane, have)
+	return j.adoptSecrets(ctx, s.plane, have)
 }
 
 func (j joiner) clusterObject(id, endpoint string, at location) client.Object {

@@ -93,7 +93,8 @@ func (w *workload) checkObject(obj *unstructured.Unstructured) error {
 	case reserved(namespace):
 		return fault.New("Karmada never propagates from namespace %s", namespace).Fix("Use another namespace.")
 	case !namespaced && !isNamespace(obj):
-		return fault.New("a PropagationPolicy cannot select what has no namespace").Fix("It needs a ClusterPropagationPolicy. %s", byHand)
+		return fault.New("a PropagationPolicy cannot select what has no namespace").
+			Fix("It needs a ClusterPropagationPolicy. %s", byHand)
 	case obj.GroupVersionKind().GroupKind() == policyKind.GroupKind():
 		return fault.New("this task writes the policies itself").Fix("Take it out, and use MEMBERS and SCHEDULING. Or: %s", byHand)
 	}
