@@ -25,11 +25,8 @@ import (
 // This file reads all objects and patches that come from outside. It takes what kubectl takes and prints,
 // and refuses what kubectl would drop in silence. Its errors quote none of the content, which may hold Secrets.
 
-// Errors of ParseManifests, for a caller that has better words for them.
-var (
-	ErrNoManifest  = errors.New("there is no manifest in it")
-	ErrNotManifest = errors.New("is not a manifest with an apiVersion, a kind and a name")
-)
+// ErrNoManifest is the error for a stream of only comments and empty documents.
+var ErrNoManifest = errors.New("there is no manifest in it")
 
 // ReadManifests is ParseManifests for the file that a setting names. fix is the advice if its content is faulty.
 func ReadManifests(setting, path, fix string) ([]*unstructured.Unstructured, error) {
@@ -107,7 +104,7 @@ func unpack(place string, value any) ([]*unstructured.Unstructured, error) {
 		return unpackList(place, obj)
 	}
 	if obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName() == "" {
-		return nil, fmt.Errorf("%s %w", place, ErrNotManifest)
+		return nil, fmt.Errorf("%s is not a manifest with an apiVersion, a kind and a name", place)
 	}
 	// The getters would take these for unset, and the object would lose its namespace or all its labels.
 	namespace := metadataField(obj, "namespace")
