@@ -1,0 +1,70 @@
+package golden
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/feature/dnsoperator"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/feature/operator"
+	"hcpkit/tools/internal/flow"
+	"hcpkit/tools/internal/flow/fleet"
+	"hcpkit/tools/internal/platform/aws"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+// commands lists the helpers' commands. Those that need no cloud come first,
+// because the first of a name is run and the clouds have their own mgmt:upgrade.
+func commands(cloud string) []cli.Command {
+	cloudless := slices.Concat(hosted.Commands(), day2.Commands(), operator.Commands(), dnsoperator.Commands(), karmada.Commands())
+	if cloud == "azure" {
+		p := azure.Platform
+		return slices.Concat(cloudless, flow.Commands(p), day2.CloudCommands(p), fleet.Commands(p), azure.Commands())
+	}
+	p := aws.Platform
+	return slices.Concat(cloudless, flow.Commands(p), day2.CloudCommands(p), fleet.Commands(p), []cli.Command{
+		flow.ApplyPhases(p, "aws:oidc", "aws:infra", aws.PhaseOIDC),
+		flow.ApplyPhases(p, "aws:infra", "aws:iam", aws.PhaseInfra),
+		flow.ApplyPhases(p, "aws:iam", "aws:verify", aws.PhaseIAM),
+		flow.ApplyPhases(p, "aws:all", "cluster:create"),
+		flow.RemovePhases(p, "aws:delete-oidc", aws.PhaseOIDC),
+		flow.RemovePhases(p, "aws:delete-infra", aws.PhaseInfra),
+		flow.RemovePhases(p, "aws:delete-iam", aws.PhaseIAM),
+		flow.RemovePhases(p, "aws:cleanup"),
+	})
+}
+
+// run is `task LINE` without Task: it hands the command what the Taskfile would.
+func (r *rig) run(t *testing.T, line string) harness.Result {
+	t.Helper()
+	words := strings.Fields(line)
+	taskVars := map[string]string{"COMMAND": words[0]}
+	for _, word := range words[1:] {
+		if word == "--yes" {
+			word = "CLI_ASSUME_YES=true"
+		}
+		name, value, _ := strings.Cut(word, "=")
+		taskVars[name] = value
+	}
+	encoded, err := json.Marshal(taskVars)
+	require.NoError(t, err)
+
+	var stdout, stderr strings.Builder
+	code := cli.Run(t.Context(), cli.Process{
+		Args:      words[:1],
+		Environ:   r.With("TASK_VARS=" + string(encoded)).Environ,
+		TaskWords: words,
+		Dir:       r.WorkDir,
+		Stdout:    &stdout,
+		Stderr:    &stderr,
+	}, commands(r.cloud))
+	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
+}
