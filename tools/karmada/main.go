@@ -2,8 +2,11 @@
 package main
 
 import (
-	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/feature/karmada/install"
+	"hcpkit/tools/internal/feature/karmada/member"
+	"hcpkit/tools/internal/feature/karmada/status"
+	"hcpkit/tools/internal/feature/karmada/workload"
 	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() { cli.Main(karmada.Commands()...) }
+func main() { cli.Main(install.Commands(), member.Commands(), workload.Commands(), status.Commands()) }

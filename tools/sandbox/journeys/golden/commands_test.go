@@ -2,19 +2,18 @@ package golden
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/feature/day2/controlplane"
+	"hcpkit/tools/internal/feature/day2/upgrade"
 	"hcpkit/tools/internal/feature/dnsoperator"
 	"hcpkit/tools/internal/feature/hosted"
-	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/feature/karmada/install"
 	"hcpkit/tools/internal/feature/operator"
-	"hcpkit/tools/internal/flow"
-	"hcpkit/tools/internal/flow/fleet"
+	"hcpkit/tools/internal/flow/helper"
 	"hcpkit/tools/internal/platform/aws"
 	"hcpkit/tools/internal/platform/azure"
 	"hcpkit/tools/internal/ui/cli"
@@ -23,23 +22,15 @@ import (
 
 // commands lists the helpers' commands. Those that need no cloud come first,
 // because the first of a name is run and the clouds have their own mgmt:upgrade.
-func commands(cloud string) []cli.Command {
-	cloudless := slices.Concat(hosted.Commands(), day2.Commands(), operator.Commands(), dnsoperator.Commands(), karmada.Commands())
-	if cloud == "azure" {
-		p := azure.Platform
-		return slices.Concat(cloudless, flow.Commands(p), day2.CloudCommands(p), fleet.Commands(p), azure.Commands())
+func commands(cloud string) []cli.Commands {
+	cloudless := []cli.Commands{
+		hosted.Commands(), upgrade.Commands(), controlplane.Commands(),
+		operator.Commands(), dnsoperator.Commands(), install.Commands(),
 	}
-	p := aws.Platform
-	return slices.Concat(cloudless, flow.Commands(p), day2.CloudCommands(p), fleet.Commands(p), []cli.Command{
-		flow.ApplyPhases(p, "aws:oidc", "aws:infra", aws.PhaseOIDC),
-		flow.ApplyPhases(p, "aws:infra", "aws:iam", aws.PhaseInfra),
-		flow.ApplyPhases(p, "aws:iam", "aws:verify", aws.PhaseIAM),
-		flow.ApplyPhases(p, "aws:all", "cluster:create"),
-		flow.RemovePhases(p, "aws:delete-oidc", aws.PhaseOIDC),
-		flow.RemovePhases(p, "aws:delete-infra", aws.PhaseInfra),
-		flow.RemovePhases(p, "aws:delete-iam", aws.PhaseIAM),
-		flow.RemovePhases(p, "aws:cleanup"),
-	})
+	if cloud == "aws" {
+		return append(cloudless, helper.Commands(aws.Platform)...)
+	}
+	return append(cloudless, helper.Commands(azure.Platform)...)
 }
 
 // run is `task LINE` without Task: it hands the command what the Taskfile would.
@@ -65,6 +56,6 @@ func (r *rig) run(t *testing.T, line string) harness.Result {
 		Dir:       r.WorkDir,
 		Stdout:    &stdout,
 		Stderr:    &stderr,
-	}, commands(r.cloud))
+	}, commands(r.cloud)...)
 	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
 }
