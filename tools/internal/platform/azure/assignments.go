@@ -86,7 +86,9 @@ func toServicePrincipal(principalID, description string) armauthorization.RoleAs
 }
 
 // assign grants a built-in role, and returns the assignment's ID.
-func (a *Account) assign(ctx context.Context, scopeID, roleID string, to armauthorization.RoleAssignmentProperties) (string, error) {
+func (a *Account) assign(
+	ctx context.Context, scopeID, roleID string, to armauthorization.RoleAssignmentProperties,
+) (string, error) {
 	to.RoleDefinitionID = new(a.subscriptionScope() + "/providers/Microsoft.Authorization/roleDefinitions/" + roleID)
 	name := assignmentName(scopeID, value(to.PrincipalID), roleID)
 	body := armauthorization.RoleAssignmentCreateParameters{Properties: &to}

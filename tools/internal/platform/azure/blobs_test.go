@@ -13,9 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/issuer"
-	"hcpkit/tools/internal/platform/signing"
 )
 
 // lateHost is a blob endpoint whose name resolves only from a certain time on.
@@ -33,20 +31,16 @@ func (h lateHost) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // issuerIn is the issuer of a cluster whose account has the given age. The key is known, so only blobs are asked for.
-func issuerIn(t *testing.T, age time.Duration, host lateHost) *issuer.Issuer {
-	v := settings.New(t.TempDir(), settings.Given{Name: "PREFIX", Text: "demo", Origin: "the test"})
-	c := &Cloud{Account: Connect(v, host), Cluster: &platform.Cluster{Settings: v, Keys: &signing.Pair{}}}
-	c.persistent = c.groupNamed("common", shared)
-	c.issuerSteps(t.Context())
-	account := c.store.account
-	account.setLive(&armstorage.Account{Properties: &armstorage.AccountProperties{
-		CreationTime: new(time.Now().Add(-age)), PrimaryEndpoints: &armstorage.Endpoints{Blob: new("https://a.blob.invalid/")},
-	}})
-	_, err := c.accountKeys.Get(account.name, func() (*blob.SharedKeyCredential, error) {
-		return blob.NewSharedKeyCredential(account.name, "a2V5")
+func issuerIn(t *testing.T, age time.Duration, host lateHost) issuer.Issuer {
+	c := &Cloud{Account: Connect(settings.New(t.TempDir()), host)}
+	_, err := c.accountKeys.Get("account", func() (*blob.SharedKeyCredential, error) {
+		return blob.NewSharedKeyCredential("account", "a2V5")
 	})
 	require.NoError(t, err)
-	return c.issuer
+	return c.newStore("account", "demo", "").blobs(&armstorage.Account{Properties: &armstorage.AccountProperties{
+		CreationTime:     new(time.Now().Add(-age)),
+		PrimaryEndpoints: &armstorage.Endpoints{Blob: new("https://a.blob.invalid/")},
+	}}).issuer()
 }
 
 // The clock here is synctest's, so the waits cost nothing.

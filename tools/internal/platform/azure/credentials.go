@@ -72,7 +72,9 @@ func (a *Account) listCredentials(ctx context.Context, group, identity string) (
 		func(page armmsi.FederatedIdentityCredentialsClientListResponse) []*federatedCredential {
 			return page.Value
 		})
-	return all, unlessGone(err, func() error { return errOf(a.msi.NewUserAssignedIdentitiesClient().Get(ctx, group, identity, nil)) })
+	return all, unlessGone(err, func() error {
+		return errOf(a.msi.NewUserAssignedIdentitiesClient().Get(ctx, group, identity, nil))
+	})
 }
 
 // name is the preview's. On an identity that is not ours a suffix marks the credential as ours.

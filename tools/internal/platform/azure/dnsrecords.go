@@ -47,7 +47,8 @@ func (a *Account) records(ctx context.Context, group, zone string) (records []pl
 			records = append(records, record)
 		}
 	}
-	return records, access.Describe(unlessGone(err, func() error { return errOf(a.dns.NewZonesClient().Get(ctx, group, zone, nil)) }))
+	err = unlessGone(err, func() error { return errOf(a.dns.NewZonesClient().Get(ctx, group, zone, nil)) })
+	return records, access.Describe(err)
 }
 
 func (d *externalDNS) DeleteRecord(ctx context.Context, record platform.DNSRecord) error {
@@ -63,8 +64,9 @@ func (d *externalDNS) DeleteRecord(ctx context.Context, record platform.DNSRecor
 func (a *Account) deleteRecordSet(ctx context.Context, group, zone, name string, kind armdns.RecordType, etag *string) error {
 	client := a.dns.NewRecordSetsClient()
 	_, err := client.Delete(ctx, group, zone, name, kind, &armdns.RecordSetsClientDeleteOptions{IfMatch: etag})
-	// Azure says this of a record that is gone, too.
-	if access.HasStatus(err, http.StatusPreconditionFailed) && access.NotFound(errOf(client.Get(ctx, group, zone, name, kind, nil))) {
+	changed := access.HasStatus(err, http.StatusPreconditionFailed)
+	// Azure says that of a record which is gone, too.
+	if changed && access.NotFound(errOf(client.Get(ctx, group, zone, name, kind, nil))) {
 		return nil
 	}
 	return access.Describe(a.nameLocks(ctx, access.IgnoreNotFound(err), a.groupID(group)))

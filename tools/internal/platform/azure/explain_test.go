@@ -4,18 +4,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/platform/azure/access"
 )
 
+// addDNS adds all the steps of External DNS.
+func (r run) addDNS() platform.DNS {
+	dns := r.DNS(platform.DNSDomain{Settings: r.Settings, Name: "hcp.example.com", Management: "uid"})
+	dns.AddZone(r.builder.Shared(), platform.ZoneRules{}).AddPrincipal(r.builder.Shared())
+	return dns
+}
+
 func TestTheDNSZonesScriptKeepsAwkwardTagsFromAz(t *testing.T) {
-	v := settings.New(t.TempDir(), settings.Given{Name: settings.Tags.Name, Text: "owner=@team", Origin: "the test"})
-	d := &externalDNS{account: &Account{Session: &access.Session{}, dns: &armdns.ClientFactory{}}, DNSDomain: platform.DNSDomain{Settings: v, Name: "d.com", Management: "uid"}}
-	script := strings.Join(d.zoneStep().Explain(), "\n")
+	r := newFakeAzure(t).open(t, "TAGS=owner=@team")
+	zone := r.addDNS().(*externalDNS).zoneSpec()
+	script := strings.Join(zone.Explain(t.Context(), graph.Seen[foundZone]{}), "\n")
 	require.Contains(t, script, "hcpkit_external_dns=uid")
 	require.Contains(t, script, `"owner":"@team"`)
 	require.NotContains(t, script, "owner=@team")

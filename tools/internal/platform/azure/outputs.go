@@ -56,7 +56,9 @@ func (f *foundation) addOutputs(b *graph.Builder, identities, infra []graph.Node
 	addJSONFile(b.In(PhaseInfra), f.Cloud, "infra.json", f.infra, slices.Concat(infra, identities))
 }
 
-func addJSONFile[T any](b *graph.Builder, c *Cloud, name string, content func(context.Context, pending.Fill) T, needs []graph.Node) {
+func addJSONFile[T any](
+	b *graph.Builder, c *Cloud, name string, content func(context.Context, pending.Fill) T, needs []graph.Node,
+) {
 	path := c.Settings.ClusterFile(name)
 	encode := func(ctx context.Context, fill pending.Fill) []byte {
 		return append(must(json.MarshalIndent(content(ctx, fill), "", "  ")), '\n')

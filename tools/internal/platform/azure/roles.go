@@ -49,7 +49,7 @@ func (c *Cloud) scopesOf(part component) (distinct []scope) {
 	return distinct
 }
 
-func (c *Cloud) addRoles(b *graph.Builder, identities []*identity, in groups, vnet, nsg graph.Node, zone publicZone) (all []role) {
+func (c *Cloud) addRoles(b *graph.Builder, identities []*identity, in groups, vnet, nsg graph.Node, zone publicZone) []role {
 	// A group that the user has brought has no step, so what lies in it stands for it.
 	groupSteps := map[scope]graph.Node{managedScope: in.managed, vnetScope: vnet, nsgScope: nsg, dnsScope: zone}
 	if c.net.vnetSharing != brought {
@@ -58,6 +58,7 @@ func (c *Cloud) addRoles(b *graph.Builder, identities []*identity, in groups, vn
 	if c.net.nsgSharing != brought {
 		groupSteps[nsgScope] = in.nsg
 	}
+	var all []role
 	for _, i := range identities {
 		for _, s := range c.scopesOf(i.component) {
 			r := role{cloud: c, identity: i, scope: s, publicZone: zone}

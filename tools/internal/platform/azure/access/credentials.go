@@ -110,7 +110,8 @@ func ParseCredentials(source, text string) (Credentials, error) {
 			return Credentials{}, fault.New("%s %w", source, err).Fix(makeCredentials)
 		}
 	} else if yaml.Unmarshal([]byte(text), &file) != nil {
-		return Credentials{}, fault.New("%s is neither JSON nor YAML with the credentials at its top level", source).Fix(makeCredentials)
+		return Credentials{}, fault.New("%s is neither JSON nor YAML with the credentials at its top level", source).
+			Fix(makeCredentials)
 	}
 	first := func(values ...string) string { return strings.TrimSpace(cmp.Or(values...)) }
 	c := Credentials{

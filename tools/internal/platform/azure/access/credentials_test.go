@@ -17,8 +17,9 @@ import (
 const (
 	subscription, tenant = "00000000-0000-0000-0000-00000000000a", "00000000-0000-0000-0000-00000000000b"
 	app, secret          = "00000000-0000-0000-0000-00000000000c", "s3cret~value.0"
-	fourKeys             = `"subscriptionId": "` + subscription + `", "tenantId": "` + tenant + `", "clientId": "` + app + `", "clientSecret": "` + secret + `"`
-	createForRBAC        = `{"appId": "` + app + `", "displayName": "ci", "password": "` + secret + `", "tenant": "` + tenant + `"}`
+	fourKeys             = `"subscriptionId": "` + subscription + `", "tenantId": "` + tenant + `", ` +
+		`"clientId": "` + app + `", "clientSecret": "` + secret + `"`
+	createForRBAC = `{"appId": "` + app + `", "displayName": "ci", "password": "` + secret + `", "tenant": "` + tenant + `"}`
 )
 
 func withFile(t *testing.T, content string, more ...string) *settings.Values {
@@ -49,7 +50,8 @@ func TestEveryShapeGivesTheSameCredentials(t *testing.T) {
 	} {
 		s := Open(v, http.DefaultTransport)
 		require.NoError(t, s.Fault, name)
-		require.Equal(t, []string{subscription, tenant, app, secret}, []string{s.SubscriptionID, s.TenantID, s.ClientID, s.Secret}, name)
+		have := []string{s.SubscriptionID, s.TenantID, s.ClientID, s.Secret}
+		require.Equal(t, []string{subscription, tenant, app, secret}, have, name)
 	}
 }
 
@@ -58,10 +60,11 @@ func TestUnusableCredentialsAreNamed(t *testing.T) {
 	for want, v := range map[string]*settings.Values{
 		"names no subscription":                  withFile(t, createForRBAC),
 		"lacks a clientSecret or clientCertific": withFile(t, `{"tenantId": "`+tenant+`", "clientId": "`+app+`"}`),
-		"but AZURE_CLOUD is AzureChinaCloud":     withFile(t, "{"+fourKeys+`, "resourceManagerEndpointUrl": "https://management.azure.com/"}`, "AZURE_CLOUD=azurechinacloud"),
-		"while AZURE_ARM_ENDPOINT is faulty":     withFile(t, "{"+fourKeys+"}", "AZURE_ARM_ENDPOINT=http://127.0.0.1"),
-		"file does not exist":                    withFile(t, "", "AZURE_CREDS=typo.json"),
-		"there are no Azure credentials":         settings.New(t.TempDir()),
+		"but AZURE_CLOUD is AzureChinaCloud": withFile(t,
+			"{"+fourKeys+`, "resourceManagerEndpointUrl": "https://management.azure.com/"}`, "AZURE_CLOUD=azurechinacloud"),
+		"while AZURE_ARM_ENDPOINT is faulty": withFile(t, "{"+fourKeys+"}", "AZURE_ARM_ENDPOINT=http://127.0.0.1"),
+		"file does not exist":                withFile(t, "", "AZURE_CREDS=typo.json"),
+		"there are no Azure credentials":     settings.New(t.TempDir()),
 	} {
 		s := Open(v, http.DefaultTransport)
 		require.ErrorContains(t, s.Fault, want)

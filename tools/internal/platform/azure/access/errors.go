@@ -47,7 +47,6 @@ func IgnoreNotFound(err error) error {
 var remedies = map[string]string{
 	"AuthorizationFailed":              "Grant that action at that scope. config/azure-role.json lists all that hcpkit needs.",
 	"LinkedAuthorizationFailed":        "Grant that action on the linked scope. config/azure-role.json lists all that hcpkit needs.",
-	"RequestDisallowedByPolicy":        "Ask that policy's owner for an exemption, or meet it (TAGS, LOCATION); then run the task again.",
 	"ScopeLocked":                      "Remove that lock (`az lock list` shows it), then run the task again.",
 	"MissingSubscriptionRegistration":  "Register the provider with `az provider register --namespace NAME --wait`.",
 	"SubscriptionNotFound":             "Check SUBSCRIPTION_ID, and that the principal has a role in that subscription.",
@@ -56,6 +55,8 @@ var remedies = map[string]string{
 	"StorageAccountAlreadyTaken":       "Set OIDC_STORAGE_ACCOUNT_NAME to a name that is free.",
 	"PublicAccessNotPermitted":         HostIssuerYourself,
 	"InUseSubnetCannotBeDeleted":       "Delete or move what uses the subnet, then run the task again.",
+
+	"RequestDisallowedByPolicy": "Ask that policy's owner for an exemption, or meet it (TAGS, LOCATION); then run the task again.",
 
 	"InUseNetworkSecurityGroupCannotBeDeleted": "Detach the security group from what uses it, then run the task again.",
 }

@@ -47,7 +47,8 @@ func sendAll(ctx context.Context, server *limited, requests int) []error {
 	var wg sync.WaitGroup
 	for i := range faults {
 		wg.Go(func() {
-			req, err := runtime.NewRequest(ctx, http.MethodPut, "https://arm.invalid/providers/Microsoft.ManagedIdentity/userAssignedIdentities/x")
+			const url = "https://arm.invalid/providers/Microsoft.ManagedIdentity/userAssignedIdentities/x"
+			req, err := runtime.NewRequest(ctx, http.MethodPut, url)
 			if err == nil {
 				var resp *http.Response
 				if resp, err = pipeline.Do(req); err == nil {
