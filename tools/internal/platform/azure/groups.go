@@ -103,22 +103,22 @@ func (c *Cloud) groupResource(at address, how sharing) resource[armresources.Res
 		sharing: how,
 		want:    armresources.ResourceGroup{Location: &c.location, Tags: c.tagsFor(how)},
 		create:  az("group create", "--name", at.name, "--location", c.location),
-		get: func(ctx context.Context) (armresources.ResourceGroup, error) {
-			reply, err := client.Get(ctx, at.name, nil)
-			return reply.ResourceGroup, err
-		},
-		put: func(ctx context.Context, want armresources.ResourceGroup) (armresources.ResourceGroup, error) {
-			c.assignments.Forget(strings.ToLower(at.id))
-			reply, err := client.CreateOrUpdate(ctx, at.name, want, nil)
-			return reply.ResourceGroup, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			if err := c.groupMayGo(ctx, name, how); err != nil {
-				return err
-			}
-			return errOf(access.Complete(ctx, func() (*runtime.Poller[armresources.ResourceGroupsClientDeleteResponse], error) {
-				return client.BeginDelete(ctx, name, nil)
-			}))
+		mayGo:   func(ctx context.Context) error { return c.groupMayGo(ctx, at.name, how) },
+		calls: calls[armresources.ResourceGroup]{
+			get: func(ctx context.Context) (armresources.ResourceGroup, error) {
+				reply, err := client.Get(ctx, at.name, nil)
+				return reply.ResourceGroup, err
+			},
+			put: func(ctx context.Context, want armresources.ResourceGroup) (armresources.ResourceGroup, error) {
+				c.assignments.Forget(strings.ToLower(at.id))
+				reply, err := client.CreateOrUpdate(ctx, at.name, want, nil)
+				return reply.ResourceGroup, err
+			},
+			delete: func(ctx context.Context, name string) error {
+				return errOf(access.Complete(ctx, func() (*runtime.Poller[armresources.ResourceGroupsClientDeleteResponse], error) {
+					return client.BeginDelete(ctx, name, nil)
+				}))
+			},
 		},
 	}
 }

@@ -39,15 +39,17 @@ func (c *Cloud) addIdentities(b *graph.Builder, persistent group, oidc issuerSte
 			in:     persistent,
 			want:   armmsi.Identity{Location: &c.location, Tags: c.tagsFor(exclusive)},
 			create: at.az("identity create", "--location", c.location),
-			get: func(ctx context.Context) (armmsi.Identity, error) {
-				reply, err := client.Get(ctx, at.group, at.name, nil)
-				return reply.Identity, err
+			calls: calls[armmsi.Identity]{
+				get: func(ctx context.Context) (armmsi.Identity, error) {
+					reply, err := client.Get(ctx, at.group, at.name, nil)
+					return reply.Identity, err
+				},
+				put: func(ctx context.Context, want armmsi.Identity) (armmsi.Identity, error) {
+					reply, err := client.CreateOrUpdate(ctx, at.group, at.name, want, nil)
+					return reply.Identity, err
+				},
+				delete: func(ctx context.Context, name string) error { return errOf(client.Delete(ctx, at.group, name, nil)) },
 			},
-			put: func(ctx context.Context, want armmsi.Identity) (armmsi.Identity, error) {
-				reply, err := client.CreateOrUpdate(ctx, at.group, at.name, want, nil)
-				return reply.Identity, err
-			},
-			delete: func(ctx context.Context, name string) error { return errOf(client.Delete(ctx, at.group, name, nil)) },
 		}
 		spec := r.spec()
 		spec.Class = graph.Trust

@@ -41,17 +41,7 @@ func (c *Cloud) addLoadBalancer(b *graph.Builder, managed group, publicIP graph.
 		create: at.az("network lb create", "--location", c.location, "--sku", "Standard",
 			"--public-ip-address", ip.id, "--frontend-ip-name", at.name, "--backend-pool-name", at.name),
 		repair: func(lb *armnetwork.LoadBalancer) []graph.Diff { return addEgress(lb, at, ip) },
-		get: func(ctx context.Context) (armnetwork.LoadBalancer, error) {
-			reply, err := client.Get(ctx, at.group, at.name, nil)
-			return reply.LoadBalancer, err
-		},
-		put: func(ctx context.Context, want armnetwork.LoadBalancer) (armnetwork.LoadBalancer, error) {
-			reply, err := putAndWait(ctx, client.BeginCreateOrUpdate, at, want, want.Etag)
-			return reply.LoadBalancer, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			return deleteAndWait(ctx, client.BeginDelete, at.group, name)
-		},
+		calls:  callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
 	}
 	addEgress(&r.want, at, ip)
 	spec := r.spec(publicIP)

@@ -39,21 +39,11 @@ func (c *Cloud) addVirtualNetwork(b *graph.Builder, in groups, nsg graph.Node) g
 		},
 		create:  at.az("network vnet create", "--location", c.location, "--address-prefixes", cidr),
 		inspect: c.inspectRanges,
-		get: func(ctx context.Context) (armnetwork.VirtualNetwork, error) {
-			reply, err := client.Get(ctx, at.group, at.name, nil)
-			return reply.VirtualNetwork, err
-		},
-		put: func(ctx context.Context, want armnetwork.VirtualNetwork) (armnetwork.VirtualNetwork, error) {
-			reply, err := putAndWait(ctx, client.BeginCreateOrUpdate, at, want, want.Etag)
-			return reply.VirtualNetwork, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			// Read at the last moment: deleting the cluster can take many minutes, and a network takes its subnets and peerings along.
-			live, err := client.Get(ctx, at.group, name, nil)
-			if err := cmp.Or(err, c.onlyOurSubnet(value(live.Properties))); err != nil {
-				return err
-			}
-			return deleteAndWait(ctx, client.BeginDelete, at.group, name)
+		calls:   callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
+		// Read at the last moment: deleting the cluster can take many minutes, and a network takes its subnets and peerings along.
+		mayGo: func(ctx context.Context) error {
+			live, err := client.Get(ctx, at.group, at.name, nil)
+			return cmp.Or(err, c.onlyOurSubnet(value(live.Properties)))
 		},
 	}.spec()
 	// One that the user has brought may lie in a group of the cluster's own.

@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"context"
 	"path"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
@@ -28,16 +27,6 @@ func (c *Cloud) addPrivateZone(b *graph.Builder, managed group) graph.Node {
 		in:     managed,
 		want:   armprivatedns.PrivateZone{Location: new("global"), Tags: c.tagsFor(exclusive)},
 		create: at.az("network private-dns zone create"),
-		get: func(ctx context.Context) (armprivatedns.PrivateZone, error) {
-			reply, err := client.Get(ctx, at.group, at.name, nil)
-			return reply.PrivateZone, err
-		},
-		put: func(ctx context.Context, want armprivatedns.PrivateZone) (armprivatedns.PrivateZone, error) {
-			reply, err := putAndWait(ctx, client.BeginCreateOrUpdate, at, want, nil)
-			return reply.PrivateZone, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			return deleteAndWait(ctx, client.BeginDelete, at.group, name)
-		},
+		calls:  callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
 	}.spec())
 }

@@ -43,17 +43,7 @@ func (c *Cloud) addPublicIP(b *graph.Builder, managed group) graph.Node {
 			}
 			return set("idle timeout", &ip.Properties.IdleTimeoutInMinutes, idleMinutes)
 		},
-		get: func(ctx context.Context) (armnetwork.PublicIPAddress, error) {
-			reply, err := client.Get(ctx, at.group, at.name, nil)
-			return reply.PublicIPAddress, err
-		},
-		put: func(ctx context.Context, want armnetwork.PublicIPAddress) (armnetwork.PublicIPAddress, error) {
-			reply, err := putAndWait(ctx, client.BeginCreateOrUpdate, at, want, want.Etag)
-			return reply.PublicIPAddress, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			return deleteAndWait(ctx, client.BeginDelete, at.group, name)
-		},
+		calls: callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
 	}.spec())
 }
 

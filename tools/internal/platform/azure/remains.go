@@ -100,6 +100,6 @@ func (a *Account) readContainers(ctx context.Context, group, account string) ([]
 	}
 	return readEach(listed, func(item *armstorage.ListContainerItem) (armstorage.BlobContainer, error) {
 		reply, err := a.storage.NewBlobContainersClient().Get(ctx, group, account, value(item.Name), nil)
-		return reply.BlobContainer, access.IgnoreNotFound(err)
+		return armstorage.BlobContainer{ID: item.ID, ContainerProperties: reply.ContainerProperties}, access.IgnoreNotFound(err)
 	})
 }

@@ -31,19 +31,27 @@ type resource[T any] struct {
 	want T
 	// create is the equivalent of writing want, less the tags.
 	create command
-	get    func(context.Context) (T, error)
-	// put writes want, or a repaired copy of the live resource.
-	put    func(context.Context, T) (T, error)
-	delete func(ctx context.Context, name string) error
+	calls  calls[T]
 	// repair, if set, corrects a copy of the live resource and returns what it changed.
 	repair func(*T) []graph.Diff
 	// inspect, if set, adds to the state what repair cannot correct. It also runs for a missing resource.
 	inspect func(ctx context.Context, live *T, state *graph.State) error
+	// mayGo, if set, can refuse the deletion at the last moment.
+	mayGo func(context.Context) error
+}
+
+// calls are a resource's requests. callsOf makes them for most clients.
+type calls[T any] struct {
+	get func(context.Context) (T, error)
+	// put writes a new resource, or a repaired copy of the live one.
+	put    func(context.Context, T) (T, error)
+	delete func(ctx context.Context, name string) error
 }
 
 // envelope is what every Resource Manager resource has.
 type envelope struct {
 	ID, Name, Location string
+	Etag               *string
 	Tags               tags
 	Properties         struct{ ProvisioningState string }
 }
@@ -91,7 +99,7 @@ func (r resource[T]) read(ctx context.Context) (*T, error) {
 	if r.in != (group{}) && r.in.Get(ctx).Value == nil {
 		return nil, nil
 	}
-	live, err := r.get(ctx)
+	live, err := r.calls.get(ctx)
 	if err != nil {
 		return nil, access.IgnoreNotFound(err)
 	}
@@ -194,7 +202,7 @@ func (r resource[T]) apply(ctx context.Context, seen graph.Seen[*T]) (*T, error)
 		return nil, err
 	}
 	if live == nil {
-		created, err := r.put(ctx, r.want)
+		created, err := r.calls.put(ctx, r.want)
 		return &created, err
 	}
 	id := r.foundAt(live).id
@@ -214,7 +222,7 @@ func (r resource[T]) writeBack(ctx context.Context, live *T) (*T, error) {
 		if len(diffs) == 0 && succeeded(progressOf(live)) {
 			break
 		}
-		written, err := r.put(ctx, repaired)
+		written, err := r.calls.put(ctx, repaired)
 		if !access.HasStatus(err, http.StatusPreconditionFailed) || attempt == attempts {
 			return &written, err
 		}
@@ -232,7 +240,13 @@ func (r resource[T]) remove(ctx context.Context, seen graph.Seen[*T]) error {
 		return err
 	}
 	at := r.foundAt(live)
-	return r.cloud.afterDelete(ctx, r.delete(ctx, at.name), at.id)
+	if r.mayGo != nil {
+		err = r.mayGo(ctx)
+	}
+	if err == nil {
+		err = r.calls.delete(ctx, at.name)
+	}
+	return r.cloud.afterDelete(ctx, err, at.id)
 }
 
 // explain gives no command for a resource that is not ours.

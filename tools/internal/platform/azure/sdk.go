@@ -55,24 +55,41 @@ func ifMatch(ctx context.Context, etag *string) context.Context {
 	return policy.WithHTTPHeader(ctx, http.Header{"If-Match": {*etag}})
 }
 
-// putAndWait calls a client's BeginCreateOrUpdate, and waits for the result. etag may be nil.
-func putAndWait[Model, Options, Reply any](
-	ctx context.Context,
-	begin func(context.Context, string, string, Model, *Options) (*runtime.Poller[Reply], error),
-	at address, want Model, etag *string,
-) (Reply, error) {
+// The shapes of most clients' Get, BeginCreateOrUpdate and BeginDelete, which take a group and a name.
+type (
+	getMethod[Options, Reply any]    = func(context.Context, string, string, *Options) (Reply, error)
+	putMethod[T, Options, Reply any] = func(context.Context, string, string, T, *Options) (*runtime.Poller[Reply], error)
+	deleteMethod[Options, Reply any] = func(context.Context, string, string, *Options) (*runtime.Poller[Reply], error)
+)
+
+// callsOf uses a client's methods, whose replies only wrap the model. It writes back only if nobody else has written meanwhile.
+func callsOf[T, GetOptions, GetReply, PutOptions, PutReply, DeleteOptions, DeleteReply any](
+	at address,
+	get getMethod[GetOptions, GetReply],
+	put putMethod[T, PutOptions, PutReply],
+	del deleteMethod[DeleteOptions, DeleteReply],
+) calls[T] {
+	return calls[T]{
+		get: func(ctx context.Context) (T, error) {
+			reply, err := get(ctx, at.group, at.name, nil)
+			return convert[T](reply), err
+		},
+		put: func(ctx context.Context, want T) (T, error) {
+			reply, err := putAndWait(ctx, put, at, want)
+			return convert[T](reply), err
+		},
+		delete: func(ctx context.Context, name string) error { return deleteAndWait(ctx, del, at.group, name) },
+	}
+}
+
+func putAndWait[T, Options, Reply any](ctx context.Context, put putMethod[T, Options, Reply], at address, want T) (Reply, error) {
 	return access.Complete(ctx, func() (*runtime.Poller[Reply], error) {
-		return begin(ifMatch(ctx, etag), at.group, at.name, want, nil)
+		return put(ifMatch(ctx, convert[envelope](want).Etag), at.group, at.name, want, nil)
 	})
 }
 
-// deleteAndWait calls a client's BeginDelete, and waits until the resource is gone.
-func deleteAndWait[Options, Reply any](
-	ctx context.Context,
-	begin func(context.Context, string, string, *Options) (*runtime.Poller[Reply], error),
-	group, name string,
-) error {
-	return errOf(access.Complete(ctx, func() (*runtime.Poller[Reply], error) { return begin(ctx, group, name, nil) }))
+func deleteAndWait[Options, Reply any](ctx context.Context, del deleteMethod[Options, Reply], group, name string) error {
+	return errOf(access.Complete(ctx, func() (*runtime.Poller[Reply], error) { return del(ctx, group, name, nil) }))
 }
 
 // errOf is for a call whose reply does not matter.

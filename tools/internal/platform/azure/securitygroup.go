@@ -2,7 +2,6 @@ package azure
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
@@ -22,17 +21,7 @@ func (c *Cloud) addSecurityGroup(b *graph.Builder, in groups) graph.Out[*armnetw
 		regional: true,
 		want:     armnetwork.SecurityGroup{Location: &c.location, Tags: c.tagsFor(borrowable)},
 		create:   at.az("network nsg create", "--location", c.location),
-		get: func(ctx context.Context) (armnetwork.SecurityGroup, error) {
-			reply, err := client.Get(ctx, at.group, at.name, nil)
-			return reply.SecurityGroup, err
-		},
-		put: func(ctx context.Context, want armnetwork.SecurityGroup) (armnetwork.SecurityGroup, error) {
-			reply, err := putAndWait(ctx, client.BeginCreateOrUpdate, at, want, want.Etag)
-			return reply.SecurityGroup, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			return deleteAndWait(ctx, client.BeginDelete, at.group, name)
-		},
+		calls:    callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
 	}.spec()
 	// One that the user has brought may lie in a group of the cluster's own.
 	spec.Parent = cmp.Or(in.nsg, in.ownNamed(at.group))

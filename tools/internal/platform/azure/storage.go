@@ -50,9 +50,7 @@ func (s *store) addAccount(b *graph.Builder, persistent group) graph.Out[*armsto
 		sharing: shared,
 		create: s.account.az("storage account create", "--location", s.cloud.location, "--kind", "StorageV2", "--sku", "Standard_LRS",
 			"--allow-blob-public-access", "true", "--https-only", "true", "--min-tls-version", "TLS1_2"),
-		get:    s.getAccount,
-		put:    s.putAccount,
-		delete: s.deleteAccountIfEmpty,
+		calls: calls[armstorage.Account]{get: s.getAccount, put: s.putAccount, delete: s.deleteAccountIfEmpty},
 		repair: func(a *armstorage.Account) []graph.Diff {
 			if a.Properties == nil {
 				return nil
@@ -119,7 +117,7 @@ func (s *store) inspectName(ctx context.Context, state *graph.State) error {
 	return nil
 }
 
-// putAccount only tells a new account from a live one by its argument, since storage has other models for writing.
+// putAccount does not send its argument, since storage has other models for creating and for changing an account.
 func (s *store) putAccount(ctx context.Context, live armstorage.Account) (armstorage.Account, error) {
 	if live.Properties == nil || !succeeded(progressOf(live)) {
 		return s.createAccount(ctx)
@@ -144,11 +142,11 @@ func (s *store) createAccount(ctx context.Context) (armstorage.Account, error) {
 			MinimumTLSVersion:      new(armstorage.MinimumTLSVersionTLS12),
 		},
 	}
-	reply, err := putAndWait(ctx, s.accounts().BeginCreate, s.account, want, nil)
+	reply, err := putAndWait(ctx, s.accounts().BeginCreate, s.account, want)
 	// Keys make the first upload immediate, where a role takes minutes to apply. But policies often forbid them.
 	if access.HasCode(err, "RequestDisallowedByPolicy") {
 		want.Properties.AllowSharedKeyAccess = new(false)
-		reply, err = putAndWait(ctx, s.accounts().BeginCreate, s.account, want, nil)
+		reply, err = putAndWait(ctx, s.accounts().BeginCreate, s.account, want)
 	}
 	if access.HasCode(err, "RequestDisallowedByPolicy") {
 		err = fault.New("%w", access.Describe(err)).Fix("%s Otherwise meet the policy (TAGS, LOCATION).", access.HostIssuerYourself)

@@ -49,24 +49,26 @@ func (c *Cloud) addZoneLink(b *graph.Builder, managed group, privateZone graph.N
 			}
 			return c.inspectRivalZones(ctx, zone.name, state)
 		},
-		get: func(ctx context.Context) (zoneLink, error) {
-			found, err := c.linkOf(ctx, zone.group, zone.name)
-			if found == nil && err == nil {
-				err = &azcore.ResponseError{StatusCode: http.StatusNotFound}
-			}
-			return value(found), err
-		},
-		put: func(ctx context.Context, want zoneLink) (zoneLink, error) {
-			begin := func() (*runtime.Poller[armprivatedns.VirtualNetworkLinksClientCreateOrUpdateResponse], error) {
-				return client.BeginCreateOrUpdate(ctx, zone.group, zone.name, cmp.Or(value(want.Name), at.name), want, nil)
-			}
-			reply, err := access.Complete(ctx, begin)
-			return reply.VirtualNetworkLink, err
-		},
-		delete: func(ctx context.Context, name string) error {
-			return errOf(access.Complete(ctx, func() (*runtime.Poller[armprivatedns.VirtualNetworkLinksClientDeleteResponse], error) {
-				return client.BeginDelete(ctx, zone.group, zone.name, name, nil)
-			}))
+		calls: calls[zoneLink]{
+			get: func(ctx context.Context) (zoneLink, error) {
+				found, err := c.linkOf(ctx, zone.group, zone.name)
+				if found == nil && err == nil {
+					err = &azcore.ResponseError{StatusCode: http.StatusNotFound}
+				}
+				return value(found), err
+			},
+			put: func(ctx context.Context, want zoneLink) (zoneLink, error) {
+				begin := func() (*runtime.Poller[armprivatedns.VirtualNetworkLinksClientCreateOrUpdateResponse], error) {
+					return client.BeginCreateOrUpdate(ctx, zone.group, zone.name, cmp.Or(value(want.Name), at.name), want, nil)
+				}
+				reply, err := access.Complete(ctx, begin)
+				return reply.VirtualNetworkLink, err
+			},
+			delete: func(ctx context.Context, name string) error {
+				return errOf(access.Complete(ctx, func() (*runtime.Poller[armprivatedns.VirtualNetworkLinksClientDeleteResponse], error) {
+					return client.BeginDelete(ctx, zone.group, zone.name, name, nil)
+				}))
+			},
 		},
 	}
 	spec := r.spec(privateZone, vnet)
