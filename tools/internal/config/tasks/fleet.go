@@ -1,18 +1,22 @@
 package tasks
 
-// The fleet tasks, in the order of their Taskfile.
+import "hcpkit/tools/internal/config/settings"
+
+// The fleet tasks, in the order of their Taskfile. What they require, they require of each cluster.
 var (
 	FleetPlan = &Task{
-		Name:   "fleet:plan",
-		Helper: PlatformHelper,
-		Help:   "Show what fleet:apply would change for the clusters in FLEET (ONLY= selects some)",
-		Scope:  WholeFleet,
+		Name:     "fleet:plan",
+		Helper:   PlatformHelper,
+		Help:     "Show what fleet:apply would change for the clusters in FLEET (ONLY= selects some)",
+		Scope:    WholeFleet,
+		Required: newCluster,
 	}
 	FleetApply = &Task{
-		Name:   "fleet:apply",
-		Helper: PlatformHelper,
-		Help:   "Create or repair every cluster in FLEET, side by side",
-		Scope:  WholeFleet,
+		Name:     "fleet:apply",
+		Helper:   PlatformHelper,
+		Help:     "Create or repair every cluster in FLEET, side by side",
+		Scope:    WholeFleet,
+		Required: newCluster,
 	}
 	FleetStatus = &Task{
 		Name:   "fleet:status",
@@ -21,22 +25,25 @@ var (
 		Scope:  WholeFleet,
 	}
 	FleetDrift = &Task{
-		Name:   "fleet:drift",
-		Helper: PlatformHelper,
-		Help:   "Compare what exists with FLEET (task -x fleet:drift exits 2 on a difference)",
-		Scope:  WholeFleet,
+		Name:     "fleet:drift",
+		Helper:   PlatformHelper,
+		Help:     "Compare what exists with FLEET (task -x fleet:drift exits 2 on a difference)",
+		Scope:    WholeFleet,
+		Required: newCluster,
 	}
 	FleetUpgrade = &Task{
-		Name:   "fleet:upgrade",
-		Helper: PlatformHelper,
-		Help:   "Bring each cluster in FLEET to its RELEASE_IMAGE in WAVES, and stop at the first failure",
-		Scope:  WholeFleet,
+		Name:     "fleet:upgrade",
+		Helper:   PlatformHelper,
+		Help:     "Bring each cluster in FLEET to its RELEASE_IMAGE in WAVES, and stop at the first failure",
+		Scope:    WholeFleet,
+		Required: list(settings.ReleaseImage),
 	}
 	FleetDestroy = &Task{
-		Name:   "fleet:destroy",
-		Helper: PlatformHelper,
-		Help:   "Delete the clusters in FLEET, and all that hcpkit made for them in the cloud",
-		Scope:  WholeFleet,
+		Name:     "fleet:destroy",
+		Helper:   PlatformHelper,
+		Help:     "Delete the clusters in FLEET, and all that hcpkit made for them in the cloud",
+		Scope:    WholeFleet,
+		Required: list(settings.Prefix, settings.ParentDNSZone),
 	}
 )
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,90 +21,121 @@ import (
 	"hcpkit/tools/internal/platform/signing"
 )
 
-// ownKeys refuses one key in two clusters' files, which their paths do not show.
-func (r *run) ownKeys() (checks []check.Check) {
-	members := map[string]*flow.Member{}
-	for _, m := range r.Members {
-		members[m.Name] = m
+// ownKeyChecks refuse one key in two clusters' files, which their paths do not show.
+func (r *run) ownKeyChecks() (checks []check.Check) {
+	selected := map[*fleetfile.Cluster]*flow.Cluster{}
+	for i, c := range r.Clusters {
+		selected[r.fleet.Selected[i]] = c
 	}
 	holders := map[string][]*fleetfile.Cluster{}
-	var ids []string
-	for _, c := range r.Clusters {
-		key, _ := signing.NewPair(c.Settings).Read() // The key's own step reports a faulty file.
-		if m := members[c.Name]; m != nil && m.Keys.InUse != nil {
-			key = m.Keys.InUse
+	var sharedIDs []string
+	for _, entry := range r.fleet.Clusters {
+		key, _ := signing.NewPair(entry.Settings).Read() // The key's own step reports a faulty file.
+		if c := selected[entry]; c != nil {
+			key = cmp.Or(c.Keys.InUse, key)
 		}
 		if key == nil {
 			continue
 		}
 		id := signing.ID(&key.PublicKey)
-		if holders[id] = append(holders[id], c); len(holders[id]) == 2 {
-			ids = append(ids, id)
+		holders[id] = append(holders[id], entry)
+		if len(holders[id]) == 2 {
+			sharedIDs = append(sharedIDs, id)
 		}
 	}
-	for _, id := range ids {
-		for i, c := range holders[id] {
-			m, other := members[c.Name], holders[id][(i+1)%len(holders[id])]
-			if m == nil {
-				continue
+	for _, id := range sharedIDs {
+		for i, entry := range holders[id] {
+			if c := selected[entry]; c != nil {
+				next := holders[id][(i+1)%len(holders[id])]
+				checks = append(checks, check.Known("fleet/own-key", c.Name, r.sharedKey(c, next)))
 			}
-			err := fault.New("its signing key is the same as that of %s (%s), so either could act as the other", other.Name, other.Origin).
-				Fix("Move %s away to have a new key made.", m.Keys.PrivatePath)
-			if m.Existing != nil {
-				err = fault.Warn("%w", err).Fix("Run `%s`, unless the other cluster is still to be created.", taskFor(r.Session, c.Name, "day2:rotate-signing-key"))
-			}
-			checks = append(checks, check.Known("fleet/own-key", c.Name, err))
 		}
 	}
 	return checks
 }
 
-// leftAlone says where an existing cluster has gone its own way in what is set only at creation.
-func (r *run) leftAlone(m *flow.Member, entry *fleetfile.Cluster) check.Check {
-	return check.Check{Name: "fleet/day2", Cluster: m.Name, Needs: []string{kube.AccessCheck}, Run: func(ctx context.Context) (string, error) {
-		if m.Existing == nil {
-			return "", nil
-		}
-		pools, err := livePools(ctx, m)
-		if err != nil {
-			return "", err
-		}
-		var notes []error
-		if want := m.Settings.Release(); want != "" && want != m.Existing.Spec.Release.Image {
-			notes = append(notes, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, m.Existing.Spec.Release.Image).Fix("`%s` changes releases.", tasks.FleetUpgrade))
-		}
-		for i := range pools {
-			pool := &pools[i]
-			at := slices.IndexFunc(entry.Pools, func(p fleetfile.Pool) bool { return p.Name == pool.Name })
-			switch {
-			case at >= 0:
-				notes = append(notes, r.resized(m, pool, entry.Pools[at].Settings))
-			case pool.Labels[Label] != "":
-				notes = append(notes, fault.Warn("node pool %s is no longer in the fleet file; it is left running", pool.Name).
-					Fix("`%s` deletes it.", taskFor(r.Session, m.Name, "day2:nodepool:delete", "NODEPOOL="+pool.Name)))
-			case isFirstPool(m, pool.Name) && m.Settings.IsSet(settings.NodePoolReplicas):
-				size := settings.Given{Name: settings.Replicas.Name, Text: m.Settings.Text(settings.NodePoolReplicas), Origin: m.Settings.Origin(settings.NodePoolReplicas)}
-				notes = append(notes, r.resized(m, pool, settings.New("", size)))
-			}
-		}
-		return "", errors.Join(notes...)
-	}}
+// sharedKey refuses a new cluster, and warns of one that exists.
+func (r *run) sharedKey(c *flow.Cluster, other *fleetfile.Cluster) error {
+	shared := fault.New("its signing key is the same as that of %s (%s), so either could act as the other", other.Name, other.Origin)
+	if c.Existing == nil {
+		return shared.Fix("Move %s away to have a new key made.", c.Keys.PrivatePath)
+	}
+	return fault.Warn("%w", shared).
+		Fix("Run `%s`, unless the other cluster is still to be created.", suggestFor(r.Session, c.Name, tasks.Day2RotateSigningKey))
 }
 
-// resized warns of a pool whose size is not the one in v, and gives the command that would make it so.
-func (r *run) resized(m *flow.Member, pool *hyperv1.NodePool, v *settings.Values) error {
-	have := []string{fmt.Sprintf("REPLICAS=%d", readiness.WantedNodes(pool))}
-	if bounds := pool.Spec.AutoScaling; bounds != nil {
-		have = []string{fmt.Sprintf("MIN=%d", bounds.Min), fmt.Sprintf("MAX=%d", bounds.Max)}
+// day2Check warns where an existing cluster differs from the file in what is set only at creation.
+func (r *run) day2Check(c *flow.Cluster) check.Check {
+	return check.Quiet("fleet/day2", c.Name, func(ctx context.Context) error {
+		pools, err := livePools(ctx, c)
+		if c.Existing == nil || err != nil {
+			return err
+		}
+		var warnings []error
+		if want, have := c.Settings.Release(), c.Existing.Spec.Release.Image; want != "" && want != have {
+			warnings = append(warnings, fault.Warn("RELEASE_IMAGE is %s, but the cluster keeps %s", want, have).
+				Fix("`%s` changes releases.", tasks.FleetUpgrade))
+		}
+		for _, pool := range pools {
+			warnings = append(warnings, r.poolWarning(c, &pool))
+		}
+		return errors.Join(warnings...)
+	}, kube.AccessCheck)
+}
+
+func (r *run) poolWarning(c *flow.Cluster, pool *hyperv1.NodePool) error {
+	for _, listed := range r.entryOf(c).Pools {
+		if listed.Name == pool.Name {
+			return r.sizeWarning(c, pool, sizeIn(listed.Settings))
+		}
 	}
-	task, origin, want := "day2:scale", v.Origin(settings.Replicas), []string{fmt.Sprintf("REPLICAS=%d", settings.Replicas.Of(v))}
-	if v.IsSet(settings.MinNodes) {
-		task, origin = "day2:autoscale", v.Origin(settings.MinNodes)
-		want = []string{fmt.Sprintf("MIN=%d", settings.MinNodes.Of(v)), fmt.Sprintf("MAX=%d", settings.MaxNodes.Of(v))}
+	if pool.Labels[kube.FleetLabel] != "" {
+		return fault.Warn("node pool %s is no longer in the fleet file; it is left running", pool.Name).
+			Fix("`%s` deletes it.", suggestFor(r.Session, c.Name, tasks.Day2NodePoolDelete.With("NODEPOOL="+pool.Name)))
 	}
-	if origin == "" || slices.Equal(have, want) {
+	v := c.Settings
+	zone := strings.TrimPrefix(pool.Name, c.Name+"-")
+	isFirstPool := pool.Name == c.Name || slices.Contains(settings.AvailabilityZones.Of(v), zone)
+	if !isFirstPool {
 		return nil
 	}
-	return fault.Warn("node pool %s keeps %s, where %s says %s: sizes are set only at creation", pool.Name, strings.Join(have, " "), origin, strings.Join(want, " ")).
-		Fix("Correct that line, or run `%s`.", taskFor(r.Session, m.Name, task, append([]string{"NODEPOOL=" + pool.Name}, want...)...))
+	return r.sizeWarning(c, pool, fixedSize(settings.NodePoolReplicas.Of(v), v.Origin(settings.NodePoolReplicas)))
+}
+
+// size is a pool's, as the task that sets it and its arguments.
+type size struct {
+	task *tasks.Task
+	args []string
+	// origin is the line that gives the size. It is empty for a default.
+	origin string
+}
+
+func fixedSize(replicas int32, origin string) size {
+	return size{tasks.Day2Scale, []string{fmt.Sprint("REPLICAS=", replicas)}, origin}
+}
+
+func boundedSize(least, most int32, origin string) size {
+	return size{tasks.Day2Autoscale, []string{fmt.Sprint("MIN=", least), fmt.Sprint("MAX=", most)}, origin}
+}
+
+func sizeIn(v *settings.Values) size {
+	if v.IsSet(settings.MinNodes) {
+		return boundedSize(settings.MinNodes.Of(v), settings.MaxNodes.Of(v), v.Origin(settings.MinNodes))
+	}
+	return fixedSize(settings.Replicas.Of(v), v.Origin(settings.Replicas))
+}
+
+// sizeWarning is for a pool whose size is not the one that the file gives.
+func (r *run) sizeWarning(c *flow.Cluster, pool *hyperv1.NodePool, want size) error {
+	have := fixedSize(readiness.WantedNodes(pool), "")
+	if bounds := pool.Spec.AutoScaling; bounds != nil {
+		have = boundedSize(bounds.Min, bounds.Max, "")
+	}
+	if want.origin == "" || slices.Equal(have.args, want.args) {
+		return nil
+	}
+	resize := want.task.With(append([]string{"NODEPOOL=" + pool.Name}, want.args...)...)
+	return fault.Warn("node pool %s keeps %s, where %s says %s: sizes are set only at creation",
+		pool.Name, strings.Join(have.args, " "), want.origin, strings.Join(want.args, " ")).
+		Fix("Correct that line, or run `%s`.", suggestFor(r.Session, c.Name, resize))
 }

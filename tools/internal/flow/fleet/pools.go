@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,161 +16,165 @@ import (
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/feature/day2/nodepool"
 	"hcpkit/tools/internal/feature/hosted"
-	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
 
 // livePools are the cluster's pools as they were when the run began.
-func livePools(ctx context.Context, m *flow.Member) ([]hyperv1.NodePool, error) {
-	if m.Existing == nil {
+func livePools(ctx context.Context, c *flow.Cluster) (day2.Pools, error) {
+	if c.Existing == nil {
 		return nil, nil
 	}
-	return m.PoolsAsOf(ctx, time.Time{})
-}
-
-func isFirstPool(m *flow.Member, name string) bool {
-	return name == m.Name || slices.Contains(settings.AvailabilityZones.Of(m.Settings), strings.TrimPrefix(name, m.Name+"-"))
+	return c.PoolsAsOf(ctx, time.Time{})
 }
 
 // extraPool is an entry under a cluster's nodePools.
 type extraPool struct {
 	fleetfile.Pool
-	run    *run
-	member *flow.Member
-	// tried says that the API server has judged the pool.
-	tried bool
+	cluster    *platform.Cluster
+	foundation hosted.Foundation
 }
 
-// extraPools returns the pools' steps, and tells the cloud of the machines that the missing ones need.
-func (r *run) extraPools(ctx context.Context, m *flow.Member, pools []fleetfile.Pool) (steps []*graph.Step, faults error) {
-	if len(pools) == 0 || m.Unknown != nil {
+// addExtraPools adds the pools' steps, and tells the cloud of the machines that the missing ones need.
+func (r *run) addExtraPools(
+	ctx context.Context, b *graph.Builder, c *flow.Cluster, foundation hosted.Foundation, firstPools graph.Node,
+) (steps []graph.Node, errs error) {
+	listed := r.entryOf(c).Pools
+	if len(listed) == 0 || c.Unknown != nil {
 		return nil, nil //nolint:nilerr // The lookup's own check reports it.
 	}
-	live, err := livePools(ctx, m)
+	live, err := livePools(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	for _, pool := range pools {
-		p := &extraPool{Pool: pool, run: r, member: m}
-		want, err := p.want()
+	for _, entry := range listed {
+		p := extraPool{entry, c.Cluster, foundation}
+		want, err := p.want(p.build(ctx, pending.Text.OrEmpty))
 		if err != nil {
-			faults = errors.Join(faults, err)
+			errs = errors.Join(errs, err)
 			continue
 		}
-		if !slices.ContainsFunc(live, func(have hyperv1.NodePool) bool { return have.Name == p.Name }) {
-			count := readiness.WantedNodes(want)
-			if want.Spec.AutoScaling != nil {
-				count = want.Spec.AutoScaling.Max
-			}
-			m.Further = append(m.Further, hosted.MachinesOf(want, int(count)))
+		if live.Find(p.Name) == nil {
+			c.ExtraMachines = append(c.ExtraMachines, hosted.MachinesOf(want, day2.MaxNodes(want)))
 		}
-		steps = append(steps, &graph.Step{
-			Name: "fleet/node-pool/" + p.Name, Title: "node pool " + p.Name, Needs: []string{hosted.PoolsStep},
-			Look: p.look, Apply: p.apply, Explain: p.explain,
-		})
+		steps = append(steps, graph.Add(b, graph.Spec[graph.NoValue]{
+			ID:      "fleet/node-pool/" + p.Name,
+			Title:   "node pool " + p.Name,
+			Needs:   []graph.Node{firstPools},
+			Look:    p.look,
+			Apply:   p.apply,
+			Explain: p.explain,
+		}))
 	}
-	return graph.For(m.Name, hosted.Phase, steps...), faults
+	return steps, errs
 }
 
-// described is the cluster with the pool's settings.
-func (p *extraPool) described() *platform.Cluster {
-	c := *p.member.Cluster
-	c.Settings = p.Settings.With(settings.Given{Name: settings.InfraID.Name, Text: settings.InfraID.Of(c.Settings), Origin: "the cluster"})
-	return &c
+// build gives the cluster's own manifests, whose pools an extra one takes after.
+func (p extraPool) build(ctx context.Context, fill pending.Fill) (hosted.Manifests, error) {
+	return hosted.Build(ctx, p.cluster, p.foundation, fill)
 }
 
-// firstPools are those that the cluster's entry describes, whose machines an extra pool takes after.
-func (p *extraPool) firstPools() (*hyperv1.HostedCluster, []hyperv1.NodePool, error) {
-	m := p.member
-	manifests, err := hosted.Build(m.Cluster, m.Cloud)
-	if err != nil {
-		return nil, nil, err
-	}
-	var pools []hyperv1.NodePool
+func poolsIn(manifests hosted.Manifests) (pools day2.Pools) {
 	for _, pool := range manifests.Pools {
 		pools = append(pools, *pool.Typed)
 	}
-	if m.Existing != nil {
-		return m.Existing, pools, nil
-	}
-	return manifests.Cluster.Typed, pools, nil
+	return pools
 }
 
-func (p *extraPool) want() (*hyperv1.NodePool, error) {
-	hc, first, err := p.firstPools()
+// described is the cluster with the pool's settings.
+func (p extraPool) described() *platform.Cluster {
+	c := *p.cluster
+	c.Resolve(p.Settings.With(settings.Given{Name: settings.InfraID.Name, Text: c.InfraID, Origin: "the cluster"}))
+	return &c
+}
+
+// want makes the pool from the result of a build.
+func (p extraPool) want(own hosted.Manifests, err error) (*hyperv1.NodePool, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := day2.NewPool(p.described(), hc, first, p.Name)
-	kube.AddLabels(pool, map[string]string{Label: p.run.Name})
-	return pool, p.blame(err)
+	pool, err := nodepool.New(p.described(), cmp.Or(p.cluster.Existing, own.Cluster.Typed), poolsIn(own), p.Name)
+	kube.AddLabels(pool, p.cluster.Labels)
+	return pool, p.located(err)
 }
 
-func (p *extraPool) blame(err error) error {
-	var faults []error
-	for _, e := range fault.Split(err) {
-		faults = append(faults, fmt.Errorf("node pool %s (%s): %w", p.Name, p.Origin, e))
+// located has each fault name the pool, and its place in the file.
+func (p extraPool) located(err error) error {
+	errs := fault.Split(err)
+	for i, err := range errs {
+		errs[i] = fmt.Errorf("node pool %s (%s): %w", p.Name, p.Origin, err)
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
-func (p *extraPool) look(ctx context.Context) (graph.State, error) {
-	m, live := p.member, &hyperv1.NodePool{}
-	found, err := m.Mgmt.Find(ctx, m.Namespace, p.Name, live)
+func (p extraPool) look(ctx context.Context) (graph.NoValue, graph.State, error) {
+	c := p.cluster
+	var live hyperv1.NodePool
+	found, err := c.Mgmt.Find(ctx, c.Namespace, p.Name, &live)
+	state := graph.State{Exists: found}
 	switch {
 	case err != nil:
-		return graph.State{}, err
 	case !found:
-		return graph.State{Conflict: p.try(ctx)}, nil
-	case live.Spec.ClusterName != m.Name:
-		return graph.State{Exists: true, Conflict: p.blame(fault.New("the name is taken by a pool of cluster %s", live.Spec.ClusterName).Fix("Change its NODEPOOL."))}, nil
-	case live.DeletionTimestamp != nil || m.Existing == nil:
-		return graph.State{Exists: true, Conflict: p.blame(fault.New("a pool of that name is being deleted, or has outlived its cluster").Fix("Run the task again once it is gone."))}, nil
+		state.Conflict = p.try(ctx)
+	case live.Spec.ClusterName != c.Name:
+		state.Conflict = p.located(fault.New("the name is taken by a pool of cluster %s", live.Spec.ClusterName).
+			Fix("Change its NODEPOOL."))
+	case live.DeletionTimestamp != nil || c.Existing == nil:
+		state.Conflict = p.located(fault.New("a pool of that name is being deleted, or has outlived its cluster").
+			Fix("Run the task again once it is gone."))
+	default:
+		// A change would replace nodes, which an apply never does in passing.
+		state.Left, err = p.differences(ctx, &live)
+		state.Advice = fault.Advise("Correct %s, or change the pool with `%s` and the new values.",
+			p.Origin, tasks.Day2NodePoolUpdate.With("NODEPOOL="+p.Name))
 	}
-	_, first, err := p.firstPools()
+	return nil, state, err
+}
+
+// differences leaves out the pool's size, which is day 2's, as that of the first pools is.
+func (p extraPool) differences(ctx context.Context, live *hyperv1.NodePool) ([]graph.Diff, error) {
+	own, err := p.build(ctx, pending.Text.OrEmpty)
 	if err != nil {
-		return graph.State{}, err
+		return nil, err
 	}
-	diffs, err := day2.PoolDifferences(p.described(), first, live)
-	// Its size is day 2's, as the first pools' is. Any other change would replace nodes, which an apply never does in passing.
-	diffs = slices.DeleteFunc(diffs, func(d graph.Diff) bool {
+	diffs, err := nodepool.Differences(p.described(), poolsIn(own), live)
+	ofSize := func(d graph.Diff) bool {
 		return d.Field == "spec.replicas" || strings.HasPrefix(d.Field, "spec.autoScaling")
-	})
-	advice := fault.Advise("Correct %s, or change the pool with `%s` and the new values.", p.Origin, tasks.Day2NodePoolUpdate.With("NODEPOOL="+p.Name))
-	return graph.State{Exists: true, Left: diffs, Advice: advice}, p.blame(err)
+	}
+	return slices.DeleteFunc(diffs, ofSize), p.located(err)
 }
 
 // try has the API server judge the pool before anything is made, where it has the CRD already.
-func (p *extraPool) try(ctx context.Context) error {
-	if p.tried {
+func (p extraPool) try(ctx context.Context) error {
+	if graph.NeedChanged(ctx) {
 		return nil
 	}
-	p.tried = true
-	want, err := p.want()
+	want, err := p.want(p.build(ctx, pending.Text.OrStandIn))
 	if err != nil {
 		return err
 	}
-	if err := hosted.Try(ctx, p.member.Mgmt, want); err != nil {
-		return p.blame(fault.New("%w", err).Fix("Correct the setting behind that field."))
+	if err := hosted.Try(ctx, p.cluster.Mgmt, want); err != nil {
+		return p.located(fault.New("%w", err).Fix("Correct the setting behind that field."))
 	}
 	return nil
 }
 
-func (p *extraPool) apply(ctx context.Context, _ graph.State) error {
-	want, err := p.want()
+func (p extraPool) apply(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+	want, err := p.want(hosted.BuildComplete(ctx, p.cluster, p.foundation))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return hosted.Submit(ctx, p.member.Mgmt, want)
+	return nil, hosted.Submit(ctx, p.cluster.Mgmt, want)
 }
 
-func (p *extraPool) explain() []string {
-	want, err := p.want()
+func (p extraPool) explain(ctx context.Context, _ graph.Seen[graph.NoValue]) []string {
+	want, err := p.want(p.build(ctx, pending.Text.OrVariable))
 	if err != nil {
 		return []string{shell.Unshowable(err)}
 	}

@@ -39,13 +39,13 @@ func takeSnapshot(ctx context.Context, s *cli.Session, mgmt *kube.Client) (snaps
 	return now, err
 }
 
-// settingsChecks are those of every selected cluster, for the tasks that need no cloud.
-func settingsChecks(s *cli.Session, required ...*settings.Setting) []check.Check {
+// checkSettings checks those of every selected cluster, for the tasks that need no cloud.
+func checkSettings(ctx context.Context, s *cli.Session) error {
 	checks := append(s.Settings.Checks("", settings.Uses{}), check.Known("fleet/settings", "", s.Fleet.Warnings))
 	for _, c := range s.Fleet.Selected {
-		checks = append(checks, c.Settings.Checks(c.Name, settings.Uses{Required: required})...)
+		checks = append(checks, c.Settings.Checks(c.Name, s.Task.Uses())...)
 	}
-	return checks
+	return s.Look(ctx, gate.Job{Checks: checks})
 }
 
 type statusRow struct {
@@ -58,7 +58,8 @@ type statusRow struct {
 }
 
 func status(ctx context.Context, s *cli.Session) error {
-	if err := s.Look(ctx, gate.Job{Checks: settingsChecks(s)}); err != nil {
+	s.Report.NameClusters = true
+	if err := checkSettings(ctx, s); err != nil {
 		return err
 	}
 	now, err := takeSnapshot(ctx, s, kube.Management(s.Settings))
@@ -71,7 +72,12 @@ func status(ctx context.Context, s *cli.Session) error {
 	}
 	var rows []statusRow
 	for _, c := range s.Fleet.Selected {
-		r := statusRow{Listed: true, Summary: hosted.Summary{Name: c.Name, Namespace: c.Namespace, Stage: readiness.Stage{Name: "not created"}, Pools: []hosted.PoolSummary{}}}
+		r := statusRow{Listed: true, Summary: hosted.Summary{
+			Name:      c.Name,
+			Namespace: c.Namespace,
+			Stage:     readiness.Stage{Name: "not created"},
+			Pools:     []hosted.PoolSummary{},
+		}}
 		if hc := now.clusters[keyOf(c)]; hc != nil {
 			r.Summary, r.Exists = summarise(hc), true
 			r.Behind = c.Settings.Release() != "" && c.Settings.Release() != hc.Spec.Release.Image
@@ -82,7 +88,7 @@ func status(ctx context.Context, s *cli.Session) error {
 		rows = append(rows, statusRow{Exists: true, Summary: summarise(stray.HostedCluster)})
 	}
 	report.Table(s.Report, []string{"CLUSTER", "NAMESPACE", "VERSION", "AVAILABLE", "NODES", "STAGE", "NOTE"}, rows, statusRow.cells)
-	s.Report.Fault(warnings(now.unlisted))
+	s.Report.Fault(strayWarnings(now.unlisted))
 	advise(s, rows[:len(s.Fleet.Selected)])
 	return nil
 }
@@ -109,16 +115,16 @@ func advise(s *cli.Session, rows []statusRow) {
 	for _, r := range rows {
 		switch {
 		case !r.Exists:
-			missing = []string{s.Suggest(tasks.FleetApply)}
+			missing = s.Suggestions(tasks.FleetApply)
 		case r.Ready:
 			ready++
 		case stuck == nil:
-			stuck = []string{taskFor(s, r.Name, "doctor")}
+			stuck = []string{suggestFor(s, r.Name, tasks.Doctor)}
 		}
 		if r.Behind {
-			behind = []string{s.Suggest(tasks.FleetUpgrade)}
+			behind = s.Suggestions(tasks.FleetUpgrade)
 		}
 	}
 	s.Report.Say("\n%d of %s ready.", ready, phrase.Count(len(rows), "cluster"))
-	s.Report.Next(append(append(missing, stuck...), behind...)...)
+	s.Report.Next(slices.Concat(missing, stuck, behind)...)
 }

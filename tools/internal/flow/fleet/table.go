@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
@@ -29,57 +30,55 @@ func newRow(name string, status check.Status, outcome, message string) row {
 type verdicts struct{ changed, unchanged string }
 
 // rows sums up each named cluster from its own steps and checks, and the shared steps that failed.
-func (v verdicts) rows(names []string, outcomes []graph.Outcome, results []check.Result) []row {
-	own, refusals := map[string][]graph.Outcome{}, map[string]check.Result{}
+func (v verdicts) rows(names []string, outcomes []graph.Outcome, results []check.Result) (rows []row) {
+	byCluster := map[string][]graph.Outcome{}
 	for _, o := range outcomes {
-		own[o.Step.Cluster] = append(own[o.Step.Cluster], o)
+		byCluster[o.Step.Cluster] = append(byCluster[o.Step.Cluster], o)
 	}
-	for _, result := range results {
-		if _, earlier := refusals[result.Cluster]; result.Status == check.Fail && !earlier {
-			refusals[result.Cluster] = result
+	for _, name := range names {
+		refused := slices.IndexFunc(results, func(r check.Result) bool { return r.Cluster == name && r.Status == check.Fail })
+		if refused < 0 {
+			rows = append(rows, v.row(name, byCluster[name], byCluster[""]))
+			continue
 		}
-	}
-	rows := make([]row, len(names))
-	for i, name := range names {
-		if refusal, refused := refusals[name]; refused {
-			rows[i] = newRow(name, check.Fail, "refused", refusal.Message)
-			rows[i].Remedy, rows[i].RequestID = refusal.Remedy, refusal.RequestID
-		} else {
-			rows[i] = v.row(name, own[name], own[""])
-		}
+		refusal := results[refused]
+		r := newRow(name, check.Fail, "refused", refusal.Message)
+		r.Remedy, r.RequestID = refusal.Remedy, refusal.RequestID
+		rows = append(rows, r)
 	}
 	return rows
 }
 
 func (v verdicts) row(name string, own, shared []graph.Outcome) row {
-	by, changes, worked := map[graph.Status][]graph.Outcome{}, 0, false
+	byStatus := map[graph.Status][]graph.Outcome{}
+	changes := 0
 	for _, o := range own {
-		by[o.Status] = append(by[o.Status], o)
+		byStatus[o.Status] = append(byStatus[o.Status], o)
 		if o.Action != graph.None && !o.Undone() {
 			changes++
 		}
-		worked = worked || o.Took > 0
 	}
+	failed, skipped := byStatus[graph.Failed], byStatus[graph.Skipped]
+	differing, planned := byStatus[graph.Differs], byStatus[graph.Planned]
+	sharedFailure := slices.IndexFunc(shared, func(o graph.Outcome) bool { return o.Status == graph.Failed })
+
 	r := newRow(name, check.OK, v.unchanged, "")
 	switch {
-	case len(by[graph.Failed]) > 0:
-		r = failure(name, "failed", by[graph.Failed][0])
-	case len(by[graph.Skipped]) > 0:
-		r = newRow(name, check.Fail, "unfinished", strings.Join(by[graph.Skipped][0].Notes, "; "))
-		for _, o := range shared {
-			if o.Status == graph.Failed {
-				r = failure(name, "unfinished", o)
-				break
-			}
-		}
-	case len(by[graph.Differs]) > 0:
-		r, changes = newRow(name, check.Warn, "drift", by[graph.Differs][0].Step.Title), len(by[graph.Differs])
+	case len(failed) > 0:
+		r = failure(name, "failed", failed[0])
+	case len(skipped) > 0 && sharedFailure >= 0:
+		r = failure(name, "unfinished", shared[sharedFailure])
+	case len(skipped) > 0:
+		r = newRow(name, check.Fail, "unfinished", strings.Join(skipped[0].Notes, "; "))
+	case len(differing) > 0:
+		r = newRow(name, check.Warn, "drift", differing[0].Step.Title)
+		changes = len(differing)
 		if changes > 1 {
 			r.Message += fmt.Sprintf(" and %d more", changes-1)
 		}
-	case len(by[graph.Planned]) > 0:
-		r = newRow(name, check.OK, "planned", cmp.Or(report.Tally(by[graph.Planned]), "to wait for "+by[graph.Planned][0].Step.Title))
-	case worked:
+	case len(planned) > 0:
+		r = newRow(name, check.OK, "planned", cmp.Or(report.Tally(planned), "to wait for "+planned[0].Step.Title))
+	case slices.ContainsFunc(own, func(o graph.Outcome) bool { return o.Took > 0 }):
 		r.Outcome = v.changed
 	}
 	r.Changes = changes
@@ -96,11 +95,7 @@ func failure(name, outcome string, o graph.Outcome) row {
 // table is the Summary of a job on the run's clusters.
 func (r *run) table(changed, unchanged string) func([]graph.Outcome, []check.Result) {
 	return func(outcomes []graph.Outcome, results []check.Result) {
-		var names []string
-		for _, m := range r.Members {
-			names = append(names, m.Name)
-		}
-		printRows(r.Session, verdicts{changed, unchanged}.rows(names, outcomes, results), r.unlisted)
+		printRows(r.Session, verdicts{changed, unchanged}.rows(namesOf(r.fleet.Selected), outcomes, results), r.unlisted)
 	}
 }
 
@@ -108,10 +103,10 @@ func printRows(s *cli.Session, rows []row, unlisted []stray) {
 	if settings.Output.Of(s.Settings) == "mermaid" {
 		return
 	}
-	var failed []string
+	failed := 0
 	for i := range rows {
 		if rows[i].Status == check.Fail {
-			failed = append(failed, rows[i].Cluster)
+			failed++
 		}
 		if s.Report.JSON {
 			rows[i].Message = cmp.Or(rows[i].Message, rows[i].Outcome)
@@ -123,15 +118,15 @@ func printRows(s *cli.Session, rows []row, unlisted []stray) {
 		rows = append(rows, left)
 	}
 	for i := range rows {
-		rows[i].Result = rows[i].Spelt(s.Spell)
+		rows[i].Result = rows[i].Spelt(s.Report.Spell)
 	}
 	s.Report.Say("")
 	report.Table(s.Report, []string{"CLUSTER", "RESULT", "CHANGES", "DETAIL"}, rows, func(r row) []string {
 		return []string{r.Cluster, r.Outcome, fmt.Sprint(r.Changes), shortened(r.Message)}
 	})
-	if len(failed) > 0 {
+	if failed > 0 {
 		s.Report.Say("\n%d of %s did not get there; the faults are above. Once they are mended, this goes on:\n  %s",
-			len(failed), phrase.Count(len(rows)-len(unlisted), "cluster"), s.Again())
+			failed, phrase.Count(len(rows)-len(unlisted), "cluster"), s.Again())
 	}
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/day2"
+	"hcpkit/tools/internal/feature/day2/upgrade"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
@@ -29,50 +31,53 @@ import (
 type rollout struct {
 	session *cli.Session
 	mgmt    *kube.Client
-	rows    map[string]row
+	// rows holds each cluster's result so far.
+	rows map[string]row
 }
 
-func upgrade(ctx context.Context, s *cli.Session) error {
-	if err := s.Look(ctx, gate.Job{Checks: settingsChecks(s, settings.ReleaseImage.Setting)}); err != nil {
+func upgradeFleet(ctx context.Context, s *cli.Session) error {
+	if err := checkSettings(ctx, s); err != nil {
 		return err
 	}
 	if err := s.CheckWords(); err != nil {
 		return err
 	}
-	s.Report.Milestones = nil // A wave has few steps, and each takes minutes.
 	r := &rollout{session: s, mgmt: kube.Management(s.Settings), rows: map[string]row{}}
 	now, err := takeSnapshot(ctx, s, r.mgmt)
 	if err != nil {
 		return err
 	}
-	s.Report.Fault(warnings(now.unlisted))
+	s.Report.Fault(strayWarnings(now.unlisted))
 	underWay, due := r.sort(now)
 	waves := inWaves(underWay, due, settings.Waves.Of(s.Settings))
 	if len(waves) > 1 && !settings.Wait.Of(s.Settings) {
-		return fault.New("WAIT=0 would start each wave before the one ahead of it has finished").Fix("Leave WAIT out, or upgrade all at once with WAVES=%d.", len(due))
+		return fault.New("WAIT=0 would start each wave before the one ahead of it has finished").
+			Fix("Leave WAIT out, or upgrade all at once with WAVES=%d.", len(due))
 	}
 	for i, wave := range waves {
 		s.Report.Say("Wave %d: %s", i+1, strings.Join(namesOf(wave), ", "))
 	}
-	all := r.job(ctx, now, slices.Concat(waves...))
+
+	whole := r.job(ctx, now, slices.Concat(waves...))
 	if s.Previewing() {
-		all.Summary = func(outcomes []graph.Outcome, results []check.Result) {
-			r.record(slices.Concat(waves...), outcomes, results)
+		record := whole.Summary
+		whole.Summary = func(outcomes []graph.Outcome, results []check.Result) {
+			record(outcomes, results)
 			r.print(now)
 		}
-		return s.Apply(ctx, all)
+		return s.Apply(ctx, whole)
 	}
 	// What would refuse the last wave is found before the first. Warnings come with their wave.
-	if results := check.Run(ctx, all.Checks); check.Failed(results) {
+	if results := check.Run(ctx, whole.Checks); check.Failed(results) {
 		s.Report.Checks(slices.DeleteFunc(results, func(r check.Result) bool { return r.Status != check.Fail }), false)
 		s.Report.Say("\nNothing was changed. ONLY= upgrades the other clusters.")
 		return gate.ErrReported
 	}
 	err = r.run(ctx, waves)
-	if cli.LooksAgain(err) {
-		return err
+	if !errors.Is(err, gate.ErrLookAgain) {
+		r.print(now)
 	}
-	if r.print(now); err == nil {
+	if err == nil {
 		s.Report.Next(s.Suggest(tasks.FleetStatus))
 	}
 	return err
@@ -81,12 +86,11 @@ func upgrade(ctx context.Context, s *cli.Session) error {
 // sort finds the clusters whose upgrade an earlier run has started, and those that are still due.
 func (r *rollout) sort(now snapshot) (underWay, due []*fleetfile.Cluster) {
 	for _, c := range r.session.Fleet.Selected {
-		hc, image := now.clusters[keyOf(c)], c.Settings.Release()
 		r.rows[c.Name] = newRow(c.Name, check.Warn, "not started", "")
-		switch {
+		switch hc := now.clusters[keyOf(c)]; {
 		case hc == nil || hc.DeletionTimestamp != nil:
 			r.rows[c.Name] = newRow(c.Name, check.Warn, "not created", "there is nothing to upgrade")
-		case hc.Spec.Release.Image != image:
+		case hc.Spec.Release.Image != c.Settings.Release():
 			due = append(due, c)
 		case upgraded(hc, now.pools[keyOf(c)]):
 			r.rows[c.Name] = newRow(c.Name, check.OK, "up to date", "")
@@ -98,11 +102,12 @@ func (r *rollout) sort(now snapshot) (underWay, due []*fleetfile.Cluster) {
 }
 
 func upgraded(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) bool {
+	rolledOut := readiness.RolledOut(hc)
 	// A cluster that was created with this release has no upgrade to finish, though without nodes it never completes.
-	arrived := readiness.RolledOut(hc) || readiness.Completed(hc) == nil
+	arrived := rolledOut || readiness.Completed(hc) == nil
 	return arrived && !slices.ContainsFunc(pools, func(pool hyperv1.NodePool) bool {
-		lagging := pool.Status.Version != "" && readiness.RolledOut(hc) && pool.Status.Version != hc.Status.Version.Desired.Version
-		return pool.DeletionTimestamp == nil && (pool.Spec.Release.Image != hc.Spec.Release.Image || lagging)
+		lagging := rolledOut && pool.Status.Version != "" && pool.Status.Version != hc.Status.Version.Desired.Version
+		return pool.DeletionTimestamp == nil && (pool.Spec.Release != hc.Spec.Release || lagging)
 	})
 }
 
@@ -114,7 +119,8 @@ func inWaves[T any](underWay, due []T, sizes []int) (waves [][]T) {
 	}
 	for i := 0; len(due) > 0; i++ {
 		size := min(sizes[min(i, len(sizes)-1)], len(due))
-		waves, due = append(waves, due[:size]), due[size:]
+		waves = append(waves, due[:size])
+		due = due[size:]
 	}
 	return waves
 }
@@ -128,10 +134,8 @@ func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 		if err != nil {
 			return err
 		}
-		job := r.job(ctx, now, wave)
-		job.Summary = func(outcomes []graph.Outcome, results []check.Result) { r.record(wave, outcomes, results) }
-		if err := s.Apply(ctx, job); err != nil {
-			if !cli.LooksAgain(err) {
+		if err := s.Apply(ctx, r.job(ctx, now, wave)); err != nil {
+			if !errors.Is(err, gate.ErrLookAgain) {
 				s.Report.Say("\nStopped at wave %d of %d. No later cluster was touched.", i+1, len(waves))
 			}
 			return err
@@ -140,43 +144,48 @@ func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 	return nil
 }
 
-// job joins day2:upgrade's checks and steps for each of the clusters.
-func (r *rollout) job(ctx context.Context, now snapshot, clusters []*fleetfile.Cluster) (joined gate.Job) {
+// job joins day2:upgrade's checks and steps for each of the clusters, with all their pools. Its summary fills in their rows.
+func (r *rollout) job(ctx context.Context, now snapshot, entries []*fleetfile.Cluster) gate.Job {
 	defer r.session.Report.Watch("reading the releases")()
-	jobs, opened := make([]gate.Job, len(clusters)), make([]*platform.Cluster, len(clusters))
+	job := gate.Job{Steps: graph.NewBuilder(), Summary: r.recorder(entries)}
+	clusters := make([]*platform.Cluster, len(entries))
+	upgrades := make([]*upgrade.Upgrade, len(entries))
+	errs := make([]error, len(entries))
 	var group errgroup.Group
 	group.SetLimit(8)
-	for i, entry := range clusters {
+	for i, entry := range entries {
+		c := &platform.Cluster{Mgmt: r.mgmt, Existing: now.clusters[keyOf(entry)]}
+		c.Resolve(entry.Settings)
+		clusters[i] = c
 		group.Go(func() error {
-			c := &platform.Cluster{
-				Settings: entry.Settings.With(settings.Given{Name: settings.NodePool.Name}), // Every pool goes along.
-				Name:     entry.Name, Namespace: entry.Namespace, Mgmt: r.mgmt, Existing: now.clusters[keyOf(entry)],
+			errs[i] = hosted.MustExist(c)
+			if errs[i] == nil {
+				upgrades[i], errs[i] = upgrade.Prepare(ctx, day2.NewRun(r.session, c, now.pools[keyOf(entry)], job.Steps), nil)
 			}
-			opened[i] = c
-			s := sessionFor(r.session, c.Name)
-			err := hosted.MustExist(s, c)
-			if err == nil {
-				jobs[i], err = day2.Upgrade(ctx, s, c, now.pools[keyOf(entry)])
-			}
-			jobs[i].Checks = append(jobs[i].Checks, check.Known("fleet/upgrade", c.Name, err))
 			return nil
 		})
 	}
-	_ = group.Wait() // Faults have become checks.
-	hosted.Aim(r.session, opened...)
-	for _, job := range jobs {
-		joined.Checks, joined.Steps = append(joined.Checks, job.Checks...), append(joined.Steps, job.Steps...)
+	_ = group.Wait() // Each cluster's error becomes a check.
+	hosted.Aim(r.session, clusters...)
+	for i, u := range upgrades {
+		if u != nil {
+			u.Add()
+			job.Checks = append(job.Checks, u.Job.Checks...)
+		}
+		job.Checks = append(job.Checks, check.Known("fleet/upgrade", entries[i].Name, errs[i]))
 	}
-	return joined
+	return job
 }
 
-func (r *rollout) record(clusters []*fleetfile.Cluster, outcomes []graph.Outcome, results []check.Result) {
-	done := "upgraded"
+func (r *rollout) recorder(entries []*fleetfile.Cluster) func([]graph.Outcome, []check.Result) {
+	words := verdicts{"upgraded", "up to date"}
 	if !settings.Wait.Of(r.session.Settings) {
-		done = "submitted"
+		words.changed = "submitted"
 	}
-	for _, row := range (verdicts{done, "up to date"}).rows(namesOf(clusters), outcomes, results) {
-		r.rows[row.Cluster] = row
+	return func(outcomes []graph.Outcome, results []check.Result) {
+		for _, row := range words.rows(namesOf(entries), outcomes, results) {
+			r.rows[row.Cluster] = row
+		}
 	}
 }
 
@@ -190,10 +199,9 @@ func (r *rollout) print(now snapshot) {
 	printRows(r.session, rows, now.unlisted)
 }
 
-func namesOf(clusters []*fleetfile.Cluster) []string {
-	names := make([]string, len(clusters))
-	for i, c := range clusters {
-		names[i] = c.Name
+func namesOf(entries []*fleetfile.Cluster) (names []string) {
+	for _, entry := range entries {
+		names = append(names, entry.Name)
 	}
 	return names
 }

@@ -42,7 +42,7 @@ func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
 // DryRun writes every step of a plan as data, and sums it up.
 func (r *Reporter) DryRun(plan []graph.Outcome) {
 	r.plan(plan)
-	if sum := tally(plan); sum != "" {
+	if sum := Tally(plan); sum != "" {
 		r.Say("Plan: %s. Nothing was changed.", sum)
 	} else {
 		r.Say("Nothing to change.")
@@ -74,7 +74,7 @@ func (r *Reporter) Announce(plan []graph.Outcome) {
 	for _, line := range r.planLines(slices.DeleteFunc(slices.Clone(plan), unchanged)) {
 		r.Say("%s", line)
 	}
-	r.Say("Plan: %s.\n", tally(plan))
+	r.Say("Plan: %s.\n", Tally(plan))
 }
 
 var verbs = map[graph.Action]string{
@@ -111,8 +111,8 @@ func (r *Reporter) planLine(o graph.Outcome) string {
 	return strings.Join(append(lines, o.Notes...), "\n           ")
 }
 
-// tally sums up a plan: "3 to create, 1 to update". It is empty if nothing would change.
-func tally(plan []graph.Outcome) string {
+// Tally sums up a plan: "3 to create, 1 to update". It is empty if nothing would change.
+func Tally(plan []graph.Outcome) string {
 	counts := map[graph.Action]int{}
 	for _, o := range plan {
 		counts[o.Action]++

@@ -141,14 +141,14 @@ func (w *world) publishedIDs() []string {
 	return issuer.Published{Keys: &jose.JSONWebKeySet{Keys: w.published}}.KeyIDs()
 }
 
-func (w *world) get(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
-	if key.Name == controlPlaneSecret {
+func (w *world) get(ctx context.Context, c client.WithWatch, at client.ObjectKey, o client.Object, _ ...client.GetOption) error {
+	if at.Name == controlPlaneSecret {
 		w.looks++
 		if w.looks == 3 {
 			w.reconcile()
 		}
 	}
-	return c.Get(ctx, key, obj)
+	return c.Get(ctx, at, o)
 }
 
 func (w *world) patch(ctx context.Context, c client.WithWatch, obj client.Object, p client.Patch, _ ...client.PatchOption) error {
