@@ -143,8 +143,8 @@ func (w *workload) steps() *graph.Builder {
 	return b
 }
 
-// addObject takes the commands that stand for the step in a script.
-func (w *workload) addObject(b *graph.Builder, obj *unstructured.Unstructured, needs []graph.Node, commands ...string) graph.Node {
+// addObject takes the script that stands for the step, if it has one.
+func (w *workload) addObject(b *graph.Builder, obj *unstructured.Unstructured, needs []graph.Node, script ...string) graph.Node {
 	title := kube.Title(obj)
 	options := kube.ApplyOptions{
 		Private:    true,
@@ -156,7 +156,7 @@ func (w *workload) addObject(b *graph.Builder, obj *unstructured.Unstructured, n
 		},
 	}
 	spec := kube.Apply(w.plane.Client, "karmada/"+kube.RefTo(obj).Key(), obj, options, needs...)
-	spec.Explain = func(context.Context, graph.Seen[*unstructured.Unstructured]) []string { return commands }
+	spec.Explain = func(context.Context, graph.Seen[*unstructured.Unstructured]) []string { return script }
 	spec.ExplainRemove = func(context.Context, graph.Seen[*unstructured.Unstructured]) []string {
 		return karmada.OnPlane.Delete(obj)
 	}

@@ -1,0 +1,121 @@
+package workload
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/yaml"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
+)
+
+func parse(t *testing.T, documents ...string) []*unstructured.Unstructured {
+	objects, err := kube.ParseManifests([]byte(strings.Join(documents, "\n---\n")))
+	require.NoError(t, err)
+	return objects
+}
+
+func manifest(apiVersion, kind, namespace, name string) string {
+	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: %q, name: %s}}", apiVersion, kind, namespace, name)
+}
+
+// load reads manifests for a control plane that knows a few kinds.
+func load(t *testing.T, documents ...string) (*workload, error) {
+	kinds := meta.NewDefaultRESTMapper(nil)
+	kinds.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
+	kinds.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
+	kinds.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
+	kinds.Add(policyKind, meta.RESTScopeNamespace)
+	kinds.Add(policyKind.GroupVersion().WithKind("OverridePolicy"), meta.RESTScopeNamespace)
+	plane := &kube.Client{Client: fake.NewClientBuilder().WithRESTMapper(kinds).Build()}
+	w := &workload{plane: &karmada.Client{Client: plane}, path: "web.yaml"}
+	return w, w.load(parse(t, documents...))
+}
+
+func TestFilesThatCannotBeSent(t *testing.T) {
+	secret := manifest("v1", "Secret", "web", "a")
+	for want, documents := range map[string][]string{
+		"does not know this kind":        {manifest("v1", "Secrte", "web", "a")},
+		"from namespace kube-system":     {manifest("v1", "Secret", "kube-system", "a")},
+		"from namespace karmada-es-east": {manifest("v1", "Namespace", "", "karmada-es-east")},
+		"what has no namespace":          {manifest("v1", "Node", "", "a")},
+		"writes the policies itself":     {manifest("policy.karmada.io/v1alpha1", "PropagationPolicy", "web", "a")},
+		"the file has it twice":          {secret, secret},
+		"holds nothing to send":          {manifest("policy.karmada.io/v1alpha1", "OverridePolicy", "web", "a")},
+	} {
+		_, err := load(t, documents...)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestAPolicyComesBeforeItsObjectAndNoScriptQuotesTheFile(t *testing.T) {
+	w, err := load(t, manifest("v1", "Secret", "", "a"), manifest("policy.karmada.io/v1alpha1", "OverridePolicy", "default", "b"))
+	require.NoError(t, err)
+	var titles, script []string
+	for _, step := range w.steps().Steps() {
+		titles = append(titles, step.Title)
+		script = append(script, step.Explain(t.Context(), false)...)
+	}
+	want := []string{"Namespace default", "PropagationPolicy default/a-secret", "Secret default/a", "OverridePolicy default/b"}
+	require.Equal(t, want, titles)
+	require.Len(t, script, 3)
+	require.Contains(t, script[2], "--filename web.yaml")
+}
+
+func TestOnlyAChosenMemberMustBeReady(t *testing.T) {
+	clusters := make([]karmada.Cluster, 2)
+	clusters[0].Name, clusters[1].Name = "east", "west"
+	clusters[0].Status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionTrue}}
+	choose := func(members ...string) error { return newPlacement(members, false).check(clusters) }
+	require.NoError(t, choose("east"))
+	require.ErrorContains(t, choose("west"), "MEMBERS: west is not Ready")
+	require.ErrorContains(t, choose("north"), "MEMBERS: north is not a member")
+	require.ErrorContains(t, choose(), "may pass it over")
+	require.False(t, fault.Stops(choose()))
+	require.ErrorContains(t, placement{}.check(nil), "no member has joined")
+}
+
+func TestABindingThatIsBehindSaysNothing(t *testing.T) {
+	objects := parse(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: web}, spec: {replicas: 4}}")
+	const current = `
+metadata: {generation: 2}
+spec: {replicas: 4, placement: {replicaScheduling: {replicaSchedulingType: Duplicated}}, clusters: [{name: east, replicas: 4}]}
+status:
+  schedulerObservedGeneration: 2
+  conditions: [{type: Scheduled, status: "True", message: no room}]
+  aggregatedStatus: [{clusterName: east, applied: true}]`
+	for edit, want := range map[[2]string]string{
+		{"", ""}:                                    "",
+		{"Duplicated", "Divided"}:                   "Karmada has not taken up the change yet",
+		{"{replicas: 4", "{replicas: 2"}:            "Karmada has not taken up the change yet",
+		{"generation: 2", "generation: 3"}:          "Karmada has not scheduled it yet",
+		{`"True"`, `"False"`}:                       "it cannot be scheduled: no room",
+		{"applied: true", "appliedMessage: denied"}: "on east: denied",
+	} {
+		var b binding
+		require.NoError(t, yaml.Unmarshal([]byte(strings.Replace(current, edit[0], edit[1], 1)), &b))
+		_, pending := b.deliveries(objects[0], newPlacement(nil, false))
+		require.Equal(t, want, pending)
+	}
+}
+
+func TestEachObjectHasAPolicyOfItsOwn(t *testing.T) {
+	policy := func(name string) string {
+		role := &unstructured.Unstructured{}
+		role.SetKind("Role")
+		role.SetName(name)
+		return policyFor(role, placement{}).GetName()
+	}
+	require.Equal(t, "a-b-role", policy("a-b"))
+	require.Regexp(t, `^a-b-role-[0-9a-f]{8}$`, policy("a:b"))
+	require.NotEqual(t, policy("a:b"), policy("A:b"))
+}
