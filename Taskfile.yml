@@ -18,30 +18,101 @@ includes:
   sandbox: taskfiles/sandbox.yml
 
 tasks:
+  # task docs writes from here, out of tools/internal/config/tasks.
   default:
     desc: Show a short tour
-    cmd: . {{shellQuote .TASKFILE_DIR}}/scripts/tour.sh
+    dir: '{{.TASKFILE_DIR}}'
+    cmd: . ./scripts/tour.sh
 
-  # task docs writes from here, out of tools/internal/config/tasks.
-  # task docs writes up to here.
+  init:
+    desc: Write .env, asking only what it cannot find out (PLATFORM=aws for AWS)
+    cmd: {task: 'exec', vars: {HELPER: '{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}', COMMAND: 'init'}}
+
+  setup:
+    desc: Create the cloud resources and the operator side by side, then the cluster
+    cmd: {task: 'on-platform', vars: {COMMAND: 'setup'}}
+
+  setup-with-dns:
+    desc: Like setup, with the control plane's host names in EXTERNAL_DNS_DOMAIN (default hcp.<PARENT_DNS_ZONE>)
+    cmd: {task: 'on-platform', vars: {COMMAND: 'setup-with-dns'}}
+
+  plan:
+    desc: Show what setup would change (OUTPUT=mermaid draws it)
+    cmd: {task: 'on-platform', vars: {COMMAND: 'plan'}}
+
+  explain:
+    desc: Print what setup does as a shell script of familiar commands
+    cmd: {task: 'on-platform', vars: {COMMAND: 'explain'}}
+
+  validate:
+    desc: Report every mistake that would stop setup
+    cmd: {task: 'on-platform', vars: {COMMAND: 'prereq:validate'}}
+
+  status:
+    desc: Show how the cluster and its node pools are doing
+    cmd: {task: 'run', vars: {HELPER: cluster, COMMAND: 'cluster:status'}}
+
+  drift:
+    desc: Compare what exists with the settings (task -x drift exits 2 on a difference)
+    cmd: {task: 'on-platform', vars: {COMMAND: 'drift'}}
+
+  doctor:
+    desc: Find out why the cluster is stuck, and which command fixes it
+    cmd: {task: 'on-platform', vars: {COMMAND: 'doctor'}}
+
+  dump:
+    desc: Write an archive for a support case, with no secret in it
+    cmd: {task: 'on-platform', vars: {COMMAND: 'dump'}}
+
+  teardown:
+    desc: Delete the cluster, then all that hcpkit made for it in the cloud
+    cmd: {task: 'on-platform', vars: {COMMAND: 'teardown'}}
+
+  demo:
+    desc: Start the sandbox and run setup against it
+    deps:
+      - {task: 'build', vars: {HELPER: sandbox}}
+      - {task: 'build', vars: {HELPER: prereq}}
+      - {task: 'build', vars: {HELPER: '{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}'}}
+    cmd: {task: 'exec', vars: {HELPER: sandbox, COMMAND: 'demo'}}
+
+  version:
+    desc: Name this build of hcpkit
+    cmd: {task: 'exec', vars: {HELPER: prereq, COMMAND: 'version'}}
+
+  dist:
+    desc: Write a release archive and its checksum to dist/ (DIST_TARGETS=linux/amd64,darwin/arm64)
+    deps: ['from-source']
+    cmd: {task: 'exec', vars: {HELPER: dist, COMMAND: 'dist'}}
+
+  docs:
+    desc: Regenerate the Taskfiles, .env.example, the reference and the "Under the hood" sections
+    deps: ['from-source']
+    cmd: {task: 'exec', vars: {HELPER: docs, COMMAND: 'docs'}}
 
   test:
     desc: Run every test
-    deps: [from-source]
+    deps: ['from-source']
     dir: '{{.TASKFILE_DIR}}'
     cmd: go test -count=1 -timeout=60m -ldflags='-s -w' ./...
 
+  bench:
+    desc: Measure speed and memory in the sandbox, against the real az (SUITES= picks a part)
+    deps:
+      - {task: 'build', vars: {HELPER: sandbox}}
+      - {task: 'build', vars: {HELPER: prereq}}
+      - {task: 'build', vars: {HELPER: azure}}
+      - {task: 'build', vars: {HELPER: mgmt}}
+    cmd: {task: 'exec', vars: {HELPER: sandbox, COMMAND: 'bench'}}
+
   lint:
     desc: Run go vet, golangci-lint and shellcheck
-    deps: [from-source]
+    deps: ['from-source']
     dir: '{{.TASKFILE_DIR}}'
-    # A cache shared by clones replays findings under another clone's paths, where nolint comments may be gone.
-    env: {GOLANGCI_LINT_CACHE: '{{.TASKFILE_DIR}}/.task/golangci-lint'}
-    cmds:
-      - go vet ./...
-      - golangci-lint run
-      - shellcheck .ci/run scripts/*.sh
+    cmd: ./scripts/lint.sh
+  # task docs writes up to here.
 
+  # The tasks above start their helpers through these.
   from-source:
     internal: true
     preconditions:
@@ -82,12 +153,6 @@ tasks:
         {{if or (not $value) (ne (toString $value) (env $name))}}{{$_ := set $vars $name $value}}{{end -}}
         {{end}}{{toJson $vars}}
     cmd: '{{shellQuote .TASKFILE_DIR}}/bin/{{.HELPER}}{{exeExt}} {{.COMMAND}}'
-
-  exec-from-source:
-    internal: true
-    cmds:
-      - task: from-source
-      - {task: exec, vars: {HELPER: '{{.HELPER}}', COMMAND: '{{.COMMAND}}'}}
 
   # Like exec, but reports a broken settings file before a large helper is built.
   run:

@@ -1,3 +1,4 @@
+# task docs writes this file, out of tools/internal/config/tasks.
 version: '3'
 
 tasks:

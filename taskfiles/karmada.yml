@@ -1,3 +1,4 @@
+# task docs writes this file, out of tools/internal/config/tasks.
 version: '3'
 
 tasks:
@@ -39,6 +40,9 @@ tasks:
 
   demo:
     desc: Start the sandbox with a control plane and three members, two Push and one Pull
-    # The demo's tasks run without proxy settings, so their helpers are built before it.
-    deps: [{task: ':build', for: [sandbox, prereq, azure, karmada], vars: {HELPER: '{{.ITEM}}'}}]
+    deps:
+      - {task: ':build', vars: {HELPER: sandbox}}
+      - {task: ':build', vars: {HELPER: prereq}}
+      - {task: ':build', vars: {HELPER: azure}}
+      - {task: ':build', vars: {HELPER: karmada}}
     cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: 'karmada:demo'}}

@@ -1,3 +1,4 @@
+# task docs writes this file, out of tools/internal/config/tasks.
 version: '3'
 
 tasks:
@@ -19,8 +20,8 @@ tasks:
 
   demo:
     desc: Start the sandbox and run setup against it
-    # Setup runs without proxy settings, so its helpers are built before it.
     deps:
-      - {task: ':build', for: [sandbox, prereq], vars: {HELPER: '{{.ITEM}}'}}
+      - {task: ':build', vars: {HELPER: sandbox}}
+      - {task: ':build', vars: {HELPER: prereq}}
       - {task: ':build', vars: {HELPER: '{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}'}}
-    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: demo}}
+    cmd: {task: ':exec', vars: {HELPER: sandbox, COMMAND: 'demo'}}

@@ -135,8 +135,7 @@ func TestNamedTasksExist(t *testing.T) {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			mentions++
 			name := strings.Replace(match[1], "mgmt-cluster:", "mgmt:", 1)
-			withoutHelper := name == "test" || name == "lint"
-			assert.True(t, withoutHelper || tasks.Named(name) != nil, "%s names the task %s, which does not exist", file, name)
+			assert.NotNil(t, tasks.Named(name), "%s names the task %s, which does not exist", file, name)
 		}
 	}
 	for file, page := range readAll(t, ".md", "docs", "config") {

@@ -29,7 +29,7 @@ var records = []record{
 	{"`azure:list-identities`", "azure.ListIdentities()"},
 	{"`azure:list-federated-creds`", "azure.ListCredentials()"},
 	{"`azure:orphans`, `aws:orphans`", "platform.Made"},
-	{"`mgmt:check-capacity`", "mgmt.runCheckCapacity()"},
+	{"`mgmt:check-capacity`", "operator.showCapacity()"},
 	{"`day2:nodepool:list`", "nodepool.poolRow"},
 	{"`dump`", "doctor.dump()"},
 	{"`fleet:status`", "fleet.statusRow"},

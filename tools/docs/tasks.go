@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -65,34 +66,42 @@ func taskfiles(top string) map[string]string {
 const typedPlatform = `'{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}'`
 
 func taskfileEntry(namespace string, t *tasks.Task) string {
-	entry := fmt.Sprintf("  %s:\n    desc: %s\n", strings.TrimPrefix(t.Name, namespace+":"), t.Help)
-	if t.SameAs != nil {
-		t = t.SameAs
-	}
-	call := func(task, vars string) string {
-		if namespace != "" {
-			task = ":" + task // The starters are in the top Taskfile.
-		}
-		return fmt.Sprintf("{task: '%s', vars: {%s}}", task, vars)
+	lines := []string{"  " + strings.TrimPrefix(t.Name, namespace+":") + ":", "desc: " + t.Help}
+	t = cmp.Or(t.SameAs, t)
+	// The tasks that build and start helpers are in the top Taskfile.
+	top := ":"
+	if namespace == "" {
+		top = ""
 	}
 	if len(t.Builds) > 0 {
-		entry += "    deps:\n"
+		lines = append(lines, "deps:")
 		for _, helper := range append([]tasks.Helper{t.Helper}, t.Builds...) {
-			entry += "      - " + call("build", helperVariable(helper)) + "\n"
+			lines = append(lines, fmt.Sprintf("  - {task: '%sbuild', vars: {%s}}", top, helperVariable(helper)))
 		}
 	}
-	starter, vars := "run", helperVariable(t.Helper)+", "
-	switch {
-	case t.Helper == tasks.DistHelper, t.Helper == tasks.DocsHelper:
-		starter = "exec-from-source"
-	case t.Standalone:
-		starter = "exec"
-	case t.Helper == tasks.PlatformHelper:
-		starter, vars = "on-platform", ""
-	case t.Helper == tasks.MgmtOrPlatformHelper:
-		starter, vars = "on-platform-for-dns", helperVariable(tasks.MgmtHelper)+", "
+	if t.FromSource {
+		lines = append(lines, "deps: ['"+top+"from-source']")
 	}
-	return entry + "    cmd: " + call(starter, vars+"COMMAND: '"+t.Name+"'") + "\n"
+	if t.Shell != "" {
+		lines = append(lines, "dir: '{{.TASKFILE_DIR}}'", "cmd: "+t.Shell)
+	} else {
+		starter, vars := starterOf(t)
+		lines = append(lines, fmt.Sprintf("cmd: {task: '%s', vars: {%sCOMMAND: '%s'}}", top+starter, vars, t.Name))
+	}
+	return strings.Join(lines, "\n    ") + "\n"
+}
+
+// starterOf names the internal task that starts t's helper, and the variables that it takes before COMMAND.
+func starterOf(t *tasks.Task) (starter, vars string) {
+	switch {
+	case t.Standalone:
+		return "exec", helperVariable(t.Helper) + ", "
+	case t.Helper == tasks.PlatformHelper:
+		return "on-platform", ""
+	case t.Helper == tasks.MgmtOrPlatformHelper:
+		return "on-platform-for-dns", helperVariable(tasks.MgmtHelper) + ", "
+	}
+	return "run", helperVariable(t.Helper) + ", "
 }
 
 func helperVariable(helper tasks.Helper) string {

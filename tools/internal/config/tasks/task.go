@@ -20,6 +20,10 @@ type Task struct {
 	Standalone bool
 	// Lingers marks a task that may take its time to stop.
 	Lingers bool
+	// Shell is the command of a task that has no helper. It runs in hcpkit's folder.
+	Shell string
+	// FromSource tasks need Go and a clone.
+	FromSource bool
 	// Builds are further helpers to build first, for a task that runs others.
 	Builds []Helper
 	// SameAs is the task for which this one is only another name.

@@ -4,6 +4,11 @@ import "hcpkit/tools/internal/config/settings"
 
 // The tasks without a namespace, in the order of their Taskfile.
 var (
+	Default = &Task{
+		Name:  "default",
+		Shell: ". ./scripts/tour.sh",
+		Help:  "Show a short tour",
+	}
 	Init = &Task{
 		Name:       "init",
 		Helper:     PlatformHelper,
@@ -85,6 +90,7 @@ var (
 	Dist = &Task{
 		Name:       "dist",
 		Helper:     DistHelper,
+		FromSource: true,
 		Help:       "Write a release archive and its checksum to dist/ (DIST_TARGETS=linux/amd64,darwin/arm64)",
 		Standalone: true,
 		Arguments:  list(settings.DistTargets, settings.DistVersion, settings.DistDir, settings.DistPortable),
@@ -92,8 +98,15 @@ var (
 	Docs = &Task{
 		Name:       "docs",
 		Helper:     DocsHelper,
+		FromSource: true,
 		Help:       "Regenerate the Taskfiles, .env.example, the reference and the \"Under the hood\" sections",
 		Standalone: true,
+	}
+	Test = &Task{
+		Name:       "test",
+		Shell:      "go test -count=1 -timeout=60m -ldflags='-s -w' ./...",
+		Help:       "Run every test",
+		FromSource: true,
 	}
 	Bench = &Task{
 		Name:       "bench",
@@ -104,11 +117,17 @@ var (
 		// Building is not what is measured, so it comes first.
 		Builds: []Helper{PrereqHelper, AzureHelper, MgmtHelper},
 	}
+	Lint = &Task{
+		Name:       "lint",
+		Shell:      "./scripts/lint.sh",
+		Help:       "Run go vet, golangci-lint and shellcheck",
+		FromSource: true,
+	}
 )
 
 var topTasks = []*Task{
-	Init, Setup, SetupWithDNS, Plan, Explain,
+	Default, Init, Setup, SetupWithDNS, Plan, Explain,
 	Validate, Status, Drift, Doctor, Dump,
 	Teardown, Demo, Version, Dist, Docs,
-	Bench,
+	Test, Bench, Lint,
 }

@@ -67,7 +67,7 @@ func measureStart(ctx context.Context, b *Bench) error {
 }
 
 func copyCheckout(from, to string) error {
-	for _, dir := range []string{"taskfiles", "tools"} {
+	for _, dir := range []string{"taskfiles", "scripts", "tools"} {
 		if err := os.CopyFS(filepath.Join(to, dir), os.DirFS(filepath.Join(from, dir))); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -47,6 +48,31 @@ func unpack(t *testing.T) string {
 	return filepath.Join(elsewhere, name)
 }
 
+// requireEveryTaskBound asks each helper what it runs, which it says when it is given no task.
+func requireEveryTaskBound(t *testing.T, u harness.User, home string) {
+	choices := map[tasks.Helper][]tasks.Helper{
+		tasks.PlatformHelper:       {tasks.AzureHelper, tasks.AWSHelper},
+		tasks.MgmtOrPlatformHelper: {tasks.AzureHelper, tasks.AWSHelper, tasks.MgmtHelper},
+	}
+	declared := map[tasks.Helper][]string{}
+	for _, task := range tasks.All() {
+		if task.Helper == "" || task.FromSource {
+			continue
+		}
+		helpers := choices[task.Helper]
+		if helpers == nil {
+			helpers = []tasks.Helper{task.Helper}
+		}
+		for _, helper := range helpers {
+			declared[helper] = append(declared[helper], task.Name)
+		}
+	}
+	for helper, names := range declared {
+		said := u.StartProgram(t, filepath.Join(home, "bin", string(helper))).Wait().Stderr
+		require.Subset(t, strings.Fields(strings.ReplaceAll(said, ",", " ")), names, "bin/%s", helper)
+	}
+}
+
 func TestAnArchiveWorksWithoutGo(t *testing.T) {
 	box := harness.Prepare(t)
 	task, home := harness.Task(t), unpack(t)
@@ -62,6 +88,8 @@ func TestAnArchiveWorksWithoutGo(t *testing.T) {
 	require.Contains(t, run(t, user, task, "setup").Stderr, "Nothing to change.")
 	run(t, user, task, "day2:nodepool:list")
 	run(t, user, task, "mgmt:verify")
+
+	requireEveryTaskBound(t, user, home)
 
 	// Each team names its own cluster, and finds its files in its own folder.
 	shared := strings.Split(string(harness.ReadFile(t, box.Path("env"))), "\n")

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs the tests that call hcpkit in their own process under the race detector, which needs a C compiler.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# The detector needs a build of its own. The large SDKs are compiled plainly and quickly, since it is our code that it should watch.
+quick=()
+for modules in github.com k8s.io sigs.k8s.io google.golang.org; do
+  quick+=("-gcflags=$modules/...=-race=false -N -l -dwarf=false")
+done
+
+go test -race -vet=off -count=1 -timeout=30m -ldflags='-s -w' "${quick[@]}" "$@" \
+  ./tools/internal/... ./tools/sandbox/journeys/golden ./tools/sandbox/journeys/reliability
