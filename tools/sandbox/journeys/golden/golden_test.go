@@ -64,7 +64,7 @@ func testAzure(t *testing.T) {
 	r.pin(t, "mgmt-upgrade", previews("mgmt:upgrade HYPERSHIFT_IMAGE="+r.Settings["HYPERSHIFT_IMAGE"]+"-next")...)
 
 	meddleWithAzure(t, r)
-	awaitDegraded(t, r)
+	awaitUnavailable(t, r)
 	r.pin(t, "meddled", overview...)
 
 	r.must(t, "setup") // The cluster needs its credentials back to delete what it made.
@@ -89,7 +89,7 @@ func testAWS(t *testing.T) {
 	r.pinRunning(t)
 
 	meddleWithAWS(t, r)
-	awaitDegraded(t, r)
+	awaitUnavailable(t, r)
 	r.pin(t, "meddled", overview...)
 
 	r.must(t, "cluster:destroy --yes")
@@ -179,16 +179,16 @@ func meddleWithAWS(t *testing.T, r *rig) {
 	call("ec2:ModifyVpcAttribute", "VpcId", named("vpc", "-vpc"), "EnableDnsHostnames.Value", "false")
 }
 
-// awaitDegraded waits until the cluster has noticed the meddling, which it would otherwise do between two tasks.
-func awaitDegraded(t *testing.T, r *rig) {
+// awaitUnavailable waits until the cluster has noticed the meddling, which it would otherwise do between two tasks.
+func awaitUnavailable(t *testing.T, r *rig) {
 	cluster := &hyperv1.HostedCluster{}
 	cluster.Namespace, cluster.Name = "clusters", "demo-hc"
 	// Any change makes the simulated operator look at the cloud at once.
 	harness.Patch(t, r.Kube, cluster, `{"metadata": {"annotations": {"example.com/meddled": "true"}}}`)
 	harness.Eventually(t, func() error {
 		require.NoError(t, r.Kube.Get(t.Context(), client.ObjectKeyFromObject(cluster), cluster))
-		if !meta.IsStatusConditionFalse(cluster.Status.Conditions, string(hyperv1.ClusterVersionSucceeding)) {
-			return errors.New("the cluster is still healthy")
+		if !meta.IsStatusConditionFalse(cluster.Status.Conditions, string(hyperv1.HostedClusterAvailable)) {
+			return errors.New("the cluster is still available")
 		}
 		return nil
 	})

@@ -19,6 +19,9 @@ import (
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
+// zoneID matches a normalised ID of a Route 53 zone or a script's variable for one, in plain text or in JSON.
+const zoneID = `(ZONE-[\w.-]+|'\\?"\$PRIVATE_ZONE_ID\\?"')`
+
 var (
 	// generated matches the values that a server draws by chance. Within one output
 	// each gets a number, so that two of them stay apart. The first group is kept as its name.
@@ -32,8 +35,9 @@ var (
 		// A machine, whose name ends in two of Kubernetes's random suffixes.
 		regexp.MustCompile(`\b(demo-hc)(?:-[bcdfghjklmnpqrstvwxz2456789]{5}){2}`),
 	}
+	// zonePair matches the two zones of a policy, which are sorted by their random IDs.
+	zonePair     = regexp.MustCompile(zoneID + `([\\",]+arn:aws:route53:::hostedzone/)` + zoneID)
 	loopback     = regexp.MustCompile(`127\.0\.0\.1:\d+`)
-	timestamp    = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)`)
 	seconds      = regexp.MustCompile(`,"seconds":[\d.]+`)
 	mermaidEdges = regexp.MustCompile(`(?m)(^  s\d+ --> s\d+\n)+`)
 )
@@ -98,8 +102,12 @@ func (r *rig) normalise(text string) string {
 	for _, pattern := range generated {
 		text = number(text, pattern)
 	}
+	text = zonePair.ReplaceAllStringFunc(text, func(pair string) string {
+		parts := zonePair.FindStringSubmatch(pair)
+		first, between, second := parts[1], parts[2], parts[3]
+		return min(first, second) + between + max(first, second)
+	})
 	text = loopback.ReplaceAllString(text, "127.0.0.1:PORT")
-	text = timestamp.ReplaceAllString(text, "TIME")
 	text = seconds.ReplaceAllString(text, "")
 	return mermaidEdges.ReplaceAllStringFunc(text, func(edges string) string {
 		return strings.Join(slices.Sorted(strings.Lines(edges)), "")
