@@ -3,7 +3,6 @@
 package claim
 
 import (
-	"path"
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
@@ -21,6 +20,8 @@ type Claim struct {
 	Workable bool
 	// Local marks a file, which means nothing on another machine.
 	Local bool
+	// InAccount marks a name that has to be unique only in its subscription or account.
+	InAccount bool
 
 	// within narrows where the value must be unique.
 	within string
@@ -34,39 +35,36 @@ func (c Claim) Clashes(other Claim) bool {
 	return c.Value != "" && c.Key() == other.Key() && (!c.Shared || !other.Shared)
 }
 
-// Group is what a claim on a resource group is called.
-const Group = "the resource group"
+// inCloud adds, by the value of PLATFORM, the claims on what only that cloud has.
+var inCloud = map[string]func(*settings.Values) []Claim{settings.Azure: onAzure}
 
 // Of lists the claims of the cluster that the settings describe.
 func Of(v *settings.Values) []Claim {
-	of := func(what string, s *settings.Setting) Claim { return Claim{What: what, Value: v.Text(s), Setting: s} }
-	workable := func(c Claim) Claim {
-		c.Workable = true
-		return c
-	}
 	keys := v.KeyFiles()
 	controlPlane := v.Text(settings.ClusterNamespace) + "-" + v.Text(settings.ClusterName)
 	issuer := strings.TrimRight(settings.IssuerURL.Of(v), "/")
 	claims := []Claim{
-		workable(of("the prefix", settings.Prefix.Setting)),
-		workable(of("the name", settings.ClusterName.Setting)),
-		of("the infra ID", settings.InfraID.Setting),
+		on(v, "the prefix", settings.Prefix.Setting).workable(),
+		on(v, "the name", settings.ClusterName.Setting).workable(),
+		on(v, "the infra ID", settings.InfraID.Setting),
 		{What: "the control plane namespace", Value: controlPlane, Setting: settings.ClusterName.Setting},
 		{What: "the signing key", Value: files.Display(keys.PrivatePath), Setting: settings.SigningKeyPath.Setting, Local: true},
 		{What: "the public key", Value: files.Display(keys.PublicPath), Setting: settings.PublicKeyPath.Setting, Local: true},
 		{What: "the issuer", Value: issuer, Setting: settings.IssuerURL.Setting, Workable: true},
-		workable(of("the Karmada member name", settings.KarmadaMemberName.Setting)),
+		on(v, "the Karmada member name", settings.KarmadaMemberName.Setting).workable(),
 	}
-	if settings.Platform.Of(v) != settings.Azure {
-		return claims
+	if more := inCloud[settings.Platform.Of(v)]; more != nil {
+		claims = append(claims, more(v)...)
 	}
-	container := workable(of("the issuer container", settings.Container.Setting))
-	if url := settings.IssuerURL.Of(v); strings.Contains(url, ".blob.") {
-		container.Value, container.Setting = path.Base(url), settings.IssuerURL.Setting
-	}
-	container.within = settings.StorageAccount.Of(v)
-	persistent := of(Group, settings.PersistentGroup.Setting)
-	persistent.Shared = true
-	return append(claims, container, persistent, of(Group, settings.ManagedGroup.Setting),
-		workable(of(Group, settings.VNetGroup.Setting)), workable(of(Group, settings.NSGGroup.Setting)))
+	return claims
+}
+
+// on is a claim on a setting's value.
+func on(v *settings.Values, what string, s *settings.Setting) Claim {
+	return Claim{What: what, Value: v.Text(s), Setting: s}
+}
+
+func (c Claim) workable() Claim {
+	c.Workable = true
+	return c
 }

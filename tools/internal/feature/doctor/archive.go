@@ -23,6 +23,7 @@ import (
 	"hcpkit/tools/internal/engine/runlog"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform/clouds"
 	"hcpkit/tools/internal/ui/cli"
 )
 
@@ -40,8 +41,6 @@ var (
 		"api/v1/persistentvolumeclaims", "apis/apps/v1/statefulsets", "apis/route.openshift.io/v1/routes",
 		hypershiftAPI + "hostedcontrolplanes", hypershiftAPI + "controlplanecomponents",
 		"apis/cluster.x-k8s.io/v1beta1/machines", "apis/cluster.x-k8s.io/v1beta1/machinedeployments",
-		"apis/infrastructure.cluster.x-k8s.io/v1beta1/azuremachines",
-		"apis/infrastructure.cluster.x-k8s.io/v1beta2/awsmachines",
 	}, workloadKinds...)
 	managementKinds = []string{"api/v1/nodes", "apis/storage.k8s.io/v1/storageclasses"}
 	hostedKinds     = []string{
@@ -143,6 +142,9 @@ func (a *archive) gatherManagement(ctx context.Context, f *facts) {
 	objects(mgmt, "management", f.namespace, f.concerns,
 		hypershiftAPI+"hostedclusters", hypershiftAPI+"nodepools", "api/v1/events")
 	objects(mgmt, "management", f.controlPlane(), nil, controlPlaneKinds...)
+	for _, rules := range clouds.All {
+		objects(mgmt, "management", f.controlPlane(), nil, rules.MachinesAPI)
+	}
 	objects(mgmt, "management", operator, nil, workloadKinds...)
 	objects(mgmt, "management", "", nil, managementKinds...)
 	if f.Cluster != nil {

@@ -14,12 +14,13 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // How a cloud's refusals, and a failed lookup, read in conditions and logs.
 var (
-	tokenRefused  = regexp.MustCompile(`AADSTS\d+|InvalidIdentityToken|WebIdentityErr`)
-	actionRefused = regexp.MustCompile(`AuthorizationFailed|UnauthorizedOperation`)
+	tokenRefused  = clouds.Pattern(platform.TokenRefused)
+	actionRefused = clouds.Pattern(platform.ActionRefused)
 	noSuchHost    = regexp.MustCompile(`no such host`)
 )
 

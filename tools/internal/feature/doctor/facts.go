@@ -25,6 +25,7 @@ import (
 	"hcpkit/tools/internal/feature/hosted/release"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 	"hcpkit/tools/internal/ui/cli"
 )
 
@@ -221,7 +222,7 @@ func (f *facts) examineMachines(ctx context.Context) {
 	f.machines = map[string]error{}
 	for _, pool := range f.Pools {
 		if machinesNotReady(&pool) != nil {
-			f.machines[pool.Name] = f.cloud.CheckMachines(ctx, hosted.MachinesOf(&pool, 1))
+			f.machines[pool.Name] = f.cloud.CheckMachines(ctx, clouds.MachinesOf(&pool, 1))
 		}
 	}
 }

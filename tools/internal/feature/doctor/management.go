@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/feature/hosted/release"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 func faultySettings(f *facts) (all []finding) {
@@ -124,18 +125,24 @@ func deletionStuck(f *facts) []finding {
 		return nil
 	}
 	held := readiness.HeldBy(f.Cluster, f.Pools, f.Warnings)
-	ofHyperShift := func(finalizer string) bool { return strings.HasPrefix(finalizer, "hypershift.openshift.io/") }
-	fix := fault.Advise("Remove that cause, then run `%s` to see the deletion through.", tasks.ClusterDestroy)
-	switch {
-	case strings.Contains(held, "ScopeLocked"):
-		fix = fault.Advise("Find the lock with `az lock list` and remove it with `az lock delete`. " +
-			"The deletion then goes on by itself.")
-	case !slices.ContainsFunc(f.Cluster.Finalizers, ofHyperShift):
-		fix = fault.Advise("HyperShift has finished. Let the finalizer's owner finish too, "+
-			"or remove it with `oc edit hostedcluster %s --namespace %s`.", f.name, f.namespace)
-	}
-	err := fault.New("the cluster's deletion has not finished").Fix("%s", fix)
+	err := fault.New("the cluster's deletion has not finished").Fix("%s", f.deletionFix(held))
 	return found(err, held, young(f.Cluster.DeletionTimestamp.Time, 15*time.Minute))
+}
+
+func (f *facts) deletionFix(held string) fault.Remedy {
+	for _, rules := range clouds.All {
+		for code, fix := range rules.DeletionFixes {
+			if strings.Contains(held, code) {
+				return fault.Advise("%s", fix)
+			}
+		}
+	}
+	ofHyperShift := func(finalizer string) bool { return strings.HasPrefix(finalizer, "hypershift.openshift.io/") }
+	if slices.ContainsFunc(f.Cluster.Finalizers, ofHyperShift) {
+		return fault.Advise("Remove that cause, then run `%s` to see the deletion through.", tasks.ClusterDestroy)
+	}
+	return fault.Advise("HyperShift has finished. Let the finalizer's owner finish too, "+
+		"or remove it with `oc edit hostedcluster %s --namespace %s`.", f.name, f.namespace)
 }
 
 func upgradeStuck(f *facts) []finding {

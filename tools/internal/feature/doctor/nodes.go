@@ -12,16 +12,16 @@ import (
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
-// What Azure and AWS answer when they will not make a machine.
+// What a cloud answers when it will not make a machine.
 var (
-	outOfQuota = regexp.MustCompile(`(?i)QuotaExceeded|exceeding approved|quota limit|VcpuLimitExceeded|InstanceLimitExceeded`)
-	noSuchSize = regexp.MustCompile(`SkuNotAvailable|AllocationFailed|Overconstrained|` +
-		`InsufficientInstanceCapacity|Unsupported: .*instance type`)
+	outOfQuota  = clouds.Pattern(platform.OutOfQuota)
+	noSuchSize  = clouds.Pattern(platform.NoSuchSize)
 	machineLost = regexp.MustCompile(`(?i)\bfailed\b`)
 )
 
@@ -72,7 +72,7 @@ func machinesRefused(f *facts) (all []finding) {
 
 // machineFault reads what the cloud has said of a pool's machines. It is nil for machines that are merely on their way.
 func (f *facts) machineFault(pool *hyperv1.NodePool, said string) error {
-	size, name := hosted.MachinesOf(pool, 0).Size, "NODEPOOL="+pool.Name
+	size, name := clouds.MachinesOf(pool, 0).Size, "NODEPOOL="+pool.Name
 	shrink := tasks.Day2Scale.With(name, fmt.Sprint("REPLICAS=", pool.Status.Replicas))
 	switch {
 	case outOfQuota.MatchString(said):

@@ -13,6 +13,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 const (
@@ -55,7 +56,11 @@ func (s *Service) refuseDomainAboveParent() error {
 
 // hiddenBy names the cluster's private zone that would answer for the domain, if any. It tries those of every platform.
 func hiddenBy(domain, cluster, parent string) string {
-	for _, zone := range []string{cluster + "." + parent, cluster + "-azurecluster." + parent, cluster + ".hypershift.local"} {
+	zones := []string{cluster + "." + parent}
+	for _, rules := range clouds.All {
+		zones = append(zones, rules.PrivateZones(cluster, parent)...)
+	}
+	for _, zone := range zones {
 		if within(domain, zone) {
 			return zone
 		}

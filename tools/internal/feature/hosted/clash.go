@@ -13,26 +13,30 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
-// claimsOf lists what is known of a neighbour's claims. Resource groups count only within account.
+// claimsOf lists what is known of a neighbour's claims. Some count only if it is in that account.
 func claimsOf(n platform.Neighbour, account string) []claim.Claim {
-	v := settings.New("", fromCluster(settings.ClusterName, n.Name), fromCluster(settings.ClusterNamespace, n.Namespace))
+	v := settings.New("",
+		fromCluster(settings.ClusterName.Setting, n.Name),
+		fromCluster(settings.ClusterNamespace.Setting, n.Namespace))
 	var theirAccount string
 	if n.Record != nil {
-		v = v.With(fromCluster(settings.Platform, n.Record.Platform)).At(n.Record.Placements[0], fromRecord)
+		v = v.With(fromCluster(settings.Platform.Setting, n.Record.Platform)).At(n.Record.Placements[0], fromRecord)
 		theirAccount = n.Record.Account
 	}
 	if hc := n.Hosted; hc != nil {
-		v = v.With(fromCluster(settings.InfraID, hc.Spec.InfraID), fromCluster(settings.IssuerURL, hc.Spec.IssuerURL))
-		if azure := hc.Spec.Platform.Azure; azure != nil {
-			v = v.With(fromCluster(settings.ManagedGroup, azure.ResourceGroupName))
-			theirAccount = azure.SubscriptionID
+		v = v.With(fromCluster(settings.InfraID.Setting, hc.Spec.InfraID), fromCluster(settings.IssuerURL.Setting, hc.Spec.IssuerURL))
+		inCloud := clouds.Describe(hc)
+		for setting, value := range inCloud.Claimed {
+			v = v.With(fromCluster(setting, value))
 		}
+		theirAccount = cmp.Or(inCloud.Account, theirAccount)
 	}
 	return slices.DeleteFunc(claim.Of(v), func(c claim.Claim) bool {
 		guessed := n.Record == nil && !v.IsSet(c.Setting)
-		elsewhere := c.What == claim.Group && !strings.EqualFold(theirAccount, account)
+		elsewhere := c.InAccount && !strings.EqualFold(theirAccount, account)
 		return c.Local || guessed || elsewhere || c.Setting == settings.KarmadaMemberName.Setting
 	})
 }

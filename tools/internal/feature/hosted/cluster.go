@@ -188,8 +188,8 @@ func (s submission) apply(ctx context.Context, seen seenCluster) (*hyperv1.Hoste
 	}
 	live := seen.Value.DeepCopy()
 	return live, s.Mgmt.Change(ctx, live, func() {
-		if s.mayChangeIdentities(live) && identitiesOf(live) != nil {
-			*identitiesOf(live) = *identitiesOf(want.Cluster.Typed)
+		if s.mayChangeIdentities(live) {
+			eachIdentity(want.Cluster.Typed, live, func(id string, have platform.Identity) { *have.ID = id })
 		}
 		if !kube.Owned(live) {
 			kube.AddLabels(live, map[string]string{kube.OwnerLabel: kube.Owner})

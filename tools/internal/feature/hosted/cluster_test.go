@@ -84,7 +84,7 @@ func TestOwnership(t *testing.T) {
 			require.Equal(t, !c.owned, state.Foreign)
 			require.Equal(t, c.clientID == "first", len(state.Left) == 1, "an identity that is left alone is still drift")
 			w.setup(c.words...)
-			require.EqualValues(t, c.clientID, identitiesOf(w.cluster()).Disk.ClientID)
+			require.EqualValues(t, c.clientID, workloadIdentities(w.cluster()).Disk.ClientID)
 			require.Equal(t, c.owned, kube.Owned(w.cluster()))
 			if c.allowedBy == fault.Adopt {
 				require.Equal(t, "true", w.cluster().Annotations[adopted])
@@ -127,4 +127,8 @@ func TestUnknownValuesAreNeitherSubmittedNorCompared(t *testing.T) {
 	state := w.plan(clusterID).State
 	require.NoError(t, state.Conflict)
 	require.Equal(t, graph.Compare("disk client ID", "that of the new identity", "first"), state.Diffs)
+}
+
+func workloadIdentities(hc *hyperv1.HostedCluster) *hyperv1.AzureWorkloadIdentities {
+	return hc.Spec.Platform.Azure.AzureAuthenticationConfig.WorkloadIdentities
 }

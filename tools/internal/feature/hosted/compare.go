@@ -12,57 +12,43 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
-// fixedField is a field that the CRD makes immutable, and the settings behind it.
-type fixedField struct{ path, setting, value string }
-
 // fixedFields leaves out those for which an existing cluster's own choice stands unless a setting is given.
-func fixedFields(v *settings.Values, hc *hyperv1.HostedCluster) []fixedField {
+func fixedFields(v *settings.Values, hc *hyperv1.HostedCluster) (fields []platform.FixedField) {
+	add := func(path, setting, value string) {
+		fields = append(fields, platform.FixedField{Path: path, Setting: setting, Value: value})
+	}
+	addIfGiven := func(path string, setting settings.Key[string], value string) {
+		if v.IsSet(setting) {
+			add(path, setting.Name, value)
+		}
+	}
 	spec := hc.Spec
-	fields := []fixedField{
-		{"platform.type", "PLATFORM", string(spec.Platform.Type)},
-		{"infraID", "INFRA_ID", spec.InfraID},
-		{"issuerURL", "OIDC_ISSUER_URL, or the issuer's storage", spec.IssuerURL},
-		{"dns.baseDomain", "PARENT_DNS_ZONE", spec.DNS.BaseDomain},
-		{"dns.publicZoneID", "PARENT_DNS_ZONE, or DNS_ZONE_RG_NAME", spec.DNS.PublicZoneID},
-	}
-	if v.IsSet(settings.ControlPlaneAvailability) {
-		policy := string(spec.ControllerAvailabilityPolicy)
-		fields = append(fields, fixedField{"controllerAvailabilityPolicy", "CONTROL_PLANE_AVAILABILITY", policy})
-	}
-	if v.IsSet(settings.ExternalDNSDomain) {
-		fields = append(fields, fixedField{"services", "EXTERNAL_DNS_DOMAIN", apiHostname(hc)})
-	}
-	if v.IsSet(settings.ClusterPatch) {
-		fields = append(fields, fixedField{"networking", "CLUSTER_PATCH", strings.Join(networks(hc), ", ")},
-			fixedField{"fips", "CLUSTER_PATCH", strconv.FormatBool(spec.FIPS)})
-	}
-	if azure := spec.Platform.Azure; azure != nil {
-		fields = append(fields,
-			fixedField{"platform.azure.subscriptionID", "SUBSCRIPTION_ID", azure.SubscriptionID},
-			fixedField{"platform.azure.location", "LOCATION", azure.Location},
-			fixedField{"platform.azure.resourceGroup", "MANAGED_RG_NAME", azure.ResourceGroupName},
-			fixedField{"platform.azure.subnetID", "SUBNET_ID, or VNET_RG_NAME, VNET_NAME and VNET_SUBNET1", azure.SubnetID},
-			fixedField{"platform.azure.securityGroupID", "NSG_ID, or NSG_RG_NAME and NSG", azure.SecurityGroupID})
-	}
-	if aws := spec.Platform.AWS; aws != nil {
-		fields = append(fields, fixedField{"platform.aws.region", "AWS_REGION", aws.Region})
-	}
-	return fields
+	add("platform.type", "PLATFORM", string(spec.Platform.Type))
+	add("infraID", "INFRA_ID", spec.InfraID)
+	add("issuerURL", "OIDC_ISSUER_URL, or the issuer's storage", spec.IssuerURL)
+	add("dns.baseDomain", "PARENT_DNS_ZONE", spec.DNS.BaseDomain)
+	add("dns.publicZoneID", "PARENT_DNS_ZONE, or DNS_ZONE_RG_NAME", spec.DNS.PublicZoneID)
+	addIfGiven("controllerAvailabilityPolicy", settings.ControlPlaneAvailability, string(spec.ControllerAvailabilityPolicy))
+	addIfGiven("services", settings.ExternalDNSDomain, apiHostname(hc))
+	addIfGiven("networking", settings.ClusterPatch, strings.Join(networks(hc), ", "))
+	addIfGiven("fips", settings.ClusterPatch, strconv.FormatBool(spec.FIPS))
+	return append(fields, clouds.Describe(hc).Fixed...)
 }
 
 // immutableChanges leaves out the fields that are empty in want, as those are that the cloud does not know yet.
 func immutableChanges(c *platform.Cluster, want, live *hyperv1.HostedCluster) (errs error) {
 	have := map[string]string{}
 	for _, field := range fixedFields(c.Settings, live) {
-		have[field.path] = field.value
+		have[field.Path] = field.Value
 	}
 	for _, field := range fixedFields(c.Settings, want) {
-		present, comparable := have[field.path]
-		if comparable && field.value != "" && !strings.EqualFold(field.value, present) {
+		present, comparable := have[field.Path]
+		if comparable && field.Value != "" && !strings.EqualFold(field.Value, present) {
 			errs = errors.Join(errs, fault.New("%s would change spec.%s of cluster %s from %q to %q, but that field is immutable",
-				field.setting, field.path, c.Name, present, field.value).
+				field.Setting, field.Path, c.Name, present, field.Value).
 				Fix("Restore the setting, or create a new cluster under another PREFIX."))
 		}
 	}
@@ -90,30 +76,21 @@ func networks(hc *hyperv1.HostedCluster) []string {
 	return ranges
 }
 
-func identitiesOf(hc *hyperv1.HostedCluster) *hyperv1.AzureWorkloadIdentities {
-	if hc.Spec.Platform.Azure == nil {
-		return nil
+// eachIdentity visits the identities that both clusters name.
+func eachIdentity(want, live *hyperv1.HostedCluster, visit func(wantedID string, live platform.Identity)) {
+	for _, wanted := range clouds.Describe(want).Identities {
+		for _, have := range clouds.Describe(live).Identities {
+			if have.Field == wanted.Field {
+				visit(*wanted.ID, have)
+			}
+		}
 	}
-	return hc.Spec.Platform.Azure.AzureAuthenticationConfig.WorkloadIdentities
 }
 
-// identityDiffs finds identities that were made again, and so have new client IDs.
-func identityDiffs(want, live *hyperv1.HostedCluster) []graph.Diff {
-	w, l := identitiesOf(want), identitiesOf(live)
-	if w == nil || l == nil {
-		return nil
-	}
-	var diffs []graph.Diff
-	for _, pair := range []struct {
-		name       string
-		want, have hyperv1.WorkloadIdentity
-	}{
-		{"cloudProvider", w.CloudProvider, l.CloudProvider}, {"disk", w.Disk, l.Disk}, {"file", w.File, l.File},
-		{"imageRegistry", w.ImageRegistry, l.ImageRegistry}, {"ingress", w.Ingress, l.Ingress},
-		{"network", w.Network, l.Network}, {"nodePoolManagement", w.NodePoolManagement, l.NodePoolManagement},
-	} {
-		id := cmp.Or(string(pair.want.ClientID), "that of the new identity")
-		diffs = append(diffs, graph.Compare(pair.name+" client ID", id, string(pair.have.ClientID))...)
-	}
+// identityDiffs finds identities that were made again, and so have new IDs.
+func identityDiffs(want, live *hyperv1.HostedCluster) (diffs []graph.Diff) {
+	eachIdentity(want, live, func(id string, have platform.Identity) {
+		diffs = append(diffs, graph.Compare(have.Field, cmp.Or(id, "that of the new identity"), *have.ID)...)
+	})
 	return diffs
 }

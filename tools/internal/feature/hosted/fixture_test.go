@@ -215,7 +215,7 @@ func (f *fakeCloud) Shape(
 		Disk: hyperv1.WorkloadIdentity{ClientID: hyperv1.AzureClientID(fill(pending.ID(f.clientID, "DISK")))},
 	}
 	// The other identities never change.
-	ids := identitiesOf(hc)
+	ids := workloadIdentities(hc)
 	for _, id := range []*hyperv1.WorkloadIdentity{
 		&ids.CloudProvider, &ids.File, &ids.ImageRegistry, &ids.Ingress, &ids.Network, &ids.NodePoolManagement,
 	} {

@@ -14,7 +14,6 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/hosted/release"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/platform"
 )
 
 // All lists the HostedClusters of every namespace in one request.
@@ -95,16 +94,4 @@ func PullSecretOf(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedClus
 			Fix("`%s` replaces it with PULL_SECRET.", tasks.Day2RotatePullSecret)
 	}
 	return parsed, nil
-}
-
-// MachinesOf is a request for that many of a pool's machines.
-func MachinesOf(pool *hyperv1.NodePool, count int) platform.Machines {
-	machines := platform.Machines{Arch: cmp.Or(pool.Spec.Arch, hyperv1.ArchitectureAMD64), Count: count}
-	if aws := pool.Spec.Platform.AWS; aws != nil {
-		machines.Size = aws.InstanceType
-	}
-	if azure := pool.Spec.Platform.Azure; azure != nil {
-		machines.Size, machines.Zones = azure.VMSize, strings.Fields(azure.AvailabilityZone)
-	}
-	return machines
 }

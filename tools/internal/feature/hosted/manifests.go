@@ -85,9 +85,13 @@ func Annotated(c *platform.Cluster, name string) bool {
 }
 
 // PatchedPool is the first NewPool with NODEPOOL_PATCH, and so without what the cloud decides.
-func PatchedPool(c *platform.Cluster) (*hyperv1.NodePool, error) {
+// It is nil if the patch is faulty, which the HostedCluster's step reports.
+func PatchedPool(c *platform.Cluster) *hyperv1.NodePool {
 	m, err := patched(c.Settings, settings.NodePoolPatch, NewPool(c, c.Name), nil)
-	return m.Typed, err
+	if err != nil {
+		return nil
+	}
+	return m.Typed
 }
 
 // patched applies the cloud's merge patch, if any, and then the user's in the setting.

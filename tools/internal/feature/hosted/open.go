@@ -4,6 +4,7 @@ package hosted
 
 import (
 	"context"
+	"maps"
 	"net/netip"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/internal/ui/cli"
 )
@@ -60,20 +62,20 @@ func inherit(v *settings.Values, hc *hyperv1.HostedCluster) *settings.Values {
 	if hc == nil {
 		return v
 	}
-	unlessGiven := func(setting settings.Key[string], value string) {
+	decided := map[*settings.Setting]string{
+		settings.InfraID.Setting:   hc.Spec.InfraID,
+		settings.IssuerURL.Setting: hc.Spec.IssuerURL,
+	}
+	maps.Copy(decided, clouds.Describe(hc).Inherited)
+	for setting, value := range decided {
 		if !v.IsSet(setting) {
 			v = v.With(fromCluster(setting, value))
 		}
 	}
-	unlessGiven(settings.InfraID, hc.Spec.InfraID)
-	unlessGiven(settings.IssuerURL, hc.Spec.IssuerURL)
-	if aws := hc.Spec.Platform.AWS; aws != nil {
-		unlessGiven(settings.AWSRegion, aws.Region)
-	}
 	return v
 }
 
-func fromCluster(setting settings.Key[string], value string) settings.Given {
+func fromCluster(setting *settings.Setting, value string) settings.Given {
 	return settings.Given{Name: setting.Name, Text: value, Origin: platform.FromCluster}
 }
 
@@ -112,8 +114,12 @@ func SamePlatform(c *platform.Cluster, name string) error {
 	}
 	have := c.Existing.Spec.Platform.Type
 	mismatch := fault.New("PLATFORM is %s, but cluster %s runs on %s", name, c.Name, have)
-	if have != hyperv1.AzurePlatform && have != hyperv1.AWSPlatform {
-		return mismatch.Fix("hcpkit knows only Azure and AWS. Check CLUSTER_NAME and CLUSTER_NAMESPACE.")
+	if clouds.Of(have) != clouds.Other {
+		return mismatch.Fix("Set PLATFORM=%s.", strings.ToLower(string(have)))
 	}
-	return mismatch.Fix("Set PLATFORM=%s.", strings.ToLower(string(have)))
+	var known []string
+	for _, rules := range clouds.All {
+		known = append(known, string(rules.Type))
+	}
+	return mismatch.Fix("hcpkit knows only %s. Check CLUSTER_NAME and CLUSTER_NAMESPACE.", strings.Join(known, " and "))
 }

@@ -64,11 +64,11 @@ func AsMade(c *platform.Cluster) (warnings error) {
 	case c.Record != nil && c.Record.Platform == settings.Platform.Of(now):
 		then = inherit(now.At(c.Record.Placements[0], fromRecord), c.Existing)
 	case c.Existing != nil && now.IsSet(settings.ParentDNSZone):
-		then = now.With(fromCluster(settings.ParentDNSZone, c.Existing.Spec.DNS.BaseDomain))
+		then = now.With(fromCluster(settings.ParentDNSZone.Setting, c.Existing.Spec.DNS.BaseDomain))
 	}
 	// The recorded PREFIX may lead to another name, and so to another cluster's folder.
 	if then.Names().Name != c.Name {
-		then = then.With(fromCluster(settings.ClusterName, c.Name))
+		then = then.With(fromCluster(settings.ClusterName.Setting, c.Name))
 	}
 	c.Resolve(then)
 	for _, s := range now.Moved(then) {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 	"hcpkit/tools/internal/ui/cli"
 )
 
@@ -25,7 +25,8 @@ func Aim(s *cli.Session, clusters ...*platform.Cluster) {
 		}
 		s.Target.Clusters = append(s.Target.Clusters, c.Title())
 		if c.Existing != nil {
-			s.Target.Cloud = func() string { return cloudOf(c) }
+			// A task that signs in to the cloud replaces this with the account's own word.
+			s.Target.Cloud = func() string { return clouds.Describe(c.Existing).Where }
 		}
 		if c.Unknown == nil {
 			leases[LeaseName(c.Title())] = "cluster " + c.Title()
@@ -38,19 +39,6 @@ func Aim(s *cli.Session, clusters ...*platform.Cluster) {
 func LeaseName(title string) string {
 	sum := sha256.Sum256([]byte(title))
 	return fmt.Sprintf("hcpkit-cluster-%x", sum[:8])
-}
-
-// cloudOf is where an existing cluster says that it runs, for the tasks that do not sign in there.
-func cloudOf(c *platform.Cluster) string {
-	switch p := c.Existing.Spec.Platform; {
-	case p.Azure != nil:
-		return fmt.Sprintf("subscription %s, %s", p.Azure.SubscriptionID, p.Azure.Location)
-	case p.AWS != nil:
-		_, account, _ := strings.Cut(p.AWS.RolesRef.NodePoolManagementARN, ":iam::")
-		account, _, _ = strings.Cut(account, ":")
-		return fmt.Sprintf("account %s, %s", account, p.AWS.Region)
-	}
-	return ""
 }
 
 // lock lets a user go on whose rights cover the cluster, but not kube-system's Leases.

@@ -18,6 +18,31 @@ import (
 // installerManager is the field manager under which the installer applies.
 const installerManager = "hypershift"
 
+// hasPlatform looks for one of the platform's CRDs. It reads only the metadata, since a schema takes up to a megabyte.
+func (o *Operator) hasPlatform(ctx context.Context, platform string) (bool, error) {
+	name := platform + "clusters.infrastructure.cluster.x-k8s.io"
+	return o.client.Find(ctx, "", name, crdRef(name).Object())
+}
+
+// NodePoolSchema tells which fields the operator knows. It is nil while there is no CRD.
+func (o *Operator) NodePoolSchema(ctx context.Context) (*apiextensionsv1.JSONSchemaProps, error) {
+	stored, _, err := o.poolSchema.get(ctx, o.readPoolSchema)
+	return stored, err
+}
+
+func (o *Operator) readPoolSchema(ctx context.Context) (*apiextensionsv1.JSONSchemaProps, bool, error) {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if found, err := o.client.Find(ctx, "", nodePoolCRD, &crd); !found {
+		return nil, false, err
+	}
+	for _, version := range crd.Spec.Versions {
+		if version.Storage && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+			return version.Schema.OpenAPIV3Schema, true, nil
+		}
+	}
+	return &apiextensionsv1.JSONSchemaProps{}, true, nil
+}
+
 // installedCRDs lists the metadata of the CRDs that the installer has applied.
 func (o *Operator) installedCRDs(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
 	var crds metav1.PartialObjectMetadataList

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
@@ -46,10 +47,10 @@ type Operator struct {
 	config
 	client *kube.Client
 
-	versions      cached[minors]
-	imageDefaults cached[bool]
-	architecture  cached[string]
-	apis          memo.Value[kube.APIs]
+	versions     cached[minors]
+	poolSchema   cached[*apiextensionsv1.JSONSchemaProps]
+	architecture cached[string]
+	apis         memo.Value[kube.APIs]
 }
 
 // New sends nothing yet.

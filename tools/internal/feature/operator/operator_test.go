@@ -23,7 +23,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/yaml"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
@@ -79,23 +78,6 @@ func TestSupportsReadsOnceForAFleet(t *testing.T) {
 	known, err := o.Supports(t.Context(), semver.MustParse("4.22.0"))
 	require.NoError(t, err)
 	require.False(t, known)
-}
-
-func TestImageDefaultingIsReadFromTheCRD(t *testing.T) {
-	if os.Getenv("HCPKIT_UPSTREAM") == "" {
-		t.Skip("HCPKIT_UPSTREAM is not set, so there is no NodePool CRD to read")
-	}
-	content, err := os.ReadFile(filepath.Join(os.Getenv("HCPKIT_UPSTREAM"), "crds", "nodepools.yaml"))
-	require.NoError(t, err)
-	for field, want := range map[string]bool{"imageGeneration:": true, "somethingElse:": false} {
-		var crd apiextensionsv1.CustomResourceDefinition
-		require.NoError(t, yaml.Unmarshal([]byte(strings.ReplaceAll(string(content), "imageGeneration:", field)), &crd))
-		o, _ := operatorWith(t, "", &crd)
-		known, defaults, err := o.DefaultsImages(t.Context())
-		require.NoError(t, err)
-		require.True(t, known)
-		require.Equal(t, want, defaults)
-	}
 }
 
 func TestOptionsAreKeptUnlessNamed(t *testing.T) {

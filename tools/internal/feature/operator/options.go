@@ -73,7 +73,7 @@ func (opts options) sharedFlags(namespace, dir string) []string {
 	flags := []string{
 		"--namespace=" + namespace,
 		"--hypershift-image=" + opts.Image, // It does not default to the installer's own image.
-		platformsFlag(opts.Platforms),
+		"--limit-crd-install=" + strings.Join(opts.Platforms, ","),
 	}
 	if dns := opts.ExternalDNS; dns != nil {
 		flags = append(flags,

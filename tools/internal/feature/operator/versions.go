@@ -46,7 +46,7 @@ func (c *cached[T]) forget() {
 // forget drops what an install or upgrade may have changed.
 func (o *Operator) forget() {
 	o.versions.forget()
-	o.imageDefaults.forget()
+	o.poolSchema.forget()
 }
 
 // minors are OpenShift's x.y versions, oldest first. There is at least one.

@@ -24,6 +24,7 @@ import (
 	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // livePools are the cluster's pools as they were when the run began.
@@ -61,7 +62,7 @@ func (r *run) addExtraPools(
 			continue
 		}
 		if live.Find(p.Name) == nil {
-			c.ExtraMachines = append(c.ExtraMachines, hosted.MachinesOf(want, day2.MaxNodes(want)))
+			c.ExtraMachines = append(c.ExtraMachines, clouds.MachinesOf(want, day2.MaxNodes(want)))
 		}
 		steps = append(steps, graph.Add(b, graph.Spec[graph.NoValue]{
 			ID:      "fleet/node-pool/" + p.Name,

@@ -9,6 +9,7 @@ import (
 
 	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/aws/awsrules"
 )
 
 // providerZone is the cloud provider's. It keeps the zone that it started with, in whatever order the zones are named later.
@@ -56,7 +57,7 @@ func (f *foundation) Shape(
 			InstanceType:    f.config.pool.Size,
 			InstanceProfile: f.profileName(),
 			Subnet:          subnetIn(zone),
-			RootVolume:      &hyperv1.Volume{Size: 120, Type: "gp3"},
+			RootVolume:      awsrules.DefaultVolume(),
 		}}
 		shaped.Pools = append(shaped.Pools, pool)
 	}

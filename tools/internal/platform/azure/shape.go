@@ -8,6 +8,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/azure/azurerules"
 )
 
 func (f *foundation) Shape(
@@ -45,13 +46,9 @@ func (t Target) Shape(v *settings.Values, hc *hyperv1.HostedCluster, template *h
 		hc.Spec.Platform.Azure.Cloud = cloud
 	}
 	pool := template.DeepCopy()
-	pool.Spec.Platform = hyperv1.NodePoolPlatform{Type: hyperv1.AzurePlatform, Azure: &hyperv1.AzureNodePoolPlatform{
-		VMSize:      settings.VMSize.Of(v),
-		SubnetID:    t.SubnetID,
-		Image:       hyperv1.AzureVMImage{Type: hyperv1.AzureMarketplace, AzureMarketplace: &hyperv1.AzureMarketplaceImage{}},
-		OSDisk:      hyperv1.AzureNodePoolOSDisk{SizeGiB: 120, DiskStorageAccountType: hyperv1.DiskStorageAccountTypesPremiumLRS},
-		Diagnostics: &hyperv1.Diagnostics{StorageAccountType: hyperv1.AzureDiagnosticsStorageAccountTypeManaged},
-	}}
+	machine := azurerules.DefaultMachine(settings.VMSize.Of(v), t.SubnetID)
+	machine.Diagnostics = &hyperv1.Diagnostics{StorageAccountType: hyperv1.AzureDiagnosticsStorageAccountTypeManaged}
+	pool.Spec.Platform = hyperv1.NodePoolPlatform{Type: hyperv1.AzurePlatform, Azure: machine}
 	for _, zone := range settings.AvailabilityZones.Of(v) {
 		zonal := pool.DeepCopy()
 		zonal.Name += "-" + zone

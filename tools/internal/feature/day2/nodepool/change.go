@@ -13,9 +13,9 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/day2"
-	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 func stepID(pool client.Object) string { return "nodepool/" + pool.GetName() }
@@ -44,7 +44,7 @@ func follow(r *day2.Run, change day2.Change, before, after *hyperv1.NodePool) pl
 	r.RequireActive(after)
 	r.AddPoolWait(after, change)
 	if before == nil {
-		return hosted.MachinesOf(after, day2.MaxNodes(after))
+		return clouds.MachinesOf(after, day2.MaxNodes(after))
 	}
 	if before.DeletionTimestamp != nil {
 		r.Note("deleting/"+after.Name, fault.New("node pool %s is being deleted", after.Name).
@@ -55,13 +55,13 @@ func follow(r *day2.Run, change day2.Change, before, after *hyperv1.NodePool) pl
 		r.Note("no-nodes", fault.Warn("this removes the cluster's last node: "+
 			"workloads, the console and ingress stop, and no upgrade can finish"))
 	}
-	return hosted.MachinesOf(after, extraMachines(before, after))
+	return clouds.MachinesOf(after, extraMachines(before, after))
 }
 
 // extraMachines counts what a change needs beyond the machines that the pool holds now.
 func extraMachines(before, after *hyperv1.NodePool) (extra int) {
 	most := day2.MaxNodes(after)
-	if hosted.MachinesOf(before, 0).Size != hosted.MachinesOf(after, 0).Size {
+	if clouds.MachinesOf(before, 0).Size != clouds.MachinesOf(after, 0).Size {
 		return most // The new size may draw on another quota.
 	}
 	becomesFixed := before.Spec.AutoScaling != nil && after.Spec.AutoScaling == nil

@@ -12,6 +12,7 @@ import (
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/platform/clouds"
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/internal/ui/report"
 )
@@ -40,7 +41,7 @@ func list(ctx context.Context, s *cli.Session) error {
 	warnings := hosted.Warnings(ctx, r.Mgmt, r.Existing)
 	var rows []poolRow
 	for _, pool := range r.Pools {
-		machines := hosted.MachinesOf(&pool, 0)
+		machines := clouds.MachinesOf(&pool, 0)
 		rows = append(rows, poolRow{
 			Name:        pool.Name,
 			Ready:       pool.Status.Replicas,

@@ -16,20 +16,17 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 const oldAPIVersion = "hypershift.openshift.io/v1alpha1"
 
-// renaming is a field below spec that moved after v1alpha1.
-type renaming struct{ from, to string }
-
-// alternative is two fields below spec of which a pool may have only one.
-type alternative struct{ one, other string }
-
-var (
-	renamed      = append([]renaming{{"nodeCount", "replicas"}, {"nodePoolManagement", "management"}}, renamedInClouds...)
-	alternatives = append([]alternative{{"replicas", "autoScaling"}}, alternativesInClouds...)
-)
+// anyPlatform holds the rules for the fields outside a cloud's section.
+var anyPlatform = &platform.Rules{
+	Renamed:      []platform.Renaming{{From: "nodeCount", To: "replicas"}, {From: "nodePoolManagement", To: "management"}},
+	Alternatives: []platform.Alternative{{One: "replicas", Other: "autoScaling"}},
+}
 
 // manifest is a user's NodePool as a merge patch for a v1beta1 pool. It stays untyped, since it may hold newer fields than ours.
 type manifest struct {
@@ -99,25 +96,24 @@ func newManifest(written *unstructured.Unstructured) (manifest, error) {
 		return m, fmt.Errorf("apiVersion must be %s", hyperv1.GroupVersion)
 	}
 	obj.SetAPIVersion(hyperv1.GroupVersion.String())
-	if err := m.rename(); err != nil {
-		return m, err
+	for _, rules := range append([]*platform.Rules{anyPlatform}, clouds.All...) {
+		if err := cmp.Or(m.rename(rules.Renamed), m.clearAlternatives(rules.Alternatives), m.imply(rules.Implied)); err != nil {
+			return m, err
+		}
 	}
-	if err := m.clearAlternatives(); err != nil {
-		return m, err
-	}
-	return m, m.setImageType()
+	return m, nil
 }
 
 // rename moves the fields of v1alpha1, unless the manifest has their successors too.
-func (m *manifest) rename() error {
+func (m *manifest) rename(renamed []platform.Renaming) error {
 	for _, field := range renamed {
-		value, found := m.get(field.from)
+		value, found := m.get(field.From)
 		m.converted = m.converted || found
-		unstructured.RemoveNestedField(m.Object, inSpec(field.from)...)
-		if value == nil || m.has(field.to) {
+		unstructured.RemoveNestedField(m.Object, inSpec(field.From)...)
+		if value == nil || m.has(field.To) {
 			continue
 		}
-		if err := m.set(field.to, value); err != nil {
+		if err := m.set(field.To, value); err != nil {
 			return err
 		}
 	}
@@ -125,19 +121,29 @@ func (m *manifest) rename() error {
 }
 
 // clearAlternatives has the patch remove whatever the manifest's choices rule out.
-func (m manifest) clearAlternatives() error {
+func (m manifest) clearAlternatives(alternatives []platform.Alternative) error {
 	var errs []error
 	for _, pair := range alternatives {
 		switch {
-		case m.has(pair.one) && m.has(pair.other):
-			return fmt.Errorf("it may have spec.%s or spec.%s, but not both", pair.one, pair.other)
-		case m.has(pair.one):
-			errs = append(errs, m.set(pair.other, nil))
-		case m.has(pair.other):
-			errs = append(errs, m.set(pair.one, nil))
+		case m.has(pair.One) && m.has(pair.Other):
+			return fmt.Errorf("it may have spec.%s or spec.%s, but not both", pair.One, pair.Other)
+		case m.has(pair.One):
+			errs = append(errs, m.set(pair.Other, nil))
+		case m.has(pair.Other):
+			errs = append(errs, m.set(pair.One, nil))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// imply fills in the fields that follow from others.
+func (m manifest) imply(implied []platform.Implication) (errs error) {
+	for _, rule := range implied {
+		if m.has(rule.If) && !m.has(rule.Field) {
+			errs = errors.Join(errs, m.set(rule.Field, rule.Value))
+		}
+	}
+	return errs
 }
 
 // over lays the manifest over base, and returns the result both untyped and typed.
@@ -177,4 +183,15 @@ func (m manifest) checkBelongs(hc *hyperv1.HostedCluster) error {
 		}
 	}
 	return cmp.Or(errors.Join(errs...), m.checkCloud(hc.Spec.Platform.Type))
+}
+
+// checkCloud refuses a manifest with a section for a cloud that the cluster does not run on.
+func (m manifest) checkCloud(own hyperv1.PlatformType) error {
+	for _, cloud := range clouds.All {
+		if field := "platform." + strings.ToLower(string(cloud.Type)); cloud.Type != own && m.has(field) {
+			return fault.New("FILE: NodePool %s has spec.%s, but this cluster runs on %s", m.GetName(), field, own).
+				Fix("Use a manifest for that platform; config/nodepools has samples.")
+		}
+	}
+	return nil
 }

@@ -68,9 +68,9 @@ func TestFaultyOptions(t *testing.T) {
 
 func TestASizeInTheSettingsFileSuitsOnlyItsArchitecture(t *testing.T) {
 	inFile := settings.Given{Name: "VM_SIZE", Text: "m5.2xlarge", Origin: ".env line 1"}
-	require.Equal(t, "m5.2xlarge", readOptions(onAWS().Settings.With(inFile), true).size)
-	require.Empty(t, readOptions(onAWS().Settings.With(inFile), false).size)
-	require.Empty(t, readOptions(onAWS("ARCH", "arm64").Settings.With(inFile), true).size)
+	require.Equal(t, "m5.2xlarge", readOptions(onAWS().Settings.With(inFile), true).machine.Size)
+	require.Empty(t, readOptions(onAWS().Settings.With(inFile), false).machine.Size)
+	require.Empty(t, readOptions(onAWS("ARCH", "arm64").Settings.With(inFile), true).machine.Size)
 }
 
 func TestLikeMachinesAreCountedTogether(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // options are what a command says of a pool. A zero field leaves the pool as it is.
@@ -27,11 +28,7 @@ type options struct {
 	autoRepair         *bool
 	upgradeType        hyperv1.UpgradeType
 	labels, taints     []settings.Mark
-
-	size, zone, diskType string
-	diskGiB              int32
-	// image is the publisher, offer, SKU and version.
-	image *[4]string
+	machine            platform.MachineOptions
 }
 
 // readOptions takes VM_SIZE only if resize is set.
@@ -44,17 +41,19 @@ func readOptions(v *settings.Values, resize bool) options {
 		upgradeType: hyperv1.UpgradeType(settings.UpgradeType.Of(v)),
 		labels:      settings.NodeLabels.Of(v),
 		taints:      settings.NodeTaints.Of(v),
-		zone:        settings.PoolZone.Of(v),
-		diskType:    settings.DiskType.Of(v),
-		diskGiB:     settings.DiskSize.Of(v),
-		image:       given(v, settings.MarketplaceImage),
+		machine: platform.MachineOptions{
+			Zone:     settings.PoolZone.Of(v),
+			DiskType: settings.DiskType.Of(v),
+			DiskGiB:  settings.DiskSize.Of(v),
+			Image:    given(v, settings.MarketplaceImage),
+		},
 	}
 	if v.Typed(settings.Arch) {
 		o.arch = settings.Arch.Of(v)
 	}
 	// A size from the settings file suits the file's architecture, and not one given on the command line.
 	if resize && v.IsSet(settings.VMSize) && (v.Typed(settings.VMSize) || o.arch == "") {
-		o.size = settings.VMSize.Of(v)
+		o.machine.Size = settings.VMSize.Of(v)
 	}
 	return o
 }
@@ -76,7 +75,8 @@ func (o options) edited(pool *hyperv1.NodePool, hc *hyperv1.HostedCluster, pools
 	spec.Management.UpgradeType = cmp.Or(o.upgradeType, spec.Management.UpgradeType)
 	setLabels(spec, o.labels)
 	setTaints(spec, o.taints)
-	return pool, errors.Join(o.setCount(spec), o.setMachine(&spec.Platform, hc, pools))
+	machineErr := clouds.Of(spec.Platform.Type).EditMachine(&spec.Platform, o.machine, hc, pools)
+	return pool, errors.Join(o.setCount(spec), machineErr)
 }
 
 func (o options) setCount(spec *hyperv1.NodePoolSpec) error {
@@ -141,11 +141,12 @@ func defaultPool(c *platform.Cluster, hc *hyperv1.HostedCluster, pools day2.Pool
 	if done := readiness.Completed(hc); done != nil && !readiness.RolledOut(hc) {
 		pool.Spec.Release.Image = done.Image
 	}
-	pool.Spec.Platform = bareMachine(hc, pool.Spec.Arch)
+	var model *hyperv1.NodePoolSpec
 	if len(pools) > 0 {
 		byAge := func(a, b hyperv1.NodePool) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
-		pool.Spec.Platform = machineLike(slices.MinFunc(pools, byAge).Spec, pool.Spec)
+		model = new(slices.MinFunc(pools, byAge).Spec)
 	}
+	pool.Spec.Platform = clouds.Of(hc.Spec.Platform.Type).NewMachine(hc, pool.Spec.Arch, model)
 	return pool
 }
 

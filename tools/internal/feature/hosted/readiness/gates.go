@@ -2,9 +2,13 @@ package readiness
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+
+	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // gate is a condition that must not fail for a cluster to get past a stage.
@@ -22,7 +26,7 @@ const (
 
 // The conditions in the order in which they turn True. Others stay Unknown or False on a healthy cluster.
 var (
-	controlPlaneGates = []gate{
+	controlPlaneGates = slices.Concat([]gate{
 		{validating, "ValidConfiguration", true},
 		{validating, "SupportedHostedCluster", true},
 		{validating, "ValidReleaseImage", true},
@@ -35,9 +39,9 @@ var (
 		{"preparing the control plane", "InfrastructureReady", false},
 		{"starting etcd", "EtcdAvailable", false},
 		{"starting the API server", "KubeAPIServerAvailable", false},
-		{"starting the control plane", "ValidAWSIdentityProvider", false},
+	}, controlPlaneInClouds, []gate{
 		{"starting the control plane", "Available", false},
-	}
+	})
 	// laterGates can fail on a cluster that is Available.
 	laterGates = []gate{
 		{condition: "ExternalDNSReachable"},
@@ -46,7 +50,7 @@ var (
 		{condition: "DataPlaneConnectionAvailable"},
 		{condition: "ClusterVersionSucceeding"},
 	}
-	poolGates = []gate{
+	poolGates = slices.Concat([]gate{
 		{validating, "UpdateManagementEnabled", true},
 		{validating, "ValidReleaseImage", true},
 		{validating, "ValidArchPlatform", true},
@@ -56,14 +60,29 @@ var (
 		{validating, "ValidTuningConfig", false},
 		{validating, "ValidPlatformConfig", false},
 		{"creating machines", "IgnitionEndpointAvailable", false},
-		{"creating machines", "AWSSecurityGroupAvailable", false},
+	}, poolInClouds, []gate{
 		{configuring, "ValidGeneratedPayload", false},
 		{"creating machines", "AllMachinesReady", false},
 		{"booting nodes", "ReachedIgnitionEndpoint", false},
 		{"joining nodes", "AllNodesHealthy", false},
 		{"joining nodes", "Ready", false},
-	}
+	})
+
+	controlPlaneInClouds, poolInClouds = cloudGates()
 )
+
+// cloudGates lists those of every cloud. An object lacks the conditions of the others, and a missing one holds nothing up.
+func cloudGates() (controlPlane, pool []gate) {
+	for _, rules := range clouds.All {
+		for _, condition := range rules.ControlPlaneConditions {
+			controlPlane = append(controlPlane, gate{"starting the control plane", condition, false})
+		}
+		for _, condition := range rules.PoolConditions {
+			pool = append(pool, gate{"creating machines", condition, false})
+		}
+	}
+	return controlPlane, pool
+}
 
 // firstClosed returns the first of the gates that fails, with its condition.
 func (all Conditions) firstClosed(gates []gate) (gate, *Condition) {
@@ -86,8 +105,8 @@ const (
 )
 
 var (
-	unauthorized = regexp.MustCompile(`AADSTS\d+|AuthorizationFailed|InvalidIdentityToken|AccessDenied`)
-	unobtainable = regexp.MustCompile(`OperationNotAllowed|QuotaExceeded|SkuNotAvailable|VcpuLimitExceeded`)
+	unauthorized = clouds.Pattern(platform.Unauthorized)
+	unobtainable = clouds.Pattern(platform.Unobtainable)
 
 	fetching = regexp.MustCompile(`failed to (look ?up release|extract release metadata|determine if release image|` +
 		`obtain root manifest|retrieve manifest|(get|look up) image metadata)`)

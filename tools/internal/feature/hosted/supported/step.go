@@ -5,12 +5,18 @@ import (
 	"errors"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // publishedWithin is how long a new operator may take to publish its supported versions.
@@ -50,8 +56,18 @@ func (r *Releases) look(ctx context.Context, c *platform.Cluster) (graph.State, 
 	if unsupported != nil {
 		return graph.State{Exists: true, Conflict: unsupported}, nil //nolint:nilerr // It is reported as the conflict.
 	}
-	crdKnown, defaults, err := r.Operator.DefaultsImages(ctx)
-	return graph.State{Exists: known, Conflict: onAzure(c, image.Version, crdKnown && !defaults)}, err
+	poolSchema, err := r.Operator.NodePoolSchema(ctx)
+	return graph.State{Exists: known, Conflict: checkOnCloud(c, image.Version, poolSchema)}, err
+}
+
+// checkOnCloud reads none of the cloud's steps, since only a patch or a setting can make up for an old release.
+func checkOnCloud(c *platform.Cluster, version *semver.Version, poolSchema *apiextensionsv1.JSONSchemaProps) error {
+	return clouds.Of(settings.Platform.Of(c.Settings)).CheckRelease(platform.Release{
+		Version:     version,
+		OwnOperator: hosted.Annotated(c, hyperv1.ControlPlaneOperatorImageAnnotation),
+		Pool:        hosted.PatchedPool(c),
+		PoolSchema:  poolSchema,
+	})
 }
 
 func (r *Releases) untilKnown(ctx context.Context, c *platform.Cluster) error {

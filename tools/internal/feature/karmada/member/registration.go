@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // registration writes the Cluster in Pull mode too. The agent would create the same one,
@@ -101,30 +102,15 @@ func readLocation(ctx context.Context, mgmt, cluster *kube.Client, hc *hyperv1.H
 	return locate(hc.Spec.Platform, pools, nodes.Items), nil
 }
 
-// locate also takes zones from the nodes, since a pool on AWS names only its subnet.
-func locate(platform hyperv1.PlatformSpec, pools []hyperv1.NodePool, nodes []corev1.Node) location {
-	var region string
-	var zones []string
-	switch {
-	case platform.Azure != nil:
-		region = platform.Azure.Location
-	case platform.AWS != nil:
-		region = platform.AWS.Region
-		if config := platform.AWS.CloudProviderConfig; config != nil && config.Zone != "" {
-			zones = append(zones, config.Zone)
-		}
-	}
-	for _, pool := range pools {
-		if azure := pool.Spec.Platform.Azure; azure != nil && azure.AvailabilityZone != "" {
-			zones = append(zones, region+"-"+azure.AvailabilityZone)
-		}
-	}
+func locate(spec hyperv1.PlatformSpec, pools []hyperv1.NodePool, nodes []corev1.Node) location {
+	var labelled []string
 	for _, node := range nodes {
-		// An Azure node outside any zone has the number of its fault domain here.
-		if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" && platform.Azure == nil {
-			zones = append(zones, zone)
+		if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" {
+			labelled = append(labelled, zone)
 		}
 	}
+	rules := clouds.Of(spec.Type)
+	zones := rules.Zones(spec, pools, labelled)
 	slices.Sort(zones)
-	return location{strings.ToLower(string(platform.Type)), region, slices.Compact(zones)}
+	return location{strings.ToLower(string(spec.Type)), rules.Describe(spec).Region, slices.Compact(zones)}
 }
