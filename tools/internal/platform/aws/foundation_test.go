@@ -144,6 +144,8 @@ func TestIAMIsAskedOnceAboutEachStatement(t *testing.T) {
 		fmt.Fprint(w, "<SimulatePrincipalPolicyResponse><SimulatePrincipalPolicyResult/></SimulatePrincipalPolicyResponse>")
 	})
 	_, b := addDemo(t, c)
+	// A fleet goes on without a cluster whose names are faulty.
+	c.account.clouds = []*cloud{{Cluster: &platform.Cluster{}}, c}
 
 	_, err := c.account.checkRights(t.Context(), b.Steps())
 	require.NoError(t, err)

@@ -17,7 +17,8 @@ import (
 
 // checkRights asks about the first cluster's resources, which stand for those of the others.
 func (a *account) checkRights(ctx context.Context, steps []*graph.Step) (string, error) {
-	first := slices.IndexFunc(a.clouds, func(c *cloud) bool { return c.unusable == nil })
+	// A cluster whose names are not complete has no steps.
+	first := slices.IndexFunc(a.clouds, func(c *cloud) bool { return c.unusable == nil && c.Complete() })
 	if first < 0 {
 		return "", nil
 	}
