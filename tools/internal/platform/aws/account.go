@@ -1,5 +1,5 @@
 // Package aws makes and removes what a hosted cluster needs in an AWS account.
-// Start at cloud.Add, which lists the resources, and at resource, which turns each into a step.
+// Start at addFoundation, which lists the resources, and at resource, which turns each into a step.
 package aws
 
 import (
@@ -23,13 +23,6 @@ import (
 	"hcpkit/tools/internal/engine/memo"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/platform"
-)
-
-// The phases that the aws:* tasks select.
-const (
-	PhaseOIDC  = platform.PhaseOIDC
-	PhaseInfra = "infra"
-	PhaseIAM   = "iam"
 )
 
 const signInCheck = "aws/sign-in"
@@ -84,6 +77,7 @@ func connect(v *settings.Values, transport *http.Transport) platform.Account {
 	}
 }
 
+// in returns the clients of a region, and home those of AWS_REGION.
 func (a *account) in(region string) *clients {
 	c, _ := a.regions.Get(region, func() (*clients, error) { return newClients(a.sdkConfig, region), nil }) // It cannot fail.
 	return c

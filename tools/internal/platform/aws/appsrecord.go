@@ -10,9 +10,9 @@ import (
 func (c *cloud) appsName() string { return "*.apps." + c.Name + "." + c.BaseDomain }
 
 // addAppsRecord adds a step whose value is the cluster's ingress hosts, since its deletion may take that evidence away.
-func (f *foundation) addAppsRecord(b *graph.Builder, needs []graph.Node) graph.Node {
+func (f *foundation) addAppsRecord(b *graph.Builder) graph.Node {
 	return graph.Add(b, graph.Spec[[]string]{
-		ID: "aws/apps-record", Title: "DNS record " + f.appsName(), Class: graph.AppsRecord, Needs: needs,
+		ID: "aws/apps-record", Title: "DNS record " + f.appsName(), Class: graph.AppsRecord, Needs: f.leftoverNeeds(),
 		Look: func(ctx context.Context) ([]string, graph.State, error) {
 			records, hosts, err := f.readAppsRecords(ctx)
 			present := len(records) > 0
@@ -21,7 +21,7 @@ func (f *foundation) addAppsRecord(b *graph.Builder, needs []graph.Node) graph.N
 		},
 		Remove: func(ctx context.Context, earlier graph.Seen[[]string]) error {
 			hosts := earlier.Value
-			return f.deleteRecords(ctx, f.publicZone.Get(ctx).Value, func() ([]recordSet, error) {
+			return f.deleteRecords(ctx, f.publicZone.id(ctx), func() ([]recordSet, error) {
 				records, current, err := f.readAppsRecords(ctx)
 				hosts = slices.Concat(hosts, current)
 				return pointingAt(records, hosts), err
@@ -30,14 +30,14 @@ func (f *foundation) addAppsRecord(b *graph.Builder, needs []graph.Node) graph.N
 		ExplainRemove: func(ctx context.Context, _ graph.Seen[[]string]) []string {
 			// Route 53 spells the wildcard \052.
 			condition := "ends_with(Name, '" + f.appsName()[1:] + ".') && contains(Name, '052')"
-			return f.explainDeleteRecords(f.publicZone.Get(ctx).Value, condition)
+			return f.explainDeleteRecords(f.publicZone.id(ctx), condition)
 		},
 	})
 }
 
 // readAppsRecords returns the public records of that name, whoever made them, and if there are any the ingress hosts.
 func (f *foundation) readAppsRecords(ctx context.Context) (records []recordSet, hosts []string, err error) {
-	zone := f.publicZone.Get(ctx).Value
+	zone := f.publicZone.id(ctx)
 	if zone == "" {
 		return nil, nil, nil
 	}
@@ -54,7 +54,7 @@ func (f *foundation) ingressHosts(ctx context.Context) (hosts []string, _ error)
 	balancers, err := f.balancers(ctx)
 	for _, b := range balancers {
 		if f.hasClusterTag(b.found) {
-			hosts = append(hosts, b.raw.host)
+			hosts = append(hosts, plainName(b.raw.host))
 		}
 	}
 	if err != nil || !f.privateZone.exists(ctx) {

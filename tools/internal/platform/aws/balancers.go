@@ -12,57 +12,66 @@ import (
 )
 
 // balancer is a classic load balancer, whose ID is its name, or a newer one or a target group, whose ID is its ARN.
-type balancer struct {
-	id, vpc *string
-	host    string
-}
+type balancer struct{ id, vpc, host *string }
 
 func isClassic(id string) bool { return !strings.HasPrefix(id, "arn:") }
 
 // balancers lists those in the cluster's VPC. The services filter by neither VPC nor tag.
-func (f *foundation) balancers(ctx context.Context) ([]*item[balancer], error) {
+func (f *foundation) balancers(ctx context.Context) (items[balancer], error) {
 	if !f.vpc.exists(ctx) {
 		return nil, nil
 	}
-	classicPages := elb.NewDescribeLoadBalancersPaginator(f.elb, &elb.DescribeLoadBalancersInput{})
-	classic, err := allPages(ctx, classicPages, func(p *elb.DescribeLoadBalancersOutput) (page []balancer) {
-		for _, b := range p.LoadBalancerDescriptions {
-			page = append(page, balancer{b.LoadBalancerName, b.VPCId, plainName(b.DNSName)})
-		}
-		return page
-	})
+	var all []balancer
+	classic, err := allPages(ctx, elb.NewDescribeLoadBalancersPaginator(f.elb, &elb.DescribeLoadBalancersInput{}))
 	if err != nil {
 		return nil, err
 	}
-	newerPages := elbv2.NewDescribeLoadBalancersPaginator(f.elbv2, &elbv2.DescribeLoadBalancersInput{})
-	newer, err := allPages(ctx, newerPages, func(p *elbv2.DescribeLoadBalancersOutput) (page []balancer) {
-		for _, b := range p.LoadBalancers {
-			page = append(page, balancer{b.LoadBalancerArn, b.VpcId, plainName(b.DNSName)})
+	for _, page := range classic {
+		for _, b := range page.LoadBalancerDescriptions {
+			all = append(all, balancer{b.LoadBalancerName, b.VPCId, b.DNSName})
 		}
-		return page
-	})
+	}
+	newer, err := allPages(ctx, elbv2.NewDescribeLoadBalancersPaginator(f.elbv2, &elbv2.DescribeLoadBalancersInput{}))
 	if err != nil {
 		return nil, err
 	}
-	return f.inVPCWithTags(ctx, append(classic, newer...))
+	for _, page := range newer {
+		for _, b := range page.LoadBalancers {
+			all = append(all, balancer{b.LoadBalancerArn, b.VpcId, b.DNSName})
+		}
+	}
+	return f.inVPCWithTags(ctx, all)
+}
+
+func (f *foundation) findTargetGroups(ctx context.Context) ([]found, error) {
+	pages, err := allPages(ctx, elbv2.NewDescribeTargetGroupsPaginator(f.elbv2, &elbv2.DescribeTargetGroupsInput{}))
+	if err != nil {
+		return nil, err
+	}
+	var all []balancer
+	for _, page := range pages {
+		for _, g := range page.TargetGroups {
+			all = append(all, balancer{id: g.TargetGroupArn, vpc: g.VpcId})
+		}
+	}
+	return asFound(f.inVPCWithTags(ctx, all))
 }
 
 // inVPCWithTags asks for each one's tags alone, since one that has just gone would fail a batch.
-func (f *foundation) inVPCWithTags(ctx context.Context, list []balancer) (items []*item[balancer], _ error) {
-	for _, b := range list {
+func (f *foundation) inVPCWithTags(ctx context.Context, all []balancer) (list items[balancer], _ error) {
+	for _, b := range all {
 		if !f.isVPC(ctx, sdk.ToString(b.vpc)) {
 			continue
 		}
 		id := sdk.ToString(b.id)
 		tags, err := f.balancerTags(ctx, id)
-		if ignoreAbsent(err) != nil {
+		if err == nil {
+			list = append(list, &item[balancer]{found{id: id, tags: tags}, b})
+		} else if !absent(err) {
 			return nil, err
 		}
-		if err == nil {
-			items = append(items, &item[balancer]{found{id: id, tags: tags}, b})
-		}
 	}
-	return items, nil
+	return list, nil
 }
 
 func (c *clients) balancerTags(ctx context.Context, id string) (tagSet, error) {
@@ -102,19 +111,7 @@ func (f *foundation) balancerSweep() sweep {
 func (f *foundation) targetGroupSweep() sweep {
 	return sweep{
 		name: "target-groups", title: "target groups", kind: "elasticloadbalancing:targetgroup",
-		list: func(ctx context.Context) ([]found, error) {
-			pages := elbv2.NewDescribeTargetGroupsPaginator(f.elbv2, &elbv2.DescribeTargetGroupsInput{})
-			groups, err := allPages(ctx, pages, func(p *elbv2.DescribeTargetGroupsOutput) (page []balancer) {
-				for _, g := range p.TargetGroups {
-					page = append(page, balancer{id: g.TargetGroupArn, vpc: g.VpcId})
-				}
-				return page
-			})
-			if err != nil {
-				return nil, err
-			}
-			return asFound(f.inVPCWithTags(ctx, groups))
-		},
+		list: f.findTargetGroups,
 		remove: func(ctx context.Context, id string) error {
 			return errOf(f.elbv2.DeleteTargetGroup(ctx, &elbv2.DeleteTargetGroupInput{TargetGroupArn: &id}))
 		},

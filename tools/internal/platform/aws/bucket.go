@@ -37,21 +37,21 @@ var policiesOnly = types.PublicAccessBlockConfiguration{
 type bucket struct {
 	*clients
 	name, arn, stepID string
-	// owner is the account's ID. It goes with every request, since a bucket's name may be anyone's.
-	owner *string
-	tags  tagSet
+	// accountID goes with every request, since a bucket's name may be anyone's.
+	accountID *string
+	tags      tagSet
 }
 
 // bucketNamed returns the run's one bucket of that name. A new one goes in region.
 func (a *account) bucketNamed(ctx context.Context, caller arn.ARN, name, stepID, region string) *bucket {
 	b, _ := a.buckets.Get(name, func() (*bucket, error) { // Its step reports what goes wrong.
 		b := &bucket{
-			clients: a.in(region),
-			name:    name,
-			arn:     "arn:" + caller.Partition + ":s3:::" + name,
-			stepID:  stepID,
-			owner:   &caller.AccountID,
-			tags:    tagSet{sharedTag: "issuer"},
+			clients:   a.in(region),
+			name:      name,
+			arn:       "arn:" + caller.Partition + ":s3:::" + name,
+			stepID:    stepID,
+			accountID: &caller.AccountID,
+			tags:      tagSet{sharedTag: "issuer"},
 		}
 		maps.Copy(b.tags, a.config.tags)
 		if actual := b.locate(ctx); actual != "" {
@@ -64,7 +64,7 @@ func (a *account) bucketNamed(ctx context.Context, caller arn.ARN, name, stepID,
 
 // locate returns an existing bucket's region, which S3 names even when it refuses.
 func (b *bucket) locate(ctx context.Context) string {
-	out, err := b.s3.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name, ExpectedBucketOwner: b.owner})
+	out, err := b.s3.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
 	if err == nil {
 		return sdk.ToString(out.BucketRegion)
 	}
@@ -101,7 +101,7 @@ func (b *bucket) publicRead() statement {
 }
 
 func (b *bucket) look(ctx context.Context) (f found, _ graph.State, _ error) {
-	tags, err := b.bucketTags(ctx, b.name, b.owner)
+	tags, err := b.bucketTags(ctx, b.name, b.accountID)
 	switch {
 	case hasStatus(err, http.StatusForbidden):
 		return f, graph.State{}, fault.New("the name is another account's, or the credentials may not read the bucket: %w", err).
@@ -119,7 +119,7 @@ func (b *bucket) look(ctx context.Context) (f found, _ graph.State, _ error) {
 }
 
 func (b *bucket) expectUnblocked(ctx context.Context, f *found) error {
-	out, err := b.s3.GetPublicAccessBlock(ctx, &s3.GetPublicAccessBlockInput{Bucket: &b.name, ExpectedBucketOwner: b.owner})
+	out, err := b.s3.GetPublicAccessBlock(ctx, &s3.GetPublicAccessBlockInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
 	if err != nil {
 		return ignore(err, "NoSuchPublicAccessBlockConfiguration")
 	}
@@ -127,7 +127,7 @@ func (b *bucket) expectUnblocked(ctx context.Context, f *found) error {
 	blocked := sdk.ToBool(have.BlockPublicPolicy) || sdk.ToBool(have.RestrictPublicBuckets)
 	f.expect("public policies blocked", "false", strconv.FormatBool(blocked), func(ctx context.Context) error {
 		return errOf(b.s3.PutPublicAccessBlock(ctx, &s3.PutPublicAccessBlockInput{
-			Bucket: &b.name, ExpectedBucketOwner: b.owner, PublicAccessBlockConfiguration: &policiesOnly,
+			Bucket: &b.name, ExpectedBucketOwner: b.accountID, PublicAccessBlockConfiguration: &policiesOnly,
 		}))
 	})
 	return nil
@@ -135,7 +135,7 @@ func (b *bucket) expectUnblocked(ctx context.Context, f *found) error {
 
 func (b *bucket) expectPublicRead(ctx context.Context, f *found) error {
 	have := ""
-	out, err := b.s3.GetBucketPolicy(ctx, &s3.GetBucketPolicyInput{Bucket: &b.name, ExpectedBucketOwner: b.owner})
+	out, err := b.s3.GetBucketPolicy(ctx, &s3.GetBucketPolicyInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
 	if err == nil {
 		have = sdk.ToString(out.Policy)
 	} else if !absent(err) {
@@ -148,7 +148,8 @@ func (b *bucket) expectPublicRead(ctx context.Context, f *found) error {
 
 func (b *bucket) putPolicy(ctx context.Context, text string) error {
 	err := retryFor(ctx, unblockedWithin, denied, func() error {
-		return errOf(b.s3.PutBucketPolicy(ctx, &s3.PutBucketPolicyInput{Bucket: &b.name, ExpectedBucketOwner: b.owner, Policy: &text}))
+		in := &s3.PutBucketPolicyInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID, Policy: &text}
+		return errOf(b.s3.PutBucketPolicy(ctx, in))
 	})
 	if denied(err) {
 		return fault.New("the bucket may not be made readable: %w", err).
@@ -199,7 +200,7 @@ func (b *bucket) create(ctx context.Context) (made found, err error) {
 }
 
 func (b *bucket) remove(ctx context.Context, _ graph.Seen[found]) error {
-	_, err := b.s3.DeleteBucket(ctx, &s3.DeleteBucketInput{Bucket: &b.name, ExpectedBucketOwner: b.owner})
+	_, err := b.s3.DeleteBucket(ctx, &s3.DeleteBucketInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
 	if hasCode(err, "BucketNotEmpty") {
 		return graph.Kept("it holds other clusters' issuers, or other files")
 	}
@@ -231,11 +232,12 @@ func (c *clients) bucketTags(ctx context.Context, name string, owner *string) (t
 	return tagMap(out.TagSet, func(t types.Tag) (*string, *string) { return t.Key, t.Value }), nil
 }
 
-func (c *clients) bucketNames(ctx context.Context, in *s3.ListBucketsInput) ([]string, error) {
-	return allPages(ctx, s3.NewListBucketsPaginator(c.s3, in), func(p *s3.ListBucketsOutput) (names []string) {
-		for _, b := range p.Buckets {
+func (c *clients) bucketNames(ctx context.Context, in *s3.ListBucketsInput) (names []string, _ error) {
+	pages, err := allPages(ctx, s3.NewListBucketsPaginator(c.s3, in))
+	for _, page := range pages {
+		for _, b := range page.Buckets {
 			names = append(names, sdk.ToString(b.Name))
 		}
-		return names
-	})
+	}
+	return names, err
 }

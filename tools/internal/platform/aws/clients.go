@@ -3,8 +3,6 @@ package aws
 import (
 	"context"
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -21,7 +19,6 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"hcpkit/tools/internal/engine/memo"
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/engine/web"
 )
 
@@ -55,6 +52,23 @@ func newClients(config sdk.Config, region string) *clients {
 		quotas:  servicequotas.NewFromConfig(config),
 		sts:     sts.NewFromConfig(config),
 	}
+}
+
+type pager[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (Page, error)
+}
+
+// allPages reads every page of a list. With an error it returns none.
+func allPages[Page, Options any](ctx context.Context, list pager[Page, Options]) (pages []Page, _ error) {
+	for list.HasMorePages() {
+		page, err := list.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		pages = append(pages, page)
+	}
+	return pages, nil
 }
 
 // baseSDKConfig has everything but credentials.
@@ -109,27 +123,4 @@ func (o *callObserver) observe(
 // worthRetrying gives up at once on an address that has never answered, since that address is wrong.
 func (o *callObserver) worthRetrying(err error) bool {
 	return transient(err) && (o.answered.Load() || !web.Unreachable(err))
-}
-
-// command writes a call of the aws CLI in this region.
-// Each ? in line stands for the next value, and the remaining values follow the line. A value is always one word.
-func (c *clients) command(line string, values ...string) string {
-	args := []string{"aws"}
-	for word := range strings.FieldsSeq(line) {
-		if word == "?" {
-			word, values = values[0], values[1:]
-		}
-		args = append(args, word)
-	}
-	return shell.Cmd(slices.Concat(args, values, []string{"--region", c.region})...)
-}
-
-// commandsOn explains a removal by one command for each line, with the ID as its value.
-func (c *clients) commandsOn(lines ...string) func(context.Context, string) []string {
-	return func(_ context.Context, id string) (commands []string) {
-		for _, line := range lines {
-			commands = append(commands, c.command(line, id))
-		}
-		return commands
-	}
 }

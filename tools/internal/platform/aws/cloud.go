@@ -29,7 +29,7 @@ type cloud struct {
 	tokenSeed string
 
 	cidr  netip.Prefix
-	zones []zone
+	zones []availabilityZone
 	// zonesErr stops the steps of the network.
 	zonesErr error
 	// bucket is nil if the user hosts the issuer.
@@ -48,7 +48,7 @@ func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.C
 	}
 	if len(c.zones) == 0 {
 		// Shape must work whatever else has failed.
-		c.zones = []zone{{name: c.region + "a", pooled: true}}
+		c.zones = []availabilityZone{{name: c.region + "a", pooled: true}}
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -79,6 +79,9 @@ func (a *account) newCloud(cluster *platform.Cluster) *cloud {
 		cidr:      config.cidr,
 	}
 }
+
+// named gives one of the cluster's resources its name, or in EC2 its Name tag.
+func (c *cloud) named(suffix string) string { return c.InfraID + "-" + suffix }
 
 func existingSpec(cluster *platform.Cluster) *hyperv1.AWSPlatformSpec {
 	if cluster.Existing == nil {

@@ -14,7 +14,7 @@ type component struct {
 	policy   []statement
 	// zoneActions are allowed besides, on zones alone.
 	zoneActions words
-	zones       func(*foundation) []hostedZone
+	zones       func(*foundation) []handle
 }
 
 func (p component) subjects() []string {
@@ -25,11 +25,18 @@ func (p component) subjects() []string {
 	return subjects
 }
 
-const balancing = "elasticloadbalancing"
+// elbService starts the actions of both kinds of load balancer.
+const elbService = "elasticloadbalancing"
 
 // kmsGrants allows those actions on the grants that AWS's own services use.
 func kmsGrants(names string) statement {
 	return allowAnywhere(actions("kms", names)).when("Bool", "kms:GrantIsForAWSResource", "true")
+}
+
+// worker is the nodes. They take their role from an instance profile, and so have no service accounts.
+var worker = component{
+	suffix: workerRoleSuffix,
+	policy: []statement{allowAnywhere(actions("ec2", "DescribeInstances DescribeRegions"))},
 }
 
 // components have the rights that `hypershift create iam aws` gives them.
@@ -38,10 +45,10 @@ var components = []component{{
 	accounts: []string{"openshift-ingress-operator:ingress-operator"},
 	field:    func(r *hyperv1.AWSRolesRef) *string { return &r.IngressARN },
 	policy: []statement{
-		allowAnywhere(words{balancing + ":DescribeLoadBalancers", "tag:GetResources", "route53:ListHostedZones"}),
+		allowAnywhere(words{elbService + ":DescribeLoadBalancers", "tag:GetResources", "route53:ListHostedZones"}),
 	},
 	zoneActions: actions("route53", "ChangeResourceRecordSets"),
-	zones:       func(f *foundation) []hostedZone { return []hostedZone{f.publicZone, f.privateZone} },
+	zones:       func(f *foundation) []handle { return []handle{f.publicZone, f.privateZone} },
 }, {
 	suffix:   "openshift-image-registry",
 	accounts: []string{"openshift-image-registry:cluster-image-registry-operator", "openshift-image-registry:registry"},
@@ -70,7 +77,7 @@ var components = []component{{
 			DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs CreateSecurityGroup DeleteSecurityGroup
 			AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress CreateRoute DeleteRoute
 			CreateVolume DeleteVolume ModifyVolume AttachVolume DetachVolume CreateTags ModifyInstanceAttribute`),
-		actions(balancing, `AddTags CreateLoadBalancer DeleteLoadBalancer CreateLoadBalancerListeners DeleteLoadBalancerListeners
+		actions(elbService, `AddTags CreateLoadBalancer DeleteLoadBalancer CreateLoadBalancerListeners DeleteLoadBalancerListeners
 			CreateLoadBalancerPolicy AttachLoadBalancerToSubnets DetachLoadBalancerFromSubnets ApplySecurityGroupsToLoadBalancer
 			SetSecurityGroups ConfigureHealthCheck RegisterInstancesWithLoadBalancer DeregisterInstancesFromLoadBalancer
 			SetLoadBalancerPoliciesForBackendServer SetLoadBalancerPoliciesOfListener CreateListener DeleteListener ModifyListener
@@ -113,7 +120,7 @@ var components = []component{{
 			DescribeVpcEndpoints DescribeSecurityGroups DescribeVpcs DescribeSubnets`),
 	)},
 	zoneActions: actions("route53", "ChangeResourceRecordSets ListResourceRecordSets"),
-	zones:       func(f *foundation) []hostedZone { return []hostedZone{f.localZone} },
+	zones:       func(f *foundation) []handle { return []handle{f.localZone} },
 }, {
 	suffix:   "cloud-network-config-controller",
 	accounts: []string{"openshift-cloud-network-config-controller:cloud-network-config-controller"},

@@ -7,7 +7,6 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
-	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -44,8 +43,7 @@ func (z *dnsZone) AddPrincipal(b *graph.Builder) platform.DNSPrincipal {
 		needs:  graph.Nodes(z.zone),
 		find:   u.find,
 		create: func(ctx context.Context, tags tagSet) error {
-			_, err := u.iam.CreateUser(ctx, &iam.CreateUserInput{UserName: &u.name, Tags: iamTags(tags)})
-			return ignore(err, iamExists)
+			return errOf(u.iam.CreateUser(ctx, &iam.CreateUserInput{UserName: &u.name, Tags: iamTags(tags)}))
 		},
 		tag: func(ctx context.Context, _ string, tags tagSet) error {
 			return errOf(u.iam.TagUser(ctx, &iam.TagUserInput{UserName: &u.name, Tags: iamTags(tags)}))
@@ -127,10 +125,11 @@ func (u *dnsUser) explainRemove(context.Context, string) []string {
 }
 
 func (u *dnsUser) Keys(ctx context.Context) (keys []platform.DNSKey, _ error) {
-	pages := iam.NewListAccessKeysPaginator(u.iam, &iam.ListAccessKeysInput{UserName: &u.name})
-	list, err := allPages(ctx, pages, func(p *iam.ListAccessKeysOutput) []types.AccessKeyMetadata { return p.AccessKeyMetadata })
-	for _, key := range list {
-		keys = append(keys, platform.DNSKey{ID: sdk.ToString(key.AccessKeyId)})
+	pages, err := allPages(ctx, iam.NewListAccessKeysPaginator(u.iam, &iam.ListAccessKeysInput{UserName: &u.name}))
+	for _, page := range pages {
+		for _, key := range page.AccessKeyMetadata {
+			keys = append(keys, platform.DNSKey{ID: sdk.ToString(key.AccessKeyId)})
+		}
 	}
 	return keys, ignoreAbsent(err)
 }

@@ -22,7 +22,7 @@ type dnsZone struct {
 
 func (d *dns) AddZone(b *graph.Builder, rules platform.ZoneRules) platform.DNSZone {
 	r := d.zoneResource()
-	z := &dnsZone{dns: d, zone: r.handle(platform.AddZoneStep(b, rules, d.spec(r)))}
+	z := &dnsZone{dns: d, zone: handle{platform.AddZoneStep(b, rules, d.spec(r)), r}}
 	z.delegation = platform.AddZoneStep(b, rules.ForDelegation(), z.delegationSpec())
 	return z
 }
@@ -47,7 +47,7 @@ func (d *dns) zoneResource() resource {
 			return list, err
 		},
 		create: func(ctx context.Context, _ tagSet) error {
-			return d.createZone(ctx, &route53.CreateHostedZoneInput{Name: &d.domain, CallerReference: &reference})
+			return errOf(d.route53.CreateHostedZone(ctx, &route53.CreateHostedZoneInput{Name: &d.domain, CallerReference: &reference}))
 		},
 		tag:    d.tagZone,
 		remove: d.deleteZone,

@@ -13,18 +13,16 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 )
 
+// owned is the value of the cluster's tag.
 const owned = "owned"
 
 // clusterTag is how Kubernetes's controllers and the hypershift CLI mark, and find, what belongs to a cluster.
 func (c *cloud) clusterTag() string { return "kubernetes.io/cluster/" + c.InfraID }
 
-// tagged selects the cluster's resources. Callers check the tag again with hasClusterTag, since a deletion may follow.
-func (c *cloud) tagged() types.Filter { return filter("tag:"+c.clusterTag(), owned) }
+// clusterFilter selects the cluster's resources. Callers check the tag again with hasClusterTag, since a deletion may follow.
+func (c *cloud) clusterFilter() types.Filter { return filter("tag:"+c.clusterTag(), owned) }
 
 func (c *cloud) hasClusterTag(f found) bool { return f.tags[c.clusterTag()] == owned }
-
-// nameTag is the Name of one of the cluster's resources.
-func (c *cloud) nameTag(suffix string) string { return c.InfraID + "-" + suffix }
 
 // clientToken is the same for each request of a run that makes one thing, so that EC2 makes it once though a reply was lost.
 // Another run needs another, or it would be handed what has since been deleted.
@@ -48,13 +46,14 @@ type ec2Resource struct {
 	list   findFunc
 	create func(context.Context, []types.TagSpecification) error
 	remove removeFunc
+	notes  func(context.Context) ([]string, error)
 
 	// explain is given the value of --tag-specifications.
 	explain       func(ctx context.Context, id, tags string) []string
 	explainRemove func(ctx context.Context, id string) []string
 }
 
-func (f *foundation) addEC2(b *graph.Builder, r ec2Resource, options ...stepOption) handle {
+func (f *foundation) addEC2(b *graph.Builder, r ec2Resource) handle {
 	tags := tagSet{"Name": r.name, f.clusterTag(): owned}
 	maps.Copy(tags, r.tags)
 	specification := func(tags tagSet) []types.TagSpecification {
@@ -83,7 +82,11 @@ func (f *foundation) addEC2(b *graph.Builder, r ec2Resource, options ...stepOpti
 			return r.explain(ctx, id, compact(specification(tags)))
 		},
 		explainRemove: r.explainRemove,
-	}, append(options, f.keepForTenants, f.spareNetwork)...)
+
+		spare: f.spareNetwork,
+		notes: r.notes,
+		guard: f.requireNoTenants,
+	})
 }
 
 // createCommand is the command for an ec2Resource that prints its ID, which query selects.

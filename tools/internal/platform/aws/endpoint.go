@@ -23,7 +23,7 @@ func (c *clients) servesS3(e types.VpcEndpoint) bool {
 // addS3Endpoint keeps the registry's traffic off the NAT gateways, which charge by the byte.
 func (f *foundation) addS3Endpoint(b *graph.Builder, tables []handle) handle {
 	return f.addEC2(b, ec2Resource{
-		stepID: "aws/s3-endpoint", noun: "S3 endpoint", name: f.nameTag("s3"), variable: "ENDPOINT_ID",
+		stepID: "aws/s3-endpoint", noun: "S3 endpoint", name: f.named("s3"), variable: "ENDPOINT_ID",
 		kind: types.ResourceTypeVpcEndpoint, nameless: true, needs: graph.Nodes(tables...),
 		list: func(ctx context.Context) ([]found, error) { return f.findS3Endpoints(ctx, tables) },
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
@@ -53,8 +53,8 @@ func (f *foundation) addS3Endpoint(b *graph.Builder, tables []handle) handle {
 }
 
 func (c *cloud) findS3Endpoints(ctx context.Context, tables []handle) ([]found, error) {
-	endpoints, err := c.endpoints(ctx, c.tagged())
-	endpoints = without(endpoints, func(e types.VpcEndpoint) bool { return !c.servesS3(e) })
+	endpoints, err := c.endpoints(ctx, c.clusterFilter())
+	endpoints = endpoints.without(func(e types.VpcEndpoint) bool { return !c.servesS3(e) })
 	for _, e := range endpoints {
 		for _, table := range tables {
 			id := table.id(ctx)

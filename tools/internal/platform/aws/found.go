@@ -2,16 +2,10 @@ package aws
 
 import (
 	"context"
-	"maps"
 	"slices"
-
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
 	"hcpkit/tools/internal/engine/graph"
 )
-
-// tagSet holds tags by their keys.
-type tagSet = map[string]string
 
 // found is a resource as it is.
 type found struct {
@@ -20,8 +14,9 @@ type found struct {
 	// ours is for what cannot be tagged at creation, and shows its owner otherwise.
 	ours bool
 	// failed marks what will never work, and what AWS deletes by itself.
-	failed   bool
-	repairs  []repair
+	failed  bool
+	repairs []repair
+	// left and conflict are as in graph.State.
 	left     []graph.Diff
 	conflict error
 }
@@ -68,51 +63,17 @@ type item[T any] struct {
 	raw T
 }
 
+type items[T any] []*item[T]
+
+// without leaves out the items whose description matches.
+func (list items[T]) without(match func(T) bool) items[T] {
+	return slices.DeleteFunc(list, func(it *item[T]) bool { return match(it.raw) })
+}
+
 // asFound drops the descriptions from the result of a list.
-func asFound[T any](items []*item[T], err error) (list []found, _ error) {
-	for _, it := range items {
+func asFound[T any](described items[T], err error) (list []found, _ error) {
+	for _, it := range described {
 		list = append(list, it.found)
 	}
 	return list, err
-}
-
-// without leaves out the items whose description matches.
-func without[T any](items []*item[T], match func(T) bool) []*item[T] {
-	return slices.DeleteFunc(items, func(it *item[T]) bool { return match(it.raw) })
-}
-
-type pager[Page, Options any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*Options)) (Page, error)
-}
-
-// allPages reads every page of a list.
-func allPages[Page, Options, T any](ctx context.Context, pages pager[Page, Options], of func(Page) []T) ([]T, error) {
-	var list []T
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, of(page)...)
-	}
-	return list, nil
-}
-
-// tagMap reads any service's own type of tag.
-func tagMap[T any](tags []T, pair func(T) (key, value *string)) tagSet {
-	byKey := make(tagSet, len(tags))
-	for _, tag := range tags {
-		key, value := pair(tag)
-		byKey[sdk.ToString(key)] = sdk.ToString(value)
-	}
-	return byKey
-}
-
-// tagList writes any service's own type of tag.
-func tagList[T any](tags tagSet, tag func(key, value *string) T) (list []T) {
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, tag(&key, new(tags[key])))
-	}
-	return list
 }

@@ -1,8 +1,6 @@
 package aws
 
 import (
-	"context"
-	"errors"
 	"slices"
 
 	"hcpkit/tools/internal/engine/graph"
@@ -14,13 +12,12 @@ import (
 // foundation implements platform.Foundation. It holds the handles of one cluster's steps.
 type foundation struct {
 	*cloud
-	publicZone publicZone
 
-	provider, vpc, endpoint, privateZone, localZone, profile handle
+	provider, publicZone, vpc, endpoint, privateZone, localZone, profile handle
 	// privateSubnets has one for each zone, by name, and roles one for each component, in order.
 	privateSubnets map[string]handle
 	roles          []handle
-	// resources are all the steps that have a handle.
+	// resources are those that an inventory lists.
 	resources []handle
 
 	// vpcTenants is one look into the VPC, for the removal of all its parts.
@@ -34,19 +31,20 @@ func (c *cloud) Add(b *graph.Builder, key signing.Key) platform.Foundation {
 func (c *cloud) addFoundation(b *graph.Builder, key signing.Key) *foundation {
 	f := &foundation{cloud: c, privateSubnets: map[string]handle{}}
 
-	b = b.In(PhaseOIDC)
-	documents := f.addIssuer(b, key)
-	f.provider = f.addProvider(b, documents)
+	b = b.In(platform.PhaseOIDC)
+	f.provider = f.addProvider(b, f.addIssuer(b, key))
 
-	b = b.In(PhaseInfra)
+	b = b.In(phaseInfra)
 	f.publicZone = f.addPublicZone(b)
 	dhcp := f.addDHCPOptions(b)
 	f.vpc = f.addVPC(b, dhcp)
 	gateway := f.addInternetGateway(b)
+	publicTags := tagSet{"kubernetes.io/role/elb": "1"}
+	privateTags := tagSet{"kubernetes.io/role/internal-elb": "1", "karpenter.sh/discovery": f.InfraID}
 	var publicSubnets, nats, tables []handle
 	for _, z := range f.zones {
-		public := f.addPublicSubnet(b, z)
-		f.privateSubnets[z.name] = f.addPrivateSubnet(b, z)
+		public := f.addSubnet(b, z, "public", z.slot, publicTags)
+		f.privateSubnets[z.name] = f.addSubnet(b, z, "private", mostZones+z.slot, privateTags)
 		address := f.addAddress(b, z, public)
 		publicSubnets = append(publicSubnets, public)
 		nats = append(nats, f.addNATGateway(b, z, gateway, public, address))
@@ -60,7 +58,7 @@ func (c *cloud) addFoundation(b *graph.Builder, key signing.Key) *foundation {
 	f.localZone = f.addPrivateZone(b, "aws/local-zone", "LOCAL_ZONE_ID", f.Name+".hypershift.local")
 	addJSONFile(b, f, "infra.json", f.infraFile, f.network())
 
-	b = b.In(PhaseIAM)
+	b = b.In(phaseIAM)
 	for _, p := range components {
 		f.roles = append(f.roles, f.addComponentRole(b, p))
 	}
@@ -69,15 +67,8 @@ func (c *cloud) addFoundation(b *graph.Builder, key signing.Key) *foundation {
 	return f
 }
 
-// stepOption changes a resource's step before it is added.
-type stepOption func(*graph.Spec[listing])
-
-func (f *foundation) add(b *graph.Builder, r resource, options ...stepOption) handle {
-	spec := f.spec(r)
-	for _, apply := range options {
-		apply(&spec)
-	}
-	h := r.handle(graph.Add(b, spec))
+func (f *foundation) add(b *graph.Builder, r resource) handle {
+	h := handle{graph.Add(b, f.spec(r)), r}
 	f.resources = append(f.resources, h)
 	return h
 }
@@ -91,6 +82,7 @@ func (f *foundation) network() []handle {
 	return list
 }
 
+// identities lists the roles and the profile whose names the cluster is given.
 func (f *foundation) identities() []handle { return append(slices.Clip(f.roles), f.profile) }
 
 // Ready leaves out the NAT gateways and routes, which take minutes and which only nodes need.
@@ -99,37 +91,5 @@ func (f *foundation) Ready() []graph.Node {
 	if name := f.providerZone(); !slices.Contains(f.pooledZones(), name) {
 		ready = append(ready, f.privateSubnets[name])
 	}
-	return append(graph.Nodes(ready...), f.publicZone)
-}
-
-// Inventory looks at the resources in a graph of its own, since each tells those that need it where to look.
-func (c *cloud) Inventory(ctx context.Context) (list []platform.Resource, errs error) {
-	if c.unusable != nil {
-		return nil, c.unusable
-	}
-	b := graph.NewBuilder().For(c.Name)
-	f := c.addFoundation(b, signing.Key{})
-	whole, err := b.Graph()
-	if err != nil {
-		return nil, err
-	}
-	resources := whole.Only(graph.OneOf(graph.Nodes(f.resources...)...))
-	resources.Survey(ctx)
-	for _, outcome := range resources.Plan() {
-		errs = errors.Join(errs, outcome.Err)
-	}
-	add := func(kind string, existing []found) {
-		for _, have := range existing {
-			list = append(list, platform.Resource{ID: have.id, Type: kind, Tags: have.tags})
-		}
-	}
-	for _, r := range f.resources {
-		add(r.kind, r.existing(ctx))
-	}
-	for _, s := range f.sweeps() {
-		existing, err := f.findOwn(ctx, s)
-		errs = errors.Join(errs, err)
-		add(s.kind, existing)
-	}
-	return list, errs
+	return graph.Nodes(append(ready, f.publicZone)...)
 }

@@ -41,7 +41,7 @@ func demoCloud(t *testing.T, api http.HandlerFunc) *cloud {
 	a.sdkConfig.BaseEndpoint = &server.URL
 	c := a.newCloud(cluster)
 	c.caller, c.unusable = a.caller.Get(func() (arn.ARN, error) { return arn.Parse("arn:aws:iam::123456789012:user/demo") })
-	c.zones = []zone{{name: "us-east-1a", pooled: true}}
+	c.zones = []availabilityZone{{name: "us-east-1a", pooled: true}}
 	c.bucket = &bucket{clients: c.clients, name: "demo-oidc", arn: "arn:aws:s3:::demo-oidc", stepID: "aws/bucket-demo-oidc"}
 	a.clouds = []*cloud{c}
 	return c
@@ -73,14 +73,14 @@ func TestStepsComeInPhasesAndClasses(t *testing.T) {
 		"aws/role-cloud-network-config-controller", "aws/role-worker-role",
 	}
 	for phase, want := range map[string][]string{
-		PhaseOIDC: {"aws/bucket-demo-oidc", "aws/issuer", "aws/oidc-provider"},
-		PhaseInfra: {
+		platform.PhaseOIDC: {"aws/bucket-demo-oidc", "aws/issuer", "aws/oidc-provider"},
+		phaseInfra: {
 			"aws/public-zone", "aws/dhcp-options", "aws/vpc", "aws/internet-gateway",
 			"aws/public-subnet-us-east-1a", "aws/private-subnet-us-east-1a", "aws/elastic-ip-us-east-1a", "aws/nat-gateway-us-east-1a",
 			"aws/routes-private-us-east-1a", "aws/routes-public", "aws/s3-endpoint",
 			"aws/private-zone", "aws/local-zone", "aws/infra.json",
 		},
-		PhaseIAM: append(roles, "aws/worker-profile", "aws/iam.json"),
+		phaseIAM: append(roles, "aws/worker-profile", "aws/iam.json"),
 		"leftovers": {
 			"aws/apps-record", "aws/leftover-instances", "aws/leftover-load-balancers", "aws/leftover-target-groups",
 			"aws/leftover-endpoints", "aws/leftover-interfaces", "aws/leftover-security-groups", "aws/leftover-volumes",
@@ -113,10 +113,10 @@ func TestChecksFollowWhatTheStepsDeclare(t *testing.T) {
 	network := []string{"aws/zones", "aws/vpc-range"}
 	quotas := []string{"aws/quota-vpcs-us-east-1", "aws/quota-elastic-ips-us-east-1", "aws/quota-vcpus-us-east-1"}
 	for phase, want := range map[string][]string{
-		PhaseOIDC:  always,
-		PhaseInfra: slices.Concat(always, network, quotas),
-		PhaseIAM:   slices.Concat(always, network, quotas),
-		"cluster":  slices.Concat(always, network, []string{"aws/instance-type", "aws/apps-record"}, quotas),
+		platform.PhaseOIDC: always,
+		phaseInfra:         slices.Concat(always, network, quotas),
+		phaseIAM:           slices.Concat(always, network, quotas),
+		"cluster":          slices.Concat(always, network, []string{"aws/instance-type", "aws/apps-record"}, quotas),
 	} {
 		c := demoCloud(t, nil)
 		c.Overlaps = func(string, ...netip.Prefix) error { return nil }
@@ -165,7 +165,7 @@ func TestIAMIsAskedOnceAboutEachStatement(t *testing.T) {
 func TestShapeReadsOnlyReadySteps(t *testing.T) {
 	c := demoCloud(t, nil)
 	// The cloud provider's zone has no pool any more.
-	c.zones = append(c.zones, zone{name: "us-east-1b", slot: 1})
+	c.zones = append(c.zones, availabilityZone{name: "us-east-1b", slot: 1})
 	c.Existing = &hyperv1.HostedCluster{}
 	c.Existing.Spec.Platform.AWS = &hyperv1.AWSPlatformSpec{CloudProviderConfig: &hyperv1.AWSCloudProviderConfig{Zone: "us-east-1b"}}
 	f, b := addDemo(t, c)
@@ -188,7 +188,7 @@ func TestShapeReadsOnlyReadySteps(t *testing.T) {
 }
 
 func TestAMissingRoleIsAFaultOfRoles(t *testing.T) {
-	err := demoCloud(t, nil).proveRole(t.Context(), nil, components[0], handle{title: "role demo"})
+	err := demoCloud(t, nil).proveRole(t.Context(), nil, components[0], handle{resource: resource{title: "role demo"}})
 	require.ErrorIs(t, err, platform.ErrRole)
 	assert.EqualError(t, err, "role: role demo does not exist")
 }

@@ -14,7 +14,7 @@ import (
 
 func (f *foundation) addInternetGateway(b *graph.Builder) handle {
 	return f.addEC2(b, ec2Resource{
-		stepID: "aws/internet-gateway", noun: "internet gateway", name: f.nameTag("igw"), variable: "GATEWAY_ID",
+		stepID: "aws/internet-gateway", noun: "internet gateway", name: f.named("igw"), variable: "GATEWAY_ID",
 		kind: types.ResourceTypeInternetGateway, needs: graph.Nodes(f.vpc),
 		list: f.findInternetGateways,
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
@@ -37,7 +37,7 @@ func (f *foundation) addInternetGateway(b *graph.Builder) handle {
 }
 
 func (f *foundation) findInternetGateways(ctx context.Context) ([]found, error) {
-	gateways, err := f.gateways(ctx, f.tagged())
+	gateways, err := f.gateways(ctx, f.clusterFilter())
 	for _, g := range gateways {
 		attached := ""
 		if len(g.raw.Attachments) > 0 {
@@ -65,15 +65,15 @@ func (f *foundation) removeInternetGateway(ctx context.Context, id string) error
 	return errOf(f.ec2.DeleteInternetGateway(ctx, &ec2.DeleteInternetGatewayInput{InternetGatewayId: &id}))
 }
 
-func (c *cloud) addressName(z zone) string { return c.nameTag("eip-" + z.name) }
+func (c *cloud) addressName(z availabilityZone) string { return c.named("eip-" + z.name) }
 
 // addAddress is a step of its own, so that a run that dies before the NAT gateway leaves an address that the next one finds.
 // It needs the subnet because later runs learn the cluster's zones from the subnets.
-func (f *foundation) addAddress(b *graph.Builder, z zone, subnet handle) handle {
+func (f *foundation) addAddress(b *graph.Builder, z availabilityZone, subnet handle) handle {
 	return f.addEC2(b, ec2Resource{
 		stepID: "aws/elastic-ip-" + z.name, noun: "Elastic IP", name: f.addressName(z), variable: z.variable("ADDRESS"),
 		kind: types.ResourceTypeElasticIp, needs: graph.Nodes(subnet),
-		list: func(ctx context.Context) ([]found, error) { return asFound(f.addresses(ctx, f.tagged())) },
+		list: func(ctx context.Context) ([]found, error) { return asFound(f.addresses(ctx, f.clusterFilter())) },
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			in := &ec2.AllocateAddressInput{Domain: types.DomainTypeVpc, TagSpecifications: tags}
 			return errOf(f.ec2.AllocateAddress(ctx, in, noResend))
@@ -92,8 +92,8 @@ func (f *foundation) addAddress(b *graph.Builder, z zone, subnet handle) handle 
 	})
 }
 
-func (f *foundation) addNATGateway(b *graph.Builder, z zone, gateway, subnet, address handle) handle {
-	name := f.nameTag("nat-" + z.name)
+func (f *foundation) addNATGateway(b *graph.Builder, z availabilityZone, gateway, subnet, address handle) handle {
+	name := f.named("nat-" + z.name)
 	return f.addEC2(b, ec2Resource{
 		stepID: "aws/nat-gateway-" + z.name, noun: "NAT gateway", name: name, variable: z.variable("NAT"),
 		kind: types.ResourceTypeNatgateway, needs: graph.Nodes(gateway, subnet, address),
@@ -124,8 +124,8 @@ func (f *foundation) addNATGateway(b *graph.Builder, z zone, gateway, subnet, ad
 }
 
 func (c *cloud) findNATGateways(ctx context.Context) ([]found, error) {
-	gateways, err := c.natGateways(ctx, c.tagged())
-	gateways = without(gateways, func(n types.NatGateway) bool { return n.State == types.NatGatewayStateDeleting })
+	gateways, err := c.natGateways(ctx, c.clusterFilter())
+	gateways = gateways.without(func(n types.NatGateway) bool { return n.State == types.NatGatewayStateDeleting })
 	for _, n := range gateways {
 		n.failed = n.raw.State == types.NatGatewayStateFailed
 		n.expect("state", string(types.NatGatewayStateAvailable), string(n.raw.State), func(ctx context.Context) error {

@@ -11,14 +11,13 @@ import (
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/ownership"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/platform"
 )
 
 func (f *foundation) Guard(ctx context.Context) error {
-	vpcs, err := asFound(f.vpcs(ctx, f.tagged()))
+	vpcs, err := asFound(f.vpcs(ctx, f.clusterFilter()))
 	if err != nil {
 		return err
 	}
@@ -50,16 +49,15 @@ func (f *foundation) Guard(ctx context.Context) error {
 func (*foundation) LostMachines(context.Context) (*platform.LostMachines, error) { return nil, nil }
 
 // spareNetwork keeps a part of the network while another cluster uses the VPC, though it may have no machine there at present.
-func (f *foundation) spareNetwork(spec *graph.Spec[listing]) {
-	spec.Spare = func(ctx context.Context) error {
-		return platform.Spare(f.NeighboursThat(func(n platform.Neighbour) bool {
-			if n.Hosted == nil {
-				return false
-			}
-			theirs := n.Hosted.Spec.Platform.AWS
-			return theirs != nil && theirs.CloudProviderConfig != nil && f.isVPC(ctx, theirs.CloudProviderConfig.VPC)
-		}))(ctx)
-	}
+func (f *foundation) spareNetwork(ctx context.Context) error {
+	residents := f.NeighboursThat(func(n platform.Neighbour) bool {
+		if n.Hosted == nil {
+			return false
+		}
+		theirs := n.Hosted.Spec.Platform.AWS
+		return theirs != nil && theirs.CloudProviderConfig != nil && f.isVPC(ctx, theirs.CloudProviderConfig.VPC)
+	})
+	return platform.Spare(residents)(ctx)
 }
 
 // spareIssuer keeps a part of the issuer while another cluster or role relies on it.

@@ -8,9 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 )
 
-// iamExists answers a creating request that is repeated after a lost reply.
-const iamExists = "EntityAlreadyExists"
-
 func iamTags(tags tagSet) []types.Tag {
 	return tagList(tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
 }
@@ -23,7 +20,10 @@ func iamARN(caller arn.ARN, path string) string {
 	return "arn:" + caller.Partition + ":iam::" + caller.AccountID + ":" + path
 }
 
-func (c *clients) listRoles(ctx context.Context) ([]types.Role, error) {
-	pages := iam.NewListRolesPaginator(c.iam, &iam.ListRolesInput{})
-	return allPages(ctx, pages, func(p *iam.ListRolesOutput) []types.Role { return p.Roles })
+func (c *clients) listRoles(ctx context.Context) (roles []types.Role, _ error) {
+	pages, err := allPages(ctx, iam.NewListRolesPaginator(c.iam, &iam.ListRolesInput{}))
+	for _, page := range pages {
+		roles = append(roles, page.Roles...)
+	}
+	return roles, err
 }

@@ -94,7 +94,7 @@ func (f *foundation) Issuer(context.Context) issuer.Issuer {
 func (c *cloud) putDocument(ctx context.Context, path string, content []byte, etag string) error {
 	in := &s3.PutObjectInput{
 		Bucket:              &c.bucket.name,
-		ExpectedBucketOwner: c.bucket.owner,
+		ExpectedBucketOwner: c.bucket.accountID,
 		Key:                 new(c.objectKey(path)),
 		Body:                bytes.NewReader(content),
 		ContentType:         new("application/json"),
@@ -171,7 +171,7 @@ func (f *foundation) storedInBucket(publish graph.Spec[issuer.Published]) graph.
 		Spare: f.spareIssuer,
 		Remove: func(ctx context.Context, _ graph.Seen[storedIssuer]) error {
 			for _, path := range documentsToDelete {
-				in := &s3.DeleteObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner, Key: new(f.objectKey(path))}
+				in := &s3.DeleteObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID, Key: new(f.objectKey(path))}
 				if _, err := b.s3.DeleteObject(ctx, in); ignoreAbsent(err) != nil {
 					return err
 				}
@@ -193,7 +193,7 @@ func (f *foundation) storedInBucket(publish graph.Spec[issuer.Published]) graph.
 // storedDocument looks with credentials, so that teardown finds documents that are not public.
 func (b *bucket) storedDocument(ctx context.Context, infraID string) (*found, error) {
 	for _, path := range []string{issuer.DiscoveryPath, issuer.KeySetPath} {
-		in := &s3.HeadObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.owner, Key: new(infraID + "/" + path)}
+		in := &s3.HeadObjectInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID, Key: new(infraID + "/" + path)}
 		out, err := b.s3.HeadObject(ctx, in)
 		if err == nil {
 			return &found{id: b.arn + "/" + infraID, tags: out.Metadata}, nil

@@ -13,7 +13,7 @@ import (
 func TestZonesKeepTheirRanges(t *testing.T) {
 	zones, err := layOut([]string{"c", "a", "d"}, map[string]int{"a": 0, "b": 2})
 	require.NoError(t, err)
-	assert.Equal(t, []zone{
+	assert.Equal(t, []availabilityZone{
 		{name: "c", slot: 1, pooled: true},
 		{name: "a", pooled: true},
 		{name: "d", slot: 3, pooled: true},
@@ -22,7 +22,7 @@ func TestZonesKeepTheirRanges(t *testing.T) {
 
 	zones, err = layOut(nil, map[string]int{"a": 1, "b": 0})
 	require.NoError(t, err)
-	assert.Equal(t, []zone{{name: "b", pooled: true}, {name: "a", slot: 1, pooled: true}}, zones)
+	assert.Equal(t, []availabilityZone{{name: "b", pooled: true}, {name: "a", slot: 1, pooled: true}}, zones)
 
 	_, err = layOut(strings.Split("abcdefghi", ""), nil)
 	require.ErrorContains(t, err, "room for 8 zones")

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,27 +26,20 @@ type sweep struct {
 
 // AddLeftovers removes each kind after those that hold on to it.
 func (f *foundation) AddLeftovers(b *graph.Builder) {
-	// The endpoint needs all the rest of the network.
-	needs := []graph.Node{f.publicZone, f.endpoint, f.privateZone, f.localZone}
-	add := func(s sweep, after ...graph.Node) graph.Node { return f.addSweep(b, s, needs, after) }
-
-	record := f.addAppsRecord(b, needs)
-	instances := add(f.instanceSweep())
-	balancers := add(f.balancerSweep(), record)
-	add(f.targetGroupSweep(), balancers)
-	endpoints := add(f.endpointSweep())
-	interfaces := add(f.interfaceSweep(), instances)
-	add(f.securityGroupSweep(), instances, balancers, endpoints, interfaces)
-	add(f.volumeSweep(), instances)
-	add(f.registrySweep())
+	record := f.addAppsRecord(b)
+	instances := f.addSweep(b, f.instanceSweep())
+	balancers := f.addSweep(b, f.balancerSweep(), record)
+	f.addSweep(b, f.targetGroupSweep(), balancers)
+	endpoints := f.addSweep(b, f.endpointSweep())
+	interfaces := f.addSweep(b, f.interfaceSweep(), instances)
+	f.addSweep(b, f.securityGroupSweep(), instances, balancers, endpoints, interfaces)
+	f.addSweep(b, f.volumeSweep(), instances)
+	f.addSweep(b, f.registrySweep())
 }
 
-// sweeps are those of AddLeftovers, for an inventory.
-func (f *foundation) sweeps() []sweep {
-	return []sweep{
-		f.instanceSweep(), f.balancerSweep(), f.targetGroupSweep(), f.endpointSweep(),
-		f.interfaceSweep(), f.securityGroupSweep(), f.volumeSweep(), f.registrySweep(),
-	}
+// leftoverNeeds hold the whole network, since the endpoint needs all the rest of it.
+func (f *foundation) leftoverNeeds() []graph.Node {
+	return graph.Nodes(f.publicZone, f.endpoint, f.privateZone, f.localZone)
 }
 
 func (c *cloud) findOwn(ctx context.Context, s sweep) ([]found, error) {
@@ -53,30 +47,29 @@ func (c *cloud) findOwn(ctx context.Context, s sweep) ([]found, error) {
 	return slices.DeleteFunc(list, func(f found) bool { return !c.hasClusterTag(f) }), err
 }
 
-// addSweep adds a step whose value is the things' IDs.
-func (c *cloud) addSweep(b *graph.Builder, s sweep, needs, after []graph.Node) graph.Node {
-	return graph.Add(b, graph.Spec[[]string]{
-		ID: "aws/leftover-" + s.name, Title: "the cluster's " + s.title, Needs: needs, RemoveAfter: after,
-		Look: func(ctx context.Context) ([]string, graph.State, error) {
-			list, err := c.findOwn(ctx, s)
+func (f *foundation) addSweep(b *graph.Builder, s sweep, after ...graph.Node) graph.Node {
+	step := graph.Add(b, graph.Spec[listing]{
+		ID: "aws/leftover-" + s.name, Title: "the cluster's " + s.title, Needs: f.leftoverNeeds(), RemoveAfter: after,
+		Look: func(ctx context.Context) (listing, graph.State, error) {
+			list, err := f.findOwn(ctx, s)
 			// A cluster that still runs may yet make some.
-			return idsOf(list), graph.State{Exists: len(list) > 0 || c.Existing != nil}, err
+			return listing{existing: list}, graph.State{Exists: len(list) > 0 || f.Existing != nil}, err
 		},
-		BeforeRemove: func(_ context.Context, ids graph.Seen[[]string]) ([]string, error) {
-			if len(ids.Value) == 0 {
-				return []string{"none at present"}, nil
-			}
-			return []string{strings.Join(ids.Value, ", ")}, nil
+		BeforeRemove: func(_ context.Context, seen graph.Seen[listing]) ([]string, error) {
+			ids := strings.Join(idsOf(seen.Value.existing), ", ")
+			return []string{cmp.Or(ids, "none at present")}, nil
 		},
-		Remove: func(ctx context.Context, _ graph.Seen[[]string]) error { return c.runSweep(ctx, s) },
-		ExplainRemove: func(ctx context.Context, ids graph.Seen[[]string]) []string {
+		Remove: func(ctx context.Context, _ graph.Seen[listing]) error { return f.runSweep(ctx, s) },
+		ExplainRemove: func(ctx context.Context, seen graph.Seen[listing]) []string {
 			commands := []string{"# Only if the cluster has not removed them itself."}
-			for _, id := range ids.Value {
-				commands = append(commands, strings.Join(s.explain(ctx, id), " &&\n  ")+" || true")
+			for _, have := range seen.Value.existing {
+				commands = append(commands, strings.Join(s.explain(ctx, have.id), " &&\n  ")+" || true")
 			}
 			return commands
 		},
 	})
+	f.resources = append(f.resources, handle{step, resource{kind: s.kind}})
+	return step
 }
 
 // runSweep lists again, since the cluster has been deleted after the look.

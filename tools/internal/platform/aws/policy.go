@@ -29,7 +29,7 @@ type statement struct {
 	Condition map[string]map[string]words `json:",omitempty"`
 }
 
-// words is a sorted list, which AWS may hand back in any order or as a bare string.
+// words is a sorted list of actions, ARNs or values, which AWS may hand back in any order or as a bare string.
 type words []string
 
 func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }

@@ -42,12 +42,12 @@ func (f *foundation) addPrivateZone(b *graph.Builder, stepID, variable, name str
 			return list, err
 		},
 		create: func(ctx context.Context, _ tagSet) error {
-			return f.createZone(ctx, &route53.CreateHostedZoneInput{
+			return errOf(f.route53.CreateHostedZone(ctx, &route53.CreateHostedZoneInput{
 				Name:             &name,
 				CallerReference:  &reference,
 				VPC:              f.zoneVPC(ctx),
 				HostedZoneConfig: &types.HostedZoneConfig{PrivateZone: true},
-			})
+			}))
 		},
 		tag: f.tagZone,
 		remove: func(ctx context.Context, id string) error {
@@ -65,7 +65,8 @@ func (f *foundation) addPrivateZone(b *graph.Builder, stepID, variable, name str
 		explainRemove: func(_ context.Context, id string) []string {
 			return append(f.explainDeleteRecords(id, "Type!='SOA' && Type!='NS'"), f.command(deleteZoneCommand, id))
 		},
-	}, f.keepForTenants)
+		guard: f.requireNoTenants,
+	})
 }
 
 func (c *clients) explainNegativeTTL(id, name string) []string {

@@ -11,10 +11,10 @@ import (
 
 const profileSuffix = "worker"
 
-func (c *cloud) profileName() string { return c.InfraID + "-" + profileSuffix }
+func (c *cloud) profileName() string { return c.named(profileSuffix) }
 
 func (f *foundation) addWorkerProfile(b *graph.Builder, role handle) handle {
-	name, roleName := f.profileName(), f.roleName(workerRoleSuffix)
+	name, roleName := f.profileName(), f.named(workerRoleSuffix)
 	return f.add(b, resource{
 		stepID: "aws/worker-profile", title: "instance profile " + name, kind: "iam:instance-profile",
 		rights: []graph.Right{
@@ -22,15 +22,15 @@ func (f *foundation) addWorkerProfile(b *graph.Builder, role handle) handle {
 			{Action: sidWorkerProfile, Scope: iamARN(f.caller, "instance-profile/"+name)},
 		},
 		needs: graph.Nodes(role),
-		find:  func(ctx context.Context) ([]found, error) { return f.findProfile(ctx, name, roleName) },
+		find:  f.findProfile,
 		create: func(ctx context.Context, tags tagSet) error {
-			_, err := f.iam.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)})
-			return ignore(err, iamExists)
+			in := &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)}
+			return errOf(f.iam.CreateInstanceProfile(ctx, in))
 		},
 		tag: func(ctx context.Context, _ string, tags tagSet) error {
 			return errOf(f.iam.TagInstanceProfile(ctx, &iam.TagInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)}))
 		},
-		remove: func(ctx context.Context, _ string) error { return f.removeProfile(ctx, name) },
+		remove: f.removeProfile,
 		explain: func(_ context.Context, _ string, tags tagSet) []string {
 			return []string{
 				f.command("iam create-instance-profile --instance-profile-name ? --tags ?", name, compact(iamTags(tags))),
@@ -58,7 +58,8 @@ func (c *clients) readProfile(ctx context.Context, name string) (profile found, 
 	return iamFound(sdk.ToString(out.InstanceProfile.Arn), out.InstanceProfile.Tags), held, nil
 }
 
-func (c *clients) findProfile(ctx context.Context, name, roleName string) ([]found, error) {
+func (c *cloud) findProfile(ctx context.Context) ([]found, error) {
+	name, roleName := c.profileName(), c.named(workerRoleSuffix)
 	profile, held, err := c.readProfile(ctx, name)
 	if err != nil {
 		return nil, ignoreAbsent(err)
@@ -75,7 +76,8 @@ func (c *clients) findProfile(ctx context.Context, name, roleName string) ([]fou
 	return []found{profile}, nil
 }
 
-func (c *clients) removeProfile(ctx context.Context, name string) error {
+func (c *cloud) removeProfile(ctx context.Context, _ string) error {
+	name := c.profileName()
 	_, held, err := c.readProfile(ctx, name)
 	if err != nil {
 		return err

@@ -35,10 +35,9 @@ func (f *foundation) addProvider(b *graph.Builder, documents graph.Node) handle 
 		needs:  graph.Nodes(documents),
 		find:   f.findProvider,
 		create: func(ctx context.Context, tags tagSet) error {
-			_, err := f.iam.CreateOpenIDConnectProvider(ctx, &iam.CreateOpenIDConnectProviderInput{
+			return errOf(f.iam.CreateOpenIDConnectProvider(ctx, &iam.CreateOpenIDConnectProviderInput{
 				Url: new(f.issuerURL()), ClientIDList: audiences, ThumbprintList: thumbprints, Tags: iamTags(tags),
-			})
-			return ignore(err, iamExists)
+			}))
 		},
 		tag: func(ctx context.Context, id string, tags tagSet) error {
 			in := &iam.TagOpenIDConnectProviderInput{OpenIDConnectProviderArn: &id, Tags: iamTags(tags)}
@@ -55,7 +54,8 @@ func (f *foundation) addProvider(b *graph.Builder, documents graph.Node) handle 
 			return []string{f.command("iam create-open-id-connect-provider --url ? --tags ? --client-id-list", values...)}
 		},
 		explainRemove: f.commandsOn("iam delete-open-id-connect-provider --open-id-connect-provider-arn"),
-	}, func(spec *graph.Spec[listing]) { spec.Spare = f.spareIssuer })
+		spare:         f.spareIssuer,
+	})
 }
 
 func (c *cloud) findProvider(ctx context.Context) ([]found, error) {

@@ -69,7 +69,7 @@ func (d demand) checkAddresses(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// Addresses from a range of the user's own, or that a service manages, do not count.
-	counted := without(all, func(a types.Address) bool {
+	counted := all.without(func(a types.Address) bool {
 		return strings.HasPrefix(sdk.ToString(a.PublicIpv4Pool), "ipv4pool-") || a.ServiceManaged != ""
 	})
 	return d.fits(ctx, addressQuota, len(counted), countMissing(d.addressNames, counted))
@@ -83,7 +83,7 @@ func (d demand) checkMachines(ctx context.Context) (string, error) {
 	return d.checkCPUs(ctx, known...)
 }
 
-func countMissing[T any](names []string, existing []*item[T]) (count int) {
+func countMissing[T any](names []string, existing items[T]) (count int) {
 	for _, name := range names {
 		if !slices.ContainsFunc(existing, func(it *item[T]) bool { return it.tags["Name"] == name }) {
 			count++

@@ -17,9 +17,12 @@ const changeRecordsCommand = "route53 change-resource-record-sets --hosted-zone-
 type recordSet = types.ResourceRecordSet
 
 // records leaves out the NS and SOA records of the zone itself, which bears name.
-func (c *clients) records(ctx context.Context, zone, name string) ([]recordSet, error) {
-	pages := route53.NewListResourceRecordSetsPaginator(c.route53, &route53.ListResourceRecordSetsInput{HostedZoneId: &zone})
-	records, err := allPages(ctx, pages, func(p *route53.ListResourceRecordSetsOutput) []recordSet { return p.ResourceRecordSets })
+func (c *clients) records(ctx context.Context, zone, name string) (records []recordSet, _ error) {
+	in := &route53.ListResourceRecordSetsInput{HostedZoneId: &zone}
+	pages, err := allPages(ctx, route53.NewListResourceRecordSetsPaginator(c.route53, in))
+	for _, page := range pages {
+		records = append(records, page.ResourceRecordSets...)
+	}
 	return slices.DeleteFunc(records, func(r recordSet) bool {
 		return plainName(r.Name) == name && (r.Type == types.RRTypeSoa || r.Type == types.RRTypeNs)
 	}), err

@@ -13,11 +13,8 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
-	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
-	route53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/platform"
@@ -42,6 +39,8 @@ func (a *account) EverythingMade(ctx context.Context) ([]platform.Made, error) {
 // search is a look through the whole account for what bears a cluster's mark. A VPC stands for whatever lies inside it.
 type search struct {
 	*account
+	// clients are those of the home region.
+	*clients
 	// wanted saves reading the tags of what, by its name, is another cluster's.
 	wanted func(infraID string) bool
 
@@ -51,7 +50,7 @@ type search struct {
 }
 
 func (a *account) search(ctx context.Context, wanted func(infraID string) bool) ([]platform.Made, error) {
-	s := &search{account: a, wanted: wanted}
+	s := &search{account: a, clients: a.home(), wanted: wanted}
 	var wg sync.WaitGroup
 	for what, find := range map[string]func(context.Context) error{
 		"other regions":     s.findInRegions,
@@ -99,13 +98,13 @@ func (s *search) add(kind string, f found) {
 func (s *search) findInRegions(ctx context.Context) error {
 	// used has every region to look in, and says whether this run uses it.
 	used := map[string]bool{}
-	out, err := s.home().ec2.DescribeRegions(ctx, &ec2.DescribeRegionsInput{})
+	out, err := s.ec2.DescribeRegions(ctx, &ec2.DescribeRegionsInput{})
 	if err == nil {
 		for _, region := range out.Regions {
 			used[sdk.ToString(region.RegionName)] = false
 		}
 	}
-	used[s.config.region] = true
+	used[s.region] = true
 	for _, c := range s.clouds {
 		used[c.region] = true
 	}
@@ -140,14 +139,14 @@ func (s *search) findNetworks(ctx context.Context, c *clients) error {
 	return cmp.Or(addressErr, gatewayErr, optionErr)
 }
 
-func addItems[T any](s *search, kind string, items []*item[T]) {
-	for _, it := range items {
+func addItems[T any](s *search, kind string, list items[T]) {
+	for _, it := range list {
 		s.add(kind, it.found)
 	}
 }
 
-// named reports whether a name is a wanted infra ID with one of the suffixes.
-func (s *search) named(name *string, suffixes ...string) bool {
+// isWanted reports whether a name is a wanted infra ID with one of the suffixes.
+func (s *search) isWanted(name *string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool {
 		infraID, has := strings.CutSuffix(sdk.ToString(name), "-"+suffix)
 		return has && s.wanted(infraID)
@@ -156,12 +155,12 @@ func (s *search) named(name *string, suffixes ...string) bool {
 
 // findRoles reads each role, since IAM's lists have no tags.
 func (s *search) findRoles(ctx context.Context) error {
-	roles, firstErr := s.home().listRoles(ctx)
+	roles, firstErr := s.listRoles(ctx)
 	for _, role := range roles {
-		if !s.named(role.RoleName, roleSuffixes()...) {
+		if !s.isWanted(role.RoleName, roleSuffixes()...) {
 			continue
 		}
-		out, err := s.home().iam.GetRole(ctx, &iam.GetRoleInput{RoleName: role.RoleName})
+		out, err := s.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: role.RoleName})
 		if err == nil {
 			s.add("role", iamFound(sdk.ToString(role.Arn), out.Role.Tags))
 		}
@@ -171,31 +170,29 @@ func (s *search) findRoles(ctx context.Context) error {
 }
 
 func (s *search) findProfiles(ctx context.Context) error {
-	pages := iam.NewListInstanceProfilesPaginator(s.home().iam, &iam.ListInstanceProfilesInput{})
-	profiles, firstErr := allPages(ctx, pages, func(p *iam.ListInstanceProfilesOutput) []iamtypes.InstanceProfile {
-		return p.InstanceProfiles
-	})
-	for _, listed := range profiles {
-		if !s.named(listed.InstanceProfileName, profileSuffix) {
-			continue
+	pages, firstErr := allPages(ctx, iam.NewListInstanceProfilesPaginator(s.iam, &iam.ListInstanceProfilesInput{}))
+	for _, page := range pages {
+		for _, listed := range page.InstanceProfiles {
+			if !s.isWanted(listed.InstanceProfileName, profileSuffix) {
+				continue
+			}
+			profile, _, err := s.readProfile(ctx, *listed.InstanceProfileName)
+			if err == nil {
+				s.add("instance profile", profile)
+			}
+			firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 		}
-		profile, _, err := s.home().readProfile(ctx, *listed.InstanceProfileName)
-		if err == nil {
-			s.add("instance profile", profile)
-		}
-		firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 	}
 	return firstErr
 }
 
 func (s *search) findProviders(ctx context.Context) (firstErr error) {
-	client := s.home().iam
-	list, err := client.ListOpenIDConnectProviders(ctx, &iam.ListOpenIDConnectProvidersInput{})
+	list, err := s.iam.ListOpenIDConnectProviders(ctx, &iam.ListOpenIDConnectProvidersInput{})
 	if err != nil {
 		return err
 	}
 	for _, provider := range list.OpenIDConnectProviderList {
-		out, err := client.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: provider.Arn})
+		out, err := s.iam.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: provider.Arn})
 		if err == nil {
 			s.add("OIDC provider", iamFound(sdk.ToString(provider.Arn), out.Tags))
 		}
@@ -205,24 +202,23 @@ func (s *search) findProviders(ctx context.Context) (firstErr error) {
 }
 
 func (s *search) findZones(ctx context.Context) error {
-	pages := route53.NewListHostedZonesPaginator(s.home().route53, &route53.ListHostedZonesInput{})
-	zones, firstErr := allPages(ctx, pages, func(p *route53.ListHostedZonesOutput) []route53types.HostedZone {
-		return p.HostedZones
-	})
-	for _, z := range zones {
-		reference, ours := strings.CutPrefix(sdk.ToString(z.CallerReference), referencePrefix)
-		infraID, _, _ := strings.Cut(reference, ":")
-		if !ours || !s.wanted(infraID) {
-			continue
+	pages, firstErr := allPages(ctx, route53.NewListHostedZonesPaginator(s.route53, &route53.ListHostedZonesInput{}))
+	for _, page := range pages {
+		for _, z := range page.HostedZones {
+			reference, ours := strings.CutPrefix(sdk.ToString(z.CallerReference), referencePrefix)
+			infraID, _, _ := strings.Cut(reference, ":")
+			if !ours || !s.wanted(infraID) {
+				continue
+			}
+			tags, err := s.tagsOfZone(ctx, zoneID(z))
+			if err == nil {
+				// A zone is tagged only after it is made.
+				f := found{id: zoneID(z), tags: tagSet{infraTag: infraID}}
+				maps.Copy(f.tags, tags)
+				s.add("zone "+plainName(z.Name), f)
+			}
+			firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 		}
-		tags, err := s.home().tagsOfZone(ctx, zoneID(z))
-		if err == nil {
-			// A zone is tagged only after it is made.
-			f := found{id: zoneID(z), tags: tagSet{infraTag: infraID}}
-			maps.Copy(f.tags, tags)
-			s.add("zone "+plainName(z.Name), f)
-		}
-		firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 	}
 	return firstErr
 }
@@ -233,11 +229,11 @@ func (s *search) findIssuers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names, firstErr := s.home().bucketNames(ctx, &s3.ListBucketsInput{})
+	names, firstErr := s.bucketNames(ctx, &s3.ListBucketsInput{})
 	for _, name := range names {
 		inUse := slices.ContainsFunc(s.clouds, func(c *cloud) bool { return c.bucket != nil && c.bucket.name == name })
 		if inUse || strings.HasPrefix(name, bucketPrefix) {
-			err := s.findIssuersIn(ctx, s.bucketNamed(ctx, caller, name, "", s.config.region))
+			err := s.findIssuersIn(ctx, s.bucketNamed(ctx, caller, name, "", s.region))
 			firstErr = cmp.Or(firstErr, ignoreAbsent(err))
 		}
 	}
@@ -245,19 +241,20 @@ func (s *search) findIssuers(ctx context.Context) error {
 }
 
 func (s *search) findIssuersIn(ctx context.Context, b *bucket) error {
-	in := &s3.ListObjectsV2Input{Bucket: &b.name, ExpectedBucketOwner: b.owner, Delimiter: new("/")}
-	pages := s3.NewListObjectsV2Paginator(b.s3, in)
-	folders, firstErr := allPages(ctx, pages, func(p *s3.ListObjectsV2Output) []s3types.CommonPrefix { return p.CommonPrefixes })
-	for _, folder := range folders {
-		infraID := strings.TrimSuffix(sdk.ToString(folder.Prefix), "/")
-		if !s.wanted(infraID) {
-			continue
+	in := &s3.ListObjectsV2Input{Bucket: &b.name, ExpectedBucketOwner: b.accountID, Delimiter: new("/")}
+	pages, firstErr := allPages(ctx, s3.NewListObjectsV2Paginator(b.s3, in))
+	for _, page := range pages {
+		for _, folder := range page.CommonPrefixes {
+			infraID := strings.TrimSuffix(sdk.ToString(folder.Prefix), "/")
+			if !s.wanted(infraID) {
+				continue
+			}
+			stored, err := b.storedDocument(ctx, infraID)
+			if stored != nil {
+				s.add("issuer", *stored)
+			}
+			firstErr = cmp.Or(firstErr, err)
 		}
-		stored, err := b.storedDocument(ctx, infraID)
-		if stored != nil {
-			s.add("issuer", *stored)
-		}
-		firstErr = cmp.Or(firstErr, err)
 	}
 	return firstErr
 }

@@ -41,6 +41,11 @@ type resource struct {
 	tag    func(ctx context.Context, id string, tags tagSet) error
 	remove removeFunc
 
+	// These three may be nil. spare is as in graph.Spec, notes go in the plan of a removal, and guard may refuse the removal itself.
+	spare func(context.Context) error
+	notes func(context.Context) ([]string, error)
+	guard func(context.Context) error
+
 	// explain starts with the creating command. With a variable, that command prints the ID, and id stands for it.
 	explain       func(ctx context.Context, id string, tags tagSet) []string
 	explainRemove func(ctx context.Context, id string) []string
@@ -56,11 +61,7 @@ type listing struct {
 // handle is a resource's step, for the steps that need its ID.
 type handle struct {
 	graph.Out[listing]
-	title, kind, variable string
-}
-
-func (r resource) handle(step graph.Out[listing]) handle {
-	return handle{step, r.title, r.kind, r.variable}
+	resource
 }
 
 func (h handle) existing(ctx context.Context) []found { return h.Get(ctx).Value.existing }
@@ -95,15 +96,23 @@ func (h handle) is(ctx context.Context, id *string) bool {
 
 func (o *owner) spec(r resource) graph.Spec[listing] {
 	return graph.Spec[listing]{
-		ID: r.stepID, Title: r.title, Class: r.class, Rights: r.rights, Needs: r.needs,
+		ID: r.stepID, Title: r.title, Class: r.class, Rights: r.rights, Needs: r.needs, Spare: r.spare,
 		Look: func(ctx context.Context) (listing, graph.State, error) { return o.look(ctx, r) },
 		Apply: func(ctx context.Context, seen graph.Seen[listing]) (listing, error) {
 			return o.apply(ctx, r, seen.Value)
 		},
-		BeforeRemove: func(_ context.Context, seen graph.Seen[listing]) ([]string, error) {
-			return nil, o.mayRemove(seen.Value.existing[0])
+		BeforeRemove: func(ctx context.Context, seen graph.Seen[listing]) (notes []string, err error) {
+			if r.notes != nil {
+				notes, err = r.notes(ctx)
+			}
+			return notes, errors.Join(o.mayRemove(seen.Value.existing[0]), err)
 		},
 		Remove: func(ctx context.Context, seen graph.Seen[listing]) error {
+			if r.guard != nil {
+				if err := r.guard(ctx); err != nil {
+					return err
+				}
+			}
 			for _, id := range o.removable(seen.Value) {
 				if err := removeWhenFree(ctx, id, r.remove, r.find); err != nil {
 					return fmt.Errorf("%s: %w", id, err)
@@ -213,7 +222,8 @@ func (o *owner) create(ctx context.Context, r resource, failedBefore []string) (
 	const lostReplyShowsWithin, tries = 5 * time.Second, 8
 	for try := 1; ; try++ {
 		err := retryFor(ctx, visibleWithin, tooEarly, func() error { return r.create(ctx, o.tagsFor(r)) })
-		if err == nil {
+		// IAM and Route 53 give these codes when the SDK has repeated a request that did take effect.
+		if err == nil || hasCode(err, "EntityAlreadyExists", "HostedZoneAlreadyExists") {
 			return r.awaitListed(ctx, visibleWithin, failedBefore)
 		}
 		if !transient(err) || try == tries {

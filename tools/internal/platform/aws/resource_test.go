@@ -118,6 +118,7 @@ func TestCreating(t *testing.T) {
 	}{
 		"from nothing":              {},
 		"after a lost reply":        {reply: apiFailure("RequestTimeout")},
+		"after a repeated request":  {reply: apiFailure("EntityAlreadyExists")},
 		"beside one that failed":    {before: []found{{id: "old", failed: true}}},
 		"one that fails on its way": {failsAfter: true, want: errNoCapacity},
 	} {

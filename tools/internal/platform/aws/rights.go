@@ -56,7 +56,7 @@ var grants = []grant{
 			DescribeInstanceTypeOfferings DescribeInternetGateways DescribeNatGateways DescribeNetworkInterfaces DescribeRegions
 			DescribeRouteTables DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcs DescribeVpcAttribute
 			DescribeVpcEndpoints`),
-		actions(balancing, "DescribeLoadBalancers DescribeTags DescribeTargetGroups"),
+		actions(elbService, "DescribeLoadBalancers DescribeTags DescribeTargetGroups"),
 		actions("route53", "GetHostedZone ListHostedZones ListHostedZonesByName ListResourceRecordSets ListTagsForResource"),
 		actions("iam", "ListInstanceProfiles ListOpenIDConnectProviders ListRoles SimulatePrincipalPolicy"),
 		words{"s3:ListAllMyBuckets", "servicequotas:GetServiceQuota"},
@@ -71,7 +71,7 @@ var grants = []grant{
 		actions("ec2", `DeleteDhcpOptions DeleteInternetGateway DeleteNatGateway DeleteNetworkInterface DeleteRouteTable
 			DeleteSecurityGroup DeleteSubnet DeleteVolume DeleteVpc DeleteVpcEndpoints DetachInternetGateway DisassociateRouteTable
 			ReleaseAddress RevokeSecurityGroupEgress RevokeSecurityGroupIngress TerminateInstances`),
-		actions(balancing, "DeleteLoadBalancer DeleteTargetGroup"),
+		actions(elbService, "DeleteLoadBalancer DeleteTargetGroup"),
 	)},
 	{sidZones, words{zoneARN("*", "*")},
 		actions("route53", "ChangeResourceRecordSets ChangeTagsForResource DeleteHostedZone")},

@@ -65,7 +65,7 @@ func TestPolicyHoldsEveryCallAndNoMore(t *testing.T) {
 		require.NoError(t, err)
 		for _, match := range input.FindAllStringSubmatch(string(text), -1) {
 			if strings.HasPrefix(match[1], "elb") {
-				match[1] = balancing
+				match[1] = elbService
 			}
 			needed, renamed := actionsFor[match[1]+":"+match[2]]
 			if !renamed {

@@ -70,10 +70,6 @@ func (a *account) publicZone(ctx context.Context, name string) (string, error) {
 	})
 }
 
-func (c *clients) createZone(ctx context.Context, in *route53.CreateHostedZoneInput) error {
-	return ignore(errOf(c.route53.CreateHostedZone(ctx, in)), "HostedZoneAlreadyExists")
-}
-
 func (c *clients) deleteZone(ctx context.Context, id string) error {
 	return errOf(c.route53.DeleteHostedZone(ctx, &route53.DeleteHostedZoneInput{Id: &id}))
 }

@@ -24,10 +24,10 @@ func (f *foundation) addRouteTable(b *graph.Builder, suffix, variable string, ta
 		targetOption = "--nat-gateway-id"
 	}
 	return f.addEC2(b, ec2Resource{
-		stepID: "aws/routes-" + suffix, noun: "route table", name: f.nameTag(suffix), variable: variable,
+		stepID: "aws/routes-" + suffix, noun: "route table", name: f.named(suffix), variable: variable,
 		kind: types.ResourceTypeRouteTable, needs: append(graph.Nodes(subnets...), target),
 		list: func(ctx context.Context) ([]found, error) {
-			tables, err := f.routeTables(ctx, f.tagged())
+			tables, err := f.routeTables(ctx, f.clusterFilter())
 			for _, table := range tables {
 				f.expectRoute(ctx, table, target)
 				for _, subnet := range subnets {

@@ -16,7 +16,7 @@ import (
 func (c *cloud) providerZone() string {
 	if spec := existingSpec(c.Cluster); spec != nil && spec.CloudProviderConfig != nil {
 		name := spec.CloudProviderConfig.Zone
-		if slices.ContainsFunc(c.zones, func(z zone) bool { return z.name == name }) {
+		if slices.ContainsFunc(c.zones, func(z availabilityZone) bool { return z.name == name }) {
 			return name
 		}
 	}

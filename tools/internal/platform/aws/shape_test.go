@@ -33,11 +33,14 @@ func upstream(t *testing.T, name string) string {
 func upstreamsCluster(t *testing.T) *foundation {
 	b := graph.NewBuilder()
 	existing := func(id string) handle {
-		return handle{Out: addSeen(b, id, listing{existing: []found{{id: id}}})}
+		look := func(context.Context) (listing, graph.State, error) {
+			return listing{existing: []found{{id: id}}}, graph.State{Exists: true}, nil
+		}
+		return handle{Out: graph.Add(b, graph.Spec[listing]{ID: id, Look: look})}
 	}
 	f := &foundation{
 		cloud:          demoCloud(t, nil),
-		publicZone:     publicZone{addSeen(b, "public", "ZPUBLIC")},
+		publicZone:     existing("ZPUBLIC"),
 		vpc:            existing("vpc-00000000000000001"),
 		privateZone:    existing("ZPRIVATE"),
 		localZone:      existing("ZLOCAL"),
@@ -47,11 +50,6 @@ func upstreamsCluster(t *testing.T) *foundation {
 	require.NoError(t, err)
 	g.Survey(t.Context())
 	return f
-}
-
-func addSeen[T any](b *graph.Builder, id string, value T) graph.Out[T] {
-	look := func(context.Context) (T, graph.State, error) { return value, graph.State{Exists: true}, nil }
-	return graph.Add(b, graph.Spec[T]{ID: id, Look: look})
 }
 
 func TestFilesEqualUpstreams(t *testing.T) {

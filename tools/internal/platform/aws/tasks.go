@@ -5,11 +5,17 @@ import (
 	"hcpkit/tools/internal/platform"
 )
 
+// The phases that the aws:* tasks select, beside platform.PhaseOIDC.
+const (
+	phaseInfra = "infra"
+	phaseIAM   = "iam"
+)
+
 var ownTasks = platform.Tasks{
 	Phases: []platform.Phase{
-		{Name: PhaseOIDC, Create: tasks.AWSOIDC, Delete: tasks.AWSDeleteOIDC},
-		{Name: PhaseInfra, Create: tasks.AWSInfra, Delete: tasks.AWSDeleteInfra},
-		{Name: PhaseIAM, Create: tasks.AWSIAM, Delete: tasks.AWSDeleteIAM},
+		{Name: platform.PhaseOIDC, Create: tasks.AWSOIDC, Delete: tasks.AWSDeleteOIDC},
+		{Name: phaseInfra, Create: tasks.AWSInfra, Delete: tasks.AWSDeleteInfra},
+		{Name: phaseIAM, Create: tasks.AWSIAM, Delete: tasks.AWSDeleteIAM},
 	},
 	All:     tasks.AWSAll,
 	Cleanup: tasks.AWSCleanup,

@@ -10,37 +10,26 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 )
 
-// keepForTenants keeps a part of the network while the VPC has tenants, which would lose their routes or names.
-func (f *foundation) keepForTenants(spec *graph.Spec[listing]) {
-	remove := spec.Remove
-	spec.Remove = func(ctx context.Context, seen graph.Seen[listing]) error {
-		tenants, err := f.vpcTenants.Get(func() ([]string, error) { return f.tenants(ctx) })
-		if err != nil {
-			return err
-		}
-		if len(tenants) > 0 {
-			return fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", f.vpc.id(ctx), phrase.Some(tenants)).
-				Fix("Delete or move those, and run the task again.")
-		}
-		return remove(ctx, seen)
+// requireNoTenants keeps a part of the network while the VPC holds others' things, which would lose their routes or names.
+func (f *foundation) requireNoTenants(ctx context.Context) error {
+	tenants, err := f.vpcTenants.Get(func() ([]string, error) { return f.tenants(ctx) })
+	if err != nil || len(tenants) == 0 {
+		return err
 	}
+	return fault.New("the network stays, because VPC %s holds what is not the cluster's: %s", f.vpc.id(ctx), phrase.Some(tenants)).
+		Fix("Delete or move those, and run the task again.")
 }
 
-// announceTenants names them in the plan of a removal.
-func (f *foundation) announceTenants(spec *graph.Spec[listing]) {
-	before := spec.BeforeRemove
-	spec.BeforeRemove = func(ctx context.Context, seen graph.Seen[listing]) ([]string, error) {
-		notes, refusal := before(ctx, seen)
-		tenants, err := f.tenants(ctx)
-		if len(tenants) > 0 {
-			notes = append(notes, "the network will stay while it holds what is not the cluster's: "+phrase.Some(tenants))
-		}
-		return notes, errors.Join(refusal, err)
+// noteTenants names them in the plan of a removal.
+func (f *foundation) noteTenants(ctx context.Context) ([]string, error) {
+	tenants, err := f.tenants(ctx)
+	if len(tenants) == 0 {
+		return nil, err
 	}
+	return []string{"the network will stay while it holds what is not the cluster's: " + phrase.Some(tenants)}, err
 }
 
 // tenants lists what is in the VPC without the cluster's tag.
@@ -58,12 +47,12 @@ func (f *foundation) tenants(ctx context.Context) (ids []string, errs error) {
 	add(asFound(f.endpoints(ctx, inside)))
 	add(asFound(f.natGateways(ctx, inside)))
 	groups, err := f.securityGroups(ctx, inside)
-	add(asFound(without(groups, isDefaultGroup), err))
+	add(asFound(groups.without(isDefaultGroup), err))
 	tables, err := f.routeTables(ctx, inside)
-	add(asFound(without(tables, isMainTable), err))
+	add(asFound(tables.without(isMainTable), err))
 	// Databases, functions and the like show only as interfaces.
 	interfaces, err := f.interfaces(ctx, inside)
-	add(asFound(without(interfaces, judgedWithItsOwner), err))
+	add(asFound(interfaces.without(judgedWithItsOwner), err))
 	add(asFound(f.balancers(ctx)))
 	return ids, errs
 }

@@ -24,13 +24,13 @@ func (f *foundation) addDHCPOptions(b *graph.Builder) handle {
 		{Key: new("domain-name-servers"), Values: []string{"AmazonProvidedDNS"}},
 	}
 	return f.addEC2(b, ec2Resource{
-		stepID: "aws/dhcp-options", noun: "DHCP options", name: f.nameTag("dhcp"), variable: "DHCP_OPTIONS_ID",
+		stepID: "aws/dhcp-options", noun: "DHCP options", name: f.named("dhcp"), variable: "DHCP_OPTIONS_ID",
 		kind: types.ResourceTypeDhcpOptions, nameless: true,
 		list: func(ctx context.Context) ([]found, error) {
 			if f.zonesErr != nil {
 				return nil, f.zonesErr // The rest of the network needs this step.
 			}
-			return asFound(f.dhcpOptions(ctx, f.tagged()))
+			return asFound(f.dhcpOptions(ctx, f.clusterFilter()))
 		},
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			in := &ec2.CreateDhcpOptionsInput{DhcpConfigurations: options, TagSpecifications: tags}
@@ -47,7 +47,7 @@ func (f *foundation) addDHCPOptions(b *graph.Builder) handle {
 	})
 }
 
-func (c *cloud) vpcName() string { return c.nameTag("vpc") }
+func (c *cloud) vpcName() string { return c.named("vpc") }
 
 func (f *foundation) addVPC(b *graph.Builder, dhcp handle) handle {
 	cidr := f.cidr.String()
@@ -55,7 +55,7 @@ func (f *foundation) addVPC(b *graph.Builder, dhcp handle) handle {
 		stepID: "aws/vpc", noun: "VPC", name: f.vpcName(), variable: "VPC_ID",
 		kind: types.ResourceTypeVpc, needs: graph.Nodes(dhcp),
 		list: func(ctx context.Context) ([]found, error) {
-			vpcs, err := f.vpcs(ctx, f.tagged())
+			vpcs, err := f.vpcs(ctx, f.clusterFilter())
 			for _, vpc := range vpcs {
 				if err := f.examineVPC(ctx, vpc, dhcp); err != nil {
 					return nil, err
@@ -78,7 +78,8 @@ func (f *foundation) addVPC(b *graph.Builder, dhcp handle) handle {
 			}
 		},
 		explainRemove: f.commandsOn("ec2 delete-vpc --vpc-id"),
-	}, f.announceTenants)
+		notes:         f.noteTenants,
+	})
 }
 
 func (c *cloud) examineVPC(ctx context.Context, vpc *item[types.Vpc], dhcp handle) error {
@@ -117,22 +118,14 @@ func (f *foundation) isVPC(ctx context.Context, id string) bool {
 	return slices.Contains(idsOf(f.vpc.existing(ctx)), id)
 }
 
-func (f *foundation) addPublicSubnet(b *graph.Builder, z zone) handle {
-	return f.addSubnet(b, z, "public", z.slot, tagSet{"kubernetes.io/role/elb": "1"})
-}
-
-func (f *foundation) addPrivateSubnet(b *graph.Builder, z zone) handle {
-	tags := tagSet{"kubernetes.io/role/internal-elb": "1", "karpenter.sh/discovery": f.InfraID}
-	return f.addSubnet(b, z, "private", mostZones+z.slot, tags)
-}
-
-func (f *foundation) addSubnet(b *graph.Builder, z zone, reach string, slot int, tags tagSet) handle {
+// addSubnet adds the subnet of a zone whose tier is "public" or "private".
+func (f *foundation) addSubnet(b *graph.Builder, z availabilityZone, tier string, slot int, tags tagSet) handle {
 	cidr := subnetRange(f.cidr, slot).String()
 	return f.addEC2(b, ec2Resource{
-		stepID: "aws/" + reach + "-subnet-" + z.name, noun: "subnet", name: f.nameTag(reach + "-" + z.name),
-		variable: z.variable(reach + "_SUBNET"),
+		stepID: "aws/" + tier + "-subnet-" + z.name, noun: "subnet", name: f.named(tier + "-" + z.name),
+		variable: z.variable(tier + "_SUBNET"),
 		kind:     types.ResourceTypeSubnet, needs: graph.Nodes(f.vpc), tags: tags,
-		list: func(ctx context.Context) ([]found, error) { return asFound(f.subnets(ctx, f.tagged())) },
+		list: func(ctx context.Context) ([]found, error) { return asFound(f.subnets(ctx, f.clusterFilter())) },
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			in := &ec2.CreateSubnetInput{VpcId: new(f.vpc.id(ctx)), AvailabilityZone: &z.name, CidrBlock: &cidr, TagSpecifications: tags}
 			return errOf(f.ec2.CreateSubnet(ctx, in, noResend))

@@ -11,7 +11,7 @@ import (
 )
 
 func (c *cloud) findInstances(ctx context.Context) ([]found, error) {
-	return asFound(c.instances(ctx, c.tagged()))
+	return asFound(c.instances(ctx, c.clusterFilter()))
 }
 
 func (c *cloud) instanceSweep() sweep {
@@ -39,8 +39,8 @@ func (c *cloud) endpointSweep() sweep {
 	return sweep{
 		name: "endpoints", title: "VPC endpoints", kind: "ec2:vpc-endpoint",
 		list: func(ctx context.Context) ([]found, error) {
-			endpoints, err := c.endpoints(ctx, c.tagged())
-			return asFound(without(endpoints, c.servesS3), err)
+			endpoints, err := c.endpoints(ctx, c.clusterFilter())
+			return asFound(endpoints.without(c.servesS3), err)
 		},
 		remove:  c.removeEndpoint,
 		explain: c.commandsOn(deleteEndpointCommand),
@@ -51,7 +51,7 @@ func (c *cloud) interfaceSweep() sweep {
 	return sweep{
 		name: "interfaces", title: "unattached network interfaces", kind: "ec2:network-interface",
 		list: func(ctx context.Context) ([]found, error) {
-			return asFound(c.interfaces(ctx, c.tagged(), filter("status", "available")))
+			return asFound(c.interfaces(ctx, c.clusterFilter(), filter("status", "available")))
 		},
 		remove: func(ctx context.Context, id string) error {
 			return errOf(c.ec2.DeleteNetworkInterface(ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: &id}))
@@ -64,8 +64,8 @@ func (c *cloud) securityGroupSweep() sweep {
 	return sweep{
 		name: "security-groups", title: "security groups", kind: "ec2:security-group",
 		list: func(ctx context.Context) ([]found, error) {
-			groups, err := c.securityGroups(ctx, c.tagged())
-			return asFound(without(groups, isDefaultGroup), err)
+			groups, err := c.securityGroups(ctx, c.clusterFilter())
+			return asFound(groups.without(isDefaultGroup), err)
 		},
 		prepare: c.revokeGroupRules,
 		remove: func(ctx context.Context, id string) error {
@@ -113,7 +113,7 @@ func namingGroups(rules []types.IpPermission) (list []types.IpPermission) {
 func (c *cloud) volumeSweep() sweep {
 	return sweep{
 		name: "volumes", title: "volumes, with their data", kind: "ec2:volume",
-		list: func(ctx context.Context) ([]found, error) { return asFound(c.volumes(ctx, c.tagged())) },
+		list: func(ctx context.Context) ([]found, error) { return asFound(c.volumes(ctx, c.clusterFilter())) },
 		remove: func(ctx context.Context, id string) error {
 			return errOf(c.ec2.DeleteVolume(ctx, &ec2.DeleteVolumeInput{VolumeId: &id}))
 		},

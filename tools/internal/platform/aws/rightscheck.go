@@ -26,7 +26,7 @@ func (a *account) checkRights(ctx context.Context, steps []*graph.Step) (string,
 	rights := rightsOf(steps, c.Name)
 	// A bucket that exists may be the user's, which hcpkit does not change.
 	if b := c.bucket; b != nil && slices.Contains(rightsOf(steps, ""), b.right()) {
-		if _, err := b.bucketTags(ctx, b.name, b.owner); absent(err) {
+		if _, err := b.bucketTags(ctx, b.name, b.accountID); absent(err) {
 			rights = append(rights, b.right())
 		}
 	}
@@ -82,7 +82,7 @@ var removingAction = regexp.MustCompile(`:(Delete|Detach|Remove)`)
 
 // simulate is unsure where the simulator lacks the request's context, in which it is known to refuse wrongly.
 func (c *clients) simulate(ctx context.Context, principal, scope string, wanted words) (refused, unsure []string, _ error) {
-	pages := iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{
+	pages, err := allPages(ctx, iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{
 		PolicySourceArn: &principal,
 		ActionNames:     slices.DeleteFunc(slices.Clone(wanted), removingAction.MatchString),
 		ResourceArns:    []string{scope},
@@ -91,18 +91,17 @@ func (c *clients) simulate(ctx context.Context, principal, scope string, wanted 
 			ContextKeyType:   types.ContextKeyTypeEnumString,
 			ContextKeyValues: []string{c.region},
 		}},
-	})
-	results, err := allPages(ctx, pages, func(p *iam.SimulatePrincipalPolicyOutput) []types.EvaluationResult {
-		return p.EvaluationResults
-	})
-	for _, r := range results {
-		organization := r.OrganizationsDecisionDetail
-		switch {
-		case r.EvalDecision == types.PolicyEvaluationDecisionTypeAllowed:
-		case len(r.MissingContextValues) > 0 || organization != nil && !organization.AllowedByOrganizations:
-			unsure = append(unsure, sdk.ToString(r.EvalActionName))
-		default:
-			refused = append(refused, sdk.ToString(r.EvalActionName))
+	}))
+	for _, page := range pages {
+		for _, r := range page.EvaluationResults {
+			organization := r.OrganizationsDecisionDetail
+			switch {
+			case r.EvalDecision == types.PolicyEvaluationDecisionTypeAllowed:
+			case len(r.MissingContextValues) > 0 || organization != nil && !organization.AllowedByOrganizations:
+				unsure = append(unsure, sdk.ToString(r.EvalActionName))
+			default:
+				refused = append(refused, sdk.ToString(r.EvalActionName))
+			}
 		}
 	}
 	return refused, unsure, err

@@ -18,8 +18,8 @@ import (
 // mostZones is half the 16 subnets of size /20 in a /16. The public ones come first, then the private ones.
 const mostZones = 8
 
-// zone is the cluster's part of an availability zone.
-type zone struct {
+// availabilityZone is the cluster's part of an availability zone.
+type availabilityZone struct {
 	name string
 	// slot is the place of its subnets among the public ones, and among the private ones.
 	slot int
@@ -27,7 +27,7 @@ type zone struct {
 	pooled bool
 }
 
-func (z zone) variable(prefix string) string {
+func (z availabilityZone) variable(prefix string) string {
 	return strings.ToUpper(prefix + "_" + strings.ReplaceAll(z.name, "-", "_"))
 }
 
@@ -40,14 +40,14 @@ func subnetRange(vpc netip.Prefix, slot int) netip.Prefix {
 // chooseZones keeps every zone that has a subnet already, so that teardown finds it whatever the settings say.
 // The subnets also decide the VPC's range, unless the user has.
 func (c *cloud) chooseZones(ctx context.Context) error {
-	subnets, err := c.subnets(ctx, c.tagged())
+	subnets, err := c.subnets(ctx, c.clusterFilter())
 	if err != nil {
 		return err
 	}
 	slots := map[string]int{}
 	for _, subnet := range subnets {
 		name := sdk.ToString(subnet.raw.AvailabilityZone)
-		ours := slices.Contains([]string{c.nameTag("public-" + name), c.nameTag("private-" + name)}, subnet.tags["Name"])
+		ours := slices.Contains([]string{c.named("public-" + name), c.named("private-" + name)}, subnet.tags["Name"])
 		prefix, err := netip.ParsePrefix(sdk.ToString(subnet.raw.CidrBlock))
 		if err != nil || !ours {
 			continue
@@ -70,7 +70,7 @@ func (c *cloud) chooseZones(ctx context.Context) error {
 }
 
 // layOut lists the wanted zones, then the other existing ones. New zones take the lowest free slots.
-func layOut(wanted []string, existing map[string]int) (zones []zone, _ error) {
+func layOut(wanted []string, existing map[string]int) (zones []availabilityZone, _ error) {
 	taken := slices.Collect(maps.Values(existing))
 	for _, name := range wanted {
 		slot, exists := existing[name]
@@ -82,15 +82,15 @@ func layOut(wanted []string, existing map[string]int) (zones []zone, _ error) {
 				Fix("Name fewer in AVAILABILITY_ZONES.")
 		}
 		taken = append(taken, slot)
-		zones = append(zones, zone{name: name, slot: slot, pooled: true})
+		zones = append(zones, availabilityZone{name: name, slot: slot, pooled: true})
 	}
-	var others []zone
+	var others []availabilityZone
 	for name, slot := range existing {
 		if !slices.Contains(wanted, name) {
-			others = append(others, zone{name: name, slot: slot, pooled: len(wanted) == 0})
+			others = append(others, availabilityZone{name: name, slot: slot, pooled: len(wanted) == 0})
 		}
 	}
-	slices.SortFunc(others, func(a, b zone) int { return cmp.Compare(a.slot, b.slot) })
+	slices.SortFunc(others, func(a, b availabilityZone) int { return cmp.Compare(a.slot, b.slot) })
 	return append(zones, others...), nil
 }
 
@@ -138,16 +138,16 @@ func (c *clients) availableZones(ctx context.Context) ([]string, error) {
 }
 
 func (c *clients) zonesOffering(ctx context.Context, size string) ([]string, error) {
-	return c.offerings.Get(size, func() ([]string, error) {
-		pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(c.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
+	return c.offerings.Get(size, func() (zones []string, _ error) {
+		pages, err := allPages(ctx, ec2.NewDescribeInstanceTypeOfferingsPaginator(c.ec2, &ec2.DescribeInstanceTypeOfferingsInput{
 			LocationType: types.LocationTypeAvailabilityZone,
 			Filters:      []types.Filter{filter("instance-type", size)},
-		})
-		return allPages(ctx, pages, func(p *ec2.DescribeInstanceTypeOfferingsOutput) (zones []string) {
-			for _, offering := range p.InstanceTypeOfferings {
+		}))
+		for _, page := range pages {
+			for _, offering := range page.InstanceTypeOfferings {
 				zones = append(zones, sdk.ToString(offering.Location))
 			}
-			return zones
-		})
+		}
+		return zones, err
 	})
 }
