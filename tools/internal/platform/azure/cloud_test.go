@@ -87,14 +87,13 @@ func TestAnAdoptedIdentityThatStaysKeepsTheIssuerThatItTrusts(t *testing.T) {
 }
 
 func TestGuard(t *testing.T) {
-	const managed = testGroups + "demo-managed-rg"
 	for name, c := range map[string]struct{ id, patch, forbidden, err string }{
-		"another cluster's group": {id: managed, patch: `{"tags": {"hcpkit-infra-id": "other"}}`, err: "belongs to another cluster"},
+		"another cluster's group": {id: managedGroup, patch: `{"tags": {"hcpkit-infra-id": "other"}}`, err: "belongs to another cluster"},
 		"another management's identity": {
 			id: ingressIdentity, patch: `{"tags": {"hcpkit-management-cluster": "there"}}`, err: "belongs to management cluster there",
 		},
-		"a machine":         {id: managed + "/providers/Microsoft.Compute/virtualMachines/node", patch: "{}", err: "1 virtual machine"},
-		"a read that fails": {id: managed, patch: "{}", forbidden: "/containers/", err: "AuthorizationFailed"},
+		"a machine":         {id: managedGroup + "/providers/Microsoft.Compute/virtualMachines/node", patch: "{}", err: "1 virtual machine"},
+		"a read that fails": {id: managedGroup, patch: "{}", forbidden: "/containers/", err: "AuthorizationFailed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			z := newFakeAzure(t)

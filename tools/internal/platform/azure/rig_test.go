@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -17,6 +18,7 @@ import (
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/config/settings"
@@ -41,6 +43,8 @@ type fakeAzure struct {
 	stored map[string][]byte
 	// forbidden, if set, is part of the paths that are refused.
 	forbidden string
+	// existing, if set, is the HostedCluster that later runs find.
+	existing *hyperv1.HostedCluster
 }
 
 func newFakeAzure(t *testing.T) *fakeAzure {
@@ -73,19 +77,21 @@ func (z *fakeAzure) answer(req *http.Request, body []byte) (status int, text str
 			`"token_endpoint": "` + base + `/token", "access_token": "fake-access-token", "expires_in": 3600}`
 	case z.forbidden != "" && strings.Contains(key, z.forbidden):
 		return http.StatusForbidden, `{"error": {"code": "AuthorizationFailed"}}`
+	case req.URL.Host == "graph.invalid" && req.Method == http.MethodPost:
+		z.put(key+"/one", `{"id": "one", "appId": "app"}`)
+		z.stored[key+"/one"] = must(jsonpatch.MergePatch(z.stored[key+"/one"], body))
+		return http.StatusOK, string(z.stored[key+"/one"])
+	case req.URL.Host == "graph.invalid" && req.Method == http.MethodGet:
+		return http.StatusOK, z.list(key)
 	case req.Method == http.MethodPost:
 		return http.StatusOK, `{"nameAvailable": true, "keys": [{"value": "ZmFrZS1rZXk="}]}`
 	case req.Method == http.MethodPut && req.URL.Host == "blob.invalid":
 		z.stored[key] = body
 		return http.StatusCreated, ""
-	case req.Method == http.MethodPut:
+	case req.Method == http.MethodPut || req.Method == http.MethodPatch:
 		return http.StatusOK, z.put(req.URL.Path, string(body))
 	case req.Method == http.MethodDelete:
-		for id := range z.stored {
-			if strings.HasPrefix(id+"/", key+"/") {
-				delete(z.stored, id)
-			}
-		}
+		z.remove(key)
 		return http.StatusOK, "{}"
 	case z.stored[key] != nil:
 		return http.StatusOK, string(z.stored[key])
@@ -110,6 +116,11 @@ func (z *fakeAzure) put(id, body string) string {
 		z.put(network, `{"properties": {"subnets": [`+string(resource)+`]}}`)
 	}
 	return string(resource)
+}
+
+// remove takes a resource away, with all that is in it.
+func (z *fakeAzure) remove(id string) {
+	maps.DeleteFunc(z.stored, func(key string, _ []byte) bool { return strings.HasPrefix(key+"/", strings.ToLower(id)+"/") })
 }
 
 // list gives a collection's members. That of a subscription spans its groups.
@@ -139,10 +150,21 @@ type run struct {
 // open takes settings as NAME=value.
 func (z *fakeAzure) open(t *testing.T, more ...string) run {
 	z.put(testGroups+"dns/providers/Microsoft.Network/dnszones/example.com", "{}")
+	cluster := z.cluster(t, more...)
+	return addCluster(t, graph.NewBuilder(), Connect(cluster.Settings, z), cluster)
+}
+
+func addCluster(t *testing.T, b *graph.Builder, account *Account, cluster *platform.Cluster) run {
+	b = b.For(cluster.Name)
+	return run{account.For(t.Context(), cluster).Add(b, cluster.Keys.Add(b)).(*foundation), b}
+}
+
+func (z *fakeAzure) cluster(t *testing.T, more ...string) *platform.Cluster {
 	v := settings.New(t.TempDir())
 	for _, pair := range append([]string{
 		"PREFIX=demo", "PARENT_DNS_ZONE=example.com", "MGMT_KUBECONFIG=absent", "AZURE_SUBSCRIPTION_ID=" + testSubscription,
 		"AZURE_ARM_ENDPOINT=https://arm.invalid", "AZURE_AUTHORITY_HOST=https://login.invalid",
+		"AZURE_GRAPH_ENDPOINT=https://graph.invalid",
 		"AZURE_TENANT_ID=tenant", "AZURE_CLIENT_ID=" + testSubscription, "AZURE_CLIENT_SECRET=fake-client-secret",
 	}, more...) {
 		name, text, _ := strings.Cut(pair, "=")
@@ -152,13 +174,13 @@ func (z *fakeAzure) open(t *testing.T, more ...string) run {
 		Keys:       signing.NewPair(v),
 		Mgmt:       kube.Management(v),
 		Management: "here",
+		Existing:   z.existing,
 		Overlaps:   func(string, ...netip.Prefix) error { return nil },
 		Neighbours: func(context.Context) ([]platform.Neighbour, error) { return nil, nil },
 	}
 	cluster.Resolve(v)
 	cluster.Keys.Kept = testKey()
-	b := graph.NewBuilder().For(cluster.Name)
-	return run{Connect(v, z).For(t.Context(), cluster).Add(b, cluster.Keys.Add(b)).(*foundation), b}
+	return cluster
 }
 
 func (r run) survey(t *testing.T) *graph.Graph {
@@ -171,8 +193,13 @@ func (r run) survey(t *testing.T) *graph.Graph {
 // build makes the whole foundation.
 func (z *fakeAzure) build(t *testing.T, more ...string) run {
 	r := z.open(t, more...)
-	requireDone(t, r.survey(t).Apply(t.Context(), report.New(io.Discard, io.Discard)))
+	r.apply(t)
 	return r
+}
+
+func (r run) apply(t *testing.T) {
+	t.Helper()
+	requireDone(t, r.survey(t).Apply(t.Context(), report.New(io.Discard, io.Discard)))
 }
 
 func requireDone(t *testing.T, outcomes []graph.Outcome) {
