@@ -58,20 +58,24 @@ type Account struct {
 	*access.Session
 	anonymous http.RoundTripper
 
-	raw             *arm.Client
-	subscriptions   *armsubscriptions.Client
-	resources       *armresources.ClientFactory
-	msi             *armmsi.ClientFactory
-	roleAssignments *armauthorization.RoleAssignmentsClient
-	storage         *armstorage.ClientFactory
-	privateDNS      *armprivatedns.ClientFactory
-	dns             *armdns.ClientFactory
+	raw                  *arm.Client
+	subscriptions        *armsubscriptions.Client
+	resources            *armresources.ClientFactory
+	resourceGroups       *armresources.ResourceGroupsClient
+	managedIdentities    *armmsi.UserAssignedIdentitiesClient
+	federatedCredentials *armmsi.FederatedIdentityCredentialsClient
+	roleAssignments      *armauthorization.RoleAssignmentsClient
+	storageAccounts      *armstorage.AccountsClient
+	containers           *armstorage.BlobContainersClient
+	privateDNS           *armprivatedns.ClientFactory
+	dnsZones             *armdns.ZonesClient
+	recordSets           *armdns.RecordSetsClient
 
 	// displayName is the subscription's, once signed in.
 	displayName atomic.Pointer[string]
 	clouds      []*Cloud
-	// storageAccounts are those of the clusters' issuers, by name. The first cluster to name one decides its group.
-	storageAccounts map[string]address
+	// issuerAccounts are the storage accounts of the clusters, by name. The first cluster to name one decides its group.
+	issuerAccounts map[string]address
 
 	// What is read once in a run.
 	zones        memo.Map[string, []*armdns.Zone]
@@ -89,17 +93,21 @@ type Account struct {
 
 // Connect makes the clients. It sends nothing.
 func Connect(v *settings.Values, transport http.RoundTripper) *Account {
-	a := &Account{Session: access.Open(v, transport), anonymous: web.Retrying(transport), storageAccounts: map[string]address{}}
+	a := &Account{Session: access.Open(v, transport), anonymous: web.Retrying(transport), issuerAccounts: map[string]address{}}
 	// The SDK refuses to build a request without one, which would hide the sign-in's fault.
 	a.SubscriptionID = cmp.Or(a.SubscriptionID, unknownSubscription)
 	a.raw = a.rawClient(a.Token)
 	a.subscriptions = must(armsubscriptions.NewClient(a.Token, a.ARM()))
 	a.resources = newClient(a, armresources.NewClientFactory)
-	a.msi = newClient(a, armmsi.NewClientFactory)
+	a.resourceGroups = a.resources.NewResourceGroupsClient()
+	a.managedIdentities = newClient(a, armmsi.NewUserAssignedIdentitiesClient)
+	a.federatedCredentials = newClient(a, armmsi.NewFederatedIdentityCredentialsClient)
 	a.roleAssignments = newClient(a, armauthorization.NewRoleAssignmentsClient)
-	a.storage = newClient(a, armstorage.NewClientFactory)
+	a.storageAccounts = newClient(a, armstorage.NewAccountsClient)
+	a.containers = newClient(a, armstorage.NewBlobContainersClient)
 	a.privateDNS = newClient(a, armprivatedns.NewClientFactory)
-	a.dns = newClient(a, armdns.NewClientFactory)
+	a.dnsZones = newClient(a, armdns.NewZonesClient)
+	a.recordSets = newClient(a, armdns.NewRecordSetsClient)
 	return a
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/platform/azure/access"
 )
 
 // appsRecord is the cluster's public wildcard record, with the addresses that the cluster has been seen to hold.
@@ -18,16 +17,18 @@ type appsRecord struct {
 	addresses []string
 }
 
-func (c *Cloud) appsLabel() string { return "*.apps." + c.Name }
+// appsRecordIn takes the group of the public zone.
+func (c *Cloud) appsRecordIn(group string, kind armdns.RecordType) recordSet {
+	return recordSet{group, c.BaseDomain, "*.apps." + c.Name, kind}
+}
 
 // readAppsRecord returns one without an ID if there is none.
-func (c *Cloud) readAppsRecord(ctx context.Context, group string, kind armdns.RecordType) (appsRecord, error) {
-	reply, err := c.dns.NewRecordSetsClient().Get(ctx, group, c.BaseDomain, c.appsLabel(), kind, nil)
-	if err != nil {
-		return appsRecord{}, access.IgnoreNotFound(err)
+func (c *Cloud) readAppsRecord(ctx context.Context, at recordSet) (record appsRecord, err error) {
+	record.RecordSet, err = c.readRecordSet(ctx, at)
+	if record.ID != nil {
+		record.addresses, err = c.publicIPs(ctx)
 	}
-	addresses, err := c.publicAddresses(ctx)
-	return appsRecord{reply.RecordSet, addresses}, err
+	return record, err
 }
 
 // pointsHere also accepts the mark that OpenShift's ingress operator leaves, for when the address is gone already.
@@ -48,16 +49,17 @@ func (c *Cloud) pointsHere(record appsRecord) bool {
 
 // addAppsRecord removes the record. Left pointing at a released address, it would send the cluster's users to its next owner.
 func (c *Cloud) addAppsRecord(b *graph.Builder, zone publicZone, managed group) {
+	at := func(ctx context.Context) recordSet { return c.appsRecordIn(zone.group(ctx), armdns.RecordTypeA) }
 	graph.Add(b, graph.Spec[appsRecord]{
 		ID:    "azure/apps-record",
-		Title: "DNS record " + c.appsLabel() + "." + c.BaseDomain,
+		Title: "DNS record *.apps." + c.Name + "." + c.BaseDomain,
 		Class: graph.AppsRecord,
 		Needs: []graph.Node{zone, managed},
 		Look: func(ctx context.Context) (appsRecord, graph.State, error) {
 			if !zone.Get(ctx).Exists {
 				return appsRecord{}, graph.State{}, nil
 			}
-			record, err := c.readAppsRecord(ctx, zone.group(ctx), armdns.RecordTypeA)
+			record, err := c.readAppsRecord(ctx, at(ctx))
 			if record.ID == nil {
 				// A cluster that is still booting may make the record before it is deleted.
 				return record, graph.State{Exists: c.Existing != nil, Unfinished: true}, err
@@ -65,7 +67,7 @@ func (c *Cloud) addAppsRecord(b *graph.Builder, zone publicZone, managed group) 
 			return record, graph.State{Exists: true, Foreign: !c.pointsHere(record)}, err
 		},
 		Remove: func(ctx context.Context, seen graph.Seen[appsRecord]) error {
-			record, err := c.readAppsRecord(ctx, zone.group(ctx), armdns.RecordTypeA)
+			record, err := c.readAppsRecord(ctx, at(ctx))
 			if err != nil || record.ID == nil {
 				return err
 			}
@@ -74,11 +76,12 @@ func (c *Cloud) addAppsRecord(b *graph.Builder, zone publicZone, managed group) 
 			if !c.pointsHere(record) {
 				return graph.Kept("it does not point at this cluster")
 			}
-			return c.deleteRecordSet(ctx, zone.group(ctx), c.BaseDomain, c.appsLabel(), armdns.RecordTypeA, record.Etag)
+			return c.deleteRecordSet(ctx, at(ctx), record.Etag)
 		},
 		ExplainRemove: func(ctx context.Context, _ graph.Seen[appsRecord]) []string {
+			set := at(ctx)
 			return []string{az("network dns record-set a delete",
-				"--resource-group", zone.group(ctx), "--zone-name", c.BaseDomain, "--name", c.appsLabel(), "--yes").String()}
+				"--resource-group", set.group, "--zone-name", set.zone, "--name", set.label, "--yes").String()}
 		},
 	})
 }
@@ -90,13 +93,14 @@ func (c *Cloud) appsRecordFree(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, kind := range []armdns.RecordType{armdns.RecordTypeA, armdns.RecordTypeCNAME} {
-		record, err := c.readAppsRecord(ctx, group, kind)
+		at := c.appsRecordIn(group, kind)
+		record, err := c.readAppsRecord(ctx, at)
 		if err != nil {
 			return "", err
 		}
 		if record.ID != nil && !c.pointsHere(record) {
 			const cause = "the %s record %s.%s exists and is not this cluster's, whose ingress needs that name"
-			return "", fault.New(cause, kind, c.appsLabel(), c.BaseDomain).
+			return "", fault.New(cause, kind, at.label, at.zone).
 				Fix("Delete the record if nothing uses it, or choose another PREFIX or CLUSTER_NAME.")
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
 	"github.com/google/uuid"
 
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform/azure/access"
 )
@@ -18,6 +19,17 @@ const assignRoles = "Microsoft.Authorization/roleAssignments/write"
 
 // assignment is a role assignment that exists.
 type assignment struct{ id, name, scopeID, principalID, roleID, description string }
+
+// assignmentIDs is the value of every step that makes or removes assignments.
+type assignmentIDs struct {
+	held []string
+	// dangling are those of deleted principals, which Azure keeps.
+	dangling []string
+}
+
+type seenAssignments = graph.Seen[assignmentIDs]
+
+func (ids assignmentIDs) all() []string { return slices.Concat(ids.held, ids.dangling) }
 
 func assignmentsFrom(listed []*armauthorization.RoleAssignment) (all []assignment) {
 	for _, have := range listed {
@@ -36,12 +48,6 @@ func assignmentsFrom(listed []*armauthorization.RoleAssignment) (all []assignmen
 
 // assignmentMark is the description that marks a cluster's assignments, which take no tags.
 func (c *Cloud) assignmentMark() string { return tagInfraID + "=" + c.InfraID }
-
-// assignmentName includes the principal, since an identity that is made again
-// is a new one and an assignment cannot change its principal.
-func assignmentName(scopeID, principalID, roleID string) string {
-	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(strings.ToLower("hcpkit|"+scopeID+"|"+principalID+"|"+roleID))).String()
-}
 
 // allAssignments lists those of the whole subscription.
 func (a *Account) allAssignments(ctx context.Context) ([]assignment, error) {
@@ -77,30 +83,45 @@ func (c *Cloud) markedAssignments(ctx context.Context, scopeID string, except ..
 	return ids, err
 }
 
-func toServicePrincipal(principalID, description string) armauthorization.RoleAssignmentProperties {
-	return armauthorization.RoleAssignmentProperties{
-		PrincipalID:   &principalID,
-		PrincipalType: new(armauthorization.PrincipalTypeServicePrincipal),
-		Description:   &description,
-	}
+// grant is a built-in role that a principal should hold at a scope.
+type grant struct{ scopeID, roleID, principalID, description string }
+
+// name is the assignment's. It includes the principal, since an identity that is
+// made again is a new one and an assignment cannot change its principal.
+func (g grant) name() string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(strings.ToLower("hcpkit|"+g.scopeID+"|"+g.principalID+"|"+g.roleID))).String()
 }
 
-// assign grants a built-in role, and returns the assignment's ID.
-func (a *Account) assign(
-	ctx context.Context, scopeID, roleID string, to armauthorization.RoleAssignmentProperties,
-) (string, error) {
-	to.RoleDefinitionID = new(a.subscriptionScope() + "/providers/Microsoft.Authorization/roleDefinitions/" + roleID)
-	name := assignmentName(scopeID, value(to.PrincipalID), roleID)
-	body := armauthorization.RoleAssignmentCreateParameters{Properties: &to}
-	_, err := a.roleAssignments.Create(ctx, strings.TrimPrefix(scopeID, "/"), name, body, nil)
+// assign returns the assignment's ID. kind may be nil; with it, Azure need not have heard of a new principal yet.
+func (a *Account) assign(ctx context.Context, g grant, kind *armauthorization.PrincipalType) (string, error) {
+	body := armauthorization.RoleAssignmentCreateParameters{Properties: &armauthorization.RoleAssignmentProperties{
+		RoleDefinitionID: new(a.subscriptionScope() + "/providers/Microsoft.Authorization/roleDefinitions/" + g.roleID),
+		PrincipalID:      &g.principalID,
+		PrincipalType:    kind,
+		Description:      &g.description,
+	}}
+	_, err := a.roleAssignments.Create(ctx, strings.TrimPrefix(g.scopeID, "/"), g.name(), body, nil)
 	if err != nil && !access.HasCode(err, "RoleAssignmentExists") {
-		return "", a.nameLocks(ctx, err, scopeID)
+		return "", a.nameLocks(ctx, err, g.scopeID)
 	}
-	return scopeID + "/providers/Microsoft.Authorization/roleAssignments/" + name, nil
+	return g.scopeID + "/providers/Microsoft.Authorization/roleAssignments/" + g.name(), nil
+}
+
+// applyGrant gives a service principal its role, and removes what the look found dangling.
+func (a *Account) applyGrant(ctx context.Context, g grant, seen seenAssignments) (assignmentIDs, error) {
+	id, err := a.assign(ctx, g, new(armauthorization.PrincipalTypeServicePrincipal))
+	if err == nil {
+		err = a.unassign(ctx, seen.Value.dangling)
+	}
+	return assignmentIDs{held: []string{id}}, err
+}
+
+func (a *Account) removeAssignments(ctx context.Context, seen seenAssignments) error {
+	return a.unassign(ctx, seen.Value.all())
 }
 
 // unassign tries every assignment, whatever becomes of the others.
-func (a *Account) unassign(ctx context.Context, ids ...string) error {
+func (a *Account) unassign(ctx context.Context, ids []string) error {
 	var errs []error
 	for _, id := range ids {
 		_, err := a.roleAssignments.DeleteByID(ctx, strings.TrimPrefix(id, "/"), nil)
@@ -109,13 +130,13 @@ func (a *Account) unassign(ctx context.Context, ids ...string) error {
 	return errors.Join(errs...)
 }
 
-// explainAssign takes the name of the shell variable that holds the principal's ID.
-func explainAssign(scopeID, roleID, principalVariable, description string) []string {
-	return []string{az("role assignment create", "--role", roleID,
+// explain takes the name of the shell variable that holds the principal's ID.
+func (g grant) explain(principalVariable string) []string {
+	return []string{az("role assignment create", "--role", g.roleID,
 		"--assignee-object-id", shell.Var(principalVariable), "--assignee-principal-type", "ServicePrincipal",
-		"--scope", scopeID, "--description", description).quiet()}
+		"--scope", g.scopeID, "--description", g.description).quiet()}
 }
 
-func explainUnassign(ids ...string) []string {
-	return []string{az("role assignment delete --ids", ids...).String()}
+func explainUnassign(_ context.Context, seen seenAssignments) []string {
+	return []string{az("role assignment delete --ids", seen.Value.all()...).String()}
 }

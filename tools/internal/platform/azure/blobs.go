@@ -12,7 +12,6 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
@@ -28,9 +27,9 @@ import (
 const (
 	blobDataContributor = "ba92f5b4-2d11-453d-a403-e96b0029c9fe"
 	// Azure documents ten minutes for a new role to apply.
-	rolePatience = 12 * time.Minute
+	roleWait = 12 * time.Minute
 	// A new storage account can take this long to reach DNS and the Blob service.
-	newAccountPatience = 10 * time.Minute
+	newAccountWait = 10 * time.Minute
 )
 
 // blobs reads and writes a store's documents through the Blob service.
@@ -83,7 +82,7 @@ func (b blobs) url() string {
 // onceKnown repeats a call while a new account has not arrived at its endpoint.
 // It goes by the account's age, so that a run which resumes another waits too.
 func (b blobs) onceKnown(ctx context.Context, call func() error) error {
-	return wait.Within(ctx, newAccountPatience-time.Since(b.created), func() error {
+	return wait.Within(ctx, newAccountWait-time.Since(b.created), func() error {
 		err := call()
 		if _, unresolved := errors.AsType[*net.DNSError](err); unresolved || access.NotFound(err) {
 			return wait.NotYet("waiting for the new storage account to answer at %s", b.endpoint).Else(err)
@@ -121,7 +120,7 @@ func (b blobs) upload(ctx context.Context, path string, content []byte, etag str
 		}
 	}
 	grantOnce := sync.OnceValue(func() error { return b.grantUpload(ctx) })
-	return access.Describe(wait.Within(ctx, rolePatience, func() error {
+	return access.Describe(wait.Within(ctx, roleWait, func() error {
 		err := write(blockblob.NewClient(url, b.cloud.Token, options))
 		if !access.HasCode(err, "AuthorizationPermissionMismatch") {
 			return err
@@ -151,7 +150,7 @@ func PutBlob(ctx context.Context, client *blockblob.Client, content []byte, etag
 
 func (s *store) accountKey(ctx context.Context) (*blob.SharedKeyCredential, error) {
 	return s.cloud.accountKeys.Get(s.account.name, func() (*blob.SharedKeyCredential, error) {
-		reply, err := s.accounts().ListKeys(ctx, s.account.group, s.account.name, nil)
+		reply, err := s.cloud.storageAccounts.ListKeys(ctx, s.account.group, s.account.name, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -170,8 +169,7 @@ func (s *store) grantUpload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	to := armauthorization.RoleAssignmentProperties{PrincipalID: &caller, Description: new(s.cloud.assignmentMark())}
-	return errOf(s.cloud.assign(ctx, s.container.id, blobDataContributor, to))
+	return errOf(s.cloud.assign(ctx, grant{s.container.id, blobDataContributor, caller, s.cloud.assignmentMark()}, nil))
 }
 
 func (b blobs) explainUpload(path, file string) string {

@@ -88,11 +88,15 @@ func TestAnAdoptedIdentityThatStaysKeepsTheIssuerThatItTrusts(t *testing.T) {
 
 func TestGuard(t *testing.T) {
 	for name, c := range map[string]struct{ id, patch, forbidden, err string }{
-		"another cluster's group": {id: managedGroup, patch: `{"tags": {"hcpkit-infra-id": "other"}}`, err: "belongs to another cluster"},
+		"another cluster's group": {
+			id: managedGroup, patch: `{"tags": {"hcpkit-infra-id": "other"}}`, err: "belongs to another cluster",
+		},
 		"another management's identity": {
 			id: ingressIdentity, patch: `{"tags": {"hcpkit-management-cluster": "there"}}`, err: "belongs to management cluster there",
 		},
-		"a machine":         {id: managedGroup + "/providers/Microsoft.Compute/virtualMachines/node", patch: "{}", err: "1 virtual machine"},
+		"a machine": {
+			id: managedGroup + "/providers/Microsoft.Compute/virtualMachines/node", patch: "{}", err: "1 virtual machine",
+		},
 		"a read that fails": {id: managedGroup, patch: "{}", forbidden: "/containers/", err: "AuthorizationFailed"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -110,7 +114,7 @@ func TestGuard(t *testing.T) {
 func TestProveNamesEachMissingRole(t *testing.T) {
 	z := newFakeAzure(t)
 	first := z.build(t)
-	require.NoError(t, first.unassign(t.Context(), first.roles[0].Get(t.Context()).Value))
+	require.NoError(t, first.unassign(t.Context(), first.roles[0].Get(t.Context()).Value.held))
 	r := z.open(t)
 	r.survey(t)
 	errs := fault.Split(r.Prove(t.Context(), testKey()))

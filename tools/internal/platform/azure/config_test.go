@@ -14,7 +14,7 @@ const (
 // Users' resources are found by these names, so they hold for every release.
 func TestDerivedNamesNeverChange(t *testing.T) {
 	require.Equal(t, "hcpoidc39c032efccb7357e", defaultStorageAccount(testSubscription, "OS4-common"))
-	name := assignmentName("/subscriptions/S/resourceGroups/G", "principal", "role")
+	name := grant{scopeID: "/subscriptions/S/resourceGroups/G", principalID: "principal", roleID: "role"}.name()
 	require.Equal(t, "c6e5af0d-e844-511c-bbc9-de4f6583b9a5", name)
 }
 

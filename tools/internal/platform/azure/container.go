@@ -16,29 +16,25 @@ import (
 	"hcpkit/tools/internal/platform/signing"
 )
 
-type container = armstorage.ContainerProperties
-
-func (s *store) containers() *armstorage.BlobContainersClient {
-	return s.cloud.storage.NewBlobContainersClient()
-}
+type containerProperties = armstorage.ContainerProperties
 
 func (s *store) containerTitle() string { return "container " + s.container.name }
 
 func (s *store) addContainer(
 	b *graph.Builder, account graph.Out[*armstorage.Account], key signing.Key, outsiders platform.Users,
-) graph.Out[*container] {
+) graph.Out[*containerProperties] {
 	neighbours := func(ctx context.Context) ([]string, error) {
 		url := s.blobs(account.Get(ctx).Value).url()
 		return s.cloud.NeighboursThat(func(n platform.Neighbour) bool { return n.SignsFor(url) })(ctx)
 	}
-	return graph.Add(b, graph.Spec[*container]{
+	return graph.Add(b, graph.Spec[*containerProperties]{
 		ID:         "azure/container",
 		Title:      s.containerTitle(),
 		Class:      graph.Trust,
 		Rights:     []graph.Right{s.container.right("write")},
 		Needs:      []graph.Node{account},
 		RecordedIn: key.Copy,
-		Look: func(ctx context.Context) (*container, graph.State, error) {
+		Look: func(ctx context.Context) (*containerProperties, graph.State, error) {
 			return s.lookContainer(ctx, account.Get(ctx).Value)
 		},
 		Apply:  s.applyContainer,
@@ -46,14 +42,14 @@ func (s *store) addContainer(
 		// Whoever takes a freed address can sign in wherever that issuer is trusted.
 		Spare:   platform.Spare(outsiders, neighbours),
 		Explain: s.explainContainer,
-		ExplainRemove: func(context.Context, graph.Seen[*container]) []string {
+		ExplainRemove: func(context.Context, graph.Seen[*containerProperties]) []string {
 			return []string{s.azContainer("delete", "--name", s.container.name, "--yes").String()}
 		},
 	})
 }
 
 // metadataTags reads a container's metadata, whose names cannot hold hyphens, as tags.
-func metadataTags(live *container) tags { return renamed(value(live).Metadata, "_", "-") }
+func metadataTags(live *containerProperties) tags { return renamed(value(live).Metadata, "_", "-") }
 
 func (s *store) metadata() tags { return renamed(s.cloud.marks(exclusive), "-", "_") }
 
@@ -66,15 +62,17 @@ func renamed(t tags, old, replacement string) tags {
 }
 
 // readContainer returns nil for one that does not exist.
-func (s *store) readContainer(ctx context.Context) (*container, error) {
-	reply, err := s.containers().Get(ctx, s.account.group, s.account.name, s.container.name, nil)
+func (s *store) readContainer(ctx context.Context) (*containerProperties, error) {
+	reply, err := s.cloud.containers.Get(ctx, s.account.group, s.account.name, s.container.name, nil)
 	if access.HasCode(err, "StorageAccountIsNotProvisioned") {
 		return nil, nil
 	}
 	return reply.ContainerProperties, access.IgnoreNotFound(err)
 }
 
-func (s *store) lookContainer(ctx context.Context, account *armstorage.Account) (live *container, state graph.State, err error) {
+func (s *store) lookContainer(
+	ctx context.Context, account *armstorage.Account,
+) (live *containerProperties, state graph.State, err error) {
 	if account != nil {
 		live, err = s.readContainer(ctx)
 	}
@@ -96,7 +94,7 @@ func (s *store) lookContainer(ctx context.Context, account *armstorage.Account) 
 	return live, state, nil
 }
 
-func (s *store) examineContainer(live *container) graph.State {
+func (s *store) examineContainer(live *containerProperties) graph.State {
 	state := s.cloud.judge(s.containerTitle(), exclusive, metadataTags(live), s.cloud.marks(exclusive))
 	level := value(live.PublicAccess)
 	if level == armstorage.PublicAccessBlob || level == armstorage.PublicAccessContainer {
@@ -110,38 +108,38 @@ func (s *store) examineContainer(live *container) graph.State {
 	return state
 }
 
-func (s *store) applyContainer(ctx context.Context, seen graph.Seen[*container]) (*container, error) {
-	want := &container{PublicAccess: new(armstorage.PublicAccessBlob), Metadata: tags{}}
+func (s *store) applyContainer(ctx context.Context, seen graph.Seen[*containerProperties]) (*containerProperties, error) {
+	want := &containerProperties{PublicAccess: new(armstorage.PublicAccessBlob), Metadata: tags{}}
 	maps.Copy(want.Metadata, value(seen.Value).Metadata)
 	maps.Copy(want.Metadata, s.metadata())
 	body := armstorage.BlobContainer{ContainerProperties: want}
 	if seen.Exists {
-		return want, errOf(s.containers().Update(ctx, s.account.group, s.account.name, s.container.name, body, nil))
+		return want, errOf(s.cloud.containers.Update(ctx, s.account.group, s.account.name, s.container.name, body, nil))
 	}
-	_, err := s.containers().Create(ctx, s.account.group, s.account.name, s.container.name, body, nil)
+	_, err := s.cloud.containers.Create(ctx, s.account.group, s.account.name, s.container.name, body, nil)
 	if access.HasCode(err, "ContainerAlreadyExists") {
 		return want, nil
 	}
 	return want, err
 }
 
-func (s *store) removeContainer(ctx context.Context, _ graph.Seen[*container]) error {
+func (s *store) removeContainer(ctx context.Context, _ graph.Seen[*containerProperties]) error {
 	group, account, name := s.account.group, s.account.name, s.container.name
 	uploaders, err := s.cloud.markedAssignments(ctx, s.container.id)
-	if err := unlessGone(err, func() error { return errOf(s.containers().Get(ctx, group, account, name, nil)) }); err != nil {
+	if err := unlessGone(err, func() error { return errOf(s.cloud.containers.Get(ctx, group, account, name, nil)) }); err != nil {
 		return err
 	}
-	if err := s.cloud.unassign(ctx, uploaders...); err != nil {
+	if err := s.cloud.unassign(ctx, uploaders); err != nil {
 		return err
 	}
-	return s.cloud.afterDelete(ctx, errOf(s.containers().Delete(ctx, group, account, name, nil)), s.container.id)
+	return s.cloud.afterDelete(ctx, errOf(s.cloud.containers.Delete(ctx, group, account, name, nil)), s.container.id)
 }
 
 func (s *store) azContainer(verb string, args ...string) command {
 	return az("storage container-rm "+verb, "--resource-group", s.account.group, "--storage-account", s.account.name).with(args...)
 }
 
-func (s *store) explainContainer(_ context.Context, seen graph.Seen[*container]) []string {
+func (s *store) explainContainer(_ context.Context, seen graph.Seen[*containerProperties]) []string {
 	setIssuer := shell.Assign("ISSUER", shell.Var("BLOB_ENDPOINT")+s.container.name)
 	if seen.Exists && !s.cloud.owns(metadataTags(seen.Value)) {
 		return []string{setIssuer}

@@ -37,21 +37,21 @@ func (c *Cloud) addCredentials(b *graph.Builder, identities []*identity, oidc is
 	}
 	for _, i := range identities {
 		for _, account := range i.accounts {
-			f := credential{cloud: c, identity: i, account: account, oidc: oidc}
-			f.Out = graph.Add(b.In(PhaseCredentials), graph.Spec[*federatedCredential]{
+			cred := credential{cloud: c, identity: i, account: account, oidc: oidc}
+			cred.Out = graph.Add(b, graph.Spec[*federatedCredential]{
 				ID:            "azure/credential/" + i.name + account.suffix,
 				Title:         "federated credential for " + account.name,
 				Class:         graph.Trust,
 				Rights:        []graph.Right{i.at.right("federatedIdentityCredentials/write")},
 				Needs:         []graph.Node{i, issuerStep},
 				Parent:        i,
-				Look:          f.look,
-				Apply:         f.apply,
-				Remove:        f.remove,
-				Explain:       f.explain,
-				ExplainRemove: f.explainRemove,
+				Look:          cred.look,
+				Apply:         cred.apply,
+				Remove:        cred.remove,
+				Explain:       cred.explain,
+				ExplainRemove: cred.explainRemove,
 			})
-			all = append(all, f)
+			all = append(all, cred)
 		}
 	}
 	return all
@@ -68,52 +68,54 @@ func (a *Account) credentialsOf(ctx context.Context, i *identity) ([]*federatedC
 }
 
 func (a *Account) listCredentials(ctx context.Context, group, identity string) ([]*federatedCredential, error) {
-	all, err := access.All(ctx, a.msi.NewFederatedIdentityCredentialsClient().NewListPager(group, identity, nil),
+	all, err := access.All(ctx, a.federatedCredentials.NewListPager(group, identity, nil),
 		func(page armmsi.FederatedIdentityCredentialsClientListResponse) []*federatedCredential {
 			return page.Value
 		})
 	return all, unlessGone(err, func() error {
-		return errOf(a.msi.NewUserAssignedIdentitiesClient().Get(ctx, group, identity, nil))
+		return errOf(a.managedIdentities.Get(ctx, group, identity, nil))
 	})
 }
 
 // name is the preview's. On an identity that is not ours a suffix marks the credential as ours.
-func (f credential) name(ctx context.Context) string {
-	name := f.identity.at.name + "-fed-id" + f.account.suffix
-	if !f.identity.ours(ctx) {
+func (cred credential) name(ctx context.Context) string {
+	name := cred.identity.at.name + "-fed-id" + cred.account.suffix
+	if !cred.identity.ours(ctx) {
 		name += "-hcpkit"
 	}
 	return name
 }
 
-func (f credential) issuerURL(ctx context.Context) string { return f.cloud.issuerAt(ctx, f.oidc).URL }
+func (cred credential) issuerURL(ctx context.Context) string {
+	return cred.cloud.issuerAt(ctx, cred.oidc).URL
+}
 
-func (f credential) look(ctx context.Context) (_ *federatedCredential, state graph.State, _ error) {
-	all, err := f.cloud.credentialsOf(ctx, f.identity)
+func (cred credential) look(ctx context.Context) (_ *federatedCredential, state graph.State, _ error) {
+	all, err := cred.cloud.credentialsOf(ctx, cred.identity)
 	if err != nil {
 		return nil, state, err
 	}
-	hasOurName := func(have *federatedCredential) bool { return strings.EqualFold(value(have.Name), f.name(ctx)) }
+	hasOurName := func(have *federatedCredential) bool { return strings.EqualFold(value(have.Name), cred.name(ctx)) }
 	// Azure allows an issuer and subject only once, under whatever name.
 	at := slices.IndexFunc(all, func(have *federatedCredential) bool {
 		p := value(have.Properties)
-		return value(p.Issuer) == f.issuerURL(ctx) && value(p.Subject) == f.account.subject()
+		return value(p.Issuer) == cred.issuerURL(ctx) && value(p.Subject) == cred.account.subject()
 	})
 	if at < 0 {
 		at = slices.IndexFunc(all, hasOurName)
 	}
 	if at < 0 {
 		if len(all) >= mostCredentials {
-			state.Conflict = fault.New("%s has %d federated credentials, which is Azure's limit", f.identity.title, len(all)).
+			state.Conflict = fault.New("%s has %d federated credentials, which is Azure's limit", cred.identity.title, len(all)).
 				Fix("Delete those that are unused.")
 		}
 		return nil, state, nil
 	}
 
-	live, parent := all[at], f.identity.Get(ctx)
+	live, parent := all[at], cred.identity.Get(ctx)
 	state = graph.State{
 		Exists:    true,
-		Diffs:     f.diffs(ctx, live),
+		Diffs:     cred.diffs(ctx, live),
 		Foreign:   parent.Foreign && !hasOurName(live),
 		AllowedBy: parent.AllowedBy,
 		// Azure deletes only two identities or credentials a second.
@@ -124,55 +126,54 @@ func (f credential) look(ctx context.Context) (_ *federatedCredential, state gra
 	case state.Foreign:
 		state.Conflict = fault.New("federated credential %s was not made by hcpkit, and its %s", value(live.Name), state.Diffs[0]).
 			Unless(fault.Adopt, "lets hcpkit take it over").Fix("Correct it.")
-	case f.cloud.Unknown != nil:
+	case cred.cloud.Unknown != nil:
 		const cause = "a federated credential would change, and the management cluster cannot say whether a cluster relies on it"
 		state.Conflict = fault.New(cause).Fix("Run the task where the management cluster can be reached.")
 	}
 	return live, state, nil
 }
 
-func (f credential) diffs(ctx context.Context, live *federatedCredential) []graph.Diff {
+func (cred credential) diffs(ctx context.Context, live *federatedCredential) []graph.Diff {
 	have := value(live.Properties)
 	return slices.Concat(
-		graph.Compare("issuer", cmp.Or(f.issuerURL(ctx), "that of the new storage account"), value(have.Issuer)),
-		graph.Compare("subject", f.account.subject(), value(have.Subject)),
+		graph.Compare("issuer", cmp.Or(cred.issuerURL(ctx), "that of the new storage account"), value(have.Issuer)),
+		graph.Compare("subject", cred.account.subject(), value(have.Subject)),
 		graph.Compare("audience", signing.Audience, strings.Join(values(have.Audiences), ",")),
 	)
 }
 
-func (f credential) apply(ctx context.Context, seen graph.Seen[*federatedCredential]) (*federatedCredential, error) {
-	i, name := f.identity, cmp.Or(value(value(seen.Value).Name), f.name(ctx))
+func (cred credential) apply(ctx context.Context, seen graph.Seen[*federatedCredential]) (*federatedCredential, error) {
+	i, name := cred.identity, cmp.Or(value(value(seen.Value).Name), cred.name(ctx))
 	want := federatedCredential{Properties: &armmsi.FederatedIdentityCredentialProperties{
-		Issuer:    new(f.issuerURL(ctx)),
-		Subject:   new(f.account.subject()),
+		Issuer:    new(cred.issuerURL(ctx)),
+		Subject:   new(cred.account.subject()),
 		Audiences: []*string{new(signing.Audience)},
 	}}
 	i.writing.Lock()
 	defer i.writing.Unlock()
-	reply, err := f.cloud.msi.NewFederatedIdentityCredentialsClient().CreateOrUpdate(ctx, i.at.group, i.at.name, name, want, nil)
+	reply, err := cred.cloud.federatedCredentials.CreateOrUpdate(ctx, i.at.group, i.at.name, name, want, nil)
 	return &reply.FederatedIdentityCredential, err
 }
 
-func (f credential) remove(ctx context.Context, seen graph.Seen[*federatedCredential]) error {
-	i := f.identity
+func (cred credential) remove(ctx context.Context, seen graph.Seen[*federatedCredential]) error {
+	i := cred.identity
 	i.writing.Lock()
 	defer i.writing.Unlock()
-	_, err := f.cloud.msi.NewFederatedIdentityCredentialsClient().Delete(ctx, i.at.group, i.at.name, value(seen.Value.Name), nil)
-	return f.cloud.nameLocks(ctx, access.IgnoreNotFound(err), i.at.id)
+	_, err := cred.cloud.federatedCredentials.Delete(ctx, i.at.group, i.at.name, value(seen.Value.Name), nil)
+	return cred.cloud.nameLocks(ctx, access.IgnoreNotFound(err), i.at.id)
 }
 
-func (f credential) az(verb, name string, args ...string) command {
-	at := f.identity.at
-	return az("identity federated-credential "+verb, "--resource-group", at.group, "--identity-name", at.name, "--name", name).
-		with(args...)
+func (cred credential) az(verb, name string) command {
+	at := cred.identity.at
+	return az("identity federated-credential "+verb, "--resource-group", at.group, "--identity-name", at.name, "--name", name)
 }
 
-func (f credential) explain(ctx context.Context, _ graph.Seen[*federatedCredential]) []string {
-	url := f.cloud.issuerAt(ctx, f.oidc).Address().OrVariable()
-	create := f.az("create", f.name(ctx), "--issuer", url, "--subject", f.account.subject(), "--audiences", signing.Audience)
-	return []string{create.quiet()}
+func (cred credential) explain(ctx context.Context, _ graph.Seen[*federatedCredential]) []string {
+	url := cred.cloud.issuerAt(ctx, cred.oidc).Address().OrVariable()
+	return []string{cred.az("create", cred.name(ctx)).
+		with("--issuer", url, "--subject", cred.account.subject(), "--audiences", signing.Audience).quiet()}
 }
 
-func (f credential) explainRemove(_ context.Context, seen graph.Seen[*federatedCredential]) []string {
-	return []string{f.az("delete", value(seen.Value.Name), "--yes").String()}
+func (cred credential) explainRemove(_ context.Context, seen graph.Seen[*federatedCredential]) []string {
+	return []string{cred.az("delete", value(seen.Value.Name)).with("--yes").String()}
 }

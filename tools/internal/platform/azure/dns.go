@@ -57,34 +57,38 @@ func (d *externalDNS) marked(have tags) bool {
 	return d.management != "" && have.get(tagExternalDNS) == d.management
 }
 
-// parentZone is the nearest zone above the domain. It is empty if the subscription has none.
-type parentZone struct{ group, name string }
+// zonePlace says where the domain's zone and its delegation are, or would be.
+type zonePlace struct {
+	// group is empty if the subscription has neither the zone nor one above it.
+	group string
+	// delegation lies in the nearest zone above the domain. It is empty if the subscription has none.
+	delegation recordSet
+}
 
-// locate finds the group in which the domain's zone is or would be, or "".
-func (d *externalDNS) locate(ctx context.Context) (group string, parent parentZone, _ error) {
+func (d *externalDNS) locate(ctx context.Context) (place zonePlace, _ error) {
 	zones, err := d.publicZones(ctx, d.zoneGroup)
 	if err != nil {
-		return "", parent, access.Describe(err)
+		return place, access.Describe(err)
 	}
 	groups := map[string][]string{}
 	for _, zone := range zones {
-		name, in := strings.ToLower(value(zone.Name)), groupIn(value(zone.ID))
-		groups[name] = append(groups[name], in)
-		if strings.HasSuffix(d.domain, "."+name) && len(name) > len(parent.name) {
-			parent = parentZone{in, name}
+		name, group := strings.ToLower(value(zone.Name)), groupIn(value(zone.ID))
+		groups[name] = append(groups[name], group)
+		if label, above := strings.CutSuffix(d.domain, "."+name); above && len(name) > len(place.delegation.zone) {
+			place.delegation = recordSet{group, name, label, armdns.RecordTypeNS}
 		}
 	}
 	// A zone that exists stays where it is, and a new one lies beside its parent.
-	for _, name := range []string{parent.name, d.domain} {
+	for _, name := range []string{place.delegation.zone, d.domain} {
 		if len(groups[name]) > 1 {
 			const cause = "there is a zone %s in each of the groups %s"
-			return "", parent, fault.New(cause, name, strings.Join(groups[name], ", ")).Fix(chooseZoneGroup)
+			return place, fault.New(cause, name, strings.Join(groups[name], ", ")).Fix(chooseZoneGroup)
 		}
 		if len(groups[name]) == 1 {
-			group = groups[name][0]
+			place.group = groups[name][0]
 		}
 	}
-	return group, parent, nil
+	return place, nil
 }
 
 func (d *externalDNS) zoneID(group string) string {
@@ -93,7 +97,7 @@ func (d *externalDNS) zoneID(group string) string {
 
 // readZone returns nil for a zone that does not exist.
 func (d *externalDNS) readZone(ctx context.Context, group string) (*armdns.Zone, error) {
-	reply, err := d.dns.NewZonesClient().Get(ctx, group, d.domain, nil)
+	reply, err := d.dnsZones.Get(ctx, group, d.domain, nil)
 	if err != nil {
 		return nil, access.IgnoreNotFound(err)
 	}
@@ -115,17 +119,18 @@ func (d *externalDNS) Checks(steps []*graph.Step) []check.Check {
 		}
 	}
 	return []check.Check{{Name: "dns/rights", Needs: []string{signInCheck}, Run: func(ctx context.Context) (string, error) {
-		group, _, err := d.locate(ctx)
-		if err != nil || group == "" || len(actions) == 0 {
+		place, err := d.locate(ctx)
+		if err != nil || place.group == "" || len(actions) == 0 {
 			return "", nil //nolint:nilerr // The zone's step reports it.
 		}
-		if zone, err := d.readZone(ctx, group); err != nil || zone != nil {
+		if zone, err := d.readZone(ctx, place.group); err != nil || zone != nil {
 			return "", access.Describe(err)
 		}
-		permissions, err := d.permissionsAt(ctx, d.groupID(group))
+		scopeID := d.groupID(place.group)
+		permissions, err := d.permissionsAt(ctx, scopeID)
 		missing := slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return allows(permissions, action) })
 		if err == nil && len(missing) > 0 {
-			err = lacksRights(missing, d.groupID(group)).
+			err = lacksRights(missing, scopeID).
 				Fix("Give it the role in config/azure-role-external-dns.json there, beside that in config/azure-role.json.")
 		}
 		return "the signed-in principal may create and delegate the zone", access.Describe(err)

@@ -56,13 +56,14 @@ func parseDNSCredentials(file []byte, cloud string) (c dnsCredentials, _ error) 
 	return c, nil
 }
 
-// Prove finds the zone by itself, so it needs no step.
+// Prove finds the zone by itself, so a step that calls it need not have the zone's among its needs.
 func (d *externalDNS) Prove(ctx context.Context, file []byte) error {
 	c, err := parseDNSCredentials(file, d.cloudName)
 	if err != nil || d.Fault != nil {
 		return err // The sign-in's check reports the latter.
 	}
-	group, _, err := d.locate(ctx)
+	place, err := d.locate(ctx)
+	group := place.group
 	if err != nil || group == "" {
 		return err
 	}

@@ -2,7 +2,6 @@ package azure
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"hcpkit/tools/internal/engine/graph"
@@ -62,31 +61,26 @@ func (d *externalDNS) addServicePrincipal(b *graph.Builder, application graph.Ou
 	})
 }
 
-// dnsAssignments are the IDs of one role's assignments: the principal's, and those of a deleted one, which Azure keeps.
-type dnsAssignments struct{ held, dangling []string }
-
-func (a dnsAssignments) all() []string { return slices.Concat(a.held, a.dangling) }
-
 // addRole assigns a role at the scope that scopeIn gives for the zone's group.
 func (p *dnsPrincipal) addRole(b *graph.Builder, name, title, roleID string, scopeIn func(group string) string) graph.Node {
-	type seenRole = graph.Seen[dnsAssignments]
-	description := strings.Join(p.applicationTags(), " ")
-	scopeID := func(ctx context.Context) string { return scopeIn(p.zone.Get(ctx).Value.group) }
-	look := func(ctx context.Context) (found dnsAssignments, state graph.State, _ error) {
-		zone := p.zone.Get(ctx)
+	want := func(ctx context.Context) grant {
+		return grant{scopeIn(p.zone.Get(ctx).Value.group), roleID, p.principal.Get(ctx).Value, strings.Join(p.applicationTags(), " ")}
+	}
+	look := func(ctx context.Context) (found assignmentIDs, state graph.State, _ error) {
+		zone, g := p.zone.Get(ctx), want(ctx)
 		if zone.Value.group == "" {
 			return found, state, nil
 		}
-		all, err := p.assignmentsAt(ctx, scopeID(ctx))
+		all, err := p.assignmentsAt(ctx, g.scopeID)
 		if !existed(zone) {
 			err = access.IgnoreNotFound(err) // A zone that is missing, or new in this run, has none.
 		}
 		for _, have := range all {
 			switch {
 			case !strings.EqualFold(have.roleID, roleID):
-			case strings.EqualFold(have.principalID, p.principal.Get(ctx).Value):
+			case strings.EqualFold(have.principalID, g.principalID):
 				found.held = append(found.held, have.id)
-			case have.description == description:
+			case have.description == g.description:
 				found.dangling = append(found.dangling, have.id)
 			}
 		}
@@ -94,23 +88,17 @@ func (p *dnsPrincipal) addRole(b *graph.Builder, name, title, roleID string, sco
 		state.Diffs = graph.Compare("assignments of a deleted principal", 0, len(found.dangling))
 		return found, state, err
 	}
-	return graph.Add(b, graph.Spec[dnsAssignments]{
+	return graph.Add(b, graph.Spec[assignmentIDs]{
 		ID:     "dns/role/" + name,
 		Title:  title,
 		Rights: dnsRight(assignRoles),
 		Needs:  []graph.Node{p.zone, p.principal},
 		Look:   look,
-		Apply: func(ctx context.Context, seen seenRole) (dnsAssignments, error) {
-			id, err := p.assign(ctx, scopeID(ctx), roleID, toServicePrincipal(p.principal.Get(ctx).Value, description))
-			if err == nil {
-				err = p.unassign(ctx, seen.Value.dangling...)
-			}
-			return dnsAssignments{held: []string{id}}, err
+		Apply: func(ctx context.Context, seen seenAssignments) (assignmentIDs, error) {
+			return p.applyGrant(ctx, want(ctx), seen)
 		},
-		Remove: func(ctx context.Context, seen seenRole) error { return p.unassign(ctx, seen.Value.all()...) },
-		Explain: func(ctx context.Context, _ seenRole) []string {
-			return explainAssign(scopeID(ctx), roleID, "DNS_PRINCIPAL_ID", description)
-		},
-		ExplainRemove: func(_ context.Context, seen seenRole) []string { return explainUnassign(seen.Value.all()...) },
+		Remove:        p.removeAssignments,
+		Explain:       func(ctx context.Context, _ seenAssignments) []string { return want(ctx).explain("DNS_PRINCIPAL_ID") },
+		ExplainRemove: explainUnassign,
 	})
 }

@@ -14,9 +14,7 @@ import (
 
 // foundZone is the value of the zone's step.
 type foundZone struct {
-	// group is where the zone is or would be, or "".
-	group  string
-	parent parentZone
+	zonePlace
 	// live is nil while the zone does not exist.
 	live *armdns.Zone
 }
@@ -37,7 +35,7 @@ func (d *externalDNS) AddZone(b *graph.Builder, rules platform.ZoneRules) platfo
 }
 
 func (d *externalDNS) zoneSpec() graph.Spec[foundZone] {
-	client, all := d.dns.NewZonesClient(), tagsFrom(d.userTags)
+	all := tagsFrom(d.userTags)
 	all[tagExternalDNS] = &d.management
 	azZone := func(verb, group, flag string) command {
 		return az("network dns zone "+verb, "--subscription", d.SubscriptionID, "--resource-group", group, "--name", d.domain, flag)
@@ -50,7 +48,7 @@ func (d *externalDNS) zoneSpec() graph.Spec[foundZone] {
 		Apply: func(ctx context.Context, seen graph.Seen[foundZone]) (foundZone, error) {
 			made := seen.Value
 			onlyNew := &armdns.ZonesClientCreateOrUpdateOptions{IfNoneMatch: new("*")}
-			reply, err := client.CreateOrUpdate(ctx, made.group, d.domain, armdns.Zone{Location: new("global"), Tags: all}, onlyNew)
+			reply, err := d.dnsZones.CreateOrUpdate(ctx, made.group, d.domain, armdns.Zone{Location: new("global"), Tags: all}, onlyNew)
 			made.live = &reply.Zone
 			if access.HasStatus(err, http.StatusPreconditionFailed) { // A lost reply, or another run.
 				made.live, err = d.readZone(ctx, made.group)
@@ -58,7 +56,7 @@ func (d *externalDNS) zoneSpec() graph.Spec[foundZone] {
 			return made, err
 		},
 		Remove: func(ctx context.Context, seen graph.Seen[foundZone]) error {
-			err := deleteAndWait(ctx, client.BeginDelete, seen.Value.group, d.domain)
+			err := deleteAndWait(ctx, d.dnsZones.BeginDelete, seen.Value.group, d.domain)
 			return d.nameLocks(ctx, access.IgnoreNotFound(err), d.zoneID(seen.Value.group))
 		},
 		Explain: func(_ context.Context, seen graph.Seen[foundZone]) []string {
@@ -71,7 +69,7 @@ func (d *externalDNS) zoneSpec() graph.Spec[foundZone] {
 }
 
 func (d *externalDNS) lookZone(ctx context.Context) (found foundZone, state graph.State, err error) {
-	found.group, found.parent, err = d.locate(ctx)
+	found.zonePlace, err = d.locate(ctx)
 	if err != nil {
 		return found, state, err
 	}

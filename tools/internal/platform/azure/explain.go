@@ -24,6 +24,9 @@ func (c command) with(args ...string) command { return slices.Concat(c, args) }
 
 func (c command) String() string { return shell.Cmd(c...) }
 
+// line is the command on one line, however long.
+func (c command) line() string { return shell.Line(c...) }
+
 // quiet is the command without its output.
 func (c command) quiet() string { return c.with("--output", "none").String() }
 
@@ -34,7 +37,7 @@ func (c command) capture(variable, query string) string {
 
 // ifEmpty runs the command only if a list is empty.
 func (c command) ifEmpty(list command) string {
-	return shell.Capture("HELD", shell.Line(list...)+" --query '[].id' --output tsv") + "\n[ -n \"$HELD\" ] || " + c.String()
+	return shell.Capture("HELD", list.line()+" --query '[].id' --output tsv") + "\n[ -n \"$HELD\" ] || " + c.String()
 }
 
 // plainTag matches what az takes as it is. However it is quoted, az reads name=@text

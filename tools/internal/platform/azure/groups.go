@@ -13,12 +13,9 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
-	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure/access"
 )
-
-const onlyIfEmpty = "only if it is empty by then"
 
 // group is the step of a resource group.
 type group struct {
@@ -51,16 +48,10 @@ func (all groups) ownNamed(name string) group {
 func (c *Cloud) addPersistentGroup(b *graph.Builder) group {
 	r := c.groupResource(c.persistent, shared)
 	spec := r.spec()
-	spec.BeforeRemove = func(context.Context, seenGroup) ([]string, error) { return []string{onlyIfEmpty}, nil }
 	spec.Explain = func(ctx context.Context, seen seenGroup) []string {
-		commands := []string{shell.Line(az("account set", "--subscription", c.SubscriptionID)...)}
-		if seen.Exists {
-			return commands
-		}
-		return append(commands, r.explain(ctx, seen)...)
+		return append([]string{az("account set", "--subscription", c.SubscriptionID).line()}, r.explain(ctx, seen)...)
 	}
-	spec.ExplainRemove = explainGroupRemoval(c.persistent.name, shared)
-	return group{graph.Add(b.Shared().In(phaseShared), spec), c.persistent}
+	return group{graph.Add(b.Shared(), spec), c.persistent}
 }
 
 func (c *Cloud) addGroups(b *graph.Builder, persistent group) (all groups) {
@@ -86,15 +77,18 @@ func (c *Cloud) addOwnGroup(b *graph.Builder, at address) group {
 	}
 	spec := c.groupResource(at, how).spec()
 	spec.BeforeRemove = func(ctx context.Context, _ seenGroup) ([]string, error) { return c.contentNotes(ctx, at.name, how) }
-	spec.ExplainRemove = explainGroupRemoval(at.name, how)
 	if how == exclusive {
 		spec.Spare = platform.Spare(c.usersOf(at.id))
 	}
-	return group{graph.Add(b.In(PhaseInfra), spec), at}
+	return group{graph.Add(b, spec), at}
 }
 
 func (c *Cloud) groupResource(at address, how sharing) resource[armresources.ResourceGroup] {
-	client := c.resources.NewResourceGroupsClient()
+	remove := az("group delete", "--name", at.name, "--yes")
+	destroy := remove.ifEmpty(az("resource list", "--resource-group", at.name))
+	if how == exclusive {
+		destroy = remove.String()
+	}
 	return resource[armresources.ResourceGroup]{
 		cloud:   c,
 		stepID:  "azure/group/" + strings.ToLower(at.name),
@@ -103,33 +97,24 @@ func (c *Cloud) groupResource(at address, how sharing) resource[armresources.Res
 		sharing: how,
 		want:    armresources.ResourceGroup{Location: &c.location, Tags: c.tagsFor(how)},
 		create:  az("group create", "--name", at.name, "--location", c.location),
+		destroy: destroy,
 		mayGo:   func(ctx context.Context) error { return c.groupMayGo(ctx, at.name, how) },
 		calls: calls[armresources.ResourceGroup]{
 			get: func(ctx context.Context) (armresources.ResourceGroup, error) {
-				reply, err := client.Get(ctx, at.name, nil)
+				reply, err := c.resourceGroups.Get(ctx, at.name, nil)
 				return reply.ResourceGroup, err
 			},
 			put: func(ctx context.Context, want armresources.ResourceGroup) (armresources.ResourceGroup, error) {
 				c.assignments.Forget(strings.ToLower(at.id))
-				reply, err := client.CreateOrUpdate(ctx, at.name, want, nil)
+				reply, err := c.resourceGroups.CreateOrUpdate(ctx, at.name, want, nil)
 				return reply.ResourceGroup, err
 			},
 			delete: func(ctx context.Context, name string) error {
 				return errOf(access.Complete(ctx, func() (*runtime.Poller[armresources.ResourceGroupsClientDeleteResponse], error) {
-					return client.BeginDelete(ctx, name, nil)
+					return c.resourceGroups.BeginDelete(ctx, name, nil)
 				}))
 			},
 		},
-	}
-}
-
-func explainGroupRemoval(name string, how sharing) func(context.Context, seenGroup) []string {
-	return func(context.Context, seenGroup) []string {
-		remove := az("group delete", "--name", name, "--yes")
-		if how == exclusive {
-			return []string{remove.String()}
-		}
-		return []string{remove.ifEmpty(az("resource list", "--resource-group", name))}
 	}
 }
 

@@ -27,18 +27,19 @@ type identity struct {
 }
 
 func (c *Cloud) addIdentities(b *graph.Builder, persistent group, oidc issuerSteps) (all []*identity) {
-	client := c.msi.NewUserAssignedIdentitiesClient()
+	client := c.managedIdentities
 	for _, part := range components {
 		at := c.persistent.resource("Microsoft.ManagedIdentity/userAssignedIdentities", c.Name+"-"+part.name)
 		i := &identity{component: part, at: at, title: "identity " + at.name}
-		r := resource[armmsi.Identity]{
-			cloud:  c,
-			stepID: "azure/identity/" + part.name,
-			title:  i.title,
-			at:     at,
-			in:     persistent,
-			want:   armmsi.Identity{Location: &c.location, Tags: c.tagsFor(exclusive)},
-			create: at.az("identity create", "--location", c.location),
+		spec := resource[armmsi.Identity]{
+			cloud:    c,
+			stepID:   "azure/identity/" + part.name,
+			title:    i.title,
+			at:       at,
+			in:       persistent,
+			want:     armmsi.Identity{Location: &c.location, Tags: c.tagsFor(exclusive)},
+			create:   at.az("identity create", "--location", c.location),
+			captures: i.explainIDs(),
 			calls: calls[armmsi.Identity]{
 				get: func(ctx context.Context) (armmsi.Identity, error) {
 					reply, err := client.Get(ctx, at.group, at.name, nil)
@@ -50,15 +51,11 @@ func (c *Cloud) addIdentities(b *graph.Builder, persistent group, oidc issuerSte
 				},
 				delete: func(ctx context.Context, name string) error { return errOf(client.Delete(ctx, at.group, name, nil)) },
 			},
-		}
-		spec := r.spec()
+		}.spec()
 		spec.Class = graph.Trust
 		// Its credentials go with it, and must be gone before the issuer's address is free.
 		spec.RemoveBefore = []graph.Node{oidc.container}
-		spec.Explain = func(ctx context.Context, seen graph.Seen[*armmsi.Identity]) []string {
-			return append(r.explain(ctx, seen), i.explainIDs()...)
-		}
-		i.Out = graph.Add(b.In(PhaseIdentities), spec)
+		i.Out = graph.Add(b, spec)
 		all = append(all, i)
 	}
 	return all
@@ -66,7 +63,7 @@ func (c *Cloud) addIdentities(b *graph.Builder, persistent group, oidc issuerSte
 
 // explainIDs sets both variables with one call.
 func (i *identity) explainIDs() []string {
-	show := shell.Line(i.at.az("identity show")...)
+	show := i.at.az("identity show").line()
 	return []string{
 		shell.Capture("IDS", show+" \\\n  --query \"join(' ', [clientId, principalId])\" --output tsv"),
 		i.variable("CLIENT_ID") + `=${IDS% *} ` + i.variable("PRINCIPAL_ID") + `=${IDS#* }`,

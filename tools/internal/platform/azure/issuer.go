@@ -18,15 +18,12 @@ import (
 // issuerSteps are those of a cluster's issuer. One that the user hosts has only the documents.
 type issuerSteps struct {
 	account   graph.Out[*armstorage.Account]
-	container graph.Out[*container]
+	container graph.Out[*containerProperties]
 	documents graph.Out[issuer.Published]
 }
 
-func (s issuerSteps) nodes() []graph.Node { return []graph.Node{s.account, s.container, s.documents} }
-
 // addIssuer keeps the container while outsiders trust the issuer.
 func (c *Cloud) addIssuer(b *graph.Builder, persistent group, key signing.Key, outsiders platform.Users) (s issuerSteps) {
-	b = b.In(PhaseOIDC)
 	if c.store != nil {
 		s.account = c.store.addAccount(b, persistent)
 		s.container = c.store.addContainer(b, s.account, key, outsiders)

@@ -154,5 +154,6 @@ func TestMachinesAreCheckedOnlyInARunThatSubmitsACluster(t *testing.T) {
 	always := []string{"region", "providers", "rights"}
 	require.Equal(t, always, names())
 	r.addSubmission()
-	require.Equal(t, append(always, "encryption-at-host", "machines", "cloud", "apps-name", "role-assignments", "public-ips"), names())
+	forNewClusters := []string{"encryption-at-host", "machines", "cloud", "apps-name", "role-assignments", "public-ips"}
+	require.Equal(t, append(always, forNewClusters...), names())
 }

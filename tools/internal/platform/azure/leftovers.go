@@ -16,8 +16,8 @@ func (f *foundation) AddLeftovers(b *graph.Builder) {
 
 // addDanglingRoles removes the assignments of identities that someone else has deleted, which Azure keeps.
 func (c *Cloud) addDanglingRoles(b *graph.Builder, zone publicZone, identities []*identity) {
-	look := func(ctx context.Context) (dangling []string, _ graph.State, _ error) {
-		var principals []string
+	look := func(ctx context.Context) (found assignmentIDs, state graph.State, _ error) {
+		var principals, dangling []string
 		for _, i := range identities {
 			principals = append(principals, i.principalID(ctx))
 		}
@@ -28,19 +28,19 @@ func (c *Cloud) addDanglingRoles(b *graph.Builder, zone publicZone, identities [
 			}
 			ids, err := c.markedAssignments(ctx, scopeID, principals...)
 			if err != nil {
-				return nil, graph.State{}, err
+				return found, state, err
 			}
 			dangling = append(dangling, ids...)
 		}
 		slices.Sort(dangling) // One group may serve several purposes.
-		return slices.Compact(dangling), graph.State{Exists: len(dangling) > 0}, nil
+		return assignmentIDs{dangling: slices.Compact(dangling)}, graph.State{Exists: len(dangling) > 0}, nil
 	}
-	graph.Add(b, graph.Spec[[]string]{
+	graph.Add(b, graph.Spec[assignmentIDs]{
 		ID:            "azure/dangling-roles",
 		Title:         "role assignments of deleted identities",
 		Needs:         append([]graph.Node{zone}, graph.Nodes(identities...)...),
 		Look:          look,
-		Remove:        func(ctx context.Context, seen graph.Seen[[]string]) error { return c.unassign(ctx, seen.Value...) },
-		ExplainRemove: func(_ context.Context, seen graph.Seen[[]string]) []string { return explainUnassign(seen.Value...) },
+		Remove:        c.removeAssignments,
+		ExplainRemove: explainUnassign,
 	})
 }

@@ -81,7 +81,7 @@ func (c *Cloud) roomForAddresses(ctx context.Context) (string, error) {
 		}
 		needed, free := addressesPerCluster*len(clusters), int(max(limit-value(usage.CurrentValue), 0))
 		for i := 0; i < len(clusters) && needed > free; i++ {
-			held, err := clusters[i].publicAddresses(ctx) // An interrupted run may have made them already.
+			held, err := clusters[i].publicIPs(ctx) // An interrupted run may have made them already.
 			if err != nil {
 				return "", err
 			}

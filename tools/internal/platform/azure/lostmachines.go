@@ -27,7 +27,7 @@ func (f *foundation) LostMachines(ctx context.Context) (*platform.LostMachines, 
 		Kind:      schema.GroupVersionKind{Group: "infrastructure.cluster.x-k8s.io", Version: "v1beta1", Kind: "AzureMachine"},
 		Finalizer: "azuremachine.infrastructure.cluster.x-k8s.io",
 	}
-	_, err := f.resources.NewResourceGroupsClient().Get(ctx, group, nil)
+	_, err := f.resourceGroups.Get(ctx, group, nil)
 	if access.HasCode(err, "ResourceGroupNotFound") {
 		lost.Why = groupTitle(group) + " is gone"
 		return lost, nil

@@ -1,98 +1,70 @@
 package azure
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/platform"
 )
+
+// network is where the nodes live. Its IDs are spelt as HyperShift's CRD demands, whatever the user or Azure wrote.
+type network struct {
+	vnet, subnet, nsg       address
+	vnetSharing, nsgSharing sharing
+	vnetRange, subnetRange  netip.Prefix
+	// conflict is what is wrong with the settings taken together.
+	conflict error
+}
 
 func (n network) title() string { return "virtual network " + n.vnet.name }
 
-func (c *Cloud) inManagedGroup(at address) bool { return strings.EqualFold(at.group, c.managed.name) }
-
-func (c *Cloud) addVirtualNetwork(b *graph.Builder, in groups, nsg graph.Node) graph.Out[*armnetwork.VirtualNetwork] {
-	client, at, cidr := newClient(c.Account, armnetwork.NewVirtualNetworksClient), c.net.vnet, c.net.vnetRange.String()
-	spec := resource[armnetwork.VirtualNetwork]{
-		cloud:    c,
-		stepID:   "azure/virtual-network",
-		title:    c.net.title(),
-		at:       at,
-		in:       in.vnet,
-		sharing:  c.net.vnetSharing,
-		regional: true,
-		want: armnetwork.VirtualNetwork{
-			Location: &c.location,
-			Tags:     c.tagsFor(borrowable),
-			Properties: &armnetwork.VirtualNetworkPropertiesFormat{
-				AddressSpace: &armnetwork.AddressSpace{AddressPrefixes: []*string{&cidr}},
-			},
-		},
-		create:  at.az("network vnet create", "--location", c.location, "--address-prefixes", cidr),
-		inspect: c.inspectRanges,
-		calls:   callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
-		// Read at the last moment: deleting the cluster can take many minutes, and a network takes its subnets and peerings along.
-		mayGo: func(ctx context.Context) error {
-			live, err := client.Get(ctx, at.group, at.name, nil)
-			return cmp.Or(err, c.onlyOurSubnet(value(live.Properties)))
-		},
-	}.spec()
-	// One that the user has brought may lie in a group of the cluster's own.
-	spec.Parent = cmp.Or(in.vnet, in.ownNamed(at.group))
-	spec.Spare = platform.Spare(c.usersOf(at.id))
-	// Azure refuses to delete what is in use: the nodes' interfaces hold the subnet, and the subnet the security group.
-	spec.RemoveBefore = []graph.Node{nsg}
-	if !c.inManagedGroup(at) && !c.inManagedGroup(c.net.nsg) {
-		spec.RemoveAfter = []graph.Node{in.managed}
-	}
-	return graph.Add(b.In(PhaseInfra), spec)
+// broughtIn reports whether the user's own network or security group lies in the group.
+func (n network) broughtIn(group string) bool {
+	return n.vnetSharing == brought && strings.EqualFold(n.vnet.group, group) ||
+		n.nsgSharing == brought && strings.EqualFold(n.nsg.group, group)
 }
 
-func (c *Cloud) inspectRanges(_ context.Context, live *armnetwork.VirtualNetwork, state *graph.State) error {
-	want := c.net.vnetRange
-	ranges := []netip.Prefix{want}
-	if live != nil {
-		ranges = prefixes(value(value(live.Properties).AddressSpace).AddressPrefixes)
+func (a *Account) readNetwork(v *settings.Values) network {
+	const vnetKind, nsgKind = "Microsoft.Network/virtualNetworks", "Microsoft.Network/networkSecurityGroups"
+	n := network{
+		vnet:        a.groupAddress(settings.VNetGroup.Of(v)).resource(vnetKind, settings.VNetName.Of(v)),
+		nsg:         a.groupAddress(settings.NSGGroup.Of(v)).resource(nsgKind, settings.NSGName.Of(v)),
+		vnetSharing: borrowable,
+		nsgSharing:  borrowable,
+		vnetRange:   settings.VNetCIDR.Of(v),
+		subnetRange: settings.SubnetCIDR.Of(v),
 	}
-	if !state.Foreign && want.IsValid() && !slices.Contains(ranges, want) {
-		state.Left = graph.Compare("address range", want.String(), fmt.Sprint(ranges))
-	}
-	state.Conflict = errors.Join(state.Conflict, c.Overlaps("the range of "+c.net.title()+" (VNET_CIDR)", ranges...))
-	return nil
-}
+	n.subnet = n.vnet.child("subnets", settings.SubnetName.Of(v))
 
-func prefixes(texts []*string) (ranges []netip.Prefix) {
-	for _, text := range values(texts) {
-		if prefix, err := netip.ParsePrefix(text); err == nil {
-			ranges = append(ranges, prefix)
+	parse := func(s settings.Key[string]) *arm.ResourceID {
+		id, _ := arm.ParseResourceID(s.Of(v)) // Nil if it is unset, or faulty and so reported.
+		if id != nil && a.Fault == nil && !strings.EqualFold(id.SubscriptionID, a.SubscriptionID) {
+			n.conflict = fault.New("%s is in subscription %s, but the cluster is in %s", s.Name, id.SubscriptionID, a.SubscriptionID).
+				Fix("HyperShift needs them in one subscription.")
 		}
+		return id
 	}
-	return ranges
-}
-
-func (c *Cloud) onlyOurSubnet(live armnetwork.VirtualNetworkPropertiesFormat) error {
-	var foreign []string
-	for _, subnet := range live.Subnets {
-		if !strings.EqualFold(value(subnet.Name), c.net.subnet.name) {
-			foreign = append(foreign, "subnet "+value(subnet.Name))
-		}
+	vnet, subnet, nsg := parse(settings.VNetID), parse(settings.SubnetID), parse(settings.NSGID)
+	switch {
+	case subnet == nil && vnet != nil:
+		n.conflict = fault.New("VNET_ID is set without SUBNET_ID").Fix("Set SUBNET_ID to the nodes' subnet in that network.")
+	case subnet != nil && nsg == nil:
+		n.conflict = fault.New("SUBNET_ID is set without NSG_ID").
+			Fix("Set NSG_ID to the security group that is attached to that subnet.")
+	case subnet != nil && vnet != nil && !strings.EqualFold(subnet.Parent.String(), vnet.String()):
+		n.conflict = fault.New("SUBNET_ID is not a subnet of VNET_ID").Fix("Correct one of them.")
 	}
-	for _, peering := range live.VirtualNetworkPeerings {
-		foreign = append(foreign, "peering "+value(peering.Name))
+	if subnet != nil {
+		n.vnetSharing = brought
+		n.vnet = a.groupAddress(subnet.ResourceGroupName).resource(vnetKind, subnet.Parent.Name)
+		n.subnet = n.vnet.child("subnets", subnet.Name)
 	}
-	if len(foreign) == 0 {
-		return nil
+	if nsg != nil {
+		n.nsgSharing = brought
+		n.nsg = a.groupAddress(nsg.ResourceGroupName).resource(nsgKind, nsg.Name)
 	}
-	return fault.New("it is not deleted, because it holds what hcpkit did not create: %s", strings.Join(foreign, ", ")).
-		Fix("Delete that, and run the task again. "+
-			"To keep the network for good, remove the %s tag from it, its security group and their groups.", tagInfraID)
+	return n
 }

@@ -3,7 +3,6 @@ package azure
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
@@ -12,7 +11,7 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 )
 
-// Infra is the file that `hypershift create cluster azure --infra-json` reads.
+// Infra is the file that `hypershift create cluster azure --infra-json` reads. It holds the identities too, as upstream's does.
 type Infra struct {
 	BaseDomain      string `json:"baseDomain"`
 	PublicZoneID    string `json:"publicZoneID"`
@@ -50,12 +49,7 @@ func (f *foundation) infra(ctx context.Context, fill pending.Fill) Infra {
 	}
 }
 
-// addOutputs adds upstream's two files. infra.json holds the identities too, as upstream's does.
-func (f *foundation) addOutputs(b *graph.Builder, identities, infra []graph.Node) {
-	addJSONFile(b.In(PhaseIdentities), f.Cloud, "workload-identities.json", f.workloadIdentities, identities)
-	addJSONFile(b.In(PhaseInfra), f.Cloud, "infra.json", f.infra, slices.Concat(infra, identities))
-}
-
+// addJSONFile adds one of the files that the hypershift CLI reads. It has content only once every value is known.
 func addJSONFile[T any](
 	b *graph.Builder, c *Cloud, name string, content func(context.Context, pending.Fill) T, needs []graph.Node,
 ) {

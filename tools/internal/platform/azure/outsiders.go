@@ -40,7 +40,7 @@ type unmarkedIdentity struct {
 // unmarkedIdentities lists the subscription's, once in a run.
 func (a *Account) unmarkedIdentities(ctx context.Context) ([]unmarkedIdentity, error) {
 	return a.unmarked.Get(func() ([]unmarkedIdentity, error) {
-		all, err := access.All(ctx, a.msi.NewUserAssignedIdentitiesClient().NewListBySubscriptionPager(nil),
+		all, err := access.All(ctx, a.managedIdentities.NewListBySubscriptionPager(nil),
 			func(page armmsi.UserAssignedIdentitiesClientListBySubscriptionResponse) []*armmsi.Identity {
 				return page.Value
 			})

@@ -18,7 +18,7 @@ func (c *Cloud) publicIPAddress() address {
 // addPublicIP adds the address from which the nodes reach the internet.
 func (c *Cloud) addPublicIP(b *graph.Builder, managed group) graph.Node {
 	client, at := newClient(c.Account, armnetwork.NewPublicIPAddressesClient), c.publicIPAddress()
-	return graph.Add(b.In(PhaseInfra), resource[armnetwork.PublicIPAddress]{
+	return graph.Add(b, resource[armnetwork.PublicIPAddress]{
 		cloud:    c,
 		stepID:   "azure/public-ip",
 		title:    "public IP " + at.name,
@@ -47,8 +47,8 @@ func (c *Cloud) addPublicIP(b *graph.Builder, managed group) graph.Node {
 	}.spec())
 }
 
-// publicAddresses lists all those of the managed group, where the cluster makes its own too.
-func (c *Cloud) publicAddresses(ctx context.Context) (addresses []string, _ error) {
+// publicIPs lists all those of the managed group, where the cluster makes its own too.
+func (c *Cloud) publicIPs(ctx context.Context) (addresses []string, _ error) {
 	ips, err := access.All(ctx, newClient(c.Account, armnetwork.NewPublicIPAddressesClient).NewListPager(c.managed.name, nil),
 		func(page armnetwork.PublicIPAddressesClientListResponse) []*armnetwork.PublicIPAddress {
 			return page.Value

@@ -21,7 +21,7 @@ func (z publicZone) group(ctx context.Context) string { return groupIn(z.Get(ctx
 // publicZones lists the subscription's, or one group's, once in a run.
 func (a *Account) publicZones(ctx context.Context, group string) ([]*armdns.Zone, error) {
 	return a.zones.Get(strings.ToLower(group), func() ([]*armdns.Zone, error) {
-		zones, err := listZones(ctx, a.dns.NewZonesClient(), group)
+		zones, err := listZones(ctx, a.dnsZones, group)
 		private := func(z *armdns.Zone) bool { return value(value(z.Properties).ZoneType) == armdns.ZoneTypePrivate }
 		return slices.DeleteFunc(zones, private), a.unlessGroupGone(ctx, err, group)
 	})
@@ -56,7 +56,7 @@ func (c *Cloud) findZoneGroup(ctx context.Context) (string, error) {
 
 // addPublicZone adds a step that only looks: the zone is the user's.
 func (c *Cloud) addPublicZone(b *graph.Builder) publicZone {
-	return publicZone{graph.Add(b.In(phaseShared), graph.Spec[string]{
+	return publicZone{graph.Add(b, graph.Spec[string]{
 		ID:    "azure/public-zone",
 		Title: "public DNS zone " + c.BaseDomain,
 		Look:  c.lookPublicZone,

@@ -41,7 +41,7 @@ func (a *Account) EverythingMade(ctx context.Context) (made []platform.Made, _ e
 		})
 	}
 
-	groups, err := access.All(ctx, a.resources.NewResourceGroupsClient().NewListPager(nil),
+	groups, err := access.All(ctx, a.resourceGroups.NewListPager(nil),
 		func(page armresources.ResourceGroupsClientListResponse) []*armresources.ResourceGroup {
 			return page.Value
 		})
@@ -87,19 +87,19 @@ func unlessForbidden(err error, what string) error {
 }
 
 func (a *Account) mayHoldIssuers(r *listedResource) bool {
-	_, named := a.storageAccounts[value(r.Name)]
+	_, named := a.issuerAccounts[value(r.Name)]
 	ours := named || tags(r.Tags).owner().Shared
 	return ours && strings.EqualFold(value(r.Type), storageKind) && !a.wasDeleted(value(r.ID))
 }
 
 // readContainers reads each by itself, since Resource Manager's list leaves out their metadata.
 func (a *Account) readContainers(ctx context.Context, group, account string) ([]armstorage.BlobContainer, error) {
-	listed, err := a.containers(ctx, group, account)
+	listed, err := a.listContainers(ctx, group, account)
 	if err != nil {
 		return nil, err
 	}
 	return readEach(listed, func(item *armstorage.ListContainerItem) (armstorage.BlobContainer, error) {
-		reply, err := a.storage.NewBlobContainersClient().Get(ctx, group, account, value(item.Name), nil)
+		reply, err := a.containers.Get(ctx, group, account, value(item.Name), nil)
 		return armstorage.BlobContainer{ID: item.ID, ContainerProperties: reply.ContainerProperties}, access.IgnoreNotFound(err)
 	})
 }

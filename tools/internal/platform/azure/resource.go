@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -28,35 +29,22 @@ type resource[T any] struct {
 	// joins are the resources that it refers to, each of which takes a right too.
 	joins []address
 
-	want T
-	// create is the equivalent of writing want, less the tags.
-	create command
-	calls  calls[T]
+	want  T
+	calls calls[T]
 	// repair, if set, corrects a copy of the live resource and returns what it changed.
 	repair func(*T) []graph.Diff
 	// inspect, if set, adds to the state what repair cannot correct. It also runs for a missing resource.
 	inspect func(ctx context.Context, live *T, state *graph.State) error
 	// mayGo, if set, can refuse the deletion at the last moment.
 	mayGo func(context.Context) error
-}
 
-// calls are a resource's requests. callsOf makes them for most clients.
-type calls[T any] struct {
-	get func(context.Context) (T, error)
-	// put writes a new resource, or a repaired copy of the live one.
-	put    func(context.Context, T) (T, error)
-	delete func(ctx context.Context, name string) error
+	// create is the script's equivalent of writing want, less the tags.
+	create command
+	// captures, if set, follow it whoever made the resource, and keep its values in shell variables.
+	captures []string
+	// destroy, if set, replaces the script's plain deletion by ID.
+	destroy string
 }
-
-// envelope is what every Resource Manager resource has.
-type envelope struct {
-	ID, Name, Location string
-	Etag               *string
-	Tags               tags
-	Properties         struct{ ProvisioningState string }
-}
-
-func progressOf(model any) string { return convert[envelope](model).Properties.ProvisioningState }
 
 // spec describes the resource's step. Its value is nil while the resource does not exist.
 func (r resource[T]) spec(needs ...graph.Node) graph.Spec[*T] {
@@ -70,8 +58,13 @@ func (r resource[T]) spec(needs ...graph.Node) graph.Spec[*T] {
 		Remove:  r.remove,
 		Explain: r.explain,
 		ExplainRemove: func(_ context.Context, seen graph.Seen[*T]) []string {
-			return []string{az("resource delete", "--ids", r.foundAt(seen.Value).id).String()}
+			return []string{cmp.Or(r.destroy, az("resource delete", "--ids", r.foundAt(seen.Value).id).String())}
 		},
+	}
+	if r.sharing == shared {
+		spec.BeforeRemove = func(context.Context, graph.Seen[*T]) ([]string, error) {
+			return []string{"only if it is empty by then"}, nil
+		}
 	}
 	for _, joined := range r.joins {
 		spec.Rights = append(spec.Rights, joined.right("join/action"))
@@ -168,19 +161,6 @@ func (r resource[T]) repaired(live *T) (copied T, diffs []graph.Diff) {
 	return copied, diffs
 }
 
-// set corrects one field of a model, and returns the difference.
-func set[T comparable](field string, have **T, want T) []graph.Diff {
-	diffs := graph.Compare(field, want, value(*have))
-	*have = &want
-	return diffs
-}
-
-func succeeded(progress string) bool { return progress == "" || progress == "Succeeded" }
-
-func underWay(progress string) bool {
-	return !succeeded(progress) && progress != "Failed" && progress != "Canceled"
-}
-
 // settle waits for an operation that an earlier run, or someone else, has started. It returns what is there then.
 func (r resource[T]) settle(ctx context.Context, live *T) (*T, error) {
 	if !underWay(progressOf(live)) {
@@ -249,10 +229,10 @@ func (r resource[T]) remove(ctx context.Context, seen graph.Seen[*T]) error {
 	return r.cloud.afterDelete(ctx, err, at.id)
 }
 
-// explain gives no command for a resource that is not ours.
+// explain does not create a resource that is not ours, nor again one that other clusters use.
 func (r resource[T]) explain(_ context.Context, seen graph.Seen[*T]) []string {
-	if seen.Foreign || r.sharing == brought {
-		return nil
+	if seen.Foreign || r.sharing == brought || r.sharing == shared && seen.Exists {
+		return r.captures
 	}
-	return r.create.withTags(r.foundAt(seen.Value).id, r.cloud.tagsFor(r.sharing))
+	return append(r.create.withTags(r.foundAt(seen.Value).id, r.cloud.tagsFor(r.sharing)), r.captures...)
 }

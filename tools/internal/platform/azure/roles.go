@@ -8,13 +8,11 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 )
 
-// role is the step that gives one identity its role in one resource group. Its value is the assignment's ID.
+// role is the step that gives one identity its role in one resource group.
 type role struct {
-	graph.Out[string]
-	cloud      *Cloud
-	identity   *identity
-	scope      scope
-	publicZone publicZone
+	graph.Out[assignmentIDs]
+	identity *identity
+	want     func(context.Context) grant
 }
 
 // groupOf names the group behind a scope. That of the DNS scope has no name until the zone is found.
@@ -61,45 +59,43 @@ func (c *Cloud) addRoles(b *graph.Builder, identities []*identity, in groups, vn
 	var all []role
 	for _, i := range identities {
 		for _, s := range c.scopesOf(i.component) {
-			r := role{cloud: c, identity: i, scope: s, publicZone: zone}
-			r.Out = graph.Add(b.In(PhaseRoles), graph.Spec[string]{
+			want := func(ctx context.Context) grant {
+				return grant{c.scopeID(ctx, s, zone), i.roleID, i.principalID(ctx), c.assignmentMark()}
+			}
+			step := graph.Add(b, graph.Spec[assignmentIDs]{
 				ID:     "azure/role/" + i.name + "/" + string(s),
 				Title:  "role of " + i.name + " on " + c.groupOf(s),
 				Class:  graph.Trust,
 				Rights: []graph.Right{{Action: assignRoles, Scope: c.groupOf(s)}},
 				Needs:  []graph.Node{i, groupSteps[s]},
-				Look:   r.look,
-				Apply: func(ctx context.Context, _ graph.Seen[string]) (string, error) {
-					return c.assign(ctx, r.scopeID(ctx), i.roleID, toServicePrincipal(i.principalID(ctx), c.assignmentMark()))
+				Look:   func(ctx context.Context) (assignmentIDs, graph.State, error) { return c.lookRole(ctx, i, want(ctx)) },
+				Apply: func(ctx context.Context, seen seenAssignments) (assignmentIDs, error) {
+					return c.applyGrant(ctx, want(ctx), seen)
 				},
-				Remove: func(ctx context.Context, seen graph.Seen[string]) error { return c.unassign(ctx, seen.Value) },
-				Explain: func(ctx context.Context, _ graph.Seen[string]) []string {
-					return explainAssign(r.scopeID(ctx), i.roleID, i.variable("PRINCIPAL_ID"), c.assignmentMark())
+				Remove: c.removeAssignments,
+				Explain: func(ctx context.Context, _ seenAssignments) []string {
+					return want(ctx).explain(i.variable("PRINCIPAL_ID"))
 				},
-				ExplainRemove: func(_ context.Context, seen graph.Seen[string]) []string { return explainUnassign(seen.Value) },
+				ExplainRemove: explainUnassign,
 			})
-			all = append(all, r)
+			all = append(all, role{step, i, want})
 		}
 	}
 	return all
 }
 
-func (r role) scopeID(ctx context.Context) string { return r.cloud.scopeID(ctx, r.scope, r.publicZone) }
-
-func (r role) look(ctx context.Context) (string, graph.State, error) {
-	i, scopeID := r.identity, r.scopeID(ctx)
+func (c *Cloud) lookRole(ctx context.Context, i *identity, want grant) (found assignmentIDs, state graph.State, _ error) {
 	// An identity that this run has just made holds no role yet.
-	if !existed(i.Get(ctx)) || scopeID == "" {
-		return "", graph.State{}, nil
+	if !existed(i.Get(ctx)) || want.scopeID == "" {
+		return found, state, nil
 	}
-	principal := i.principalID(ctx)
-	all, err := r.cloud.assignmentsAt(ctx, scopeID)
+	all, err := c.assignmentsAt(ctx, want.scopeID)
 	for _, have := range all {
-		if strings.EqualFold(have.principalID, principal) && strings.EqualFold(have.roleID, i.roleID) {
+		if strings.EqualFold(have.principalID, want.principalID) && strings.EqualFold(have.roleID, want.roleID) {
 			// Whoever made it, it would be left dangling once our identity is gone.
-			ours := i.ours(ctx) || have.name == assignmentName(scopeID, principal, i.roleID)
-			return have.id, graph.State{Exists: true, Foreign: !ours}, nil
+			ours := i.ours(ctx) || have.name == want.name()
+			return assignmentIDs{held: []string{have.id}}, graph.State{Exists: true, Foreign: !ours}, nil
 		}
 	}
-	return "", graph.State{}, err
+	return found, state, err
 }

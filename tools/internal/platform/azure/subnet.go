@@ -14,23 +14,23 @@ import (
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-type subnet = armnetwork.SubnetPropertiesFormat
+type subnetProperties = armnetwork.SubnetPropertiesFormat
 
 // addSubnet adds a step without Remove: a subnet takes no tags, so it is ours only through its network, and goes with it.
 func (c *Cloud) addSubnet(b *graph.Builder, vnet graph.Out[*armnetwork.VirtualNetwork], nsg graph.Node) graph.Node {
 	n := c.net
 	ours := func(ctx context.Context) bool { return n.vnetSharing != brought && !vnet.Get(ctx).Foreign }
-	spec := graph.Spec[*subnet]{
+	spec := graph.Spec[*subnetProperties]{
 		ID:    "azure/subnet",
 		Title: "subnet " + n.subnet.name,
 		Needs: []graph.Node{vnet, nsg},
-		Look: func(ctx context.Context) (*subnet, graph.State, error) {
+		Look: func(ctx context.Context) (*subnetProperties, graph.State, error) {
 			live, state := c.findSubnet(vnet.Get(ctx).Value, ours(ctx))
 			state.Conflict = cmp.Or(n.conflict, state.Conflict)
 			return live, state, nil
 		},
 		Apply: c.applySubnet,
-		Explain: func(ctx context.Context, _ graph.Seen[*subnet]) []string {
+		Explain: func(ctx context.Context, _ graph.Seen[*subnetProperties]) []string {
 			if !ours(ctx) {
 				return nil
 			}
@@ -41,14 +41,14 @@ func (c *Cloud) addSubnet(b *graph.Builder, vnet graph.Out[*armnetwork.VirtualNe
 	if n.vnetSharing != brought {
 		spec.Rights = []graph.Right{n.subnet.right("write"), n.nsg.right("join/action")}
 	}
-	return graph.Add(b.In(PhaseInfra), spec)
+	return graph.Add(b, spec)
 }
 
-func (c *Cloud) applySubnet(ctx context.Context, seen graph.Seen[*subnet]) (*subnet, error) {
+func (c *Cloud) applySubnet(ctx context.Context, seen graph.Seen[*subnetProperties]) (*subnetProperties, error) {
 	client, n := newClient(c.Account, armnetwork.NewSubnetsClient), c.net
-	want := subnet{AddressPrefix: new(n.subnetRange.String())}
+	want := subnetProperties{AddressPrefix: new(n.subnetRange.String())}
 	if seen.Exists {
-		want = convert[subnet](seen.Value)
+		want = convert[subnetProperties](seen.Value)
 	}
 	want.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: &n.nsg.id}
 	reply, err := access.Complete(ctx, func() (*runtime.Poller[armnetwork.SubnetsClientCreateOrUpdateResponse], error) {
@@ -58,7 +58,7 @@ func (c *Cloud) applySubnet(ctx context.Context, seen graph.Seen[*subnet]) (*sub
 }
 
 // findSubnet sends nothing, since a network's description includes its subnets. vnet may be nil.
-func (c *Cloud) findSubnet(vnet *armnetwork.VirtualNetwork, ours bool) (_ *subnet, state graph.State) {
+func (c *Cloud) findSubnet(vnet *armnetwork.VirtualNetwork, ours bool) (_ *subnetProperties, state graph.State) {
 	n := c.net
 	for _, have := range value(value(vnet).Properties).Subnets {
 		if strings.EqualFold(value(have.Name), n.subnet.name) && have.Properties != nil {
@@ -76,7 +76,7 @@ func (c *Cloud) findSubnet(vnet *armnetwork.VirtualNetwork, ours bool) (_ *subne
 	return nil, state
 }
 
-func (c *Cloud) examineSubnet(live *subnet, ours bool) graph.State {
+func (c *Cloud) examineSubnet(live *subnetProperties, ours bool) graph.State {
 	n := c.net
 	state := graph.State{
 		Exists:     true,

@@ -19,14 +19,14 @@ import (
 )
 
 // A new credential, identity or key takes minutes to reach every Entra server.
-const propagationPatience = 10 * time.Minute
+const propagationWait = 10 * time.Minute
 
 // propagating are Entra's refusals that a correct set-up gives meanwhile.
 var propagating = []int{70021, 700211, 700212, 700213, 70025, 700016, 700027, 7000272, 50166, 501661, 90061}
 
 // addProof proves the chain whenever a link of it has changed, or no running cluster proves it already.
 func (f *foundation) addProof(b *graph.Builder, key signing.Key, chain []graph.Node) {
-	graph.Add(b.In(phaseWhole), graph.Spec[graph.NoValue]{
+	graph.Add(b, graph.Spec[graph.NoValue]{
 		ID:    "azure/trust",
 		Title: "Entra accepts the cluster's tokens",
 		Kind:  graph.Wait,
@@ -52,7 +52,7 @@ func (f *foundation) Prove(ctx context.Context, key *rsa.PrivateKey) error {
 	if len(errs) > 0 {
 		return errors.Join(errs...)
 	}
-	return checkEach(f.credentials, func(c credential) error { return c.exchange(ctx, key) })
+	return checkEach(f.credentials, func(cred credential) error { return cred.exchange(ctx, key) })
 }
 
 func brokenLink(format string, args ...any) error {
@@ -85,26 +85,26 @@ func (f *foundation) brokenLinks(ctx context.Context, i *identity) (errs []error
 	if i.Get(ctx).Value == nil {
 		return []error{brokenLink("identity: %s does not exist", i.at.name)}
 	}
-	for _, c := range f.credentials {
-		if c.identity == i {
-			errs = append(errs, c.brokenLinks(ctx)...)
+	for _, cred := range f.credentials {
+		if cred.identity == i {
+			errs = append(errs, cred.brokenLinks(ctx)...)
 		}
 	}
 	for _, r := range f.roles {
 		if r.identity == i && !r.Get(ctx).Exists {
 			errs = append(errs, brokenLink("%w: %s should hold %s (%s) on %s, and holds no such role there",
-				platform.ErrRole, i.title, i.roleName, i.roleID, r.scopeID(ctx)))
+				platform.ErrRole, i.title, i.roleName, i.roleID, r.want(ctx).scopeID))
 		}
 	}
 	return errs
 }
 
-func (f credential) brokenLinks(ctx context.Context) (errs []error) {
-	live := f.Get(ctx).Value
+func (cred credential) brokenLinks(ctx context.Context) (errs []error) {
+	live := cred.Get(ctx).Value
 	if live == nil {
-		return []error{brokenLink("subject: %s has no federated credential for %q", f.identity.title, f.account.subject())}
+		return []error{brokenLink("subject: %s has no federated credential for %q", cred.identity.title, cred.account.subject())}
 	}
-	for _, d := range f.diffs(ctx, live) {
+	for _, d := range cred.diffs(ctx, live) {
 		const cause = "%s: federated credential %s has %q, but tokens have %q"
 		errs = append(errs, brokenLink(cause, d.Field, value(live.Name), d.Have, d.Want))
 	}
@@ -112,20 +112,20 @@ func (f credential) brokenLinks(ctx context.Context) (errs []error) {
 }
 
 // exchange signs in as the service account would.
-func (f credential) exchange(ctx context.Context, key *rsa.PrivateKey) error {
-	url, subject := f.issuerURL(ctx), f.account.subject()
+func (cred credential) exchange(ctx context.Context, key *rsa.PrivateKey) error {
+	url, subject := cred.issuerURL(ctx), cred.account.subject()
 	sign := func(context.Context) (string, error) { return signing.Token(key, url, subject) }
-	source, err := f.cloud.Federated(f.identity.clientID(ctx).OrEmpty(), sign)
+	source, err := cred.cloud.Federated(cred.identity.clientID(ctx).OrEmpty(), sign)
 	if err != nil {
 		return err
 	}
-	limit := propagationPatience
+	limit := propagationWait
 	// A caller with less time still gets Entra's own words.
 	if deadline, set := ctx.Deadline(); set && time.Until(deadline) < limit {
 		limit = time.Until(deadline) - 10*time.Second
 	}
 	return wait.Within(ctx, limit, func() error {
-		_, err := source.GetToken(ctx, f.cloud.ARMScope())
+		_, err := source.GetToken(ctx, cred.cloud.ARMScope())
 		if err == nil {
 			return nil
 		}
@@ -134,7 +134,7 @@ func (f credential) exchange(ctx context.Context, key *rsa.PrivateKey) error {
 			return access.DescribeSignIn(err)
 		}
 		const cause = "Entra refuses the token of %s for %s, though each link looks right from here: %w"
-		err = fault.New(cause, subject, f.identity.title, fault.WithRequestID(errors.New(description), access.RequestID(err))).
+		err = fault.New(cause, subject, cred.identity.title, fault.WithRequestID(errors.New(description), access.RequestID(err))).
 			Fix("Check that %s can be read from the internet. Entra also caches an issuer's old keys for some hours.", url)
 		if slices.Contains(propagating, codes[0]) {
 			return wait.NotYet("waiting for the new credentials to spread through Entra").Else(err)

@@ -65,14 +65,14 @@ func TestWhoseTokenAzGives(t *testing.T) {
 		"AZURE_CLIENT_ID=" + app + " AZURE_CLIENT_SECRET=" + secret,
 		"AZURE_CLIENT_ID=typo AZURE_TENANT_ID=" + tenant + " AZURE_CLIENT_SECRET=" + secret,
 	} {
-		_, err := ReadCredentials(given(t, partial))
+		_, err := readCredentials(given(t, partial))
 		require.ErrorContains(t, err, "without the rest", "a principal with a secret never falls back to az")
 	}
 }
 
 func TestAClientIDAloneNeedsAz(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, err := ReadCredentials(given(t, "AZURE_CLIENT_ID="+app))
+	_, err := readCredentials(given(t, "AZURE_CLIENT_ID="+app))
 	require.ErrorContains(t, err, "nobody is signed in to az")
 	require.Contains(t, fault.FixOf(err), "AZURE_CLIENT_SECRET")
 }

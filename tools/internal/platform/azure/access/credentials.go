@@ -52,9 +52,9 @@ const makeCredentials = "Save the output of `az ad sp create-for-rbac --json-aut
 
 const restOfPrincipal = "AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE"
 
-// ReadCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`.
+// readCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`.
 // It never falls back to a managed identity, which could be the wrong principal.
-func ReadCredentials(v *settings.Values) (Credentials, error) {
+func readCredentials(v *settings.Values) (Credentials, error) {
 	c, err := findCredentials(v)
 	subscription := cmp.Or(settings.SubscriptionID.Of(v), c.SubscriptionID, settings.AzureSubscriptionID.Of(v))
 	c.SubscriptionID = strings.ToLower(subscription)
@@ -76,7 +76,7 @@ func findCredentials(v *settings.Values) (Credentials, error) {
 	path := settings.AzureCreds.Of(v)
 	text, err := files.ReadText(settings.AzureCreds.Name, path)
 	if err == nil {
-		return ParseCredentials("AZURE_CREDS: "+files.Display(path), text)
+		return parseCredentials("AZURE_CREDS: "+files.Display(path), text)
 	}
 	if v.IsSet(settings.AzureCreds) || !errors.Is(err, fs.ErrNotExist) {
 		return Credentials{}, err
@@ -102,8 +102,8 @@ func findCredentials(v *settings.Values) (Credentials, error) {
 	return c, nil
 }
 
-// ParseCredentials reads a credentials file in JSON or YAML. Its errors quote none of it.
-func ParseCredentials(source, text string) (Credentials, error) {
+// parseCredentials reads a credentials file in JSON or YAML. Its errors quote none of it.
+func parseCredentials(source, text string) (Credentials, error) {
 	var file credentialsFile
 	if strings.HasPrefix(strings.TrimSpace(text), "{") || strings.TrimSpace(text) == "" {
 		if err := files.DecodeJSON([]byte(text), &file); err != nil {

@@ -78,7 +78,7 @@ func TestAzLoginIsTheLastResort(t *testing.T) {
 	script := "#!/bin/sh\necho '{\"id\": \"" + subscription + "\", \"tenantId\": \"" + tenant + "\"}'\n"
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "az"), []byte(script), 0o700))
 	t.Setenv("PATH", dir)
-	c, err := ReadCredentials(settings.New(dir))
+	c, err := readCredentials(settings.New(dir))
 	require.NoError(t, err)
 	require.Equal(t, Credentials{Source: "az login", SubscriptionID: subscription, TenantID: tenant}, c)
 }
@@ -99,7 +99,7 @@ func FuzzCredentials(f *testing.F) {
 	f.Add("{" + fourKeys + "}")
 	f.Add("clientId: [a")
 	f.Fuzz(func(t *testing.T, text string) {
-		if c, err := ParseCredentials("file", text+secret); err != nil {
+		if c, err := parseCredentials("file", text+secret); err != nil {
 			require.NotContains(t, err.Error(), secret)
 		} else {
 			require.True(t, isGUID(c.ClientID))

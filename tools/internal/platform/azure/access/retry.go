@@ -20,8 +20,8 @@ import (
 	"hcpkit/tools/internal/engine/web"
 )
 
-// passingAttempts bounds retries of server errors and broken connections: about half a minute.
-const passingAttempts = 12
+// mostFailures bounds retries of server errors and broken connections: about half a minute.
+const mostFailures = 12
 
 // retrying replaces the SDK's retries, which know only status codes and give up
 // on a long Retry-After. Policy, locks and missing rights are never retried.
@@ -39,7 +39,7 @@ type call struct {
 	*policy.Request
 	start time.Time
 	queue *lane
-	// attempt counts from 1. failures counts those that passingAttempts bounds.
+	// attempt counts from 1. failures counts those that mostFailures bounds.
 	attempt, failures int
 	// throttled says that a rate limit has refused it.
 	throttled bool
@@ -99,7 +99,7 @@ func (r *retrying) judge(c *call, resp *http.Response, err error) (pause time.Du
 		c.failures++
 		_, answered := r.answered.Load(req.URL.Host)
 		_, final := errors.AsType[signInError](err)
-		return pause, c.failures < passingAttempts && !final && (answered || !web.Unreachable(err))
+		return pause, c.failures < mostFailures && !final && (answered || !web.Unreachable(err))
 	}
 	r.answered.Store(req.URL.Host, true)
 	status := resp.StatusCode
@@ -121,9 +121,9 @@ func (r *retrying) judge(c *call, resp *http.Response, err error) (pause time.Du
 		}
 	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError, refusal.Code == "ExpiredAuthenticationToken":
 		c.failures++
-		again = c.failures < passingAttempts
+		again = c.failures < mostFailures
 	default:
-		again = time.Since(c.start) < r.recent.patience(req, status, refusal)
+		again = time.Since(c.start) < r.recent.retryLimit(req, status, refusal)
 	}
 	if again && time.Since(c.start)+pause > 10*time.Second {
 		wait.Progress(req.Context(), "Azure asks to wait (%s)", cmp.Or(refusal.Code, resp.Status))
@@ -168,8 +168,10 @@ func retryAfter(resp *http.Response) time.Duration {
 var finalFailure = regexp.MustCompile(
 	`Policy|Lock|Authorization|Quota|Limit|InUse|Invalid|BadRequest|NotFound|NotAllowed|Blocked|Taken`)
 
-// passes reports the code of a failed operation that may succeed if it is started again.
-func passes(code string) bool { return writePatience[code] > 0 || !finalFailure.MatchString(code) }
+// transient reports the code of a failed operation that may succeed if it is started again.
+func transient(code string) bool {
+	return writeRetryLimits[code] > 0 || !finalFailure.MatchString(code)
+}
 
 // Complete starts a long-running operation and waits for its result. One that
 // is accepted and then fails in passing is started again.
@@ -182,7 +184,7 @@ func Complete[T any](ctx context.Context, begin func() (*runtime.Poller[T], erro
 		}
 		result, err = poller.PollUntilDone(ctx, &runtime.PollUntilDoneOptions{Frequency: time.Second})
 		var failed *azcore.ResponseError
-		if !errors.As(err, &failed) || !passes(failed.ErrorCode) || attempt == attempts {
+		if !errors.As(err, &failed) || !transient(failed.ErrorCode) || attempt == attempts {
 			return result, err
 		}
 		if err := wait.Sleep(ctx, web.Backoff(attempt)); err != nil {

@@ -77,7 +77,7 @@ func (s *Session) readSource(v *settings.Values, otherManager bool) (_ azcore.To
 			return nil, fault.New("cannot sign in to Azure while %s is faulty", setting.Name)
 		}
 	}
-	s.Credentials, err = ReadCredentials(v)
+	s.Credentials, err = readCredentials(v)
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,8 @@ const (
 // containerFailure is Resource Manager's one code for whatever the Blob service tells it.
 const containerFailure = "ContainerOperationFailure"
 
-// writePatience says how long a write is repeated after each refusal that passes with time.
-var writePatience = map[string]time.Duration{
+// writeRetryLimits says how long a write is repeated after each refusal that passes with time.
+var writeRetryLimits = map[string]time.Duration{
 	"PrincipalNotFound":      replication,
 	"ParentResourceNotFound": replication,
 	"ResourceGroupNotFound":  replication,
@@ -44,8 +44,8 @@ var writePatience = map[string]time.Duration{
 // asksToRetry finds Azure's own advice in a conflict whose code we do not know.
 var asksToRetry = regexp.MustCompile(`(?i)\b(re)?try\b[\w ]{0,24}\blater\b`)
 
-// patience says how long a request is repeated after a refusal with a 4xx status. Zero is not at all.
-func (w *recentWrites) patience(req *http.Request, status int, refusal armError) time.Duration {
+// retryLimit says how long a request is repeated after a refusal with a 4xx status. Zero is not at all.
+func (w *recentWrites) retryLimit(req *http.Request, status int, refusal armError) time.Duration {
 	reading := bucket(req.Method) == reads
 	switch {
 	case status == http.StatusNotFound && req.Method == http.MethodDelete:
@@ -58,8 +58,8 @@ func (w *recentWrites) patience(req *http.Request, status int, refusal armError)
 		return 0
 	case status == http.StatusNotFound && refusal.Code == containerFailure:
 		return replication // The Blob service has not heard of a new account yet.
-	case writePatience[refusal.Code] > 0:
-		return writePatience[refusal.Code]
+	case writeRetryLimits[refusal.Code] > 0:
+		return writeRetryLimits[refusal.Code]
 	case status == http.StatusConflict && asksToRetry.MatchString(refusal.Message):
 		return lingering
 	}

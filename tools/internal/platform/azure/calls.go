@@ -2,49 +2,21 @@ package azure
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"sync"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
-	"golang.org/x/sync/errgroup"
 
-	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-// value reads one of the SDK's optional fields. They nest, and ptr.Deref would need each level's type spelt out.
-func value[T any](pointer *T) (zero T) {
-	if pointer == nil {
-		return zero
-	}
-	return *pointer
-}
-
-// values is value for a list.
-func values(pointers []*string) (texts []string) {
-	for _, pointer := range pointers {
-		texts = append(texts, value(pointer))
-	}
-	return texts
-}
-
-// must is for the SDK's constructors, which fail only on a cloud without Resource Manager, and for encoding its models.
-func must[T any](result T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return result
-}
-
-// convert copies an SDK model deeply, through its own JSON form.
-func convert[To any](model any) (copied To) {
-	err := json.Unmarshal(must(json.Marshal(model)), &copied)
-	return must(copied, err)
+// calls are a resource's requests. callsOf makes them for most clients.
+type calls[T any] struct {
+	get func(context.Context) (T, error)
+	// put writes a new resource, or a repaired copy of the live one.
+	put    func(context.Context, T) (T, error)
+	delete func(ctx context.Context, name string) error
 }
 
 // ifMatch makes a write fail if someone else has written since the resource was read.
@@ -63,6 +35,7 @@ type (
 )
 
 // callsOf uses a client's methods, whose replies only wrap the model. It writes back only if nobody else has written meanwhile.
+// The SDK gives each method options and a reply of its own types, hence the many type parameters. Callers never name them.
 func callsOf[T, GetOptions, GetReply, PutOptions, PutReply, DeleteOptions, DeleteReply any](
 	at address,
 	get getMethod[GetOptions, GetReply],
@@ -112,52 +85,4 @@ func (a *Account) read(ctx context.Context, target, apiVersion string, into any)
 		return runtime.NewResponseError(resp)
 	}
 	return runtime.UnmarshalAsJSON(resp, into)
-}
-
-// unlessGone drops a list's "not found" only if reading its parent says so too.
-// Otherwise the list has failed, and taking it for empty could cost someone's resources.
-func unlessGone(err error, readParent func() error) error {
-	if !access.NotFound(err) {
-		return err
-	}
-	if parentErr := readParent(); parentErr != nil {
-		return access.IgnoreNotFound(parentErr)
-	}
-	// Not wrapped, so that no caller can take it for a missing resource.
-	return fault.New("Azure failed to list what it holds: %s", fmt.Sprint(access.Describe(err))).Fix("Run the task again.")
-}
-
-// unlessGroupGone is unlessGone for a list of what a resource group holds.
-func (a *Account) unlessGroupGone(ctx context.Context, err error, group string) error {
-	return unlessGone(err, func() error {
-		if group == "" {
-			return nil // The list was of the subscription.
-		}
-		return errOf(a.resources.NewResourceGroupsClient().Get(ctx, group, nil))
-	})
-}
-
-// readEach reads a few items at a time. It returns all the results, in order, and the first error.
-func readEach[Item, Result any](items []Item, read func(Item) (Result, error)) ([]Result, error) {
-	results := make([]Result, len(items))
-	var reads errgroup.Group
-	reads.SetLimit(8)
-	for i, item := range items {
-		reads.Go(func() (err error) {
-			results[i], err = read(item)
-			return err
-		})
-	}
-	return results, reads.Wait()
-}
-
-// checkEach checks all items at once, and joins the errors.
-func checkEach[Item any](items []Item, check func(Item) error) error {
-	errs := make([]error, len(items))
-	var wg sync.WaitGroup
-	for i, item := range items {
-		wg.Go(func() { errs[i] = check(item) })
-	}
-	wg.Wait()
-	return errors.Join(errs...)
 }

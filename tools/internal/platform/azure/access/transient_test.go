@@ -98,6 +98,6 @@ func TestWhichFailedOperationsAreStartedAgain(t *testing.T) {
 		"ConflictingConcurrentWriteNotAllowed": true, "ResourceGroupNotFound": true, "InternalOperationError": true,
 		"OperationNotAllowed": false, "RequestDisallowedByPolicy": false, "PublicIPCountLimitReached": false,
 	} {
-		require.Equal(t, want, passes(code), code)
+		require.Equal(t, want, transient(code), code)
 	}
 }

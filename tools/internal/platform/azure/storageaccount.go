@@ -13,35 +13,9 @@ import (
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-// store is where a cluster's issuer lies: a container of its own, in an account that clusters share.
-type store struct {
-	cloud              *Cloud
-	account, container address
-	// givenURL is OIDC_ISSUER_URL, where that names this container.
-	givenURL string
-}
-
-type seenAccount = graph.Seen[*armstorage.Account]
-
-func (c *Cloud) newStore(account, container, givenURL string) *store {
-	at, known := c.storageAccounts[account]
-	if !known {
-		at = c.persistent.resource(storageKind, account)
-		c.storageAccounts[account] = at
-	}
-	return &store{
-		cloud:     c,
-		account:   at,
-		container: at.child("blobServices", "default").child("containers", container),
-		givenURL:  givenURL,
-	}
-}
-
-func (s *store) accounts() *armstorage.AccountsClient { return s.cloud.storage.NewAccountsClient() }
-
 func (s *store) addAccount(b *graph.Builder, persistent group) graph.Out[*armstorage.Account] {
 	title := "storage account " + s.account.name
-	r := resource[armstorage.Account]{
+	spec := resource[armstorage.Account]{
 		cloud:   s.cloud,
 		stepID:  "azure/storage-account/" + s.account.name,
 		title:   title,
@@ -50,7 +24,9 @@ func (s *store) addAccount(b *graph.Builder, persistent group) graph.Out[*armsto
 		sharing: shared,
 		create: s.account.az("storage account create", "--location", s.cloud.location, "--kind", "StorageV2", "--sku", "Standard_LRS",
 			"--allow-blob-public-access", "true", "--https-only", "true", "--min-tls-version", "TLS1_2"),
-		calls: calls[armstorage.Account]{get: s.getAccount, put: s.putAccount, delete: s.deleteAccountIfEmpty},
+		captures: []string{s.explainEndpoint()},
+		destroy:  az("storage account delete", "--ids", s.account.id, "--yes").ifEmpty(s.azContainer("list")),
+		calls:    calls[armstorage.Account]{get: s.getAccount, put: s.putAccount, delete: s.deleteAccountIfEmpty},
 		repair: func(a *armstorage.Account) []graph.Diff {
 			if a.Properties == nil {
 				return nil
@@ -72,19 +48,8 @@ func (s *store) addAccount(b *graph.Builder, persistent group) graph.Out[*armsto
 			}
 			return nil
 		},
-	}
-	spec := r.spec()
+	}.spec()
 	spec.Class = graph.Trust
-	spec.BeforeRemove = func(context.Context, seenAccount) ([]string, error) { return []string{onlyIfEmpty}, nil }
-	spec.Explain = func(ctx context.Context, seen seenAccount) []string {
-		if seen.Exists {
-			return []string{s.explainEndpoint()}
-		}
-		return append(r.explain(ctx, seen), s.explainEndpoint())
-	}
-	spec.ExplainRemove = func(context.Context, seenAccount) []string {
-		return []string{az("storage account delete", "--ids", s.account.id, "--yes").ifEmpty(s.azContainer("list"))}
-	}
 	return graph.Add(b.Shared(), spec)
 }
 
@@ -93,14 +58,14 @@ func (s *store) explainEndpoint() string {
 }
 
 func (s *store) getAccount(ctx context.Context) (armstorage.Account, error) {
-	reply, err := s.accounts().GetProperties(ctx, s.account.group, s.account.name, nil)
+	reply, err := s.cloud.storageAccounts.GetProperties(ctx, s.account.group, s.account.name, nil)
 	return reply.Account, err
 }
 
 // inspectName refuses a missing account whose name is taken elsewhere in Azure.
 func (s *store) inspectName(ctx context.Context, state *graph.State) error {
 	question := armstorage.AccountCheckNameAvailabilityParameters{Name: &s.account.name, Type: new(storageKind)}
-	reply, err := s.accounts().CheckNameAvailability(ctx, question, nil)
+	reply, err := s.cloud.storageAccounts.CheckNameAvailability(ctx, question, nil)
 	if access.HasCode(err, "MissingSubscriptionRegistration", "AuthorizationFailed") {
 		return nil // Their own checks say so before a write, and a teardown does not care.
 	}
@@ -126,7 +91,7 @@ func (s *store) putAccount(ctx context.Context, live armstorage.Account) (armsto
 		AllowBlobPublicAccess:  new(true),
 		EnableHTTPSTrafficOnly: new(true),
 	}}
-	reply, err := s.accounts().Update(ctx, s.account.group, s.account.name, change, nil)
+	reply, err := s.cloud.storageAccounts.Update(ctx, s.account.group, s.account.name, change, nil)
 	return reply.Account, err
 }
 
@@ -142,11 +107,11 @@ func (s *store) createAccount(ctx context.Context) (armstorage.Account, error) {
 			MinimumTLSVersion:      new(armstorage.MinimumTLSVersionTLS12),
 		},
 	}
-	reply, err := putAndWait(ctx, s.accounts().BeginCreate, s.account, want)
+	reply, err := putAndWait(ctx, s.cloud.storageAccounts.BeginCreate, s.account, want)
 	// Keys make the first upload immediate, where a role takes minutes to apply. But policies often forbid them.
 	if access.HasCode(err, "RequestDisallowedByPolicy") {
 		want.Properties.AllowSharedKeyAccess = new(false)
-		reply, err = putAndWait(ctx, s.accounts().BeginCreate, s.account, want)
+		reply, err = putAndWait(ctx, s.cloud.storageAccounts.BeginCreate, s.account, want)
 	}
 	if access.HasCode(err, "RequestDisallowedByPolicy") {
 		err = fault.New("%w", access.Describe(err)).Fix("%s Otherwise meet the policy (TAGS, LOCATION).", access.HostIssuerYourself)
@@ -157,12 +122,12 @@ func (s *store) createAccount(ctx context.Context) (armstorage.Account, error) {
 	return reply.Account, err
 }
 
-func (a *Account) containers(ctx context.Context, group, account string) ([]*armstorage.ListContainerItem, error) {
-	all, err := access.All(ctx, a.storage.NewBlobContainersClient().NewListPager(group, account, nil),
+func (a *Account) listContainers(ctx context.Context, group, account string) ([]*armstorage.ListContainerItem, error) {
+	all, err := access.All(ctx, a.containers.NewListPager(group, account, nil),
 		func(page armstorage.BlobContainersClientListResponse) []*armstorage.ListContainerItem {
 			return page.Value
 		})
-	return all, unlessGone(err, func() error { return errOf(a.storage.NewAccountsClient().GetProperties(ctx, group, account, nil)) })
+	return all, unlessGone(err, func() error { return errOf(a.storageAccounts.GetProperties(ctx, group, account, nil)) })
 }
 
 // otherContents are the paths of what an account may hold beside containers.
@@ -173,7 +138,7 @@ var otherContents = map[string]string{
 }
 
 func (s *store) deleteAccountIfEmpty(ctx context.Context, name string) error {
-	containers, err := s.cloud.containers(ctx, s.account.group, name)
+	containers, err := s.cloud.listContainers(ctx, s.account.group, name)
 	if err != nil {
 		return err
 	}
@@ -190,5 +155,5 @@ func (s *store) deleteAccountIfEmpty(ctx context.Context, name string) error {
 			return graph.Kept("it holds " + kind)
 		}
 	}
-	return errOf(s.accounts().Delete(ctx, s.account.group, name, nil))
+	return errOf(s.cloud.storageAccounts.Delete(ctx, s.account.group, name, nil))
 }
