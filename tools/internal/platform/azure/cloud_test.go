@@ -131,3 +131,13 @@ func TestOnlyDifferencesInTagsAreMarkedAsSuch(t *testing.T) {
 	want := []graph.Diff{{Field: "tag team", Want: "a", Tag: true}, {Field: "idle timeout", Want: "4", Have: "9"}}
 	require.Equal(t, want, outcomeOf(t, plan, "azure/public-ip").State.Diffs)
 }
+
+func TestWhatVanishesDuringItsRepairIsMadeAgain(t *testing.T) {
+	z := newFakeAzure(t)
+	id := z.build(t).publicIPAddress().id
+	z.put(id, `{"etag": "1", "properties": {"idleTimeoutInMinutes": 9}}`)
+	g := z.open(t).survey(t)
+	z.remove(id)
+	requireDone(t, g.Apply(t.Context(), report.New(io.Discard, io.Discard)))
+	require.NotEmpty(t, z.stored[strings.ToLower(id)])
+}

@@ -178,23 +178,23 @@ func (r resource[T]) settle(ctx context.Context, live *T) (*T, error) {
 
 func (r resource[T]) apply(ctx context.Context, seen graph.Seen[*T]) (*T, error) {
 	live, err := r.settle(ctx, seen.Value)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		live, err = r.writeBack(ctx, live)
 	}
-	if live == nil {
+	switch {
+	case err != nil:
+		return nil, err
+	case live == nil:
 		created, err := r.calls.put(ctx, r.want)
 		return &created, err
+	case slices.ContainsFunc(seen.Diffs, func(d graph.Diff) bool { return d.Tag }):
+		return live, r.cloud.addTags(ctx, r.foundAt(live).id, r.requiredTags())
 	}
-	id := r.foundAt(live).id
-	live, err = r.writeBack(ctx, live)
-	if err == nil && slices.ContainsFunc(seen.Diffs, func(d graph.Diff) bool { return d.Tag }) {
-		err = r.cloud.addTags(ctx, id, r.requiredTags())
-	}
-	return live, err
+	return live, nil
 }
 
 // writeBack repairs the live resource, since writing want would erase what others have added.
-// It starts again if someone else has written meanwhile.
+// It starts again if someone else has written meanwhile, and returns nil for a resource that is not there.
 func (r resource[T]) writeBack(ctx context.Context, live *T) (*T, error) {
 	const attempts = 5
 	for attempt := 1; live != nil; attempt++ {

@@ -85,6 +85,8 @@ func (z *fakeAzure) answer(req *http.Request, body []byte) (status int, text str
 		return http.StatusOK, z.list(key)
 	case req.Method == http.MethodPost:
 		return http.StatusOK, `{"nameAvailable": true, "keys": [{"value": "ZmFrZS1rZXk="}]}`
+	case req.Header.Get("If-Match") != "" && z.stored[key] == nil:
+		return http.StatusPreconditionFailed, `{"error": {"code": "PreconditionFailed"}}`
 	case req.Method == http.MethodPut && req.URL.Host == "blob.invalid":
 		z.stored[key] = body
 		return http.StatusCreated, ""
