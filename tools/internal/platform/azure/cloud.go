@@ -61,33 +61,32 @@ func (c *Cloud) Add(b *graph.Builder, key signing.Key) platform.Foundation {
 	b = b.Describing(access.Describe)
 	f := &foundation{Cloud: c}
 
-	persistent := c.addPersistentGroup(b.In(phaseShared))
-	f.oidc = c.addIssuer(b.In(PhaseOIDC), persistent, key, f.outsideTrust)
-	f.identities = c.addIdentities(b.In(PhaseIdentities), persistent, f.oidc)
-	f.credentials = c.addCredentials(b.In(PhaseCredentials), f.identities, f.oidc)
+	persistent := c.addPersistentGroup(b)
+	f.oidc = c.addIssuer(b, persistent, key, f.outsideTrust)
+	f.identities = c.addIdentities(b, persistent, f.oidc)
+	f.credentials = c.addCredentials(b, f.identities, f.oidc)
 
-	inInfra := b.In(PhaseInfra)
-	f.groups = c.addGroups(inInfra, persistent)
-	f.publicZone = c.addPublicZone(b.In(phaseShared))
-	f.nsg = c.addSecurityGroup(inInfra, f.groups)
-	f.vnet = c.addVirtualNetwork(inInfra, f.groups, f.nsg)
-	subnet := c.addSubnet(inInfra, f.vnet, f.nsg)
-	privateZone := c.addPrivateZone(inInfra, f.groups.managed)
-	publicIP := c.addPublicIP(inInfra, f.groups.managed)
-	loadBalancer := c.addLoadBalancer(inInfra, f.groups.managed, publicIP)
+	f.groups = c.addGroups(b, persistent)
+	f.publicZone = c.addPublicZone(b)
+	f.nsg = c.addSecurityGroup(b, f.groups)
+	f.vnet = c.addVirtualNetwork(b, f.groups, f.nsg)
+	subnet := c.addSubnet(b, f.vnet, f.nsg)
+	privateZone := c.addPrivateZone(b, f.groups.managed)
+	publicIP := c.addPublicIP(b, f.groups.managed)
+	loadBalancer := c.addLoadBalancer(b, f.groups.managed, publicIP)
 	infra := append(graph.Nodes(f.groups.own...), f.publicZone, f.nsg, f.vnet, subnet, privateZone, publicIP, loadBalancer)
 
-	f.roles = c.addRoles(b.In(PhaseRoles), f.identities, f.groups, f.vnet, f.nsg, f.publicZone)
+	f.roles = c.addRoles(b, f.identities, f.groups, f.vnet, f.nsg, f.publicZone)
 
 	oidc := []graph.Node{f.oidc.account, f.oidc.container, f.oidc.documents}
 	identities, credentials, roles := graph.Nodes(f.identities...), graph.Nodes(f.credentials...), graph.Nodes(f.roles...)
 	f.ready = slices.Concat(oidc, identities, credentials, infra, roles)
 
 	// The rest may finish while the cluster boots.
-	c.addZoneLink(inInfra, f.groups.managed, privateZone, f.vnet)
+	c.addZoneLink(b, f.groups.managed, privateZone, f.vnet)
 	addJSONFile(b.In(PhaseIdentities), c, "workload-identities.json", f.workloadIdentities, identities)
-	addJSONFile(inInfra, c, "infra.json", f.infra, slices.Concat(infra, identities))
-	f.addProof(b.In(phaseWhole), key, slices.Concat(oidc, credentials, roles))
+	addJSONFile(b.In(PhaseInfra), c, "infra.json", f.infra, slices.Concat(infra, identities))
+	f.addProof(b, key, slices.Concat(oidc, credentials, roles))
 	return f
 }
 

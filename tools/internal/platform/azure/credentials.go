@@ -38,7 +38,7 @@ func (c *Cloud) addCredentials(b *graph.Builder, identities []*identity, oidc is
 	for _, i := range identities {
 		for _, account := range i.accounts {
 			cred := credential{cloud: c, identity: i, account: account, oidc: oidc}
-			cred.Out = graph.Add(b, graph.Spec[*federatedCredential]{
+			cred.Out = graph.Add(b.In(PhaseCredentials), graph.Spec[*federatedCredential]{
 				ID:            "azure/credential/" + i.name + account.suffix,
 				Title:         "federated credential for " + account.name,
 				Class:         graph.Trust,

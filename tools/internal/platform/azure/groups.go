@@ -51,7 +51,7 @@ func (c *Cloud) addPersistentGroup(b *graph.Builder) group {
 	spec.Explain = func(ctx context.Context, seen seenGroup) []string {
 		return append([]string{az("account set", "--subscription", c.SubscriptionID).line()}, r.explain(ctx, seen)...)
 	}
-	return group{graph.Add(b.Shared(), spec), c.persistent}
+	return group{graph.Add(b.Shared().In(phaseShared), spec), c.persistent}
 }
 
 func (c *Cloud) addGroups(b *graph.Builder, persistent group) (all groups) {
@@ -80,7 +80,7 @@ func (c *Cloud) addOwnGroup(b *graph.Builder, at address) group {
 	if how == exclusive {
 		spec.Spare = platform.Spare(c.usersOf(at.id))
 	}
-	return group{graph.Add(b, spec), at}
+	return group{graph.Add(b.In(PhaseInfra), spec), at}
 }
 
 func (c *Cloud) groupResource(at address, how sharing) resource[armresources.ResourceGroup] {

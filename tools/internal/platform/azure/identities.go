@@ -55,7 +55,7 @@ func (c *Cloud) addIdentities(b *graph.Builder, persistent group, oidc issuerSte
 		spec.Class = graph.Trust
 		// Its credentials go with it, and must be gone before the issuer's address is free.
 		spec.RemoveBefore = []graph.Node{oidc.container}
-		i.Out = graph.Add(b, spec)
+		i.Out = graph.Add(b.In(PhaseIdentities), spec)
 		all = append(all, i)
 	}
 	return all

@@ -24,6 +24,7 @@ type issuerSteps struct {
 
 // addIssuer keeps the container while outsiders trust the issuer.
 func (c *Cloud) addIssuer(b *graph.Builder, persistent group, key signing.Key, outsiders platform.Users) (s issuerSteps) {
+	b = b.In(PhaseOIDC)
 	if c.store != nil {
 		s.account = c.store.addAccount(b, persistent)
 		s.container = c.store.addContainer(b, s.account, key, outsiders)

@@ -51,7 +51,7 @@ func (c *Cloud) addLoadBalancer(b *graph.Builder, managed group, publicIP graph.
 		}
 		return append(r.explain(ctx, seen), explainEgress(at)...)
 	}
-	return graph.Add(b, spec)
+	return graph.Add(b.In(PhaseInfra), spec)
 }
 
 func explainEgress(at address) []string {

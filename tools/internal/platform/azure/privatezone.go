@@ -19,7 +19,7 @@ func (c *Cloud) privateZoneAddress() address {
 
 func (c *Cloud) addPrivateZone(b *graph.Builder, managed group) graph.Node {
 	client, at := c.privateDNS.NewPrivateZonesClient(), c.privateZoneAddress()
-	return graph.Add(b, resource[armprivatedns.PrivateZone]{
+	return graph.Add(b.In(PhaseInfra), resource[armprivatedns.PrivateZone]{
 		cloud:  c,
 		stepID: "azure/private-zone",
 		title:  "private DNS zone " + at.name,

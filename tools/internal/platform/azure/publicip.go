@@ -18,7 +18,7 @@ func (c *Cloud) publicIPAddress() address {
 // addPublicIP adds the address from which the nodes reach the internet.
 func (c *Cloud) addPublicIP(b *graph.Builder, managed group) graph.Node {
 	client, at := newClient(c.Account, armnetwork.NewPublicIPAddressesClient), c.publicIPAddress()
-	return graph.Add(b, resource[armnetwork.PublicIPAddress]{
+	return graph.Add(b.In(PhaseInfra), resource[armnetwork.PublicIPAddress]{
 		cloud:    c,
 		stepID:   "azure/public-ip",
 		title:    "public IP " + at.name,

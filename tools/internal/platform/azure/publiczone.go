@@ -56,7 +56,7 @@ func (c *Cloud) findZoneGroup(ctx context.Context) (string, error) {
 
 // addPublicZone adds a step that only looks: the zone is the user's.
 func (c *Cloud) addPublicZone(b *graph.Builder) publicZone {
-	return publicZone{graph.Add(b, graph.Spec[string]{
+	return publicZone{graph.Add(b.In(phaseShared), graph.Spec[string]{
 		ID:    "azure/public-zone",
 		Title: "public DNS zone " + c.BaseDomain,
 		Look:  c.lookPublicZone,

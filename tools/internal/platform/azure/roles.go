@@ -62,7 +62,7 @@ func (c *Cloud) addRoles(b *graph.Builder, identities []*identity, in groups, vn
 			want := func(ctx context.Context) grant {
 				return grant{c.scopeID(ctx, s, zone), i.roleID, i.principalID(ctx), c.assignmentMark()}
 			}
-			step := graph.Add(b, graph.Spec[assignmentIDs]{
+			step := graph.Add(b.In(PhaseRoles), graph.Spec[assignmentIDs]{
 				ID:     "azure/role/" + i.name + "/" + string(s),
 				Title:  "role of " + i.name + " on " + c.groupOf(s),
 				Class:  graph.Trust,

@@ -30,5 +30,5 @@ func (c *Cloud) addSecurityGroup(b *graph.Builder, in groups) graph.Out[*armnetw
 	if !c.inManagedGroup(at) {
 		spec.RemoveAfter = []graph.Node{in.managed}
 	}
-	return graph.Add(b, spec)
+	return graph.Add(b.In(PhaseInfra), spec)
 }

@@ -41,7 +41,7 @@ func (c *Cloud) addSubnet(b *graph.Builder, vnet graph.Out[*armnetwork.VirtualNe
 	if n.vnetSharing != brought {
 		spec.Rights = []graph.Right{n.subnet.right("write"), n.nsg.right("join/action")}
 	}
-	return graph.Add(b, spec)
+	return graph.Add(b.In(PhaseInfra), spec)
 }
 
 func (c *Cloud) applySubnet(ctx context.Context, seen graph.Seen[*subnetProperties]) (*subnetProperties, error) {

@@ -26,7 +26,7 @@ var propagating = []int{70021, 700211, 700212, 700213, 70025, 700016, 700027, 70
 
 // addProof proves the chain whenever a link of it has changed, or no running cluster proves it already.
 func (f *foundation) addProof(b *graph.Builder, key signing.Key, chain []graph.Node) {
-	graph.Add(b, graph.Spec[graph.NoValue]{
+	graph.Add(b.In(phaseWhole), graph.Spec[graph.NoValue]{
 		ID:    "azure/trust",
 		Title: "Entra accepts the cluster's tokens",
 		Kind:  graph.Wait,

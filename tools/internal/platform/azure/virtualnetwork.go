@@ -52,7 +52,7 @@ func (c *Cloud) addVirtualNetwork(b *graph.Builder, in groups, nsg graph.Node) g
 	if !c.inManagedGroup(at) && !c.inManagedGroup(c.net.nsg) {
 		spec.RemoveAfter = []graph.Node{in.managed}
 	}
-	return graph.Add(b, spec)
+	return graph.Add(b.In(PhaseInfra), spec)
 }
 
 func (c *Cloud) inspectRanges(_ context.Context, live *armnetwork.VirtualNetwork, state *graph.State) error {

@@ -78,7 +78,7 @@ func (c *Cloud) addZoneLink(b *graph.Builder, managed group, privateZone graph.N
 			"--name", r.foundAt(seen.Value).name, "--virtual-network", c.net.vnet.id, "--registration-enabled", "false")
 		return named.explain(ctx, seen)
 	}
-	graph.Add(b, spec)
+	graph.Add(b.In(PhaseInfra), spec)
 }
 
 // linkOf returns a zone's link to the cluster's network, or nil.
