@@ -95,7 +95,8 @@ func TestARunEndsThoughTheManagementClusterNeverAnswers(t *testing.T) {
 			kubeconfig, hanging := hangingCluster(t)
 			user, want := harness.NewUser(t, "PREFIX=demo", kubeconfig), "Run the task again"
 			if signal == 0 {
-				user, want = user.With("TIMEOUT=10s"), "Client.Timeout"
+				// The request names its deadline. How net/http words the failure depends on which of its timers fires first.
+				user, want = user.With("TIMEOUT=10s"), "timeout=10s"
 			}
 			run := user.Start(t, "status")
 			run.Await(t, func() bool { return len(hanging) > 0 })
