@@ -104,8 +104,8 @@ func (d Documents) unpublished(i Issuer, seen Published, key *rsa.PrivateKey) (d
 			files.Display(d.Key.PrivatePath), tasks.PrereqKeys, i.Reset)
 }
 
-// Unaccounted lists the IDs of the published keys that nothing accounts for.
-func (i Issuer) Unaccounted(ctx context.Context, pair *signing.Pair, seen Published) (ids []string, _ error) {
+// Unaccounted lists the published keys that nothing accounts for. One may bear the ID of a key in use.
+func (i Issuer) Unaccounted(ctx context.Context, pair *signing.Pair, seen Published) (strays []jose.JSONWebKey, _ error) {
 	if pair.Accounted == nil || seen.Keys == nil || len(seen.Keys.Keys) < 2 {
 		return nil, nil
 	}
@@ -115,16 +115,16 @@ func (i Issuer) Unaccounted(ctx context.Context, pair *signing.Pair, seen Publis
 	}
 	for _, jwk := range seen.Keys.Keys {
 		if !slices.ContainsFunc(accounted, func(key *rsa.PublicKey) bool { return key.Equal(jwk.Key) }) {
-			ids = append(ids, jwk.KeyID)
+			strays = append(strays, jwk)
 		}
 	}
-	return ids, nil
+	return strays, nil
 }
 
 // Unwanted describes keys that should not be published.
-func Unwanted(ids []string) (diffs []graph.Diff) {
-	for _, id := range ids {
-		diffs = append(diffs, graph.Diff{Field: "key " + id, Want: "absent", Have: "published"})
+func Unwanted(keys []jose.JSONWebKey) (diffs []graph.Diff) {
+	for _, key := range keys {
+		diffs = append(diffs, graph.Diff{Field: "key " + key.KeyID, Want: "absent", Have: "published"})
 	}
 	return diffs
 }

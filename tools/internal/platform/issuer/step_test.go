@@ -155,7 +155,7 @@ func TestAKeyThatNothingAccountsForIsReportedAndLeft(t *testing.T) {
 	i, _ := serve(t, ours, stray)
 	accounted := func(context.Context, string) ([]*rsa.PublicKey, error) { return []*rsa.PublicKey{&ours.PublicKey}, nil }
 	outcome := apply(t, publishing(t, i, signing.Pair{Accounted: accounted}, ours, ""))
-	require.Equal(t, Unwanted(idsOf(stray)), outcome.State.Left)
+	require.Equal(t, Unwanted([]jose.JSONWebKey{signing.JWK(&stray.PublicKey)}), outcome.State.Left)
 	require.Equal(t, idsOf(ours, stray), read(t, i).KeyIDs())
 }
 

@@ -152,6 +152,23 @@ func TestTheScriptsRotateAndRetireAKey(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(s.dir, "secret", oldKeyEntry))
 }
 
+func TestTheScriptKeepsTheKeyInUseWhoseIDAStrayKeyBears(t *testing.T) {
+	s := newScripted(t)
+	stray := strayWithIDOf(&s.old.PublicKey)
+	set, err := json.Marshal(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{stray, signing.JWK(&s.old.PublicKey)}})
+	require.NoError(t, err)
+	require.NoError(t, files.Write(filepath.Join(s.dir, issuer.KeySetPath), set))
+
+	r := s.open()
+	require.NoError(t, r.addRetirement([]jose.JSONWebKey{stray}))
+	output, err := s.run(r, "")
+	require.NoError(t, err, output)
+	published, err := r.issuer.Read(t.Context())
+	require.NoError(t, err)
+	require.Len(t, published.KeyIDs(), 1)
+	require.True(t, published.Has(&s.old.PublicKey))
+}
+
 func TestAKeySetThatCannotBeReadIsLeftAlone(t *testing.T) {
 	s := newScripted(t)
 	s.url += "/private"

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rsa"
 	"encoding/json"
+	"reflect"
 	"slices"
 
 	"github.com/go-jose/go-jose/v4"
@@ -91,16 +92,19 @@ func publication(newKey graph.Out[*rsa.PrivateKey], path string) keySetChange {
 	}
 }
 
-// withdrawal takes keys out of the key set.
-func withdrawal(id string, keyIDs []string, jq ...string) keySetChange {
+// withdrawal takes keys out of the key set. An ID alone does not tell which: a stray entry may bear that of the key in use.
+func withdrawal(id string, withdrawn []jose.JSONWebKey, jq ...string) keySetChange {
+	goes := func(k jose.JSONWebKey) bool {
+		return slices.ContainsFunc(withdrawn, func(other jose.JSONWebKey) bool {
+			return other.KeyID == k.KeyID && reflect.DeepEqual(other.Key, k.Key)
+		})
+	}
 	return keySetChange{
 		id: id,
 		diffs: func(_ context.Context, seen issuer.Published) []graph.Diff {
-			return issuer.Unwanted(slices.DeleteFunc(seen.KeyIDs(), func(id string) bool { return !slices.Contains(keyIDs, id) }))
+			return issuer.Unwanted(slices.DeleteFunc(slices.Clone(seen.Keys.Keys), func(k jose.JSONWebKey) bool { return !goes(k) }))
 		},
-		edit: func(_ context.Context, set []jose.JSONWebKey) []jose.JSONWebKey {
-			return slices.DeleteFunc(set, func(k jose.JSONWebKey) bool { return slices.Contains(keyIDs, k.KeyID) })
-		},
-		jq: jq,
+		edit: func(_ context.Context, set []jose.JSONWebKey) []jose.JSONWebKey { return slices.DeleteFunc(set, goes) },
+		jq:   jq,
 	}
 }

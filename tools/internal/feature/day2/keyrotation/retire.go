@@ -20,6 +20,7 @@ import (
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/health"
+	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/internal/platform/signing"
 )
 
@@ -46,15 +47,15 @@ func retire(ctx context.Context, cluster *day2.Run) error {
 }
 
 // addRetirement adds what ends the trust in the old key, and in the strays: the published keys that nothing accounts for.
-func (r *run) addRetirement(strays []string) error {
+func (r *run) addRetirement(strays []jose.JSONWebKey) error {
 	r.RequireActive()
 	var at stage
 	if len(strays) > 0 {
-		list, _ := json.Marshal(strays) // Strings always encode.
+		list, _ := json.Marshal(strays) // They have just been decoded.
 		at = r.addKeySetChange(at, withdrawal("withdraw-unaccounted-keys", strays,
-			"--argjson", "ids", string(list), ".keys |= map(select(.kid | IN($ids[]) | not))"))
+			"--argjson", "strays", string(list), ".keys |= map(select({kid, n, e} | IN($strays[] | {kid, n, e}) | not))"))
 	}
-	retired := slices.Clone(strays)
+	retired := issuer.Published{Keys: &jose.JSONWebKeySet{Keys: strays}}.KeyIDs()
 	if old := r.initial.other; old != nil {
 		if !r.initial.switched() {
 			return unfinished("the cluster still signs with the old key")
@@ -80,8 +81,8 @@ func (r *run) addOldKeyRemoval(at stage, old *rsa.PublicKey) stage {
 	r.Note("age", r.Forcible(checkAge(r.initial.secret, time.Now())))
 	r.Check("tokens", func(ctx context.Context) error { return r.checkTokens(ctx, old) })
 
-	id := signing.ID(old)
-	at = r.addKeySetChange(at, withdrawal("withdraw-key", []string{id}, "--arg", "id", id, ".keys |= map(select(.kid != $id))"))
+	at = r.addKeySetChange(at, withdrawal("withdraw-key", []jose.JSONWebKey{signing.JWK(old)},
+		"--arg", "id", signing.ID(old), ".keys |= map(select(.kid != $id))"))
 	return r.addSecretChange(at, secretChange{
 		id:   "distrust-key",
 		what: oldKeyEntry,

@@ -1,6 +1,7 @@
 package keyrotation
 
 import (
+	"context"
 	"crypto/rsa"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-jose/go-jose/v4"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -172,11 +174,32 @@ func TestARetirementWithdrawsStrayKeys(t *testing.T) {
 		require.NoError(t, w.apply(w.rotation()))
 		old, stray := testKeys()[0], testKeys()[3]
 		w.published = append(w.published, signing.JWK(&stray.PublicKey))
-		r := w.retirement(idOf(stray))
+		r := w.retirement(signing.JWK(&stray.PublicKey))
 		require.Equal(t, "Void every token signed with key "+idOf(stray)+" or "+idOf(old)+"?", r.Job.Confirm(nil))
 		require.NoError(t, w.apply(r))
 		require.Equal(t, []string{idOf(testKeys()[1])}, w.publishedIDs())
 	})
+	inWorld(t, "and keeps the key in use, whose ID one of them bears", func(t *testing.T, w *world) {
+		inUse := &testKeys()[0].PublicKey
+		w.published = append(w.published, strayWithIDOf(inUse))
+		w.Keys.Accounted = func(context.Context, string) ([]*rsa.PublicKey, error) { return []*rsa.PublicKey{inUse}, nil }
+		site := w.open().issuer
+		seen, err := site.Read(t.Context())
+		require.NoError(t, err)
+		strays, err := site.Unaccounted(t.Context(), w.Keys, seen)
+		require.NoError(t, err)
+
+		require.NoError(t, w.apply(w.retirement(strays...)))
+		require.Len(t, w.published, 1)
+		require.True(t, inUse.Equal(w.published[0].Key))
+		require.Empty(t, w.planned(w.retirement(strays...)))
+	})
+}
+
+func strayWithIDOf(key *rsa.PublicKey) jose.JSONWebKey {
+	stray := signing.JWK(&testKeys()[3].PublicKey)
+	stray.KeyID = signing.ID(key)
+	return stray
 }
 
 func TestSignedWith(t *testing.T) {

@@ -228,7 +228,7 @@ func (w *world) rotation() *run {
 	return r
 }
 
-func (w *world) retirement(strays ...string) *run {
+func (w *world) retirement(strays ...jose.JSONWebKey) *run {
 	r := w.open()
 	require.NoError(w, r.addRetirement(strays))
 	return r
