@@ -103,6 +103,10 @@ func (p *Pair) applyPrivate(ctx context.Context, seen graph.Seen[*rsa.PrivateKey
 	}
 	// A concurrent run was first, so its key is ours too.
 	key, state := p.lookPrivate()
+	if !state.Exists && state.Conflict == nil {
+		return nil, fault.New("%s: %s is a link to a file that does not exist", settings.SigningKeyPath.Name, p.PrivatePath).
+			Fix("Restore that file, or remove the link.")
+	}
 	return key, state.Conflict
 }
 

@@ -80,6 +80,14 @@ func TestAKeyThatAnotherRunHasJustSavedWins(t *testing.T) {
 	require.True(t, key.Equal(theirs))
 }
 
+func TestALinkToAMissingKeyFileIsNotTakenForAKey(t *testing.T) {
+	p := placed(t, Pair{}, nil)
+	p.PrivatePath = filepath.Join(t.TempDir(), "key.private")
+	require.NoError(t, os.Symlink("unmounted/key", p.PrivatePath))
+	_, err := p.applyPrivate(t.Context(), graph.Seen[*rsa.PrivateKey]{Value: newKey(t)})
+	require.ErrorContains(t, err, "is a link to a file that does not exist")
+}
+
 func TestAFileThatIsNoKeyIsRefusedAndNotReplaced(t *testing.T) {
 	p := placed(t, Pair{}, nil)
 	require.NoError(t, files.Write(p.PrivatePath, []byte("notes")))
