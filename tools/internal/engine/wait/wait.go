@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"hcpkit/tools/internal/engine/fault"
 )
 
 // The pause between tries starts short, so that quick things feel quick, and then grows.
 const firstPause, longestPause = 100 * time.Millisecond, 3 * time.Second
 
-// Pending is what a try returns to be called again. Return it alone: an error that is joined to it would be lost.
+// Pending is what a try returns to be called again. An error that is joined to it ends the wait.
 type Pending struct {
 	progress string
 	// atLimit is what Within returns if this was the last try.
@@ -32,11 +34,16 @@ func (p *Pending) Else(err error) error { return &Pending{progress: p.progress, 
 
 func (p *Pending) Error() string { return fmt.Sprint(p.atLimit) }
 
+func onlyPending(err error) (*Pending, bool) {
+	pending, found := errors.AsType[*Pending](err)
+	return pending, found && len(fault.Split(err)) == 1
+}
+
 // Until calls try until it returns anything but a Pending, or ctx ends.
 func Until(ctx context.Context, try func() error) error {
 	for pause := firstPause; ; pause = min(pause*5/4, longestPause) {
 		err := try()
-		pending, again := errors.AsType[*Pending](err)
+		pending, again := onlyPending(err)
 		if !again {
 			return err
 		}
@@ -54,7 +61,7 @@ func Within(ctx context.Context, limit time.Duration, try func() error) error {
 	deadline := time.Now().Add(limit)
 	return Until(ctx, func() error {
 		err := try()
-		if pending, again := errors.AsType[*Pending](err); again && !time.Now().Before(deadline) {
+		if pending, again := onlyPending(err); again && !time.Now().Before(deadline) {
 			return pending.atLimit
 		}
 		return err

@@ -21,6 +21,7 @@ func TestWithin(t *testing.T) {
 		"done at once":           {tries: []error{nil}},
 		"done later":             {tries: []error{NotYet("booting"), ErrNotYet, nil}, progress: "booting"},
 		"a failure ends it":      {tries: []error{ErrNotYet, failure, nil}, want: "refused"},
+		"even a joined one":      {tries: []error{errors.Join(failure, NotYet("booting")), nil}, want: "refused\nbooting"},
 		"the limit passes":       {tries: []error{NotYet("booting")}, want: "booting", progress: "booting"},
 		"the limit has an error": {tries: []error{NotYet("booting").Else(failure)}, want: "refused", progress: "booting"},
 	} {
