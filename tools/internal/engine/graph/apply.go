@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"hcpkit/tools/internal/engine/fault"
@@ -15,7 +14,6 @@ func (g *Graph) Survey(ctx context.Context) {
 	included := reachable(g.steps, noEdges)
 	for _, s := range g.all {
 		if !included[s] {
-			s.surveyErr = fmt.Errorf("this task does not look at the %s", s.Title)
 			s.markSurveyed()
 		}
 	}
@@ -28,8 +26,7 @@ func (g *Graph) Survey(ctx context.Context) {
 		s.changed = false
 		s.lookNow(ctx)
 		s.surveyErr = s.lookErr
-		s.looked = s.lookErr == nil
-		return s.looked
+		return s.looked()
 	})
 }
 
@@ -53,7 +50,7 @@ func (s *Step) plan() Outcome {
 	switch {
 	case s.lookErr != nil:
 		o.Status = Failed
-	case !s.looked:
+	case !s.looked():
 		o.Status = Skipped
 	case s.state.Settled():
 	case s.Kind == Wait:

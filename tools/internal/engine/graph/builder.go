@@ -2,7 +2,6 @@ package graph
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 )
 
@@ -83,45 +82,4 @@ func (b *Builder) Graph() (*Graph, error) {
 	}
 	_, cycle := ordered(b.steps, removeFirstOf)
 	return &Graph{steps: b.Steps(), all: b.Steps()}, errors.Join(b.err, cycle)
-}
-
-func (b *Builder) refuseRepeat(id string) {
-	b.err = errors.Join(b.err, fmt.Errorf("step %s of %q is added twice", id, b.cluster))
-}
-
-func (b *Builder) add(s *Step) {
-	if _, met := b.ranks[b.cluster]; !met {
-		b.ranks[b.cluster] = len(b.ranks)
-	}
-	s.graph = b.added
-	s.Cluster, s.Phase, s.rank = b.cluster, b.phase, b.ranks[b.cluster]
-	for _, record := range stepsOf(b.records...) {
-		if !reachable(s.needs, needsOf)[record] {
-			s.need(record)
-		}
-		s.recordIn(record)
-	}
-	b.steps = append(b.steps, s)
-	b.byID[stepID{s.Cluster, s.ID}] = s
-}
-
-func (s *Step) need(nodes ...Node) {
-	for _, need := range stepsOf(nodes...) {
-		s.needs = append(s.needs, need)
-		need.dependents = append(need.dependents, s)
-	}
-	s.removeBefore(nodes...)
-}
-
-func (s *Step) removeBefore(nodes ...Node) {
-	for _, later := range stepsOf(nodes...) {
-		later.removeFirst = append(later.removeFirst, s)
-	}
-}
-
-func (s *Step) recordIn(node Node) {
-	for _, record := range stepsOf(node) {
-		record.recorded = append(record.recorded, s)
-	}
-	s.removeBefore(node)
 }

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"sync"
 )
 
 // Node is any step's handle, whatever the type of its value.
@@ -10,10 +9,7 @@ import (
 type Node interface{ step() *Step }
 
 // Out is the handle of a step whose value is a T. Holding it is the only way to depend on that step.
-type Out[T any] struct {
-	owner *Step
-	cell  *cell[T]
-}
+type Out[T any] struct{ owner *Step }
 
 // Seen is what a step has last seen or made. It is zero until the step has looked.
 type Seen[T any] struct {
@@ -31,7 +27,7 @@ func (o Out[T]) Get(ctx context.Context) Seen[T] {
 		return Seen[T]{}
 	}
 	noteRead(ctx, o.owner)
-	return o.cell.get()
+	return o.seen()
 }
 
 // Await is Get for a check, which runs beside the survey. It waits for the step's look, and fails if there was none.
@@ -41,7 +37,7 @@ func (o Out[T]) Await(ctx context.Context) (Seen[T], error) {
 	}
 	select {
 	case <-o.owner.surveyed:
-		return o.cell.get(), o.owner.surveyErr
+		return o.seen(), o.owner.surveyErr
 	case <-ctx.Done():
 		return Seen[T]{}, ctx.Err()
 	}
@@ -49,6 +45,8 @@ func (o Out[T]) Await(ctx context.Context) (Seen[T], error) {
 
 // InRemoval tells BeforeRemove, Spare and Remove whether the removal that is under way includes the step.
 func (o Out[T]) InRemoval() bool { return o.owner != nil && o.owner.inRemoval }
+
+func (o Out[T]) seen() Seen[T] { return o.owner.seen.Load().(Seen[T]) }
 
 func (o Out[T]) step() *Step { return o.owner }
 
@@ -70,31 +68,4 @@ func stepsOf(nodes ...Node) (steps []*Step) {
 		}
 	}
 	return steps
-}
-
-// cell holds a step's value. Only the engine writes it.
-type cell[T any] struct {
-	mu   sync.Mutex
-	seen Seen[T]
-}
-
-func (c *cell[T]) get() Seen[T] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.seen
-}
-
-func (c *cell[T]) set(seen Seen[T]) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.seen = seen
-}
-
-func (c *cell[T]) explaining(explain func(context.Context, Seen[T]) []string) func(context.Context) []string {
-	return func(ctx context.Context) []string {
-		if explain == nil {
-			return nil
-		}
-		return explain(ctx, c.get())
-	}
 }

@@ -65,7 +65,7 @@ func (s *Step) askBeforeRemoval(ctx context.Context) (notes []string, refusal er
 	return notes, refusal
 }
 
-func (s *Step) removable() bool { return s.looked && s.state.Exists && s.remove != nil }
+func (s *Step) removable() bool { return s.looked() && s.state.Exists && s.remove != nil }
 
 // stays says why the thing is left although it exists, or is empty.
 func (s *Step) stays() Kept {
@@ -97,7 +97,7 @@ func (s *Step) keepForOthers() {
 func (s *Step) planRemoval() Outcome {
 	o := s.plan()
 	switch {
-	case !s.looked:
+	case !s.looked():
 	case s.stays() != "":
 		return o.staying(s.stays())
 	case !s.removable(), s.state.GoesWithParent && !s.parentStays:

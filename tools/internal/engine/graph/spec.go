@@ -2,9 +2,6 @@ package graph
 
 import (
 	"context"
-	"errors"
-
-	"hcpkit/tools/internal/engine/fault"
 )
 
 // Spec describes one thing that should be so. T is the value that later steps read through its handle.
@@ -45,82 +42,3 @@ type Spec[T any] struct {
 
 // NoValue is the T of a step that gives later steps nothing to read. Its Look and Apply return nil for it.
 type NoValue = *struct{}
-
-// Add puts a step in the graph, after its needs. A shared step that is added again is taken once.
-func Add[T any](b *Builder, spec Spec[T]) Out[T] {
-	if earlier := b.byID[stepID{b.cluster, spec.ID}]; earlier != nil {
-		if out, sameType := earlier.handle.(Out[T]); sameType && b.cluster == "" {
-			return out
-		}
-		b.refuseRepeat(spec.ID)
-	}
-	s := newStep()
-	out := Out[T]{s, &cell[T]{}}
-	s.ID, s.Title, s.Kind, s.Class, s.Rights = spec.ID, spec.Title, spec.Kind, spec.Class, spec.Rights
-	s.handle = out
-	s.work = spec.bind(out.cell, b.describe)
-
-	s.need(spec.Needs...)
-	for _, parent := range stepsOf(spec.Parent) {
-		s.parents = append(s.parents, parent)
-		parent.children = append(parent.children, s)
-	}
-	s.removeFirst = stepsOf(spec.RemoveAfter...)
-	s.removeBefore(spec.Parent)
-	s.removeBefore(spec.RemoveBefore...)
-	s.recordIn(spec.RecordedIn)
-	b.add(s)
-	return out
-}
-
-// AddWait adds a step that only waits for, or proves, something.
-func AddWait(b *Builder, id, title string, wait func(context.Context) error, needs ...Node) Node {
-	return Add(b, Spec[NoValue]{
-		ID: id, Title: title, Kind: Wait, Needs: needs,
-		Apply: func(ctx context.Context, _ Seen[NoValue]) (NoValue, error) { return nil, wait(ctx) },
-	})
-}
-
-// bind hides the type of the value, which it keeps in c. Every error goes through describe.
-func (spec Spec[T]) bind(c *cell[T], describe func(error) error) work {
-	w := work{explain: c.explaining(spec.Explain), explainRemove: c.explaining(spec.ExplainRemove)}
-	w.look = func(ctx context.Context) (State, error) {
-		if spec.Look == nil {
-			return State{}, nil
-		}
-		value, state, err := spec.Look(ctx)
-		c.set(Seen[T]{State: state, Value: value})
-		return state, describe(err)
-	}
-	w.apply = func(ctx context.Context) error {
-		before := c.get()
-		value, err := spec.Apply(ctx, before)
-		if err == nil {
-			after := State{Exists: true, Foreign: before.Foreign, AllowedBy: before.AllowedBy}
-			c.set(Seen[T]{State: after, Value: value, Created: !before.Exists, Updated: before.Exists})
-		}
-		return describe(err)
-	}
-	if spec.Remove == nil {
-		return w
-	}
-	spare := func(ctx context.Context) error {
-		if spec.Spare == nil {
-			return nil
-		}
-		return spec.Spare(ctx)
-	}
-	w.beforeRemove = func(ctx context.Context) (notes []string, err error) {
-		if spec.BeforeRemove != nil {
-			notes, err = spec.BeforeRemove(ctx, c.get())
-		}
-		return notes, describe(errors.Join(err, spare(ctx)))
-	}
-	w.remove = func(ctx context.Context) error {
-		if err := spare(ctx); fault.Stops(err) {
-			return describe(err)
-		}
-		return describe(spec.Remove(ctx, c.get()))
-	}
-	return w
-}

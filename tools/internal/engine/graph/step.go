@@ -7,7 +7,7 @@ package graph
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 )
 
 // Kind says what a step acts on.
@@ -51,25 +51,26 @@ type Step struct {
 	Kind   Kind
 	Class  Class
 	Rights []Right
+	// Explain gives the shell commands that are equivalent to applying the step, or to removing it.
+	Explain func(ctx context.Context, removal bool) []string
 
 	work
 	links
 	// graph tells this step's graph from an earlier one of the same run.
 	graph *added
-	// handle is the Out that Add has returned.
-	handle Node
+	// seen holds a Seen[T], for the T of the step's Spec.
+	seen atomic.Value
 	// rank is the place of the step's cluster in the run.
 	rank int
 	// surveyed is closed once the first survey has looked at the step, or passed it over.
 	surveyed     chan struct{}
 	markSurveyed func()
-	// surveyErr says why the first survey has not seen the step.
+	// surveyErr says why no survey has seen the step. It is nil once one has.
 	surveyErr error
 
 	// The remaining fields belong to the walk that is under way.
 	state   State
 	lookErr error
-	looked  bool
 	// changed says that the step, or one that it needs, has been applied.
 	changed bool
 	// inRemoval says that a removal has picked the step.
@@ -82,12 +83,10 @@ type Step struct {
 
 // work is a Spec's functions, with the step's value passed in and kept.
 type work struct {
-	look          func(context.Context) (State, error)
-	apply         func(context.Context) error
-	remove        func(context.Context) error
-	beforeRemove  func(context.Context) ([]string, error)
-	explain       func(context.Context) []string
-	explainRemove func(context.Context) []string
+	look         func(context.Context) (State, error)
+	apply        func(context.Context) error
+	remove       func(context.Context) error
+	beforeRemove func(context.Context) ([]string, error)
 }
 
 // links are a step's edges, both ways.
@@ -102,17 +101,4 @@ type links struct {
 	allNeeds func() map[*Step]bool
 }
 
-// Explain gives the shell commands that are equivalent to applying the step, or to removing it.
-func (s *Step) Explain(ctx context.Context, removal bool) []string {
-	if removal {
-		return s.explainRemove(ctx)
-	}
-	return s.explain(ctx)
-}
-
-func newStep() *Step {
-	s := &Step{surveyed: make(chan struct{})}
-	s.markSurveyed = sync.OnceFunc(func() { close(s.surveyed) })
-	s.allNeeds = sync.OnceValue(func() map[*Step]bool { return reachable(s.needs, needsOf) })
-	return s
-}
+func (s *Step) looked() bool { return s.surveyErr == nil }
