@@ -4,9 +4,8 @@ package flow
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/parallel"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/externaldns"
 	"hcpkit/tools/internal/feature/hosted"
@@ -73,7 +72,7 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*setti
 	}
 	r.releases = &supported.Releases{Operator: r.operator, Transport: transport}
 
-	opened := openSideBySide(ctx, all, mgmt)
+	opened := parallel.Map(16, all, func(v *settings.Values) *platform.Cluster { return hosted.Open(ctx, v, mgmt) })
 	for _, c := range opened {
 		r.watcher.Share(c)
 		r.neighbours.Share(c)
@@ -90,18 +89,4 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*setti
 	s.Target.Cloud = r.account.Where
 	s.Report.NameClusters = len(opened) > 1
 	return r
-}
-
-func openSideBySide(ctx context.Context, all []*settings.Values, mgmt *kube.Client) []*platform.Cluster {
-	opened := make([]*platform.Cluster, len(all))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, v := range all {
-		group.Go(func() error {
-			opened[i] = hosted.Open(ctx, v, mgmt)
-			return nil
-		})
-	}
-	_ = group.Wait() // Each cluster keeps its error in Unknown.
-	return opened
 }

@@ -5,10 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/parallel"
 	"hcpkit/tools/internal/engine/runlog"
 )
 
@@ -23,17 +22,10 @@ func (g *Gate) verify(ctx context.Context, job Job, outcomes []graph.Outcome) (f
 	}
 	maps.DeleteFunc(undone, func(cluster string, undone bool) bool { return undone || cluster == everyCluster })
 	clusters := slices.Sorted(maps.Keys(undone))
-	faults := make([]error, len(clusters))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, cluster := range clusters {
-		group.Go(func() error {
-			faults[i] = job.Verify(runlog.InStep(ctx, "verify", cluster), cluster)
-			return nil
-		})
-	}
-	_ = group.Wait() // Each cluster's fault is kept apart.
-	for i, err := range faults {
+	errs := parallel.Map(16, clusters, func(cluster string) error {
+		return job.Verify(runlog.InStep(ctx, "verify", cluster), cluster)
+	})
+	for i, err := range errs {
 		if !fault.Stops(err) {
 			g.User.Fault(err)
 			continue

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	"golang.org/x/sync/errgroup"
 
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
@@ -17,6 +16,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/parallel"
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/day2/upgrade"
@@ -148,32 +148,30 @@ func (r *rollout) run(ctx context.Context, waves [][]*fleetfile.Cluster) error {
 func (r *rollout) job(ctx context.Context, now snapshot, entries []*fleetfile.Cluster) gate.Job {
 	defer r.session.Report.Watch("reading the releases")()
 	job := gate.Job{Steps: graph.NewBuilder(), Summary: r.recorder(entries)}
-	clusters := make([]*platform.Cluster, len(entries))
-	upgrades := make([]*upgrade.Upgrade, len(entries))
-	errs := make([]error, len(entries))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, entry := range entries {
+	type prepared struct {
+		cluster *platform.Cluster
+		upgrade *upgrade.Upgrade
+		err     error
+	}
+	all := parallel.Map(8, entries, func(entry *fleetfile.Cluster) prepared {
 		c := &platform.Cluster{Mgmt: r.mgmt, Existing: now.clusters[keyOf(entry)]}
 		c.Resolve(entry.Settings)
-		clusters[i] = c
-		group.Go(func() error {
-			errs[i] = hosted.MustExist(c)
-			if errs[i] == nil {
-				upgrades[i], errs[i] = upgrade.Prepare(ctx, day2.NewRun(r.session, c, now.pools[keyOf(entry)], job.Steps), nil)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // Each cluster's error becomes a check.
-	hosted.Aim(r.session, clusters...)
-	for i, u := range upgrades {
-		if u != nil {
-			u.Add()
-			job.Checks = append(job.Checks, u.Job.Checks...)
+		if err := hosted.MustExist(c); err != nil {
+			return prepared{c, nil, err}
 		}
-		job.Checks = append(job.Checks, check.Known("fleet/upgrade", entries[i].Name, errs[i]))
+		u, err := upgrade.Prepare(ctx, day2.NewRun(r.session, c, now.pools[keyOf(entry)], job.Steps), nil)
+		return prepared{c, u, err}
+	})
+	var clusters []*platform.Cluster
+	for _, p := range all {
+		if p.err == nil {
+			p.upgrade.Add()
+			job.Checks = append(job.Checks, p.upgrade.Job.Checks...)
+		}
+		job.Checks = append(job.Checks, check.Known("fleet/upgrade", p.cluster.Name, p.err))
+		clusters = append(clusters, p.cluster)
 	}
+	hosted.Aim(r.session, clusters...)
 	return job
 }
 
