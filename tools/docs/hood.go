@@ -70,8 +70,7 @@ func exampleSteps(ctx context.Context) []*graph.Step {
 	p := azure.Platform
 	p.Connect = func(v *settings.Values, _ *http.Transport) platform.Account { return azure.Connect(v, offline{}) }
 	session := &cli.Session{Task: tasks.Setup, Settings: v, Report: report.New(io.Discard, io.Discard)}
-	job, _ := flow.Open(ctx, session, p, v).Setup(nil)
-	return job.Steps.Steps()
+	return flow.Open(ctx, session, p, v).Setup(nil).Steps.Steps()
 }
 
 // hoodFormat's fence is not sh, which marks the commands that a reader runs.

@@ -45,12 +45,12 @@ func (r *Run) mgmtChecks() []check.Check {
 	return checks
 }
 
-// optionalMgmtCheck only warns if the management cluster does not answer.
-func (r *Run) optionalMgmtCheck() check.Check {
+// optionalMgmtChecks only warn if the management cluster does not answer.
+func (r *Run) optionalMgmtChecks() []check.Check {
 	if unanswered := r.unanswered(); unanswered != nil {
-		return check.Known(kube.AccessCheck, "", unanswered)
+		return []check.Check{check.Known(kube.AccessCheck, "", unanswered)}
 	}
-	return r.Mgmt.Access()
+	return []check.Check{r.Mgmt.Access()}
 }
 
 // unanswered is the warning of a run that goes on although the management cluster has not told of every cluster, or nil.
@@ -65,7 +65,7 @@ func (r *Run) unanswered() error {
 
 // placeChecks keep a run from writing to, or deleting from, another cluster's place.
 func (r *Run) placeChecks(removal bool) (checks []check.Check) {
-	for _, c := range r.named {
+	for _, c := range r.complete {
 		ownPlace := func(ctx context.Context) error {
 			account := r.account.ID(ctx)
 			return errors.Join(c.moved, hosted.SameAccount(c.Cluster, account), r.neighbours.Clashes(ctx, c.Cluster, account, removal))
@@ -93,7 +93,7 @@ func (r *Run) clusterChecks() (checks []check.Check) {
 func (r *Run) operatorChecks() []check.Check {
 	byAvailability := map[string]int{}
 	var restricted []string
-	for _, c := range r.named {
+	for _, c := range r.complete {
 		if c.Existing != nil {
 			continue
 		}

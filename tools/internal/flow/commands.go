@@ -9,6 +9,7 @@ import (
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/externaldns"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
 )
@@ -29,11 +30,8 @@ func Commands(p platform.Platform) cli.Commands {
 		tasks.PrereqValidate: command(p, (*Run).validate),
 		tasks.PrereqAll:      command(p, (*Run).validateAndMakeKeys),
 		tasks.ClusterRender:  command(p, (*Run).render),
-		tasks.ClusterDestroy: removal(p, (*Run).destroy),
-		tasks.Teardown: removal(p, func(r *Run) gate.Job {
-			job, _ := r.Teardown()
-			return job
-		}),
+		tasks.ClusterDestroy: removalCommand(p, (*Run).destroy),
+		tasks.Teardown:       removalCommand(p, (*Run).Teardown),
 
 		p.Tasks.All:     applyPhases(p, tasks.ClusterCreate),
 		p.Tasks.Cleanup: removePhases(p),
@@ -62,8 +60,8 @@ func command(p platform.Platform, run func(*Run, context.Context) error) cli.Com
 	}
 }
 
-// removal deletes what job names of the cluster in the settings.
-func removal(p platform.Platform, job func(*Run) gate.Job) cli.Command {
+// removalCommand deletes what job names of the cluster in the settings.
+func removalCommand(p platform.Platform, job func(*Run) gate.Job) cli.Command {
 	return func(ctx context.Context, s *cli.Session) error {
 		if err := s.Configured(); err != nil {
 			return err
@@ -75,7 +73,7 @@ func removal(p platform.Platform, job func(*Run) gate.Job) cli.Command {
 // applyPhases makes the given phases, or all, and then suggests next.
 func applyPhases(p platform.Platform, next *tasks.Task, phases ...string) cli.Command {
 	return command(p, func(r *Run, ctx context.Context) error {
-		job, err := r.phases(phases...)
+		job, err := r.setupPhases(phases...)
 		if err != nil {
 			return err
 		}
@@ -86,29 +84,34 @@ func applyPhases(p platform.Platform, next *tasks.Task, phases ...string) cli.Co
 
 // removePhases deletes the given phases, or all.
 func removePhases(p platform.Platform, phases ...string) cli.Command {
-	return removal(p, func(r *Run) gate.Job { return r.cleanup(phases...) })
+	return removalCommand(p, func(r *Run) gate.Job { return r.cleanup(phases...) })
 }
 
 func (r *Run) setup(ctx context.Context) error {
-	job, _ := r.Setup(nil)
-	return r.Session.Apply(ctx, job)
+	s := r.Session
+	job := r.Setup(nil)
+	job.Next = s.Suggestions(tasks.ClusterWait)
+	if settings.Wait.Of(s.Settings) {
+		listNodes := hosted.NodesCommand(s.Settings.ClusterFile(hosted.KubeconfigFile))
+		job.Next = []string{listNodes, s.Suggest(tasks.ClusterCredentials), s.Suggest(tasks.Status)}
+	}
+	return s.Apply(ctx, job)
 }
 
 func (r *Run) drift(ctx context.Context) error {
-	job, _ := r.Drift(nil)
+	job := r.Drift(nil)
+	job.Next = r.Session.Suggestions(tasks.Setup)
 	return r.Session.Drift(ctx, job)
 }
 
 func (r *Run) validate(ctx context.Context) error {
-	job, _ := r.Setup(nil)
+	job := r.Setup(nil)
 	job.Next = r.Session.Suggestions(tasks.Plan, tasks.Setup)
 	return r.Session.Validate(ctx, job)
 }
 
 func (r *Run) validateAndMakeKeys(ctx context.Context) error {
-	job, _ := r.Setup(nil)
-	job.Next = nil
-	if err := r.Session.Validate(ctx, job); err != nil {
+	if err := r.Session.Validate(ctx, r.Setup(nil)); err != nil {
 		return err
 	}
 	b := graph.NewBuilder()

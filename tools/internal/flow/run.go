@@ -3,8 +3,12 @@ package flow
 
 import (
 	"context"
+	"slices"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/parallel"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/externaldns"
@@ -21,8 +25,10 @@ import (
 type Run struct {
 	Session *cli.Session
 	Mgmt    *kube.Client
-	// Clusters are those of the task, in order. named are those among them whose settings allow for steps.
-	Clusters, named []*Cluster
+	// Clusters are those of the task, in order.
+	Clusters []*Cluster
+	// complete are those among them whose settings name all their resources. Only these get steps.
+	complete []*Cluster
 
 	platform platform.Platform
 	account  platform.Account
@@ -80,13 +86,24 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*setti
 		cluster.Cloud = r.account.For(ctx, c)
 		r.Clusters = append(r.Clusters, cluster)
 		if c.Complete() {
-			r.named = append(r.named, cluster)
+			r.complete = append(r.complete, cluster)
 		}
 	}
 	r.dns = externaldns.Open(ctx, externaldns.Site{Settings: shared, Account: r.account, Mgmt: mgmt, Operator: r.operator}, opened...)
 
 	hosted.Aim(s, opened...)
 	s.Target.Cloud = r.account.Where
-	s.Report.NameClusters = len(opened) > 1
 	return r
+}
+
+// job holds the steps in b. The checks of the settings and the sign-in come before the given ones.
+func (r *Run) job(b *graph.Builder, checks ...[]check.Check) gate.Job {
+	return gate.Job{Steps: b, Checks: append(r.baseChecks(), slices.Concat(checks...)...), Independent: len(r.Clusters) > 1}
+}
+
+// reportOnly keeps the report on several clusters to the given steps of each.
+func (r *Run) reportOnly(milestones []graph.Node) {
+	if len(r.Clusters) > 1 {
+		r.Session.Report.Milestones = graph.OneOf(milestones...)
+	}
 }

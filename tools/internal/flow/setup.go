@@ -3,9 +3,6 @@ package flow
 import (
 	"slices"
 
-	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/config/tasks"
-	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
@@ -16,14 +13,14 @@ import (
 type Extra func(b *graph.Builder, c *Cluster, foundation hosted.Foundation, submitted hosted.Submitted) []graph.Node
 
 // Setup is the job that makes every cluster of the run, and all that it needs. extra may be nil.
-// The milestones are the steps that submit a cluster and that wait for it.
-func (r *Run) Setup(extra Extra) (job gate.Job, milestones []graph.Node) {
+func (r *Run) Setup(extra Extra) gate.Job {
 	b := graph.NewBuilder()
 	dns := r.dns.Add(b)
 	operator := r.operator.Add(b, dns.Addon)
 	serving := dns.AddReady(b, operator)
 
-	for _, c := range r.named {
+	var milestones []graph.Node
+	for _, c := range r.complete {
 		b := b.For(c.Name)
 		foundation := hosted.AddFoundation(b, c.Cluster, r.account, c.Cloud, hosted.ForSetup)
 		supported := r.releases.Add(b, c.Cluster, operator)
@@ -42,45 +39,24 @@ func (r *Run) Setup(extra Extra) (job gate.Job, milestones []graph.Node) {
 			milestones = append(milestones, ready)
 		}
 	}
-	checks := slices.Concat(
-		r.baseChecks(), r.mgmtChecks(), r.placeChecks(false), r.clusterChecks(),
-		dns.Checks(), r.account.Checks(b.Steps()), r.operatorChecks(),
-	)
-	return gate.Job{Steps: b, Checks: checks, Independent: len(r.Clusters) > 1, Next: r.afterSetup()}, milestones
+	r.reportOnly(milestones)
+	return r.job(b,
+		r.mgmtChecks(), r.placeChecks(false), r.clusterChecks(), dns.Checks(), r.account.Checks(b.Steps()), r.operatorChecks())
 }
 
 // Drift is Setup without the checks that only matter to a write.
-func (r *Run) Drift(extra Extra) (job gate.Job, milestones []graph.Node) {
-	job, milestones = r.Setup(extra)
-	job.Checks = slices.Concat(r.baseChecks(), r.mgmtChecks())
-	job.Next = r.Session.Suggestions(tasks.Setup)
-	return job, milestones
-}
+func (r *Run) Drift(extra Extra) gate.Job { return r.job(r.Setup(extra).Steps, r.mgmtChecks()) }
 
-// phases is the job that makes part of the cloud's resources, with whatever those need.
+// setupPhases is the job that makes part of the cloud's resources, with whatever those need.
 // It can do without the management cluster. No phases means all.
-func (r *Run) phases(phases ...string) (gate.Job, error) {
+func (r *Run) setupPhases(phases ...string) (gate.Job, error) {
 	b := graph.NewBuilder()
-	for _, c := range r.named {
-		hosted.AddFoundation(b.For(c.Name), c.Cluster, r.account, c.Cloud, hosted.ForPhases)
+	for _, c := range r.complete {
+		hosted.AddFoundation(b, c.Cluster, r.account, c.Cloud, hosted.ForPhases)
 	}
 	whole, err := b.Graph()
 	picked := graph.InPhase(phases...)
-	checks := slices.Concat(
-		r.baseChecks(), []check.Check{r.optionalMgmtCheck()}, r.placeChecks(false),
-		r.account.Checks(whole.WithNeeds(picked).Steps()),
-	)
-	return gate.Job{Steps: b, Select: picked, Checks: checks}, err
-}
-
-func (r *Run) afterSetup() []string {
-	s := r.Session
-	if !settings.Wait.Of(s.Settings) {
-		return s.Suggestions(tasks.ClusterWait)
-	}
-	if len(r.Clusters) > 1 {
-		return nil
-	}
-	listNodes := hosted.NodesCommand(s.Settings.ClusterFile(hosted.KubeconfigFile))
-	return []string{listNodes, s.Suggest(tasks.ClusterCredentials), s.Suggest(tasks.Status)}
+	job := r.job(b, r.optionalMgmtChecks(), r.placeChecks(false), r.account.Checks(whole.WithNeeds(picked).Steps()))
+	job.Select = picked
+	return job, err
 }

@@ -1,40 +1,28 @@
 package flow
 
 import (
-	"context"
-	"errors"
-	"slices"
-	"strings"
-	"sync"
-	"time"
-
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
-	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
-	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/karmada/member"
-	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/platform"
 )
 
 // Teardown is the job that removes every cluster of the run, then its cloud resources.
-// The milestones are the steps that delete a HostedCluster.
-func (r *Run) Teardown() (job gate.Job, milestones []graph.Node) {
-	job, milestones = r.removal(true)
+func (r *Run) Teardown() gate.Job {
+	job := r.removal(true)
 	job.Verify = r.nothingRemains()
 	job.Next = r.Session.Suggestions(tasks.ClusterList)
-	return job, milestones
+	return job
 }
 
 // removal builds the graph as setup does, needs first. The gate walks it backwards.
-func (r *Run) removal(withCluster bool) (job gate.Job, milestones []graph.Node) {
+func (r *Run) removal(withCluster bool) gate.Job {
 	b := graph.NewBuilder()
-	checks := slices.Concat(r.baseChecks(), r.removalAccess(), r.placeChecks(true))
-	for _, c := range r.named {
+	var guards []check.Check
+	var milestones []graph.Node
+	for _, c := range r.complete {
 		b := b.For(c.Name)
 		foundation := hosted.AddFoundation(b, c.Cluster, r.account, c.Cloud, hosted.ForRemoval)
 		foundation.AddLeftovers(b.In(hosted.Phase))
@@ -44,14 +32,15 @@ func (r *Run) removal(withCluster bool) (job gate.Job, milestones []graph.Node) 
 			member.AddLeave(b, c.Cluster, r.karmada, submitted.Cluster)
 			milestones = append(milestones, submitted.Cluster)
 		}
-		checks = append(checks, r.guard(c, foundation, withCluster))
+		guards = append(guards, r.guard(c, foundation, withCluster))
 	}
-	return gate.Job{Steps: b, Checks: checks, Independent: len(r.Clusters) > 1}, milestones
+	r.reportOnly(milestones)
+	return r.job(b, r.removalAccess(), r.placeChecks(true), guards)
 }
 
 // destroy is the job that removes the clusters and what they leave behind, and keeps the foundation.
 func (r *Run) destroy() gate.Job {
-	job, _ := r.removal(true)
+	job := r.removal(true)
 	job.Select = graph.InPhase(hosted.Phase)
 	job.Next = r.Session.Suggestions(tasks.ClusterCreate, tasks.Teardown)
 	return job
@@ -60,66 +49,10 @@ func (r *Run) destroy() gate.Job {
 // cleanup is the job that removes part of the cloud's resources, with whatever
 // needs those, for a cluster that is gone. No phases means all.
 func (r *Run) cleanup(phases ...string) gate.Job {
-	job, _ := r.removal(false)
+	job := r.removal(false)
 	job.Select = graph.InPhase(phases...)
 	if len(phases) == 0 {
 		job.Verify = r.nothingRemains()
 	}
 	return job
-}
-
-// removalAccess needs the management cluster, which alone knows whether the cluster still runs.
-func (r *Run) removalAccess() []check.Check {
-	if unanswered := r.unanswered(); unanswered != nil && settings.Force.Of(r.Session.Settings) {
-		return []check.Check{check.Known(kube.AccessCheck, "", fault.Warn("%s: %w", fault.Force.On(), unanswered))}
-	}
-	checks := r.mgmtChecks()
-	for i, c := range checks {
-		checks[i].Run = func(ctx context.Context) (string, error) {
-			message, err := c.Run(ctx)
-			if err == nil {
-				return message, nil
-			}
-			return "", fault.New("%w", err).
-				Unless(fault.Force, "deletes the cloud's resources without knowing whether a cluster still uses them")
-		}
-	}
-	return checks
-}
-
-// guard refuses to pull resources from under a cluster that this run does not delete.
-func (r *Run) guard(c *Cluster, foundation platform.Foundation, withCluster bool) check.Check {
-	needs := []string{r.account.SignIn().Name, kube.AccessCheck, lookupCheck, placeCheck, settings.ParentDNSZone.CheckName()}
-	return check.Quiet("teardown/guard", c.Name, func(ctx context.Context) error {
-		if c.Existing != nil && !withCluster {
-			return fault.New("cluster %s still uses these resources, and needs them to delete itself", c.Name).
-				Fix("Run `%s` first, or `%s` for everything.", tasks.ClusterDestroy, tasks.Teardown)
-		}
-		if c.Existing != nil && kube.Standing(c.Existing, c.Adopt).Foreign {
-			return fault.New("hcpkit did not create cluster %s, so it deletes neither the cluster nor what it uses", c.Name).
-				Unless(fault.Adopt, "has hcpkit treat it, and the resources under its names, as its own").
-				Fix("Check CLUSTER_NAME.")
-		}
-		return c.Override(foundation.Guard(ctx))
-	}, needs...)
-}
-
-// nothingRemains ends a teardown with a look for what still bears a cluster's mark. The run's clusters share that look.
-func (r *Run) nothingRemains() func(context.Context, string) error {
-	ended := sync.OnceValue(time.Now)
-	return func(ctx context.Context, name string) error {
-		c := r.Clusters[slices.IndexFunc(r.Clusters, func(c *Cluster) bool { return c.Name == name })]
-		remains, err := c.Cloud.Remains(ctx, ended())
-		if len(remains) == 0 {
-			return err
-		}
-		var list strings.Builder
-		for _, made := range remains {
-			list.WriteString("\n" + made.Title)
-		}
-		left := fault.New("%s of cluster %s still there:%s", phrase.Count(len(remains), "resource"), name, list.String()).
-			Fix("Run this task again: once nothing else uses them, or with the settings that they were made with. " +
-				"To keep one for good, remove its hcpkit-infra-id tag.")
-		return errors.Join(err, left)
-	}
 }

@@ -64,8 +64,8 @@ func (r *run) sharedKey(c *flow.Cluster, other *fleetfile.Cluster) error {
 		Fix("Run `%s`, unless the other cluster is still to be created.", suggestFor(r.Session, c.Name, tasks.Day2RotateSigningKey))
 }
 
-// day2Check warns where an existing cluster differs from the file in what is set only at creation.
-func (r *run) day2Check(c *flow.Cluster) check.Check {
+// creationOnlyCheck warns where an existing cluster differs from the file in what is set only at creation.
+func (r *run) creationOnlyCheck(c *flow.Cluster) check.Check {
 	return check.Quiet("fleet/day2", c.Name, func(ctx context.Context) error {
 		pools, err := livePools(ctx, c)
 		if c.Existing == nil || err != nil {

@@ -24,7 +24,7 @@ import (
 // Commands are the fleet tasks.
 func Commands(p platform.Platform) cli.Commands {
 	onCloud := func(task func(*run, context.Context) error) cli.Command {
-		return command(func(ctx context.Context, s *cli.Session) error {
+		return needsClusters(func(ctx context.Context, s *cli.Session) error {
 			return task(newRun(ctx, flow.Open(ctx, s, p, s.Fleet.Values()...)), ctx)
 		})
 	}
@@ -32,21 +32,20 @@ func Commands(p platform.Platform) cli.Commands {
 		tasks.FleetPlan:  cli.PreviewOf(tasks.FleetApply, settings.DryRun, onCloud((*run).apply)),
 		tasks.FleetApply: onCloud((*run).apply),
 		tasks.FleetDrift: onCloud((*run).drift),
-		tasks.FleetDestroy: command(func(ctx context.Context, s *cli.Session) error {
+		tasks.FleetDestroy: needsClusters(func(ctx context.Context, s *cli.Session) error {
 			if err := meantEveryCluster(s); err != nil {
 				return err
 			}
 			return newRun(ctx, flow.OpenAsMade(ctx, s, p, s.Fleet.Values()...)).destroy(ctx)
 		}),
 		tasks.FleetStatus:  status,
-		tasks.FleetUpgrade: command(upgradeFleet),
+		tasks.FleetUpgrade: needsClusters(upgradeFleet),
 	}
 }
 
-// command is a task that needs at least one cluster.
-func command(task cli.Command) cli.Command {
+// needsClusters is a task that needs at least one cluster.
+func needsClusters(task cli.Command) cli.Command {
 	return func(ctx context.Context, s *cli.Session) error {
-		s.Report.NameClusters = true
 		if len(s.Fleet.Selected) == 0 {
 			return fault.New("the fleet file lists no cluster").Fix("Add one. `%s` shows those that were taken out.", tasks.FleetStatus)
 		}
@@ -82,7 +81,6 @@ type run struct {
 
 func newRun(ctx context.Context, opened *flow.Run) *run {
 	s := opened.Session
-	s.Report.NameClusters = true
 	for _, c := range opened.Clusters {
 		c.Labels = map[string]string{kube.FleetLabel: s.Fleet.Name}
 	}
@@ -91,33 +89,25 @@ func newRun(ctx context.Context, opened *flow.Run) *run {
 }
 
 // withFleet adds to the flow's setup or drift what only a fleet has: extra pools, its label, and its checks.
-func (r *run) withFleet(ctx context.Context, build func(flow.Extra) (gate.Job, []graph.Node)) gate.Job {
+func (r *run) withFleet(ctx context.Context, build func(flow.Extra) gate.Job) gate.Job {
 	poolErrs := map[*flow.Cluster]error{}
 	submissions := map[*flow.Cluster]graph.Node{}
-	job, milestones := build(func(b *graph.Builder, c *flow.Cluster, f hosted.Foundation, submitted hosted.Submitted) []graph.Node {
+	job := build(func(b *graph.Builder, c *flow.Cluster, f hosted.Foundation, submitted hosted.Submitted) []graph.Node {
 		steps, err := r.addExtraPools(ctx, b.In(hosted.Phase), c, f, submitted.Pools)
 		poolErrs[c], submissions[c] = err, submitted.Cluster
 		return steps
 	})
 	for _, c := range r.Clusters {
 		addMembership(job.Steps, c, r.fleet.Name, submissions[c])
-		job.Checks = append(job.Checks, check.Known("fleet/node-pools", c.Name, poolErrs[c]), r.day2Check(c))
+		job.Checks = append(job.Checks, check.Known("fleet/node-pools", c.Name, poolErrs[c]), r.creationOnlyCheck(c))
 	}
 	job.Checks = slices.Concat(job.Checks, r.fleetChecks(), r.ownKeyChecks())
-	r.reportOnly(milestones)
 	return job
 }
 
 // entryOf is a cluster's entry in the fleet file.
 func (r *run) entryOf(c *flow.Cluster) *fleetfile.Cluster {
 	return r.fleet.Selected[slices.Index(r.Clusters, c)]
-}
-
-// reportOnly keeps the report on several clusters to the milestones of each.
-func (r *run) reportOnly(milestones []graph.Node) {
-	if len(r.Clusters) > 1 {
-		r.Session.Report.Milestones = graph.OneOf(milestones...)
-	}
 }
 
 func (r *run) fleetChecks() []check.Check {
@@ -150,8 +140,7 @@ func (r *run) drift(ctx context.Context) error {
 }
 
 func (r *run) destroy(ctx context.Context) error {
-	job, milestones := r.Teardown()
-	r.reportOnly(milestones)
+	job := r.Teardown()
 	job.Checks = append(job.Checks, r.fleetChecks()...)
 	for _, c := range r.Clusters {
 		job.Checks = append(job.Checks, check.Known("fleet/member", c.Name, inAnotherFleet(c.Existing, r.fleet.Name)))

@@ -58,7 +58,6 @@ type statusRow struct {
 }
 
 func status(ctx context.Context, s *cli.Session) error {
-	s.Report.NameClusters = true
 	if err := checkSettings(ctx, s); err != nil {
 		return err
 	}

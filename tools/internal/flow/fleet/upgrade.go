@@ -48,7 +48,7 @@ func upgradeFleet(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	s.Report.Fault(strayWarnings(now.unlisted))
-	underWay, due := r.sort(now)
+	underWay, due := r.classify(now)
 	waves := inWaves(underWay, due, settings.Waves.Of(s.Settings))
 	if len(waves) > 1 && !settings.Wait.Of(s.Settings) {
 		return fault.New("WAIT=0 would start each wave before the one ahead of it has finished").
@@ -83,8 +83,8 @@ func upgradeFleet(ctx context.Context, s *cli.Session) error {
 	return err
 }
 
-// sort finds the clusters whose upgrade an earlier run has started, and those that are still due.
-func (r *rollout) sort(now snapshot) (underWay, due []*fleetfile.Cluster) {
+// classify finds the clusters whose upgrade an earlier run has started, and those that are still due.
+func (r *rollout) classify(now snapshot) (underWay, due []*fleetfile.Cluster) {
 	for _, c := range r.session.Fleet.Selected {
 		r.rows[c.Name] = newRow(c.Name, check.Warn, "not started", "")
 		switch hc := now.clusters[keyOf(c)]; {

@@ -22,6 +22,7 @@ func (s *Session) useFleet() (err error) {
 		return err
 	case task.Scope != tasks.OneCluster:
 		s.Settings = s.Fleet.Shared
+		s.Report.NameClusters = task.Scope == tasks.WholeFleet
 	case only && len(s.Fleet.Selected) == 1:
 		s.Settings = s.Fleet.Selected[0].Settings
 	default:

@@ -23,7 +23,7 @@ import (
 func (r *Run) look(ctx context.Context, phases ...string) (foundation platform.Foundation, _ error) {
 	b := graph.NewBuilder()
 	// Without complete names there is no foundation, and the checks fail.
-	for _, c := range r.named {
+	for _, c := range r.complete {
 		foundation = c.Cloud.Add(b.For(c.Name), c.Keys.Add(b))
 	}
 	return foundation, r.Session.Look(ctx, gate.Job{Checks: r.baseChecks(), Steps: b, Select: graph.InPhase(phases...)})
