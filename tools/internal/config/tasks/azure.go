@@ -2,9 +2,6 @@ package tasks
 
 import "hcpkit/tools/internal/config/settings"
 
-// azureRequired are the settings that name a cluster's resources in Azure.
-var azureRequired = list(settings.Prefix, settings.ParentDNSZone)
-
 // The azure tasks, in the order of their Taskfile.
 var (
 	AzureOIDC = &Task{

@@ -1,7 +1,5 @@
 package tasks
 
-import "hcpkit/tools/internal/config/settings"
-
 // The cluster tasks, in the order of their Taskfile.
 var (
 	ClusterCreate = &Task{
@@ -20,13 +18,13 @@ var (
 		Name:     "cluster:wait",
 		Helper:   ClusterHelper,
 		Help:     "Wait until the nodes are ready and the rollout is complete",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	ClusterStatus = &Task{
 		Name:     "cluster:status",
 		Helper:   ClusterHelper,
 		Help:     "Show how the cluster and its node pools are doing",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	ClusterList = &Task{
 		Name:   "cluster:list",
@@ -38,13 +36,13 @@ var (
 		Name:     "cluster:kubeconfig",
 		Helper:   ClusterHelper,
 		Help:     "Save the hosted cluster's admin kubeconfig, and print its path",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	ClusterCredentials = &Task{
 		Name:     "cluster:credentials",
 		Helper:   ClusterHelper,
 		Help:     "Save the kubeadmin password, and show where to sign in",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	ClusterDestroy = &Task{
 		Name:     "cluster:destroy",

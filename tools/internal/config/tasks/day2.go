@@ -14,7 +14,7 @@ var (
 		Name:     "day2:health",
 		Helper:   Day2Helper,
 		Help:     "Show the cluster's health on one screen, and fail if it is unhealthy",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2Scale = &Task{
 		Name:      "day2:scale",
@@ -34,7 +34,7 @@ var (
 		Name:     "day2:nodepool:list",
 		Helper:   Day2Helper,
 		Help:     "List the node pools",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2NodePoolAdd = &Task{
 		Name:      "day2:nodepool:add",
@@ -47,7 +47,7 @@ var (
 		Name:      "day2:nodepool:update",
 		Helper:    PlatformHelper,
 		Help:      "Change a node pool's size, zone, disk, image, labels, taints or auto-repair",
-		Required:  list(settings.ClusterName),
+		Required:  namedCluster,
 		Arguments: append(list(settings.NodePool), PoolOptions...),
 	}
 	Day2NodePoolApply = &Task{
@@ -60,7 +60,7 @@ var (
 		Name:      "day2:nodepool:delete",
 		Helper:    Day2Helper,
 		Help:      "Delete a node pool and its nodes",
-		Required:  list(settings.ClusterName),
+		Required:  namedCluster,
 		Arguments: list(settings.NodePool),
 	}
 	Day2Upgrade = &Task{
@@ -74,44 +74,44 @@ var (
 		Name:     "day2:rotate-signing-key",
 		Helper:   PlatformHelper,
 		Help:     "Switch to a new service account signing key, and keep the old one trusted",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2RetireSigningKey = &Task{
 		Name:     "day2:retire-signing-key",
 		Helper:   PlatformHelper,
 		Help:     "Stop trusting the signing key that a rotation replaced",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2RotateKubeadmin = &Task{
 		Name:     "day2:rotate-kubeadmin",
 		Helper:   Day2Helper,
 		Help:     "Give kubeadmin a new password",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2RotatePullSecret = &Task{
 		Name:     "day2:rotate-pull-secret",
 		Helper:   Day2Helper,
 		Help:     "Give the cluster the pull secret in PULL_SECRET",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2Restart = &Task{
 		Name:     "day2:restart",
 		Helper:   Day2Helper,
 		Help:     "Restart the control plane's pods",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Day2Pause = &Task{
 		Name:      "day2:pause",
 		Helper:    Day2Helper,
 		Help:      "Pause reconciliation of the cluster and its node pools (UNTIL=2h)",
-		Required:  list(settings.ClusterName),
+		Required:  namedCluster,
 		Arguments: list(settings.PauseUntil),
 	}
 	Day2Resume = &Task{
 		Name:     "day2:resume",
 		Helper:   Day2Helper,
 		Help:     "End a pause",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 )
 

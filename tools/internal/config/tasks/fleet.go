@@ -43,7 +43,7 @@ var (
 		Helper:   PlatformHelper,
 		Help:     "Delete the clusters in FLEET, and all that hcpkit made for them in the cloud",
 		Scope:    WholeFleet,
-		Required: list(settings.Prefix, settings.ParentDNSZone),
+		Required: cloudResources,
 	}
 )
 

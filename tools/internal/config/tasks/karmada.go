@@ -34,7 +34,7 @@ var (
 		Name:      "karmada:join",
 		Helper:    KarmadaHelper,
 		Help:      "Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)",
-		Required:  list(settings.ClusterName),
+		Required:  namedCluster,
 		Arguments: list(settings.KarmadaMode),
 		Scope:     OwnChoice,
 	}
@@ -42,7 +42,7 @@ var (
 		Name:      "karmada:unjoin",
 		Helper:    KarmadaHelper,
 		Help:      "Take the cluster, or each of a FLEET, out of Karmada",
-		Required:  list(settings.ClusterName),
+		Required:  namedCluster,
 		Arguments: list(settings.KarmadaMode),
 		Scope:     OwnChoice,
 	}

@@ -1,7 +1,5 @@
 package tasks
 
-import "hcpkit/tools/internal/config/settings"
-
 // The prereq tasks, in the order of their Taskfile.
 var (
 	PrereqValidate = &Task{
@@ -14,7 +12,7 @@ var (
 		Name:     "prereq:keys",
 		Helper:   ClusterHelper,
 		Help:     "Make the signing key pair, or recover it from the existing cluster",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	PrereqAll = &Task{
 		Name:     "prereq:all",

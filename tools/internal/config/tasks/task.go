@@ -105,6 +105,8 @@ func list(all ...settings.Any) []settings.Any { return all }
 
 // What many tasks require.
 var (
+	// namedCluster is all that it takes to find an existing cluster.
+	namedCluster = list(settings.ClusterName)
 	// cloudResources are the settings that name a cluster's resources in the cloud.
 	cloudResources = list(settings.Prefix, settings.ParentDNSZone)
 	// newCluster are those from which a cluster can be made.

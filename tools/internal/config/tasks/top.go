@@ -65,7 +65,7 @@ var (
 		Name:     "dump",
 		Helper:   PlatformHelper,
 		Help:     "Write an archive for a support case, with no secret in it",
-		Required: list(settings.ClusterName),
+		Required: namedCluster,
 	}
 	Teardown = &Task{
 		Name:     "teardown",

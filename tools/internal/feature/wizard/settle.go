@@ -15,7 +15,7 @@ import (
 	"hcpkit/tools/internal/engine/files"
 )
 
-const checkPatience = time.Minute
+const checkTimeout = time.Minute
 
 // question is how one setting is found, asked for and checked.
 type question struct {
@@ -60,7 +60,7 @@ func (in *interview) judge(ctx context.Context, q question, values *settings.Val
 			Fix("Add %s=... to the command: %s", q.setting.Name, cmp.Or(oneOf(q.choices), q.setting.Meaning))
 	}
 	if v.err == nil {
-		ctx, cancel := context.WithTimeout(ctx, checkPatience)
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()
 		defer in.session.Report.Watch("checking " + q.setting.Name)()
 		v.found, v.err = q.check(ctx, values)

@@ -85,11 +85,16 @@ func (p Published) Has(key *rsa.PublicKey) bool {
 
 // KeyIDs lists the published keys.
 func (p Published) KeyIDs() []string {
-	var ids []string
-	if p.Keys != nil {
-		for _, k := range p.Keys.Keys {
-			ids = append(ids, k.KeyID)
-		}
+	if p.Keys == nil {
+		return nil
+	}
+	return IDs(p.Keys.Keys)
+}
+
+// IDs lists the IDs that keys are published under.
+func IDs(keys []jose.JSONWebKey) (ids []string) {
+	for _, key := range keys {
+		ids = append(ids, key.KeyID)
 	}
 	return ids
 }
@@ -103,12 +108,16 @@ func (i Issuer) Read(ctx context.Context) (p Published, err error) {
 	if err != nil {
 		return p, err
 	}
-	keySetURL := documentURL(i.URL, KeySetPath)
-	if i.Put == nil && p.Discovery != nil && strings.HasPrefix(p.Discovery.KeySetURL, "https://") {
-		keySetURL = p.Discovery.KeySetURL
-	}
-	p.Keys, p.keysETag, err = fetch[jose.JSONWebKeySet](ctx, i.HTTP, keySetURL)
+	p.Keys, p.keysETag, err = fetch[jose.JSONWebKeySet](ctx, i.HTTP, i.KeySetURL(p))
 	return p, err
+}
+
+// KeySetURL is where the key set is read. A user who hosts the issuer may name another place in its discovery document.
+func (i Issuer) KeySetURL(seen Published) string {
+	if i.Put == nil && seen.Discovery != nil && strings.HasPrefix(seen.Discovery.KeySetURL, "https://") {
+		return seen.Discovery.KeySetURL
+	}
+	return documentURL(i.URL, KeySetPath)
 }
 
 // fetch returns nil for a document that is absent or private, and an empty one for a garbled one.
@@ -156,11 +165,11 @@ func (i Issuer) ChangeKeys(ctx context.Context, edit func([]jose.JSONWebKey) []j
 		if p.Keys == nil {
 			return fault.New("the issuer %s has no key set", i.URL).Fix("Run `%s` to publish it.", tasks.Setup)
 		}
-		want := Published{Keys: &jose.JSONWebKeySet{Keys: edit(slices.Clone(p.Keys.Keys))}}
-		if slices.Equal(want.KeyIDs(), p.KeyIDs()) {
+		want := jose.JSONWebKeySet{Keys: edit(slices.Clone(p.Keys.Keys))}
+		if slices.Equal(IDs(want.Keys), p.KeyIDs()) {
 			return nil
 		}
-		if err := i.put(ctx, KeySetPath, want.Keys, p.keysETag); !errors.Is(err, ErrChanged) {
+		if err := i.put(ctx, KeySetPath, want, p.keysETag); !errors.Is(err, ErrChanged) {
 			return err
 		}
 	}

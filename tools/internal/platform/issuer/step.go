@@ -20,7 +20,7 @@ import (
 )
 
 // Storage takes up to half a minute to honour a change of its public access.
-const readBackPatience = 90 * time.Second
+const readBackWithin = 90 * time.Second
 
 // Documents are a cluster's discovery document and key set, as a step publishes them.
 type Documents struct {
@@ -140,7 +140,7 @@ func (d Documents) apply(ctx context.Context, seen graph.Seen[Published]) (publi
 	}
 	unserved := fault.New("the documents were uploaded, but %s does not serve them to anonymous readers", i.URL).
 		Fix("Allow public reads in the storage's access and network rules, or host the issuer yourself and set OIDC_ISSUER_URL.")
-	err = wait.Within(ctx, readBackPatience, func() error {
+	err = wait.Within(ctx, readBackWithin, func() error {
 		now, state, err := d.look(ctx)
 		published = now
 		if err != nil || state.Conflict != nil || state.Settled() {

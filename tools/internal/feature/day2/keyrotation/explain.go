@@ -37,17 +37,14 @@ func explainPublicHalf(path string) string {
 
 // explainKeySet has jq, with those arguments, edit the published key set.
 func (r *run) explainKeySet(seen issuer.Published, jq []string) []string {
-	url := strings.TrimSuffix(r.issuer.URL, "/") + "/" + issuer.KeySetPath
 	file := r.keySetFile()
 	publish := []string{explainStop("you have published " + file + " as the issuer's key set")}
 	if r.issuer.Put != nil {
 		publish = r.issuer.ExplainReplace(issuer.KeySetPath, file)
-	} else if seen.Discovery != nil && strings.HasPrefix(seen.Discovery.KeySetURL, "https://") {
-		url = seen.Discovery.KeySetURL
 	}
 	edit := shell.Line(append([]string{"jq", "--exit-status"}, jq...)...)
 	return append([]string{
-		shell.Capture("KEY_SET", shell.Line("curl", "--fail", "--silent", "--show-error", "--location", url)),
+		shell.Capture("KEY_SET", shell.Line("curl", "--fail", "--silent", "--show-error", "--location", r.issuer.KeySetURL(seen))),
 		explainSave(file, shell.Pipe(shell.Var("KEY_SET"), edit)),
 	}, publish...)
 }

@@ -55,7 +55,7 @@ func (r *run) addRetirement(strays []jose.JSONWebKey) error {
 		at = r.addKeySetChange(at, withdrawal("withdraw-unaccounted-keys", strays,
 			"--argjson", "strays", string(list), ".keys |= map(select({kid, n, e} | IN($strays[] | {kid, n, e}) | not))"))
 	}
-	retired := issuer.Published{Keys: &jose.JSONWebKeySet{Keys: strays}}.KeyIDs()
+	retired := issuer.IDs(strays)
 	if old := r.initial.other; old != nil {
 		if !r.initial.switched() {
 			return unfinished("the cluster still signs with the old key")

@@ -137,9 +137,7 @@ func (w *world) podsTrust() (ids []string) {
 	return ids
 }
 
-func (w *world) publishedIDs() []string {
-	return issuer.Published{Keys: &jose.JSONWebKeySet{Keys: w.published}}.KeyIDs()
-}
+func (w *world) publishedIDs() []string { return issuer.IDs(w.published) }
 
 func (w *world) get(ctx context.Context, c client.WithWatch, at client.ObjectKey, o client.Object, _ ...client.GetOption) error {
 	if at.Name == controlPlaneSecret {
