@@ -1,9 +1,8 @@
 package fleetfile
 
 import (
-	"slices"
-
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 )
 
@@ -17,12 +16,7 @@ const (
 )
 
 // poolSettings are the arguments of day2:nodepool:add.
-var poolSettings = []*settings.Setting{
-	settings.NodePool.Setting, settings.Replicas.Setting, settings.MinNodes.Setting, settings.MaxNodes.Setting,
-	settings.VMSize.Setting, settings.Arch.Setting, settings.PoolZone.Setting, settings.DiskSize.Setting, settings.DiskType.Setting,
-	settings.NodeLabels.Setting, settings.NodeTaints.Setting, settings.MarketplaceImage.Setting,
-	settings.AutoRepair.Setting, settings.UpgradeType.Setting,
-}
+var poolSettings = append([]settings.Any{settings.NodePool, settings.VMSize, settings.Arch}, tasks.PoolOptions...)
 
 // namesOneCluster reports a setting whose value no two clusters can share.
 func namesOneCluster(s *settings.Setting) bool {
@@ -54,7 +48,7 @@ func steersOneRun(s *settings.Setting) bool {
 // misplaced is the fault of a setting that does not belong in the section, or nil.
 func misplaced(s *settings.Setting, where section, origin string) error {
 	refuse := func(cause string) *fault.Error { return fault.New("%s (%s) %s", s.Name, origin, cause) }
-	switch forPools := slices.Contains(poolSettings, s); {
+	switch forPools := s.In(poolSettings...); {
 	case s.Secret:
 		return refuse("is a secret, and a fleet file is made to be shared").Fix("Export it, or set it in .env.")
 	case where == inPool && forPools:
