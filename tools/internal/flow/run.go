@@ -50,6 +50,9 @@ type Cluster struct {
 	moved error
 }
 
+// locate may change where a run looks for a cluster's things. It returns warnings.
+type locate func(*platform.Cluster) error
+
 // Open looks for each cluster. The first one's settings choose the account and the management cluster.
 func Open(ctx context.Context, s *cli.Session, p platform.Platform, clusters ...*settings.Values) *Run {
 	return open(ctx, s, p, clusters, func(*platform.Cluster) error { return nil })
@@ -60,7 +63,7 @@ func OpenAsMade(ctx context.Context, s *cli.Session, p platform.Platform, cluste
 	return open(ctx, s, p, clusters, hosted.AsMade)
 }
 
-func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*settings.Values, place func(*platform.Cluster) error) *Run {
+func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*settings.Values, place locate) *Run {
 	defer s.Report.Watch("looking for the cluster")()
 	shared := all[0]
 	mgmt := kube.Management(shared)
@@ -89,7 +92,8 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*setti
 			r.complete = append(r.complete, cluster)
 		}
 	}
-	r.dns = externaldns.Open(ctx, externaldns.Site{Settings: shared, Account: r.account, Mgmt: mgmt, Operator: r.operator}, opened...)
+	site := externaldns.Site{Settings: shared, Account: r.account, Mgmt: mgmt, Operator: r.operator}
+	r.dns = externaldns.Open(ctx, site, opened...)
 
 	hosted.Aim(s, opened...)
 	s.Target.Cloud = r.account.Where

@@ -145,7 +145,8 @@ func TestMistakes(t *testing.T) {
 			want: "would share the signing key",
 		},
 		{
-			text: "clusters:\n- {PREFIX: a, OIDC_CONTAINER_NAME: box}\n- {PREFIX: b, OIDC_ISSUER_URL: 'https://s.blob.core.windows.net/box/'}",
+			text: "clusters:\n- {PREFIX: a, OIDC_CONTAINER_NAME: box}\n" +
+				"- {PREFIX: b, OIDC_ISSUER_URL: 'https://s.blob.core.windows.net/box/'}",
 			want: "would share the issuer container box",
 		},
 		{text: "defaults: {OIDC_CONTAINER_NAME: box}\n" + two, want: "OIDC_CONTAINER_NAME (f.yaml line 1) would be shared"},
