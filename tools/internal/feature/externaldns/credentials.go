@@ -100,13 +100,11 @@ type secretState struct {
 }
 
 func (c credentials) addStep(b *graph.Builder, needs []graph.Node) {
-	graph.Add(b, graph.Spec[graph.NoValue]{
+	graph.AddPlain(b, graph.Plain{
 		ID: credentialsID, Title: "credentials of external-dns in " + kube.Title(c.secretNamed()), Needs: needs,
 		Look: c.look,
 		// Without the lock, one run would take another's new key for a dead run's, and revoke it.
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, c.Operator.Exclusively(ctx, c.apply)
-		},
+		Apply:   func(ctx context.Context) error { return c.Operator.Exclusively(ctx, c.apply) },
 		Explain: c.explain,
 	})
 }
@@ -143,10 +141,10 @@ func (c credentials) read(ctx context.Context) (secretState, error) {
 	return now, err
 }
 
-func (c credentials) look(ctx context.Context) (graph.NoValue, graph.State, error) {
+func (c credentials) look(ctx context.Context) (graph.State, error) {
 	now, err := c.read(ctx)
 	if err != nil {
-		return nil, graph.State{}, err
+		return graph.State{}, err
 	}
 	state := graph.State{
 		Exists:     now.stored.UID != "",
@@ -166,7 +164,7 @@ func (c credentials) look(ctx context.Context) (graph.NoValue, graph.State, erro
 	case !c.serving():
 		state.Conflict = prove(ctx, c.zone, kube.Title(now.stored), contentOf(now.stored))
 	}
-	return nil, state, nil
+	return state, nil
 }
 
 func (c credentials) apply(ctx context.Context) error {
@@ -262,7 +260,7 @@ func (c credentials) restart(ctx context.Context, version string) error {
 	return c.Mgmt.AwaitDeployment(ctx, d.Namespace, d.Name, runningWithin, kube.RolledOut)
 }
 
-func (c credentials) explain(ctx context.Context, _ graph.Seen[graph.NoValue]) (lines []string) {
+func (c credentials) explain(ctx context.Context) (lines []string) {
 	const file = operator.ExternalDNSSecret // The installer's command reads it.
 	switch {
 	case c.credentialsPath != "":

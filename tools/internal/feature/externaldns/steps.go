@@ -76,16 +76,16 @@ func (d Steps) AddReady(b *graph.Builder, installed graph.Node) Serving {
 	if s.domain == "" {
 		return Serving{}
 	}
-	return Serving{graph.Add(b.In(Phase), graph.Spec[graph.NoValue]{
+	return Serving{graph.AddPlain(b.In(Phase), graph.Plain{
 		ID: "dns/running", Title: "external-dns running", Kind: graph.Wait, Needs: []graph.Node{installed},
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			deployment, err := s.Operator.FindExternalDNS(ctx)
-			return nil, graph.State{Exists: deployment != nil && operator.Available(deployment)}, err
+			return graph.State{Exists: deployment != nil && operator.Available(deployment)}, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, s.Mgmt.AwaitDeployment(ctx, s.namespace, operator.ExternalDNSDeployment, runningWithin, operator.Available)
+		Apply: func(ctx context.Context) error {
+			return s.Mgmt.AwaitDeployment(ctx, s.namespace, operator.ExternalDNSDeployment, runningWithin, operator.Available)
 		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return []string{s.explainRollout("status")} },
+		Explain: func(context.Context) []string { return []string{s.explainRollout("status")} },
 	})}
 }
 

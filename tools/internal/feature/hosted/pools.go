@@ -18,26 +18,23 @@ import (
 
 // addPools adds the step that makes a cluster's first node pools, once.
 func (s submission) addPools(b *graph.Builder, cluster graph.Out[*hyperv1.HostedCluster]) graph.Node {
-	return graph.Add(b, graph.Spec[graph.NoValue]{
-		ID:    "cluster/node-pools",
-		Title: "node pools of " + s.Name,
-		Needs: []graph.Node{cluster},
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
-			state, err := s.lookPools(ctx, cluster.Get(ctx).Value)
-			return nil, state, err
-		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, s.createPools(ctx)
-		},
-		Explain: func(ctx context.Context, _ graph.Seen[graph.NoValue]) []string {
-			mark := kube.OC(named(s.Cluster), "annotate", poolsCreated+"=true")
-			want, err := Build(ctx, s.Cluster, s.foundation, pending.Text.OrVariable)
-			if err != nil {
-				return []string{shell.Unshowable(err), mark}
-			}
-			return append(kube.ExplainCreate(want.Objects()[1:]...), mark)
-		},
+	return graph.AddPlain(b, graph.Plain{
+		ID:      "cluster/node-pools",
+		Title:   "node pools of " + s.Name,
+		Needs:   []graph.Node{cluster},
+		Look:    func(ctx context.Context) (graph.State, error) { return s.lookPools(ctx, cluster.Get(ctx).Value) },
+		Apply:   s.createPools,
+		Explain: s.explainPools,
 	})
+}
+
+func (s submission) explainPools(ctx context.Context) []string {
+	mark := kube.OC(named(s.Cluster), "annotate", poolsCreated+"=true")
+	want, err := Build(ctx, s.Cluster, s.foundation, pending.Text.OrVariable)
+	if err != nil {
+		return []string{shell.Unshowable(err), mark}
+	}
+	return append(kube.ExplainCreate(want.Objects()[1:]...), mark)
 }
 
 func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) (graph.State, error) {

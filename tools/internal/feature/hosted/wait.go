@@ -58,23 +58,21 @@ func (w *Watcher) Share(c *platform.Cluster) {
 func (w *Watcher) AddWait(b *graph.Builder, c *platform.Cluster, needs ...graph.Node) graph.Node {
 	hc := named(c)
 	key := client.ObjectKeyFromObject(hc)
-	return graph.Add(b.For(c.Name).In(Phase), graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b.For(c.Name).In(Phase), graph.Plain{
 		ID:    "cluster/ready",
 		Title: "cluster " + c.Name + " ready",
 		Kind:  graph.Wait,
 		Needs: needs,
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			// What was read at the start cannot reflect a change.
 			if c.Existing == nil || graph.NeedChanged(ctx) {
-				return nil, graph.State{}, nil
+				return graph.State{}, nil
 			}
 			pools, err := w.poolsAsOf(ctx, time.Time{}, key)
-			return nil, graph.State{Exists: readiness.Assess(c.Existing, pools, readiness.Warnings{}).Ready}, err
+			return graph.State{Exists: readiness.Assess(c.Existing, pools, readiness.Warnings{}).Ready}, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, w.untilReady(ctx, key)
-		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
+		Apply: func(ctx context.Context) error { return w.untilReady(ctx, key) },
+		Explain: func(context.Context) []string {
 			return []string{
 				kube.OC(hc, "wait", "--for=condition=Available", "--timeout=30m"),
 				kube.OC(hc, "wait", "--for=jsonpath={.status.version.history[0].state}=Completed", "--timeout=60m"),

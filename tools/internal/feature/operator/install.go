@@ -21,18 +21,11 @@ import (
 
 // Add adds the step that installs the operator where there is none. It never changes or removes one that is there.
 func (o *Operator) Add(b *graph.Builder, addon Addon) graph.Node {
-	return graph.Add(b.In(Phase), graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b.In(Phase), graph.Plain{
 		ID: stepID, Title: o.title(), Needs: addon.Needs,
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
-			state, err := o.look(ctx, addon.DNS)
-			return nil, state, err
-		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, o.ensure(ctx, addon.DNS)
-		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
-			return o.explain(o.wanted(installation{}, installing, addon.DNS))
-		},
+		Look:    func(ctx context.Context) (graph.State, error) { return o.look(ctx, addon.DNS) },
+		Apply:   func(ctx context.Context) error { return o.ensure(ctx, addon.DNS) },
+		Explain: func(context.Context) []string { return o.explain(o.wanted(installation{}, installing, addon.DNS)) },
 	})
 }
 

@@ -25,18 +25,13 @@ const publishedWithin = 3 * time.Minute
 // Add adds the step that holds a new cluster back until the operator is known to support its release.
 // With an operator in place that is known before the first write.
 func (r *Releases) Add(b *graph.Builder, c *platform.Cluster, operator graph.Node) graph.Node {
-	return graph.Add(b.For(c.Name).In(hosted.Phase), graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b.For(c.Name).In(hosted.Phase), graph.Plain{
 		ID:    "cluster/release",
 		Title: "release supported by the operator",
 		Kind:  graph.Wait,
 		Needs: []graph.Node{operator},
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
-			state, err := r.look(ctx, c)
-			return nil, state, err
-		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, r.untilKnown(ctx, c)
-		},
+		Look:  func(ctx context.Context) (graph.State, error) { return r.look(ctx, c) },
+		Apply: func(ctx context.Context) error { return r.untilKnown(ctx, c) },
 	})
 }
 
