@@ -21,6 +21,7 @@ type Cluster struct {
 	Settings *settings.Values
 	settings.Names
 	settings.Switches
+	Config Config
 
 	Mgmt *kube.Client
 	// Management is the management cluster's UID, or empty if it cannot be reached.
@@ -51,7 +52,8 @@ type Cluster struct {
 	ExtraMachines []Machines
 }
 
-// Resolve gives the cluster its settings, and the names and switches that follow from them.
+// Resolve gives the cluster its settings, and all that follows from them.
 func (c *Cluster) Resolve(v *settings.Values) {
 	c.Settings, c.Names, c.Switches = v, v.Names(), v.Switches()
+	c.Config = configOf(v)
 }

@@ -69,9 +69,9 @@ func hiddenBy(domain, cluster, parent string) string {
 }
 
 func (s *Service) checkHostNames(ctx context.Context, c *platform.Cluster) (string, error) {
-	if !strings.EqualFold(domainOf(c), s.domain) {
+	if own := c.Config.ExternalDNSDomain; !strings.EqualFold(own, s.domain) {
 		return "", fault.New("EXTERNAL_DNS_DOMAIN is %s here and %s for another cluster, but one management cluster serves one domain",
-			domainOf(c), s.domain).Fix("Give all its clusters the same domain.")
+			own, s.domain).Fix("Give all its clusters the same domain.")
 	}
 	if c.Existing != nil {
 		return "", nil // Its own step refuses a change of host names.

@@ -89,7 +89,7 @@ func (s *Service) checkUnused(ctx context.Context) (string, error) {
 // AddLeftovers adds the step that removes a cluster's records, which external-dns does only while it runs and can sign in.
 // It joins removals only. b is the cluster's.
 func (s *Service) AddLeftovers(b *graph.Builder, c *platform.Cluster) {
-	if c.Unknown != nil || c.Existing != nil && len(hostNames(c.Existing)) == 0 {
+	if c.Unknown != nil || c.Existing != nil && len(hostNames(c.Existing.Spec.Services)) == 0 {
 		return
 	}
 	find := func(ctx context.Context) (ownedRecords, error) { return s.findLeftovers(ctx, c) }
@@ -126,12 +126,12 @@ func domainOfRecords(c *platform.Cluster, installed *operator.ExternalDNS) strin
 		served = installed.Domain
 	}
 	if c.Existing == nil {
-		return cmp.Or(served, domainOf(c))
+		return cmp.Or(served, c.Config.ExternalDNSDomain)
 	}
 	if served != "" && len(hostNamesIn(c.Existing, served)) > 0 {
 		return served
 	}
-	_, domain, _ := strings.Cut(hostNames(c.Existing)[0], ".")
+	_, domain, _ := strings.Cut(hostNames(c.Existing.Spec.Services)[0], ".")
 	return domain
 }
 

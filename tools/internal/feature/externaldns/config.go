@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/platform"
 )
 
 // config holds the settings that concern External DNS. A faulty one is empty, and its own check reports it.
@@ -26,17 +25,13 @@ func configOf(v *settings.Values) config {
 	}
 }
 
-func domainOf(c *platform.Cluster) string { return settings.ExternalDNSDomain.Of(c.Settings) }
-
-func withDomain(v *settings.Values, domain, origin string) *settings.Values {
-	return v.With(settings.Given{Name: settings.ExternalDNSDomain.Name, Text: domain, Origin: origin})
-}
-
 // WithDefaultDomain gives the settings of a *-with-dns task.
 func WithDefaultDomain(v *settings.Values) *settings.Values {
 	parent := settings.ParentDNSZone.Of(v)
 	if v.IsSet(settings.ExternalDNSDomain) || parent == "" {
 		return v
 	}
-	return withDomain(v, "hcp."+parent, "its default, hcp.<PARENT_DNS_ZONE>")
+	return v.With(settings.Given{
+		Name: settings.ExternalDNSDomain.Name, Text: "hcp." + parent, Origin: "its default, hcp.<PARENT_DNS_ZONE>",
+	})
 }

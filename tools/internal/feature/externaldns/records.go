@@ -101,8 +101,8 @@ func describe(record platform.DNSRecord) string { return record.Type + " record 
 func within(name, domain string) bool { return name == domain || strings.HasSuffix(name, "."+domain) }
 
 // hostNames lists the names under which a cluster publishes its services.
-func hostNames(hc *hyperv1.HostedCluster) (hosts []string) {
-	for _, service := range hc.Spec.Services {
+func hostNames(services []hyperv1.ServicePublishingStrategyMapping) (hosts []string) {
+	for _, service := range services {
 		if service.Route != nil && service.Route.Hostname != "" {
 			hosts = append(hosts, strings.ToLower(service.Route.Hostname))
 		}
@@ -111,7 +111,7 @@ func hostNames(hc *hyperv1.HostedCluster) (hosts []string) {
 }
 
 func hostNamesIn(hc *hyperv1.HostedCluster, domain string) []string {
-	return slices.DeleteFunc(hostNames(hc), func(host string) bool { return !within(host, domain) })
+	return slices.DeleteFunc(hostNames(hc.Spec.Services), func(host string) bool { return !within(host, domain) })
 }
 
 // hostsOf lists a cluster's host names in the domain, or those that it would have if it existed.
@@ -119,7 +119,5 @@ func hostsOf(c *platform.Cluster, domain string) []string {
 	if c.Existing != nil {
 		return hostNamesIn(c.Existing, domain)
 	}
-	named := *c
-	named.Resolve(withDomain(c.Settings, domain, "External DNS"))
-	return hostNames(hosted.NewHostedCluster(&named))
+	return hostNames(hosted.Services(c.Name, domain))
 }

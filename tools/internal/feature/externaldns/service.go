@@ -60,12 +60,12 @@ type Service struct {
 func Open(ctx context.Context, site Site, clusters ...*platform.Cluster) *Service {
 	s := &Service{Site: site, config: configOf(site.Settings)}
 	for _, c := range clusters {
-		if c.Complete() && domainOf(c) != "" {
+		if c.Complete() && c.Config.ExternalDNSDomain != "" {
 			s.clusters = append(s.clusters, c)
 		}
 	}
 	if len(s.clusters) > 0 {
-		s.lookUp(ctx, domainOf(s.clusters[0]))
+		s.lookUp(ctx, s.clusters[0].Config.ExternalDNSDomain)
 	}
 	return s
 }

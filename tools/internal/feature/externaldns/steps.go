@@ -64,7 +64,7 @@ type Serving struct{ step graph.Node }
 
 // For is the step that a cluster has to wait for, or nil if it has no domain.
 func (s Serving) For(c *platform.Cluster) graph.Node {
-	if domainOf(c) == "" {
+	if c.Config.ExternalDNSDomain == "" {
 		return nil
 	}
 	return s.step

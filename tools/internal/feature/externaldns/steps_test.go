@@ -90,7 +90,7 @@ func storedSecret(id string) *corev1.Secret {
 }
 
 func clusterIn(t *testing.T, domain string) *platform.Cluster {
-	return &platform.Cluster{Settings: withDomain(settings.New(t.TempDir()), domain, "the test")}
+	return &platform.Cluster{Settings: settings.New(t.TempDir()), Config: platform.Config{ExternalDNSDomain: domain}}
 }
 
 func idsOf(b *graph.Builder) (ids []string) {

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -15,7 +16,7 @@ import (
 // Checks are those of the cluster's own names and files.
 func Checks(c *platform.Cluster) []check.Check {
 	var sshKey, previewKey error
-	if path := settings.SSHKey.Of(c.Settings); path != "" {
+	if path := c.Config.SSHKeyPath; path != "" {
 		_, sshKey = readSSHKey(path)
 	}
 	if c.Keys.FromPreview && c.Existing == nil && !c.Settings.IsSet(settings.SigningKeyPath) {
@@ -23,8 +24,11 @@ func Checks(c *platform.Cluster) []check.Check {
 			"clusters that share a key and an issuer can act as each other", c.Keys.PrivatePath).
 			Fix("Move that file away to give each cluster its own key.")
 	}
+	hostErr := cmp.Or(
+		longHostname(consoleHost(NewHostedCluster(c)), "PARENT_DNS_ZONE"),
+		longHostname("konnectivity-"+c.Name+"."+c.Config.ExternalDNSDomain, "EXTERNAL_DNS_DOMAIN"))
 	return []check.Check{
-		check.Known("cluster/names", c.Name, errors.Join(longNamespace(c), longHostname(c))),
+		check.Known("cluster/names", c.Name, errors.Join(longNamespace(c), hostErr)),
 		check.Known("cluster/ssh-key", c.Name, sshKey),
 		check.Known("prereq/signing-key", c.Name, previewKey),
 	}
@@ -39,17 +43,12 @@ func longNamespace(c *platform.Cluster) error {
 		name, len(name)).Fix("Shorten CLUSTER_NAMESPACE, or PREFIX or CLUSTER_NAME.")
 }
 
-func longHostname(c *platform.Cluster) error {
-	for setting, host := range map[string]string{
-		"PARENT_DNS_ZONE":     consoleHost(NewHostedCluster(c)),
-		"EXTERNAL_DNS_DOMAIN": "konnectivity-" + c.Name + "." + settings.ExternalDNSDomain.Of(c.Settings),
-	} {
-		if len(host) > 253 {
-			return fault.New("the host name %s has %d characters where DNS allows 253", host, len(host)).
-				Fix("Shorten PREFIX, CLUSTER_NAME or %s.", setting)
-		}
+func longHostname(host, setting string) error {
+	if len(host) <= 253 {
+		return nil
 	}
-	return nil
+	return fault.New("the host name %s has %d characters where DNS allows 253", host, len(host)).
+		Fix("Shorten PREFIX, CLUSTER_NAME or %s.", setting)
 }
 
 // ovnRanges are what OVN-Kubernetes uses inside every cluster.

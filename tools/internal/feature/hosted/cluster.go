@@ -43,14 +43,13 @@ type seenCluster = graph.Seen[*hyperv1.HostedCluster]
 // submission is the work of the steps in Submitted.
 type submission struct {
 	*platform.Cluster
-	config
 	foundation Foundation
 }
 
 // Add adds the cluster's Secrets, its HostedCluster and its first node pools.
 // The HostedCluster waits for what the foundation calls Ready, and for needs.
 func Add(b *graph.Builder, c *platform.Cluster, foundation Foundation, needs ...graph.Node) Submitted {
-	return submission{c, configOf(c.Settings), foundation}.add(b, needs, nil)
+	return submission{c, foundation}.add(b, needs, nil)
 }
 
 // AddRemoval is Add for a teardown, with the files that give access to the cluster.
@@ -58,7 +57,7 @@ func Add(b *graph.Builder, c *platform.Cluster, foundation Foundation, needs ...
 func AddRemoval(b *graph.Builder, c *platform.Cluster, foundation Foundation) Submitted {
 	b = b.For(c.Name).In(Phase)
 	earlier := slices.Concat(foundation.Steps, b.Added())
-	submitted := submission{c, configOf(c.Settings), foundation}.add(b, nil, earlier)
+	submitted := submission{c, foundation}.add(b, nil, earlier)
 	addAccessFiles(b, c, submitted.Cluster)
 	return submitted
 }

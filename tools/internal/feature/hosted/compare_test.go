@@ -17,7 +17,7 @@ func TestImmutableFields(t *testing.T) {
 	aws := hyperv1.PlatformSpec{Type: hyperv1.AWSPlatform, AWS: &hyperv1.AWSPlatformSpec{Region: "us-east-1"}}
 	both, onAzure, onAWS := []hyperv1.PlatformSpec{azure, aws}, []hyperv1.PlatformSpec{azure}, []hyperv1.PlatformSpec{aws}
 	availability := func(s *spec) { s.ControllerAvailabilityPolicy = "Other" }
-	hostName := func(s *spec) { s.Services = services("demo-hc", "dns.example.com") }
+	hostName := func(s *spec) { s.Services = Services("demo-hc", "dns.example.com") }
 	ranges := func(s *spec) { s.Networking.ServiceNetwork = nil }
 	const patch = "CLUSTER_PATCH={}"
 

@@ -50,7 +50,7 @@ func (s submission) destroy(ctx context.Context, seen seenCluster) error {
 	// Even with FORCE=1 a deletion gets its chance, unless an earlier run has seen it hang.
 	forceAt := time.Now()
 	if seen.Value.DeletionTimestamp == nil {
-		forceAt = forceAt.Add(s.forceAfter)
+		forceAt = forceAt.Add(min(s.Config.Timeout/2, 10*time.Minute))
 	}
 	lost := &lostMachines{cloud: s.foundation, mgmt: s.Mgmt, namespace: ControlPlaneNamespace(s.Namespace, s.Name)}
 	if err := errors.Join(lost.confirm(ctx), untieKey(ctx, s.Cluster)); err != nil {

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
@@ -20,18 +19,18 @@ const (
 
 // NewHostedCluster is what `hypershift create cluster` renders on any platform.
 func NewHostedCluster(c *platform.Cluster) *hyperv1.HostedCluster {
-	v, names := c.Settings, secretNamesOf(c.Name, c.Existing)
+	names := secretNamesOf(c.Name, c.Existing)
 	hc := &hyperv1.HostedCluster{
 		ObjectMeta: objectMeta(c, c.Name),
 		Spec: hyperv1.HostedClusterSpec{
 			InfraID:                      c.InfraID,
-			Release:                      hyperv1.Release{Image: v.Release()},
+			Release:                      hyperv1.Release{Image: c.Config.Release},
 			DNS:                          hyperv1.DNSSpec{BaseDomain: c.BaseDomain},
-			ControllerAvailabilityPolicy: hyperv1.AvailabilityPolicy(settings.ControlPlaneAvailability.Of(v)),
+			ControllerAvailabilityPolicy: c.Config.Availability,
 			OLMCatalogPlacement:          hyperv1.ManagementOLMCatalogPlacement,
 			Capabilities:                 &hyperv1.Capabilities{},
 			Configuration:                &hyperv1.ClusterConfiguration{},
-			Services:                     services(c.Name, settings.ExternalDNSDomain.Of(v)),
+			Services:                     Services(c.Name, c.Config.ExternalDNSDomain),
 			Networking: hyperv1.ClusterNetworking{
 				NetworkType:    hyperv1.OVNKubernetes,
 				ClusterNetwork: []hyperv1.ClusterNetworkEntry{{CIDR: *ipnet.MustParseCIDR(podNetwork)}},
@@ -54,7 +53,7 @@ func NewHostedCluster(c *platform.Cluster) *hyperv1.HostedCluster {
 		},
 	}
 	kube.AddLabels(hc, c.Labels)
-	if image := settings.CPOImage.Of(v); image != "" {
+	if image := c.Config.OperatorImage; image != "" {
 		hc.Annotations = map[string]string{hyperv1.ControlPlaneOperatorImageAnnotation: image}
 	}
 	return hc
@@ -66,9 +65,9 @@ func NewPool(c *platform.Cluster, name string) *hyperv1.NodePool {
 		ObjectMeta: objectMeta(c, name),
 		Spec: hyperv1.NodePoolSpec{
 			ClusterName:             c.Name,
-			Release:                 hyperv1.Release{Image: c.Settings.Release()},
-			Replicas:                new(settings.NodePoolReplicas.Of(c.Settings)),
-			Arch:                    settings.Arch.Of(c.Settings),
+			Release:                 hyperv1.Release{Image: c.Config.Release},
+			Replicas:                new(c.Config.Replicas),
+			Arch:                    c.Config.Arch,
 			Management:              hyperv1.NodePoolManagement{UpgradeType: hyperv1.UpgradeTypeReplace},
 			NodeDrainTimeout:        &metav1.Duration{},
 			NodeVolumeDetachTimeout: &metav1.Duration{},
@@ -82,7 +81,8 @@ func objectMeta(c *platform.Cluster, name string) metav1.ObjectMeta {
 	return meta
 }
 
-func services(name, externalDomain string) []hyperv1.ServicePublishingStrategyMapping {
+// Services says how the control plane of a new cluster is published. externalDomain may be empty.
+func Services(name, externalDomain string) []hyperv1.ServicePublishingStrategyMapping {
 	var list []hyperv1.ServicePublishingStrategyMapping
 	for _, s := range []struct {
 		service hyperv1.ServiceType

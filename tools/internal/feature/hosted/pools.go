@@ -8,6 +8,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -42,14 +43,14 @@ func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) 
 		return graph.State{}, nil
 	}
 	state := graph.State{Exists: true}
-	if s.givenArch == "" {
+	if !s.Settings.IsSet(settings.Arch) || s.Config.Arch == "" {
 		return state, nil
 	}
 	pools, err := s.PoolsAsOf(ctx, time.Time{})
 	for _, pool := range pools {
-		if pool.Name == s.Name && pool.Spec.Arch != s.givenArch {
+		if pool.Name == s.Name && pool.Spec.Arch != s.Config.Arch {
 			state.Conflict = fault.New("ARCH is %s, but node pool %s is %s, which cannot be changed",
-				s.givenArch, pool.Name, pool.Spec.Arch).
+				s.Config.Arch, pool.Name, pool.Spec.Arch).
 				Fix("Restore ARCH, and add a pool with `%s`.", tasks.Day2NodePoolAdd)
 		}
 	}

@@ -61,7 +61,7 @@ func readRecord(ctx context.Context, c *platform.Cluster) (*platform.Record, err
 func AsMade(c *platform.Cluster) (warnings error) {
 	now, then := c.Settings, c.Settings
 	switch {
-	case c.Record != nil && c.Record.Platform == settings.Platform.Of(now):
+	case c.Record != nil && c.Record.Platform == c.Config.Platform:
 		then = inherit(now.At(c.Record.Placements[0], fromRecord), c.Existing)
 	case c.Existing != nil && now.IsSet(settings.ParentDNSZone):
 		then = now.With(fromCluster(settings.ParentDNSZone.Setting, c.Existing.Spec.DNS.BaseDomain))
@@ -82,7 +82,7 @@ func AsMade(c *platform.Cluster) (warnings error) {
 
 // SameAccount refuses to treat a cluster as one of an account in which it was not made.
 func SameAccount(c *platform.Cluster, account string) error {
-	r, cloud := c.Record, settings.Platform.Of(c.Settings)
+	r, cloud := c.Record, c.Config.Platform
 	if r == nil || r.Platform == cloud && strings.EqualFold(r.Account, account) {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (r recorder) wanted(ctx context.Context) *platform.Record {
 	v, have := r.Settings, r.Record
 	present := v.Placement()
 	want := &platform.Record{
-		Platform:   settings.Platform.Of(v),
+		Platform:   r.Config.Platform,
 		Account:    r.account.ID(ctx),
 		Placements: []settings.Placement{present},
 	}

@@ -177,7 +177,7 @@ func (s submission) pullSecret() secret {
 				state.Diffs = diffs
 			}
 		},
-		explain: func(create string) []string { return fromFile(create, s.pullSecretPath) },
+		explain: func(create string) []string { return fromFile(create, s.Config.PullSecretPath) },
 	}
 }
 

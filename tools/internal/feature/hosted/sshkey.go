@@ -19,7 +19,7 @@ import (
 
 // sshSecret is never compared, since a new key would replace every node.
 func (s submission) sshSecret() secret {
-	given, generated := s.sshKeyPath, s.generatedSSHKeyPath
+	given, generated := s.Config.SSHKeyPath, s.Settings.ClusterFile("ssh-key")
 	return secret{
 		id:    "cluster/ssh-key",
 		name:  secretNamesOf(s.Name, s.Existing).ssh,

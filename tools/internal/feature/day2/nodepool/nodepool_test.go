@@ -39,7 +39,9 @@ func onAWS(arguments ...string) *day2.Run {
 		}}
 		pools = append(pools, pool)
 	}
-	return day2.NewRun(nil, &platform.Cluster{Settings: v, Existing: hc}, pools, graph.NewBuilder())
+	c := &platform.Cluster{Existing: hc}
+	c.Resolve(v)
+	return day2.NewRun(nil, c, pools, graph.NewBuilder())
 }
 
 func newOn(r *day2.Run) (*hyperv1.NodePool, error) { return New(r.Cluster, r.Existing, r.Pools, "new") }

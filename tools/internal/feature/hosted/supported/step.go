@@ -9,7 +9,6 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -37,7 +36,7 @@ func (r *Releases) Add(b *graph.Builder, c *platform.Cluster, operator graph.Nod
 
 // look says Exists once there is nothing to wait for.
 func (r *Releases) look(ctx context.Context, c *platform.Cluster) (graph.State, error) {
-	if c.Existing != nil || c.Settings.Release() == "" {
+	if c.Existing != nil || c.Config.Release == "" {
 		return graph.State{Exists: true}, nil
 	}
 	image, _ := r.inspect(ctx, c) // The pull secret's check reports a failure.
@@ -57,7 +56,7 @@ func (r *Releases) look(ctx context.Context, c *platform.Cluster) (graph.State, 
 
 // checkOnCloud reads none of the cloud's steps, since only a patch or a setting can make up for an old release.
 func checkOnCloud(c *platform.Cluster, version *semver.Version, poolSchema *apiextensionsv1.JSONSchemaProps) error {
-	return clouds.Of(settings.Platform.Of(c.Settings)).CheckRelease(platform.Release{
+	return clouds.Of(c.Config.Platform).CheckRelease(platform.Release{
 		Version:     version,
 		OwnOperator: hosted.Annotated(c, hyperv1.ControlPlaneOperatorImageAnnotation),
 		Pool:        hosted.PatchedPool(c),

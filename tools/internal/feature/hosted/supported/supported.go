@@ -30,11 +30,11 @@ type imageKey struct{ reference, pullSecretPath string }
 
 // inspect asks the registry once for each image and pull secret of the run.
 func (r *Releases) inspect(ctx context.Context, c *platform.Cluster) (release.Image, error) {
-	reference := c.Settings.Release()
+	reference := c.Config.Release
 	if c.Existing != nil {
 		reference = c.Existing.Spec.Release.Image
 	}
-	return r.images.Get(imageKey{reference, settings.PullSecret.Of(c.Settings)}, func() (release.Image, error) {
+	return r.images.Get(imageKey{reference, c.Config.PullSecretPath}, func() (release.Image, error) {
 		secret, err := release.ReadPullSecret(c.Settings)
 		if err != nil {
 			return release.Image{Version: release.VersionInTag(reference)}, err
@@ -66,7 +66,7 @@ func (r *Releases) Checks(c *platform.Cluster) []check.Check {
 		},
 		Run: func(ctx context.Context) (string, error) {
 			image, err := r.inspect(ctx, c)
-			if arch := settings.Arch.Of(c.Settings); err == nil && arch != "" && !slices.Contains(image.Architectures, arch) {
+			if arch := c.Config.Arch; err == nil && arch != "" && !slices.Contains(image.Architectures, arch) {
 				err = fault.New("ARCH is %s, but the release image is for %v", arch, image.Architectures).
 					Fix("Give RELEASE_IMAGE as a bare version, which selects the -multi image.")
 			}
