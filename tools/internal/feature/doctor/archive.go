@@ -98,7 +98,7 @@ func (a *archive) gather(ctx context.Context, s *cli.Session, f *facts) {
 			a.add("cloud/inventory.json", a.mask(string(text)))
 		}
 	}
-	findings := describe(spelt(s, diagnose(f)))
+	findings := describe(f.findings(s))
 	a.add("doctor.txt", a.mask(cmp.Or(findings, "The doctor found nothing wrong.\n")))
 	a.addRunLogs(s.Log)
 	slices.Sort(a.missing)

@@ -50,11 +50,8 @@ func (f *facts) brokenLinks(roles bool) []error {
 // refused makes one finding of many links, since one cause breaks them all.
 // What the cluster says counts even if the cloud could not be asked.
 func refused(summary string, links []error, complaints []string, otherwise fault.Remedy) []finding {
-	if len(links) == 0 && len(complaints) == 0 {
-		return nil
-	}
 	if len(links) == 0 {
-		return found(fault.New("%s", summary).Fix("%s", otherwise), complaints...)
+		return foundIfShown(fault.New("%s", summary).Fix("%s", otherwise), complaints)
 	}
 	evidence := slices.Clone(complaints[:min(len(complaints), 1)])
 	for _, err := range links[1:] {

@@ -29,7 +29,7 @@ func doctor(ctx context.Context, s *cli.Session, cloud platform.Platform) error 
 	if err != nil {
 		return err
 	}
-	findings := spelt(s, diagnose(f))
+	findings := f.findings(s)
 	if s.Report.JSON {
 		for _, one := range findings {
 			s.Report.Record(one)
@@ -47,8 +47,9 @@ func doctor(ctx context.Context, s *cli.Session, cloud platform.Platform) error 
 	return gate.ErrReported
 }
 
-// spelt makes the findings' commands fit to paste.
-func spelt(s *cli.Session, findings []finding) []finding {
+// findings is the diagnosis, with its commands fit to paste.
+func (f *facts) findings(s *cli.Session) []finding {
+	findings := diagnose(f)
 	for i := range findings {
 		findings[i].Result = findings[i].Spelt(s.Report.Spell)
 	}

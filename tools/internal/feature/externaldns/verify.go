@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
@@ -89,10 +90,9 @@ func (s *Service) verifyCredentials(ctx context.Context, zone platform.DNSZone) 
 }
 
 func (s *Service) clustersServed(ctx context.Context) ([]hyperv1.HostedCluster, error) {
-	var list hyperv1.HostedClusterList
-	err := s.Mgmt.ListAny(ctx, &list)
+	all, err := hosted.All(ctx, s.Mgmt)
 	elsewhere := func(hc hyperv1.HostedCluster) bool { return len(hostNamesIn(&hc, s.domain)) == 0 }
-	return slices.DeleteFunc(list.Items, elsewhere), err
+	return slices.DeleteFunc(all, elsewhere), err
 }
 
 func (s *Service) verifyRecords(ctx context.Context) (string, error) {

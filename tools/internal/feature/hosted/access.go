@@ -17,7 +17,7 @@ import (
 // The cluster's files that give access to it.
 const (
 	KubeconfigFile = "kubeconfig"
-	PasswordFile   = "kubeadmin-password"
+	passwordFile   = "kubeadmin-password"
 )
 
 // AddKubeconfig adds the step that saves the admin kubeconfig once the cluster is ready.
@@ -27,7 +27,7 @@ func AddKubeconfig(b *graph.Builder, c *platform.Cluster, ready graph.Node) {
 		if hc == nil || hc.Status.KubeConfig == nil || hc.DeletionTimestamp != nil {
 			return nil, err
 		}
-		return AdminKubeconfig(ctx, c.Mgmt, hc)
+		return adminKubeconfig(ctx, c.Mgmt, hc)
 	}
 	path := c.Settings.ClusterFile(KubeconfigFile)
 	graph.Add(b.For(c.Name).In(Phase), graph.DerivedFile("cluster/kubeconfig", path, content, ready))
@@ -36,7 +36,7 @@ func AddKubeconfig(b *graph.Builder, c *platform.Cluster, ready graph.Node) {
 // addAccessFiles adds the steps that remove the saved kubeconfig and password, once the cluster is gone.
 func addAccessFiles(b *graph.Builder, c *platform.Cluster, cluster graph.Node) {
 	noContent := func(context.Context) ([]byte, error) { return nil, nil }
-	for _, name := range []string{KubeconfigFile, PasswordFile} {
+	for _, name := range []string{KubeconfigFile, passwordFile} {
 		spec := graph.DerivedFile("cluster/"+name, c.Settings.ClusterFile(name), noContent)
 		spec.RemoveAfter = []graph.Node{cluster}
 		graph.Add(b, spec)
@@ -68,7 +68,7 @@ func saveKubeconfig(ctx context.Context, s *cli.Session) (*platform.Cluster, Acc
 		return nil, Access{}, err
 	}
 	access := Access{Kubeconfig: c.Settings.ClusterFile(KubeconfigFile)}
-	content, err := AdminKubeconfig(ctx, c.Mgmt, c.Existing)
+	content, err := adminKubeconfig(ctx, c.Mgmt, c.Existing)
 	if err != nil {
 		return nil, access, err
 	}
@@ -104,7 +104,7 @@ func credentials(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	access.Console, access.Username = "https://"+consoleHost(hc), "kubeadmin"
-	access.PasswordFile = c.Settings.ClusterFile(PasswordFile)
+	access.PasswordFile = c.Settings.ClusterFile(passwordFile)
 	if err := save(s, access.PasswordFile, password); err != nil {
 		return err
 	}

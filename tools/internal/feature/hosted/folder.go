@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// OwnerFile says whose a cluster's folder is, since the folder bears only the cluster's name.
-	OwnerFile = "owner.json"
+	// ownerFile says whose a cluster's folder is, since the folder bears only the cluster's name.
+	ownerFile = "owner.json"
 	folderID  = "cluster/folder"
 )
 
@@ -34,7 +34,7 @@ type folderOwner struct {
 
 // readOwner returns the zero value for a folder that does not say.
 func readOwner(c *platform.Cluster) (owner folderOwner, _ error) {
-	path := c.Settings.ClusterFile(OwnerFile)
+	path := c.Settings.ClusterFile(ownerFile)
 	text, err := files.ReadText(settings.OutputDir.Name, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return owner, nil
@@ -55,7 +55,7 @@ func judgeFolder(c *platform.Cluster) error {
 	if err != nil {
 		return err
 	}
-	folder := "the folder " + files.Display(filepath.Dir(c.Settings.ClusterFile(OwnerFile)))
+	folder := "the folder " + files.Display(filepath.Dir(c.Settings.ClusterFile(ownerFile)))
 	marks := ownership.Marks{Cluster: have.Cluster, Management: have.Management}
 	switch ownership.Judge(marks, ownership.Marks{Cluster: c.Title(), Management: c.Management}) {
 	case ownership.AnotherClusters:
@@ -69,7 +69,7 @@ func judgeFolder(c *platform.Cluster) error {
 }
 
 func addFolderOwner(b *graph.Builder, c *platform.Cluster) graph.Node {
-	path := c.Settings.ClusterFile(OwnerFile)
+	path := c.Settings.ClusterFile(ownerFile)
 	spec := graph.DerivedFile(folderID, path, func(context.Context) ([]byte, error) {
 		have, _ := readOwner(c) // Folder holds a failure.
 		want := folderOwner{Format: stored.Format, Cluster: c.Title(), Management: cmp.Or(c.Management, have.Management)}

@@ -52,14 +52,14 @@ func ControlPlaneNamespace(namespace, name string) string {
 	return namespace + "-" + strings.ReplaceAll(name, ".", "-")
 }
 
-// AdminKubeconfig returns the hosted cluster's administrator credentials.
-func AdminKubeconfig(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) ([]byte, error) {
+// adminKubeconfig returns the hosted cluster's administrator credentials.
+func adminKubeconfig(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) ([]byte, error) {
 	return published(ctx, mgmt, hc, hc.Status.KubeConfig, "kubeconfig")
 }
 
 // Connect connects to the hosted cluster as its administrator.
 func Connect(ctx context.Context, mgmt *kube.Client, hc *hyperv1.HostedCluster) (*kube.Client, error) {
-	kubeconfig, err := AdminKubeconfig(ctx, mgmt, hc)
+	kubeconfig, err := adminKubeconfig(ctx, mgmt, hc)
 	if err != nil {
 		return nil, err
 	}

@@ -94,13 +94,19 @@ func PatchedPool(c *platform.Cluster) *hyperv1.NodePool {
 	return m.Typed
 }
 
-// patched applies the cloud's merge patch, if any, and then the user's in the setting.
-func patched[T client.Object](v *settings.Values, setting settings.Key[string], obj T, ofCloud []byte) (Manifest[T], error) {
+// Merge lays a merge patch, which may be nil, over an object.
+func Merge[T client.Object](obj T, patch []byte) (Manifest[T], error) {
 	sent, err := kube.Manifest(obj)
 	m := Manifest[T]{obj, sent}
-	if err == nil && ofCloud != nil {
-		err = m.merge(ofCloud)
+	if err == nil && patch != nil {
+		err = m.merge(patch)
 	}
+	return m, err
+}
+
+// patched applies the cloud's merge patch, if any, and then the user's in the setting.
+func patched[T client.Object](v *settings.Values, setting settings.Key[string], obj T, ofCloud []byte) (Manifest[T], error) {
+	m, err := Merge(obj, ofCloud)
 	if err != nil {
 		return m, err
 	}

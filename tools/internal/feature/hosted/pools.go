@@ -66,6 +66,7 @@ func (s submission) createPools(ctx context.Context) error {
 		if err := Submit(ctx, s.Mgmt, pool.Sent); err != nil {
 			return err
 		}
+		// Submit accepts a pool that exists, which another cluster may have made since the look.
 		var live hyperv1.NodePool
 		if err := s.Mgmt.Get(ctx, client.ObjectKeyFromObject(pool.Typed), &live); err != nil {
 			return err

@@ -97,5 +97,5 @@ func TestAsMadeKeepsToTheClustersOwnFolder(t *testing.T) {
 	require.ErrorContains(t, AsMade(c), `PREFIX is "demo" now`)
 	require.Equal(t, "other", c.Prefix)
 	require.Equal(t, "demo-hc", c.Name)
-	require.Equal(t, w.settings().ClusterFile(OwnerFile), c.Settings.ClusterFile(OwnerFile))
+	require.Equal(t, w.settings().ClusterFile(ownerFile), c.Settings.ClusterFile(ownerFile))
 }

@@ -50,27 +50,13 @@ func Summarise(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings rea
 	if hc.Status.Version != nil {
 		summary.Version = hc.Status.Version.Desired.Version
 	}
-	for i := range pools {
-		pool := PoolSummary{pools[i].Name, pools[i].Status.Version, pools[i].Status.Replicas, readiness.WantedNodes(&pools[i])}
+	for _, live := range pools {
+		pool := PoolSummary{live.Name, live.Status.Version, live.Status.Replicas, readiness.WantedNodes(&live)}
 		summary.Pools = append(summary.Pools, pool)
 		summary.Nodes += pool.Nodes
 		summary.WantedNodes += pool.WantedNodes
 	}
 	return summary
-}
-
-// Summaries describes every hosted cluster, in two requests.
-func Summaries(ctx context.Context, mgmt *kube.Client) ([]Summary, error) {
-	all, err := All(ctx, mgmt)
-	if err != nil {
-		return nil, err
-	}
-	pools, err := AllPools(ctx, mgmt, "")
-	summaries := make([]Summary, len(all))
-	for i := range all {
-		summaries[i] = Summarise(&all[i], pools[client.ObjectKeyFromObject(&all[i])], readiness.Warnings{})
-	}
-	return summaries, err
 }
 
 // Cells fill the columns VERSION, AVAILABLE, NODES and STAGE.
@@ -79,26 +65,35 @@ func (c Summary) Cells() []string {
 	return []string{cmp.Or(c.Version, "-"), available, fmt.Sprintf("%d/%d", c.Nodes, c.WantedNodes), c.Stage.Name}
 }
 
-// PrintSummaries writes the table of clusters.
-func PrintSummaries(r *report.Reporter, summaries []Summary) {
+func printSummaries(r *report.Reporter, summaries []Summary) {
 	report.Table(r, []string{"NAMESPACE", "NAME", "VERSION", "AVAILABLE", "NODES", "STAGE"}, summaries, func(c Summary) []string {
 		return slices.Concat([]string{c.Namespace, c.Name}, c.Cells())
 	})
 }
 
+// list takes two requests, however many clusters there are.
 func list(ctx context.Context, s *cli.Session) error {
 	if err := s.Require(ctx); err != nil {
 		return err
 	}
-	summaries, err := Summaries(ctx, kube.Management(s.Settings))
+	mgmt := kube.Management(s.Settings)
+	all, err := All(ctx, mgmt)
 	if err != nil {
 		return err
 	}
-	if len(summaries) == 0 {
+	pools, err := AllPools(ctx, mgmt, "")
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
 		s.Report.Say("There are no hosted clusters.")
 		return nil
 	}
-	PrintSummaries(s.Report, summaries)
+	var summaries []Summary
+	for _, hc := range all {
+		summaries = append(summaries, Summarise(&hc, pools[client.ObjectKeyFromObject(&hc)], readiness.Warnings{}))
+	}
+	printSummaries(s.Report, summaries)
 	return nil
 }
 
@@ -112,7 +107,7 @@ func status(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	summary := Summarise(c.Existing, pools, Warnings(ctx, c.Mgmt, c.Existing))
-	PrintSummaries(s.Report, []Summary{summary})
+	printSummaries(s.Report, []Summary{summary})
 	if !s.Report.JSON && len(pools) > 0 {
 		s.Report.Print("")
 		report.Table(s.Report, []string{"NODE POOL", "VERSION", "NODES"}, summary.Pools, func(p PoolSummary) []string {

@@ -240,10 +240,10 @@ func (j *jobInstaller) outcome(ctx context.Context, pod *corev1.Pod, c call) (st
 	if err != nil {
 		err = fmt.Errorf("read the installer's log: %w", err)
 	}
-	switch {
-	case pod.Status.Phase == corev1.PodFailed && err != nil:
+	switch failed := pod.Status.Phase == corev1.PodFailed; {
+	case failed && err != nil:
 		return "", c.failure(kube.PodProblem(pod), err.Error())
-	case pod.Status.Phase == corev1.PodFailed:
+	case failed:
 		return "", c.failure(kube.PodProblem(pod), string(log))
 	case c.admin:
 		return "", nil // Only its exit code counts.

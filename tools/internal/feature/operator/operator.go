@@ -112,11 +112,8 @@ func (o *Operator) Foreign(ctx context.Context) (bool, error) {
 
 // findDeployment returns nil if there is none.
 func (o *Operator) findDeployment(ctx context.Context, namespace, name string) (*appsv1.Deployment, error) {
-	var deployment appsv1.Deployment
-	if found, err := o.client.Find(ctx, namespace, name, &deployment); !found {
-		return nil, err
-	}
-	return &deployment, nil
+	deployment, _, err := kube.Lookup(ctx, o.client, &appsv1.Deployment{ObjectMeta: kube.Meta(namespace, name)})
+	return deployment, err
 }
 
 // Available reports whether a Deployment has a Pod that serves.

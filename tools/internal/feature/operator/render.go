@@ -22,12 +22,14 @@ func (t task) runRender(ctx context.Context) error {
 	}
 	asJob := t.localProgram == ""
 	var in installation
-	_, err := t.client.UID(ctx)
-	if err == nil {
+	var err error
+	switch _, unreachable := t.client.UID(ctx); {
+	case unreachable == nil:
 		in, err = t.find(ctx)
-	} else if !asJob {
+	case asJob:
+		err = unreachable
+	default:
 		s.Report.Say("The management cluster does not answer, so this renders from the settings alone.")
-		err = nil
 	}
 	if err != nil {
 		return err

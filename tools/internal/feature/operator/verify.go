@@ -72,11 +72,8 @@ func (o *Operator) verifyCRDs(ctx context.Context, dns *ExternalDNS) (string, er
 
 func (o *Operator) verifyVersions(ctx context.Context) (string, error) {
 	supported, known, err := o.readVersions(ctx)
-	if err == nil && !known {
-		err = o.noVersions()
-	}
-	if err != nil {
-		return "", err
+	if !known {
+		return "", cmp.Or(err, o.noVersions())
 	}
 	return "the operator supports OpenShift " + supported.String(), nil
 }

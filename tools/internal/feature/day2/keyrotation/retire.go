@@ -163,7 +163,7 @@ func checkAge(secret *corev1.Secret, now time.Time) error {
 
 // checkTokens warns of the long-lived tokens that nothing renews.
 func (r *run) checkTokens(ctx context.Context, old *rsa.PublicKey) error {
-	ctx, cancel := context.WithTimeout(ctx, health.HostedPatience)
+	ctx, cancel := context.WithTimeout(ctx, health.HostedTimeout)
 	defer cancel()
 	var secrets corev1.SecretList
 	cluster, err := hosted.Connect(ctx, r.Mgmt, r.Existing)

@@ -2,19 +2,18 @@ package nodepool
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/clouds"
@@ -148,24 +147,15 @@ func (m manifest) imply(implied []platform.Implication) (errs error) {
 
 // over lays the manifest over base, and returns the result both untyped and typed.
 func (m manifest) over(base *hyperv1.NodePool) (*unstructured.Unstructured, *hyperv1.NodePool, error) {
-	under, err := kube.Manifest(base)
+	patch, err := m.MarshalJSON()
 	if err != nil {
 		return nil, nil, err
 	}
-	document, documentErr := under.MarshalJSON()
-	patch, patchErr := m.MarshalJSON()
-	if err := errors.Join(documentErr, patchErr); err != nil {
-		return nil, nil, err
-	}
-	merged, err := jsonpatch.MergePatch(document, patch)
+	merged, err := hosted.Merge(base, patch)
 	if err != nil {
-		return nil, nil, err
-	}
-	whole, typed := &unstructured.Unstructured{}, &hyperv1.NodePool{}
-	if err := errors.Join(whole.UnmarshalJSON(merged), json.Unmarshal(merged, typed)); err != nil {
 		return nil, nil, fault.New("FILE: NodePool %s: %w", m.GetName(), err).Fix("Correct that field.")
 	}
-	return whole, typed, nil
+	return merged.Sent, merged.Typed, nil
 }
 
 // checkBelongs refuses a manifest that is meant for another cluster.

@@ -22,8 +22,8 @@ import (
 	"hcpkit/tools/internal/platform"
 )
 
-// HostedPatience bounds a look at the hosted cluster, whose API server may be down or out of this machine's reach.
-const HostedPatience = 10 * time.Second
+// HostedTimeout bounds a look at the hosted cluster, whose API server may be down or out of this machine's reach.
+const HostedTimeout = 10 * time.Second
 
 // Snapshot is one look at a cluster.
 type Snapshot struct {
@@ -69,7 +69,7 @@ func Take(ctx context.Context, c *platform.Cluster) (*Snapshot, error) {
 }
 
 func (s *Snapshot) readHosted(ctx context.Context, mgmt *kube.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, HostedPatience)
+	ctx, cancel := context.WithTimeout(ctx, HostedTimeout)
 	defer cancel()
 	inside, err := hosted.Connect(ctx, mgmt, s.Cluster)
 	if err != nil {

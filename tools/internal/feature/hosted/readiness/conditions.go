@@ -21,22 +21,20 @@ type Condition metav1.Condition
 type Conditions []Condition
 
 // OfCluster lists a cluster's conditions.
-func OfCluster(hc *hyperv1.HostedCluster) Conditions {
-	all := make(Conditions, len(hc.Status.Conditions))
-	for i, c := range hc.Status.Conditions {
-		all[i] = Condition(c)
+func OfCluster(hc *hyperv1.HostedCluster) (all Conditions) {
+	for _, c := range hc.Status.Conditions {
+		all = append(all, Condition(c))
 	}
 	return all
 }
 
 // OfPool lists a pool's conditions.
-func OfPool(pool *hyperv1.NodePool) Conditions {
-	all := make(Conditions, len(pool.Status.Conditions))
-	for i, c := range pool.Status.Conditions {
-		all[i] = Condition{
+func OfPool(pool *hyperv1.NodePool) (all Conditions) {
+	for _, c := range pool.Status.Conditions {
+		all = append(all, Condition{
 			Type: c.Type, Status: metav1.ConditionStatus(c.Status), Reason: c.Reason, Message: c.Message,
 			ObservedGeneration: c.ObservedGeneration, LastTransitionTime: c.LastTransitionTime,
-		}
+		})
 	}
 	return all
 }
@@ -85,8 +83,8 @@ func (c *Condition) String() string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// LastChange is when any of the conditions last changed its status.
-func (all Conditions) LastChange() (last time.Time) {
+// lastChange is when any of the conditions last changed its status.
+func (all Conditions) lastChange() (last time.Time) {
 	for _, c := range all {
 		if c.LastTransitionTime.After(last) {
 			last = c.LastTransitionTime.Time
@@ -113,8 +111,7 @@ func (all Conditions) unrecognised(gates []gate) (quotes []string) {
 // Faults quotes what the cluster's conditions say is wrong, causes before their effects.
 func Faults(hc *hyperv1.HostedCluster) (quotes []string) {
 	conditions := OfCluster(hc)
-	gates := slices.Concat(controlPlaneGates, laterGates)
-	for _, g := range gates {
+	for _, g := range clusterGates {
 		if c := conditions.Failing(g.condition); c != nil {
 			quotes = append(quotes, c.String())
 		}
@@ -129,7 +126,7 @@ func Faults(hc *hyperv1.HostedCluster) (quotes []string) {
 	if len(quotes) == 0 {
 		conditions = slices.DeleteFunc(conditions, func(c Condition) bool { return !strings.HasPrefix(c.Type, "Valid") })
 	}
-	return append(quotes, conditions.unrecognised(gates)...)
+	return append(quotes, conditions.unrecognised(clusterGates)...)
 }
 
 // Available reports whether the control plane works now.

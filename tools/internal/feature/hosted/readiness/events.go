@@ -20,7 +20,7 @@ type Warnings struct {
 
 // OfPool lists what stands against a pool, the newest first.
 func (w Warnings) OfPool(pool *hyperv1.NodePool) []corev1.Event {
-	return slices.DeleteFunc(since(w.Pools, OfPool(pool).LastChange()), func(e corev1.Event) bool {
+	return slices.DeleteFunc(since(w.Pools, OfPool(pool).lastChange()), func(e corev1.Event) bool {
 		return e.InvolvedObject.Name != pool.Name || LastSeen(&e).Before(pool.CreationTimestamp.Time)
 	})
 }
@@ -34,7 +34,7 @@ func (w Warnings) OfControlPlane(hc *hyperv1.HostedCluster) []corev1.Event {
 	conditions := slices.DeleteFunc(OfCluster(hc), func(c Condition) bool {
 		return c.Type == string(hyperv1.ReconciliationSucceeded)
 	})
-	return since(w.ControlPlane, conditions.LastChange())
+	return since(w.ControlPlane, conditions.lastChange())
 }
 
 func since(events []corev1.Event, start time.Time) []corev1.Event {

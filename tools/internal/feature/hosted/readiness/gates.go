@@ -50,6 +50,8 @@ var (
 		{condition: "DataPlaneConnectionAvailable"},
 		{condition: "ClusterVersionSucceeding"},
 	}
+	clusterGates = slices.Concat(controlPlaneGates, laterGates)
+
 	poolGates = slices.Concat([]gate{
 		{validating, "UpdateManagementEnabled", true},
 		{validating, "ValidReleaseImage", true},

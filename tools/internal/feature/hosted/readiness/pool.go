@@ -24,9 +24,9 @@ func seen(pool *hyperv1.NodePool) bool {
 	return slices.ContainsFunc(OfPool(pool), func(c Condition) bool { return c.ObservedGeneration >= pool.Generation })
 }
 
-// HandedOn reports whether the operator has handed the pool's latest spec to Cluster API. It sets
+// handedOn reports whether the operator has handed the pool's latest spec to Cluster API. It sets
 // Ready last, and when it fails before that the later conditions still describe the earlier spec.
-func HandedOn(pool *hyperv1.NodePool) bool {
+func handedOn(pool *hyperv1.NodePool) bool {
 	ready := OfPool(pool).Find(hyperv1.NodePoolReadyConditionType)
 	return ready != nil && ready.ObservedGeneration >= pool.Generation
 }
@@ -59,7 +59,7 @@ func PoolLacks(pool *hyperv1.NodePool, warnings Warnings) string {
 		words = append(words, closed.Type+": "+closed.Words())
 	case empty:
 		return ""
-	case !HandedOn(pool):
+	case !handedOn(pool):
 		words = append(words, notHandedOn)
 	case have < least || have > most:
 	case updating != nil:
@@ -94,7 +94,7 @@ func PoolRefusal(pool *hyperv1.NodePool, warnings Warnings) string {
 	if closed != nil && (g.stage == validating || g.stage == configuring) {
 		return closed.String()
 	}
-	if events := warnings.OfPool(pool); len(events) > 0 && !HandedOn(pool) {
+	if events := warnings.OfPool(pool); len(events) > 0 && !handedOn(pool) {
 		return Quote(&events[0])
 	}
 	return ""

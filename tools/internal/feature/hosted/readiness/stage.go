@@ -48,8 +48,7 @@ func Assess(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings Warnin
 	conditions := OfCluster(hc)
 	g, closed := conditions.firstClosed(controlPlaneGates)
 	withDetails := func(stage Stage) Stage {
-		unrecognised := conditions.unrecognised(slices.Concat(controlPlaneGates, laterGates))
-		stage.Details = append(unrecognised, warnings.newest(warnings.OfControlPlane(hc))...)
+		stage.Details = append(conditions.unrecognised(clusterGates), warnings.newest(warnings.OfControlPlane(hc))...)
 		return stage
 	}
 	if !Available(hc) {
@@ -84,7 +83,7 @@ func Assess(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool, warnings Warnin
 func assessPool(pool *hyperv1.NodePool, clusterPaused bool) Stage {
 	conditions, wanted := OfPool(pool), WantedNodes(pool)
 	// A pause holds back every change, its own included, and the nodes run on.
-	current := HandedOn(pool) || clusterPaused || Paused(pool.Spec.PausedUntil)
+	current := handedOn(pool) || clusterPaused || Paused(pool.Spec.PausedUntil)
 	enough := pool.Status.Replicas >= wanted && conditions.True(hyperv1.NodePoolReadyConditionType) != nil
 	if wanted == 0 || pool.DeletionTimestamp != nil || enough && current {
 		return Stage{Ready: true}
