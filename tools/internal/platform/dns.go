@@ -71,6 +71,8 @@ type DNSRecord struct {
 	// Name is fully qualified, in lower case and without a final dot.
 	Name, Type string
 	Values     []string
+	// Alias marks an A record that points to a name. external-dns counts it as a CNAME.
+	Alias bool
 	// Version is whatever DeleteRecord needs to tell that the record is unchanged.
 	Version string
 }

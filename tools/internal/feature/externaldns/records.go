@@ -67,7 +67,7 @@ func (c claim) split(records []platform.DNSRecord, host string) (ours, others []
 // proves lets the owner record with the type overrule the one without.
 func (c claim) proves(owners []platform.DNSRecord, record platform.DNSRecord) bool {
 	names := ownerRecordNames(record.Name, record.Type)
-	if record.Type == "A" { // external-dns counts a Route 53 alias as a CNAME.
+	if record.Alias {
 		names = append(names, ownerRecordNames(record.Name, "CNAME")[0])
 	}
 	for _, name := range names {

@@ -19,11 +19,13 @@ func owner(name, id, namespace string) platform.DNSRecord {
 func TestOnlyAnOwnerRecordProvesARecordOurs(t *testing.T) {
 	type records = []platform.DNSRecord
 	alias, address := platform.DNSRecord{Name: "api.d.com", Type: "CNAME"}, platform.DNSRecord{Name: "api.d.com", Type: "A"}
+	addressAlias := platform.DNSRecord{Name: "api.d.com", Type: "A", Alias: true}
 	typed, plain := owner("cname-api", "us", "ns"), owner("api", "us", "ns")
 	for name, c := range map[string]struct{ zone, ours records }{
 		"both formats, and the proof goes last": {records{typed, plain, alias}, records{alias, typed, plain}},
 		"the old format alone":                  {records{plain, alias}, records{alias, plain}},
-		"a Route 53 alias":                      {records{typed, address}, records{address, typed}},
+		"a Route 53 alias":                      {records{typed, addressAlias}, records{addressAlias, typed}},
+		"an address in place of our CNAME":      {records{typed, address}, records{typed}},
 		"an owner record that was left":         {records{typed}, records{typed}},
 		"no owner record":                       {records{alias}, nil},
 		"another owner":                         {records{alias, owner("cname-api", "us2", "ns")}, nil},

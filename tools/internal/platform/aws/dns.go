@@ -74,6 +74,7 @@ func (d *dns) Records(ctx context.Context) (list []platform.DNSRecord, _ error) 
 				Name:    plainName(r.Name),
 				Type:    string(r.Type),
 				Values:  valuesOf(r),
+				Alias:   r.Type == "A" && r.AliasTarget != nil,
 				Version: compact(recordVersion{zoneID(z), r}),
 			})
 		}
