@@ -3,7 +3,9 @@ package explain
 import (
 	"context"
 	"crypto/rand"
+	"crypto/rsa"
 	"encoding/base64"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,11 +18,12 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/platform/azure"
 	"hcpkit/tools/internal/platform/azure/access"
 	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/internal/platform/signing"
+	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/process"
 )
@@ -85,17 +88,23 @@ func TestIssuerOnAzurite(t *testing.T) {
 		require.NoError(t, err)
 		return azure.PutBlob(ctx, client, content, etag)
 	}
-	site := &issuer.Issuer{URL: store.URL, HTTP: http.DefaultClient, Put: put}
-	pair := &signing.Pair{PrivatePath: filepath.Join(t.TempDir(), "key")}
-	require.NoError(t, files.Write(pair.PrivatePath, signing.PrivatePEM(key)))
-	_, err = pair.Steps()[0].Look(ctx)
+	site := issuer.Issuer{URL: store.URL(), HTTP: http.DefaultClient, Put: put}
+	b := graph.NewBuilder()
+	private := graph.Add(b, graph.Spec[*rsa.PrivateKey]{
+		Look: func(context.Context) (*rsa.PrivateKey, graph.State, error) {
+			return key, graph.State{Exists: true}, nil
+		},
+	})
+	documents := graph.Add(b, issuer.Documents{
+		At:  func(context.Context) issuer.Issuer { return site },
+		Key: signing.Key{Pair: &signing.Pair{}, Private: private},
+	}.Spec("issuer"))
+	steps, err := b.Graph()
 	require.NoError(t, err)
-
-	step := site.Step("issuer", pair, t.TempDir())
-	state, err := step.Look(ctx)
-	require.NoError(t, err)
-	require.False(t, state.Exists)
-	require.NoError(t, step.Apply(ctx, state))
+	steps.Survey(ctx)
+	outcome := steps.Apply(ctx, report.New(io.Discard, io.Discard))[1]
+	require.NoError(t, outcome.Err)
+	require.Equal(t, graph.Create, outcome.Action)
 
 	published, err := site.Read(ctx)
 	require.NoError(t, err)
@@ -118,7 +127,8 @@ func TestIssuerOnAzurite(t *testing.T) {
 	// The read is anonymous: a private container hides both documents from it.
 	_, err = store.SetAccessPolicy(ctx, nil)
 	require.NoError(t, err)
-	state, err = step.Look(ctx)
+	steps.Survey(ctx)
+	seen, err := documents.Await(ctx)
 	require.NoError(t, err)
-	require.False(t, state.Exists)
+	require.False(t, seen.Exists)
 }

@@ -62,7 +62,7 @@ func (r *rehearsal) explain(t *testing.T, args ...string) string {
 	require.Equal(t, local, r.localFiles(t))
 	require.Equal(t, secrets, r.clusterSecrets(t))
 
-	require.False(t, shell.HasVar(script), script)
+	require.NotContains(t, script, "HCPKITVAR", "a variable was written without package shell")
 	for _, secret := range append(r.givenSecrets(t), secrets...) {
 		require.NotContains(t, script, secret)
 		require.NotContains(t, script, base64.StdEncoding.EncodeToString([]byte(secret)))
