@@ -95,7 +95,12 @@ func (c *Client) serverSideApply(
 	if err != nil {
 		return nil, err
 	}
-	return manifest, c.Patch(ctx, manifest, client.RawPatch(types.ApplyPatchType, data), append(options, client.ForceOwnership)...)
+	err = c.Patch(ctx, manifest, client.RawPatch(types.ApplyPatchType, data), append(options, client.ForceOwnership)...)
+	// The server quotes a value of the wrong type, such as a password that YAML has read as a number.
+	if refusal, refused := errors.AsType[*apierrors.StatusError](err); refused && IsSecret(obj) {
+		refusal.ErrStatus.Message, _, _ = strings.Cut(refusal.ErrStatus.Message, ", got ")
+	}
+	return manifest, err
 }
 
 func applyError(obj client.Object, err error) error {

@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/applyconfigurations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/graph"
@@ -197,4 +199,23 @@ func TestNoStepShowsASecret(t *testing.T) {
 	_, state, err := patch.Look(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, []graph.Diff{{Field: "stringData.k", Want: "the given value", Have: "another value"}}, state.Diffs)
+}
+
+func TestARefusalQuotesNoValueOfASecret(t *testing.T) {
+	options := ApplyOptions{TryMissing: true, Refused: func(err error) error { return err }}
+	for _, content := range []string{"stringData: {pin: 314159}", "stringData: '314159'", "stringData: {pin: ['314159']}"} {
+		secret := object(t, "Secret", "", content)
+		_, mistyped := applyconfigurations.NewTypeConverter(Scheme).ObjectToTyped(secret)
+		require.ErrorContains(t, mistyped, "314159", "these are the API server's own words")
+		refusal := func() error { return &apierrors.StatusError{ErrStatus: metav1.Status{Message: mistyped.Error()}} }
+		server, c := serving(t, nil)
+		server.patchErrs = []error{refusal(), refusal()}
+
+		_, state, err := Apply(c, "id", secret, options).Look(t.Context())
+		require.NoError(t, err)
+		for _, err := range []error{state.Conflict, c.ApplyObject(t.Context(), secret)} {
+			require.ErrorContains(t, err, ".stringData")
+			require.NotContains(t, err.Error(), "314159")
+		}
+	}
 }
