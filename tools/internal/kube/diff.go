@@ -1,14 +1,16 @@
 package kube
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/graph"
@@ -19,36 +21,36 @@ type fields = map[string]any
 
 // PatchDiffs lists the fields of live that a merge patch would change.
 func PatchDiffs(live client.Object, patch []byte) ([]graph.Diff, error) {
-	have, err := json.Marshal(live)
-	if err != nil {
+	var want any
+	have, err := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
+	if err := cmp.Or(err, json.Unmarshal(patch, &want)); err != nil {
 		return nil, err
 	}
-	return hideSecret(live, patchedFields("", patch, have)), nil
+	return hideSecret(live, patchedFields("", want, have)), nil
 }
 
 // patchedFields compares a list whole, as a merge patch replaces it whole.
-func patchedFields(path string, want, have json.RawMessage) (diffs []graph.Diff) {
-	var wanted, held map[string]json.RawMessage
-	if json.Unmarshal(want, &wanted) != nil || wanted == nil {
+func patchedFields(path string, want, have any) (diffs []graph.Diff) {
+	wantFields, isObject := want.(fields)
+	if !isObject {
 		return graph.Compare(path, showJSON(want), showJSON(have))
 	}
-	_ = json.Unmarshal(have, &held) // Anything but an object has none of the fields.
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		diffs = append(diffs, patchedFields(below(path, name), wanted[name], held[name])...)
+	haveFields, _ := have.(fields)
+	for _, name := range namesIn(wantFields, nil) {
+		diffs = append(diffs, patchedFields(below(path, name), wantFields[name], haveFields[name])...)
 	}
 	return diffs
 }
 
 // showJSON writes equal values alike, whatever the order of their fields.
-func showJSON(raw json.RawMessage) string {
-	var value any
-	if json.Unmarshal(raw, &value) != nil || value == nil {
+func showJSON(value any) string {
+	switch value := value.(type) {
+	case nil:
 		return "unset"
+	case string:
+		return value
 	}
-	if text, isText := value.(string); isText {
-		return text
-	}
-	text, _ := json.Marshal(value) // It has just been decoded.
+	text, _ := json.Marshal(value) // It came from JSON.
 	return string(text)
 }
 
@@ -114,11 +116,7 @@ func hideSecret(obj client.Object, diffs []graph.Diff) []graph.Diff {
 	return diffs
 }
 
-func namesIn(a, b fields) []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func namesIn(a, b fields) []string { return sets.List(sets.KeySet(a).Union(sets.KeySet(b))) }
 
 func below(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }
 

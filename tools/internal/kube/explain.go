@@ -10,20 +10,21 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 )
 
-// ExplainCreate is the command that creates objects. They must hold no secret.
-func ExplainCreate(objects ...client.Object) []string { return pipe(objects, "oc create --filename -") }
+// ApplyCommand is ApplyObject in a script, for Pipe.
+const ApplyCommand = "oc apply --server-side --filename -"
 
-// ExplainApply is the command that applies objects. They must hold no secret.
-func ExplainApply(objects ...client.Object) []string {
-	return pipe(objects, "oc apply --server-side --filename -")
+// ExplainCreate is the command that creates objects. They must hold no secret.
+func ExplainCreate(objects ...client.Object) []string {
+	return []string{Pipe("oc create --filename -", objects...)}
 }
 
-func pipe(objects []client.Object, command string) []string {
+// Pipe gives a command the objects as its input. They must hold no secret.
+func Pipe(command string, objects ...client.Object) string {
 	text, err := YAML(objects...)
 	if err != nil {
-		return []string{shell.Unshowable(err)}
+		return shell.Unshowable(err)
 	}
-	return []string{shell.Pipe(text, command)}
+	return shell.Pipe(text, command)
 }
 
 // OC is an oc command that acts on obj: OC(obj, "delete").

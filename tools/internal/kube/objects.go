@@ -2,11 +2,11 @@ package kube
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -47,11 +47,8 @@ func Standing(obj metav1.Object, adopt bool) graph.State {
 }
 
 // AddLabels sets labels and keeps the others.
-func AddLabels(obj metav1.Object, labels map[string]string) {
-	all := map[string]string{}
-	maps.Copy(all, obj.GetLabels())
-	maps.Copy(all, labels)
-	obj.SetLabels(all)
+func AddLabels(obj metav1.Object, more map[string]string) {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), more))
 }
 
 // Ref names an object of any kind.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -66,8 +67,11 @@ func ParseManifests(content []byte) (objects []*unstructured.Unstructured, err e
 	if err != nil {
 		return nil, err
 	}
-	for _, document := range documents {
-		found, err := unpack(fmt.Sprint("document ", document.number), document.value)
+	for i, document := range documents {
+		if document == nil {
+			continue
+		}
+		found, err := unpack(fmt.Sprint("document ", i+1), document)
 		if err != nil {
 			return nil, err
 		}
@@ -82,6 +86,7 @@ func ParseManifests(content []byte) (objects []*unstructured.Unstructured, err e
 // ParsePatch turns a merge patch in YAML or JSON into JSON. One of only comments changes nothing.
 func ParsePatch(content []byte) ([]byte, error) {
 	documents, err := parseDocuments(content)
+	documents = slices.DeleteFunc(documents, func(document any) bool { return document == nil })
 	switch {
 	case err != nil:
 		return nil, err
@@ -90,10 +95,10 @@ func ParsePatch(content []byte) ([]byte, error) {
 	case len(documents) > 1:
 		return nil, fmt.Errorf("it holds %d documents, but a patch is only one", len(documents))
 	}
-	if _, isMapping := documents[0].value.(fields); !isMapping {
+	if _, isMapping := documents[0].(fields); !isMapping {
 		return nil, errors.New("it is not a YAML mapping")
 	}
-	return json.Marshal(documents[0].value)
+	return json.Marshal(documents[0])
 }
 
 // unpack returns the object that value is, or those that it lists. place names value in errors.
@@ -138,15 +143,9 @@ func unpackList(place string, list *unstructured.Unstructured) (objects []*unstr
 	return objects, nil
 }
 
-// document is a value of a stream, and its place there.
-type document struct {
-	number int
-	value  any
-}
-
-// parseDocuments leaves out empty documents. It does what kubectl's YAMLOrJSONDecoder does,
+// parseDocuments has a nil for each empty document. It does what kubectl's YAMLOrJSONDecoder does,
 // which cannot serve itself: it passes over repeated keys, and whatever follows the end of a YAML document.
-func parseDocuments(content []byte) ([]document, error) {
+func parseDocuments(content []byte) ([]any, error) {
 	if !utf8.Valid(content) {
 		return nil, errors.New("it is not text in UTF-8")
 	}
@@ -166,9 +165,7 @@ func parseDocuments(content []byte) ([]document, error) {
 }
 
 type parser struct {
-	documents []document
-	// count includes empty documents.
-	count int
+	documents []any
 	// lines counts those before the text that is being parsed.
 	lines int
 }
@@ -212,10 +209,7 @@ func (p *parser) addJSON(object []byte) error {
 	if len(repeated) > 0 {
 		return p.invalid(repeatedKey)
 	}
-	p.count++
-	if value != nil {
-		p.documents = append(p.documents, document{p.count, value})
-	}
+	p.documents = append(p.documents, value)
 	return nil
 }
 
@@ -241,7 +235,7 @@ var (
 )
 
 func (p *parser) invalid(detail string) error {
-	return fmt.Errorf("document %d is not valid YAML%s", p.count+1, detail)
+	return fmt.Errorf("document %d is not valid YAML%s", len(p.documents)+1, detail)
 }
 
 // detail is what may be said of a YAML parser's error, whose own words can quote the content.

@@ -14,32 +14,23 @@ import (
 	"hcpkit/tools/internal/engine/stored"
 )
 
-// FormatNote holds the format version of a record.
-const FormatNote = "hcpkit/format"
+// formatAnnotation holds the format version of a record.
+const formatAnnotation = "hcpkit/format"
 
 // RecordMeta is Meta for a ConfigMap in which hcpkit keeps a record.
 func RecordMeta(namespace, name string) metav1.ObjectMeta {
 	meta := Meta(namespace, name)
-	meta.Annotations = map[string]string{FormatNote: strconv.Itoa(stored.Format)}
+	meta.Annotations = map[string]string{formatAnnotation: strconv.Itoa(stored.Format)}
 	return meta
 }
 
 // Readable refuses a record whose format this release does not know.
 func Readable(record *corev1.ConfigMap) error {
-	format, err := strconv.Atoi(cmp.Or(record.Annotations[FormatNote], "1"))
+	format, err := strconv.Atoi(cmp.Or(record.Annotations[formatAnnotation], "1"))
 	if err != nil {
-		return fmt.Errorf("the annotation %s of %s: %w", FormatNote, Title(record), err)
+		return fmt.Errorf("the annotation %s of %s: %w", formatAnnotation, Title(record), err)
 	}
 	return stored.Readable(Title(record), format)
-}
-
-// FindRecord is Find for a record. One that is not Readable counts as an error, and as not found.
-func (c *Client) FindRecord(ctx context.Context, namespace, name string, record *corev1.ConfigMap) (bool, error) {
-	if found, err := c.Find(ctx, namespace, name, record); !found {
-		return false, err
-	}
-	err := Readable(record)
-	return err == nil, err
 }
 
 // InstallRecord is where hcpkit keeps what an installer has put on a cluster: a T, as JSON in a ConfigMap.
@@ -56,7 +47,10 @@ type InstallRecord[T any] struct {
 // Read returns nil if there is no record. created is when it was first written, by the cluster's clock.
 func (r InstallRecord[T]) Read(ctx context.Context) (value *T, created time.Time, err error) {
 	var live corev1.ConfigMap
-	if found, err := r.Client.FindRecord(ctx, r.Namespace, r.Name, &live); !found {
+	if found, err := r.Client.Find(ctx, r.Namespace, r.Name, &live); !found {
+		return nil, created, err
+	}
+	if err := Readable(&live); err != nil {
 		return nil, created, err
 	}
 	value = new(T)

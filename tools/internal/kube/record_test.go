@@ -11,10 +11,10 @@ import (
 func TestOnlyRecordsOfKnownFormatsAreRead(t *testing.T) {
 	record := &corev1.ConfigMap{ObjectMeta: RecordMeta("clusters", "record")}
 	require.NoError(t, Readable(record))
-	record.Annotations[FormatNote] = "2"
+	record.Annotations[formatAnnotation] = "2"
 	require.ErrorContains(t, Readable(record), "ConfigMap clusters/record has format 2")
-	record.Annotations[FormatNote] = "two"
-	require.ErrorContains(t, Readable(record), FormatNote)
+	record.Annotations[formatAnnotation] = "two"
+	require.ErrorContains(t, Readable(record), formatAnnotation)
 	record.Annotations = nil
 	require.NoError(t, Readable(record))
 }

@@ -8,12 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/wait"
@@ -47,7 +46,7 @@ func (c *Client) Ensure(ctx context.Context, obj client.Object, options ...clien
 // Change sends what edit does to obj as a merge patch, which leaves unknown
 // fields alone. A list is replaced whole, so edit lists of objects with a JSON patch instead.
 func (c *Client) Change(ctx context.Context, obj client.Object, edit func()) error {
-	before := client.MergeFrom(obj.DeepCopyObject().(client.Object))
+	before := client.MergeFrom(clone(obj))
 	edit()
 	return c.Patch(ctx, obj, before)
 }
@@ -66,7 +65,7 @@ func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
 		return err
 	}
 	return wait.Until(ctx, func() error {
-		live := obj.DeepCopyObject().(client.Object)
+		live := clone(obj)
 		found, err := c.Find(ctx, obj.GetNamespace(), obj.GetName(), live)
 		if found && len(live.GetFinalizers()) > 0 {
 			return wait.NotYet("held by finalizer %s", strings.Join(live.GetFinalizers(), ", "))
@@ -80,8 +79,20 @@ func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
 
 // ApplyObject creates obj, or takes over the fields that it sets, by server-side apply.
 func (c *Client) ApplyObject(ctx context.Context, obj client.Object, options ...client.PatchOption) error {
-	_, err := c.serverSideApply(ctx, obj, options...)
-	return applyError(obj, err)
+	if _, err := c.serverSideApply(ctx, obj, options...); err != nil {
+		return fmt.Errorf("apply %s: %w", Title(obj), err)
+	}
+	return nil
+}
+
+// ApplyAll is ApplyObject for each object in turn.
+func (c *Client) ApplyAll(ctx context.Context, objects ...client.Object) error {
+	for _, obj := range objects {
+		if err := c.ApplyObject(ctx, obj); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Client) serverSideApply(
@@ -101,13 +112,6 @@ func (c *Client) serverSideApply(
 		refusal.ErrStatus.Message, _, _ = strings.Cut(refusal.ErrStatus.Message, ", got ")
 	}
 	return manifest, err
-}
-
-func applyError(obj client.Object, err error) error {
-	if err != nil {
-		return fmt.Errorf("apply %s: %w", Title(obj), err)
-	}
-	return nil
 }
 
 // DiscardAll deletes objects in order, and waits until they are gone. The last

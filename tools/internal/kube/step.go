@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,13 +16,14 @@ import (
 )
 
 // This file is the step for a Kubernetes object, with its three ways to write: CreateOnce, Apply and Patch.
-// The step's value is the live object, or nil while there is none. No difference or script shows a Secret's values.
+// The value of CreateOnce and Patch is the live object, or nil while there is none.
+// No difference or script shows a Secret's values.
 // To vary a step, set the fields of its Spec before graph.Add.
 
 // CreateOnce creates want as ours if it is missing, and removes it if it is ours. It never changes one that exists.
 func CreateOnce[T client.Object](c *Client, id string, want T, needs ...graph.Node) graph.Spec[T] {
 	want = asOurs(want)
-	spec := objectSpec(c, id, want, needs)
+	spec := objectSpec[T](c, id, want, needs)
 	spec.Look = func(ctx context.Context) (T, graph.State, error) {
 		live, state, err := look(ctx, c, want)
 		if state.Exists && live.GetDeletionTimestamp() != nil {
@@ -39,7 +39,7 @@ func CreateOnce[T client.Object](c *Client, id string, want T, needs ...graph.No
 		}
 		return live, err
 	}
-	spec.Explain = explaining[T](want, func() []string { return ExplainCreate(want) })
+	spec.Explain = explaining[T](want, ExplainCreate(want)...)
 	return spec
 }
 
@@ -47,8 +47,8 @@ func CreateOnce[T client.Object](c *Client, id string, want T, needs ...graph.No
 type ApplyOptions struct {
 	// Taken is the conflict if the object exists and is not ours. Without it, that object is used as it is.
 	Taken error
-	// Refused words the conflict if the dry run fails. It may return nil for a failure that Apply can outlast,
-	// and the object is then compared without the server.
+	// Refused words the conflict if the dry run fails, and must be set. It may return nil for a failure
+	// that Apply can outlast, and the object is then compared without the server.
 	Refused func(error) error
 	// TryMissing has the server try an object that does not exist yet, too. Its kind must be served already.
 	TryMissing bool
@@ -59,67 +59,50 @@ type ApplyOptions struct {
 
 // Apply keeps an object as want says, by server-side apply, and removes it if it is ours.
 // A dry run gives the differences, and brings the server's objections before the run's first write.
-func Apply(
-	c *Client, id string, want *unstructured.Unstructured, options ApplyOptions, needs ...graph.Node,
-) graph.Spec[*unstructured.Unstructured] {
+func Apply(c *Client, id string, want *unstructured.Unstructured, o ApplyOptions, needs ...graph.Node) graph.Spec[graph.NoValue] {
 	want = asOurs(want)
-	spec := objectSpec(c, id, want, needs)
-	spec.Look = func(ctx context.Context) (*unstructured.Unstructured, graph.State, error) {
+	spec := objectSpec[graph.NoValue](c, id, want, needs)
+	spec.Look = func(ctx context.Context) (graph.NoValue, graph.State, error) {
 		live, state, err := look(ctx, c, want)
 		switch {
 		case err != nil:
 		case state.Foreign:
-			state.Conflict = options.Taken
-		case state.Exists || options.TryMissing:
-			state.Diffs, state.Conflict = options.try(ctx, c, want, live)
+			state.Conflict = o.Taken
+		case state.Exists || o.TryMissing:
+			state.Diffs, state.Conflict = o.dryRun(ctx, c, want, live)
 		}
-		return live, state, err
+		return nil, state, err
 	}
-	spec.Apply = func(ctx context.Context, _ graph.Seen[*unstructured.Unstructured]) (*unstructured.Unstructured, error) {
-		live, err := c.serverSideApply(ctx, want, Strict)
-		return live, applyError(want, err)
+	spec.Apply = func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+		return nil, c.ApplyObject(ctx, want, Strict)
 	}
-	if !options.Private {
-		spec.Explain = explaining[*unstructured.Unstructured](want, func() []string { return ExplainApply(want) })
+	if !o.Private {
+		spec.Explain = explaining[graph.NoValue](want, Pipe(ApplyCommand, want))
 	}
 	return spec
 }
 
-// try is the dry run. live is nil for a missing object.
-func (o ApplyOptions) try(ctx context.Context, c *Client, want, live *unstructured.Unstructured) ([]graph.Diff, error) {
+// dryRun returns the differences, or the conflict. live is nil for a missing object.
+func (o ApplyOptions) dryRun(ctx context.Context, c *Client, want, live *unstructured.Unstructured) ([]graph.Diff, error) {
 	result, err := c.serverSideApply(ctx, want, Strict, client.DryRunAll)
 	if live == nil && apierrors.IsNotFound(err) { // Its namespace does not exist yet.
 		elsewhere := want.DeepCopy()
 		elsewhere.SetNamespace(metav1.NamespacePublic)
 		_, err = c.serverSideApply(ctx, elsewhere, Strict, client.DryRunAll)
 	}
+	var conflict error
 	if err != nil {
-		return o.refused(want, live, err)
+		conflict = o.Refused(err)
 	}
 	switch {
-	case live == nil:
-		return nil, nil
-	case o.Private:
+	case conflict != nil || live == nil:
+		return nil, conflict
+	case o.Private: // After a failed dry run, result is what was sent.
 		return changedParts(result, live), nil
+	case err != nil:
+		return hideSecret(want, patchedFields("", content(want), live.Object)), nil
 	}
 	return hideSecret(want, changedFields("", content(result), content(live))), nil
-}
-
-func (o ApplyOptions) refused(want, live *unstructured.Unstructured, err error) ([]graph.Diff, error) {
-	if o.Refused == nil {
-		return nil, applyError(want, err)
-	}
-	if conflict := o.Refused(err); conflict != nil || live == nil {
-		return nil, conflict
-	}
-	if o.Private {
-		return changedParts(want, live), nil
-	}
-	patch, err := json.Marshal(content(want))
-	if err != nil {
-		return nil, err
-	}
-	return PatchDiffs(live, patch)
 }
 
 // Patch sends a merge patch to an object that the caller has read. Its Look sends nothing, and it removes nothing.
@@ -131,10 +114,8 @@ func Patch[T client.Object](c *Client, id string, live T, patch []byte, needs ..
 			diffs, err := PatchDiffs(live, patch)
 			return live, graph.State{Exists: true, Diffs: diffs}, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[T]) (T, error) { return MergePatch(ctx, c, live, patch) },
-		Explain: explaining[T](live, func() []string {
-			return []string{OC(live, "patch", "--type", "merge", "--patch", string(patch))}
-		}),
+		Apply:   func(ctx context.Context, _ graph.Seen[T]) (T, error) { return MergePatch(ctx, c, live, patch) },
+		Explain: explaining[T](live, OC(live, "patch", "--type", "merge", "--patch", string(patch))),
 	}
 }
 
@@ -155,13 +136,11 @@ func Lookup[T client.Object](ctx context.Context, c *Client, like T) (live T, fo
 }
 
 // objectSpec is what CreateOnce and Apply share.
-func objectSpec[T client.Object](c *Client, id string, want T, needs []graph.Node) graph.Spec[T] {
+func objectSpec[T any](c *Client, id string, want client.Object, needs []graph.Node) graph.Spec[T] {
 	return graph.Spec[T]{
 		ID: id, Title: Title(want), Needs: needs,
-		Remove: func(ctx context.Context, _ graph.Seen[T]) error { return c.DiscardAndWait(ctx, empty(want)) },
-		ExplainRemove: func(context.Context, graph.Seen[T]) []string {
-			return []string{OC(want, "delete", "--ignore-not-found")}
-		},
+		Remove:        func(ctx context.Context, _ graph.Seen[T]) error { return c.DiscardAndWait(ctx, empty(want)) },
+		ExplainRemove: graph.Script[T](OC(want, "delete", "--ignore-not-found")),
 	}
 }
 
@@ -171,13 +150,11 @@ func look[T client.Object](ctx context.Context, c *Client, want T) (T, graph.Sta
 }
 
 // explaining makes an Explain of commands that quote obj, unless that is a Secret.
-func explaining[T any](obj client.Object, commands func() []string) func(context.Context, graph.Seen[T]) []string {
-	return func(context.Context, graph.Seen[T]) []string {
-		if IsSecret(obj) {
-			return []string{shell.Comment("Create " + Title(obj) + " yourself. Its content is not shown.")}
-		}
-		return commands()
+func explaining[T any](obj client.Object, commands ...string) func(context.Context, graph.Seen[T]) []string {
+	if IsSecret(obj) {
+		return graph.Script[T](shell.Comment("Create " + Title(obj) + " yourself. Its content is not shown."))
 	}
+	return graph.Script[T](commands...)
 }
 
 // asOurs is a copy of obj that is ready to be sent, and marked as ours.

@@ -148,10 +148,18 @@ func TestWhatApplySees(t *testing.T) {
 			options: outlast, patchErrs: []error{errServer}, tried: []string{"ns"},
 			diffs: `data.k is "old", should be "new";`,
 		},
+		"refused for now, and a Secret": {
+			live: object(t, "Secret", ours, "data: {k: b2xk}"), want: object(t, "Secret", "", "data: {k: bmV3}"),
+			options: outlast, patchErrs: []error{errServer}, tried: []string{"ns"},
+			diffs: `data.k is "another value", should be "the given value";`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server, cluster := serving(t, c.live)
 			server.patchErrs = c.patchErrs
+			if c.options.Refused == nil {
+				c.options.Refused = func(err error) error { return err }
+			}
 			before := server.stored
 			_, state, err := Apply(cluster, "id", c.want, c.options).Look(t.Context())
 			require.NoError(t, err)
@@ -168,11 +176,13 @@ func TestWhatApplySees(t *testing.T) {
 }
 
 func TestApplySendsOnlyWhatOneWouldWrite(t *testing.T) {
-	_, c := serving(t, nil)
+	server, c := serving(t, nil)
 	printed := object(t, "ConfigMap", "uid: u, resourceVersion: '7'", "data: {k: v}, status: {a: 1}")
-	live, err := Apply(c, "id", printed, ApplyOptions{}).Apply(t.Context(), graph.Seen[*unstructured.Unstructured]{})
+	_, err := Apply(c, "id", printed, ApplyOptions{}).Apply(t.Context(), graph.Seen[graph.NoValue]{})
 	require.NoError(t, err)
-	require.Equal(t, object(t, "ConfigMap", ours, "data: {k: v}"), live)
+	want, err := object(t, "ConfigMap", ours, "data: {k: v}").MarshalJSON()
+	require.NoError(t, err)
+	require.JSONEq(t, string(want), string(server.stored))
 }
 
 func TestPatchNamesTheFieldsThatItChanges(t *testing.T) {
@@ -190,10 +200,12 @@ func TestPatchNamesTheFieldsThatItChanges(t *testing.T) {
 func TestNoStepShowsASecret(t *testing.T) {
 	secret := object(t, "Secret", "", "stringData: {k: hunter2}")
 	patch := Patch(nil, "id", secret, []byte(`{"stringData": {"k": "hunter3"}}`))
-	for _, spec := range []graph.Spec[*unstructured.Unstructured]{
-		CreateOnce(nil, "id", secret), Apply(nil, "id", secret, ApplyOptions{}), patch,
-	} {
-		script := spec.Explain(t.Context(), graph.Seen[*unstructured.Unstructured]{})
+	b := graph.NewBuilder()
+	graph.Add(b, patch)
+	graph.Add(b, CreateOnce(nil, "create", secret))
+	graph.Add(b, Apply(nil, "apply", secret, ApplyOptions{}))
+	for _, step := range b.Steps() {
+		script := step.Explain(t.Context(), false)
 		require.Equal(t, []string{"# Create Secret ns/a yourself. Its content is not shown."}, script)
 	}
 	_, state, err := patch.Look(t.Context())

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
@@ -127,21 +126,15 @@ func renameOperandRights(object *manifest) error {
 }
 
 // edit changes a manifest through its type.
-func edit[T any, P interface {
-	*T
-	client.Object
-}](object *manifest, change func(P) error) error {
-	typed := P(new(T))
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
-		return fmt.Errorf("%s: %w", kube.Title(object), err)
+func edit[T any](object *manifest, change func(*T) error) error {
+	typed, err := kube.Decode[T](object)
+	if err != nil {
+		return err
 	}
 	if err := change(typed); err != nil {
 		return err
 	}
-	changed, err := kube.Manifest(typed)
-	if err == nil {
-		object.Object = changed.Object
-	}
+	object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	return err
 }
 
@@ -186,9 +179,7 @@ func (a adaptation) adaptDeployment(d *appsv1.Deployment) error {
 	if !a.apis.Has("operator.openshift.io") { // Without that API, the detection stops the operator.
 		operator.Args = append(operator.Args, "--enable-platform-detection=false")
 	}
-	if pod.SecurityContext == nil {
-		pod.SecurityContext = &corev1.PodSecurityContext{}
-	}
+	pod.SecurityContext = cmp.Or(pod.SecurityContext, &corev1.PodSecurityContext{})
 	if !a.apis.AssignsUsers() && pod.SecurityContext.RunAsUser == nil {
 		pod.SecurityContext.RunAsUser = new(kube.UnprivilegedUser)
 	}

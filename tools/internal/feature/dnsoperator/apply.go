@@ -4,12 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
@@ -23,7 +24,7 @@ const digestAnnotation = "hcpkit/manifest-digest"
 type manifest = unstructured.Unstructured
 
 // applySpec keeps an object as its manifest says, and refuses to take over one that is someone else's.
-func (t *target) applySpec(want *manifest, needs ...graph.Node) graph.Spec[*manifest] {
+func (t *target) applySpec(want *manifest, needs ...graph.Node) graph.Spec[graph.NoValue] {
 	kube.AddLabels(want, map[string]string{kube.OwnerLabel: kube.Owner})
 	if !kube.IsSecret(want) { // The digest of a weak password would give it away.
 		annotate(want, digestAnnotation, fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, want.Object))))
@@ -39,12 +40,12 @@ func (t *target) applySpec(want *manifest, needs ...graph.Node) graph.Spec[*mani
 	}
 	spec := kube.Apply(t.client, "dns/"+kube.RefTo(want).Key(), want, options, needs...)
 	look := spec.Look
-	spec.Look = func(ctx context.Context) (*manifest, graph.State, error) {
-		live, state, err := look(ctx)
+	spec.Look = func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		_, state, err := look(ctx)
 		if len(state.Diffs) > 1 { // Beside another difference, that of the digest says nothing.
 			state.Diffs = slices.DeleteFunc(state.Diffs, func(d graph.Diff) bool { return strings.HasSuffix(d.Field, digestAnnotation) })
 		}
-		return live, state, err
+		return nil, state, err
 	}
 	return spec
 }
@@ -59,8 +60,12 @@ func notOurs(object client.Object) error {
 }
 
 func annotate(object client.Object, key, value string) {
-	all := map[string]string{}
-	maps.Copy(all, object.GetAnnotations())
-	all[key] = value
-	object.SetAnnotations(all)
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: value}))
+}
+
+// manifestOf takes an object that this package has built.
+func manifestOf(typed client.Object) *manifest {
+	object, err := kube.Manifest(typed)
+	utilruntime.Must(err) // The scheme knows its kind.
+	return object
 }

@@ -106,14 +106,12 @@ func (t *target) certificateSpec(hook webhook, needs ...graph.Node) graph.Spec[*
 			secret.Data = data
 			return secret, t.client.Ensure(ctx, secret)
 		},
-		Explain: func(context.Context, graph.Seen[*corev1.Secret]) []string {
-			return []string{
-				shell.Cmd("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", fmt.Sprint(lifetime.Hours()/24),
-					"-keyout", "tls.key", "-out", "tls.crt", "-subj", "/CN="+hook.host(), "-addext", "subjectAltName=DNS:"+hook.host()),
-				shell.Cmd("oc", "create", "secret", "tls", certificateSecret, "--namespace", namespace, "--cert=tls.crt", "--key=tls.key"),
-				kube.OC(named, "label", kube.OwnerLabel+"="+kube.Owner),
-			}
-		},
+		Explain: graph.Script[*corev1.Secret](
+			shell.Cmd("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", fmt.Sprint(lifetime.Hours()/24),
+				"-keyout", "tls.key", "-out", "tls.crt", "-subj", "/CN="+hook.host(), "-addext", "subjectAltName=DNS:"+hook.host()),
+			shell.Cmd("oc", "create", "secret", "tls", certificateSecret, "--namespace", namespace, "--cert=tls.crt", "--key=tls.key"),
+			kube.OC(named, "label", kube.OwnerLabel+"="+kube.Owner),
+		),
 	}
 }
 
@@ -156,13 +154,11 @@ func (t *target) caBundleSpec(hook webhook, needs ...graph.Node) graph.Spec[caBu
 			}
 			return caBundle{seen.Value.pem, after}, t.client.Patch(ctx, after, client.StrategicMergeFrom(before))
 		},
-		Explain: func(context.Context, graph.Seen[caBundle]) []string {
-			return []string{
-				shell.Capture("CA_BUNDLE_DATA", `base64 < tls.crt | tr -d '\n'`),
-				shell.Cmd("oc", "patch", "validatingwebhookconfiguration", hook.Configuration, "--type=json",
-					`--patch=[{"op":"add","path":"/webhooks/0/clientConfig/caBundle","value":"`+shell.Var("CA_BUNDLE_DATA")+`"}]`),
-			}
-		},
+		Explain: graph.Script[caBundle](
+			shell.Capture("CA_BUNDLE_DATA", `base64 < tls.crt | tr -d '\n'`),
+			shell.Cmd("oc", "patch", "validatingwebhookconfiguration", hook.Configuration, "--type=json",
+				`--patch=[{"op":"add","path":"/webhooks/0/clientConfig/caBundle","value":"`+shell.Var("CA_BUNDLE_DATA")+`"}]`),
+		),
 	}
 }
 

@@ -92,7 +92,7 @@ func readInstance(path string) (*externalDNS, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(objects) != 1 || objects[0].GetAPIVersion() != apiVersion || objects[0].GetKind() != kind {
+	if len(objects) != 1 || objects[0].GroupVersionKind() != instanceKind {
 		return nil, fileError(path, errors.New("it must hold one "+kind+" of "+apiVersion), startFromASample)
 	}
 	var e externalDNS
@@ -178,37 +178,29 @@ func (t *target) addInstance(b *graph.Builder, e *externalDNS, creds *credential
 	}
 	var stored graph.Node
 	if creds != nil {
-		typed := &corev1.Secret{ObjectMeta: kube.Meta(namespace, e.Spec.Provider.secret()), Data: creds.data}
-		typed.Labels[instanceLabel] = e.Name
-		secret, err := kube.Manifest(typed)
-		if err != nil {
-			return err
-		}
-		stored = graph.Add(b, t.applySpec(secret))
+		secret := &corev1.Secret{ObjectMeta: kube.Meta(namespace, e.Spec.Provider.secret()), Data: creds.data}
+		secret.Labels[instanceLabel] = e.Name
+		stored = graph.Add(b, t.applySpec(manifestOf(secret)))
 	}
 	applied := graph.Add(b, t.waitingForWebhook(t.applySpec(want, stored)))
-	t.addWait(b, waitStep{
-		id:      "dns/ready",
-		title:   "the external-dns Pod of ExternalDNS " + e.Name,
-		needs:   []graph.Node{applied},
-		command: shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m"),
-		find: func(ctx context.Context, _ time.Duration) (*obstacle, error) {
-			live, err := t.instance(ctx, e.Name)
-			if live == nil {
-				return &obstacle{"ExternalDNS " + e.Name + " is gone", "Run the task again.", shortLimit}, err
-			}
-			return t.instanceObstacle(ctx, live)
-		},
-	})
+	running := func(ctx context.Context, _ time.Duration) error {
+		live, err := t.instance(ctx, e.Name)
+		if live == nil {
+			return cmp.Or[error](err, obstacle{"ExternalDNS " + e.Name + " is gone", "Run the task again.", shortLimit})
+		}
+		return t.checkInstance(ctx, live)
+	}
+	command := shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m")
+	t.addWait(b, "dns/ready", "the external-dns Pod of ExternalDNS "+e.Name, command, running, applied)
 	return nil
 }
 
 // waitingForWebhook makes a step try again while the operator's webhook is starting.
-func (t *target) waitingForWebhook(spec graph.Spec[*manifest]) graph.Spec[*manifest] {
+func (t *target) waitingForWebhook(spec graph.Spec[graph.NoValue]) graph.Spec[graph.NoValue] {
 	apply := spec.Apply
-	spec.Apply = func(ctx context.Context, seen graph.Seen[*manifest]) (live *manifest, err error) {
-		err = wait.Within(ctx, 2*time.Minute, func() (err error) {
-			live, err = apply(ctx, seen)
+	spec.Apply = func(ctx context.Context, seen graph.Seen[graph.NoValue]) (graph.NoValue, error) {
+		return nil, wait.Within(ctx, 2*time.Minute, func() error {
+			_, err := apply(ctx, seen)
 			if !webhookIsDown(err) {
 				return err
 			}
@@ -216,37 +208,36 @@ func (t *target) waitingForWebhook(spec graph.Spec[*manifest]) graph.Spec[*manif
 				Fix("See what is wrong with `%s`.", t.suggest(tasks.DNSOperatorStatus))
 			return wait.NotYet("%v", down).Else(down)
 		})
-		return live, err
 	}
 	return spec
 }
 
-// instanceObstacle is nil once the Pod runs. The operator does not tell whether records are written.
-func (t *target) instanceObstacle(ctx context.Context, e *externalDNS) (*obstacle, error) {
+// checkInstance is nil once the Pod runs. The operator does not tell whether records are written.
+func (t *target) checkInstance(ctx context.Context, e *externalDNS) error {
 	seeLog := fmt.Sprintf("Read its log: oc logs --namespace %s deployment/%s --container %[2]s", namespace, operatorName)
 	conditions := e.Status.Conditions
 	if meta.IsStatusConditionFalse(conditions, "CredentialsSecretExists") {
-		return credentialsObstacle(e.Spec.Provider), nil
+		return credentialsObstacle(e.Spec.Provider)
 	}
 	if e.Status.ObservedGeneration < e.Generation {
-		return &obstacle{"the operator has not seen it yet", seeLog, longLimit}, nil
+		return obstacle{"the operator has not seen it yet", seeLog, longLimit}
 	}
-	found, err := t.deploymentObstacle(ctx, "external-dns-"+e.Name)
-	if found == nil && !meta.IsStatusConditionTrue(conditions, "DeploymentAvailable") {
-		found = &obstacle{"the operator does not report it available yet", seeLog, longLimit}
+	err := t.checkRollout(ctx, "external-dns-"+e.Name)
+	if err == nil && !meta.IsStatusConditionTrue(conditions, "DeploymentAvailable") {
+		return obstacle{"the operator does not report it available yet", seeLog, longLimit}
 	}
-	return found, err
+	return err
 }
 
-func credentialsObstacle(p provider) *obstacle {
+func credentialsObstacle(p provider) error {
 	if p.secret() == "" {
-		return &obstacle{
+		return obstacle{
 			what:  "OpenShift's Cloud Credential Operator has minted no credentials",
 			fix:   "It cannot in manual mode, or for another cloud. Set DNS_CREDS.",
 			limit: 3 * time.Minute,
 		}
 	}
-	return &obstacle{
+	return obstacle{
 		what:  fmt.Sprintf("Secret %s/%s is missing, or lacks the keys for %s", namespace, p.secret(), p.Type),
 		fix:   "Run the task with DNS_CREDS set to " + credentialShapes[p.Type] + ".",
 		limit: time.Minute,

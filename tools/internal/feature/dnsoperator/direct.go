@@ -50,7 +50,7 @@ func (t *target) addDirectInstall(ctx context.Context, b *graph.Builder) error {
 }
 
 func (t *target) addManifests(b *graph.Builder, want record, objects []*manifest) {
-	recorded := t.addRecord(b, want, append(refsTo(objects), secretNamed(certificateSecret)))
+	recorded := t.addRecord(b, want, objects, secretNamed(certificateSecret))
 	var added []graph.Node
 	if want.Webhook != nil {
 		added = append(added, graph.Add(b, t.certificateSpec(*want.Webhook, recorded)))
@@ -72,22 +72,9 @@ func (t *target) addManifests(b *graph.Builder, want record, objects []*manifest
 	if want.Webhook != nil {
 		added = append(added, graph.Add(b, t.caBundleSpec(*want.Webhook, added...)))
 	}
-	t.addWait(b, waitStep{
-		id:      "dns/available",
-		title:   "the ExternalDNS Operator's rollout",
-		needs:   added,
-		command: shell.Cmd("oc", "rollout", "status", "deployment/"+operatorName, "--namespace", namespace),
-		find: func(ctx context.Context, _ time.Duration) (*obstacle, error) {
-			return t.deploymentObstacle(ctx, operatorName)
-		},
-	})
-}
-
-func refsTo(objects []*manifest) (refs []kube.Ref) {
-	for _, object := range objects {
-		refs = append(refs, kube.RefTo(object))
-	}
-	return refs
+	command := shell.Cmd("oc", "rollout", "status", "deployment/"+operatorName, "--namespace", namespace)
+	rolledOut := func(ctx context.Context, _ time.Duration) error { return t.checkRollout(ctx, operatorName) }
+	t.addWait(b, "dns/available", "the ExternalDNS Operator's rollout", command, rolledOut, added...)
 }
 
 func secretNamed(name string) kube.Ref {

@@ -123,18 +123,18 @@ func TestManifestsAreFittedToTheCluster(t *testing.T) {
 }
 
 func TestEachOLMFailureHasItsOwnRemedy(t *testing.T) {
-	failing := func(kind olm.SubscriptionConditionType, reason string) *obstacle {
-		return subscriptionObstacle(&olm.Subscription{Status: olm.SubscriptionStatus{
+	failing := func(kind olm.SubscriptionConditionType, reason string) error {
+		return checkSubscription(&olm.Subscription{Status: olm.SubscriptionStatus{
 			InstallPlanRef: &corev1.ObjectReference{Name: "install-1"},
 			Conditions:     []olm.SubscriptionCondition{{Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: "cause"}},
 		}})
 	}
-	csv := func(phase olm.ClusterServiceVersionPhase, reason olm.ConditionReason) *obstacle {
+	csv := func(phase olm.ClusterServiceVersionPhase, reason olm.ConditionReason) error {
 		status := olm.ClusterServiceVersionStatus{Phase: phase, Reason: reason, Message: "cause"}
-		return csvObstacle(&olm.ClusterServiceVersion{Status: status})
+		return checkCSV(&olm.ClusterServiceVersion{Status: status})
 	}
 	for _, c := range []struct {
-		found *obstacle
+		found error
 		says  string
 		limit time.Duration
 	}{
@@ -148,8 +148,10 @@ func TestEachOLMFailureHasItsOwnRemedy(t *testing.T) {
 		{csv(olm.CSVPhaseFailed, olm.CSVReasonUnsupportedOperatorGroup), "cause.*targetNamespaces", shortLimit},
 		{csv(olm.CSVPhasePending, olm.CSVReasonRequirementsNotMet), "cause.*requirementStatus", longLimit},
 	} {
-		require.Regexp(t, c.says, fmt.Sprint(c.found.what, " ", c.found.fix))
-		require.Equal(t, c.limit, c.found.limit, c.says)
+		require.Regexp(t, c.says, fmt.Sprint(c.found, " ", fault.FixOf(c.found)))
+		var found obstacle
+		require.ErrorAs(t, c.found, &found)
+		require.Equal(t, c.limit, found.limit, c.says)
 	}
-	require.Nil(t, csv(olm.CSVPhaseSucceeded, ""))
+	require.NoError(t, csv(olm.CSVPhaseSucceeded, ""))
 }

@@ -1,6 +1,7 @@
 package dnsoperator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,58 +24,40 @@ import (
 
 // addOLMInstall adds no step if it fails.
 func (t *target) addOLMInstall(ctx context.Context, b *graph.Builder) error {
-	objects, err := t.olmManifests(ctx)
-	if err != nil {
-		return err
-	}
-	recorded := t.addRecord(b, record{Method: methodOLM}, refsTo(objects))
-	added := []graph.Node{t.addKeepRights(b)}
-	var subscription graph.Out[*manifest] // It is the last of the objects.
-	for _, object := range objects {
-		subscription = graph.Add(b, t.applySpec(object, append(slices.Clip(added), recorded)...))
-		added = append(added, subscription)
-	}
-	t.addWait(b, waitStep{
-		id:    "dns/succeeded",
-		title: "the ExternalDNS Operator's install by OLM",
-		needs: []graph.Node{subscription},
-		command: shell.Cmd("oc", "wait", "subscriptions.operators.coreos.com/"+operatorName, "--namespace", namespace,
-			"--for=jsonpath={.status.state}=AtLatestKnown", "--timeout=10m"),
-		find: func(ctx context.Context, waited time.Duration) (*obstacle, error) {
-			found, err := t.olmObstacle(ctx)
-			// A Subscription's status does not say which spec it answers, so just after a change it may be that of the old one.
-			if found == nil && subscription.Get(ctx).Updated && waited < shortLimit {
-				found = &obstacle{what: "giving OLM time to see the change", limit: longLimit}
-			}
-			return found, err
-		},
-	})
-	return nil
-}
-
-// olmManifests are the catalog and the OperatorGroup, where hcpkit makes them, and then the Subscription.
-func (t *target) olmManifests(ctx context.Context) (all []*manifest, err error) {
 	if !t.apis.Has(olm.GroupName) {
-		return nil, fault.New("%s has no Operator Lifecycle Manager", t.client.Config.Host).Fix("Install OLM, or use METHOD=direct.")
+		return fault.New("%s has no Operator Lifecycle Manager", t.client.Config.Host).Fix("Install OLM, or use METHOD=direct.")
 	}
 	present, err := t.ownSubscription(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	subscription := t.wantedSubscription(present)
-	catalog, catalogErr := t.wantedCatalog(ctx, subscription.Spec)
+	spec := t.wantedSubscription(present)
+	catalog, catalogErr := t.wantedCatalog(ctx, spec)
 	group, groupErr := t.wantedGroup(ctx)
 	if err := errors.Join(catalogErr, groupErr); err != nil {
-		return nil, err
+		return err
 	}
-	for _, typed := range slices.Concat(catalog, group, []client.Object{subscription}) {
-		object, err := kube.Manifest(typed)
-		if err != nil {
-			return nil, err
+	others := slices.Concat(catalog, group)
+	subscription := manifestOf(&olm.Subscription{ObjectMeta: kube.Meta(namespace, operatorName), Spec: spec})
+
+	recorded := t.addRecord(b, record{Method: methodOLM}, append(others, subscription))
+	added := []graph.Node{t.addKeepRights(b)}
+	for _, object := range others {
+		added = append(added, graph.Add(b, t.applySpec(object, append(slices.Clip(added), recorded)...)))
+	}
+	subscribed := graph.Add(b, t.applySpec(subscription, append(added, recorded)...))
+	succeeded := func(ctx context.Context, waited time.Duration) error {
+		err := t.checkOLM(ctx)
+		// A Subscription's status does not say which spec it answers, so just after a change it may be that of the old one.
+		if err == nil && subscribed.Get(ctx).Updated && waited < shortLimit {
+			return obstacle{what: "giving OLM time to see the change", limit: longLimit}
 		}
-		all = append(all, object)
+		return err
 	}
-	return all, nil
+	command := shell.Cmd("oc", "wait", "subscriptions.operators.coreos.com/"+operatorName, "--namespace", namespace,
+		"--for=jsonpath={.status.state}=AtLatestKnown", "--timeout=10m")
+	t.addWait(b, "dns/succeeded", "the ExternalDNS Operator's install by OLM", command, succeeded, subscribed)
+	return nil
 }
 
 // ownSubscription is subscription for a task that would change it.
@@ -99,7 +82,7 @@ func (t *target) subscription(ctx context.Context) (*olm.Subscription, error) {
 }
 
 // wantedSubscription changes only what this run names.
-func (o options) wantedSubscription(present *olm.Subscription) *olm.Subscription {
+func (o options) wantedSubscription(present *olm.Subscription) *olm.SubscriptionSpec {
 	spec := &olm.SubscriptionSpec{Package: operatorName, InstallPlanApproval: olm.ApprovalAutomatic}
 	if present != nil {
 		spec = present.Spec.DeepCopy()
@@ -111,12 +94,10 @@ func (o options) wantedSubscription(present *olm.Subscription) *olm.Subscription
 		spec.CatalogSourceNamespace, spec.CatalogSource, _ = strings.Cut(o.catalogSource.value, "/")
 	}
 	if o.operandImage != "" {
-		if spec.Config == nil {
-			spec.Config = &olm.SubscriptionConfig{}
-		}
+		spec.Config = cmp.Or(spec.Config, &olm.SubscriptionConfig{})
 		spec.Config.Env = withVariable(spec.Config.Env, operandImageVariable, o.operandImage)
 	}
-	return &olm.Subscription{ObjectMeta: kube.Meta(namespace, operatorName), Spec: spec}
+	return spec
 }
 
 func withVariable(env []corev1.EnvVar, name, value string) []corev1.EnvVar {
@@ -129,12 +110,9 @@ func withVariable(env []corev1.EnvVar, name, value string) []corev1.EnvVar {
 }
 
 // wantedCatalog lies beside the Subscription, where it offers its packages to no other namespace.
-func (t *target) wantedCatalog(ctx context.Context, spec *olm.SubscriptionSpec) ([]client.Object, error) {
+func (t *target) wantedCatalog(ctx context.Context, spec *olm.SubscriptionSpec) ([]*manifest, error) {
 	if t.catalogImage == "" {
-		found, err := t.client.Find(ctx, spec.CatalogSourceNamespace, spec.CatalogSource, &olm.CatalogSource{})
-		if !found && err == nil {
-			err = missingCatalog(spec).fault()
-		}
+		_, err := t.catalog(ctx, spec)
 		return nil, err
 	}
 	catalog := &olm.CatalogSource{
@@ -146,11 +124,11 @@ func (t *target) wantedCatalog(ctx context.Context, spec *olm.SubscriptionSpec) 
 			GrpcPodConfig: &olm.GrpcPodConfig{SecurityContextConfig: olm.Restricted},
 		},
 	}
-	return []client.Object{catalog}, t.refuseUnused("beside CATALOG_IMAGE", settings.CatalogSource.Setting)
+	return []*manifest{manifestOf(catalog)}, t.refuseUnused("beside CATALOG_IMAGE", settings.CatalogSource.Setting)
 }
 
 // wantedGroup is empty where someone else's OperatorGroup will do: a namespace may have only one.
-func (t *target) wantedGroup(ctx context.Context) ([]client.Object, error) {
+func (t *target) wantedGroup(ctx context.Context) ([]*manifest, error) {
 	var list olmv1.OperatorGroupList
 	if err := t.client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
 		return nil, err
@@ -160,10 +138,10 @@ func (t *target) wantedGroup(ctx context.Context) ([]client.Object, error) {
 		return nil, fault.New("namespace %s has %d OperatorGroups, and OLM installs nothing there unless it has one",
 			namespace, len(groups)).Fix("%s", csvFixes[olm.CSVReasonTooManyOperatorGroups])
 	case len(groups) == 0 || kube.Owned(&groups[0]):
-		return []client.Object{&olmv1.OperatorGroup{
+		return []*manifest{manifestOf(&olmv1.OperatorGroup{
 			ObjectMeta: kube.Meta(namespace, operatorName),
 			Spec:       olmv1.OperatorGroupSpec{TargetNamespaces: []string{namespace}},
-		}}, nil
+		})}, nil
 	case len(groups[0].Spec.TargetNamespaces) != 1:
 		return nil, fault.New("OperatorGroup %s/%s does not target exactly one namespace, as this operator requires",
 			namespace, groups[0].Name).Fix("%s", csvFixes[olm.CSVReasonUnsupportedOperatorGroup])
@@ -174,6 +152,8 @@ func (t *target) wantedGroup(ctx context.Context) ([]client.Object, error) {
 // addKeepRights protects HyperShift's external-dns from the bundle, which overwrites its binding.
 // HyperShift's install does the same for this operator.
 func (t *target) addKeepRights(b *graph.Builder) graph.Node {
+	const note = "If HyperShift runs external-dns here, first copy the ClusterRole and ClusterRoleBinding\n" +
+		operator.SharedRights + " to " + operator.HyperShiftRights + ": OLM is about to overwrite them."
 	return graph.Add(b, graph.Spec[graph.NoValue]{
 		ID: "dns/hypershift-rights", Title: "rights of HyperShift's own external-dns, if any, under a second name",
 		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
@@ -188,9 +168,6 @@ func (t *target) addKeepRights(b *graph.Builder) graph.Node {
 		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
 			return nil, operator.KeepExternalDNSRights(ctx, t.client)
 		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
-			return []string{shell.Comment("If HyperShift runs external-dns here, first copy the ClusterRole and ClusterRoleBinding\n" +
-				operator.SharedRights + " to " + operator.HyperShiftRights + ": OLM is about to overwrite them.")}
-		},
+		Explain: graph.Script[graph.NoValue](shell.Comment(note)),
 	})
 }

@@ -40,68 +40,68 @@ var subscriptionFailures = []struct {
 	{olm.SubscriptionInstallPlanMissing, "the InstallPlan was deleted", "Uninstall and install again."},
 }
 
-func missingCatalog(spec *olm.SubscriptionSpec) *obstacle {
-	return &obstacle{
+// catalog reads the one that a Subscription names. A missing one is an obstacle.
+func (t *target) catalog(ctx context.Context, spec *olm.SubscriptionSpec) (*olm.CatalogSource, error) {
+	catalog := &olm.CatalogSource{}
+	if found, err := t.client.Find(ctx, spec.CatalogSourceNamespace, spec.CatalogSource, catalog); found || err != nil {
+		return catalog, err
+	}
+	return nil, obstacle{
 		fmt.Sprintf("there is no CatalogSource %s/%s", spec.CatalogSourceNamespace, spec.CatalogSource),
 		"Set CATALOG_SOURCE to one of `oc get catalogsources --all-namespaces`, or CATALOG_IMAGE to a catalog image.", shortLimit,
 	}
 }
 
-// olmObstacle follows an install from the catalog to the ClusterServiceVersion, and is nil once that has succeeded.
-func (t *target) olmObstacle(ctx context.Context) (*obstacle, error) {
+// checkOLM follows an install from the catalog to the ClusterServiceVersion, and is nil once that has succeeded.
+func (t *target) checkOLM(ctx context.Context) error {
 	subscription, err := t.subscription(ctx)
+	if err != nil {
+		return err
+	}
 	if subscription == nil {
-		return &obstacle{"there is no Subscription", "Run `" + t.suggest(tasks.DNSOperatorInstall) + "`.", shortLimit}, err
+		return obstacle{"there is no Subscription", "Run `" + t.suggest(tasks.DNSOperatorInstall) + "`.", shortLimit}
 	}
-	if found, err := t.catalogObstacle(ctx, subscription.Spec); found != nil || err != nil {
-		return found, err
-	}
-	if found := subscriptionObstacle(subscription); found != nil {
-		return found, nil
+	if err := cmp.Or(t.checkCatalog(ctx, subscription.Spec), checkSubscription(subscription)); err != nil {
+		return err
 	}
 	var csv olm.ClusterServiceVersion
-	if found, err := t.client.Find(ctx, namespace, subscription.Status.CurrentCSV, &csv); !found {
-		return &obstacle{"waiting for ClusterServiceVersion " + subscription.Status.CurrentCSV, seeOLMLog, longLimit}, err
+	name := subscription.Status.CurrentCSV
+	if found, err := t.client.Find(ctx, namespace, name, &csv); !found {
+		return cmp.Or[error](err, obstacle{"waiting for ClusterServiceVersion " + name, seeOLMLog, longLimit})
 	}
 	if csv.Status.Phase == olm.CSVPhaseInstalling {
-		if found, err := t.deploymentObstacle(ctx, operatorName); found != nil || err != nil {
-			return found, err
-		}
+		return cmp.Or(t.checkRollout(ctx, operatorName), checkCSV(&csv))
 	}
-	return csvObstacle(&csv), nil
+	return checkCSV(&csv)
 }
 
-func (t *target) catalogObstacle(ctx context.Context, spec *olm.SubscriptionSpec) (*obstacle, error) {
-	var catalog olm.CatalogSource
-	if found, err := t.client.Find(ctx, spec.CatalogSourceNamespace, spec.CatalogSource, &catalog); !found {
-		return missingCatalog(spec), err
+func (t *target) checkCatalog(ctx context.Context, spec *olm.SubscriptionSpec) error {
+	catalog, err := t.catalog(ctx, spec)
+	if err != nil {
+		return err
 	}
 	state := "not connected yet"
 	if connection := catalog.Status.GRPCConnectionState; connection != nil {
 		state = connection.LastObservedState
 	}
 	if state == "READY" {
-		return nil, nil
+		return nil
 	}
-	var pods corev1.PodList
 	ofCatalog := client.MatchingLabels{"olm.catalogSource": catalog.Name}
-	if err := t.client.List(ctx, &pods, client.InNamespace(catalog.Namespace), ofCatalog); err != nil {
-		return nil, err
+	problem, err := t.client.PodsProblem(ctx, client.InNamespace(catalog.Namespace), ofCatalog)
+	if err != nil {
+		return err
 	}
-	problem := cmp.Or(catalog.Status.Message, state)
-	for i := range pods.Items {
-		problem = cmp.Or(kube.PodProblem(&pods.Items[i]), problem)
-	}
-	return podObstacle(kube.Title(&catalog)+" is not ready", problem,
-		fmt.Sprintf("Check that the cluster can pull %s, and that it serves a catalog.", catalog.Spec.Image)), nil
+	return podObstacle(kube.Title(catalog)+" is not ready", cmp.Or(problem, catalog.Status.Message, state),
+		fmt.Sprintf("Check that the cluster can pull %s, and that it serves a catalog.", catalog.Spec.Image))
 }
 
-// subscriptionObstacle is nil once OLM has chosen a version and is free to install it.
-func subscriptionObstacle(subscription *olm.Subscription) *obstacle {
+// checkSubscription is nil once OLM has chosen a version and is free to install it.
+func checkSubscription(subscription *olm.Subscription) error {
 	status := &subscription.Status
 	for _, failure := range subscriptionFailures {
 		if c := status.GetCondition(failure.condition); c.Status == corev1.ConditionTrue {
-			found := &obstacle{failure.what + ": " + cmp.Or(c.Message, c.Reason), failure.fix, shortLimit}
+			found := obstacle{failure.what + ": " + cmp.Or(c.Message, c.Reason), failure.fix, shortLimit}
 			// Any catalog that does not answer stops resolution, as one does while it starts.
 			if c.Reason == "ErrorPreventedResolution" {
 				found.fix = "Repair or disable the catalog that the message names: oc get catalogsources --all-namespaces"
@@ -113,7 +113,7 @@ func subscriptionObstacle(subscription *olm.Subscription) *obstacle {
 	pending := status.GetCondition(olm.SubscriptionInstallPlanPending)
 	needsApproval := pending.Status == corev1.ConditionTrue && pending.Reason == string(olm.InstallPlanPhaseRequiresApproval)
 	if plan := status.InstallPlanRef; needsApproval && plan != nil {
-		return &obstacle{
+		return obstacle{
 			"InstallPlan " + plan.Name + " waits for approval, since a Subscription in this namespace is set to Manual",
 			fmt.Sprintf(`Approve it: oc patch installplan %s --namespace %s --type merge --patch '{"spec":{"approved":true}}'`,
 				plan.Name, namespace),
@@ -124,17 +124,17 @@ func subscriptionObstacle(subscription *olm.Subscription) *obstacle {
 		return nil
 	}
 	if c := status.GetCondition(olm.SubscriptionCatalogSourcesUnhealthy); c.Status == corev1.ConditionTrue {
-		return &obstacle{"a catalog is unhealthy: " + c.Message, "See: oc get catalogsources --all-namespaces", longLimit}
+		return obstacle{"a catalog is unhealthy: " + c.Message, "See: oc get catalogsources --all-namespaces", longLimit}
 	}
-	return &obstacle{"waiting for OLM to choose a version", seeOLMLog, longLimit}
+	return obstacle{"waiting for OLM to choose a version", seeOLMLog, longLimit}
 }
 
-func csvObstacle(csv *olm.ClusterServiceVersion) *obstacle {
+func checkCSV(csv *olm.ClusterServiceVersion) error {
 	status := &csv.Status
 	if status.Phase == olm.CSVPhaseSucceeded {
 		return nil
 	}
-	found := &obstacle{
+	found := obstacle{
 		fmt.Sprintf("ClusterServiceVersion %s is %s", csv.Name, cmp.Or(string(status.Phase), "new")),
 		cmp.Or(csvFixes[status.Reason], "See: oc describe csv "+csv.Name+" --namespace "+namespace), longLimit,
 	}

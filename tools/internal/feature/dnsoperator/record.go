@@ -44,11 +44,14 @@ func (r *record) add(refs ...kube.Ref) {
 }
 
 // addRecord adds the namespace, and in it the record of an install, which keeps what earlier installs have listed.
-func (t *target) addRecord(b *graph.Builder, want record, refs []kube.Ref) graph.Node {
+func (t *target) addRecord(b *graph.Builder, want record, objects []*manifest, more ...kube.Ref) graph.Node {
 	if t.record != nil {
 		want.Objects = slices.Clone(t.record.Objects)
 	}
-	want.add(refs...)
+	for _, object := range objects {
+		want.add(kube.RefTo(object))
+	}
+	want.add(more...)
 	stored := t.installRecord()
 	home := graph.Add(b, kube.CreateOnce(t.client, "dns/namespace", &corev1.Namespace{ObjectMeta: kube.Meta("", namespace)}))
 	return graph.Add(b, graph.Spec[graph.NoValue]{
@@ -65,7 +68,7 @@ func (t *target) addRecord(b *graph.Builder, want record, refs []kube.Ref) graph
 			if err != nil {
 				return []string{shell.Unshowable(err)}
 			}
-			return kube.ExplainApply(object)
+			return []string{kube.Pipe(kube.ApplyCommand, object)}
 		},
 	})
 }

@@ -53,7 +53,7 @@ func (t *target) remove(ctx context.Context, r removal, checks ...check.Check) e
 			}
 			return t.client.DiscardAll(ctx, r.objects)
 		},
-		ExplainRemove: func(context.Context, graph.Seen[graph.NoValue]) []string { return commands },
+		ExplainRemove: graph.Script[graph.NoValue](commands...),
 	})
 	return t.Remove(ctx, gate.Job{Checks: checks, Steps: b})
 }
@@ -77,7 +77,7 @@ func (t *target) delete(ctx context.Context) error {
 		switch {
 		case e.Name != name:
 			secretsInUse = append(secretsInUse, e.Spec.Provider.secret())
-		case kube.Owned(e):
+		case kube.Owned(&e):
 			r.objects = append(r.objects, kube.Ref{APIVersion: apiVersion, Kind: kind, Name: name})
 		default:
 			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", name).

@@ -25,9 +25,9 @@ func (t *target) status(ctx context.Context) error {
 	}
 	for _, e := range all {
 		checks = append(checks, check.Check{Name: "dns/externaldns/" + e.Name, Run: func(ctx context.Context) (string, error) {
-			found, err := t.instanceObstacle(ctx, e)
-			if found != nil && err == nil {
-				err = fmt.Errorf("ExternalDNS %s: %w", e.Name, found.fault())
+			err := t.checkInstance(ctx, &e)
+			if isObstacle(err) {
+				err = fmt.Errorf("ExternalDNS %s: %w", e.Name, err)
 			}
 			return fmt.Sprintf("ExternalDNS %s runs, for %ss on %s", e.Name, e.Spec.Source.Type, e.Spec.Provider.Type), err
 		}})
@@ -45,12 +45,13 @@ func (t *target) operatorStatus(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var found *obstacle
 	var how string
 	switch {
 	case subscription != nil:
+		if err := t.checkOLM(ctx); err != nil {
+			return "", err
+		}
 		how = fmt.Sprintf("%s from channel %s", subscription.Status.InstalledCSV, cmp.Or(subscription.Spec.Channel, "(default)"))
-		found, err = t.olmObstacle(ctx)
 	case t.deployment == nil:
 		return "", t.notInstalled()
 	default:
@@ -60,13 +61,7 @@ func (t *target) operatorStatus(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	if found == nil && err == nil {
-		found, err = t.deploymentObstacle(ctx, operatorName)
-	}
-	if found != nil && err == nil {
-		err = found.fault()
-	}
-	return "the ExternalDNS Operator runs: " + how, err
+	return "the ExternalDNS Operator runs: " + how, t.checkRollout(ctx, operatorName)
 }
 
 func (t *target) certificateStatus(ctx context.Context) (string, error) {

@@ -2,6 +2,7 @@ package dnsoperator
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"testing"
 	"time"
@@ -67,8 +68,8 @@ func TestARunChangesOnlyWhatItNames(t *testing.T) {
 
 	subscribed := &olm.Subscription{Spec: &olm.SubscriptionSpec{Channel: "alpha", CatalogSource: "mine"}}
 	defaults = options{channel: option[string]{value: "stable"}, catalogSource: option[string]{value: "market/red-hat"}}
-	require.Equal(t, subscribed.Spec, defaults.wantedSubscription(subscribed).Spec)
-	fresh := defaults.wantedSubscription(nil).Spec
+	require.Equal(t, subscribed.Spec, defaults.wantedSubscription(subscribed))
+	fresh := defaults.wantedSubscription(nil)
 	require.Equal(t, []string{"stable", "red-hat"}, []string{fresh.Channel, fresh.CatalogSource})
 }
 
@@ -99,12 +100,14 @@ func TestWhatWasMadeForOurInstall(t *testing.T) {
 	}
 }
 
-func TestAWaitEndsWithTheObstacleWhoseLimitHasPassed(t *testing.T) {
-	obstacles := []*obstacle{{"starting", "Wait.", longLimit}, {"broken", "Mend it.", 0}}
-	err := await(t.Context(), func(context.Context, time.Duration) (*obstacle, error) {
-		found := obstacles[0]
-		obstacles = obstacles[1:]
-		return found, nil
-	})
-	require.EqualError(t, err, "broken")
+func TestAWaitOutlastsOnlyAnObstacleWithinItsLimit(t *testing.T) {
+	for _, last := range []error{nil, obstacle{"broken", "Mend it.", 0}, errors.New("forbidden")} {
+		answers := []error{obstacle{"starting", "Wait.", longLimit}, last}
+		err := await(t.Context(), func(context.Context, time.Duration) error {
+			answer := answers[0]
+			answers = answers[1:]
+			return answer
+		})
+		require.Equal(t, last, err)
+	}
 }

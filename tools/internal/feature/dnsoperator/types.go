@@ -5,16 +5,20 @@ import (
 	"context"
 	"fmt"
 
+	"hcpkit/tools/internal/kube"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 const (
 	apiVersion = "externaldns.olm.openshift.io/v1beta1"
 	kind       = "ExternalDNS"
 )
+
+var instanceKind = schema.FromAPIVersionAndKind(apiVersion, kind)
 
 // The values of spec.provider.type.
 const (
@@ -153,30 +157,15 @@ func (e *externalDNS) manifest() (*manifest, error) {
 }
 
 // instances lists the cluster's ExternalDNS objects.
-func (t *target) instances(ctx context.Context) (all []*externalDNS, err error) {
-	var list unstructured.UnstructuredList
-	list.SetAPIVersion(apiVersion)
-	list.SetKind(kind + "List")
-	if err := t.client.ListAny(ctx, &list); err != nil {
+func (t *target) instances(ctx context.Context) ([]externalDNS, error) {
+	all, err := kube.ListAs[externalDNS](ctx, t.client, instanceKind, "")
+	if err != nil && !kube.Absent(err) {
 		return nil, fmt.Errorf("list ExternalDNS objects: %w", err)
-	}
-	for _, item := range list.Items {
-		var e externalDNS
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &e); err != nil {
-			return nil, fmt.Errorf("ExternalDNS %s: %w", item.GetName(), err)
-		}
-		all = append(all, &e)
 	}
 	return all, nil
 }
 
 // instance is nil if there is none of that name.
 func (t *target) instance(ctx context.Context, name string) (*externalDNS, error) {
-	all, err := t.instances(ctx)
-	for _, e := range all {
-		if e.Name == name {
-			return e, nil
-		}
-	}
-	return nil, err
+	return kube.FindAs[externalDNS](ctx, t.client, instanceKind, "", name)
 }

@@ -2,6 +2,7 @@ package dnsoperator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,85 +21,83 @@ const (
 	longLimit  = 10 * time.Minute
 )
 
-// obstacle is what is in the way just now.
+// obstacle is an error that waiting may cure. It ends a wait only once it has stood for its limit.
 type obstacle struct {
 	what, fix string
 	limit     time.Duration
 }
 
-func (o *obstacle) fault() error { return fault.New("%s", o.what).Fix("%s", o.fix) }
+func (o obstacle) Error() string { return o.what }
 
-// finder returns nil once nothing is in the way. waited is how long it has been asked so far.
-type finder func(ctx context.Context, waited time.Duration) (*obstacle, error)
+// Unwrap lets a report find the fix.
+func (o obstacle) Unwrap() error { return fault.New("%s", o.what).Fix("%s", o.fix) }
 
-type waitStep struct {
-	id, title string
-	needs     []graph.Node
-	// command is the equivalent in a script.
-	command string
-	find    finder
-}
+func isObstacle(err error) bool { return errors.As(err, &obstacle{}) }
 
-// addWait adds nothing with WAIT=0.
-func (t *target) addWait(b *graph.Builder, w waitStep) {
+// probe returns nil once no obstacle is left. waited is how long it has been asked so far.
+type probe func(ctx context.Context, waited time.Duration) error
+
+// addWait adds nothing with WAIT=0. command is the equivalent in a script.
+func (t *target) addWait(b *graph.Builder, id, title, command string, try probe, needs ...graph.Node) {
 	if !t.wait {
 		return
 	}
 	graph.Add(b, graph.Spec[graph.NoValue]{
-		ID: w.id, Title: w.title, Kind: graph.Wait, Needs: w.needs,
+		ID: id, Title: title, Kind: graph.Wait, Needs: needs,
 		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
-			found, err := w.find(ctx, 0)
-			return nil, graph.State{Exists: found == nil}, err
+			err := try(ctx, 0)
+			if isObstacle(err) {
+				return nil, graph.State{}, nil
+			}
+			return nil, graph.State{Exists: err == nil}, err
 		},
 		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, await(ctx, w.find)
+			return nil, await(ctx, try)
 		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return []string{w.command} },
+		Explain: graph.Script[graph.NoValue](command),
 	})
 }
 
 // await gives each obstacle its own limit, from when it first shows.
-func await(ctx context.Context, find finder) error {
+func await(ctx context.Context, try probe) error {
 	start := time.Now()
 	var standing obstacle
 	var since time.Time
 	return wait.Until(ctx, func() error {
-		found, err := find(ctx, time.Since(start))
-		if found == nil || err != nil {
-			return err
-		}
+		err := try(ctx, time.Since(start))
+		found, blocked := errors.AsType[obstacle](err)
 		// The fix identifies an obstacle, whose wording may come and go between ErrImagePull and ImagePullBackOff.
 		if found.fix != standing.fix || found.limit != standing.limit {
-			standing, since = *found, time.Now()
+			standing, since = found, time.Now()
 		}
-		if time.Since(since) >= found.limit {
-			return found.fault()
+		if blocked && time.Since(since) < found.limit {
+			return wait.NotYet("%s", found.what)
 		}
-		return wait.NotYet("%s", found.what)
+		return err
 	})
 }
 
-func podObstacle(what, problem, fix string) *obstacle {
-	found := &obstacle{what + ": " + problem, fix, longLimit}
+func podObstacle(what, problem, fix string) error {
+	found := obstacle{what + ": " + problem, fix, longLimit}
 	if kube.Lasting(problem) {
 		found.limit = shortLimit
 	}
 	return found
 }
 
-// deploymentObstacle is nil once a Deployment in the operator's namespace is rolled out.
-func (t *target) deploymentObstacle(ctx context.Context, name string) (*obstacle, error) {
+// checkRollout is nil once a Deployment in the operator's namespace is rolled out.
+func (t *target) checkRollout(ctx context.Context, name string) error {
 	var d appsv1.Deployment
 	found, err := t.client.Find(ctx, namespace, name, &d)
 	if err != nil || found && kube.RolledOut(&d) {
-		return nil, err
+		return err
 	}
 	if !found {
-		return &obstacle{"Deployment " + name + " does not exist", "See: oc get events --namespace " + namespace, longLimit}, nil
+		return obstacle{"Deployment " + name + " does not exist", "See: oc get events --namespace " + namespace, longLimit}
 	}
 	fix := fmt.Sprintf("Check its image, and see: oc logs --namespace %s deployment/%s --all-containers", namespace, name)
 	if problem := t.client.DeploymentProblem(ctx, &d); problem != "" {
-		return podObstacle("Deployment "+name+" is not available", problem, fix), nil
+		return podObstacle("Deployment "+name+" is not available", problem, fix)
 	}
-	return &obstacle{"Deployment " + name + " is rolling out", fix, longLimit}, nil
+	return obstacle{"Deployment " + name + " is rolling out", fix, longLimit}
 }

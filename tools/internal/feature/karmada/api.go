@@ -1,8 +1,6 @@
 package karmada
 
 import (
-	"context"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/kube"
 )
@@ -75,47 +72,12 @@ func (c *Cluster) Readiness() (status metav1.ConditionStatus, whyNot string) {
 // Ready reports whether Karmada can use the member.
 func (c *Cluster) Ready() bool { return meta.IsStatusConditionTrue(c.Status.Conditions, "Ready") }
 
-// Named is an object with only its kind and name.
-func Named(kind schema.GroupVersionKind, namespace, name string) *unstructured.Unstructured {
-	obj := &unstructured.Unstructured{}
-	obj.SetGroupVersionKind(kind)
-	obj.SetNamespace(namespace)
-	obj.SetName(name)
-	return obj
-}
-
-// Manifest is an object of ours, with a pointer to a struct as its spec.
-func Manifest(kind schema.GroupVersionKind, namespace, name string, spec any) *unstructured.Unstructured {
-	obj := Named(kind, namespace, name)
+// NewObject is an object of ours, with a pointer to a struct as its spec.
+func NewObject(kind schema.GroupVersionKind, namespace, name string, spec any) *unstructured.Unstructured {
+	obj := kube.Named(kind, namespace, name)
 	obj.SetLabels(map[string]string{kube.OwnerLabel: kube.Owner})
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
 	utilruntime.Must(err) // Our specs hold only plain values.
 	obj.Object["spec"] = fields
 	return obj
-}
-
-// Find reads an object of a kind that the client's scheme lacks. It returns nil if there is none.
-func Find[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace, name string) (*T, error) {
-	obj := Named(kind, namespace, name)
-	if found, err := c.Find(ctx, namespace, name, obj); !found {
-		return nil, err
-	}
-	typed := new(T)
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, typed)
-}
-
-// List is Find for all objects of a namespace, or with "" of the cluster.
-func List[T any](ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, namespace string) ([]T, error) {
-	var all unstructured.UnstructuredList
-	all.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := c.List(ctx, &all, client.InNamespace(namespace)); err != nil {
-		return nil, err
-	}
-	typed := make([]T, len(all.Items))
-	for i, obj := range all.Items {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &typed[i]); err != nil {
-			return nil, err
-		}
-	}
-	return typed, nil
 }

@@ -11,7 +11,8 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-var componentNames = []string{
+// ComponentNames are also the names of their workloads, to which some installers add the prefix karmada-.
+var ComponentNames = []string{
 	"etcd", "apiserver", "aggregated-apiserver", "kube-controller-manager", "controller-manager", "scheduler", "webhook",
 }
 
@@ -31,30 +32,22 @@ type Component struct {
 	Image     string `json:"image"`
 }
 
-// IsComponent reports whether a workload of that name runs a component.
-func IsComponent(workload string) bool { return componentIndex(workload) >= 0 }
-
-// componentIndex overlooks the prefix, since the installers differ in which workloads they give it.
-func componentIndex(workload string) int {
-	return slices.Index(componentNames, strings.TrimPrefix(workload, "karmada-"))
-}
-
 // Components lists every component, those that are missing too.
 func Components(ctx context.Context, host *kube.Client, namespace string) ([]Component, error) {
-	components := make([]Component, len(componentNames))
-	for i, name := range componentNames {
+	components := make([]Component, len(ComponentNames))
+	for i, name := range ComponentNames {
 		components[i].Name = name
 	}
 	for _, kind := range WorkloadKinds {
 		// A StatefulSet has the fields that are read here under the same names.
-		workloads, err := List[appsv1.Deployment](ctx, host, kind, namespace)
+		workloads, err := kube.ListAs[appsv1.Deployment](ctx, host, kind, namespace)
 		if err != nil {
 			return nil, err
 		}
 		for _, w := range workloads {
-			if i := componentIndex(w.Name); i >= 0 {
+			if i := slices.Index(ComponentNames, strings.TrimPrefix(w.Name, "karmada-")); i >= 0 {
 				components[i] = Component{
-					Name:      componentNames[i],
+					Name:      ComponentNames[i],
 					Exists:    true,
 					Ready:     kube.RolledOut(&w),
 					Available: w.Status.AvailableReplicas,

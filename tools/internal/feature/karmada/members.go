@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/report"
 )
 
@@ -21,7 +22,7 @@ type Member struct {
 
 // Clusters lists the members.
 func (c *Client) Clusters(ctx context.Context) ([]Cluster, error) {
-	return List[Cluster](ctx, c.Client, ClusterKind, "")
+	return kube.ListAs[Cluster](ctx, c.Client, ClusterKind, "")
 }
 
 // Names lists the members' names.

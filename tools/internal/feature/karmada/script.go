@@ -32,11 +32,7 @@ func (s Server) OC(args ...string) string {
 
 // Apply is the command that applies objects. They must hold no secret.
 func (s Server) Apply(objects ...client.Object) string {
-	text, err := kube.YAML(objects...)
-	if err != nil {
-		return shell.Unshowable(err)
-	}
-	return shell.Pipe(text, s.Command("oc apply --filename -"))
+	return kube.Pipe(s.Command("oc apply --filename -"), objects...)
 }
 
 // Delete has a command for each object.

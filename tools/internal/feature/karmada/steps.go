@@ -31,7 +31,7 @@ func AddWait(b *graph.Builder, id, title, command string, try func(context.Conte
 		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
 			return nil, wait.Until(ctx, func() error { return try(ctx) })
 		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return []string{command} },
+		Explain: graph.Script[graph.NoValue](command),
 	})
 }
 

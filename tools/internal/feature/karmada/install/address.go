@@ -86,7 +86,7 @@ func (h hostFacts) defaultAddress(expose karmada.Exposure, namespace string) add
 func (i installer) checkAddress(at address, facts hostFacts) error {
 	route := i.Expose == karmada.Route
 	switch {
-	case route && !facts.openShift:
+	case route && !facts.OpenShift():
 		return fault.New("KARMADA_EXPOSE is route, but the host cluster is not OpenShift").Fix("Set it to loadbalancer or nodeport.")
 	case route && i.Method == karmada.Karmadactl:
 		return fault.New("karmadactl connects to an IP address to finish its install, which a Route cannot serve").
@@ -159,7 +159,7 @@ func (i installer) exposingObjects() []client.Object {
 		route := routeSpec{Host: at.host}
 		route.To.Kind, route.To.Name = "Service", externalName
 		route.TLS.Termination = "passthrough" // Members sign in with client certificates, which nothing else lets by.
-		return []client.Object{service, karmada.Manifest(routeKind, i.Namespace, externalName, &route)}
+		return []client.Object{service, karmada.NewObject(routeKind, i.Namespace, externalName, &route)}
 	}
 	return []client.Object{service}
 }
@@ -175,14 +175,9 @@ func (i installer) addExposure(b *graph.Builder, objects []client.Object, needs 
 			return nil, state, err
 		},
 		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			for _, obj := range objects {
-				if err := i.host.ApplyObject(ctx, obj); err != nil {
-					return nil, err
-				}
-			}
-			return nil, nil
+			return nil, i.host.ApplyAll(ctx, objects...)
 		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return kube.ExplainCreate(objects...) },
+		Explain: graph.Script[graph.NoValue](kube.ExplainCreate(objects...)...),
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 
 // hostFacts is what decides an installation's defaults.
 type hostFacts struct {
-	openShift, securityConstraints bool
+	kube.APIs
 	// appsDomain is the domain of OpenShift's routes.
 	appsDomain string
 	nodes      []corev1.Node
@@ -40,16 +40,11 @@ func readHost(ctx context.Context, host *kube.Client) (hostFacts, error) {
 	if err := errors.Join(err, host.List(ctx, &nodes), host.List(ctx, &classes)); err != nil {
 		return hostFacts{}, err
 	}
-	facts := hostFacts{
-		openShift:           apis.OpenShift(),
-		securityConstraints: apis.AssignsUsers(),
-		nodes:               nodes.Items,
-		classes:             classes.Items,
-	}
-	if !facts.openShift {
+	facts := hostFacts{APIs: apis, nodes: nodes.Items, classes: classes.Items}
+	if !facts.OpenShift() {
 		return facts, nil
 	}
-	ingress, err := karmada.Find[ingressConfig](ctx, host, ingressConfigKind, "", "cluster")
+	ingress, err := kube.FindAs[ingressConfig](ctx, host, ingressConfigKind, "", "cluster")
 	if ingress != nil {
 		facts.appsDomain = ingress.Spec.Domain
 	}

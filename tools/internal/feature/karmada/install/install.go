@@ -41,7 +41,7 @@ type installer struct {
 func (i installer) addInstall(b *graph.Builder, facts hostFacts) {
 	b = b.In(karmada.Phase)
 	var last graph.Node = graph.Add(b, i.namespaceSpec())
-	if facts.securityConstraints {
+	if facts.AssignsUsers() {
 		last = i.addAnyUserBinding(b, last)
 	}
 	if objects := i.exposingObjects(); len(objects) > 0 {

@@ -105,7 +105,7 @@ func TestTheAddressSuitsTheHost(t *testing.T) {
 			},
 		}}}
 	}
-	openShift := hostFacts{openShift: true, appsDomain: "apps.example.com", nodes: nodes("azure")}
+	openShift := hostFacts{APIs: kube.APIs{{Name: "config.openshift.io"}}, appsDomain: "apps.example.com", nodes: nodes("azure")}
 	kind := hostFacts{nodes: nodes("kind")}
 	for _, c := range []struct {
 		host            hostFacts
@@ -205,8 +205,8 @@ func TestWhatCanBeChangedInPlace(t *testing.T) {
 func TestOnlyTheControlPlanesWorkloadsGoWithItsNamespace(t *testing.T) {
 	recorded := installer{earlier: &karmada.Installation{}}
 	for name, want := range map[string]bool{"etcd": true, "karmada-operator": true, "karmada-agent": false, "web": false} {
-		require.Equal(t, want, recorded.installed(name), name)
-		require.False(t, installer{}.installed(name), name)
+		require.Equal(t, want, recorded.cameWithInstall(name), name)
+		require.False(t, installer{}.cameWithInstall(name), name)
 	}
 }
 

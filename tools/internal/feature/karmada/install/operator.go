@@ -87,7 +87,7 @@ func (i installer) karmadaObject() *unstructured.Unstructured {
 	claim.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 	claim.StorageClassName = &i.StorageClass
 	claim.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(etcdSize)}
-	return karmada.Manifest(karmadaKind, i.Namespace, planeName, &spec)
+	return karmada.NewObject(karmadaKind, i.Namespace, planeName, &spec)
 }
 
 // runOperator installs the operator's chart, and waits until the operator has made the control plane.
@@ -109,12 +109,9 @@ func (i installer) runOperator(ctx context.Context, dir string) error {
 }
 
 func (i installer) operatorDone(ctx context.Context) error {
-	live, err := karmada.Find[liveKarmada](ctx, i.host, karmadaKind, i.Namespace, planeName)
-	if err != nil {
-		return err
-	}
+	live, err := kube.FindAs[liveKarmada](ctx, i.host, karmadaKind, i.Namespace, planeName)
 	if live == nil {
-		return wait.ErrNotYet
+		return cmp.Or[error](err, wait.ErrNotYet)
 	}
 	ready := meta.FindStatusCondition(live.Status.Conditions, "Ready")
 	if holdsFor(ready, live.Generation) {

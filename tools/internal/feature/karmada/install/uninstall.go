@@ -25,7 +25,7 @@ func (i installer) addUninstall(b *graph.Builder, programErr error) graph.Node {
 	b = b.In(karmada.Phase)
 	last := i.addAnyUserBinding(b, i.addNamespaceRemoval(b))
 	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/service", i.service(), last))
-	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/route", karmada.Named(routeKind, i.Namespace, externalName), last))
+	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/route", kube.Named(routeKind, i.Namespace, externalName), last))
 	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/record", karmada.Record(i.host, i.Namespace).Object(), last))
 	return graph.Add(b, graph.Spec[graph.NoValue]{
 		ID: installStep, Title: i.title(), Needs: []graph.Node{last},
@@ -49,12 +49,12 @@ func (i installer) addNamespaceRemoval(b *graph.Builder) graph.Node {
 	discard := spec.Remove
 	spec.Remove = func(ctx context.Context, seen graph.Seen[*corev1.Namespace]) error {
 		for _, kind := range karmada.WorkloadKinds {
-			workloads, err := karmada.List[metav1.PartialObjectMetadata](ctx, i.host, kind, i.Namespace)
+			workloads, err := kube.ListAs[metav1.PartialObjectMetadata](ctx, i.host, kind, i.Namespace)
 			if err != nil {
 				return err
 			}
 			for _, w := range workloads {
-				if w.DeletionTimestamp == nil && !i.installed(w.Name) {
+				if w.DeletionTimestamp == nil && !i.cameWithInstall(w.Name) {
 					return graph.Kept(fmt.Sprintf("it holds %s %s", kind.Kind, w.Name))
 				}
 			}
@@ -64,12 +64,12 @@ func (i installer) addNamespaceRemoval(b *graph.Builder) graph.Node {
 	return graph.Add(b, spec)
 }
 
-// installed reports whether a workload of that name came with the recorded installation.
-func (i installer) installed(workload string) bool {
+// cameWithInstall reports whether a workload of that name came with the recorded installation.
+func (i installer) cameWithInstall(workload string) bool {
 	if i.earlier == nil || workload == karmada.AgentName {
 		return false
 	}
-	return strings.Contains(workload, "karmada") || karmada.IsComponent(workload)
+	return strings.Contains(workload, "karmada") || slices.Contains(karmada.ComponentNames, workload)
 }
 
 // checkUnused refuses to remove a control plane that has members, or an operator that serves another.
@@ -103,7 +103,7 @@ func (i installer) checkOperatorUnshared(ctx context.Context) error {
 	if i.Method != karmada.Operator {
 		return nil
 	}
-	all, err := karmada.List[liveKarmada](ctx, i.host, karmadaKind, "")
+	all, err := kube.ListAs[metav1.PartialObjectMetadata](ctx, i.host, karmadaKind, "")
 	if err != nil && !kube.Absent(err) {
 		return err
 	}
@@ -137,7 +137,7 @@ func (i installer) runUninstaller(ctx context.Context, dir string) error {
 		return i.run(ctx, dir, i.deinitArgs()...)
 	}
 	if i.Method == karmada.Operator {
-		if err := i.host.DiscardAndWait(ctx, karmada.Named(karmadaKind, i.Namespace, planeName)); err != nil {
+		if err := i.host.DiscardAndWait(ctx, kube.Named(karmadaKind, i.Namespace, planeName)); err != nil {
 			return err
 		}
 	}
@@ -154,7 +154,7 @@ func (i installer) explainUninstall(context.Context, graph.Seen[graph.NoValue]) 
 	case karmada.Karmadactl:
 		commands = []string{commandLine("karmadactl", i.deinitArgs())}
 	case karmada.Operator:
-		commands = []string{kube.OC(karmada.Named(karmadaKind, i.Namespace, planeName), "delete"), helm}
+		commands = []string{kube.OC(kube.Named(karmadaKind, i.Namespace, planeName), "delete"), helm}
 	default:
 		commands = []string{helm, karmada.OnHost.OC("delete", "clusterrole,clusterrolebinding", hookAccount, "--ignore-not-found")}
 		leftovers = append(leftovers, i.hookObjects()...)

@@ -94,10 +94,8 @@ func (j joiner) deployAgent(ctx context.Context, s joining) error {
 		ObjectMeta: j.name.meta(karmada.AgentNamespace, agentSecret),
 		Data:       map[string][]byte{agentSecret: kubeconfig},
 	}
-	if err := s.hosted.ApplyObject(ctx, secret); err != nil {
-		return err
-	}
-	return s.hosted.ApplyObject(ctx, j.name.agentDeployment(j.agentContainer(s, s.hosted.Config.Host), hash(kubeconfig)))
+	deployment := j.name.agentDeployment(j.agentContainer(s, s.hosted.Config.Host), hash(kubeconfig))
+	return s.hosted.ApplyAll(ctx, secret, deployment)
 }
 
 func (j joiner) explainAgent(s joining) []string {

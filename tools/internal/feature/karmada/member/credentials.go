@@ -57,9 +57,12 @@ func (j joiner) lookAtCredentials(ctx context.Context, s joining) (graph.State, 
 	if err != nil || !state.Settled() {
 		return state, err
 	}
-	secrets, err := j.readTokens(ctx, s.hosted)
-	state.Unfinished = secrets == nil
-	for _, want := range secrets {
+	admin, impersonating, err := j.readTokens(ctx, s.hosted)
+	if admin == nil {
+		state.Unfinished = true
+		return state, err
+	}
+	for _, want := range []*corev1.Secret{admin, impersonating} {
 		var have corev1.Secret
 		if _, err := s.plane.Find(ctx, want.Namespace, want.Name, &have); err != nil {
 			return state, err
@@ -68,18 +71,18 @@ func (j joiner) lookAtCredentials(ctx context.Context, s joining) (graph.State, 
 			state.Diffs = append(state.Diffs, graph.Diff{Field: kube.Title(want), Want: "current", Have: "stale"})
 		}
 	}
-	return state, err
+	return state, nil
 }
 
-// readTokens returns the Secrets for the control plane, the admin's first, or nil until the member has issued both tokens.
-func (j joiner) readTokens(ctx context.Context, hosted *kube.Client) ([]*corev1.Secret, error) {
-	admin, impersonating := j.name.tokenCopies()
+// readTokens returns the Secrets for the control plane, which are nil until the member has issued both tokens.
+func (j joiner) readTokens(ctx context.Context, hosted *kube.Client) (admin, impersonating *corev1.Secret, err error) {
+	admin, impersonating = j.name.tokenCopies()
 	for account, copied := range map[string]*corev1.Secret{j.name.account(): admin, impersonator: impersonating} {
 		var issued corev1.Secret
 		_, err := hosted.Find(ctx, karmada.CredentialsNamespace, account, &issued)
 		token := issued.Data["token"]
 		if err != nil || len(token) == 0 {
-			return nil, err
+			return nil, nil, err
 		}
 		fault.Hide(string(token))
 		copied.Data = map[string][]byte{"token": token}
@@ -87,7 +90,7 @@ func (j joiner) readTokens(ctx context.Context, hosted *kube.Client) ([]*corev1.
 			copied.Data["caBundle"] = bundle(issued.Data["ca.crt"], hosted.Config.CAData)
 		}
 	}
-	return []*corev1.Secret{admin, impersonating}, nil
+	return admin, impersonating, nil
 }
 
 // bundle adds the admin kubeconfig's authority, since a token's may vouch only for the API server's inner names.
@@ -99,29 +102,22 @@ func bundle(inner, outer []byte) []byte {
 }
 
 func (j joiner) storeCredentials(ctx context.Context, s joining) error {
-	var secrets []*corev1.Secret
-	err := wait.Until(ctx, func() (err error) {
-		secrets, err = j.readTokens(ctx, s.hosted)
-		if err == nil && secrets == nil {
-			return wait.NotYet("waiting for the cluster to fill in the token Secrets in %s", karmada.CredentialsNamespace)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := tryToken(ctx, s.hosted.Config.Host, secrets[0]); err != nil {
-		return err
-	}
-	if err := s.plane.Ensure(ctx, sharedNamespace(karmada.CredentialsNamespace)); err != nil {
-		return err
-	}
-	for _, secret := range secrets {
-		if err := s.plane.ApplyObject(ctx, secret); err != nil {
+	return wait.Until(ctx, func() error {
+		admin, impersonating, err := j.readTokens(ctx, s.hosted)
+		if err != nil {
 			return err
 		}
-	}
-	return nil
+		if admin == nil {
+			return wait.NotYet("waiting for the cluster to fill in the token Secrets in %s", karmada.CredentialsNamespace)
+		}
+		if err := tryToken(ctx, s.hosted.Config.Host, admin); err != nil {
+			return err
+		}
+		if err := s.plane.Ensure(ctx, sharedNamespace(karmada.CredentialsNamespace)); err != nil {
+			return err
+		}
+		return s.plane.ApplyAll(ctx, admin, impersonating)
+	})
 }
 
 // tryToken signs in as Karmada will, so that a bad token or authority is named here and not in Karmada's log.
@@ -156,10 +152,10 @@ func (j joiner) orphanedSecrets(ctx context.Context, plane *karmada.Client, owne
 
 // adoptSecrets makes the Secrets go with the Cluster, whoever deletes it.
 func (j joiner) adoptSecrets(ctx context.Context, plane *karmada.Client, owner *karmada.Cluster) error {
-	owners := []metav1.OwnerReference{*metav1.NewControllerRef(owner, karmada.ClusterKind)}
+	reference := *metav1.NewControllerRef(owner, karmada.ClusterKind)
 	orphans, err := j.orphanedSecrets(ctx, plane, owner)
 	for _, secret := range orphans {
-		if err := plane.Change(ctx, secret, func() { secret.OwnerReferences = slices.Clone(owners) }); err != nil {
+		if err := plane.Change(ctx, secret, func() { secret.OwnerReferences = []metav1.OwnerReference{reference} }); err != nil {
 			return err
 		}
 	}

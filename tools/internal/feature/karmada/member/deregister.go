@@ -20,6 +20,7 @@ import (
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
 )
 
 var workKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha1", Kind: "Work"}
@@ -36,7 +37,7 @@ type work struct {
 }
 
 func (l leaver) works(ctx context.Context, s sides) ([]work, error) {
-	return karmada.List[work](ctx, s.plane.Client, workKind, l.name.workNamespace())
+	return kube.ListAs[work](ctx, s.plane.Client, workKind, l.name.workNamespace())
 }
 
 // addCluster adds the step for the member's Cluster.
@@ -126,7 +127,7 @@ func (l leaver) deregister(ctx context.Context, s sides, c *karmada.Cluster, gra
 			}
 		}
 		for _, w := range works {
-			obj := karmada.Named(workKind, w.Namespace, w.Name)
+			obj := kube.Named(workKind, w.Namespace, w.Name)
 			switch {
 			case w.DeletionTimestamp == nil && worksFirst:
 				err = s.plane.Discard(ctx, obj)
@@ -149,6 +150,6 @@ func (l leaver) deleteCluster(ctx context.Context, s sides, uid types.UID) (gone
 	if live, err := l.findCluster(ctx, s); live == nil || live.UID != uid {
 		return true, err
 	}
-	err = s.plane.Delete(ctx, karmada.Named(karmada.ClusterKind, "", string(l.name)), client.Preconditions{UID: &uid})
+	err = s.plane.Delete(ctx, kube.Named(karmada.ClusterKind, "", string(l.name)), client.Preconditions{UID: &uid})
 	return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 }

@@ -70,7 +70,7 @@ func (m member) addJoin(b *graph.Builder, mode karmada.Mode, needs ...graph.Node
 		ID: membershipStep, Title: m.membershipTitle(), Needs: needs,
 		Look:    j.lookAtMembership,
 		Apply:   j.recordMembership,
-		Explain: j.explainMembership,
+		Explain: graph.Script[joining](j.explainMembership()...),
 	})
 
 	steps := []joinStep{j.access(), j.credentials(), j.registration()}
@@ -191,11 +191,19 @@ func (j joiner) refusal(id string, clusters ...karmada.Cluster) error {
 	return nil
 }
 
-func (j joiner) recordMembership(ctx context.Context, seen graph.Seen[joining]) (s joining, err error) {
-	s = seen.Value
-	if s.hosted == nil {
-		s, err = j.awaitHosted(ctx)
-	}
+// recordMembership first waits for a cluster that was not available at the look.
+func (j joiner) recordMembership(ctx context.Context, seen graph.Seen[joining]) (joining, error) {
+	s := seen.Value
+	err := wait.Until(ctx, func() (err error) {
+		if s.hosted == nil {
+			wait.Progress(ctx, "waiting for the cluster to be available")
+			s, err = j.inspect(ctx)
+		}
+		if err == nil && s.hosted == nil {
+			return wait.ErrNotYet
+		}
+		return err
+	})
 	if err != nil || s.foreign {
 		return s, err
 	}
@@ -206,22 +214,10 @@ func (j joiner) recordMembership(ctx context.Context, seen graph.Seen[joining]) 
 	return s, j.annotate(ctx, new(string(text)))
 }
 
-func (j joiner) awaitHosted(ctx context.Context) (s joining, err error) {
-	wait.Progress(ctx, "waiting for the cluster to be available")
-	err = wait.Until(ctx, func() (err error) {
-		s, err = j.inspect(ctx)
-		if err == nil && s.hosted == nil {
-			return wait.ErrNotYet
-		}
-		return err
-	})
-	return s, err
-}
-
 // The variables in which a script keeps the hosted cluster's ID and address.
 const idVariable, apiVariable = "MEMBER_ID", "MEMBER_API"
 
-func (j joiner) explainMembership(context.Context, graph.Seen[joining]) []string {
+func (j joiner) explainMembership() []string {
 	return append(j.explainKubeconfigs(),
 		shell.Capture(idVariable, karmada.OnMember.Command("oc get namespace kube-system --output 'jsonpath={.metadata.uid}'")),
 		shell.Capture(apiVariable, karmada.OnMember.Command("oc whoami --show-server")))

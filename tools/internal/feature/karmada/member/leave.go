@@ -56,7 +56,7 @@ func (l leaver) add(b *graph.Builder, needs ...graph.Node) {
 		Remove: func(ctx context.Context, _ graph.Seen[leaving]) error {
 			return client.IgnoreNotFound(l.annotate(ctx, nil))
 		},
-		ExplainRemove: func(context.Context, graph.Seen[leaving]) []string { return []string{l.explainForget()} },
+		ExplainRemove: graph.Script[leaving](l.explainForget()),
 	})
 	access := l.addMemberObjects(b, first)
 	credentials := l.addPlaneObjects(b, first, access)

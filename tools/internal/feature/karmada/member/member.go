@@ -122,7 +122,7 @@ func (s *sides) connectHosted(ctx context.Context, c *platform.Cluster) (*hyperv
 
 // findCluster returns Karmada's Cluster of the member's name, or nil.
 func (m member) findCluster(ctx context.Context, s sides) (*karmada.Cluster, error) {
-	return karmada.Find[karmada.Cluster](ctx, s.plane.Client, karmada.ClusterKind, "", string(m.name))
+	return kube.FindAs[karmada.Cluster](ctx, s.plane.Client, karmada.ClusterKind, "", string(m.name))
 }
 
 func (m member) membershipTitle() string {

@@ -64,7 +64,7 @@ func (j joiner) register(ctx context.Context, s joining) error {
 
 func (j joiner) clusterObject(id, endpoint string, at location) client.Object {
 	admin, impersonating := j.name.tokenCopies()
-	obj := karmada.Manifest(karmada.ClusterKind, "", string(j.name), &karmada.ClusterSpec{
+	obj := karmada.NewObject(karmada.ClusterKind, "", string(j.name), &karmada.ClusterSpec{
 		ID:                    id,
 		SyncMode:              j.mode,
 		APIEndpoint:           endpoint,

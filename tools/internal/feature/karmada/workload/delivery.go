@@ -94,7 +94,7 @@ func (b *binding) deliveries(obj *unstructured.Unstructured, want placement) (al
 func (w *workload) deliveries(ctx context.Context) (all []delivery, pending string, err error) {
 	var bindings []binding
 	for _, namespace := range w.namespaces {
-		found, err := karmada.List[binding](ctx, w.plane.Client, bindingKind, namespace.GetName())
+		found, err := kube.ListAs[binding](ctx, w.plane.Client, bindingKind, namespace.GetName())
 		if err != nil {
 			return nil, "", err
 		}

@@ -99,5 +99,5 @@ func policyFor(obj *unstructured.Unstructured, p placement) *unstructured.Unstru
 		name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(obj.GetName())))
 	}
 	selector := resourceSelector{obj.GetAPIVersion(), obj.GetKind(), obj.GetName()}
-	return karmada.Manifest(policyKind, obj.GetNamespace(), name, &policySpec{[]resourceSelector{selector}, p})
+	return karmada.NewObject(policyKind, obj.GetNamespace(), name, &policySpec{[]resourceSelector{selector}, p})
 }

@@ -120,9 +120,7 @@ func (w *workload) steps() *graph.Builder {
 	for _, namespace := range w.namespaces {
 		spec := kube.CreateOnce(w.plane.Client, "karmada/namespace/"+namespace.GetName(), namespace)
 		spec.Remove = nil // That would delete the namespace in every member, with all that it holds there.
-		spec.Explain = func(context.Context, graph.Seen[client.Object]) []string {
-			return []string{karmada.OnPlane.Apply(namespace)}
-		}
+		spec.Explain = graph.Script[client.Object](karmada.OnPlane.Apply(namespace))
 		graph.Add(b, spec)
 	}
 	namespaces := b.Added()
@@ -156,9 +154,7 @@ func (w *workload) addObject(b *graph.Builder, obj *unstructured.Unstructured, n
 		},
 	}
 	spec := kube.Apply(w.plane.Client, "karmada/"+kube.RefTo(obj).Key(), obj, options, needs...)
-	spec.Explain = func(context.Context, graph.Seen[*unstructured.Unstructured]) []string { return script }
-	spec.ExplainRemove = func(context.Context, graph.Seen[*unstructured.Unstructured]) []string {
-		return karmada.OnPlane.Delete(obj)
-	}
+	spec.Explain = graph.Script[graph.NoValue](script...)
+	spec.ExplainRemove = graph.Script[graph.NoValue](karmada.OnPlane.Delete(obj)...)
 	return graph.Add(b, spec)
 }
