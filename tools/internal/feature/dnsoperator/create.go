@@ -139,7 +139,7 @@ func (o options) describe(name string, present *externalDNS) (*externalDNS, erro
 		return nil, fault.New("PROVIDER is not given").Fix(addAProvider)
 	case o.provider != "" && o.provider != p.Type:
 		return nil, fault.New("ExternalDNS %s is for %s, not %s", name, p.Type, o.provider).Fix("Choose another DNS_INSTANCE.")
-	case isNew && o.domain == "":
+	case isNew && o.domain.value == "":
 		return nil, fault.New("DNS_DOMAIN is not given").
 			Fix("Add DNS_DOMAIN=apps.example.com, the domain in which it may write records.")
 	}
@@ -155,8 +155,8 @@ func (o options) describe(name string, present *externalDNS) (*externalDNS, erro
 		e.Spec.Source = sourceNamed(o.source.value)
 	}
 	o.zones.set(&e.Spec.Zones, isNew)
-	if o.domain != "" {
-		e.Spec.Domains = []domain{{FilterType: "Include", MatchType: "Exact", Name: o.domain}}
+	if isNew || o.domain.given {
+		e.Spec.Domains = []domain{{FilterType: "Include", MatchType: "Exact", Name: o.domain.value}}
 	}
 	return e, nil
 }

@@ -13,7 +13,7 @@ var (
 	}
 )
 
-// options are the settings of the dns:operator tasks. A string that is not given is empty.
+// options are the settings of the dns:operator tasks. A plain string has no default, so is empty unless given.
 type options struct {
 	onHosted, wait, deleteCRDs bool
 	file                       string
@@ -21,10 +21,10 @@ type options struct {
 	method, catalogImage, operatorImage, operandImage string
 	channel, catalogSource                            option[string]
 
-	provider, name, credentialsFile, domain, gridHost string
-	source, wapiVersion                               option[string]
-	wapiPort                                          option[int32]
-	zones                                             option[[]string]
+	provider, name, credentialsFile, gridHost string
+	domain, source, wapiVersion               option[string]
+	wapiPort                                  option[int32]
+	zones                                     option[[]string]
 }
 
 // option is a setting whose default is for a new object, and must not change one that exists.
@@ -58,7 +58,7 @@ func optionsOf(v *settings.Values) options {
 		provider:        settings.Provider.Of(v),
 		name:            settings.DNSInstance.Of(v),
 		credentialsFile: settings.DNSCreds.Of(v),
-		domain:          settings.DNSDomain.Of(v),
+		domain:          optionOf(v, settings.DNSDomain),
 		gridHost:        settings.InfobloxGridHost.Of(v),
 		source:          optionOf(v, settings.DNSSource),
 		wapiVersion:     optionOf(v, settings.InfobloxVersion),

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
@@ -44,7 +45,7 @@ func TestTheWebhookIsInstalledLast(t *testing.T) {
 func TestARunChangesOnlyWhatItNames(t *testing.T) {
 	first := options{
 		provider: infoblox,
-		domain:   "apps.example.com",
+		domain:   option[string]{"apps.example.com", true},
 		gridHost: "grid",
 		source:   option[string]{"route", true},
 		wapiPort: option[int32]{8443, true},
@@ -71,6 +72,20 @@ func TestARunChangesOnlyWhatItNames(t *testing.T) {
 	require.Equal(t, subscribed.Spec, defaults.wantedSubscription(subscribed))
 	fresh := defaults.wantedSubscription(nil)
 	require.Equal(t, []string{"stable", "red-hat"}, []string{fresh.Channel, fresh.CatalogSource})
+}
+
+func TestTheParentZoneIsOnlyTheDomainOfANewInstance(t *testing.T) {
+	v := settings.New("/home").
+		With(settings.Given{Name: "PARENT_DNS_ZONE", Text: "example.com", Origin: ".env"}).
+		With(settings.Given{Name: "PROVIDER", Text: "aws", Origin: settings.FromCommandLine})
+	present, err := optionsOf(v).describe("one", nil)
+	require.NoError(t, err)
+	require.Equal(t, "example.com", present.Spec.Domains[0].Name)
+
+	present.Spec.Domains[0].Name = "apps.example.com"
+	e, err := optionsOf(v).describe("one", present)
+	require.NoError(t, err)
+	require.Equal(t, "apps.example.com", e.Spec.Domains[0].Name)
 }
 
 func TestWhatWasMadeForOurInstall(t *testing.T) {
