@@ -154,20 +154,18 @@ func (t *target) wantedGroup(ctx context.Context) ([]*manifest, error) {
 func (t *target) addKeepRights(b *graph.Builder) graph.Node {
 	const note = "If HyperShift runs external-dns here, first copy the ClusterRole and ClusterRoleBinding\n" +
 		operator.SharedRights + " to " + operator.HyperShiftRights + ": OLM is about to overwrite them."
-	return graph.Add(b, graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b, graph.Plain{
 		ID: "dns/hypershift-rights", Title: "rights of HyperShift's own external-dns, if any, under a second name",
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			var shared rbacv1.ClusterRoleBinding
 			_, err := t.client.Find(ctx, "", operator.SharedRights, &shared)
 			if !operator.BindsHyperShift(&shared) {
-				return nil, graph.State{Exists: true}, err
+				return graph.State{Exists: true}, err
 			}
 			copied, err := t.client.Find(ctx, "", operator.HyperShiftRights, &rbacv1.ClusterRoleBinding{})
-			return nil, graph.State{Exists: copied}, err
+			return graph.State{Exists: copied}, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, operator.KeepExternalDNSRights(ctx, t.client)
-		},
-		Explain: graph.Script[graph.NoValue](shell.Comment(note)),
+		Apply:   func(ctx context.Context) error { return operator.KeepExternalDNSRights(ctx, t.client) },
+		Explain: func(context.Context) []string { return []string{shell.Comment(note)} },
 	})
 }

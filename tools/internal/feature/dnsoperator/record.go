@@ -54,16 +54,14 @@ func (t *target) addRecord(b *graph.Builder, want record, objects []*manifest, m
 	want.add(more...)
 	stored := t.installRecord()
 	home := graph.Add(b, kube.CreateOnce(t.client, "dns/namespace", &corev1.Namespace{ObjectMeta: kube.Meta("", namespace)}))
-	return graph.Add(b, graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b, graph.Plain{
 		ID: "dns/record", Title: kube.Title(stored.Object()), Needs: []graph.Node{home},
-		Look: func(context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(context.Context) (graph.State, error) {
 			exists := t.record != nil
-			return nil, graph.State{Exists: exists, Unfinished: exists && !reflect.DeepEqual(*t.record, want)}, nil
+			return graph.State{Exists: exists, Unfinished: exists && !reflect.DeepEqual(*t.record, want)}, nil
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, stored.Write(ctx, want)
-		},
-		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string {
+		Apply: func(ctx context.Context) error { return stored.Write(ctx, want) },
+		Explain: func(context.Context) []string {
 			object, err := stored.Encode(want)
 			if err != nil {
 				return []string{shell.Unshowable(err)}

@@ -42,19 +42,17 @@ func (t *target) addWait(b *graph.Builder, id, title, command string, try probe,
 	if !t.wait {
 		return
 	}
-	graph.Add(b, graph.Spec[graph.NoValue]{
+	graph.AddPlain(b, graph.Plain{
 		ID: id, Title: title, Kind: graph.Wait, Needs: needs,
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			err := try(ctx, 0)
 			if isObstacle(err) {
-				return nil, graph.State{}, nil
+				return graph.State{}, nil
 			}
-			return nil, graph.State{Exists: err == nil}, err
+			return graph.State{Exists: err == nil}, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, await(ctx, try)
-		},
-		Explain: graph.Script[graph.NoValue](command),
+		Apply:   func(ctx context.Context) error { return await(ctx, try) },
+		Explain: func(context.Context) []string { return []string{command} },
 	})
 }
 

@@ -19,19 +19,17 @@ const Phase = "karmada"
 
 // AddWait adds a step that calls try until it returns no wait.Pending. Its Look calls it once, so a plan shows only a real wait.
 func AddWait(b *graph.Builder, id, title, command string, try func(context.Context) error, needs ...graph.Node) {
-	graph.Add(b, graph.Spec[graph.NoValue]{
+	graph.AddPlain(b, graph.Plain{
 		ID: id, Title: title, Kind: graph.Wait, Needs: needs,
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			err := try(ctx)
 			if errors.As(err, new(*wait.Pending)) {
-				return nil, graph.State{}, nil
+				return graph.State{}, nil
 			}
-			return nil, graph.State{Exists: err == nil}, err
+			return graph.State{Exists: err == nil}, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, wait.Until(ctx, func() error { return try(ctx) })
-		},
-		Explain: graph.Script[graph.NoValue](command),
+		Apply:   func(ctx context.Context) error { return wait.Until(ctx, func() error { return try(ctx) }) },
+		Explain: func(context.Context) []string { return []string{command} },
 	})
 }
 

@@ -166,18 +166,16 @@ func (i installer) exposingObjects() []client.Object {
 
 // addExposure comes before the installer, since the address must be in the certificate.
 func (i installer) addExposure(b *graph.Builder, objects []client.Object, needs ...graph.Node) graph.Node {
-	return graph.Add(b, graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b, graph.Plain{
 		ID: "karmada/address", Title: fmt.Sprintf("the way in to Karmada's API (%s)", i.Expose), Needs: needs,
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			state, err := karmada.LookAtAll(ctx, i.host, objects, kube.Owned)
 			// Until an installer has run, the settings may still change the objects.
 			state.Unfinished = i.earlier == nil
-			return nil, state, err
+			return state, err
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, i.host.ApplyAll(ctx, objects...)
-		},
-		Explain: graph.Script[graph.NoValue](kube.ExplainCreate(objects...)...),
+		Apply:   func(ctx context.Context) error { return i.host.ApplyAll(ctx, objects...) },
+		Explain: func(context.Context) []string { return kube.ExplainCreate(objects...) },
 	})
 }
 

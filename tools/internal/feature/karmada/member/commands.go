@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"hcpkit/tools/internal/config/fleetfile"
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
@@ -13,6 +11,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/parallel"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
@@ -81,17 +80,11 @@ func openClusters(ctx context.Context, s *cli.Session) ([]*platform.Cluster, *ka
 	if _, err := mgmt.UID(ctx); err != nil {
 		return nil, nil, err
 	}
-	clusters := make([]*platform.Cluster, len(all))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, v := range all {
-		group.Go(func() error {
-			clusters[i] = hosted.Open(ctx, v, mgmt)
-			return clusters[i].Unknown
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, nil, err
+	clusters := parallel.Map(16, all, func(v *settings.Values) *platform.Cluster { return hosted.Open(ctx, v, mgmt) })
+	for _, c := range clusters {
+		if c.Unknown != nil {
+			return nil, nil, c.Unknown
+		}
 	}
 	hosted.Aim(s, clusters...)
 	plane := karmada.NewPlane(all[0], mgmt)

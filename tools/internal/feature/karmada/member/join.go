@@ -90,22 +90,17 @@ func (m member) addJoin(b *graph.Builder, mode karmada.Mode, needs ...graph.Node
 }
 
 func (step joinStep) add(b *graph.Builder, first graph.Out[joining], needs ...graph.Node) graph.Node {
-	return graph.Add(b, graph.Spec[graph.NoValue]{
+	return graph.AddPlain(b, graph.Plain{
 		ID: step.id, Title: step.title, Needs: needs,
-		Look: func(ctx context.Context) (graph.NoValue, graph.State, error) {
+		Look: func(ctx context.Context) (graph.State, error) {
 			s := first.Get(ctx).Value
 			if s.hosted == nil || s.foreign {
-				return nil, graph.State{Exists: s.foreign, Foreign: s.foreign}, nil
+				return graph.State{Exists: s.foreign, Foreign: s.foreign}, nil
 			}
-			state, err := step.look(ctx, s)
-			return nil, state, err
+			return step.look(ctx, s)
 		},
-		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
-			return nil, step.apply(ctx, first.Get(ctx).Value)
-		},
-		Explain: func(ctx context.Context, _ graph.Seen[graph.NoValue]) []string {
-			return step.explain(first.Get(ctx).Value)
-		},
+		Apply:   func(ctx context.Context) error { return step.apply(ctx, first.Get(ctx).Value) },
+		Explain: func(ctx context.Context) []string { return step.explain(first.Get(ctx).Value) },
 	})
 }
 
