@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the tests that call hcpkit in their own process under the race detector, which needs a C compiler.
+# Runs the engine's tests, and the journeys that call hcpkit in their own process, under the race detector.
+# It needs a C compiler.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,4 +11,4 @@ for modules in github.com k8s.io sigs.k8s.io google.golang.org; do
 done
 
 go test -race -vet=off -count=1 -timeout=30m -ldflags='-s -w' "${quick[@]}" "$@" \
-  ./tools/internal/... ./tools/sandbox/journeys/golden ./tools/sandbox/journeys/reliability
+  ./tools/internal/{engine,ui}/... ./tools/sandbox/journeys/golden ./tools/sandbox/journeys/reliability

@@ -218,7 +218,8 @@ func (t *Target) await(ctx context.Context, what string, done func(symptoms stri
 			return err
 		}
 		first, _, _ := strings.Cut(symptoms, "\n")
-		return wait.ErrNotYet.Else(fault.New("waited in vain for %s: %s", what, first).Fix("`%s` looks for another fault.", tasks.Doctor))
+		inVain := fault.New("waited in vain for %s: %s", what, first).Fix("`%s` looks for another fault.", tasks.Doctor)
+		return wait.ErrNotYet.Else(inVain)
 	})
 }
 

@@ -111,7 +111,8 @@ func passwordLacks(ctx context.Context, r *day2.Run, password []byte) (string, e
 	if err := errors.Join(err, r.FindInControlPlane(ctx, oauthServer, &oauth)); err != nil {
 		return "", err
 	}
-	if bcrypt.CompareHashAndPassword([]byte(oauth.Spec.Template.Annotations[kubeadminHash]), password) != nil {
+	hashed := bcrypt.CompareHashAndPassword([]byte(oauth.Spec.Template.Annotations[kubeadminHash]), password) == nil
+	if !hashed {
 		return "the hosted cluster does not have the new password's hash yet", nil
 	}
 	if !bytes.Equal(copied.Data[passwordEntry], password) {
