@@ -20,6 +20,8 @@ type Claim struct {
 	Workable bool
 	// Local marks a file, which means nothing on another machine.
 	Local bool
+	// InFleetOnly marks what only a fleet file's entries are compared by. Between other clusters, its own feature finds a clash.
+	InFleetOnly bool
 	// InAccount marks a name that has to be unique only in its subscription or account.
 	InAccount bool
 
@@ -43,6 +45,7 @@ func Of(v *settings.Values) []Claim {
 	keys := v.KeyFiles()
 	controlPlane := v.Text(settings.ClusterNamespace) + "-" + v.Text(settings.ClusterName)
 	issuer := strings.TrimRight(settings.IssuerURL.Of(v), "/")
+	member := settings.KarmadaMemberName.Setting
 	claims := []Claim{
 		on(v, "the prefix", settings.Prefix.Setting).workable(),
 		on(v, "the name", settings.ClusterName.Setting).workable(),
@@ -51,7 +54,7 @@ func Of(v *settings.Values) []Claim {
 		{What: "the signing key", Value: files.Display(keys.PrivatePath), Setting: settings.SigningKeyPath.Setting, Local: true},
 		{What: "the public key", Value: files.Display(keys.PublicPath), Setting: settings.PublicKeyPath.Setting, Local: true},
 		{What: "the issuer", Value: issuer, Setting: settings.IssuerURL.Setting, Workable: true},
-		on(v, "the Karmada member name", settings.KarmadaMemberName.Setting).workable(),
+		{What: "the Karmada member name", Value: v.Text(member), Setting: member, Workable: true, InFleetOnly: true},
 	}
 	if more := inCloud[settings.Platform.Of(v)]; more != nil {
 		claims = append(claims, more(v)...)

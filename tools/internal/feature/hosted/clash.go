@@ -37,7 +37,7 @@ func claimsOf(n platform.Neighbour, account string) []claim.Claim {
 	return slices.DeleteFunc(claim.Of(v), func(c claim.Claim) bool {
 		guessed := n.Record == nil && !v.IsSet(c.Setting)
 		elsewhere := c.InAccount && !strings.EqualFold(theirAccount, account)
-		return c.Local || guessed || elsewhere || c.Setting == settings.KarmadaMemberName.Setting
+		return c.Local || guessed || elsewhere || c.InFleetOnly
 	})
 }
 

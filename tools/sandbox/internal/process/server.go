@@ -21,7 +21,7 @@ var ErrExited = errors.New("ended before it was ready")
 type Server struct {
 	Path string
 	Args []string
-	// Env is its whole environment.
+	// Env is its whole environment, beside GOGC, with which a user trades memory for speed.
 	Env []string
 	// Log is the file that its output is added to.
 	Log string
@@ -37,7 +37,7 @@ func (s Server) Start(ctx context.Context) (*Process, error) {
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), s.Path, s.Args...)
-	cmd.Env = append([]string{}, s.Env...)
+	cmd.Env = append([]string{"GOGC=" + os.Getenv("GOGC")}, s.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	p, err := Start(cmd)
 	if err != nil {
