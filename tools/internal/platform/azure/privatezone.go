@@ -17,7 +17,7 @@ func (c *Cloud) privateZoneAddress() address {
 	return c.managed.resource("Microsoft.Network/privateDnsZones", name)
 }
 
-func (c *Cloud) addPrivateZone(b *graph.Builder, managed group) graph.Node {
+func (c *Cloud) addPrivateZone(b *graph.Builder, managed group) graph.Out[*armprivatedns.PrivateZone] {
 	client, at := c.privateDNS.NewPrivateZonesClient(), c.privateZoneAddress()
 	return graph.Add(b.In(PhaseInfra), resource[armprivatedns.PrivateZone]{
 		cloud:  c,

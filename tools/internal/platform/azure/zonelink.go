@@ -19,7 +19,9 @@ import (
 
 type zoneLink = armprivatedns.VirtualNetworkLink
 
-func (c *Cloud) addZoneLink(b *graph.Builder, managed group, privateZone graph.Node, vnet graph.Out[*armnetwork.VirtualNetwork]) {
+func (c *Cloud) addZoneLink(
+	b *graph.Builder, managed group, privateZone graph.Out[*armprivatedns.PrivateZone], vnet graph.Out[*armnetwork.VirtualNetwork],
+) {
 	const longestName = 80
 	client, zone := c.privateDNS.NewVirtualNetworkLinksClient(), c.privateZoneAddress()
 	prefix := c.Name[:min(len(c.Name), longestName-1-len(c.InfraID))]
@@ -51,9 +53,14 @@ func (c *Cloud) addZoneLink(b *graph.Builder, managed group, privateZone graph.N
 		},
 		calls: calls[zoneLink]{
 			get: func(ctx context.Context) (zoneLink, error) {
+				notFound := &azcore.ResponseError{StatusCode: http.StatusNotFound}
+				// Listing a missing zone's links would count as a failure if another run made the zone just then.
+				if !privateZone.Get(ctx).Exists {
+					return zoneLink{}, notFound
+				}
 				found, err := c.linkOf(ctx, zone.group, zone.name)
 				if found == nil && err == nil {
-					err = &azcore.ResponseError{StatusCode: http.StatusNotFound}
+					err = notFound
 				}
 				return value(found), err
 			},
