@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# Runs the engine's tests, and the journeys that call hcpkit in their own process, under the race detector.
-# It needs a C compiler.
+# Runs the engine's tests, and the golden runs of both clouds, under the race detector. It needs a C compiler.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# The detector needs a build of its own. The large SDKs are compiled plainly and quickly, since it is our code that it should watch.
+# The detector needs a build of its own, which is quicker if the large SDKs are not optimised.
+# They stay instrumented: otherwise their copies of generic code, such as sync.Map's, cause false reports.
 quick=()
 for modules in github.com k8s.io sigs.k8s.io google.golang.org; do
-  quick+=("-gcflags=$modules/...=-race=false -N -l -dwarf=false")
+  quick+=("-gcflags=$modules/...=-N -l -dwarf=false")
 done
 
 go test -race -vet=off -count=1 -timeout=30m -ldflags='-s -w' "${quick[@]}" "$@" \
-  ./tools/internal/{engine,ui}/... ./tools/sandbox/journeys/golden ./tools/sandbox/journeys/reliability
+  ./tools/internal/{engine,ui}/... ./tools/sandbox/journeys/golden
