@@ -100,6 +100,7 @@ func (o ApplyOptions) dryRun(ctx context.Context, c *Client, want, live *unstruc
 	case o.Private: // After a failed dry run, result is what was sent.
 		return changedParts(result, live), nil
 	case err != nil:
+		//nolint:nilerr // Refused has let the failure pass, so the objects are compared here.
 		return hideSecret(want, patchedFields("", content(want), live.Object)), nil
 	}
 	return hideSecret(want, changedFields("", content(result), content(live))), nil
