@@ -2,24 +2,9 @@
 package main
 
 import (
-	"slices"
-
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/day2"
-	"hcpkit/tools/internal/doctor"
-	"hcpkit/tools/internal/fleet"
-	"hcpkit/tools/internal/lifecycle"
-	"hcpkit/tools/internal/wizard"
+	"hcpkit/tools/internal/flow/helper"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/ui/cli"
 )
 
-func main() {
-	cli.Main(slices.Concat(
-		azure.Commands(),
-		wizard.Commands(azure.Wizard),
-		lifecycle.Commands(azure.Platform),
-		day2.CloudCommands(azure.Platform),
-		doctor.Commands(azure.Platform),
-		fleet.Commands(azure.Platform),
-	)...)
-}
+func main() { cli.Main(helper.Commands(azure.Platform)...) }

@@ -6,11 +6,8 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,24 +23,24 @@ var records = []record{
 	{"A step", "report.StepRecord"},
 	{"A check; also `day2:health`", "check.Result"},
 	{"`doctor`", "doctor.finding"},
-	{"`explain`, and any task with `EXPLAIN=1`", "cli.explain()"},
-	{"`status`, `cluster:list`", "cluster.Summary"},
-	{"`cluster:kubeconfig`, `cluster:credentials`", "cluster.Access"},
-	{"`azure:list-identities`", "azure.listIdentities()"},
-	{"`azure:list-federated-creds`", "azure.listCredentials()"},
+	{"`explain`, and any task with `EXPLAIN=1`", "cli.ScriptRecord"},
+	{"`status`, `cluster:list`", "hosted.Summary"},
+	{"`cluster:kubeconfig`, `cluster:credentials`", "hosted.Access"},
+	{"`azure:list-identities`", "azure.ListIdentities()"},
+	{"`azure:list-federated-creds`", "azure.ListCredentials()"},
 	{"`azure:orphans`, `aws:orphans`", "platform.Made"},
-	{"`mgmt:check-capacity`", "mgmt.runCheckCapacity()"},
-	{"`day2:nodepool:list`", "day2.poolRow"},
+	{"`mgmt:check-capacity`", "operator.showCapacity()"},
+	{"`day2:nodepool:list`", "nodepool.poolRow"},
 	{"`dump`", "doctor.dump()"},
 	{"`fleet:status`", "fleet.statusRow"},
 	{"A cluster's result in other fleet tasks", "fleet.row"},
 	{"`karmada:images`", "karmada.Image"},
 	{"`karmada:status`: a component", "karmada.Component"},
 	{"`karmada:status`: a member", "karmada.Member"},
-	{"`karmada:kubeconfig`", "karmada.kubeconfig()"},
-	{"`karmada:propagate`", "karmada.Landing"},
+	{"`karmada:kubeconfig`", "status.savedKubeconfig"},
+	{"`karmada:propagate`", "workload.delivery"},
 	{"`sandbox:status`", "sandbox.status()"},
-	{"`sandbox:break`, without `SCENARIO`", "mishap.Scenario"},
+	{"`sandbox:break`, without `SCENARIO`", "scenario.Scenario"},
 	{"`bench`", "bench.Row"},
 	{"`version`", "version.Build"},
 	{"`dist`", "dist.Archive"},
@@ -54,23 +51,18 @@ type structs map[string]*ast.StructType
 // readStructs finds every struct that a record may name.
 func readStructs(root string) (structs, error) {
 	found := structs{}
-	for _, pattern := range []string{"internal/*/*.go", "*/*.go", "sandbox/internal/*/*.go"} {
-		names, err := fs.Glob(os.DirFS(filepath.Join(root, "tools")), pattern)
-		if err != nil {
-			return nil, err
+	err := filepath.WalkDir(filepath.Join(root, "tools"), func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return err
 		}
-		for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
-			file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, "tools", name), nil, parser.SkipObjectResolution)
-			if err != nil {
-				return nil, err
-			}
-			found.add(packageOf(name), file)
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		if err == nil {
+			found.add(filepath.Base(filepath.Dir(name)), file)
 		}
-	}
-	return found, nil
+		return err
+	})
+	return found, err
 }
-
-func packageOf(file string) string { return path.Base(path.Dir(file)) }
 
 func (s structs) add(pkg string, file *ast.File) {
 	ast.Inspect(file, func(node ast.Node) bool {

@@ -5,12 +5,14 @@ import (
 	"os/exec"
 	"slices"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/awscloud"
 	"hcpkit/tools/sandbox/internal/daemon"
 	"hcpkit/tools/sandbox/internal/stage"
@@ -19,7 +21,7 @@ import (
 // configure reads the sandbox's settings, and ignores faults in all others.
 func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	v := s.Settings
-	own := []*settings.Setting{settings.Platform.Setting}
+	own := []settings.Any{settings.Platform}
 	for _, setting := range settings.All() {
 		if setting.Group == settings.GroupSandbox {
 			own = append(own, setting)
@@ -28,7 +30,7 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 	if err := checkOnly(ctx, s, own...); err != nil {
 		return daemon.Config{}, err
 	}
-	if s.Previewing() && s.Name != "sandbox:status" {
+	if s.Previewing() && s.Task != tasks.SandboxStatus {
 		return daemon.Config{}, fault.New("the sandbox's own tasks have no preview").Fix("Run it again without DRY_RUN and EXPLAIN.")
 	}
 	return daemon.Config{Lease: settings.SandboxLease.Of(v), Options: stage.Options{
@@ -43,15 +45,16 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 }
 
 // checkOnly reports the faults in the typed words and in these settings, and in no others.
-func checkOnly(ctx context.Context, s *cli.Session, own ...*settings.Setting) error {
+func checkOnly(ctx context.Context, s *cli.Session, own ...settings.Any) error {
 	checks := slices.DeleteFunc(s.Settings.Checks("", settings.Uses{Arguments: own}), func(c check.Check) bool {
-		return c.Name != "settings" && !slices.ContainsFunc(own, func(setting *settings.Setting) bool { return c.Name == setting.CheckName() })
+		isOwn := slices.ContainsFunc(own, func(setting settings.Any) bool { return c.Name == setting.CheckName() })
+		return c.Name != "settings" && !isOwn
 	})
 	if results := check.Run(ctx, checks); check.Failed(results) {
 		s.Report.Checks(results, false)
-		return cli.ErrReported
+		return gate.ErrReported
 	}
-	if s.Name == "sandbox:status" {
+	if s.Task == tasks.SandboxStatus {
 		return nil
 	}
 	return s.CheckWords()
@@ -66,7 +69,8 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		return "", err
 	}
 	if settings.Platform.Of(s.Settings) == settings.AWS {
-		if config.Moto, err = awscloud.FindMoto(); err != nil {
+		config.Moto, err = awscloud.FindMoto()
+		if err != nil {
 			return "", err
 		}
 	}
@@ -81,7 +85,7 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 	if err != nil {
 		return "", err
 	}
-	for setting, same := range map[*settings.Setting]bool{
+	unchanged := map[*settings.Setting]bool{
 		settings.Platform.Setting:                    (running.Moto == "") == (config.Moto == ""),
 		settings.SandboxProfile.Setting:              running.Profile == config.Profile,
 		settings.SandboxCRDs.Setting:                 running.CRDs == config.CRDs,
@@ -89,10 +93,11 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		settings.SandboxOperator.Setting:             running.Operator == config.Operator,
 		settings.SandboxControlPlaneOperator.Setting: running.ControlPlaneOperator == config.ControlPlaneOperator,
 		settings.SandboxHostedServers.Setting:        running.HostedServers == config.HostedServers,
-	} {
+	}
+	for setting, same := range unchanged {
 		if !same && s.Settings.IsSet(setting) {
 			return "", fault.New("a sandbox with another %s runs in %s", setting.Name, files.Display(string(config.Folder))).
-				Fix("Run `%s` first, or choose another SANDBOX_DIR.", sandboxTask(s, "sandbox:down"))
+				Fix("Run `%s` first, or choose another SANDBOX_DIR.", sandboxTask(s, tasks.SandboxDown))
 		}
 	}
 	return config.Folder, nil
@@ -106,11 +111,11 @@ func task(words ...string) string {
 	return "task " + shell.Line(words...)
 }
 
-func sandboxTask(s *cli.Session, name string) string {
+func sandboxTask(s *cli.Session, t *tasks.Task) string {
 	if !s.Settings.IsSet(settings.SandboxDir.Setting) {
-		return task(name)
+		return task(t.Name)
 	}
-	return task(name, "SANDBOX_DIR="+files.Display(settings.SandboxDir.Of(s.Settings)))
+	return task(t.Name, "SANDBOX_DIR="+files.Display(settings.SandboxDir.Of(s.Settings)))
 }
 
 func envFileArgument(folder stage.Folder) string {
@@ -123,7 +128,7 @@ func up(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	s.Report.Say("The sandbox is ready in %s.", files.Display(string(folder)))
-	s.Report.Next(task("plan", envFileArgument(folder)), task("setup", envFileArgument(folder)), sandboxTask(s, "sandbox:down"))
+	s.Report.Next(task("plan", envFileArgument(folder)), task("setup", envFileArgument(folder)), sandboxTask(s, tasks.SandboxDown))
 	return nil
 }
 
@@ -133,14 +138,16 @@ func down(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	found, err := daemon.Down(ctx, config.Folder)
-	switch where := files.Display(string(config.Folder)); {
-	case err != nil:
-	case found:
+	if err != nil {
+		return err
+	}
+	where := files.Display(string(config.Folder))
+	if found {
 		s.Report.Say("The sandbox has stopped, and %s is removed.", where)
-	default:
+	} else {
 		s.Report.Say("There is no sandbox in %s.", where)
 	}
-	return err
+	return nil
 }
 
 func status(ctx context.Context, s *cli.Session) error {
@@ -152,9 +159,10 @@ func status(ctx context.Context, s *cli.Session) error {
 	if ready, err := daemon.Ready(folder); err != nil {
 		return err
 	} else if !ready {
-		return fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`.", sandboxTask(s, "sandbox:up"))
+		return fault.New("no sandbox is ready in %s", files.Display(string(folder))).Fix("Run `%s`.", sandboxTask(s, tasks.SandboxUp))
 	}
-	if config, err = daemon.ReadConfig(folder); err != nil {
+	config, err = daemon.ReadConfig(folder)
+	if err != nil {
 		return err
 	}
 	pid, err := daemon.PID(folder)
@@ -171,6 +179,7 @@ func status(ctx context.Context, s *cli.Session) error {
 		s.Report.Record(state)
 		return nil
 	}
-	s.Report.Print("The sandbox is ready.\n  Process   %d\n  Profile   %s\n  Settings  %s\n  Log       %s", state.PID, state.Profile, state.EnvFile, state.Log)
+	s.Report.Print("The sandbox is ready.\n  Process   %d\n  Profile   %s\n  Settings  %s\n  Log       %s",
+		state.PID, state.Profile, state.EnvFile, state.Log)
 	return nil
 }

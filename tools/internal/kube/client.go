@@ -28,12 +28,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"hcpkit/tools/internal/check"
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/memo"
-	"hcpkit/tools/internal/settings"
-	"hcpkit/tools/internal/web"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/memo"
+	"hcpkit/tools/internal/engine/web"
 )
 
 // AccessCheck is the check that every check of the management cluster needs.
@@ -47,7 +47,9 @@ const shortestRequest, longestRequest = 10 * time.Second, 75 * time.Second
 var Scheme = runtime.NewScheme()
 
 func init() {
-	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(Scheme), apiextensionsv1.AddToScheme(Scheme), hyperv1.AddToScheme(Scheme)))
+	utilruntime.Must(clientgoscheme.AddToScheme(Scheme))
+	utilruntime.Must(apiextensionsv1.AddToScheme(Scheme))
+	utilruntime.Must(hyperv1.AddToScheme(Scheme))
 	// The libraries also return the errors that they log, and their lines would break the live view.
 	klog.SetLogger(logr.Discard())
 	klog.SetOutput(io.Discard)
@@ -87,9 +89,9 @@ func Management(v *settings.Values) *Client {
 // ManagementFiles lists the management cluster's kubeconfig files, and the setting that chose them.
 func ManagementFiles(v *settings.Values) (setting string, paths []string) {
 	switch {
-	case v.IsSet(settings.MgmtKubeconfig.Setting):
+	case v.IsSet(settings.MgmtKubeconfig):
 		return settings.MgmtKubeconfig.Name, []string{settings.MgmtKubeconfig.Of(v)}
-	case v.IsSet(settings.Kubeconfig.Setting):
+	case v.IsSet(settings.Kubeconfig):
 		return settings.Kubeconfig.Name, filepath.SplitList(settings.Kubeconfig.Of(v))
 	}
 	return settings.MgmtKubeconfig.Name, []string{clientcmd.RecommendedHomeFile}
@@ -138,7 +140,8 @@ func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = cmp.Or(config.Timeout, longestRequest)
 	config.QPS = -1 // The API server's own fairness rules say when to back off.
-	config.UserAgent, config.WarningHandler = "hcpkit", rest.NoWarnings{}
+	config.UserAgent = "hcpkit"
+	config.WarningHandler = rest.NoWarnings{}
 	if config.Transport == nil {
 		config.Wrap(web.Retrying)
 	}
@@ -147,7 +150,8 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("the kubeconfig for %s: %w", config.Host, err)
 	}
 	c := &Client{Config: config}
-	if c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient); err != nil {
+	c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
 	c.Client, err = client.New(config, client.Options{Scheme: Scheme, HTTPClient: httpClient, FieldOwner: "hcpkit"})
@@ -189,7 +193,8 @@ func (c *Client) readUID(ctx context.Context) (string, error) {
 	case err == nil:
 		return string(ns.UID), nil
 	case apierrors.IsUnauthorized(err):
-		return "", fault.New("the cluster at %s does not accept the kubeconfig's credentials", c.Config.Host).Fix("Log in again with `oc login`.")
+		return "", fault.New("the cluster at %s does not accept the kubeconfig's credentials", c.Config.Host).
+			Fix("Log in again with `oc login`.")
 	case apierrors.IsForbidden(err):
 		return "", fault.New("the cluster at %s: %w", c.Config.Host, err).Fix("Use the kubeconfig of a cluster administrator.")
 	default:

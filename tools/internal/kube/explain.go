@@ -7,21 +7,29 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/shell"
 )
+
+// ApplyCommand is ApplyObject in a script, for Pipe.
+const ApplyCommand = "oc apply --server-side --filename -"
 
 // ExplainCreate is the command that creates objects. They must hold no secret.
 func ExplainCreate(objects ...client.Object) []string {
+	return []string{Pipe("oc create --filename -", objects...)}
+}
+
+// Pipe gives a command the objects as its input. They must hold no secret.
+func Pipe(command string, objects ...client.Object) string {
 	text, err := YAML(objects...)
 	if err != nil {
-		return []string{shell.Unshowable(err)}
+		return shell.Unshowable(err)
 	}
-	return []string{shell.Pipe(text, "oc create --filename -")}
+	return shell.Pipe(text, command)
 }
 
 // OC is an oc command that acts on obj: OC(obj, "delete").
 func OC(obj client.Object, verb string, args ...string) string {
-	kind, _, _ := strings.Cut(Title(obj), " ")
+	kind := kindOf(obj)
 	// Add-ons share kinds such as Subscription and Cluster, and oc would pick any one of them.
 	if gvk, err := apiutil.GVKForObject(obj, Scheme); err == nil && ofAnAddOn(gvk.Group) {
 		kind += "." + gvk.Group

@@ -1,24 +1,19 @@
 package kube
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/graph"
-	"hcpkit/tools/internal/ownership"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/ownership"
 )
 
 // The label that marks what hcpkit created.
@@ -47,84 +42,72 @@ func Marks(obj metav1.Object) ownership.Marks {
 }
 
 // Standing says whether an existing object is left alone, or is this run's only because ADOPT=1 is on.
-func Standing(obj metav1.Object, v *settings.Values) graph.State {
-	return ownership.Judge(Marks(obj), ownership.Marks{}).State(settings.Adopt.Of(v))
+func Standing(obj metav1.Object, adopt bool) graph.State {
+	return ownership.Judge(Marks(obj), ownership.Marks{}).State(adopt)
 }
 
 // AddLabels sets labels and keeps the others.
-func AddLabels(obj metav1.Object, labels map[string]string) {
-	all := map[string]string{}
-	maps.Copy(all, obj.GetLabels())
-	maps.Copy(all, labels)
-	obj.SetLabels(all)
+func AddLabels(obj metav1.Object, more map[string]string) {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), more))
 }
 
-// Absent reports that an object is not there, or not even its CRD.
-func Absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+// Ref names an object of any kind.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
 
-// Find reads an object into obj, and reports whether it exists.
-func (c *Client) Find(ctx context.Context, namespace, name string, obj client.Object) (bool, error) {
-	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, obj)
-	if Absent(err) {
-		return false, nil
+// RefTo names a parsed manifest.
+func RefTo(obj *unstructured.Unstructured) Ref {
+	return Ref{obj.GetAPIVersion(), obj.GetKind(), obj.GetNamespace(), obj.GetName()}
+}
+
+// Object is enough of the object to read its metadata or delete it.
+func (r Ref) Object() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: r.APIVersion, Kind: r.Kind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name},
 	}
-	return err == nil, err
 }
 
-// ListAny is List for a kind whose CRD may not be installed.
-func (c *Client) ListAny(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if err := c.List(ctx, list, options...); !Absent(err) {
-		return err
-	}
-	return nil
-}
-
-// Ensure creates obj unless it exists, as it does after a lost reply or a concurrent run.
-func (c *Client) Ensure(ctx context.Context, obj client.Object, options ...client.CreateOption) error {
-	return client.IgnoreAlreadyExists(c.Create(ctx, obj, options...))
-}
-
-// Change sends what edit does to obj as a merge patch, which leaves unknown
-// fields alone. A list is replaced whole, so edit lists of objects with a JSON patch instead.
-func (c *Client) Change(ctx context.Context, obj client.Object, edit func()) error {
-	before := client.MergeFrom(obj.DeepCopyObject().(client.Object))
-	edit()
-	return c.Patch(ctx, obj, before)
-}
-
-// Discard deletes obj, which may be gone already.
-func (c *Client) Discard(ctx context.Context, obj client.Object) error {
-	if err := c.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground)); !Absent(err) {
-		return err
-	}
-	return nil
-}
-
-// DiscardAndWait deletes obj and waits until it is gone, naming the finalizers that hold it.
-func (c *Client) DiscardAndWait(ctx context.Context, obj client.Object) error {
-	if err := c.Discard(ctx, obj); err != nil {
-		return err
-	}
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
-		live := obj.DeepCopyObject().(client.Object)
-		found, err := c.Find(ctx, obj.GetNamespace(), obj.GetName(), live)
-		if found && len(live.GetFinalizers()) > 0 {
-			graph.Progress(ctx, "held by finalizer %s", strings.Join(live.GetFinalizers(), ", "))
-		}
-		return !found, err
-	})
+// Key is unique among a cluster's objects, and fit for a step's name.
+func (r Ref) Key() string {
+	return strings.ToLower(r.Kind) + "/" + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
 }
 
 // Title names an object for people: "Secret clusters/demo-hc-pull-secret".
 func Title(obj client.Object) string {
-	kind := fmt.Sprintf("%T", obj)
-	if gvk, err := apiutil.GVKForObject(obj, Scheme); err == nil {
-		kind = gvk.Kind
-	}
-	return kind + " " + strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
+	return kindOf(obj) + " " + strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
 }
 
-// Manifest is obj as one would write it: with its kind, and without a status.
+func kindOf(obj client.Object) string {
+	gvk, err := apiutil.GVKForObject(obj, Scheme)
+	if err != nil {
+		return fmt.Sprintf("%T", obj)
+	}
+	return gvk.Kind
+}
+
+// IsSecret reports whether obj, typed or not, is a Secret.
+func IsSecret(obj client.Object) bool { return kindOf(obj) == "Secret" }
+
+// clearServerFields removes the metadata that a server has set, and would refuse to be sent.
+func clearServerFields(obj client.Object) {
+	obj.SetUID("")
+	obj.SetResourceVersion("")
+	obj.SetGeneration(0)
+	obj.SetSelfLink("")
+	obj.SetManagedFields(nil)
+	obj.SetDeletionTimestamp(nil)
+	obj.SetDeletionGracePeriodSeconds(nil)
+	if !obj.GetCreationTimestamp().Time.IsZero() {
+		obj.SetCreationTimestamp(metav1.Time{})
+	}
+}
+
+// Manifest is obj as one would write it: with its kind, and without a status or the server's metadata.
 func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	gvk, err := apiutil.GVKForObject(obj, Scheme)
 	if err != nil {
@@ -137,6 +120,7 @@ func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	manifest := &unstructured.Unstructured{Object: fields}
 	manifest.SetGroupVersionKind(gvk)
 	unstructured.RemoveNestedField(fields, "status")
+	clearServerFields(manifest)
 	return manifest, nil
 }
 
@@ -155,28 +139,4 @@ func YAML(objects ...client.Object) (string, error) {
 		documents[i] = string(text)
 	}
 	return strings.Join(documents, "---\n"), nil
-}
-
-// ObjectStep creates want if it is missing, and removes it if hcpkit created
-// it. It never changes one that exists. Replace Explain if want holds a secret.
-func (c *Client) ObjectStep(name string, want client.Object, needs ...string) *graph.Step {
-	fresh := func() client.Object { return want.DeepCopyObject().(client.Object) }
-	AddLabels(want, map[string]string{OwnerLabel: Owner})
-	return &graph.Step{
-		Name: name, Title: Title(want), Needs: needs,
-		Look: func(ctx context.Context) (graph.State, error) {
-			live := fresh()
-			live.SetLabels(nil) // Decoding would merge into them.
-			found, err := c.Find(ctx, want.GetNamespace(), want.GetName(), live)
-			state := graph.State{Exists: found, Foreign: found && !Owned(live)}
-			if live.GetDeletionTimestamp() != nil {
-				state.Conflict = fault.New("%s is being deleted", Title(want)).Fix("Wait until it is gone, and run the task again.")
-			}
-			return state, err
-		},
-		Apply:         func(ctx context.Context, _ graph.State) error { return c.Ensure(ctx, fresh()) },
-		Remove:        func(ctx context.Context) error { return c.DiscardAndWait(ctx, fresh()) },
-		Explain:       func() []string { return ExplainCreate(want) },
-		ExplainRemove: func() []string { return []string{OC(want, "delete", "--ignore-not-found")} },
-	}
 }

@@ -12,21 +12,24 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/fault"
-	"hcpkit/tools/internal/graph"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/wait"
 )
 
 // RolledOut reports whether a Deployment runs all its replicas, and only of its newest template.
 func RolledOut(d *appsv1.Deployment) bool {
-	s := d.Status
-	return s.ObservedGeneration >= d.Generation && d.Spec.Replicas != nil && *d.Spec.Replicas > 0 &&
-		s.UpdatedReplicas == *d.Spec.Replicas && s.Replicas == s.UpdatedReplicas && s.AvailableReplicas == s.Replicas
+	s, want := d.Status, ptr.Deref(d.Spec.Replicas, 0)
+	allUpToDate := s.Replicas == want && s.UpdatedReplicas == want && s.AvailableReplicas == want
+	return s.ObservedGeneration >= d.Generation && want > 0 && allUpToDate
 }
 
-// PodTrouble says why a Pod does not run, or is empty while all goes as it should.
-func PodTrouble(pod *corev1.Pod) string {
+func scaledToZero(d *appsv1.Deployment) bool { return ptr.Deref(d.Spec.Replicas, 1) == 0 }
+
+// PodProblem says why a Pod does not run, or is empty while all goes as it should.
+func PodProblem(pod *corev1.Pod) string {
 	say := func(reason, message string) string {
 		return strings.TrimSuffix(fmt.Sprintf("Pod %s: %s: %s", pod.Name, reason, message), ": ")
 	}
@@ -34,7 +37,7 @@ func PodTrouble(pod *corev1.Pod) string {
 		return say(pod.Status.Reason, pod.Status.Message)
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if w := container.State.Waiting; w != nil && (w.Message != "" || w.Reason != "ContainerCreating" && w.Reason != "PodInitializing") {
+		if w := container.State.Waiting; w != nil && !isStarting(w) {
 			return say(w.Reason, w.Message)
 		}
 		if t := container.State.Terminated; t != nil && t.ExitCode != 0 {
@@ -49,24 +52,38 @@ func PodTrouble(pod *corev1.Pod) string {
 	return ""
 }
 
-var lastingTrouble = regexp.MustCompile(`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
+func isStarting(w *corev1.ContainerStateWaiting) bool {
+	return w.Message == "" && (w.Reason == "ContainerCreating" || w.Reason == "PodInitializing")
+}
 
-// Lasting reports whether waiting cannot cure what PodTrouble has said.
-func Lasting(trouble string) bool { return lastingTrouble.MatchString(trouble) }
+var lastingProblem = regexp.MustCompile(
+	`(?i)InvalidImageName|CreateContainer(Config)?Error|manifest unknown|name unknown|: not found|unauthorized|denied`)
 
-// DeploymentTrouble says what holds a Deployment back, if anything shows. It only
+// Lasting reports whether waiting cannot cure what PodProblem has said.
+func Lasting(problem string) bool { return lastingProblem.MatchString(problem) }
+
+// PodsProblem is the first PodProblem among the Pods that options select. It passes over those that are being replaced.
+func (c *Client) PodsProblem(ctx context.Context, options ...client.ListOption) (string, error) {
+	var pods corev1.PodList
+	err := c.List(ctx, &pods, options...)
+	for _, pod := range pods.Items {
+		if problem := PodProblem(&pod); problem != "" && pod.DeletionTimestamp == nil {
+			return problem, nil
+		}
+	}
+	return "", err
+}
+
+// DeploymentProblem says what holds a Deployment back, if anything shows. It only
 // adds to another message, so Pods that cannot be listed are no error.
-func (c *Client) DeploymentTrouble(ctx context.Context, d *appsv1.Deployment) string {
-	if d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
+func (c *Client) DeploymentProblem(ctx context.Context, d *appsv1.Deployment) string {
+	if scaledToZero(d) {
 		return "Deployment is scaled to 0"
 	}
-	var pods corev1.PodList
-	if selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector); err == nil &&
-		c.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector}) == nil {
-		for i := range pods.Items {
-			if trouble := PodTrouble(&pods.Items[i]); trouble != "" && pods.Items[i].DeletionTimestamp == nil {
-				return trouble
-			}
+	if selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector); err == nil {
+		problem, _ := c.PodsProblem(ctx, client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector})
+		if problem != "" {
+			return problem
 		}
 	}
 	for _, condition := range d.Status.Conditions {
@@ -80,7 +97,8 @@ func (c *Client) DeploymentTrouble(ctx context.Context, d *appsv1.Deployment) st
 // LastWarning is ": " and an object's latest warning event, or empty.
 func (c *Client) LastWarning(ctx context.Context, obj client.Object) string {
 	var events corev1.EventList
-	err := c.List(ctx, &events, client.InNamespace(obj.GetNamespace()), client.MatchingFields{"involvedObject.name": obj.GetName(), "type": corev1.EventTypeWarning})
+	warnings := client.MatchingFields{"involvedObject.name": obj.GetName(), "type": corev1.EventTypeWarning}
+	err := c.List(ctx, &events, client.InNamespace(obj.GetNamespace()), warnings)
 	if err != nil || len(events.Items) == 0 {
 		return ""
 	}
@@ -88,23 +106,25 @@ func (c *Client) LastWarning(ctx context.Context, obj client.Object) string {
 }
 
 // AwaitDeployment waits until ready holds, and says meanwhile and at the limit what is in the way.
-func (c *Client) AwaitDeployment(ctx context.Context, namespace, name string, limit time.Duration, ready func(*appsv1.Deployment) bool) error {
-	deadline := time.Now().Add(limit)
-	return graph.Poll(ctx, func(ctx context.Context) (bool, error) {
+func (c *Client) AwaitDeployment(
+	ctx context.Context, namespace, name string, limit time.Duration, ready func(*appsv1.Deployment) bool,
+) error {
+	return wait.Within(ctx, limit, func() error {
 		var d appsv1.Deployment
 		found, err := c.Find(ctx, namespace, name, &d)
 		if err != nil || found && ready(&d) {
-			return true, err
+			return err
 		}
-		trouble := "it does not exist"
+		problem := "it does not exist"
 		if found {
-			trouble = cmp.Or(c.DeploymentTrouble(ctx, &d), fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas))
+			available := fmt.Sprintf("%d of %d Pods are available", d.Status.AvailableReplicas, d.Status.Replicas)
+			problem = cmp.Or(c.DeploymentProblem(ctx, &d), available)
 		}
-		if time.Now().After(deadline) || found && d.Spec.Replicas != nil && *d.Spec.Replicas == 0 {
-			return false, fault.New("Deployment %s/%s is not available: %s", namespace, name, trouble).
-				Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
+		unavailable := fault.New("Deployment %s/%s is not available: %s", namespace, name, problem).
+			Fix("See: oc describe --namespace %s deployment/%s", namespace, name)
+		if scaledToZero(&d) {
+			return unavailable
 		}
-		graph.Progress(ctx, "waiting for Deployment %s: %s", name, trouble)
-		return false, nil
+		return wait.NotYet("waiting for Deployment %s: %s", name, problem).Else(unavailable)
 	})
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -25,7 +25,7 @@ type CLI struct {
 	Program, Version string
 	// Bin leads PATH. It holds the az that scripts find.
 	Bin string
-	// Fence holds what az tried to reach besides.
+	// Fence refuses, and records, each request of az for anything but the sandbox.
 	Fence *process.Fence
 
 	dir     string

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/process"
 )
 
-// atOnce is about the longest wait that does not break a train of thought.
+// atOnce is the longest that a task may take to start.
 const atOnce = time.Second
 
 // measureStart works in a copy of the checkout in which nothing is built, with a fence in place of every service.
@@ -67,7 +67,7 @@ func measureStart(ctx context.Context, b *Bench) error {
 }
 
 func copyCheckout(from, to string) error {
-	for _, dir := range []string{"taskfiles", "tools"} {
+	for _, dir := range []string{"taskfiles", "scripts", "tools"} {
 		if err := os.CopyFS(filepath.Join(to, dir), os.DirFS(filepath.Join(from, dir))); err != nil {
 			return err
 		}

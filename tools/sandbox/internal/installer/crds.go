@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"hcpkit/tools/internal/apicrds"
+	"hcpkit/tools/internal/kube/apicrds"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -112,7 +112,8 @@ func (c *command) crds(folder stage.Folder) (crds []*extv1.CustomResourceDefinit
 			continue
 		}
 		for kind := range strings.FieldsSeq(open.kinds) {
-			crds = append(crds, kubeapi.OpenCRD(schema.GroupVersionKind{Group: open.group, Version: "v1beta1", Kind: kind}, extv1.NamespaceScoped))
+			gvk := schema.GroupVersionKind{Group: open.group, Version: "v1beta1", Kind: kind}
+			crds = append(crds, kubeapi.OpenCRD(gvk, extv1.NamespaceScoped))
 		}
 	}
 	for _, name := range apicrds.Names {

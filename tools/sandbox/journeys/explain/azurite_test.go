@@ -3,7 +3,9 @@ package explain
 import (
 	"context"
 	"crypto/rand"
+	"crypto/rsa"
 	"encoding/base64"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,11 +18,12 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/azure/access"
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/issuer"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/platform/azure/access"
+	"hcpkit/tools/internal/platform/issuer"
+	"hcpkit/tools/internal/platform/signing"
+	"hcpkit/tools/internal/ui/report"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/process"
 )
@@ -41,7 +44,8 @@ func startAzurite(t *testing.T) (*container.Client, *container.SharedKeyCredenti
 		port, err := process.FreePort(t.Context())
 		require.NoError(t, err)
 		address := "http://127.0.0.1:" + strconv.Itoa(port) + "/" + account + "/demo"
-		client, err = container.NewClientWithSharedKeyCredential(address, credential, &container.ClientOptions{ClientOptions: blobOptions})
+		options := &container.ClientOptions{ClientOptions: blobOptions}
+		client, err = container.NewClientWithSharedKeyCredential(address, credential, options)
 		require.NoError(t, err)
 		server, err := process.Server{
 			Path: program, Log: filepath.Join(dir, "log"),
@@ -77,22 +81,30 @@ func TestIssuerOnAzurite(t *testing.T) {
 	ctx, key := t.Context(), harness.NewKey(t)
 	_, err := store.Create(ctx, &container.CreateOptions{Access: new(container.PublicAccessTypeBlob)})
 	require.NoError(t, err)
-	site := &issuer.Issuer{URL: store.URL, HTTP: http.DefaultClient, Put: func(ctx context.Context, path string, content []byte, etag string) error {
+	put := func(ctx context.Context, path string, content []byte, etag string) error {
 		// The address is joined as the product joins it; the container's own client would escape the slashes.
-		client, err := blockblob.NewClientWithSharedKeyCredential(store.URL()+"/"+path, credential, &blockblob.ClientOptions{ClientOptions: blobOptions})
+		options := &blockblob.ClientOptions{ClientOptions: blobOptions}
+		client, err := blockblob.NewClientWithSharedKeyCredential(store.URL()+"/"+path, credential, options)
 		require.NoError(t, err)
 		return azure.PutBlob(ctx, client, content, etag)
-	}}
-	pair := &signing.Pair{PrivatePath: filepath.Join(t.TempDir(), "key")}
-	require.NoError(t, files.Write(pair.PrivatePath, signing.PrivatePEM(key)))
-	_, err = pair.Steps()[0].Look(ctx)
+	}
+	site := issuer.Issuer{URL: store.URL(), HTTP: http.DefaultClient, Put: put}
+	b := graph.NewBuilder()
+	private := graph.Add(b, graph.Spec[*rsa.PrivateKey]{
+		Look: func(context.Context) (*rsa.PrivateKey, graph.State, error) {
+			return key, graph.State{Exists: true}, nil
+		},
+	})
+	documents := graph.Add(b, issuer.Documents{
+		At:  func(context.Context) issuer.Issuer { return site },
+		Key: signing.Key{Pair: &signing.Pair{}, Private: private},
+	}.Spec("issuer"))
+	steps, err := b.Graph()
 	require.NoError(t, err)
-
-	step := site.Step("issuer", pair, t.TempDir())
-	state, err := step.Look(ctx)
-	require.NoError(t, err)
-	require.False(t, state.Exists)
-	require.NoError(t, step.Apply(ctx, state))
+	steps.Survey(ctx)
+	outcome := steps.Apply(ctx, report.New(io.Discard, io.Discard))[1]
+	require.NoError(t, outcome.Err)
+	require.Equal(t, graph.Create, outcome.Action)
 
 	published, err := site.Read(ctx)
 	require.NoError(t, err)
@@ -105,7 +117,8 @@ func TestIssuerOnAzurite(t *testing.T) {
 	// A published key set is replaced only by a writer who has read it as it is now.
 	require.ErrorIs(t, site.Put(ctx, issuer.KeySetPath, []byte("{}"), ""), issuer.ErrChanged)
 	next := harness.NewKey(t)
-	require.NoError(t, site.ChangeKeys(ctx, func(keys []jose.JSONWebKey) []jose.JSONWebKey { return append(keys, signing.JWK(&next.PublicKey)) }))
+	addNext := func(keys []jose.JSONWebKey) []jose.JSONWebKey { return append(keys, signing.JWK(&next.PublicKey)) }
+	require.NoError(t, site.ChangeKeys(ctx, addNext))
 	require.ErrorIs(t, site.Put(ctx, issuer.KeySetPath, []byte("{}"), served.Get("ETag")), issuer.ErrChanged)
 	published, err = site.Read(ctx)
 	require.NoError(t, err)
@@ -114,7 +127,8 @@ func TestIssuerOnAzurite(t *testing.T) {
 	// The read is anonymous: a private container hides both documents from it.
 	_, err = store.SetAccessPolicy(ctx, nil)
 	require.NoError(t, err)
-	state, err = step.Look(ctx)
+	steps.Survey(ctx)
+	seen, err := documents.Await(ctx)
 	require.NoError(t, err)
-	require.False(t, state.Exists)
+	require.False(t, seen.Exists)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"hcpkit/tools/internal/files"
-	"hcpkit/tools/internal/shell"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/stage"
@@ -62,7 +62,7 @@ func (r *rehearsal) explain(t *testing.T, args ...string) string {
 	require.Equal(t, local, r.localFiles(t))
 	require.Equal(t, secrets, r.clusterSecrets(t))
 
-	require.False(t, shell.HasVar(script), script)
+	require.NotContains(t, script, "HCPKITVAR", "a variable was written without package shell")
 	for _, secret := range append(r.givenSecrets(t), secrets...) {
 		require.NotContains(t, script, secret)
 		require.NotContains(t, script, base64.StdEncoding.EncodeToString([]byte(secret)))
@@ -160,7 +160,9 @@ func need(t *testing.T, programs ...string) string {
 func TestScriptsAreSoundAndChangeNothing(t *testing.T) {
 	r := rehearse(t)
 	whole := r.explain(t, "explain")
-	for _, command := range []string{"az identity create", "hypershift install", "oc create secret generic", "kind: HostedCluster", "kind: NodePool"} {
+	for _, command := range []string{
+		"az identity create", "hypershift install", "oc create secret generic", "kind: HostedCluster", "kind: NodePool",
+	} {
 		require.Contains(t, whole, command)
 	}
 	require.Equal(t, whole, r.explain(t, "setup", "EXPLAIN=1"))

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/sandbox/internal/harness"
 	"hcpkit/tools/sandbox/internal/kubeapi"
@@ -46,7 +46,8 @@ func TestCleanupRemovesWhatUpstreamRenders(t *testing.T) {
 	}
 	// OpenShift ships this CRD itself.
 	const shipped = "ipaddresses.ipam.cluster.x-k8s.io"
-	apply("cluster-version-operator", crds[slices.IndexFunc(crds, func(o *unstructured.Unstructured) bool { return o.GetName() == shipped })])
+	at := slices.IndexFunc(crds, func(o *unstructured.Unstructured) bool { return o.GetName() == shipped })
+	apply("cluster-version-operator", crds[at])
 
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "hypershift"), []byte(replay), 0o700))

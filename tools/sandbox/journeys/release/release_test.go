@@ -13,7 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/files"
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -26,7 +27,9 @@ func run(t *testing.T, u harness.User, program string, args ...string) harness.R
 }
 
 func pathWithoutGo() string {
-	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool { return files.Exists(filepath.Join(folder, "go")) })
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
+		return files.Exists(filepath.Join(folder, "go"))
+	})
 	return "PATH=" + strings.Join(folders, string(os.PathListSeparator))
 }
 
@@ -37,11 +40,37 @@ func unpack(t *testing.T) string {
 	name := "hcpkit-v0.0.1-" + runtime.GOOS + "-" + runtime.GOARCH
 	require.Equal(t, "dist/"+name+".tar.gz\n", maintainer.Must(t, "dist", "DIST_VERSION=v0.0.1", "DIST_PORTABLE=0").Stdout)
 	archive := filepath.Join(maintainer.WorkDir, "dist", name+".tar.gz")
-	require.Equal(t, fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(harness.ReadFile(t, archive)), name), string(harness.ReadFile(t, archive+".sha256")))
+	checksum := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(harness.ReadFile(t, archive)), name)
+	require.Equal(t, checksum, string(harness.ReadFile(t, archive+".sha256")))
 	elsewhere := filepath.Join(t.TempDir(), "my tools")
 	require.NoError(t, os.Mkdir(elsewhere, 0o700))
 	run(t, maintainer, "tar", "-xzf", archive, "-C", elsewhere)
 	return filepath.Join(elsewhere, name)
+}
+
+// requireEveryTaskBound asks each helper what it runs, which it says when it is given no task.
+func requireEveryTaskBound(t *testing.T, u harness.User, home string) {
+	choices := map[tasks.Helper][]tasks.Helper{
+		tasks.PlatformHelper:       {tasks.AzureHelper, tasks.AWSHelper},
+		tasks.MgmtOrPlatformHelper: {tasks.AzureHelper, tasks.AWSHelper, tasks.MgmtHelper},
+	}
+	declared := map[tasks.Helper][]string{}
+	for _, task := range tasks.All() {
+		if task.Helper == "" || task.FromSource {
+			continue
+		}
+		helpers := choices[task.Helper]
+		if helpers == nil {
+			helpers = []tasks.Helper{task.Helper}
+		}
+		for _, helper := range helpers {
+			declared[helper] = append(declared[helper], task.Name)
+		}
+	}
+	for helper, names := range declared {
+		said := u.StartProgram(t, filepath.Join(home, "bin", string(helper))).Wait().Stderr
+		require.Subset(t, strings.Fields(strings.ReplaceAll(said, ",", " ")), names, "bin/%s", helper)
+	}
 }
 
 func TestAnArchiveWorksWithoutGo(t *testing.T) {
@@ -60,6 +89,8 @@ func TestAnArchiveWorksWithoutGo(t *testing.T) {
 	run(t, user, task, "day2:nodepool:list")
 	run(t, user, task, "mgmt:verify")
 
+	requireEveryTaskBound(t, user, home)
+
 	// Each team names its own cluster, and finds its files in its own folder.
 	shared := strings.Split(string(harness.ReadFile(t, box.Path("env"))), "\n")
 	shared = slices.DeleteFunc(shared, func(line string) bool {
@@ -75,7 +106,8 @@ func TestAnArchiveWorksWithoutGo(t *testing.T) {
 	} {
 		t.Run(way.prefix, func(t *testing.T) {
 			team := harness.NewUser(t, pathWithoutGo())
-			require.NoError(t, files.Write(filepath.Join(team.WorkDir, ".env"), []byte(strings.Join(append(shared, "PREFIX="+way.prefix), "\n"))))
+			env := strings.Join(append(shared, "PREFIX="+way.prefix), "\n")
+			require.NoError(t, files.Write(filepath.Join(team.WorkDir, ".env"), []byte(env)))
 			if way.taskfile != "" {
 				require.NoError(t, files.Write(filepath.Join(team.WorkDir, "Taskfile.yml"), fmt.Appendf(nil, way.taskfile, home)))
 			}

@@ -16,9 +16,10 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/cli"
-	"hcpkit/tools/internal/signing"
+	"hcpkit/tools/internal/flow"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/platform/signing"
+	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -26,7 +27,8 @@ import (
 var testKeys = sync.OnceValue(func() (keys [2]*rsa.PrivateKey) {
 	for i := range keys {
 		var err error
-		if keys[i], err = rsa.GenerateKey(rand.Reader, 2048); err != nil {
+		keys[i], err = rsa.GenerateKey(rand.Reader, 2048)
+		if err != nil {
 			panic(err)
 		}
 	}
@@ -72,7 +74,7 @@ func (r *rig) runIn(ctx context.Context, task string, settings ...string) harnes
 	var stdout, stderr bytes.Buffer
 	code := cli.Run(ctx, cli.Process{
 		Args: []string{task}, Environ: slices.Concat(r.environ, settings), Dir: r.dir, Stdout: &stdout, Stderr: &stderr,
-	}, azure.Commands())
+	}, flow.Commands(azure.Platform))
 	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
 }
 
@@ -132,5 +134,6 @@ func (r *rig) send(method, id, body string) {
 }
 
 func isWrite(req azurecloud.Request) bool {
-	return req.Service != azurecloud.Entra && req.Method != http.MethodGet && req.Method != http.MethodHead && req.Method != http.MethodPost
+	reads := req.Method == http.MethodGet || req.Method == http.MethodHead || req.Method == http.MethodPost
+	return req.Service != azurecloud.Entra && !reads
 }

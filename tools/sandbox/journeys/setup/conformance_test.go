@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/azure"
-	"hcpkit/tools/internal/cluster"
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
-	"hcpkit/tools/internal/settings"
+	"hcpkit/tools/internal/platform/azure"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -41,12 +41,16 @@ func ourObjects(t *testing.T, given []settings.Given) (objects []*unstructured.U
 	require.NoError(t, err)
 	require.JSONEq(t, string(infra), string(written))
 
-	v := settings.New(t.TempDir(), given...).With(settings.Given{Name: "PREFIX", Text: "demo"}, settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
-		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain}, settings.Given{Name: "INFRA_ID", Text: target.InfraID})
-	c := &platform.Cluster{Settings: v, Name: demo.Name, Namespace: demo.Namespace}
-	hc := cluster.NewHostedCluster(c)
+	v := settings.New(t.TempDir(), given...).With(
+		settings.Given{Name: "PREFIX", Text: "demo"},
+		settings.Given{Name: "RELEASE_IMAGE", Text: "4.21.0"},
+		settings.Given{Name: "PARENT_DNS_ZONE", Text: target.BaseDomain},
+		settings.Given{Name: "INFRA_ID", Text: target.InfraID})
+	c := &platform.Cluster{}
+	c.Resolve(v)
+	hc := hosted.NewHostedCluster(c)
 	typed := []client.Object{hc}
-	for _, pool := range target.Shape(v, hc, cluster.NewPool(c, c.Name)) {
+	for _, pool := range target.Shape(v, hc, hosted.NewPool(c, c.Name)) {
 		typed = append(typed, pool)
 	}
 	for _, obj := range typed {
@@ -69,7 +73,8 @@ func lessDifferences(t *testing.T, obj *unstructured.Unstructured) string {
 func TestObjectsEqualUpstreams(t *testing.T) {
 	for file, given := range renderings {
 		ours := ourObjects(t, given)
-		documents := strings.Split(strings.TrimSuffix(strings.TrimSpace(string(harness.ReadFile(t, harness.Upstream(t, "azure", file)))), "---"), "\n---\n")[1:]
+		text := string(harness.ReadFile(t, harness.Upstream(t, "azure", file)))
+		documents := strings.Split(strings.TrimSuffix(strings.TrimSpace(text), "---"), "\n---\n")[1:]
 		require.Len(t, ours, len(documents))
 		for i, document := range documents {
 			var theirs unstructured.Unstructured

@@ -1,0 +1,228 @@
+package dnsoperator
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/gate"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/feature/operator"
+	"hcpkit/tools/internal/kube"
+)
+
+// removal is a step that deletes objects in order.
+type removal struct {
+	id, title string
+	objects   []kube.Ref
+	// remarks follow the list of the objects in the plan.
+	remarks []string
+	// prepare, if set, runs before the first deletion.
+	prepare func(context.Context) error
+}
+
+func (t *target) remove(ctx context.Context, r removal, checks ...check.Check) error {
+	var titles, commands []string
+	for _, ref := range r.objects {
+		titles = append(titles, kube.Title(ref.Object()))
+		commands = append(commands, kube.OC(ref.Object(), "delete", "--ignore-not-found"))
+	}
+	b := graph.NewBuilder()
+	graph.Add(b, graph.Spec[graph.NoValue]{
+		ID: r.id, Title: r.title,
+		Look: func(context.Context) (graph.NoValue, graph.State, error) {
+			return nil, graph.State{Exists: len(r.objects) > 0}, nil
+		},
+		BeforeRemove: func(context.Context, graph.Seen[graph.NoValue]) ([]string, error) {
+			return append(titles, r.remarks...), nil
+		},
+		Remove: func(ctx context.Context, _ graph.Seen[graph.NoValue]) error {
+			if r.prepare != nil {
+				if err := r.prepare(ctx); err != nil {
+					return err
+				}
+			}
+			return t.client.DiscardAll(ctx, r.objects)
+		},
+		ExplainRemove: graph.Script[graph.NoValue](commands...),
+	})
+	return t.Remove(ctx, gate.Job{Checks: checks, Steps: b})
+}
+
+func (t *target) delete(ctx context.Context) error {
+	name, err := t.instanceName()
+	if err != nil {
+		return err
+	}
+	all, err := t.instances(ctx)
+	if err != nil {
+		return err
+	}
+	r := removal{
+		id:      "dns/externaldns/" + name,
+		title:   "ExternalDNS " + name + " and its credentials",
+		remarks: []string{"keeps its DNS records, whose TXT records name the owner external-dns-" + name},
+	}
+	var secretsInUse []string
+	for _, e := range all {
+		switch {
+		case e.Name != name:
+			secretsInUse = append(secretsInUse, e.Spec.Provider.secret())
+		case kube.Owned(&e):
+			r.objects = append(r.objects, kube.Ref{APIVersion: apiVersion, Kind: kind, Name: name})
+		default:
+			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", name).
+				Fix("Delete it yourself: oc delete externaldns %s", name)
+		}
+	}
+	var secrets corev1.SecretList
+	madeForIt := client.MatchingLabels{instanceLabel: name, kube.OwnerLabel: kube.Owner}
+	if err := t.client.List(ctx, &secrets, client.InNamespace(namespace), madeForIt); err != nil {
+		return err
+	}
+	for _, secret := range secrets.Items {
+		if !slices.Contains(secretsInUse, secret.Name) {
+			r.objects = append(r.objects, secretNamed(secret.Name))
+		}
+	}
+	return t.remove(ctx, r)
+}
+
+func (t *target) uninstall(ctx context.Context) error {
+	if t.record == nil && t.deployment != nil {
+		return t.installedByOthers()
+	}
+	all, err := t.instances(ctx)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, e := range all {
+		names = append(names, e.Name)
+	}
+	if len(names) > 0 {
+		return fault.New("the operator still runs ExternalDNS %s", strings.Join(names, ", ")).
+			Fix("Delete each first: %s", t.suggest(tasks.DNSOperatorDelete, "DNS_INSTANCE="+names[0]))
+	}
+	r, err := t.planUninstall(ctx)
+	if err != nil {
+		return err
+	}
+	return t.remove(ctx, r, t.adminCheck())
+}
+
+func (t *target) planUninstall(ctx context.Context) (removal, error) {
+	r := removal{id: "dns/operator", title: "ExternalDNS Operator", prepare: t.prepareUninstall}
+	refs, err := t.installedObjects(ctx)
+	if err != nil {
+		return r, err
+	}
+	crd := kube.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: crdKind, Name: crdName}
+	home := kube.Ref{APIVersion: "v1", Kind: "Namespace", Name: namespace}
+	refs = slices.DeleteFunc(refs, func(ref kube.Ref) bool { return ref == crd })
+	for _, ref := range append(refs, crd, home) {
+		live, found, err := kube.Lookup(ctx, t.client, ref.Object())
+		switch title := kube.Title(ref.Object()); {
+		case err != nil:
+			return r, err
+		case !found:
+		case ref == crd && !t.deleteCRDs:
+			r.remarks = append(r.remarks, "keeps "+title+": DELETE_CRDS=1 deletes it too")
+		case kube.Owned(live) || ref != home && t.madeForOurInstall(live):
+			r.objects = append(r.objects, ref)
+		default:
+			r.remarks = append(r.remarks, "keeps "+title+": hcpkit did not create it")
+		}
+	}
+	if t.record != nil && !slices.Contains(r.objects, home) {
+		r.objects = append(r.objects, kube.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: recordName})
+	}
+	return r, nil
+}
+
+// madeForOurInstall knows what OLM and the service CA have made, which bears no label of ours.
+func (t *target) madeForOurInstall(live *metav1.PartialObjectMetadata) bool {
+	if t.record == nil || t.record.Method != methodOLM && live.Name != certificateSecret {
+		return false
+	}
+	// The shared rights may be older, if they come from a HyperShift that has been removed since.
+	takenOverByOLM := live.Name == operator.SharedRights && live.Labels["olm.managed"] != ""
+	return takenOverByOLM || !live.CreationTimestamp.Time.Before(t.recordedAt)
+}
+
+func (t *target) prepareUninstall(ctx context.Context) error {
+	if t.record == nil {
+		return nil
+	}
+	// Once the Subscription is gone, only the record names its ClusterServiceVersion.
+	err := t.installRecord().Write(ctx, *t.record)
+	if err != nil || t.record.Method != methodOLM {
+		return err
+	}
+	return operator.ReturnExternalDNSRights(ctx, t.client, operator.HyperShiftRights)
+}
+
+// installedObjects may go with the operator, in this order, if they are hcpkit's.
+func (t *target) installedObjects(ctx context.Context) ([]kube.Ref, error) {
+	switch {
+	case t.record == nil:
+		return nil, nil
+	case t.record.Method == methodOLM:
+		return t.olmObjects(ctx)
+	}
+	refs := slices.Clone(t.record.Objects)
+	slices.Reverse(refs)
+	return refs, nil
+}
+
+// olmObjects also adds the ClusterServiceVersions to t.record, which prepareUninstall then stores.
+func (t *target) olmObjects(ctx context.Context) ([]kube.Ref, error) {
+	subscription, err := t.ownSubscription(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if subscription != nil {
+		csv := kube.Ref{APIVersion: olm.SchemeGroupVersion.String(), Kind: olm.ClusterServiceVersionKind, Namespace: namespace}
+		for _, name := range []string{subscription.Status.InstalledCSV, subscription.Status.CurrentCSV} {
+			if name != "" {
+				csv.Name = name
+				t.record.add(csv)
+			}
+		}
+	}
+	// While its Subscription is there, OLM would bring a ClusterServiceVersion back.
+	refs := slices.Clone(t.record.Objects)
+	rank := map[string]int{olm.SubscriptionKind: -2, olm.ClusterServiceVersionKind: -1}
+	slices.SortStableFunc(refs, func(a, b kube.Ref) int { return rank[a.Kind] - rank[b.Kind] })
+
+	var shared rbacv1.ClusterRoleBinding
+	if _, err := t.client.Find(ctx, "", operator.SharedRights, &shared); err != nil {
+		return nil, err
+	}
+	claimed, err := t.client.Find(ctx, "", operator.HyperShiftRights, &rbacv1.ClusterRoleBinding{})
+	if err != nil {
+		return nil, err
+	}
+	refs = append(refs, rightsNamed(operator.OperandRights)...)
+	if !claimed && !operator.BindsHyperShift(&shared) {
+		refs = append(refs, rightsNamed(operator.SharedRights)...)
+	}
+	return refs, nil
+}
+
+func rightsNamed(name string) []kube.Ref {
+	version := rbacv1.SchemeGroupVersion.String()
+	return []kube.Ref{
+		{APIVersion: version, Kind: "ClusterRoleBinding", Name: name},
+		{APIVersion: version, Kind: "ClusterRole", Name: name},
+	}
+}

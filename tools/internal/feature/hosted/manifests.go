@@ -1,0 +1,169 @@
+package hosted
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/pending"
+	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/platform"
+)
+
+// Manifest is an object to submit. Sent keeps the fields that a patch sets and our API types do not know.
+type Manifest[T client.Object] struct {
+	Typed T
+	Sent  *unstructured.Unstructured
+}
+
+// Manifests are a new cluster's objects, with the user's patches applied.
+type Manifests struct {
+	Cluster Manifest[*hyperv1.HostedCluster]
+	Pools   []Manifest[*hyperv1.NodePool]
+	// Complete says that the cloud knew every value, so that none had to be filled in.
+	Complete bool
+}
+
+// Build makes the objects from the settings and from what the foundation has seen. fill stands in for what it has not.
+func Build(ctx context.Context, c *platform.Cluster, foundation platform.Foundation, fill pending.Fill) (Manifests, error) {
+	hc := NewHostedCluster(c)
+	shaped, complete := pending.Build(fill, func(fill pending.Fill) platform.Shaped {
+		return foundation.Shape(ctx, fill, hc, NewPool(c, c.Name))
+	})
+	cluster, clusterErr := patched(c.Settings, settings.ClusterPatch, hc, shaped.ClusterPatch)
+	m := Manifests{Cluster: cluster, Complete: complete}
+	for _, shapedPool := range shaped.Pools {
+		pool, err := patched(c.Settings, settings.NodePoolPatch, shapedPool, nil)
+		if err != nil {
+			return m, errors.Join(clusterErr, err)
+		}
+		m.Pools = append(m.Pools, pool)
+	}
+	return m, clusterErr
+}
+
+// BuildComplete is Build for objects that are about to be submitted. It fails if a value is not known yet.
+func BuildComplete(ctx context.Context, c *platform.Cluster, foundation platform.Foundation) (Manifests, error) {
+	m, err := Build(ctx, c, foundation, pending.Text.OrEmpty)
+	if err == nil && !m.Complete {
+		return Manifests{}, fmt.Errorf("%s refers to something that does not exist yet", kube.Title(m.Cluster.Typed))
+	}
+	return m, err
+}
+
+// firstPools is platform.Cluster.FirstPools.
+func firstPools(ctx context.Context, c *platform.Cluster, foundation platform.Foundation) (pools []*hyperv1.NodePool) {
+	m, err := Build(ctx, c, foundation, pending.Text.OrEmpty)
+	if err != nil {
+		return nil // The HostedCluster's step reports a faulty patch.
+	}
+	for _, pool := range m.Pools {
+		pools = append(pools, pool.Typed)
+	}
+	return pools
+}
+
+// patchedCluster is NewHostedCluster with CLUSTER_PATCH, and so without what the cloud decides.
+func patchedCluster(c *platform.Cluster) (*hyperv1.HostedCluster, error) {
+	m, err := patched(c.Settings, settings.ClusterPatch, NewHostedCluster(c), nil)
+	return m.Typed, err
+}
+
+// Annotated reports whether a new cluster gets an annotation, from a setting or from CLUSTER_PATCH.
+func Annotated(c *platform.Cluster, name string) bool {
+	hc, err := patchedCluster(c)
+	return err != nil || hc.Annotations[name] != "" // The HostedCluster's step reports a faulty patch.
+}
+
+// PatchedPool is the first NewPool with NODEPOOL_PATCH, and so without what the cloud decides.
+// It is nil if the patch is faulty, which the HostedCluster's step reports.
+func PatchedPool(c *platform.Cluster) *hyperv1.NodePool {
+	m, err := patched(c.Settings, settings.NodePoolPatch, NewPool(c, c.Name), nil)
+	if err != nil {
+		return nil
+	}
+	return m.Typed
+}
+
+// Merge lays a merge patch, which may be nil, over an object.
+func Merge[T client.Object](obj T, patch []byte) (Manifest[T], error) {
+	sent, err := kube.Manifest(obj)
+	m := Manifest[T]{obj, sent}
+	if err == nil && patch != nil {
+		err = m.merge(patch)
+	}
+	return m, err
+}
+
+// patched applies the cloud's merge patch, if any, and then the user's in the setting.
+func patched[T client.Object](v *settings.Values, setting settings.Key[string], obj T, ofCloud []byte) (Manifest[T], error) {
+	m, err := Merge(obj, ofCloud)
+	if err != nil {
+		return m, err
+	}
+	text, err := v.TextOrFile(setting)
+	if err != nil || strings.TrimSpace(text) == "" {
+		return m, err
+	}
+	if err := m.mergeYAML(text); err != nil {
+		return m, fault.New("%s: %w", setting.Name, err).
+			Fix("Write it as YAML that starts at the top of the object, such as {spec: {fips: true}}.")
+	}
+	if client.ObjectKeyFromObject(m.Typed) != client.ObjectKeyFromObject(obj) || !kube.Owned(m.Typed) {
+		return m, fault.New("%s changes the name, namespace or ownership label", setting.Name).
+			Fix("Use CLUSTER_NAME and CLUSTER_NAMESPACE instead.")
+	}
+	return m, nil
+}
+
+func (m *Manifest[T]) mergeYAML(text string) error {
+	patch, err := kube.ParsePatch([]byte(text))
+	if err != nil {
+		return err
+	}
+	var top map[string]json.RawMessage
+	if err := json.Unmarshal(patch, &top); err != nil {
+		return err
+	}
+	for field := range top {
+		if field != "spec" && field != "metadata" && field != "apiVersion" && field != "kind" {
+			return fmt.Errorf("%s is not a top-level field", field)
+		}
+	}
+	return m.merge(patch)
+}
+
+func (m *Manifest[T]) merge(patch []byte) error {
+	original, err := m.Sent.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	merged, err := jsonpatch.MergePatch(original, patch)
+	if err != nil {
+		return err
+	}
+	var typed T // Decoding into the old object would keep what the patch removes.
+	if err := json.Unmarshal(merged, &typed); err != nil {
+		return err
+	}
+	m.Typed = typed
+	return m.Sent.UnmarshalJSON(merged)
+}
+
+// Objects lists what is sent.
+func (m Manifests) Objects() []client.Object {
+	objects := []client.Object{m.Cluster.Sent}
+	for _, pool := range m.Pools {
+		objects = append(objects, pool.Sent)
+	}
+	return objects
+}

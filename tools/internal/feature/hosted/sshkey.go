@@ -1,0 +1,79 @@
+package hosted
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+
+	"golang.org/x/crypto/ssh"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/engine/shell"
+)
+
+// sshSecret is never compared, since a new key would replace every node.
+func (s submission) sshSecret() secret {
+	given, generated := s.Config.SSHKeyPath, s.Settings.ClusterFile("ssh-key")
+	return secret{
+		id:    "cluster/ssh-key",
+		name:  secretNamesOf(s.Name, s.Existing).ssh,
+		entry: "id_rsa.pub",
+		content: func(context.Context) ([]byte, error) {
+			if given != "" {
+				return readSSHKey(given)
+			}
+			return generateSSHKey(generated)
+		},
+		explain: func(create string) []string {
+			if given != "" {
+				return fromFile(create, given)
+			}
+			return []string{
+				shell.Line("test", "-f", generated) + " ||\n  " + shell.Line("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", generated),
+				shell.Line("ssh-keygen", "-y", "-f", generated) + " |\n  " + create,
+			}
+		},
+	}
+}
+
+func readSSHKey(path string) ([]byte, error) {
+	text, err := files.ReadText(settings.SSHKey.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil {
+		return nil, fault.New("SSH_KEY: %s is not a public SSH key", path).
+			Fix("Point SSH_KEY at the .pub file, or unset it to have a key made.")
+	}
+	return []byte(text), nil
+}
+
+// generateSSHKey makes an ECDSA key, which takes no time and which FIPS nodes accept. It keeps an existing one.
+func generateSSHKey(path string) ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := files.Create(path, pem.EncodeToMemory(block)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	text, err := files.ReadText(settings.SSHKey.Name, path)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := ssh.ParsePrivateKey([]byte(text))
+	if err != nil {
+		return nil, fault.New("%s is not an unencrypted SSH key", path).Fix("Move it away, or set SSH_KEY to a public key.")
+	}
+	return ssh.MarshalAuthorizedKey(signer.PublicKey()), nil
+}

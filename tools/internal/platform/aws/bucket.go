@@ -1,0 +1,243 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/platform/issuer"
+)
+
+const (
+	// sharedTag marks a bucket as hcpkit's. It names no cluster, since clusters share the bucket.
+	sharedTag = "hcpkit-shared"
+	// unblockedWithin is how long S3 may go on refusing a public policy that it now allows.
+	unblockedWithin = 10 * time.Second
+)
+
+var policiesOnly = types.PublicAccessBlockConfiguration{
+	BlockPublicAcls:       new(true),
+	IgnorePublicAcls:      new(true),
+	BlockPublicPolicy:     new(false),
+	RestrictPublicBuckets: new(false),
+}
+
+// bucket holds the issuers of any number of clusters, a folder each.
+type bucket struct {
+	*clients
+	name, arn, stepID string
+	// accountID goes with every request, since a bucket's name may be anyone's.
+	accountID *string
+	tags      tagSet
+}
+
+// bucketNamed returns the run's one bucket of that name. A new one goes in region.
+func (a *account) bucketNamed(ctx context.Context, caller arn.ARN, name, stepID, region string) *bucket {
+	b, _ := a.buckets.Get(name, func() (*bucket, error) { // Its step reports what goes wrong.
+		b := &bucket{
+			clients:   a.in(region),
+			name:      name,
+			arn:       "arn:" + caller.Partition + ":s3:::" + name,
+			stepID:    stepID,
+			accountID: &caller.AccountID,
+			tags:      tagSet{sharedTag: "issuer"},
+		}
+		maps.Copy(b.tags, a.config.tags)
+		if actual := b.locate(ctx); actual != "" {
+			b.clients = a.in(actual)
+		}
+		return b, nil
+	})
+	return b
+}
+
+// locate returns an existing bucket's region, which S3 names even when it refuses.
+func (b *bucket) locate(ctx context.Context) string {
+	out, err := b.s3.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
+	if err == nil {
+		return sdk.ToString(out.BucketRegion)
+	}
+	if refused, answered := errors.AsType[*awshttp.ResponseError](err); answered && refused.Response != nil {
+		return refused.Response.Header.Get("X-Amz-Bucket-Region")
+	}
+	return ""
+}
+
+func (b *bucket) right() graph.Right { return graph.Right{Action: sidIssuerBucket, Scope: b.arn} }
+
+// add adds the step that the bucket's clusters share.
+func (b *bucket) add(builder *graph.Builder) graph.Node {
+	return graph.Add(builder.Shared(), graph.Spec[found]{
+		ID: b.stepID, Title: "bucket " + b.name, Class: graph.Trust, Rights: []graph.Right{b.right()},
+		Look:  b.look,
+		Apply: b.apply,
+		BeforeRemove: func(context.Context, graph.Seen[found]) ([]string, error) {
+			return []string{"only if nothing else is left in it"}, nil
+		},
+		Remove:  b.remove,
+		Explain: b.explain,
+		ExplainRemove: func(context.Context, graph.Seen[found]) []string {
+			return []string{b.command("s3api delete-bucket --bucket", b.name) + " || echo 'The bucket stays.'"}
+		},
+	})
+}
+
+// publicRead opens the two documents of each issuer, and nothing else.
+func (b *bucket) publicRead() statement {
+	s := allow(words{b.arn + "/*/" + issuer.DiscoveryPath, b.arn + "/*/" + issuer.KeySetPath}, words{"s3:GetObject"})
+	s.Principal = map[string]words{"AWS": {"*"}}
+	return s
+}
+
+func (b *bucket) look(ctx context.Context) (f found, _ graph.State, _ error) {
+	tags, err := b.bucketTags(ctx, b.name, b.accountID)
+	switch {
+	case hasStatus(err, http.StatusForbidden):
+		return f, graph.State{}, fault.New("the name is another account's, or the credentials may not read the bucket: %w", err).
+			Fix("Choose another OIDC_BUCKET_NAME, or grant what %s lists for the bucket.", policyFile)
+	case err != nil:
+		return f, graph.State{}, ignoreAbsent(err)
+	case tags[sharedTag] == "":
+		return f, graph.State{Exists: true, Foreign: true}, nil
+	}
+	if err := b.expectUnblocked(ctx, &f); err != nil {
+		return f, graph.State{}, err
+	}
+	err = b.expectPublicRead(ctx, &f)
+	return f, graph.State{Exists: true, Diffs: f.diffs()}, err
+}
+
+func (b *bucket) expectUnblocked(ctx context.Context, f *found) error {
+	out, err := b.s3.GetPublicAccessBlock(ctx, &s3.GetPublicAccessBlockInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
+	if err != nil {
+		return ignore(err, "NoSuchPublicAccessBlockConfiguration")
+	}
+	have := out.PublicAccessBlockConfiguration
+	blocked := sdk.ToBool(have.BlockPublicPolicy) || sdk.ToBool(have.RestrictPublicBuckets)
+	f.expect("public policies blocked", "false", strconv.FormatBool(blocked), func(ctx context.Context) error {
+		return errOf(b.s3.PutPublicAccessBlock(ctx, &s3.PutPublicAccessBlockInput{
+			Bucket: &b.name, ExpectedBucketOwner: b.accountID, PublicAccessBlockConfiguration: &policiesOnly,
+		}))
+	})
+	return nil
+}
+
+func (b *bucket) expectPublicRead(ctx context.Context, f *found) error {
+	have := ""
+	out, err := b.s3.GetBucketPolicy(ctx, &s3.GetBucketPolicyInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
+	if err == nil {
+		have = sdk.ToString(out.Policy)
+	} else if !absent(err) {
+		return err
+	}
+	policy, err := compare(have, b.publicRead())
+	f.expect("policy", brief(policy.missing), "", func(ctx context.Context) error { return b.putPolicy(ctx, policy.merged) })
+	return err
+}
+
+func (b *bucket) putPolicy(ctx context.Context, text string) error {
+	err := retryFor(ctx, unblockedWithin, denied, func() error {
+		in := &s3.PutBucketPolicyInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID, Policy: &text}
+		return errOf(b.s3.PutBucketPolicy(ctx, in))
+	})
+	if denied(err) {
+		return fault.New("the bucket may not be made readable: %w", err).
+			Fix("If the account blocks public buckets, host the issuer yourself and set OIDC_ISSUER_URL. " +
+				"If not, grant s3:PutBucketPolicy.")
+	}
+	return err
+}
+
+func (b *bucket) configuration() *types.CreateBucketConfiguration {
+	tags := tagList(b.tags, func(key, value *string) types.Tag { return types.Tag{Key: key, Value: value} })
+	configuration := &types.CreateBucketConfiguration{Tags: tags}
+	if b.region != "us-east-1" { // S3 refuses its first region by name.
+		configuration.LocationConstraint = types.BucketLocationConstraint(b.region)
+	}
+	return configuration
+}
+
+func (b *bucket) apply(ctx context.Context, seen graph.Seen[found]) (f found, err error) {
+	f = seen.Value
+	if !seen.Exists {
+		f, err = b.create(ctx)
+		if err != nil {
+			return f, err
+		}
+	}
+	return found{}, f.repair(ctx, absent)
+}
+
+// create returns once the bucket shows its tags.
+func (b *bucket) create(ctx context.Context) (made found, err error) {
+	_, err = b.s3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &b.name, CreateBucketConfiguration: b.configuration()})
+	if hasCode(err, "BucketAlreadyExists") {
+		return made, fault.New("the name is another account's: %w", err).Fix("Choose another OIDC_BUCKET_NAME.")
+	}
+	if ignore(err, "BucketAlreadyOwnedByYou") != nil {
+		return made, err
+	}
+	err = retryFor(ctx, visibleWithin, unlisted, func() error {
+		f, state, err := b.look(ctx)
+		made = f
+		if err == nil && (!state.Exists || state.Foreign) {
+			return errUnlisted
+		}
+		return err
+	})
+	return made, err
+}
+
+func (b *bucket) remove(ctx context.Context, _ graph.Seen[found]) error {
+	_, err := b.s3.DeleteBucket(ctx, &s3.DeleteBucketInput{Bucket: &b.name, ExpectedBucketOwner: b.accountID})
+	if hasCode(err, "BucketNotEmpty") {
+		return graph.Kept("it holds other clusters' issuers, or other files")
+	}
+	return ignoreAbsent(err)
+}
+
+func (b *bucket) explain(_ context.Context, seen graph.Seen[found]) []string {
+	if seen.Settled() {
+		return []string{"# It exists."}
+	}
+	full := b.configuration()
+	// The SDK's type would add null fields.
+	configuration := struct {
+		LocationConstraint types.BucketLocationConstraint `json:",omitempty"`
+		Tags               []types.Tag
+	}{full.LocationConstraint, full.Tags}
+	return []string{
+		b.command("s3api create-bucket --bucket ? --create-bucket-configuration ?", b.name, compact(configuration)),
+		b.command("s3api put-public-access-block --bucket ? --public-access-block-configuration ?", b.name, compact(policiesOnly)),
+		b.command("s3api put-bucket-policy --bucket ? --policy ?", b.name, document(b.publicRead())),
+	}
+}
+
+func (c *clients) bucketTags(ctx context.Context, name string, owner *string) (tagSet, error) {
+	out, err := c.s3.GetBucketTagging(ctx, &s3.GetBucketTaggingInput{Bucket: &name, ExpectedBucketOwner: owner})
+	if err != nil {
+		return nil, ignore(err, "NoSuchTagSet")
+	}
+	return tagMap(out.TagSet, func(t types.Tag) (*string, *string) { return t.Key, t.Value }), nil
+}
+
+func (c *clients) bucketNames(ctx context.Context, in *s3.ListBucketsInput) (names []string, _ error) {
+	pages, err := allPages(ctx, s3.NewListBucketsPaginator(c.s3, in))
+	for _, page := range pages {
+		for _, b := range page.Buckets {
+			names = append(names, sdk.ToString(b.Name))
+		}
+	}
+	return names, err
+}

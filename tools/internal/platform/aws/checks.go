@@ -1,0 +1,103 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+)
+
+const zonesCheck = "aws/zones"
+
+// signedIn is a check that needs the sign-in, and the checks in needs.
+func signedIn(name, cluster string, run func(context.Context) (string, error), needs ...string) check.Check {
+	return check.Check{Name: name, Cluster: cluster, Needs: append([]string{signInCheck}, needs...), Run: run}
+}
+
+func (a *account) Checks(steps []*graph.Step) (checks []check.Check) {
+	demands := map[string]demand{}
+	for _, c := range a.clouds {
+		checks = append(checks, check.Known("aws/tags", c.Name, checkTags(c.config.tags)))
+		for i, machines := range c.ExtraMachines {
+			run := func(ctx context.Context) error { return c.CheckMachines(ctx, machines) }
+			checks = append(checks, check.Quiet(fmt.Sprint("aws/further-machines/", i), c.Name, run, signInCheck))
+		}
+		if c.zonesErr != nil || !slices.Contains(rightsOf(steps, c.Name), networkRight) {
+			continue
+		}
+		checks = append(checks,
+			signedIn(zonesCheck, c.Name, c.checkZones),
+			check.Known("aws/vpc-range", c.Name, c.Overlaps("the VPC's range (VPC_CIDR)", c.cidr)))
+		d := demands[c.region]
+		d.addNetwork(c)
+		if c.isCreatedBy(steps) {
+			size, arch := settings.VMSize.CheckName(), settings.Arch.CheckName()
+			checks = append(checks,
+				signedIn("aws/instance-type", c.Name, c.checkFirstMachines, zonesCheck, size, arch),
+				signedIn("aws/apps-record", c.Name, c.checkAppsRecord, settings.ParentDNSZone.CheckName()))
+			d.addMachines(c)
+		}
+		demands[c.region] = d
+	}
+	for _, region := range slices.Sorted(maps.Keys(demands)) {
+		checks = append(checks, demands[region].checks()...)
+	}
+	return append(checks, signedIn("aws/rights", "", func(ctx context.Context) (string, error) { return a.checkRights(ctx, steps) }))
+}
+
+func (c *cloud) isCreatedBy(steps []*graph.Step) bool {
+	submits := func(s *graph.Step) bool { return s.Cluster == c.Name && s.Class == graph.HostedCluster }
+	return c.Existing == nil && slices.ContainsFunc(steps, submits)
+}
+
+// tagText is what HyperShift's CRD accepts, which is less than AWS does.
+var tagText = regexp.MustCompile(`^[0-9A-Za-z_.:/=+@-]+$`)
+
+func checkTags(tags tagSet) (errs error) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		switch {
+		case strings.HasPrefix(strings.ToLower(key), "aws:") || key == "Name":
+			errs = errors.Join(errs, fault.New("TAGS sets %s, which is reserved", key).Fix("Rename that tag."))
+		case !tagText.MatchString(key) || !tagText.MatchString(tags[key]):
+			const format = "TAGS has %s=%q, but on AWS a tag's name and value must be letters, digits and _.:/=+@-"
+			errs = errors.Join(errs, fault.New(format, key, tags[key]).Fix("Leave out spaces, and give each tag a value."))
+		}
+	}
+	return errs
+}
+
+func (c *cloud) checkZones(ctx context.Context) (string, error) {
+	available, err := c.availableZones(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range c.pooledZones() {
+		if !slices.Contains(available, name) {
+			err = errors.Join(err, fault.New("AVAILABILITY_ZONES names %s, which is not an available zone of %s", name, c.region).
+				Fix("Choose among %s.", strings.Join(available, ", ")))
+		}
+	}
+	return "zones " + strings.Join(c.pooledZones(), ", ") + " are available", err
+}
+
+func (c *cloud) checkAppsRecord(ctx context.Context) (string, error) {
+	zone, _ := c.account.publicZone(ctx, c.BaseDomain) // The zone's step reports a failure.
+	if zone == "" {
+		return "", nil
+	}
+	records, err := c.recordsNamed(ctx, zone, c.appsName())
+	if len(records) == 0 {
+		return "", err
+	}
+	const format = "the public zone has %s already, pointing at %s; the new cluster would take it over"
+	return "", fault.New(format, c.appsName(), targetOf(records[0])).
+		Fix("Choose another CLUSTER_NAME, or delete the record if nothing uses it.")
+}

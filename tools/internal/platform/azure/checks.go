@@ -1,0 +1,115 @@
+package azure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/memo"
+	"hcpkit/tools/internal/platform/azure/access"
+)
+
+const regionCheck = "azure/region"
+
+// checklist gathers checks that need the sign-in.
+type checklist struct {
+	checks  []check.Check
+	answers memo.Map[string, string]
+}
+
+// add asks once for all the clusters that give the same key.
+func (l *checklist) add(name, cluster, key string, ask func(context.Context) (string, error), needs ...string) {
+	run := func(ctx context.Context) (string, error) {
+		message, err := l.answers.Get(name+" "+key, func() (string, error) { return ask(ctx) })
+		return message, access.Describe(err)
+	}
+	l.checks = append(l.checks, check.Check{Name: name, Cluster: cluster, Needs: append(needs, signInCheck), Run: run})
+}
+
+// Checks implements platform.Account. What is short for the sum fails the clusters that draw on it, and no others.
+func (a *Account) Checks(steps []*graph.Step) []check.Check {
+	var list checklist
+	for _, c := range a.clouds {
+		list.add(regionCheck, c.Name, c.location, c.regionExists, settings.Location.CheckName())
+	}
+	list.add("azure/providers", "", "", a.providersRegistered)
+	list.add("azure/rights", "", "", func(ctx context.Context) (string, error) { return a.hasRights(ctx, steps) })
+	// Machines and limits matter only to a run that creates clusters.
+	if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Class == graph.HostedCluster }) {
+		return list.checks
+	}
+	// It is whole before any check runs.
+	demandsIn := map[string][]demand{}
+	for _, c := range a.clouds {
+		own := c.demands()
+		demandsIn[c.location] = append(demandsIn[c.location], own...)
+		if slices.ContainsFunc(own, func(d demand) bool { return d.encrypted }) {
+			list.add("azure/encryption-at-host", c.Name, "", a.encryptionAtHost)
+		}
+		if len(own) > 0 {
+			supply := func(ctx context.Context) (string, error) {
+				return a.canSupply(ctx, c.location, own, demandsIn[c.location])
+			}
+			list.add("azure/machines", c.Name, fmt.Sprint(c.location, own), supply,
+				regionCheck, settings.VMSize.CheckName(), settings.Arch.CheckName())
+		}
+		if c.Existing == nil {
+			list.checks = append(list.checks, check.Known("azure/cloud", "", c.warnOutsidePublicCloud()))
+			list.add("azure/apps-name", c.Name, c.Name, c.appsRecordFree, settings.ParentDNSZone.CheckName())
+			list.add("azure/role-assignments", c.Name, "", a.roomForRoles)
+			list.add("azure/public-ips", c.Name, c.location, c.roomForAddresses, regionCheck)
+		}
+	}
+	return list.checks
+}
+
+func (c *Cloud) regionExists(ctx context.Context) (string, error) {
+	regions, err := c.Regions(ctx)
+	if err == nil && !slices.Contains(regions, c.location) {
+		err = fault.New("LOCATION is %s, which is not a region of this subscription", c.location).
+			Fix("Choose one of %s.", strings.Join(regions, ", "))
+	}
+	return "the region exists", err
+}
+
+func (a *Account) providersRegistered(ctx context.Context) (string, error) {
+	namespaces := []string{"Microsoft.Compute", "Microsoft.ManagedIdentity", "Microsoft.Network", "Microsoft.Storage"}
+	return "the resource providers are registered", checkEach(namespaces, func(namespace string) error {
+		provider, err := a.resources.NewProvidersClient().Get(ctx, namespace, nil)
+		if state := value(provider.RegistrationState); err == nil && !strings.EqualFold(state, "Registered") {
+			return fault.New("the resource provider %s is %s in this subscription", namespace, state).
+				Fix("Run `az provider register --namespace %s --wait`.", namespace)
+		}
+		return access.Describe(err)
+	})
+}
+
+func (a *Account) encryptionAtHost(ctx context.Context) (string, error) {
+	const path = "/providers/Microsoft.Features/providers/Microsoft.Compute/features/EncryptionAtHost"
+	var feature struct{ Properties struct{ State string } }
+	err := a.read(ctx, a.subscriptionScope()+path, "2021-07-01", &feature)
+	if state := feature.Properties.State; err == nil && !strings.EqualFold(state, "Registered") {
+		err = fault.New("the feature Microsoft.Compute/EncryptionAtHost is %s, and HyperShift's nodes use it by default", state).
+			Fix("Run `az feature register --namespace Microsoft.Compute --name EncryptionAtHost`, " +
+				"then `az provider register --namespace Microsoft.Compute`. " +
+				"Or set NODEPOOL_PATCH to {spec: {platform: {azure: {encryptionAtHost: Disabled}}}}.")
+	}
+	return "encryption at host is enabled", err
+}
+
+// warnOutsidePublicCloud is no refusal, since a later HyperShift may differ. Today's never sets
+// azureEnvironment on the AzureCluster, and Cluster API then defaults to the public cloud.
+func (c *Cloud) warnOutsidePublicCloud() error {
+	if c.cloudName == "" || c.cloudName == settings.AzureCloud.Default {
+		return nil
+	}
+	const cause = "AZURE_CLOUD is %s, where the cluster will probably get no machines: " +
+		"HyperShift does not pass the cloud on to Cluster API, which then asks the public cloud for them"
+	return fault.Warn(cause, c.cloudName).
+		Fix("Use a subscription in AzurePublicCloud, unless your HyperShift sets azureEnvironment on the AzureCluster.")
+}

@@ -1,0 +1,61 @@
+package golden
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hcpkit/tools/internal/feature/day2/controlplane"
+	"hcpkit/tools/internal/feature/day2/upgrade"
+	"hcpkit/tools/internal/feature/dnsoperator"
+	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/karmada/install"
+	"hcpkit/tools/internal/feature/operator"
+	"hcpkit/tools/internal/flow/helper"
+	"hcpkit/tools/internal/platform/aws"
+	"hcpkit/tools/internal/platform/azure"
+	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/sandbox/internal/harness"
+)
+
+// commands lists the helpers' commands. Those that need no cloud come first,
+// because the first of a name is run and the clouds have their own mgmt:upgrade.
+func commands(cloud string) []cli.Commands {
+	cloudless := []cli.Commands{
+		hosted.Commands(), upgrade.Commands(), controlplane.Commands(),
+		operator.Commands(), dnsoperator.Commands(), install.Commands(),
+	}
+	if cloud == "aws" {
+		return append(cloudless, helper.Commands(aws.Platform)...)
+	}
+	return append(cloudless, helper.Commands(azure.Platform)...)
+}
+
+// run is `task LINE` without Task: it hands the command what the Taskfile would.
+func (r *rig) run(t *testing.T, line string) harness.Result {
+	t.Helper()
+	words := strings.Fields(line)
+	taskVars := map[string]string{"COMMAND": words[0]}
+	for _, word := range words[1:] {
+		if word == "--yes" {
+			word = "CLI_ASSUME_YES=true"
+		}
+		name, value, _ := strings.Cut(word, "=")
+		taskVars[name] = value
+	}
+	encoded, err := json.Marshal(taskVars)
+	require.NoError(t, err)
+
+	var stdout, stderr strings.Builder
+	code := cli.Run(t.Context(), cli.Process{
+		Args:      words[:1],
+		Environ:   r.With("TASK_VARS=" + string(encoded)).Environ,
+		TaskWords: words,
+		Dir:       r.WorkDir,
+		Stdout:    &stdout,
+		Stderr:    &stderr,
+	}, commands(r.cloud)...)
+	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
+}
