@@ -9,30 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/feature/karmada/karmadatest"
 	"hcpkit/tools/internal/kube"
 )
-
-func given(pairs ...string) *settings.Values {
-	v := settings.New("/home")
-	for _, pair := range pairs {
-		name, text, _ := strings.Cut(pair, "=")
-		v = v.With(settings.Given{Name: name, Text: text, Origin: settings.FromCommandLine})
-	}
-	return v
-}
-
-func fakeCluster(existing ...client.Object) *kube.Client {
-	objects := fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(existing...)
-	return &kube.Client{Client: objects.Build(), Config: &rest.Config{Host: "https://127.0.0.1:1"}}
-}
 
 func TestFaultySettingsAreRefused(t *testing.T) {
 	for _, pair := range []string{
@@ -47,22 +32,22 @@ func TestFaultySettingsAreRefused(t *testing.T) {
 		"KARMADA_IMAGES=etcd=a.example.com/etcd@sha256:" + strings.Repeat("a", 64),
 		"KARMADA_CRDS_URL=https://me:secret@example.com/crds.tar.gz",
 	} {
-		require.True(t, check.Failed(check.Run(t.Context(), given(pair).Checks("", settings.Uses{}))), pair)
+		require.True(t, check.Failed(check.Run(t.Context(), karmadatest.Given(pair).Checks("", settings.Uses{}))), pair)
 	}
 }
 
 func TestOnlyGivenSettingsChangeAnInstallation(t *testing.T) {
-	earlier := Wanted(given("KARMADA_VERSION=1.17.0", "KARMADA_REGISTRY=mirror.example.com", "KARMADA_HA=1"), nil)
-	require.Equal(t, earlier, Wanted(given(), &earlier))
+	earlier := Wanted(karmadatest.Given("KARMADA_VERSION=1.17.0", "KARMADA_REGISTRY=mirror.example.com", "KARMADA_HA=1"), nil)
+	require.Equal(t, earlier, Wanted(karmadatest.Given(), &earlier))
 
-	changed := Wanted(given("KARMADA_REGISTRY=none", "KARMADA_APISERVER_REPLICAS=2"), &earlier)
+	changed := Wanted(karmadatest.Given("KARMADA_REGISTRY=none", "KARMADA_APISERVER_REPLICAS=2"), &earlier)
 	require.Equal(t, "docker.io/karmada/karmada-agent:v1.17.0", changed.ImageOf(AgentName).Image)
 	require.Equal(t, []int32{2, 3}, []int32{changed.APIServerReplicas, changed.EtcdReplicas})
 	require.Equal(t, "mirror.example.com/karmada-agent:v1.17.0", earlier.ImageOf(AgentName).Image)
 }
 
 func TestTheRecordKeepsItsStoredForm(t *testing.T) {
-	in := Wanted(given("KARMADA_STORAGE_CLASS=fast", "KARMADA_EXPOSE=route"), nil)
+	in := Wanted(karmadatest.Given("KARMADA_STORAGE_CLASS=fast", "KARMADA_EXPOSE=route"), nil)
 	in.Address, in.Finished = "k.example.com:443", true
 	stored, err := Record(nil, in.Namespace).Encode(in)
 	require.NoError(t, err)
@@ -77,7 +62,7 @@ func TestObjectsThatAreMadeTogether(t *testing.T) {
 	want := []client.Object{&corev1.Namespace{ObjectMeta: kube.Meta("", "n")}, secret("a"), secret("b")}
 	look := func(existing ...client.Object) graph.State {
 		anyonesNamespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "n"}}
-		state, err := LookAtAll(t.Context(), fakeCluster(append(existing, anyonesNamespace)...), want, kube.Owned)
+		state, err := LookAtAll(t.Context(), karmadatest.Cluster(append(existing, anyonesNamespace)...), want, kube.Owned)
 		require.NoError(t, err)
 		return state
 	}

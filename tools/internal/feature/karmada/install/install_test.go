@@ -9,41 +9,24 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/feature/karmada/karmadatest"
 	"hcpkit/tools/internal/kube"
 )
 
-func given(pairs ...string) *settings.Values {
-	v := settings.New("/home")
-	for _, pair := range pairs {
-		name, text, _ := strings.Cut(pair, "=")
-		v = v.With(settings.Given{Name: name, Text: text, Origin: settings.FromCommandLine})
-	}
-	return v
-}
-
-func fakeCluster(existing ...client.Object) *kube.Client {
-	objects := fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(existing...)
-	return &kube.Client{Client: objects.Build(), Config: &rest.Config{Host: "https://127.0.0.1:1"}}
-}
-
 func installerFor(t *testing.T, pairs ...string) installer {
-	v := given(pairs...)
+	v := karmadatest.Given(pairs...)
 	method, err := readMethod(v)
 	require.NoError(t, err)
-	i := installer{Installation: karmada.Wanted(v, nil), config: readConfig(v), host: fakeCluster()}
+	i := installer{Installation: karmada.Wanted(v, nil), config: readConfig(v), host: karmadatest.Cluster()}
 	i.Method = method
 	return i
 }
 
 func TestAnotherTasksMethodIsRefused(t *testing.T) {
-	_, err := readMethod(given("METHOD=olm"))
+	_, err := readMethod(karmadatest.Given("METHOD=olm"))
 	require.ErrorContains(t, err, "helm, karmadactl")
 }
 
@@ -82,16 +65,16 @@ func TestEveryMethodGetsTheAddressAndTheListedImages(t *testing.T) {
 func TestMissingProgramIsNamedWithItsSource(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("PATH", dir)
-	_, err := findProgram(given(), installerFor(t, "METHOD=operator").Installation)
+	_, err := findProgram(karmadatest.Given(), installerFor(t, "METHOD=operator").Installation)
 	require.ErrorContains(t, err, "needs the program helm")
 	require.Contains(t, fault.FixOf(err), "helm.sh")
 	ctl := installerFor(t, "METHOD=karmadactl").Installation
-	_, err = findProgram(given(), ctl)
+	_, err = findProgram(karmadatest.Given(), ctl)
 	require.Contains(t, fault.FixOf(err), "/v1.18.1/karmadactl-")
 
 	plugin := filepath.Join(dir, "kubectl-karmada")
 	require.NoError(t, os.WriteFile(plugin, nil, 0o700))
-	found, err := findProgram(given(), ctl)
+	found, err := findProgram(karmadatest.Given(), ctl)
 	require.NoError(t, err)
 	require.Equal(t, plugin, found)
 }
@@ -172,7 +155,7 @@ func helmRecord(release, revision, status string) *corev1.Secret {
 
 func TestAReleasesStatusIsThatOfItsNewestRevision(t *testing.T) {
 	i := installerFor(t, "METHOD=helm")
-	i.host = fakeCluster(helmRecord(planeName, "9", "superseded"), helmRecord(planeName, "10", "pending-upgrade"))
+	i.host = karmadatest.Cluster(helmRecord(planeName, "9", "superseded"), helmRecord(planeName, "10", "pending-upgrade"))
 	status, err := i.releaseStatus(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, "pending-upgrade", status)
@@ -192,7 +175,7 @@ func TestWhatCanBeChangedInPlace(t *testing.T) {
 	} {
 		earlier := installerFor(t, "METHOD="+c.method).Installation
 		earlier.Finished = c.finished
-		state := installer{Installation: karmada.Wanted(given(c.change), &earlier), earlier: &earlier}.compare(nil)
+		state := installer{Installation: karmada.Wanted(karmadatest.Given(c.change), &earlier), earlier: &earlier}.compare(nil)
 		if c.refused != "" {
 			require.ErrorContains(t, state.Conflict, "cannot be changed in place: "+c.refused, c)
 			continue

@@ -19,29 +19,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/feature/karmada/karmadatest"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
-
-func given(pairs ...string) *settings.Values {
-	v := settings.New("/home")
-	for _, pair := range pairs {
-		name, text, _ := strings.Cut(pair, "=")
-		v = v.With(settings.Given{Name: name, Text: text, Origin: settings.FromCommandLine})
-	}
-	return v
-}
-
-func fakeCluster(existing ...client.Object) *kube.Client {
-	objects := fake.NewClientBuilder().WithScheme(kube.Scheme).WithObjects(existing...)
-	return &kube.Client{Client: objects.Build(), Config: &rest.Config{Host: "https://127.0.0.1:1"}}
-}
 
 func TestZonesAreNamedAsOnTheNodes(t *testing.T) {
 	node := func(zone string) []corev1.Node {
@@ -69,7 +54,7 @@ func TestMemberNames(t *testing.T) {
 func east(annotation string, pairs ...string) *platform.Cluster {
 	c := &platform.Cluster{Existing: &hyperv1.HostedCluster{}}
 	c.Existing.Annotations = map[string]string{membershipAnnotation: annotation}
-	c.Resolve(given(append(pairs, "PREFIX=a", "CLUSTER_NAME=east")...))
+	c.Resolve(karmadatest.Given(append(pairs, "PREFIX=a", "CLUSTER_NAME=east")...))
 	return c
 }
 
@@ -195,7 +180,8 @@ func TestLeavingSparesWhatIsNotThisMembers(t *testing.T) {
 	const name = memberName("east")
 	const credentials, agent = karmada.CredentialsNamespace, karmada.AgentNamespace
 	titles := func(existing ...client.Object) (all []string) {
-		found, err := name.listOwn(t.Context(), fakeCluster(existing...), slices.Concat(name.accessObjects(), name.agentObjects())...)
+		wanted := slices.Concat(name.accessObjects(), name.agentObjects())
+		found, err := name.listOwn(t.Context(), karmadatest.Cluster(existing...), wanted...)
 		require.NoError(t, err)
 		for _, obj := range found {
 			all = append(all, kube.Title(obj))
