@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/parallel"
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
@@ -51,11 +51,5 @@ func readEach[Item, Result any](items []Item, read func(Item) (Result, error)) (
 
 // checkEach checks all items at once, and joins the errors.
 func checkEach[Item any](items []Item, check func(Item) error) error {
-	errs := make([]error, len(items))
-	var wg sync.WaitGroup
-	for i, item := range items {
-		wg.Go(func() { errs[i] = check(item) })
-	}
-	wg.Wait()
-	return errors.Join(errs...)
+	return errors.Join(parallel.Map(len(items), items, check)...)
 }
