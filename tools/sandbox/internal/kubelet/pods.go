@@ -54,13 +54,19 @@ func (k *Kubelet) syncPod(ctx context.Context, request reconcile.Request) (recon
 		if err != nil {
 			return reconcile.Result{}, err
 		}
-		k.report(&pod, state)
-		if state.Running != nil {
+		ready := state.Running != nil
+		program := k.program(&pod)
+		switch {
+		case state.Running == nil:
+		case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
+			result.RequeueAfter = 200 * time.Millisecond
+		case program != nil && program.Ready != nil:
+			ready = program.Ready(ctx, &pod)
+			result.RequeueAfter = 500 * time.Millisecond
+		default:
 			result.RequeueAfter = 0
-			if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
-				result.RequeueAfter = 200 * time.Millisecond
-			}
 		}
+		k.report(&pod, state, ready)
 	}
 	if equality.Semantic.DeepEqual(before, &pod.Status) {
 		return result, nil
@@ -121,7 +127,7 @@ func refusesRoot(pod *corev1.Pod) bool {
 	return nonRoot != nil && *nonRoot && (user == nil || *user == 0)
 }
 
-func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState) {
+func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState, ready bool) {
 	status := &pod.Status
 	if status.StartTime == nil {
 		n := k.addresses.Add(1)
@@ -140,7 +146,7 @@ func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState) {
 	}
 	status.ContainerStatuses, status.InitContainerStatuses = nil, nil
 	for _, container := range pod.Spec.Containers {
-		entry := corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: state, Ready: running, Started: &running}
+		entry := corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: state, Ready: ready, Started: &running}
 		if crashing {
 			entry.RestartCount = 5
 			entry.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
@@ -156,8 +162,8 @@ func (k *Kubelet) report(pod *corev1.Pod, state corev1.ContainerState) {
 		status.InitContainerStatuses = append(status.InitContainerStatuses, entry)
 	}
 	setCondition(pod, corev1.PodInitialized, true, "", "")
-	setCondition(pod, corev1.ContainersReady, running, "ContainersNotReady", "")
-	setCondition(pod, corev1.PodReady, running, "ContainersNotReady", "")
+	setCondition(pod, corev1.ContainersReady, ready, "ContainersNotReady", "")
+	setCondition(pod, corev1.PodReady, ready, "ContainersNotReady", "")
 }
 
 func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool, reason, message string) {

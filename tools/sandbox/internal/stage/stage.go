@@ -29,6 +29,8 @@ type Options struct {
 	Hypershift string
 	// Operator and ControlPlaneOperator are real programs to run in place of the simulated ones.
 	Operator, ControlPlaneOperator string
+	// Karmada is a folder of Karmada's real programs and charts, to run in place of the simulated ones.
+	Karmada string
 	// HostedServers is how many hosted clusters at a time get a real API server.
 	HostedServers int
 	// Moto is the path of its server, for a sandbox that has AWS too.
