@@ -40,6 +40,7 @@ func configure(ctx context.Context, s *cli.Session) (daemon.Config, error) {
 		Hypershift:           settings.SandboxHypershift.Of(v),
 		Operator:             settings.SandboxOperator.Of(v),
 		ControlPlaneOperator: settings.SandboxControlPlaneOperator.Of(v),
+		Karmada:              settings.SandboxKarmada.Of(v),
 		HostedServers:        int(settings.SandboxHostedServers.Of(v)),
 	}}, nil
 }
@@ -92,6 +93,7 @@ func start(ctx context.Context, s *cli.Session) (stage.Folder, error) {
 		settings.SandboxHypershift.Setting:           running.Hypershift == config.Hypershift,
 		settings.SandboxOperator.Setting:             running.Operator == config.Operator,
 		settings.SandboxControlPlaneOperator.Setting: running.ControlPlaneOperator == config.ControlPlaneOperator,
+		settings.SandboxKarmada.Setting:              running.Karmada == config.Karmada,
 		settings.SandboxHostedServers.Setting:        running.HostedServers == config.HostedServers,
 	}
 	for setting, same := range unchanged {

@@ -6,6 +6,7 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/sandbox/internal/realkarmada"
 )
 
 // checkRealPrograms refuses a choice of upstream's programs that cannot work.
@@ -38,6 +39,10 @@ func checkRealPrograms(v *settings.Values) error {
 			"it signs in to AWS with a token that only a running container gives it").
 			Fix("Unset it, and the sandbox simulates that operator under the real SANDBOX_OPERATOR.")
 		errs = append(errs, onAWS)
+	}
+	if v.IsSet(settings.SandboxKarmada.Setting) {
+		_, err := realkarmada.Find(settings.SandboxKarmada.Of(v))
+		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }

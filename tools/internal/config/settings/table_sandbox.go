@@ -18,6 +18,8 @@ var (
 		Meaning: "A real hypershift-operator program to run in place of the simulated one. It needs SANDBOX_HYPERSHIFT."})
 	SandboxControlPlaneOperator = define(anyText, Setting{Name: "SANDBOX_CONTROL_PLANE_OPERATOR", Group: GroupSandbox, Path: true,
 		Meaning: "A real control-plane-operator program to run for each cluster. It needs SANDBOX_OPERATOR."})
+	SandboxKarmada = define(anyText, Setting{Name: "SANDBOX_KARMADA", Group: GroupSandbox, Path: true,
+		Meaning: "A folder of Karmada's real programs and charts, to run in place of the simulated ones."})
 	SandboxHostedServers = define(number(0, 20), Setting{Name: "SANDBOX_HOSTED_SERVERS", Group: GroupSandbox, Default: "3",
 		Meaning: "How many hosted clusters at a time get a real API server."})
 	SandboxLease = define(anyText, Setting{Name: "SANDBOX_LEASE", Group: GroupSandbox, Path: true,

@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"context"
+
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
 	"hcpkit/tools/sandbox/internal/awsplatform"
@@ -10,6 +12,7 @@ import (
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadasim"
 	"hcpkit/tools/sandbox/internal/operator"
+	"hcpkit/tools/sandbox/internal/realkarmada"
 	"hcpkit/tools/sandbox/internal/realoperator"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -25,6 +28,13 @@ func simulators() []stage.Simulator {
 			hyperv1.AWSPlatform:   awsplatform.New,
 		}),
 		realoperator.Run,
-		karmadasim.Simulate,
+		karmada,
 	}
+}
+
+func karmada(ctx context.Context, s *stage.Stage) error {
+	if s.Karmada != "" {
+		return realkarmada.Run(ctx, s)
+	}
+	return karmadasim.Simulate(ctx, s)
 }

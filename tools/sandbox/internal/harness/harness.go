@@ -11,6 +11,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -58,7 +59,7 @@ type Sandbox struct {
 func Start(t testing.TB, settings ...string) *Sandbox {
 	t.Helper()
 	s := Prepare(t)
-	s.Must(t, append([]string{"sandbox:up"}, settings...)...)
+	s.Must(t, slices.Concat([]string{"sandbox:up"}, realKarmada(), settings)...)
 	s.Connect(t)
 	return s
 }

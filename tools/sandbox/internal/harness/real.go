@@ -27,3 +27,12 @@ func RealOperators(t testing.TB) []string {
 	}
 	return RealOperator(t)
 }
+
+// realKarmada is the setting that runs Karmada's real programs, if the environment names their folder.
+func realKarmada() []string {
+	const name = "SANDBOX_KARMADA"
+	if folder := os.Getenv(name); folder != "" {
+		return []string{name + "=" + folder}
+	}
+	return nil
+}

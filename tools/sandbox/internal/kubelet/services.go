@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -36,6 +37,11 @@ func addressOf(service *corev1.Service) string {
 	if service.Name != AzureAPIService {
 		return "127.0.0.1"
 	}
-	sum := sha256.Sum256([]byte(service.UID))
+	return LoopbackOf(service.UID)
+}
+
+// LoopbackOf gives an object a loopback address of its own.
+func LoopbackOf(uid types.UID) string {
+	sum := sha256.Sum256([]byte(uid))
 	return netip.AddrFrom4([4]byte{127, 1 + sum[0]%254, sum[1], 1 + sum[2]%254}).String()
 }

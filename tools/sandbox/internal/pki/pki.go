@@ -41,9 +41,14 @@ func (ca *CA) Issue(user string, groups ...string) (Pair, error) {
 		Subject:     pkix.Name{CommonName: user, Organization: groups},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-		DNSNames:    []string{"localhost"},
+		DNSNames:    []string{"localhost", "kubernetes.default.svc"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 	}, ca)
+}
+
+// IssueHost makes a certificate that serves one host name.
+func (ca *CA) IssueHost(host string) (Pair, error) {
+	return sign(&x509.Certificate{DNSNames: []string{host}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, ca)
 }
 
 // Pool trusts this authority alone.

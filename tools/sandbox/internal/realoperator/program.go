@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/sandbox/internal/kubelet"
 	"hcpkit/tools/sandbox/internal/process"
 	"hcpkit/tools/sandbox/internal/stage"
 )
@@ -82,8 +82,8 @@ func (p *program) runOnce(ctx context.Context, pod *corev1.Pod, log *os.File) (e
 		return err
 	}
 
-	args, env := commandOf(pod)
-	cmd := exec.CommandContext(ctx, p.path, slices.Concat(args, p.flags)...)
+	words, env := kubelet.Command(pod, pod.Spec.Containers[0])
+	cmd := exec.CommandContext(ctx, p.path, slices.Concat(words[1:], p.flags)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = home, log, log
 	cmd.Env = slices.Concat(env, p.env, p.fence.Environ(), []string{
 		"HOME=" + home, "KUBECONFIG=" + kubeconfigPath, "AWS_EC2_METADATA_DISABLED=true",
@@ -94,24 +94,4 @@ func (p *program) runOnce(ctx context.Context, pod *corev1.Pod, log *os.File) (e
 		return err
 	}
 	return running.Wait()
-}
-
-// commandOf gives the arguments and environment of a Pod's first container, as a kubelet would fill them in.
-func commandOf(pod *corev1.Pod) (args, env []string) {
-	container := pod.Spec.Containers[0]
-	fields := map[string]string{"metadata.namespace": pod.Namespace, "metadata.name": pod.Name}
-	var references []string
-	for _, variable := range container.Env {
-		value := variable.Value
-		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
-			value = fields[from.FieldRef.FieldPath]
-		}
-		env = append(env, variable.Name+"="+value)
-		references = append(references, "$("+variable.Name+")", value)
-	}
-	expand := strings.NewReplacer(references...)
-	for _, arg := range slices.Concat(container.Command, container.Args)[1:] {
-		args = append(args, expand.Replace(arg))
-	}
-	return args, env
 }

@@ -80,8 +80,17 @@ func NewManager(server *rest.Config) (manager.Manager, error) {
 	})
 }
 
-// PodKubeconfig has the Pod's own rights and no more, for as long as the Pod exists.
+// PodKubeconfig signs in with PodToken.
 func (c *Cluster) PodKubeconfig(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
+	token, err := c.PodToken(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	return kubeapi.Kubeconfig("pod", c.URL, c.CA, &clientcmdapi.AuthInfo{Token: token})
+}
+
+// PodToken has the Pod's own rights and no more, for as long as the Pod exists. It is empty if the Pod mounts none.
+func (c *Cluster) PodToken(ctx context.Context, pod *corev1.Pod) (string, error) {
 	const year = 365 * 24 * 60 * 60
 	var request authenticationv1.TokenRequest
 	if mounted := pod.Spec.AutomountServiceAccountToken; mounted == nil || *mounted {
@@ -94,10 +103,10 @@ func (c *Cluster) PodKubeconfig(ctx context.Context, pod *corev1.Pod) ([]byte, e
 		}
 		request.Spec.ExpirationSeconds = new(int64(year))
 		if err := c.Client.SubResource("token").Create(ctx, account, &request); err != nil {
-			return nil, fmt.Errorf("get a token for the Pod: %w", err)
+			return "", fmt.Errorf("get a token for the Pod: %w", err)
 		}
 	}
-	return kubeapi.Kubeconfig("pod", c.URL, c.CA, &clientcmdapi.AuthInfo{Token: request.Status.Token})
+	return request.Status.Token, nil
 }
 
 // OnHosted has setUp called for each hosted cluster's real API server, before its kubeconfig is
