@@ -56,6 +56,10 @@ var (
 	KarmadaImages = define(componentImages,
 		Setting{Name: "KARMADA_IMAGES", Group: GroupKarmada, Example: "etcd=mirror.example.com/etcd:3.6.6-0",
 			Meaning: "Single images, as component=image pairs. none undoes them."})
+	KarmadaPullSecret = define(anyText, Setting{Name: "KARMADA_PULL_SECRET", Group: GroupKarmada, Path: true,
+		Meaning: "A pull secret file for the registry of Karmada's images, the agent's included. none undoes it."})
+	KarmadaValues = define(anyText, Setting{Name: "KARMADA_VALUES", Group: GroupKarmada, Path: true,
+		Meaning: "A file of further values for the chart: karmada, or karmada-operator for METHOD=operator. none undoes it."})
 	KarmadaHA = define(flag, Setting{Name: "KARMADA_HA", Group: GroupKarmada, Default: "0",
 		Meaning: "1 runs three API servers and three etcd members."})
 	KarmadaAPIServerReplicas = define(number(1, 9), Setting{Name: "KARMADA_APISERVER_REPLICAS", Group: GroupKarmada,

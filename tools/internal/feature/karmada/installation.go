@@ -55,10 +55,21 @@ type Installation struct {
 	Expose            Exposure          `json:"expose"`
 	// Address is host:port, and is in the API server's certificate.
 	Address string `json:"address"`
+	// PullSecret and Values say that a Secret beside the record holds that setting's file.
+	PullSecret bool `json:"pullSecret,omitempty"`
+	Values     bool `json:"values,omitempty"`
+	// NamespaceMarks are kept here while karmadactl runs, since it wipes them from the namespace.
+	NamespaceMarks *Marks `json:"namespaceMarks,omitempty"`
 	// Finished is set once the installer has succeeded. No member can join before that.
 	Finished bool `json:"finished"`
 	// Changing is set while an installer runs.
 	Changing bool `json:"changing,omitempty"`
+}
+
+// Marks are an object's labels and annotations.
+type Marks struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // Record keeps an Installation beside Karmada's pods.
