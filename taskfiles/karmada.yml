@@ -26,6 +26,10 @@ tasks:
     desc: Take the cluster, or each of a FLEET, out of Karmada
     cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:unjoin'}}
 
+  token:
+    desc: Give the karmadactl register command for a member that this machine cannot reach
+    cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:token'}}
+
   propagate:
     desc: Send the workload in FILE to the members (MEMBERS=a,b SCHEDULING=divided)
     cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:propagate'}}

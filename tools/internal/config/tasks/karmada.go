@@ -46,6 +46,12 @@ var (
 		Arguments: list(settings.KarmadaMode),
 		Scope:     OwnChoice,
 	}
+	KarmadaToken = &Task{
+		Name:   "karmada:token",
+		Helper: KarmadaHelper,
+		Help:   "Give the karmadactl register command for a member that this machine cannot reach",
+		Scope:  OwnChoice,
+	}
 	KarmadaPropagate = &Task{
 		Name:      "karmada:propagate",
 		Helper:    KarmadaHelper,
@@ -81,5 +87,5 @@ var (
 
 var karmadaTasks = []*Task{
 	KarmadaInstall, KarmadaImages, KarmadaStatus, KarmadaKubeconfig, KarmadaJoin,
-	KarmadaUnjoin, KarmadaPropagate, KarmadaWithdraw, KarmadaUninstall, KarmadaDemo,
+	KarmadaUnjoin, KarmadaToken, KarmadaPropagate, KarmadaWithdraw, KarmadaUninstall, KarmadaDemo,
 }
