@@ -2,50 +2,42 @@ package karmadasim
 
 import (
 	"context"
-	_ "embed"
 	"encoding/json"
 	"fmt"
-	"net/url"
-	"time"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/sandbox/internal/kubeapi"
-	"hcpkit/tools/sandbox/internal/pki"
+	"hcpkit/tools/sandbox/internal/karmadatools"
 )
 
 var (
-	clusterKind = schema.GroupVersionKind{Group: "cluster.karmada.io", Version: "v1alpha1", Kind: "Cluster"}
-	policyKind  = schema.GroupVersionKind{Group: "policy.karmada.io", Version: "v1alpha1", Kind: "PropagationPolicy"}
-	workKind    = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha1", Kind: "Work"}
-	bindingKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha2", Kind: "ResourceBinding"}
+	clusterKind        = karmadatools.ClusterKind
+	workKind           = karmadatools.WorkKind
+	policyKind         = schema.GroupVersionKind{Group: "policy.karmada.io", Version: "v1alpha1", Kind: "PropagationPolicy"}
+	bindingKind        = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha2", Kind: "ResourceBinding"}
+	clusterBindingKind = bindingKind.GroupVersion().WithKind("ClusterResourceBinding")
 )
 
 const (
 	clusterFinalizer = "karmada.io/cluster-controller"
 	workFinalizer    = "karmada.io/execution-controller"
-	systemLabel      = "karmada.io/system"
 	namespacePrefix  = "karmada-es-"
+	clusterNamespace = "karmada-cluster"
+
+	managedLabel       = "karmada.io/managed"
+	conflictAnnotation = "work.karmada.io/conflict-resolution"
+	// ofPolicy and ofBinding start the label permanent-id, and the annotations namespace and name.
+	ofPolicy  = "propagationpolicy.karmada.io/"
+	ofBinding = "resourcebinding.karmada.io/"
+	idLabel   = "permanent-id"
 )
-
-//go:embed cluster-crd.yaml
-var clusterCRD []byte
-
-func crds() ([]*extv1.CustomResourceDefinition, error) {
-	all := []*extv1.CustomResourceDefinition{{}}
-	for _, kind := range []schema.GroupVersionKind{policyKind, workKind, bindingKind} {
-		all = append(all, kubeapi.OpenCRD(kind, extv1.NamespaceScoped))
-	}
-	return all, yaml.UnmarshalStrict(clusterCRD, all[0])
-}
 
 // resource is one of Karmada's objects, with the fields that the simulation reads.
 type resource[Spec, Status any] struct {
@@ -59,10 +51,19 @@ type conditions struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
+// with sets a condition. None of Karmada's has an observedGeneration.
+func (c conditions) with(kind string, status metav1.ConditionStatus, reason, message string) conditions {
+	changed := conditions{slices.Clone(c.Conditions)}
+	meta.SetStatusCondition(&changed.Conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message})
+	return changed
+}
+
 type clusterSpec struct {
 	ID                    string                  `json:"id,omitempty"`
 	SyncMode              string                  `json:"syncMode"`
 	APIEndpoint           string                  `json:"apiEndpoint,omitempty"`
+	ProxyURL              string                  `json:"proxyURL,omitempty"`
+	Insecure              bool                    `json:"insecureSkipTLSVerification,omitempty"`
 	SecretRef             *corev1.SecretReference `json:"secretRef,omitempty"`
 	ImpersonatorSecretRef *corev1.SecretReference `json:"impersonatorSecretRef,omitempty"`
 	Provider              string                  `json:"provider,omitempty"`
@@ -79,11 +80,61 @@ type workSpec struct {
 	Workload struct {
 		Manifests []*unstructured.Unstructured `json:"manifests"`
 	} `json:"workload"`
+	SuspendDispatching *bool `json:"suspendDispatching,omitempty"`
+	PreserveResources  *bool `json:"preserveResourcesOnDeletion,omitempty"`
+}
+
+type objectReference struct {
+	APIVersion      string    `json:"apiVersion"`
+	Kind            string    `json:"kind"`
+	Namespace       string    `json:"namespace,omitempty"`
+	Name            string    `json:"name"`
+	UID             types.UID `json:"uid,omitempty"`
+	ResourceVersion string    `json:"resourceVersion,omitempty"`
+}
+
+type policySpec struct {
+	ResourceSelectors  []objectReference
+	Placement          json.RawMessage
+	ConflictResolution string
+}
+
+type target struct {
+	Name     string `json:"name"`
+	Replicas int64  `json:"replicas,omitempty"`
+}
+
+type bindingSpec struct {
+	Resource              objectReference `json:"resource"`
+	Replicas              int64           `json:"replicas,omitempty"`
+	Placement             json.RawMessage `json:"placement,omitempty"`
+	ConflictResolution    string          `json:"conflictResolution,omitempty"`
+	Clusters              []target        `json:"clusters,omitempty"`
+	RescheduleTriggeredAt *metav1.Time    `json:"rescheduleTriggeredAt,omitempty"`
+}
+
+func (s bindingSpec) names(member string) bool {
+	return slices.ContainsFunc(s.Clusters, func(t target) bool { return t.Name == member })
+}
+
+type delivery struct {
+	ClusterName    string `json:"clusterName"`
+	Applied        bool   `json:"applied,omitempty"`
+	AppliedMessage string `json:"appliedMessage,omitempty"`
+}
+
+type bindingStatus struct {
+	conditions
+	SchedulerObservedGeneration int64        `json:"schedulerObservedGeneration,omitempty"`
+	LastScheduledTime           *metav1.Time `json:"lastScheduledTime,omitempty"`
+	AggregatedStatus            []delivery   `json:"aggregatedStatus,omitempty"`
 }
 
 type (
 	cluster = resource[clusterSpec, clusterStatus]
 	work    = resource[workSpec, conditions]
+	policy  = resource[policySpec, struct{}]
+	binding = resource[bindingSpec, bindingStatus]
 )
 
 func typeOf(kind schema.GroupVersionKind) metav1.TypeMeta {
@@ -100,7 +151,7 @@ func convert(from, to any) error {
 
 func list[T any](
 	ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption,
-) (items []T, err error) {
+) (items []*T, err error) {
 	var all unstructured.UnstructuredList
 	all.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	if err := c.List(ctx, &all, options...); err != nil {
@@ -121,6 +172,23 @@ func (r *resource[Spec, Status]) send(verb func(client.Object) error) error {
 	}
 	*r = resource[Spec, Status]{}
 	return convert(&object, r)
+}
+
+// save creates r, or updates it if it came from the server.
+func (r *resource[Spec, Status]) save(ctx context.Context, c client.Client) error {
+	if r.UID == "" {
+		return r.send(func(o client.Object) error { return c.Create(ctx, o) })
+	}
+	return r.send(func(o client.Object) error { return c.Update(ctx, o) })
+}
+
+func (r *resource[Spec, Status]) remove(ctx context.Context, c client.Client) error {
+	return client.IgnoreNotFound(r.send(func(o client.Object) error { return c.Delete(ctx, o) }))
+}
+
+// controlling is the reference by which r owns another object.
+func (r *resource[Spec, Status]) controlling() []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(r, r.GroupVersionKind())}
 }
 
 // setStatus uses update, as Karmada does: an agent may not patch its Cluster's status.
@@ -145,20 +213,3 @@ func mustJSON(value any) string {
 	}
 	return string(data)
 }
-
-// signIn refuses to follow stored credentials off this machine.
-func signIn(config *rest.Config) (client.Client, error) {
-	server, err := url.Parse(config.Host)
-	if err == nil {
-		_, err = pki.LoopbackHost(server.Hostname())
-	}
-	if err != nil {
-		return nil, err
-	}
-	config.QPS = -1
-	config.Timeout = time.Minute
-	config.WarningHandler = rest.NoWarnings{}
-	return client.New(config, client.Options{Scheme: scheme})
-}
-
-var scheme = kubeapi.NewScheme()

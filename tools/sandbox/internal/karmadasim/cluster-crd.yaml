@@ -32,7 +32,7 @@ spec:
                 id: {type: string}
                 syncMode: {type: string, enum: [Push, Pull]}
                 apiEndpoint: {type: string, pattern: '^https?://[^@?#]+$'}
-                proxyURL: {type: string, pattern: '^(https?|socks5)://'}
+                proxyURL: {type: string, pattern: '^((https?|socks5)://.*)?$'}
                 insecureSkipTLSVerification: {type: boolean}
                 secretRef: &reference
                   type: object

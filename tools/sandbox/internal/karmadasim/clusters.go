@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -11,11 +15,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/sandbox/internal/karmadatools"
 	"hcpkit/tools/sandbox/internal/kubeapi"
 )
 
@@ -25,168 +29,155 @@ const (
 	silenceLimit = 40 * time.Second
 )
 
-// controllers play karmada-controller-manager and karmada-scheduler.
-type controllers struct {
-	client.Client
-	links map[types.UID]*link
-	// sent holds each wanted Work's content. Karmada acts on changes, so it does not put back a Work that someone deletes.
-	sent map[string]string
-}
-
-// link is the last attempt to reach a member.
-type link struct {
-	member  client.Client
-	version string
-	err     error
-	at      time.Time
-}
-
 func isReady(c *cluster) bool { return meta.IsStatusConditionTrue(c.Status.Conditions, "Ready") }
 
-func (c *controllers) sync(ctx context.Context) error {
-	clusters, err := list[cluster](ctx, c, clusterKind)
-	if err != nil {
-		return err
+func (r *round) syncClusters(ctx context.Context) (err error) {
+	for _, cl := range r.clusters {
+		if cl.DeletionTimestamp == nil {
+			err = errors.Join(err, r.admit(ctx, cl))
+		}
+		if cl.Spec.SyncMode == "Pull" {
+			err = errors.Join(err, r.watchAgent(ctx, cl))
+		} else {
+			err = errors.Join(err, r.push(ctx, cl))
+		}
+		if cl.DeletionTimestamp != nil {
+			err = errors.Join(err, r.dismiss(ctx, cl))
+		}
 	}
-	var errs []error
-	for i := range clusters {
-		errs = append(errs, c.syncCluster(ctx, &clusters[i]))
-	}
-	return errors.Join(append(errs, c.schedule(ctx, clusters))...)
+	return err
 }
 
-func (c *controllers) syncCluster(ctx context.Context, cl *cluster) error {
+func (r *round) admit(ctx context.Context, cl *cluster) error {
+	if slices.Contains(cl.Finalizers, clusterFinalizer) {
+		return nil
+	}
 	namespace := kubeapi.Namespace(namespacePrefix + cl.Name)
-	namespace.Labels = map[string]string{systemLabel: "true"}
-	switch {
-	case cl.DeletionTimestamp != nil:
-		if err := c.Delete(ctx, namespace); apierrors.IsNotFound(err) {
-			delete(c.links, cl.UID)
-			return cl.setFinalizers(ctx, c)
-		} else if err != nil {
-			return err
-		}
-	case len(cl.Finalizers) == 0:
-		if err := client.IgnoreAlreadyExists(c.Create(ctx, namespace)); err != nil {
-			return err
-		}
-		if err := cl.setFinalizers(ctx, c, clusterFinalizer); err != nil {
-			return err
-		}
-	}
-	if cl.Spec.SyncMode == "Pull" {
-		return c.watchAgent(ctx, cl)
-	}
-	l := c.links[cl.UID]
-	if l == nil || time.Since(l.at) > statusEvery {
-		l = c.probe(ctx, cl)
-		c.links[cl.UID] = l
-	}
-	if err := report(ctx, c, cl, l.version, l.err); err != nil || l.err != nil && cl.DeletionTimestamp == nil {
+	namespace.Labels = map[string]string{karmadatools.SystemLabel: "true"}
+	if err := r.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	return execute(ctx, c, l.member, cl.Name)
+	return cl.setFinalizers(ctx, r, append(cl.Finalizers, clusterFinalizer)...)
 }
 
-// probe signs in to a Push member with each of the two stored tokens.
-func (c *controllers) probe(ctx context.Context, cl *cluster) *link {
-	l := &link{at: time.Now()}
-	var admin, impersonator corev1.Secret
-	references := map[*corev1.Secret]*corev1.SecretReference{&admin: cl.Spec.SecretRef, &impersonator: cl.Spec.ImpersonatorSecretRef}
-	for secret, ref := range references {
-		if ref == nil {
-			l.err = errors.New("the Cluster lacks a reference to a Secret")
-		} else if err := c.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, secret); err != nil {
-			l.err = err
+// dismiss lets a deleted Cluster go once its Works have gone, and the scheduler has taken it off every binding.
+func (r *round) dismiss(ctx context.Context, cl *cluster) error {
+	if cl.Spec.SyncMode == "Pull" && !isReady(cl) {
+		for _, w := range r.worksOf(cl) {
+			if err := w.setFinalizers(ctx, r); err != nil {
+				return err
+			}
 		}
 	}
-	if l.err != nil {
-		return l
+	if err := r.Delete(ctx, kubeapi.Namespace(namespacePrefix+cl.Name)); !apierrors.IsNotFound(err) {
+		return err
 	}
-	as := func(secret corev1.Secret) *rest.Config {
-		return &rest.Config{
-			Host:            cl.Spec.APIEndpoint,
-			BearerToken:     string(secret.Data["token"]),
-			TLSClientConfig: rest.TLSClientConfig{CAData: admin.Data["caBundle"]},
+	if slices.ContainsFunc(r.bindings, func(b *binding) bool { return b.Spec.names(cl.Name) }) {
+		return nil
+	}
+	delete(r.links, cl.UID)
+	others := slices.DeleteFunc(slices.Clone(cl.Finalizers), func(finalizer string) bool { return finalizer == clusterFinalizer })
+	return cl.setFinalizers(ctx, r, others...)
+}
+
+func (r *round) push(ctx context.Context, cl *cluster) error {
+	if r.links[cl.UID] == nil {
+		r.links[cl.UID] = &link{}
+	}
+	l := r.links[cl.UID]
+	var statusErr error
+	if time.Since(l.reported) > statusEvery {
+		config, err := r.credentials(ctx, cl)
+		if err == nil {
+			err = l.connect(config)
+		}
+		if err == nil {
+			statusErr = l.report(ctx, r, cl)
+		} else {
+			status := cl.Status
+			status.conditions = status.with("Ready", "False", "StatusCollectionFailed", "failed to create a ClusterClient: "+err.Error())
+			statusErr = cl.setStatus(ctx, r, status)
 		}
 	}
-	member, id, version, err := inspect(ctx, as(admin))
-	if err == nil && id != cl.Spec.ID {
-		err = fmt.Errorf("the cluster at %s has ID %s", cl.Spec.APIEndpoint, id)
-	}
-	if err == nil {
-		err = authenticates(ctx, as(impersonator))
-	}
-	l.err = err
-	if err == nil {
-		l.member, l.version = member, version
-	}
-	return l
+	return errors.Join(statusErr, l.execute(ctx, r, cl, r.worksOf(cl)))
 }
 
-// inspect reads what Karmada collects of a member, which takes more rights than any account has by default.
-func inspect(ctx context.Context, config *rest.Config) (member client.Client, id, version string, err error) {
-	member, err = signIn(config)
-	if err != nil {
-		return nil, "", "", err
+// credentials are those stored for a Push member. To the controller manager, the in-cluster address is its own host's.
+func (r *round) credentials(ctx context.Context, cl *cluster) (*rest.Config, error) {
+	ref := cl.Spec.SecretRef
+	if ref == nil {
+		return nil, fmt.Errorf("cluster %s does not have a secret", cl.Name)
 	}
-	var system corev1.Namespace
-	if err := member.Get(ctx, client.ObjectKey{Name: "kube-system"}, &system); err != nil {
-		return nil, "", "", err
+	var secret corev1.Secret
+	if err := r.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, &secret); err != nil {
+		return nil, err
 	}
-	if err := member.List(ctx, &corev1.NodeList{}, client.Limit(1)); err != nil {
-		return nil, "", "", err
+	config := &rest.Config{Host: cl.Spec.APIEndpoint, BearerToken: string(secret.Data["token"])}
+	if config.BearerToken == "" {
+		return nil, fmt.Errorf("the secret for cluster %s is missing a token", cl.Name)
 	}
-	versions, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, "", "", err
+	if strings.TrimSuffix(config.Host, ":443") == "https://kubernetes.default.svc" {
+		config.Host = r.host.stage.Management.URL
 	}
-	info, err := versions.ServerVersion()
-	if err != nil {
-		return nil, "", "", err
+	config.Insecure = cl.Spec.Insecure
+	if !config.Insecure {
+		config.CAData = secret.Data["caBundle"]
 	}
-	return member, string(system.UID), info.GitVersion, nil
+	if cl.Spec.ProxyURL == "" {
+		return config, nil
+	}
+	proxy, err := url.Parse(cl.Spec.ProxyURL)
+	config.Proxy = http.ProxyURL(proxy)
+	return config, errors.Join(err, kubeapi.OnLoopback(cl.Spec.ProxyURL))
 }
 
-func authenticates(ctx context.Context, config *rest.Config) error {
+func (l *link) connect(config *rest.Config) error {
+	member, err := kubeapi.SignIn(config)
+	if err != nil {
+		return err
+	}
 	server, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
+	if err == nil {
+		l.member, l.server = member, server
 	}
-	return server.RESTClient().Get().AbsPath("/api").Do(ctx).Error()
+	return err
 }
 
-func report(ctx context.Context, c client.Client, cl *cluster, version string, reachErr error) error {
-	ready := metav1.Condition{
-		Type:    "Ready",
-		Status:  metav1.ConditionTrue,
-		Reason:  "ClusterReady",
-		Message: "cluster is healthy and ready to accept workloads (simulated)",
+// report makes the member Ready if its /readyz answers, which takes no rights. Karmada would wait 30 s to see a change hold.
+func (l *link) report(ctx context.Context, plane client.Client, cl *cluster) error {
+	status := cl.Status
+	if err := l.server.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
+		status.conditions = status.with("Ready", "False", "ClusterNotReachable", "cluster is not reachable")
+	} else {
+		version, err := l.server.ServerVersion()
+		if err != nil {
+			return err
+		}
+		status.conditions = status.with("Ready", "True", "ClusterReady", "cluster is healthy and ready to accept workloads")
+		status.KubernetesVersion = version.GitVersion
 	}
-	if reachErr != nil {
-		ready.Status = metav1.ConditionFalse
-		ready.Reason = "ClusterNotReachable"
-		ready.Message = reachErr.Error() + " (simulated)"
-		version = cl.Status.KubernetesVersion
+	err := cl.setStatus(ctx, plane, status)
+	if err == nil {
+		l.reported = time.Now()
 	}
-	return cl.setStatus(ctx, c, clusterStatus{cl.Status.with(ready), version})
+	return err
 }
 
 // watchAgent sets Ready to Unknown on a Pull member whose agent has stopped renewing its lease.
-func (c *controllers) watchAgent(ctx context.Context, cl *cluster) error {
-	var lease coordinationv1.Lease
-	key := client.ObjectKey{Namespace: namespacePrefix + cl.Name, Name: cl.Name}
-	if err := c.Get(ctx, key, &lease); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if !isReady(cl) || lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < silenceLimit {
+func (r *round) watchAgent(ctx context.Context, cl *cluster) error {
+	ready := meta.FindStatusCondition(cl.Status.Conditions, "Ready")
+	if ready == nil || ready.Status == metav1.ConditionUnknown || time.Since(ready.LastTransitionTime.Time) < silenceLimit {
 		return nil
 	}
-	unknown := metav1.Condition{
-		Type:    "Ready",
-		Status:  metav1.ConditionUnknown,
-		Reason:  "ClusterStatusUnknown",
-		Message: "Cluster status controller stopped posting cluster status. (simulated)",
+	var lease coordinationv1.Lease
+	if err := r.Get(ctx, client.ObjectKey{Namespace: clusterNamespace, Name: cl.Name}, &lease); client.IgnoreNotFound(err) != nil {
+		return err
 	}
-	return cl.setStatus(ctx, c, clusterStatus{cl.Status.with(unknown), cl.Status.KubernetesVersion})
+	if lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < silenceLimit {
+		return nil
+	}
+	const silent = "Cluster status controller stopped posting cluster status."
+	status := cl.Status
+	status.conditions = status.with("Ready", "Unknown", "ClusterStatusUnknown", silent)
+	return cl.setStatus(ctx, r, status)
 }

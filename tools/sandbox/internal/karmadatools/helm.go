@@ -1,26 +1,21 @@
 package karmadatools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/stage"
@@ -29,23 +24,31 @@ import (
 // KarmadaKind is what Karmada's operator serves.
 var KarmadaKind = schema.GroupVersionKind{Group: "operator.karmada.io", Version: "v1alpha1", Kind: "Karmada"}
 
-// release keeps one record, where Helm keeps one for each revision.
+// release is recorded in one Secret for each revision.
 type release struct {
 	client.Client
 	name, namespace string
-	record          corev1.Secret
+	// revision, status and installer are those of the last record. The first revision is 1.
+	revision  int
+	status    string
+	installer Installer
 }
 
-// Helm plays upgrade --install, rollback and uninstall for Karmada's two charts. It never opens a chart.
+// Helm plays Helm 3's version, upgrade --install, rollback and uninstall, for Karmada's two charts.
 func Helm(ctx context.Context, folder stage.Folder, args []string, out io.Writer) (err error) {
 	flags := pflag.NewFlagSet("helm", pflag.ContinueOnError)
 	kubeconfig := flags.String("kubeconfig", "", "")
 	namespace := flags.StringP("namespace", "n", "default", "")
-	values := flags.StringP("values", "f", "", "")
-	timeout := flags.Duration("timeout", 5*time.Minute, "")
+	values := flags.StringSliceP("values", "f", nil, "")
 	install := flags.BoolP("install", "i", false, "")
 	noHooks := flags.Bool("no-hooks", false, "")
+	flags.Duration("timeout", 0, "")
+	flags.Bool("short", false, "")
 	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if flags.Arg(0) == "version" {
+		_, err := fmt.Fprintln(out, "v3.19.0+simulated")
 		return err
 	}
 	r := &release{name: flags.Arg(1), namespace: *namespace}
@@ -53,71 +56,120 @@ func Helm(ctx context.Context, folder stage.Folder, args []string, out io.Writer
 	if err != nil {
 		return err
 	}
-	err = r.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: "sh.helm.release.v1." + r.name}, &r.record)
-	if err != nil && (!*install || !apierrors.IsNotFound(err)) {
-		return fmt.Errorf("release %q: %w", r.name, err)
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	if r.revision == 0 && !*install {
+		return fmt.Errorf("%s: release: not found", r.name)
 	}
 	fmt.Fprintln(out, "helm (simulated)", flags.Arg(0), r.name)
 	switch flags.Arg(0) {
 	case "upgrade":
-		plan, err := readChart(flags.Arg(2), *values)
+		installer, objects, err := render(flags.Arg(2), r.namespace, *values)
 		if err != nil {
 			return err
 		}
-		plan.Namespace = r.namespace
-		return r.upgrade(ctx, plan, *timeout)
+		r.installer = installer
+		return r.upgrade(ctx, objects)
 	case "rollback":
-		return r.mark(ctx, "deployed", r.installer())
+		r.revision++
+		return r.record(ctx, "deployed")
 	case "uninstall":
 		return r.uninstall(ctx, !*noHooks)
 	}
 	return fmt.Errorf("the stand-in has no command %q", flags.Arg(0))
 }
 
-func (r *release) installer() Installer { return Installer(r.record.Data["installer"]) }
-
-func (r *release) mark(ctx context.Context, status string, installer Installer) error {
-	revision, _ := strconv.Atoi(r.record.Labels["version"]) // A new release has none.
-	if strings.HasPrefix(status, "pending-") {
-		revision++
-	}
-	r.record = corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: "sh.helm.release.v1." + r.name, Labels: map[string]string{
-			"owner": "helm", "name": r.name, "status": status, "version": strconv.Itoa(revision),
-		}},
-		Type: "helm.sh/release.v1", Data: map[string][]byte{"installer": []byte(installer)},
-	}
-	return kubeapi.Apply(ctx, r, stage.FieldManager, &r.record)
+func (r *release) selector() client.MatchingLabels {
+	return client.MatchingLabels{"owner": "helm", "name": r.name}
 }
 
-func (r *release) upgrade(ctx context.Context, plan Plan, timeout time.Duration) error {
-	status := "pending-install"
-	if had := r.record.Labels["status"]; strings.HasPrefix(had, "pending-") {
-		return errors.New("UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress")
-	} else if had != "" {
-		status = "pending-upgrade"
-	}
-	if err := r.mark(ctx, status, plan.Installer); err != nil {
+func (r *release) load(ctx context.Context) error {
+	var records corev1.SecretList
+	if err := r.List(ctx, &records, client.InNamespace(r.namespace), r.selector()); err != nil {
 		return err
 	}
-	err := plan.Apply(ctx, r)
-	switch {
-	case err != nil:
-	case plan.Installer == operatorChart:
-		err = r.defineKarmada(ctx)
-	case status == "pending-install":
-		// The chart's post-install hook waits for every pod.
-		err = errors.Join(r.grantHookRights(ctx), plan.await(ctx, r, timeout))
+	for _, record := range records.Items {
+		revision, err := strconv.Atoi(record.Labels["version"])
+		if err != nil {
+			return err
+		}
+		if revision > r.revision {
+			r.revision, r.status, r.installer = revision, record.Labels["status"], Installer(record.Data["installer"])
+		}
 	}
-	if err != nil {
-		return errors.Join(err, r.mark(ctx, "failed", plan.Installer))
+	return nil
+}
+
+// record stores the last revision's status. One that is deployed supersedes the one that was.
+func (r *release) record(ctx context.Context, status string) error {
+	var deployed corev1.SecretList
+	labels := r.selector()
+	labels["status"] = status
+	if status == "deployed" {
+		if err := r.List(ctx, &deployed, client.InNamespace(r.namespace), labels); err != nil {
+			return err
+		}
 	}
-	return r.mark(ctx, "deployed", plan.Installer)
+	for _, earlier := range deployed.Items {
+		earlier.Labels["status"] = "superseded"
+		if err := r.Update(ctx, &earlier); err != nil {
+			return err
+		}
+	}
+	labels["version"] = strconv.Itoa(r.revision)
+	name := fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.name, r.revision)
+	return replace(ctx, r, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: name, Labels: labels},
+		Type:       "helm.sh/release.v1",
+		Data:       map[string][]byte{"installer": []byte(r.installer)},
+	})
+}
+
+// upgrade waits for no Pod: from Kubernetes 1.23 on, the chart has no post-install hook.
+func (r *release) upgrade(ctx context.Context, objects []client.Object) error {
+	if strings.HasPrefix(r.status, "pending-") {
+		return errors.New("UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress")
+	}
+	r.revision++
+	pending := "pending-upgrade"
+	if r.revision == 1 {
+		pending = "pending-install"
+	}
+	if err := r.record(ctx, pending); err != nil {
+		return err
+	}
+	var errs []error
+	if r.installer == operatorChart {
+		// A CRD that exists stays, since it may be Karmada's real one.
+		errs = append(errs, client.IgnoreAlreadyExists(r.Create(ctx, kubeapi.OpenCRD(KarmadaKind, extv1.NamespaceScoped))))
+	}
+	for _, object := range objects {
+		errs = append(errs, r.send(ctx, object))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return errors.Join(fmt.Errorf("UPGRADE FAILED: %w", err), r.record(ctx, "failed"))
+	}
+	return r.record(ctx, "deployed")
+}
+
+// send keeps the fields that the chart does not set, as Helm's three-way merge does.
+func (r *release) send(ctx context.Context, object client.Object) error {
+	if job, isJob := object.(*batchv1.Job); isJob {
+		// The chart renders this Pod's labels as null. So Helm 3 tries to take away those that Kubernetes gave it, and is refused.
+		patch := client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec":{"template":{"metadata":{"labels":null}}}}`))
+		if err := r.Patch(ctx, job.DeepCopy(), patch); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("cannot patch %q with kind Job: %w", job.Name, err)
+		}
+	}
+	return kubeapi.Apply(ctx, r, "helm", object)
 }
 
 func (r *release) uninstall(ctx context.Context, hooks bool) error {
-	err := errors.Join(r.installer().Remove(ctx, r, r.namespace), r.Delete(ctx, &r.record))
-	if err != nil || !hooks || r.installer() != Chart {
+	err := errors.Join(
+		r.installer.Remove(ctx, r, r.namespace),
+		r.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(r.namespace), r.selector()))
+	if err != nil || !hooks || r.installer != Chart {
 		return err
 	}
 	// The chart's post-delete hook aims at the control plane's namespaces, and hits the host's.
@@ -126,75 +178,4 @@ func (r *release) uninstall(ctx context.Context, hooks bool) error {
 		errs = append(errs, client.IgnoreNotFound(r.Delete(ctx, kubeapi.Namespace(name))))
 	}
 	return errors.Join(errs...)
-}
-
-// defineKarmada leaves a CRD that exists, which may be Karmada's real one.
-func (r *release) defineKarmada(ctx context.Context) error {
-	return client.IgnoreAlreadyExists(r.Create(ctx, kubeapi.OpenCRD(KarmadaKind, extv1.NamespaceScoped)))
-}
-
-// grantHookRights makes the objects that the chart leaves behind when it is uninstalled.
-func (r *release) grantHookRights(ctx context.Context) (err error) {
-	name := r.name + "-hook-job"
-	for _, object := range []client.Object{
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: name}},
-		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}},
-		&rbacv1.ClusterRoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			RoleRef:    kubeapi.RoleRef("ClusterRole", name),
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: r.namespace, Name: name}},
-		},
-	} {
-		err = errors.Join(err, kubeapi.Apply(ctx, r, stage.FieldManager, object))
-	}
-	return err
-}
-
-type chartComponent struct {
-	Image        struct{ Registry, Repository, Tag string }
-	ReplicaCount int32
-}
-
-func (c chartComponent) part(name string) Part {
-	repository := cmp.Or(c.Image.Registry, "docker.io") + "/" + cmp.Or(c.Image.Repository, "karmada/"+name)
-	image := repository + ":" + cmp.Or(c.Image.Tag, "latest")
-	return Part{name, image, c.ReplicaCount}
-}
-
-func readChart(chart, valuesFile string) (Plan, error) {
-	if _, err := os.Stat(chart); err != nil && !strings.HasPrefix(chart, "https://") {
-		return Plan{}, fmt.Errorf("path %q not found", chart)
-	}
-	var values struct {
-		APIServer, AggregatedAPIServer, KubeControllerManager, ControllerManager, Scheduler, Webhook, Operator chartComponent
-
-		Etcd struct {
-			Internal struct {
-				chartComponent
-				StorageType string
-				PVC         struct{ StorageClass, Size string }
-			}
-		}
-	}
-	text, err := os.ReadFile(valuesFile)
-	if err == nil {
-		err = yaml.Unmarshal(text, &values)
-	}
-	if strings.Contains(filepath.Base(chart), "operator") {
-		return Plan{Installer: operatorChart, Parts: []Part{values.Operator.part(Operator)}}, err
-	}
-	etcd := values.Etcd.Internal
-	plan := Plan{Installer: Chart, Parts: []Part{
-		etcd.part("etcd"),
-		values.APIServer.part(APIServer),
-		values.AggregatedAPIServer.part("karmada-aggregated-apiserver"),
-		values.KubeControllerManager.part("karmada-kube-controller-manager"),
-		values.ControllerManager.part("karmada-controller-manager"),
-		values.Scheduler.part("karmada-scheduler"),
-		values.Webhook.part("karmada-webhook"),
-	}}
-	if etcd.StorageType == "pvc" {
-		plan.StorageClass, plan.Size = etcd.PVC.StorageClass, etcd.PVC.Size
-	}
-	return plan, err
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,33 +14,53 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/sandbox/internal/kubeapi"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
-// RunKarmadactl plays init and deinit, with init's refusals.
+// SystemLabel marks what Karmada makes for itself.
+const SystemLabel = "karmada.io/system"
+
+// command declares its flags, and returns what runs once they are parsed.
+type command func(flags *pflag.FlagSet, folder stage.Folder) func(context.Context) error
+
+// RunKarmadactl plays init, deinit, register and unregister, with their refusals.
 func RunKarmadactl(ctx context.Context, folder stage.Folder, args []string, out io.Writer) error {
-	if len(args) == 0 || !slices.Contains([]string{"init", "deinit"}, args[0]) {
-		return errors.New("the stand-in has only init and deinit")
+	commands := map[string]command{
+		"init":       onHost(initFlags),
+		"deinit":     onHost(deinitFlags),
+		"register":   (&registration{out: out}).command,
+		"unregister": unregister,
+	}
+	if len(args) == 0 || commands[args[0]] == nil {
+		return errors.New("the stand-in has only init, deinit, register and unregister")
 	}
 	fmt.Fprintln(out, "karmadactl (simulated)", args[0])
 	flags := pflag.NewFlagSet("karmadactl", pflag.ContinueOnError)
-	kubeconfig := flags.String("kubeconfig", "", "")
-	namespace := flags.StringP("namespace", "n", "karmada-system", "")
-	run := deinitFlags(flags)
-	if args[0] == "init" {
-		run = initFlags(flags)
-	}
+	run := commands[args[0]](flags, folder)
 	if err := flags.Parse(args[1:]); err != nil {
 		return err
 	}
-	c, err := connect(folder, *kubeconfig)
-	if err != nil {
-		return err
-	}
-	return run(ctx, c, *namespace)
+	return run(ctx)
 }
 
 type action func(ctx context.Context, c client.Client, namespace string) error
+
+// onHost adds the flags that name the host cluster and Karmada's namespace there.
+func onHost(declare func(*pflag.FlagSet) action) command {
+	return func(flags *pflag.FlagSet, folder stage.Folder) func(context.Context) error {
+		kubeconfig := flags.String("kubeconfig", "", "")
+		namespace := flags.StringP("namespace", "n", "karmada-system", "")
+		run := declare(flags)
+		return func(ctx context.Context) error {
+			c, err := connect(folder, *kubeconfig)
+			if err != nil {
+				return err
+			}
+			return run(ctx, c, *namespace)
+		}
+	}
+}
 
 func deinitFlags(flags *pflag.FlagSet) action {
 	force := flags.BoolP("force", "f", false, "")
@@ -54,22 +73,21 @@ func deinitFlags(flags *pflag.FlagSet) action {
 }
 
 func initFlags(flags *pflag.FlagSet) action {
-	plan := Plan{Installer: Karmadactl}
-	names := []string{
-		"etcd",
-		APIServer,
-		"karmada-aggregated-apiserver",
-		"karmada-kube-controller-manager",
-		"karmada-controller-manager",
-		"karmada-scheduler",
-		"karmada-webhook",
+	programs := []string{
+		Etcd, APIServer, "karmada-aggregated-apiserver", KubeControllers, ControllerManager, Scheduler, "karmada-webhook",
 	}
-	plan.Parts = make([]Part, len(names))
-	for i, name := range names {
-		plan.Parts[i].Name = strings.Replace(name, "karmada-kube-", "kube-", 1)
-		flags.StringVar(&plan.Parts[i].Image, name+"-image", "docker.io/karmada/"+name+":latest", "")
-		flags.Int32Var(&plan.Parts[i].Replicas, name+"-replicas", 1, "")
+	plan := Plan{Installer: Karmadactl, Parts: make([]Part, len(programs))}
+	for i, program := range programs {
+		part := &plan.Parts[i]
+		part.Program = program
+		if program != Etcd {
+			part.Affinity = Karmadactl.OneToANode(program)
+		}
+		name := strings.Replace(program, KubeControllers, "karmada-"+KubeControllers, 1)
+		flags.StringVar(&part.Image, name+"-image", "docker.io/karmada/"+name+":latest", "")
+		flags.Int32Var(&part.Replicas, name+"-replicas", 1, "")
 	}
+	flags.StringSliceVar(&plan.PullSecrets, "image-pull-secrets", nil, "")
 	flags.StringVar(&plan.StorageClass, "storage-classes-name", "", "")
 	flags.StringVar(&plan.Size, "etcd-pvc-size", "5Gi", "")
 	mode := flags.String("etcd-storage-mode", "hostPath", "")
@@ -94,6 +112,11 @@ func initFlags(flags *pflag.FlagSet) action {
 		if *mode != "PVC" {
 			return errors.New("the sandbox, like OpenShift, runs etcd only with --etcd-storage-mode PVC")
 		}
+		relabelled := kubeapi.Namespace(namespace)
+		relabelled.Labels = map[string]string{SystemLabel: "true"}
+		if err := replace(ctx, c, relabelled); err != nil {
+			return err
+		}
 		// A second run fails here, on the port that the first took.
 		if err := c.Create(ctx, &corev1.Service{ObjectMeta: Karmadactl.Meta(namespace, APIServer), Spec: corev1.ServiceSpec{
 			Type:     corev1.ServiceTypeNodePort,
@@ -102,9 +125,11 @@ func initFlags(flags *pflag.FlagSet) action {
 		}}); err != nil {
 			return fmt.Errorf("nodePort of karmada apiserver %d already exist: %w", *port, err)
 		}
-		if err := plan.Apply(ctx, c); err != nil {
+		if err := plan.Replace(ctx, c); err != nil {
 			return err
 		}
-		return plan.await(ctx, c, time.Duration(*limit)*time.Second)
+		return await(ctx, "the control plane", time.Duration(*limit)*time.Second, func(ctx context.Context) (bool, error) {
+			return plan.rolledOut(ctx, c)
+		})
 	}
 }

@@ -8,27 +8,30 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
-	"hcpkit/tools/sandbox/internal/stage"
 )
 
+// InstallerLabel names the stand-in that made an object or a Pod.
+const InstallerLabel = "sandbox.hcpkit/karmada-installer"
+
+// The programs that the simulation tells apart. Each names its Pod's container.
 const (
-	// InstallerLabel names the stand-in that made an object.
-	InstallerLabel = "sandbox.hcpkit/karmada-installer"
-	// APIServer is the Deployment that stands for a control plane.
-	APIServer = "karmada-apiserver"
-	// Operator is the Deployment that stands for Karmada's operator.
-	Operator = "karmada-operator"
+	Etcd              = "etcd"
+	APIServer         = "karmada-apiserver"
+	KubeControllers   = "kube-controller-manager"
+	ControllerManager = "karmada-controller-manager"
+	Scheduler         = "karmada-scheduler"
+	Operator          = "karmada-operator"
+	StaticResources   = "karmada-static-resource"
 )
 
 // Installer is one of Karmada's three.
@@ -59,113 +62,165 @@ func (i Installer) Meta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{InstallerLabel: string(i)}}
 }
 
-// Part is one workload. No replicas means one.
+// Selector is how the installer labels a program's Pods.
+func (i Installer) Selector(program string) map[string]string {
+	if i == ByOperator {
+		return map[string]string{"app.kubernetes.io/name": program, "app.kubernetes.io/instance": "karmada"}
+	}
+	return map[string]string{"app": program}
+}
+
+// OneToANode is the anti-affinity that keeps a program's Pods on different nodes.
+func (i Installer) OneToANode(program string) *corev1.Affinity {
+	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+			LabelSelector: &metav1.LabelSelector{MatchLabels: i.Selector(program)},
+			TopologyKey:   corev1.LabelHostname,
+		}},
+	}}
+}
+
+func (i Installer) workloadName(program string) string {
+	if program == KubeControllers && i != Karmadactl || program == Etcd && i == ByOperator {
+		return "karmada-" + program
+	}
+	return program
+}
+
+// Part is one workload.
 type Part struct {
-	Name, Image string
-	Replicas    int32
+	Program, Image string
+	Replicas       int32
+	Affinity       *corev1.Affinity
+	Strategy       appsv1.DeploymentStrategy
 }
 
 // Plan is what an installer has made of its input.
 type Plan struct {
-	Installer Installer
-	Namespace string
-	Parts     []Part
+	Installer   Installer
+	Namespace   string
+	Parts       []Part
+	PullSecrets []string
 	// StorageClass and Size are those of etcd's volumes.
 	StorageClass, Size string
 }
 
-func (p Plan) object(part Part) (client.Object, error) {
-	labels := map[string]string{"app": part.Name}
-	if p.Installer == ByOperator {
-		labels = map[string]string{"app.kubernetes.io/name": part.Name, "app.kubernetes.io/instance": "karmada"}
+// Objects are the plan's workloads, and the Service through which etcd's members find one another.
+func (p Plan) Objects() ([]client.Object, error) {
+	var objects []client.Object
+	for _, part := range p.Parts {
+		if part.Program != Etcd {
+			objects = append(objects, p.deployment(part))
+			continue
+		}
+		set, err := p.etcd(part)
+		if err != nil {
+			return nil, err
+		}
+		// No installer sets publishNotReadyAddresses.
+		peers := &corev1.Service{ObjectMeta: p.Installer.Meta(p.Namespace, set.Name), Spec: corev1.ServiceSpec{
+			ClusterIP: corev1.ClusterIPNone,
+			Selector:  p.Installer.Selector(Etcd),
+			Ports:     []corev1.ServicePort{{Name: "client", Port: 2379}, {Name: "server", Port: 2380}},
+		}}
+		objects = append(objects, peers, set)
 	}
-	selector := &metav1.LabelSelector{MatchLabels: labels}
-	replicas := new(max(part.Replicas, 1))
-	template := kubeapi.PodTemplate(labels, corev1.Container{Name: part.Name, Image: part.Image})
-	meta := p.Installer.Meta(p.Namespace, part.Name)
-	if !strings.HasSuffix(part.Name, "etcd") {
-		spec := appsv1.DeploymentSpec{Replicas: replicas, Selector: selector, Template: template}
-		return &appsv1.Deployment{ObjectMeta: meta, Spec: spec}, nil
+	return objects, nil
+}
+
+func (p Plan) template(part Part) corev1.PodTemplateSpec {
+	podLabels := labels.Merge(p.Installer.Selector(part.Program), labels.Set{InstallerLabel: string(p.Installer)})
+	template := kubeapi.PodTemplate(podLabels, corev1.Container{Name: part.Program, Image: part.Image})
+	template.Spec.Affinity = part.Affinity
+	for _, name := range p.PullSecrets {
+		template.Spec.ImagePullSecrets = append(template.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
+	return template
+}
+
+func (p Plan) deployment(part Part) *appsv1.Deployment {
+	return &appsv1.Deployment{
+		ObjectMeta: p.Installer.Meta(p.Namespace, p.Installer.workloadName(part.Program)),
+		Spec: appsv1.DeploymentSpec{
+			Replicas: &part.Replicas,
+			Selector: &metav1.LabelSelector{MatchLabels: p.Installer.Selector(part.Program)},
+			Strategy: part.Strategy,
+			Template: p.template(part),
+		},
+	}
+}
+
+func (p Plan) etcd(part Part) (*appsv1.StatefulSet, error) {
 	size, err := resource.ParseQuantity(p.Size)
 	if err != nil || p.StorageClass == "" {
 		return nil, errors.New("the sandbox, like OpenShift, runs etcd only on volumes with a class and a size")
 	}
-	template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "etcd-data", MountPath: "/var/lib/etcd"}}
 	claim := corev1.PersistentVolumeClaimSpec{
 		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		StorageClassName: &p.StorageClass,
 		Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: size}},
 	}
-	return &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
-		Replicas:             replicas,
-		Selector:             selector,
+	name := p.Installer.workloadName(Etcd)
+	var members []string
+	for i := range part.Replicas {
+		pod := fmt.Sprint(name, "-", i)
+		members = append(members, fmt.Sprintf("%s=http://%s.%s.%s.svc.cluster.local:2380", pod, pod, name, p.Namespace))
+	}
+	template := p.template(part)
+	container := &template.Spec.Containers[0]
+	container.Command = []string{"/usr/local/bin/etcd", "--initial-cluster=" + strings.Join(members, ",")}
+	container.VolumeMounts = []corev1.VolumeMount{{Name: "etcd-data", MountPath: "/var/lib/etcd"}}
+	set := &appsv1.StatefulSet{ObjectMeta: p.Installer.Meta(p.Namespace, name), Spec: appsv1.StatefulSetSpec{
+		Replicas:             &part.Replicas,
+		ServiceName:          name,
+		Selector:             &metav1.LabelSelector{MatchLabels: p.Installer.Selector(Etcd)},
 		Template:             template,
 		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "etcd-data"}, Spec: claim}},
-	}}, nil
+	}}
+	if p.Installer == ByOperator {
+		set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+	}
+	return set, nil
 }
 
-// Apply creates or changes the workloads.
-func (p Plan) Apply(ctx context.Context, c client.Client) error {
-	for _, part := range p.Parts {
-		object, err := p.object(part)
-		if err == nil {
-			err = kubeapi.Apply(ctx, c, stage.FieldManager, object)
-		}
-		if err != nil {
+// Replace creates the plan's objects or overwrites them, so that what someone else has set on them is lost.
+func (p Plan) Replace(ctx context.Context, c client.Client) error {
+	objects, err := p.Objects()
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := replace(ctx, c, object); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Running says whether every workload has rolled out, and the control plane has its kubeconfig.
-func (p Plan) Running(ctx context.Context, c client.Client) (bool, error) {
-	var deployments appsv1.DeploymentList
-	var sets appsv1.StatefulSetList
-	ours := []client.ListOption{client.InNamespace(p.Namespace), client.MatchingLabels{InstallerLabel: string(p.Installer)}}
-	if err := errors.Join(c.List(ctx, &deployments, ours...), c.List(ctx, &sets, ours...)); err != nil {
-		return false, err
+func replace(ctx context.Context, c client.Client, object client.Object) error {
+	err := c.Update(ctx, object)
+	if err != nil && client.IgnoreNotFound(err) == nil {
+		return c.Create(ctx, object)
 	}
-	if slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return !kubeapi.RolledOut(&d) }) ||
-		slices.ContainsFunc(sets.Items, func(s appsv1.StatefulSet) bool { return s.Status.AvailableReplicas < *s.Spec.Replicas }) {
-		return false, nil
-	}
-	name, _ := p.Installer.AdminSecret()
-	err := c.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: name}, &corev1.Secret{})
-	return err == nil, client.IgnoreNotFound(err)
+	return err
 }
 
-func (p Plan) await(ctx context.Context, c client.Client, limit time.Duration) error {
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
-		return p.Running(ctx, c)
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the control plane: %w", err)
-	}
-	return nil
+// rolledOut says whether all the plan's Deployments have.
+func (p Plan) rolledOut(ctx context.Context, c client.Client) (bool, error) {
+	var deployments appsv1.DeploymentList
+	err := c.List(ctx, &deployments, client.InNamespace(p.Namespace), client.MatchingLabels{InstallerLabel: string(p.Installer)})
+	return !slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return !kubeapi.RolledOut(&d) }), err
 }
 
 // Remove deletes what the installer made. As with the real ones, etcd's claims stay.
 func (i Installer) Remove(ctx context.Context, c client.Client, namespace string) error {
 	var errs []error
 	ours := client.MatchingLabels{InstallerLabel: string(i)}
-	for _, kind := range []client.Object{&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.Secret{}} {
-		errs = append(errs, c.DeleteAllOf(ctx, kind, client.InNamespace(namespace), ours))
+	background := client.PropagationPolicy(metav1.DeletePropagationBackground)
+	for _, kind := range []client.Object{
+		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &batchv1.Job{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ServiceAccount{},
+	} {
+		errs = append(errs, c.DeleteAllOf(ctx, kind, client.InNamespace(namespace), ours, background))
 	}
 	return errors.Join(errs...)
-}
-
-// connect refuses any cluster other than the sandbox's management cluster.
-func connect(folder stage.Folder, kubeconfig string) (client.Client, error) {
-	loaded, err := clientcmd.LoadFromFile(kubeconfig)
-	if err != nil {
-		return nil, fmt.Errorf("the stand-in needs --kubeconfig: %w", err)
-	}
-	config, err := folder.OwnCluster("--kubeconfig", loaded)
-	if err != nil {
-		return nil, err
-	}
-	config.QPS = -1
-	return client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
 }

@@ -25,6 +25,7 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/yaml"
 )
 
 // NewScheme knows Kubernetes's own types, CRDs, HyperShift's and OLM's.
@@ -73,6 +74,19 @@ func Untyped(kind schema.GroupVersionKind, namespace, name string) *unstructured
 	object.SetNamespace(namespace)
 	object.SetName(name)
 	return object
+}
+
+// DecodeList reads the objects of a List in YAML.
+func DecodeList(text string) ([]client.Object, error) {
+	var list unstructured.UnstructuredList
+	if err := yaml.Unmarshal([]byte(text), &list); err != nil {
+		return nil, err
+	}
+	var objects []client.Object
+	for i := range list.Items {
+		objects = append(objects, &list.Items[i])
+	}
+	return objects, nil
 }
 
 // SetStatus replaces an object's status and nothing else, so spec fields that our types lack
