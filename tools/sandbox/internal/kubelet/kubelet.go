@@ -41,6 +41,8 @@ type Program struct {
 	ImageRunsAsRoot bool
 	Matches         func(*corev1.Pod) bool
 	Run             func(ctx context.Context, pod *corev1.Pod, files map[string][]byte, log io.Writer) error
+	// RunEach, in place of Run, plays every container, each with its own log. One that returns is restarted.
+	RunEach func(ctx context.Context, pod *corev1.Pod, container corev1.Container, files map[string][]byte, log io.Writer)
 	// Ready stands for the readiness probe, and is asked again and again. Without it, a Pod that runs is ready.
 	Ready func(context.Context, *corev1.Pod) bool
 }

@@ -63,6 +63,8 @@ func (k *Kubelet) syncPod(ctx context.Context, request reconcile.Request) (recon
 		case program != nil && program.Ready != nil:
 			ready = program.Ready(ctx, &pod)
 			result.RequeueAfter = 500 * time.Millisecond
+		case program != nil && program.RunEach != nil:
+			result.RequeueAfter = 500 * time.Millisecond
 		default:
 			result.RequeueAfter = 0
 		}
@@ -85,6 +87,9 @@ func (k *Kubelet) containerState(ctx context.Context, pod *corev1.Pod) (corev1.C
 	for _, container := range pod.Spec.Containers {
 		if strings.Contains(container.Image[strings.LastIndex(container.Image, "/")+1:], "missing") {
 			return waiting("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: manifest unknown", container.Image))
+		}
+		if !k.mayPull(ctx, pod, container.Image) {
+			return waiting("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: unauthorized", container.Image))
 		}
 	}
 	s := k.session(client.ObjectKeyFromObject(pod))

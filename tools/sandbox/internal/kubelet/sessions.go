@@ -21,6 +21,8 @@ type session struct {
 	started metav1.Time
 	cancel  context.CancelFunc
 	crash   sync.Once
+	// containers holds, for a Program with RunEach, the session of each container's current run.
+	containers sync.Map
 
 	mu    sync.Mutex
 	log   []byte
@@ -36,6 +38,11 @@ func (k *Kubelet) begin(ctx context.Context, pod *corev1.Pod, program *Program, 
 	k.sessions[key] = s
 	k.mu.Unlock()
 	switch {
+	case program != nil && program.RunEach != nil:
+		pod := pod.DeepCopy()
+		for _, container := range pod.Spec.Containers {
+			go s.keepRunning(ctx, container.Name, func(log *session) { program.RunEach(ctx, pod, container, files, log) })
+		}
 	case program != nil:
 		go func(pod *corev1.Pod) { s.end(program.Run(ctx, pod, files, s)) }(pod.DeepCopy())
 	case pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
@@ -95,6 +102,9 @@ func (s *session) state() corev1.ContainerState {
 	if _, ended := s.snapshot(); ended != nil {
 		return corev1.ContainerState{Terminated: ended}
 	}
+	if waiting := s.backOff(); waiting != nil {
+		return corev1.ContainerState{Waiting: waiting}
+	}
 	return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: s.started}}
 }
 
@@ -106,6 +116,7 @@ func (k *Kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, message, http.StatusBadRequest)
 		return
 	}
+	s = s.of(r.PathValue("container"))
 	w.Header().Set("Content-Type", "text/plain")
 	log, ended := s.snapshot()
 	sent := 0
