@@ -16,27 +16,11 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-const secretWord = `(?:password|passwd|secret|token|credentials?|` +
-	`private[-_]?key|access[-_]?key|account[-_]?key|api[-_]?key|key-data|auth)`
-
 var (
-	// secretShapes are secrets by their form, whoever made them.
-	secretShapes = regexp.MustCompile(`(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))` +
-		`|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|sha256~[\w-]{20,}|\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}`)
-	// labelledSecrets are secrets by what stands before them, which is kept.
-	labelledSecrets = regexp.MustCompile(`(?i)((?:bearer|basic) |[?&]sig=|` + secretWord +
-		`\\?["']?(?:=|: ?)\\?["']?)[\w+/~.=%!@#$^*-]{8,}`)
-	urlPassword = regexp.MustCompile(`(://[^/\s:@]+:)[^/\s@]+@`)
-	secretName  = regexp.MustCompile(`(?i)` + secretWord)
+	secretName = regexp.MustCompile(`(?i)` + fault.SecretWord)
 	// publicEntry matches the entries of a Secret that are no secret, and whose masking would garble much.
 	publicEntry = regexp.MustCompile(`(?i)^namespace$|\.(crt|pub)$|(subscription|tenant|client)[-_]?id$|region$`)
 )
-
-func maskPatterns(text string) string {
-	text = secretShapes.ReplaceAllString(fault.Scrub(text), fault.Masked)
-	text = labelledSecrets.ReplaceAllString(text, "${1}"+fault.Masked)
-	return urlPassword.ReplaceAllString(text, "${1}"+fault.Masked+"@")
-}
 
 // masker hides the values of the Secrets that it has been shown, and whatever looks like a secret.
 type masker struct{ values []string }
@@ -71,7 +55,7 @@ func (m *masker) mask(text string) string {
 	for _, value := range m.values {
 		text = strings.ReplaceAll(text, value, fault.Masked)
 	}
-	return maskPatterns(text)
+	return fault.ScrubForeign(text)
 }
 
 // maskFields masks every string of a decoded object in place, before encoding can quote or fold it.
