@@ -53,6 +53,8 @@ type Kubelet struct {
 	live      client.Reader
 	port      int
 	addresses atomic.Uint32
+	// placing is held while a Pod with anti-affinity is given a Node, so that the next one sees where it went.
+	placing sync.Mutex
 
 	mu       sync.Mutex
 	programs []Program

@@ -37,6 +37,11 @@ func (k *Kubelet) syncPod(ctx context.Context, request reconcile.Request) (recon
 	before := pod.Status.DeepCopy()
 	result := reconcile.Result{RequeueAfter: 2 * time.Second}
 	if pod.Spec.NodeName == "" {
+		if len(avoided(&pod)) > 0 {
+			k.placing.Lock()
+			defer k.placing.Unlock()
+			result.RequeueAfter = 500 * time.Millisecond // A rollout is about to free a Node.
+		}
 		node, refusal, err := k.schedule(ctx, &pod)
 		if err != nil {
 			return reconcile.Result{}, err
