@@ -19,11 +19,11 @@ tasks:
     cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:kubeconfig'}}
 
   join:
-    desc: Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)
+    desc: Join the cluster, each of a FLEET, or any MEMBER_KUBECONFIG to Karmada (MODE=push or pull)
     cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:join'}}
 
   unjoin:
-    desc: Take the cluster, or each of a FLEET, out of Karmada
+    desc: Take the cluster, each of a FLEET, or any MEMBER_KUBECONFIG out of Karmada
     cmd: {task: ':run', vars: {HELPER: karmada, COMMAND: 'karmada:unjoin'}}
 
   token:

@@ -33,17 +33,15 @@ var (
 	KarmadaJoin = &Task{
 		Name:      "karmada:join",
 		Helper:    KarmadaHelper,
-		Help:      "Join the cluster, or each of a FLEET, to Karmada (MODE=push or pull)",
-		Required:  namedCluster,
-		Arguments: list(settings.KarmadaMode),
+		Help:      "Join the cluster, each of a FLEET, or any MEMBER_KUBECONFIG to Karmada (MODE=push or pull)",
+		Arguments: memberArguments,
 		Scope:     OwnChoice,
 	}
 	KarmadaUnjoin = &Task{
 		Name:      "karmada:unjoin",
 		Helper:    KarmadaHelper,
-		Help:      "Take the cluster, or each of a FLEET, out of Karmada",
-		Required:  namedCluster,
-		Arguments: list(settings.KarmadaMode),
+		Help:      "Take the cluster, each of a FLEET, or any MEMBER_KUBECONFIG out of Karmada",
+		Arguments: memberArguments,
 		Scope:     OwnChoice,
 	}
 	KarmadaToken = &Task{
@@ -84,6 +82,9 @@ var (
 		Builds: []Helper{PrereqHelper, AzureHelper, KarmadaHelper},
 	}
 )
+
+// memberArguments are the same for leaving as for joining, so that one line serves both.
+var memberArguments = list(settings.KarmadaMode, settings.MemberKubeconfig, settings.MemberContext, settings.MemberAddress)
 
 var karmadaTasks = []*Task{
 	KarmadaInstall, KarmadaImages, KarmadaStatus, KarmadaKubeconfig, KarmadaJoin,

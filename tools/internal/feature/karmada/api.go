@@ -50,6 +50,8 @@ type ClusterSpec struct {
 	ID                    string                  `json:"id"`
 	SyncMode              Mode                    `json:"syncMode"`
 	APIEndpoint           string                  `json:"apiEndpoint"`
+	ProxyURL              *string                 `json:"proxyURL,omitempty"`
+	Insecure              *bool                   `json:"insecureSkipTLSVerification,omitempty"`
 	SecretRef             *corev1.SecretReference `json:"secretRef"`
 	ImpersonatorSecretRef *corev1.SecretReference `json:"impersonatorSecretRef"`
 	Provider              string                  `json:"provider"`

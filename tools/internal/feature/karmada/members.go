@@ -3,6 +3,8 @@ package karmada
 import (
 	"cmp"
 	"context"
+	"errors"
+	"time"
 
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/report"
@@ -18,6 +20,10 @@ type Member struct {
 	Provider string   `json:"provider"`
 	Region   string   `json:"region"`
 	Zones    []string `json:"zones"`
+	// CertificateEnds is known for a Pull member that hcpkit has joined.
+	CertificateEnds time.Time `json:"certificateEnds,omitzero"`
+	// Warning is set from the last third of that certificate's life on.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Clusters lists the members.
@@ -33,7 +39,7 @@ func Names(clusters []Cluster) (names []string) {
 	return names
 }
 
-// PrintMembers shows the members' table.
+// PrintMembers shows the members' table, and warns of the agents' certificates that are due.
 func (p *Plane) PrintMembers(ctx context.Context, r *report.Reporter) error {
 	plane, err := p.Connect(ctx)
 	if err != nil {
@@ -48,6 +54,7 @@ func (p *Plane) PrintMembers(ctx context.Context, r *report.Reporter) error {
 		return nil
 	}
 	members := make([]Member, len(clusters))
+	var warnings error
 	for i, c := range clusters {
 		ready, whyNot := c.Readiness()
 		members[i] = Member{
@@ -60,9 +67,17 @@ func (p *Plane) PrintMembers(ctx context.Context, r *report.Reporter) error {
 			Region:   c.Spec.Region,
 			Zones:    c.Spec.Zones,
 		}
+		if validity, recorded := c.AgentCertificate(); recorded {
+			members[i].CertificateEnds = validity.Until
+		}
+		if warning := c.certificateWarning(time.Now()); warning != nil {
+			members[i].Warning = warning.Error()
+			warnings = errors.Join(warnings, warning)
+		}
 	}
 	report.Table(r, []string{"NAME", "VERSION", "MODE", "READY", ""}, members, func(m Member) []string {
 		return []string{m.Name, cmp.Or(m.Version, "-"), string(m.Mode), m.Ready, m.Reason}
 	})
+	r.Fault(warnings)
 	return nil
 }

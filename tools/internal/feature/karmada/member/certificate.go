@@ -26,31 +26,29 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-const (
-	agentGroup      = "system:karmada:agents"
-	certificateLife = 365 * 24 * time.Hour
-)
+const agentGroup = "system:karmada:agents"
 
-// kubeconfigFlaw says why an agent's kubeconfig must be replaced, or is empty. A certificate is renewed in its last third.
-func kubeconfigFlaw(content []byte, server, user string, now time.Time) string {
+// judgeKubeconfig returns the validity of an agent's kubeconfig, and why it must be replaced, if it must.
+func judgeKubeconfig(content []byte, server, user string, now time.Time) (validity karmada.Validity, flaw string) {
 	config, err := clientcmd.RESTConfigFromKubeConfig(content)
 	if err != nil {
-		return "unreadable"
+		return validity, "unreadable"
 	}
 	chain, err := cert.ParseCertsPEM(config.CertData)
 	if err != nil {
-		return "unreadable"
+		return validity, "unreadable"
 	}
 	leaf := chain[0]
+	validity = karmada.Validity{From: leaf.NotBefore, Until: leaf.NotAfter}
 	switch {
 	case config.Host != server:
-		return "for " + config.Host
+		flaw = "for " + config.Host
 	case leaf.Subject.CommonName != user:
-		return "for " + leaf.Subject.CommonName
-	case leaf.NotAfter.Sub(now) < leaf.NotAfter.Sub(leaf.NotBefore)/3:
-		return "valid until " + leaf.NotAfter.Format(time.DateOnly)
+		flaw = "for " + leaf.Subject.CommonName
+	case validity.Due(now):
+		flaw = "valid until " + leaf.NotAfter.Format(time.DateOnly)
 	}
-	return ""
+	return validity, flaw
 }
 
 func (n memberName) signingRequest() *certificatesv1.CertificateSigningRequest {
@@ -58,7 +56,7 @@ func (n memberName) signingRequest() *certificatesv1.CertificateSigningRequest {
 		ObjectMeta: n.meta("", "hcpkit-agent-"+string(n)),
 		Spec: certificatesv1.CertificateSigningRequestSpec{
 			SignerName:        certificatesv1.KubeAPIServerClientSignerName,
-			ExpirationSeconds: new(int32(certificateLife.Seconds())),
+			ExpirationSeconds: new(int32(karmada.AgentCertificateLife.Seconds())),
 			Usages:            []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageClientAuth},
 		},
 	}

@@ -32,11 +32,11 @@ func (j joiner) access() joinStep {
 	}
 	return joinStep{
 		id:    accessStep,
-		title: "Karmada's service accounts in " + j.cluster.Name,
+		title: "Karmada's service accounts in " + j.title,
 		look: func(ctx context.Context, s joining) (graph.State, error) {
-			return karmada.LookAtAll(ctx, s.hosted, j.name.accessObjects(), usable)
+			return karmada.LookAtAll(ctx, s.member, j.name.accessObjects(), usable)
 		},
-		apply:   func(ctx context.Context, s joining) error { return ensureAll(ctx, s.hosted, j.name.accessObjects()) },
+		apply:   func(ctx context.Context, s joining) error { return ensureAll(ctx, s.member, j.name.accessObjects()) },
 		explain: func(joining) []string { return []string{karmada.OnMember.Apply(j.name.accessObjects()...)} },
 	}
 }
@@ -57,7 +57,7 @@ func (j joiner) lookAtCredentials(ctx context.Context, s joining) (graph.State, 
 	if err != nil || !state.Settled() {
 		return state, err
 	}
-	admin, impersonating, err := j.readTokens(ctx, s.hosted)
+	admin, impersonating, err := j.readTokens(ctx, s)
 	if admin == nil {
 		state.Unfinished = true
 		return state, err
@@ -75,11 +75,11 @@ func (j joiner) lookAtCredentials(ctx context.Context, s joining) (graph.State, 
 }
 
 // readTokens returns the Secrets for the control plane, which are nil until the member has issued both tokens.
-func (j joiner) readTokens(ctx context.Context, hosted *kube.Client) (admin, impersonating *corev1.Secret, err error) {
+func (j joiner) readTokens(ctx context.Context, s joining) (admin, impersonating *corev1.Secret, err error) {
 	admin, impersonating = j.name.tokenCopies()
 	for account, copied := range map[string]*corev1.Secret{j.name.account(): admin, impersonator: impersonating} {
 		var issued corev1.Secret
-		_, err := hosted.Find(ctx, karmada.CredentialsNamespace, account, &issued)
+		_, err := s.member.Find(ctx, karmada.CredentialsNamespace, account, &issued)
 		token := issued.Data["token"]
 		if err != nil || len(token) == 0 {
 			return nil, nil, err
@@ -87,14 +87,18 @@ func (j joiner) readTokens(ctx context.Context, hosted *kube.Client) (admin, imp
 		fault.Hide(string(token))
 		copied.Data = map[string][]byte{"token": token}
 		if copied == admin {
-			copied.Data["caBundle"] = bundle(issued.Data["ca.crt"], hosted.Config.CAData)
+			copied.Data["caBundle"] = s.bundle(issued.Data["ca.crt"])
 		}
 	}
 	return admin, impersonating, nil
 }
 
 // bundle adds the admin kubeconfig's authority, since a token's may vouch only for the API server's inner names.
-func bundle(inner, outer []byte) []byte {
+func (s joining) bundle(inner []byte) []byte {
+	outer := s.member.Config.CAData
+	if len(outer) == 0 && s.route.likeOurs() {
+		return []byte{} // The server has a public certificate, and only without a bundle does Karmada trust those.
+	}
 	if bytes.Contains(inner, bytes.TrimSpace(outer)) {
 		return inner
 	}
@@ -103,15 +107,17 @@ func bundle(inner, outer []byte) []byte {
 
 func (j joiner) storeCredentials(ctx context.Context, s joining) error {
 	return wait.Until(ctx, func() error {
-		admin, impersonating, err := j.readTokens(ctx, s.hosted)
+		admin, impersonating, err := j.readTokens(ctx, s)
 		if err != nil {
 			return err
 		}
 		if admin == nil {
 			return wait.NotYet("waiting for the cluster to fill in the token Secrets in %s", karmada.CredentialsNamespace)
 		}
-		if err := tryToken(ctx, s.hosted.Config.Host, admin); err != nil {
-			return err
+		if j.mode == karmada.Push && s.route.likeOurs() {
+			if err := tryToken(ctx, s.member.Config, admin); err != nil {
+				return err
+			}
 		}
 		if err := s.plane.Ensure(ctx, sharedNamespace(karmada.CredentialsNamespace)); err != nil {
 			return err
@@ -121,16 +127,20 @@ func (j joiner) storeCredentials(ctx context.Context, s joining) error {
 }
 
 // tryToken signs in as Karmada will, so that a bad token or authority is named here and not in Karmada's log.
-func tryToken(ctx context.Context, endpoint string, secret *corev1.Secret) error {
-	config := &rest.Config{Host: endpoint, BearerToken: string(secret.Data["token"])}
-	config.CAData = secret.Data["caBundle"]
+func tryToken(ctx context.Context, ours *rest.Config, secret *corev1.Secret) error {
+	config := &rest.Config{Host: ours.Host, Proxy: ours.Proxy, BearerToken: string(secret.Data["token"])}
+	config.Insecure = ours.Insecure
+	if !ours.Insecure {
+		config.CAData = secret.Data["caBundle"]
+	}
 	asKarmada, err := kube.New(config)
 	if err == nil {
 		_, err = asKarmada.Clientset.Discovery().RESTClient().Get().AbsPath("/api").DoRaw(ctx)
 	}
 	if err != nil {
-		return fault.New("the token that Karmada would use does not work at %s: %w", endpoint, err).
-			Fix("Delete the Secrets in the hosted cluster's namespace %s, and join again.", karmada.CredentialsNamespace)
+		return fault.New("the token that Karmada would use does not work at %s: %w", ours.Host, err).
+			Fix("If that is a gateway with a sign-in of its own, set MEMBER_ADDRESS. "+
+				"Otherwise delete the Secrets in the cluster's namespace %s, and join again.", karmada.CredentialsNamespace)
 	}
 	return nil
 }

@@ -3,10 +3,8 @@ package member
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
@@ -22,7 +20,7 @@ import (
 // With WAIT=0 there is no step to come after, so it adds none.
 func AddJoin(b *graph.Builder, c *platform.Cluster, plane *karmada.Plane, ready graph.Node) {
 	if mode := askedMode(c); mode != "" && c.Wait {
-		newMember(c, plane).addJoin(b, mode, ready)
+		hostedCluster{Cluster: c}.member(plane).addJoin(b, mode, ready)
 	}
 }
 
@@ -41,14 +39,32 @@ func JoinChecks(c *platform.Cluster, plane *karmada.Plane) []check.Check {
 type joiner struct {
 	member
 	mode karmada.Mode
+	// anyMode is set if nothing has chosen the mode, so that a member which karmadactl joined may have either.
+	anyMode bool
 }
 
 // joining is the value of the first step, which all the others work from.
 type joining struct {
 	sides
 	location location
+	route    route
+	// registered is the Cluster of the member's name, if there is one.
+	registered *karmada.Cluster
 	// foreign is set for a cluster that someone else has joined already. Nothing is written for it.
 	foreign bool
+	// halfLeft is set for a cluster whose unjoin was cut short. The first step finishes that, and the others begin anew.
+	halfLeft bool
+
+	agentNamespace string
+	// pullSecret is nil if the agent needs none.
+	pullSecret []byte
+}
+
+// explained has a script's variable for the server, which a cluster that does not exist yet cannot tell.
+func (s joining) explained() joining {
+	s.route.server = shell.Var(apiVariable)
+	s.agentNamespace = cmp.Or(s.agentNamespace, karmada.AgentNamespace)
+	return s
 }
 
 // joinStep is a later step. Its look and apply are called only once both sides have been reached.
@@ -64,8 +80,8 @@ func (m member) addJoin(b *graph.Builder, mode karmada.Mode, needs ...graph.Node
 	if m.recorded != nil {
 		mode = cmp.Or(mode, m.recorded.Mode)
 	}
-	j := joiner{m, cmp.Or(mode, karmada.Push)}
-	b = b.For(m.cluster.Name).In(karmada.Phase)
+	j := joiner{member: m, mode: cmp.Or(mode, karmada.Push), anyMode: mode == ""}
+	b = b.For(m.title).In(karmada.Phase)
 	first := graph.Add(b, graph.Spec[joining]{
 		ID: membershipStep, Title: m.membershipTitle(), Needs: needs,
 		Look:    j.lookAtMembership,
@@ -81,10 +97,10 @@ func (m member) addJoin(b *graph.Builder, mode karmada.Mode, needs ...graph.Node
 	for _, step := range steps {
 		last = step.add(b, first, last)
 	}
-	if m.cluster.Wait {
+	if m.Wait {
 		object := "clusters." + karmada.ClusterKind.Group + "/" + string(m.name)
 		command := karmada.OnPlane.OC("wait", object, "--for", "condition=Ready", "--timeout", "10m")
-		try := func(ctx context.Context) error { return j.ready(ctx, first.Get(ctx).Value.sides) }
+		try := func(ctx context.Context) error { return j.ready(ctx, first.Get(ctx).Value) }
 		karmada.AddWait(b, "karmada/ready", fmt.Sprintf("member %s is Ready", m.name), command, try, last)
 	}
 }
@@ -94,7 +110,7 @@ func (step joinStep) add(b *graph.Builder, first graph.Out[joining], needs ...gr
 		ID: step.id, Title: step.title, Needs: needs,
 		Look: func(ctx context.Context) (graph.State, error) {
 			s := first.Get(ctx).Value
-			if s.hosted == nil || s.foreign {
+			if s.member == nil || s.foreign || s.halfLeft {
 				return graph.State{Exists: s.foreign, Foreign: s.foreign}, nil
 			}
 			return step.look(ctx, s)
@@ -105,52 +121,75 @@ func (step joinStep) add(b *graph.Builder, first graph.Out[joining], needs ...gr
 }
 
 func (j joiner) membership(s joining) membership {
-	return membership{Name: j.name, Mode: j.mode, ID: s.id, Plane: s.plane.ID, Server: s.plane.Config.Host}
+	m := membership{Name: j.name, Mode: j.mode, ID: s.id, Plane: s.plane.ID, Server: s.plane.Config.Host, Address: s.route.address}
+	if s.agentNamespace != karmada.AgentNamespace {
+		m.AgentNamespace = s.agentNamespace
+	}
+	return m
 }
 
 func (j joiner) lookAtMembership(ctx context.Context) (joining, graph.State, error) {
 	s, err := j.inspect(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return s, graph.State{}, err
-	case s.foreign || j.recorded == nil:
-		return s, graph.State{Exists: s.foreign, Foreign: s.foreign}, nil
 	}
-	return s, graph.State{Exists: true, Unfinished: s.hosted == nil || *j.recorded != j.membership(s)}, nil
+	if s.foreign {
+		notOurs := fault.Warn("hcpkit did not join member %s, and leaves it as it is", j.name).
+			Fix("To have hcpkit keep it, remove it with karmadactl and join again.")
+		return s, graph.State{Exists: true, Foreign: true, Conflict: notOurs}, nil
+	}
+	state := graph.State{Exists: j.recorded != nil, Conflict: s.route.warning}
+	state.Unfinished = state.Exists && (s.member == nil || s.halfLeft || *j.recorded != j.membership(s))
+	if s.halfLeft {
+		halfLeft := fault.Warn("an unjoin of %s was cut short: this finishes it, and then joins anew", j.name).
+			Fix("Karmada takes back what is left of its workloads, and schedules them again.")
+		state.Conflict = errors.Join(state.Conflict, halfLeft)
+	}
+	return s, state, nil
 }
 
 // inspect connects to both sides, and finds every reason not to join.
 func (j joiner) inspect(ctx context.Context) (s joining, err error) {
-	if err := cmp.Or(j.err, j.name.check()); err != nil {
-		return s, err
+	if j.err != nil {
+		return s, j.err
 	}
 	s.plane, err = j.connectPlane(ctx)
 	if err != nil {
 		return s, err
 	}
-	hc, err := s.connectHosted(ctx, j.cluster)
-	switch {
-	case err != nil:
-	case s.hosted != nil && hc.DeletionTimestamp != nil:
-		err = fault.New("HostedCluster %s is being deleted", hc.Name).Fix("Finish that with `%s`.", tasks.ClusterDestroy)
-	case s.hosted != nil:
-		s.location, err = readLocation(ctx, j.cluster.Mgmt, s.hosted, hc)
-	case j.recorded != nil:
+	if err := cmp.Or(s.connectMember(ctx, j.cluster), j.name.check()); err != nil {
+		return s, err
+	}
+	if s.id == s.plane.ID {
+		return s, fault.New("the API server at %s is Karmada's own, which runs no workloads", s.member.Config.Host).
+			Fix("Set MEMBER_KUBECONFIG and MEMBER_CONTEXT to the cluster that is to join.")
+	}
+	if s.member == nil && j.recorded != nil {
 		s.id = j.recorded.ID
 	}
-	if err != nil {
-		return s, err
-	}
 	clusters, err := s.plane.Clusters(ctx)
+	if err == nil {
+		err = j.refusal(s.id, clusters...)
+	}
 	if err != nil {
 		return s, err
 	}
+	s.halfLeft = j.recorded != nil && j.recorded.Leaving
 	for _, c := range clusters {
 		if c.Name == string(j.name) {
-			s.foreign = !j.name.owns(&c)
+			s.registered = &c
+			s.halfLeft = s.halfLeft || c.DeletionTimestamp != nil
+			// An agent that restarts while its cluster leaves makes a Cluster without our label.
+			s.foreign = !j.name.owns(&c) && !s.halfLeft
 		}
 	}
-	return s, j.refusal(s.id, clusters...)
+	if s.member != nil {
+		err = j.cluster.describe(ctx, j, &s)
+	}
+	if err == nil && j.mode == karmada.Pull {
+		err = j.placeAgent(ctx, &s)
+	}
+	return s, err
 }
 
 // refusal says why the cluster of that ID cannot join beside Karmada's present members.
@@ -161,10 +200,10 @@ func (j joiner) refusal(id string, clusters ...karmada.Cluster) error {
 	)
 	if j.askedName != "" && j.askedName != j.name {
 		return fault.New("the cluster has joined as %s, and cannot be renamed to %s", j.name, j.askedName).
-			Fix(unjoinFirst, tasks.KarmadaUnjoin)
+			Fix(unjoinFirst, j.command(tasks.KarmadaUnjoin))
 	}
 	if j.recorded != nil && j.recorded.Mode != j.mode {
-		return fault.New(otherMode, j.recorded.Mode, j.mode).Fix(unjoinFirst, tasks.KarmadaUnjoin)
+		return fault.New(otherMode, j.recorded.Mode, j.mode).Fix(unjoinFirst, j.command(tasks.KarmadaUnjoin))
 	}
 	for _, c := range clusters {
 		sameName := c.Name == string(j.name)
@@ -173,14 +212,14 @@ func (j joiner) refusal(id string, clusters ...karmada.Cluster) error {
 		case sameName && !sameID:
 			return fault.New("Karmada has a member named %s already, and it is another cluster (ID %s)", c.Name, c.Spec.ID).
 				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `%s`.",
-					tasks.KarmadaUnjoin.With("FORCE=1"))
+					j.command(tasks.KarmadaUnjoin, "FORCE=1"))
 		case sameID && !sameName:
 			return fault.New("the cluster is a member already, under the name %s", c.Name).Fix("Set KARMADA_MEMBER_NAME=%s.", c.Name)
-		case sameName && c.DeletionTimestamp != nil:
+		case sameName && c.DeletionTimestamp != nil && j.recorded == nil:
 			return fault.New("member %s is half way through leaving", c.Name).
-				Fix("Run `%s` to finish that, then join again.", tasks.KarmadaUnjoin)
-		case sameName && c.Spec.SyncMode != j.mode:
-			return fault.New(otherMode, c.Spec.SyncMode, j.mode).Fix(unjoinFirst, tasks.KarmadaUnjoin)
+				Fix("Run `%s` to finish that, then join again.", j.command(tasks.KarmadaUnjoin))
+		case sameName && c.Spec.SyncMode != j.mode && (j.name.owns(&c) || !j.anyMode):
+			return fault.New(otherMode, c.Spec.SyncMode, j.mode).Fix(unjoinFirst, j.command(tasks.KarmadaUnjoin))
 		}
 	}
 	return nil
@@ -190,11 +229,11 @@ func (j joiner) refusal(id string, clusters ...karmada.Cluster) error {
 func (j joiner) recordMembership(ctx context.Context, seen graph.Seen[joining]) (joining, error) {
 	s := seen.Value
 	err := wait.Until(ctx, func() (err error) {
-		if s.hosted == nil {
+		if s.member == nil {
 			wait.Progress(ctx, "waiting for the cluster to be available")
 			s, err = j.inspect(ctx)
 		}
-		if err == nil && s.hosted == nil {
+		if err == nil && s.member == nil {
 			return wait.ErrNotYet
 		}
 		return err
@@ -202,14 +241,17 @@ func (j joiner) recordMembership(ctx context.Context, seen graph.Seen[joining]) 
 	if err != nil || s.foreign {
 		return s, err
 	}
-	text, err := json.Marshal(j.membership(s))
-	if err != nil {
-		return s, err
+	if s.halfLeft {
+		rejoiner := leaver{member: j.member, rejoining: true}
+		if err := rejoiner.asLeaving(ctx, func() error { return rejoiner.finish(ctx, s.sides, s.registered) }); err != nil {
+			return s, err
+		}
+		s.halfLeft, s.registered = false, nil
 	}
-	return s, j.annotate(ctx, new(string(text)))
+	return s, j.record(ctx, j.membership(s))
 }
 
-// The variables in which a script keeps the hosted cluster's ID and address.
+// The variables in which a script keeps the cluster's ID and address.
 const idVariable, apiVariable = "MEMBER_ID", "MEMBER_API"
 
 func (j joiner) explainMembership() []string {
@@ -218,9 +260,17 @@ func (j joiner) explainMembership() []string {
 		shell.Capture(apiVariable, karmada.OnMember.Command("oc whoami --show-server")))
 }
 
-// ready is pending until Karmada says that the member is Ready.
-func (j joiner) ready(ctx context.Context, s sides) error {
-	have, err := j.findCluster(ctx, s)
+// ready is pending until Karmada says that the member is Ready, and its agent is the one that was asked for.
+func (j joiner) ready(ctx context.Context, s joining) error {
+	if s.halfLeft || s.member == nil && !s.foreign {
+		return wait.ErrNotYet
+	}
+	if j.mode == karmada.Pull && !s.foreign {
+		if err := agentRolledOut(ctx, s); err != nil {
+			return err
+		}
+	}
+	have, err := j.findCluster(ctx, s.sides)
 	switch {
 	case err != nil:
 		return err
@@ -230,12 +280,8 @@ func (j joiner) ready(ctx context.Context, s sides) error {
 		return nil
 	}
 	_, whyNot := have.Readiness()
-	if j.mode != karmada.Pull || s.hosted == nil {
+	if have.Spec.SyncMode == karmada.Pull {
 		return wait.NotYet("%s", whyNot)
 	}
-	problem, err := s.hosted.PodsProblem(ctx, client.InNamespace(karmada.AgentNamespace))
-	if err != nil {
-		return err
-	}
-	return wait.NotYet("%s", cmp.Or(problem, whyNot+" (the agent must be able to reach "+s.plane.Config.Host+")"))
+	return wait.NotYet("%s (Karmada's Pods must be able to reach %s; MEMBER_ADDRESS sets another)", whyNot, have.Spec.APIEndpoint)
 }

@@ -23,6 +23,10 @@ const (
 	systemLabel  = "karmada.io/system"
 )
 
+// besidePlane is the agent's namespace in a cluster whose karmada-system holds a control plane.
+// Helm's has a Secret karmada-kubeconfig of its own there, which is the administrator's.
+const besidePlane = "karmada-agent"
+
 const (
 	// memberLabel names the member that an object was made for. On a namespace it is sharedByMembers.
 	memberLabel                = "hcpkit/karmada-member"
@@ -36,6 +40,8 @@ type memberName string
 func (n memberName) check() error {
 	const fix = "Set KARMADA_MEMBER_NAME to another name."
 	switch {
+	case n == "":
+		return fault.New("the kubeconfig's context gives no name for the member").Fix("Set KARMADA_MEMBER_NAME.")
 	case len(n) > 48:
 		return fault.New("the member name %s is longer than 48 characters", n).Fix(fix)
 	case n == "impersonator" || strings.HasSuffix(string(n), "-impersonator"):
@@ -156,15 +162,39 @@ func (n memberName) agentRoles() []client.Object {
 }
 
 // agentAccess is what the agent needs in the member, apart from its kubeconfig.
-func (n memberName) agentAccess() []client.Object {
-	const namespace = karmada.AgentNamespace
+func (n memberName) agentAccess(namespace string) []client.Object {
 	objects := []client.Object{sharedNamespace(namespace), &corev1.ServiceAccount{ObjectMeta: n.meta(namespace, agentAccount)}}
 	return append(objects, n.administrator(karmada.AgentName, namespace, agentAccount)...)
 }
 
-// agentObjects names all that the agent has in the member.
-func (n memberName) agentObjects() []client.Object {
-	return append(n.agentAccess(),
-		&corev1.Secret{ObjectMeta: n.meta(karmada.AgentNamespace, agentSecret)},
-		&appsv1.Deployment{ObjectMeta: n.meta(karmada.AgentNamespace, karmada.AgentName)})
+// agentObjects names all that every agent has in the member.
+func (n memberName) agentObjects(namespace string) []client.Object {
+	return append(n.agentAccess(namespace),
+		&corev1.Secret{ObjectMeta: n.meta(namespace, agentSecret)},
+		&appsv1.Deployment{ObjectMeta: n.meta(namespace, karmada.AgentName)})
+}
+
+func (n memberName) pullSecret(namespace string, content []byte) *corev1.Secret {
+	secret := karmada.NewPullSecret(namespace, content)
+	secret.ObjectMeta = n.meta(namespace, secret.Name)
+	return secret
+}
+
+// objectsInMember names all that a join may have made there. An agent in either namespace has the same ClusterRole.
+func (n memberName) objectsInMember() (objects []client.Object) {
+	all := n.accessObjects()
+	for _, namespace := range []string{karmada.AgentNamespace, besidePlane} {
+		all = slices.Concat(all, n.agentObjects(namespace), []client.Object{n.pullSecret(namespace, nil)})
+	}
+	for _, obj := range all {
+		if !slices.ContainsFunc(objects, func(earlier client.Object) bool { return kube.Title(earlier) == kube.Title(obj) }) {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+// objectsInPlane names all that a join may have made in the control plane, apart from the Cluster.
+func (n memberName) objectsInPlane() []client.Object {
+	return append(slices.Concat(n.credentialObjects(), n.agentRoles()), n.signingRequest())
 }

@@ -1,25 +1,17 @@
-// Package member joins hosted clusters to Karmada, and takes them out again.
+// Package member joins clusters to Karmada, and takes them out again.
 package member
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-
-	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"slices"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/shell"
-	"hcpkit/tools/internal/feature/hosted"
-	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/platform"
 )
 
 // The steps that joining and leaving both have.
@@ -30,10 +22,7 @@ const (
 	clusterStep     = "karmada/cluster"
 )
 
-// membershipAnnotation is on the HostedCluster from before the first write of a join until after the last of an unjoin.
-const membershipAnnotation = "hcpkit/karmada"
-
-// membership is the annotation's content.
+// membership is recorded from before the first write of a join until after the last of an unjoin.
 type membership struct {
 	Name memberName   `json:"name"`
 	Mode karmada.Mode `json:"mode"`
@@ -41,15 +30,43 @@ type membership struct {
 	ID     string `json:"id"`
 	Plane  string `json:"plane"`
 	Server string `json:"server"`
+	// Address is where Karmada's Pods reach the member, if not at its kubeconfig's server.
+	Address string `json:"address,omitempty"`
+	// AgentNamespace is empty for the usual one.
+	AgentNamespace string `json:"agentNamespace,omitempty"`
+	// Leaving is set before an unjoin deletes anything, since a member that has lost its workloads still looks whole.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// cluster is what differs between a hosted cluster and one that is known only by its kubeconfig.
+type cluster interface {
+	// connect returns a client that has answered, or nil while the cluster is not available.
+	connect(context.Context) (*kube.Client, error)
+	// describe sets the location and the route of a cluster that has been reached, or says why it cannot join.
+	describe(context.Context, joiner, *joining) error
+
+	// recordPlace names the object that holds the membership. saveRecord writes it there, or with nil removes it.
+	recordPlace() string
+	saveRecord(ctx context.Context, text *string) error
+
+	explainForget() string
+	// explainKubeconfig is a command that prints the cluster's kubeconfig.
+	explainKubeconfig() string
 }
 
 // member is what is known of a cluster before any step has looked.
 type member struct {
-	cluster *platform.Cluster
-	plane   *karmada.Plane
+	cluster cluster
+	// title is the cluster's name in this run's output.
+	title string
+	// words name the cluster in a command, where the lasting settings do not.
+	words    []string
+	settings *settings.Values
+	settings.Switches
+	plane *karmada.Plane
 	// name is the recorded one, or else that of the settings. askedName is empty unless the user has set one.
 	name, askedName memberName
-	// recorded is nil unless the HostedCluster bore a membership when the run began.
+	// recorded is nil unless the cluster had a membership when the run began.
 	recorded *membership
 	// err says why it is not known whether the cluster has joined.
 	err error
@@ -58,34 +75,44 @@ type member struct {
 // sides are the two API servers of a membership. Each is nil if it has not been reached.
 type sides struct {
 	plane  *karmada.Client
-	hosted *kube.Client
-	// id is the hosted cluster's, as in membership.
+	member *kube.Client
+	// id is the member's, as in membership.
 	id string
 }
 
-func newMember(c *platform.Cluster, plane *karmada.Plane) member {
-	m := member{cluster: c, plane: plane, name: memberName(settings.KarmadaMemberName.Of(c.Settings)), err: c.Unknown}
-	if c.Settings.IsSet(settings.KarmadaMemberName) {
-		m.askedName = m.name
-	}
-	if c.Existing == nil || c.Existing.Annotations[membershipAnnotation] == "" {
-		return m
+// readRecord takes in the text of a membership, which is empty if there is none.
+func (m *member) readRecord(text string) {
+	if text == "" {
+		return
 	}
 	m.recorded = &membership{}
-	if json.Unmarshal([]byte(c.Existing.Annotations[membershipAnnotation]), m.recorded) != nil || m.recorded.Name == "" {
-		m.err = fault.New("annotation %s of HostedCluster %s is not as hcpkit wrote it", membershipAnnotation, c.Name).
-			Fix("Remove it with `%s`, and run `%s`.", m.explainForget(), tasks.KarmadaJoin)
-		return m
+	if json.Unmarshal([]byte(text), m.recorded) != nil || m.recorded.Name == "" {
+		m.err = fault.New("the record of Karmada membership on %s is not as hcpkit wrote it", m.cluster.recordPlace()).
+			Fix("Remove it with `%s`, and run `%s`.", m.cluster.explainForget(), m.command(tasks.KarmadaJoin))
+		return
 	}
 	m.name = m.recorded.Name
-	return m
+}
+
+func (m member) record(ctx context.Context, content membership) error {
+	text, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	return m.cluster.saveRecord(ctx, new(string(text)))
+}
+
+func (m member) membershipTitle() string {
+	return "record of Karmada membership on " + m.cluster.recordPlace()
+}
+
+// command is a task for this cluster, to be suggested.
+func (m member) command(task *tasks.Task, args ...string) fault.Command {
+	return task.With(slices.Concat(m.words, args)...)
 }
 
 // modes maps the words of KARMADA_MEMBER and MODE. It has none for "none".
 var modes = map[string]karmada.Mode{"push": karmada.Push, "pull": karmada.Pull}
-
-// askedMode is the mode that the cluster's KARMADA_MEMBER asks for, or "".
-func askedMode(c *platform.Cluster) karmada.Mode { return modes[settings.KarmadaMember.Of(c.Settings)] }
 
 // connectPlane refuses a control plane other than the one that the cluster joined.
 func (m member) connectPlane(ctx context.Context) (*karmada.Client, error) {
@@ -96,56 +123,21 @@ func (m member) connectPlane(ctx context.Context) (*karmada.Client, error) {
 	const another = "the cluster joined a Karmada at %s, and the settings lead to another, at %s"
 	return nil, fault.New(another, m.recorded.Server, plane.Config.Host).
 		Fix("Point KARMADA_KUBECONFIG or KARMADA_HOST_KUBECONFIG at the first. If it is gone, run `%s`.",
-			tasks.KarmadaUnjoin.With("FORCE=1"))
+			m.command(tasks.KarmadaUnjoin, "FORCE=1"))
 }
 
-// connectHosted sets s.hosted and s.id if the cluster is available. It returns the HostedCluster, or nil if there is none.
-func (s *sides) connectHosted(ctx context.Context, c *platform.Cluster) (*hyperv1.HostedCluster, error) {
-	hc := &hyperv1.HostedCluster{}
-	if found, err := c.Mgmt.Find(ctx, c.Namespace, c.Name, hc); !found {
-		return nil, err
+// connectMember sets s.member and s.id if the cluster is available.
+func (s *sides) connectMember(ctx context.Context, c cluster) (err error) {
+	s.member, err = c.connect(ctx)
+	if s.member != nil {
+		s.id, err = s.member.UID(ctx)
 	}
-	if hc.Status.KubeConfig == nil || !readiness.Available(hc) {
-		return hc, nil
-	}
-	connected, err := hosted.Connect(ctx, c.Mgmt, hc)
-	if err == nil {
-		s.id, err = connected.UID(ctx)
-	}
-	if err != nil {
-		return hc, fault.New("hosted cluster %s: %w", c.Name, err).
-			Fix("This machine must be able to reach its API server. `%s` looks for the cause.", tasks.Doctor)
-	}
-	s.hosted = connected
-	return hc, nil
+	return err
 }
 
 // findCluster returns Karmada's Cluster of the member's name, or nil.
 func (m member) findCluster(ctx context.Context, s sides) (*karmada.Cluster, error) {
 	return kube.FindAs[karmada.Cluster](ctx, s.plane.Client, karmada.ClusterKind, "", string(m.name))
-}
-
-func (m member) membershipTitle() string {
-	return "record of Karmada membership on HostedCluster " + m.cluster.Name
-}
-
-func (m member) hostedCluster() *hyperv1.HostedCluster {
-	return &hyperv1.HostedCluster{ObjectMeta: metav1.ObjectMeta{Namespace: m.cluster.Namespace, Name: m.cluster.Name}}
-}
-
-// annotate sets the membership's annotation, or with nil removes it.
-func (m member) annotate(ctx context.Context, text *string) error {
-	value, err := json.Marshal(text)
-	if err != nil {
-		return err
-	}
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, membershipAnnotation, value)
-	return m.cluster.Mgmt.Patch(ctx, m.hostedCluster(), client.RawPatch(types.MergePatchType, patch))
-}
-
-// explainForget is the command that removes the annotation.
-func (m member) explainForget() string {
-	return kube.OC(m.hostedCluster(), "annotate", membershipAnnotation+"-")
 }
 
 var planeNote = shell.Comment(string(karmada.OnPlane) + " must hold the path of Karmada's kubeconfig, which " +
@@ -154,7 +146,6 @@ var planeNote = shell.Comment(string(karmada.OnPlane) + " must hold the path of 
 // explainKubeconfigs opens a script's part on Karmada.
 func (m member) explainKubeconfigs() []string {
 	const variable = string(karmada.OnMember)
-	secret := "secret/" + m.cluster.Name + "-admin-kubeconfig"
-	extract := shell.Cmd("oc", "extract", secret, "--namespace", m.cluster.Namespace, "--keys", "kubeconfig", "--to", "-")
-	return []string{planeNote, shell.Capture(variable, "mktemp"), extract + " > " + shell.Quote(shell.Var(variable))}
+	save := m.cluster.explainKubeconfig() + " > " + shell.Quote(shell.Var(variable))
+	return []string{planeNote, shell.Capture(variable, "mktemp"), save}
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -37,10 +35,10 @@ func TestZonesAreNamedAsOnTheNodes(t *testing.T) {
 		pools[i].Spec.Platform.Azure = &hyperv1.AzureNodePoolPlatform{AvailabilityZone: zone}
 	}
 	azure := hyperv1.PlatformSpec{Type: hyperv1.AzurePlatform, Azure: &hyperv1.AzurePlatformSpec{Location: "eastus"}}
-	require.Equal(t, location{"azure", "eastus", []string{"eastus-1", "eastus-2"}}, locate(azure, pools, node("0")))
+	require.Equal(t, location{"azure", "eastus", []string{"eastus-1", "eastus-2"}}, locateHosted(azure, pools, node("0")))
 
 	aws := hyperv1.PlatformSpec{Type: hyperv1.AWSPlatform, AWS: &hyperv1.AWSPlatformSpec{Region: "us-east-1"}}
-	require.Equal(t, location{"aws", "us-east-1", []string{"us-east-1b"}}, locate(aws, nil, node("us-east-1b")))
+	require.Equal(t, location{"aws", "us-east-1", []string{"us-east-1b"}}, locateHosted(aws, nil, node("us-east-1b")))
 }
 
 func TestMemberNames(t *testing.T) {
@@ -49,6 +47,8 @@ func TestMemberNames(t *testing.T) {
 		require.Contains(t, fault.FixOf(memberName(name).check()), "KARMADA_MEMBER_NAME")
 	}
 }
+
+func newMember(c *platform.Cluster) member { return hostedCluster{Cluster: c}.member(nil) }
 
 // east is a hosted cluster with that membership annotation, if any.
 func east(annotation string, pairs ...string) *platform.Cluster {
@@ -96,7 +96,7 @@ func TestOnlyAClusterThatJoinedHasToLeave(t *testing.T) {
 
 func TestADamagedAnnotationStopsJoiningAndLeaving(t *testing.T) {
 	for _, annotation := range []string{"{", "{}"} {
-		m := newMember(east(annotation), nil)
+		m := newMember(east(annotation))
 		_, err := joiner{member: m}.inspect(t.Context())
 		require.ErrorContains(t, err, "is not as hcpkit wrote it")
 		_, err = leaver{member: m}.inspect(t.Context())
@@ -112,7 +112,12 @@ func TestReasonsNotToJoin(t *testing.T) {
 	same := registered("east", "1", karmada.Push)
 	deleted := same
 	deleted.DeletionTimestamp = new(metav1.Now())
-	require.NoError(t, joiner{newMember(east(pushed), nil), karmada.Push}.refusal("1", same, registered("west", "2", karmada.Pull)))
+	again := joiner{member: newMember(east(pushed)), mode: karmada.Push}
+	require.NoError(t, again.refusal("1", same, registered("west", "2", karmada.Pull)))
+	require.NoError(t, again.refusal("1", deleted), "a join finishes our own unjoin")
+	byKarmadactl := registered("east", "1", karmada.Pull)
+	byKarmadactl.Labels = nil
+	require.NoError(t, joiner{member: newMember(east("")), mode: karmada.Push, anyMode: true}.refusal("1", byKarmadactl))
 	for want, c := range map[string]struct {
 		cluster *platform.Cluster
 		mode    karmada.Mode
@@ -120,40 +125,38 @@ func TestReasonsNotToJoin(t *testing.T) {
 	}{
 		"cannot be renamed to west": {east(pushed, "KARMADA_MEMBER_NAME=west"), karmada.Push, same},
 		"cannot change to Pull":     {east(pushed), karmada.Pull, karmada.Cluster{}},
-		"cannot change to Push":     {east(""), karmada.Push, registered("east", "1", karmada.Pull)},
+		"cannot change to Push":     {east(""), karmada.Push, byKarmadactl},
 		"it is another cluster":     {east(""), karmada.Push, registered("east", "2", karmada.Push)},
 		"under the name west":       {east(""), karmada.Push, registered("west", "1", karmada.Push)},
 		"half way through leaving":  {east(""), karmada.Push, deleted},
 	} {
-		require.ErrorContains(t, joiner{newMember(c.cluster, nil), c.mode}.refusal("1", c.present), want)
+		require.ErrorContains(t, joiner{member: newMember(c.cluster), mode: c.mode}.refusal("1", c.present), want)
 	}
 }
 
-func TestOnlyForceRemovesAMemberThatIsNotOurs(t *testing.T) {
-	plain := leaver{member: newMember(east(""), nil)}
-	forced := leaver{member: newMember(east("", "FORCE=1"), nil)}
-	ours := registered("east", "1", karmada.Push)
-	require.NoError(t, plain.checkOwn(&ours, "1"))
-	require.ErrorContains(t, plain.checkOwn(&ours, "2"), "is not known to be hosted cluster")
-	unlabelled := karmada.Cluster{Spec: ours.Spec}
-	require.ErrorContains(t, plain.checkOwn(&unlabelled, "1"), "hcpkit did not join")
-	require.NoError(t, forced.checkOwn(&unlabelled, "2"))
-}
-
-func TestWorkloadsAreAbandonedOnlyByForceOrWithTheCluster(t *testing.T) {
-	var ready, silent karmada.Cluster
-	ready.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionTrue}}
-	plain := newMember(east(pushed), nil)
-	require.Equal(t, forever, leaver{member: plain}.gracePeriod(&silent))
-	for _, l := range []leaver{{member: plain, destroying: true}, {member: newMember(east(pushed, "FORCE=1"), nil)}} {
-		require.Equal(t, time.Minute, l.gracePeriod(&ready))
-		require.Zero(t, l.gracePeriod(&silent))
+func TestBundleHoldsWhatVerifiesKarmadasRoute(t *testing.T) {
+	bundle := func(inner, outer string, r route) []byte {
+		config := &rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: []byte(outer)}}
+		return joining{sides: sides{member: &kube.Client{Config: config}}, route: r}.bundle([]byte(inner))
 	}
+	require.Equal(t, "inner\nouter\n", string(bundle("inner", "outer\n", route{})))
+	require.Equal(t, "inner\nouter", string(bundle("inner\nouter", "outer\n", route{})))
+	require.Equal(t, []byte{}, bundle("inner", "", route{}), "a public certificate")
+	require.Equal(t, "inner", string(bundle("inner", "", route{address: inCluster})))
 }
 
-func TestBundleHoldsBothAuthoritiesOnce(t *testing.T) {
-	require.Equal(t, "inner\nouter\n", string(bundle([]byte("inner"), []byte("outer\n"))))
-	require.Equal(t, "inner\nouter", string(bundle([]byte("inner\nouter"), []byte("outer\n"))))
+func TestTheAgentKeepsOutOfAControlPlanesNamespace(t *testing.T) {
+	apiServer := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: karmada.AgentNamespace, Name: "karmada-apiserver"}}
+	apiServer.Spec.Replicas = new(int32(1))
+	apiServer.Spec.Template.Spec.Containers = []corev1.Container{{}}
+	for want, cluster := range map[string]*kube.Client{
+		karmada.AgentNamespace: karmadatest.Cluster(),
+		besidePlane:            karmadatest.Cluster(apiServer),
+	} {
+		namespace, err := freeNamespace(t.Context(), cluster)
+		require.NoError(t, err)
+		require.Equal(t, want, namespace)
+	}
 }
 
 func TestAgentCertificateIsRenewedInItsLastThird(t *testing.T) {
@@ -169,35 +172,13 @@ func TestAgentCertificateIsRenewedInItsLastThird(t *testing.T) {
 	}})
 	require.NoError(t, err)
 
-	require.Empty(t, kubeconfigFlaw(content, server, "agent", issued.AddDate(0, 7, 0)))
-	require.Equal(t, "valid until 2031-01-01", kubeconfigFlaw(content, server, "agent", issued.AddDate(0, 9, 0)))
-	require.Equal(t, "for "+server, kubeconfigFlaw(content, "https://moved.example.com", "agent", issued))
-	require.Equal(t, "for agent", kubeconfigFlaw(content, server, "other", issued))
-	require.Equal(t, "unreadable", kubeconfigFlaw(nil, server, "agent", issued))
-}
-
-func TestLeavingSparesWhatIsNotThisMembers(t *testing.T) {
-	const name = memberName("east")
-	const credentials, agent = karmada.CredentialsNamespace, karmada.AgentNamespace
-	titles := func(existing ...client.Object) (all []string) {
-		wanted := slices.Concat(name.accessObjects(), name.agentObjects())
-		found, err := name.listOwn(t.Context(), karmadatest.Cluster(existing...), wanted...)
-		require.NoError(t, err)
-		for _, obj := range found {
-			all = append(all, kube.Title(obj))
-		}
-		return all
+	flaw := func(content []byte, server, user string, now time.Time) string {
+		_, flaw := judgeKubeconfig(content, server, user, now)
+		return flaw
 	}
-	pullSecret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: credentials, Name: "default-dockercfg"},
-		Type:       corev1.SecretTypeDockercfg,
-	}
-	require.Equal(t, []string{"Namespace karmada-cluster"}, titles(sharedNamespace(credentials), pullSecret))
-
-	controlPlanesNamespace := &corev1.Namespace{ObjectMeta: kube.Meta("", agent)}
-	require.Empty(t, titles(controlPlanesNamespace))
-	foreignAgent := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: agent, Name: karmada.AgentName}}
-	require.Empty(t, titles(sharedNamespace(agent), foreignAgent))
-	westsToken := &corev1.Secret{ObjectMeta: memberName("west").meta(credentials, impersonator)}
-	require.Empty(t, titles(sharedNamespace(credentials), westsToken))
+	require.Empty(t, flaw(content, server, "agent", issued.AddDate(0, 7, 0)))
+	require.Equal(t, "valid until 2031-01-01", flaw(content, server, "agent", issued.AddDate(0, 9, 0)))
+	require.Equal(t, "for "+server, flaw(content, "https://moved.example.com", "agent", issued))
+	require.Equal(t, "for agent", flaw(content, server, "other", issued))
+	require.Equal(t, "unreadable", flaw(nil, server, "agent", issued))
 }

@@ -8,16 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
-	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
-	"hcpkit/tools/internal/platform/clouds"
 )
 
 // registration writes the Cluster in Pull mode too. The agent would create the same one,
@@ -36,13 +34,13 @@ func (j joiner) registration() joinStep {
 		},
 		apply: j.register,
 		explain: func(s joining) []string {
-			return []string{karmada.OnPlane.Apply(j.clusterObject(shell.Var(idVariable), shell.Var(apiVariable), s.location))}
+			return []string{karmada.OnPlane.Apply(j.clusterObject(shell.Var(idVariable), s.explained()))}
 		},
 	}
 }
 
 func (j joiner) register(ctx context.Context, s joining) error {
-	want := func() client.Object { return j.clusterObject(s.id, s.hosted.Config.Host, s.location) }
+	want := func() client.Object { return j.clusterObject(s.id, s) }
 	if err := s.plane.Ensure(ctx, want(), kube.Strict); err != nil {
 		return err
 	}
@@ -62,25 +60,30 @@ func (j joiner) register(ctx context.Context, s joining) error {
 	return j.adoptSecrets(ctx, s.plane, have)
 }
 
-func (j joiner) clusterObject(id, endpoint string, at location) client.Object {
+func (j joiner) clusterObject(id string, s joining) client.Object {
 	admin, impersonating := j.name.tokenCopies()
 	obj := karmada.NewObject(karmada.ClusterKind, "", string(j.name), &karmada.ClusterSpec{
 		ID:                    id,
 		SyncMode:              j.mode,
-		APIEndpoint:           endpoint,
+		APIEndpoint:           s.route.endpoint(),
+		ProxyURL:              s.route.proxy,
+		Insecure:              s.route.insecure,
 		SecretRef:             &corev1.SecretReference{Namespace: admin.Namespace, Name: admin.Name},
 		ImpersonatorSecretRef: &corev1.SecretReference{Namespace: impersonating.Namespace, Name: impersonating.Name},
-		Provider:              at.provider,
-		Region:                at.region,
-		Zones:                 at.zones,
+		Provider:              s.location.provider,
+		Region:                s.location.region,
+		Zones:                 s.location.zones,
 	})
 	kube.AddLabels(obj, map[string]string{memberLabel: string(j.name)})
 	return obj
 }
 
 func (s joining) diffs(have karmada.ClusterSpec) []graph.Diff {
+	proxy, insecure := ptr.Deref(have.ProxyURL, ""), ptr.Deref(have.Insecure, false)
 	return slices.Concat(
-		graph.Compare("apiEndpoint", s.hosted.Config.Host, have.APIEndpoint),
+		graph.Compare("apiEndpoint", s.route.endpoint(), have.APIEndpoint),
+		graph.Compare("proxyURL", ptr.Deref(s.route.proxy, proxy), proxy),
+		graph.Compare("insecureSkipTLSVerification", ptr.Deref(s.route.insecure, insecure), insecure),
 		graph.Compare("provider", s.location.provider, have.Provider),
 		graph.Compare("region", s.location.region, have.Region),
 		graph.Compare("zones", strings.Join(s.location.zones, ","), strings.Join(have.Zones, ",")),
@@ -91,26 +94,4 @@ func (s joining) diffs(have karmada.ClusterSpec) []graph.Diff {
 type location struct {
 	provider, region string
 	zones            []string
-}
-
-func readLocation(ctx context.Context, mgmt, cluster *kube.Client, hc *hyperv1.HostedCluster) (location, error) {
-	pools, err := hosted.Pools(ctx, mgmt, hc)
-	var nodes corev1.NodeList
-	if err := errors.Join(err, cluster.List(ctx, &nodes)); err != nil {
-		return location{}, err
-	}
-	return locate(hc.Spec.Platform, pools, nodes.Items), nil
-}
-
-func locate(spec hyperv1.PlatformSpec, pools []hyperv1.NodePool, nodes []corev1.Node) location {
-	var labelled []string
-	for _, node := range nodes {
-		if zone := node.Labels[corev1.LabelTopologyZone]; zone != "" {
-			labelled = append(labelled, zone)
-		}
-	}
-	rules := clouds.Of(spec.Type)
-	zones := rules.Zones(spec, pools, labelled)
-	slices.Sort(zones)
-	return location{strings.ToLower(string(spec.Type)), rules.Describe(spec).Region, slices.Compact(zones)}
 }
