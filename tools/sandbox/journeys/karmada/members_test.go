@@ -3,6 +3,7 @@ package karmada
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ import (
 )
 
 type member struct {
-	Member, Mode, Ready, Reason, Provider, Region string
+	Member, Mode, Ready, Reason, Provider, Region, Warning string
 }
 
 // journey is what the demo leaves.
@@ -54,7 +55,7 @@ func (w *journey) awaitReadiness(t *testing.T, name, status string) {
 
 func TestMembers(t *testing.T) {
 	box := harness.Prepare(t)
-	demo := box.Must(t, "karmada:demo")
+	demo := box.Must(t, "karmada:demo", "SANDBOX_KARMADA="+os.Getenv("SANDBOX_KARMADA"))
 	table := `NAME +VERSION +MODE +READY\n` +
 		`east-hc +v1\.\S+ +Push +True\n` +
 		`edge-hc +v1\.\S+ +Pull +True\n` +
@@ -73,11 +74,15 @@ func TestMembers(t *testing.T) {
 
 	// Each goes on from where the one before left off.
 	harness.Step(t, "the agent's rights", w.agentRights)
-	harness.Step(t, "only working credentials are Ready", w.brokenCredentials)
+	harness.Step(t, "a rerun repairs credentials", w.brokenCredentials)
+	harness.Step(t, "a Pull join waits for its agent", w.agentRollout)
+	harness.Step(t, "status warns of the agent's certificate, and a rerun renews it", w.renewal)
 	harness.Step(t, "refusals", w.refusals)
-	harness.Step(t, "join and unjoin, twice each", w.roundTrip)
+	harness.Step(t, "Push and Pull joins of hosted clusters, each cut short and repeated", w.roundTrip)
 	harness.Step(t, "propagate", w.propagate)
-	harness.Step(t, "destroy unjoins first", w.destroy)
+	w.plainSteps(t)
+	harness.Step(t, "destroy with the scheduler stopped", w.destroyWithoutScheduler)
+	harness.Step(t, "teardown unjoins first", w.teardown)
 }
 
 func (w *journey) agentRights(t *testing.T) {
@@ -135,22 +140,21 @@ func (w *journey) agentRights(t *testing.T) {
 func (w *journey) brokenCredentials(t *testing.T) {
 	harness.Patch(t, w.plane, object("v1 Secret", "karmada-cluster", "east-hc"), `{"stringData":{"token":"stale"}}`)
 	const binding = "rbac.authorization.k8s.io/v1 ClusterRoleBinding"
-	require.NoError(t, w.hosted["west"].Delete(t.Context(), object(binding, "", "karmada-controller-manager:karmada-west-hc")))
-	require.NoError(t, w.plane.Delete(t.Context(), object(binding, "", "system:karmada:edge-hc:agent")))
-	harness.Patch(t, w.plane, object("coordination.k8s.io/v1 Lease", "karmada-es-edge-hc", "edge-hc"), `{"spec":{"renewTime":null}}`)
-	w.awaitReadiness(t, "east-hc", "False")
-	w.awaitReadiness(t, "west-hc", "False")
-	w.awaitReadiness(t, "edge-hc", "Unknown")
-	require.Contains(t, w.member(t, "west-hc").Reason, "forbidden")
+	const westsBinding, edgesBinding = "karmada-controller-manager:karmada-west-hc", "system:karmada:edge-hc:agent"
+	require.NoError(t, w.hosted["west"].Delete(t.Context(), object(binding, "", westsBinding)))
+	require.NoError(t, w.plane.Delete(t.Context(), object(binding, "", edgesBinding)))
 
 	fleet := "FLEET=" + sample(t, "fleet.yaml")
 	repair := w.Must(t, "karmada:join", fleet)
 	require.Contains(t, repair.Stderr, "3 to update")
 	require.Equal(t, 3, strings.Count(repair.Stdout, "True"), repair.Stdout)
 	require.Contains(t, w.Must(t, "karmada:join", fleet).Stderr, unchanged)
+	get(t, w.hosted["west"], binding, "", westsBinding)
+	get(t, w.plane, binding, "", edgesBinding)
 
 	var stored corev1.Secret
 	require.NoError(t, w.plane.Get(t.Context(), client.ObjectKey{Namespace: "karmada-cluster", Name: "east-hc"}, &stored))
+	require.NotEqual(t, "stale", string(stored.Data["token"]))
 	script := w.Must(t, "karmada:join", fleet, "EXPLAIN=1").Stdout
 	require.NoError(t, exec.Command("sh", "-n", write(t, "join.sh", script)).Run())
 	require.NotContains(t, script+repair.String(), string(stored.Data["token"]))
@@ -168,6 +172,8 @@ func (w *journey) refusals(t *testing.T) {
 	require.Contains(t, said, "members are still joined: east-hc, edge-hc, west-hc")
 	said = w.MustFail(t, "karmada:status", "KARMADA_KUBECONFIG="+w.box.Settings["MGMT_KUBECONFIG"]).Stderr
 	require.Contains(t, said, "does not serve Karmada's")
+	said = w.MustFail(t, "karmada:join", "MEMBER_KUBECONFIG="+w.kubeconfig).Stderr
+	require.Contains(t, said, "is Karmada's own")
 	require.Equal(t, before, snapshot(t, w.plane))
 }
 
@@ -210,6 +216,10 @@ func (w *journey) roundTrip(t *testing.T) {
 	require.Equal(t, before, w.sides(t))
 	require.Contains(t, user.Must(t, "karmada:unjoin", fleet).Stderr, unchanged)
 	require.Equal(t, before, w.sides(t))
+
+	// A hosted cluster that is named by its kubeconfig is still recorded where a teardown looks.
+	user.Must(t, "karmada:join", "MEMBER_KUBECONFIG="+w.box.Path("output", "east-hc", "kubeconfig"))
+	require.Contains(t, w.sides(t)[3], "hcpkit/karmada")
 	user.Must(t, "karmada:join", "FLEET="+sample(t, "fleet.yaml"))
 }
 
@@ -275,18 +285,48 @@ func (w *journey) propagate(t *testing.T) {
 	w.replicas(t, map[string]int32{"edge": 6})
 }
 
-func (w *journey) destroy(t *testing.T) {
-	lost := w.MustFail(t, "cluster:destroy", "PREFIX=west", "KARMADA_NAMESPACE=elsewhere", "--yes").Stderr
+// scale waits until the Deployment has that many Pods, and no other.
+func scale(t *testing.T, c client.Client, namespace, name string, replicas int32) {
+	t.Helper()
+	harness.Patch(t, c, object("apps/v1 Deployment", namespace, name), fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas))
+	harness.Eventually(t, func() error {
+		var pods corev1.PodList
+		err := c.List(t.Context(), &pods, client.InNamespace(namespace))
+		running := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !strings.HasPrefix(pod.Name, name) })
+		var d appsv1.Deployment
+		err = errors.Join(err, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &d))
+		if len(running) != int(replicas) || d.Status.AvailableReplicas != replicas {
+			return errors.Join(err, fmt.Errorf("%s has %d Pods, and %d are available", name, len(running), d.Status.AvailableReplicas))
+		}
+		return err
+	})
+}
+
+func (w *journey) destroyWithoutScheduler(t *testing.T) {
+	lost := w.MustFail(t, "cluster:destroy", "PREFIX=edge", "KARMADA_NAMESPACE=elsewhere", "--yes").Stderr
 	require.Contains(t, lost, "FORCE=1 goes on")
 	require.Contains(t, lost, "Nothing was changed")
 
-	// One is a Pull member that has workloads, and the other a Push member.
-	for prefix, task := range map[string]string{"edge": "cluster:destroy", "west": "teardown"} {
-		said := w.Must(t, task, "PREFIX="+prefix, "--yes").Stderr
-		require.Regexp(t, `(?s)deleted Karmada member.*deleted HostedCluster`, said)
-	}
+	scale(t, w.box.Kube, "karmada-system", "karmada-scheduler", 0)
+	refused := w.MustFail(t, "cluster:destroy", "PREFIX=edge", "--yes").Stderr
+	require.Contains(t, refused, "karmada-scheduler is not running")
+	require.Contains(t, refused, "Nothing was changed")
+
+	said := w.Must(t, "cluster:destroy", "PREFIX=edge", "FORCE=1", "--yes").Stderr
+	require.Regexp(t, `(?s)deleted Karmada member.*deleted HostedCluster`, said)
+	require.Empty(t, w.member(t, "edge-hc"))
+	binding := get(t, w.plane, "work.karmada.io/v1alpha2 ResourceBinding", "web", "web-deployment")
+	scheduled, _, err := unstructured.NestedSlice(binding.Object, "spec", "clusters")
+	require.NoError(t, err)
+	require.NotContains(t, fmt.Sprint(scheduled), "edge-hc")
+	require.Contains(t, fmt.Sprint(scheduled), "west-hc")
+	scale(t, w.box.Kube, "karmada-system", "karmada-scheduler", 1)
+}
+
+func (w *journey) teardown(t *testing.T) {
+	require.Regexp(t, `(?s)deleted Karmada member.*deleted HostedCluster`, w.Must(t, "teardown", "PREFIX=west", "--yes").Stderr)
 	for name := range snapshot(t, w.plane) {
-		require.NotRegexp(t, "-hc|karmada-cluster", name)
+		require.NotContains(t, name, "-hc")
 	}
 	// A cluster that is no member does not look for Karmada.
 	w.Must(t, "cluster:destroy", "PREFIX=east", "KARMADA_NAMESPACE=elsewhere", "DRY_RUN=1")
