@@ -98,6 +98,7 @@ func (w *journey) agentRights(t *testing.T) {
 		"get resourceinterpretercustomizations", "list resourceinterpretercustomizations", "watch resourceinterpretercustomizations",
 		"get namespaces", "get leases", "create leases", "update leases",
 		"get certificatesigningrequests", "create certificatesigningrequests",
+		"create certificatesigningrequests/selfclusteragent", // The installers give this to every agent.
 		"list services", "watch services", "create events", "patch events", "update events",
 	}
 	for namespace, more := range map[string][]string{

@@ -213,7 +213,7 @@ func (l leaver) addPlaneObjects(b *graph.Builder, first graph.Out[leaving], need
 }
 
 // removeFromPlane first takes away the agent's right to register, and then deletes what the agent has made itself:
-// its lease, and a new Cluster if it restarted a moment ago.
+// its leases, and a new Cluster if it restarted a moment ago.
 func (l leaver) removeFromPlane(ctx context.Context, s sides) error {
 	if err := l.name.discardOwn(ctx, s.plane.Client, l.name.agentClusterRole()...); err != nil {
 		return err
@@ -225,9 +225,12 @@ func (l leaver) removeFromPlane(ctx context.Context, s sides) error {
 	if err != nil {
 		return err
 	}
-	lease := &coordinationv1.Lease{ObjectMeta: kube.Meta(karmada.AgentNamespace, karmada.AgentName+"-"+string(l.name))}
-	if err := s.plane.Discard(ctx, lease); err != nil {
-		return err
+	leader := kube.Meta(karmada.AgentNamespace, karmada.AgentName+"-"+string(l.name))
+	heartbeat := kube.Meta(karmada.CredentialsNamespace, string(l.name))
+	for _, lease := range []*coordinationv1.Lease{{ObjectMeta: leader}, {ObjectMeta: heartbeat}} {
+		if err := s.plane.Discard(ctx, lease); err != nil {
+			return err
+		}
 	}
 	return l.name.discardOwn(ctx, s.plane.Client, l.name.objectsInPlane()...)
 }
