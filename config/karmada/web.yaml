@@ -1,7 +1,7 @@
 # A web server and its Service.
 #
 #   task karmada:propagate FILE=config/karmada/web.yaml                      6 replicas on every member
-#   task karmada:propagate FILE=config/karmada/web.yaml SCHEDULING=divided   6 in all
+#   task karmada:propagate FILE=config/karmada/web.yaml SCHEDULING=divided   6 in all; run it again for a later member
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -4,10 +4,13 @@ package workload
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/karmada"
@@ -27,11 +30,17 @@ func propagate(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	job := gate.Job{Checks: []check.Check{check.Quiet("karmada/members", "", w.checkMembers)}, Steps: w.steps()}
+	job := gate.Job{
+		Checks: []check.Check{check.Quiet("karmada/members", "", w.checkMembers)},
+		Steps:  graph.NewBuilder().In(karmada.Phase),
+	}
+	sent := w.addSteps(job.Steps)
+	w.addShares(job.Steps)
 	var printErr error
 	if settings.Wait.Of(s.Settings) {
-		w.addWait(job.Steps)
-		job.Finished = func([]graph.Outcome) { printErr = w.printDeliveries(ctx, s.Report) }
+		job.Checks = append(job.Checks, w.running("controller-manager", "scheduler"))
+		w.addWait(job.Steps, sent)
+		job.Finished = func(outcomes []graph.Outcome) { printErr = w.printDeliveries(ctx, s.Report, sent, outcomes) }
 	}
 	err = s.Apply(ctx, job)
 	return cmp.Or(err, printErr)
@@ -42,7 +51,35 @@ func withdraw(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	return s.Remove(ctx, gate.Job{Steps: w.steps()})
+	job := gate.Job{Steps: graph.NewBuilder().In(karmada.Phase)}
+	if settings.Wait.Of(s.Settings) {
+		job.Checks = []check.Check{w.running("controller-manager", "kube-controller-manager")}
+		w.addCopies(job.Steps)
+	}
+	w.addSteps(job.Steps)
+	return s.Remove(ctx, job)
+}
+
+// running refuses to wait for a component that has no pod. Only where hcpkit installed Karmada can it see them.
+func (w *workload) running(names ...string) check.Check {
+	return check.Quiet("karmada/components", "", func(ctx context.Context) error {
+		if w.plane.Installed == nil {
+			return nil
+		}
+		host, _, err := w.finder.Host(ctx)
+		if err != nil {
+			return err
+		}
+		components, err := karmada.Components(ctx, host, w.plane.Installed.Namespace)
+		errs := []error{err}
+		for _, c := range components {
+			if c.Available == 0 && slices.Contains(names, c.Name) {
+				errs = append(errs, fault.New("Karmada's %s is not running, so no change would reach the members", c.Name).
+					Fix("`%s` shows its pods. WAIT=0 makes the change now, for Karmada to carry out later.", tasks.KarmadaStatus))
+			}
+		}
+		return errors.Join(errs...)
+	})
 }
 
 // open reads FILE, and makes the control plane the session's target.
@@ -59,7 +96,8 @@ func open(ctx context.Context, s *cli.Session) (*workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.plane, err = karmada.NewPlane(v, kube.Management(v)).Connect(ctx)
+	w.finder = karmada.NewPlane(v, kube.Management(v))
+	w.plane, err = w.finder.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -4,44 +4,23 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/report"
 )
-
-var bindingKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha2", Kind: "ResourceBinding"}
-
-// binding is Karmada's account of where one object goes.
-type binding struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		Resource  resourceSelector `json:"resource"`
-		Replicas  int64            `json:"replicas"`
-		Placement placement        `json:"placement"`
-		Clusters  []struct {
-			Name     string `json:"name"`
-			Replicas int32  `json:"replicas"`
-		} `json:"clusters"`
-	} `json:"spec"`
-	Status struct {
-		SchedulerObservedGeneration int64              `json:"schedulerObservedGeneration"`
-		Conditions                  []metav1.Condition `json:"conditions"`
-		AggregatedStatus            []struct {
-			ClusterName    string `json:"clusterName"`
-			Applied        bool   `json:"applied"`
-			AppliedMessage string `json:"appliedMessage"`
-		} `json:"aggregatedStatus"`
-	} `json:"status"`
-}
 
 // delivery is one object on one member.
 type delivery struct {
@@ -52,88 +31,194 @@ type delivery struct {
 	Message  string `json:"message,omitempty"`
 }
 
-// behind reports that the binding has not caught up with the file.
-func (b *binding) behind(obj *unstructured.Unstructured, want placement) bool {
-	replicas, hasReplicas, _ := unstructured.NestedInt64(obj.Object, "spec", "replicas") // The server has checked its type.
-	// Karmada counts replicas only for the kinds that it knows.
-	if hasReplicas && obj.GroupVersionKind().Group == "apps" && replicas != b.Spec.Replicas {
-		return true
-	}
-	have := b.Spec.Placement
-	return have.ReplicaScheduling.Type != want.ReplicaScheduling.Type || !slices.Equal(have.members(), want.members())
+// account is what the control plane holds about one object for the members.
+type account struct {
+	obj    *unstructured.Unstructured
+	sentAt string
+	// binding is nil until Karmada has made it.
+	binding *binding
+	// works are by member.
+	works map[string]*work
 }
 
-// deliveries also says what is still to happen, if anything.
-func (b *binding) deliveries(obj *unstructured.Unstructured, want placement) (all []delivery, pending string) {
-	scheduled := meta.FindStatusCondition(b.Status.Conditions, "Scheduled")
-	switch {
-	case b.behind(obj, want):
-		return nil, "Karmada has not taken up the change yet"
-	case scheduled != nil && scheduled.Status == metav1.ConditionFalse:
-		return nil, "it cannot be scheduled: " + scheduled.Message
-	case scheduled == nil || b.Status.SchedulerObservedGeneration < b.Generation:
-		return nil, "Karmada has not scheduled it yet"
+// judge lists the object's deliveries, and what is still in their way.
+func (a account) judge(want placement, members []member) (all []delivery, hitches []hitch) {
+	title := kube.Title(a.obj)
+	if h := a.scheduling(want); h != nil {
+		h.subject = title
+		return nil, []hitch{*h}
 	}
-	for _, target := range b.Spec.Clusters {
-		d := delivery{Object: kube.Title(obj), Member: target.Name, Replicas: target.Replicas}
-		for _, status := range b.Status.AggregatedStatus {
-			if status.ClusterName == target.Name {
-				d.Applied, d.Message = status.Applied, status.AppliedMessage
-			}
-		}
-		if !d.Applied && pending == "" {
-			pending = "on " + target.Name + ": " + cmp.Or(d.Message, "not applied yet")
+	b := a.binding
+	if short := b.passedOver(want.candidates(members, a.obj, b)); len(short) > 0 {
+		hitches = append(hitches, hitch{
+			subject: title, text: "Karmada's scheduler passes over " + strings.Join(short, ", "),
+			fix: fault.Advise("Its log says why. Or choose others with MEMBERS."), pace: unplaced, nudge: b.reschedule,
+		})
+	}
+	for _, t := range b.Spec.Clusters {
+		d := delivery{Object: title, Member: t.Name, Replicas: t.Replicas, Applied: true}
+		if h := a.sending(t, notReady(members, t.Name)); h != nil {
+			h.subject = title + " on " + t.Name
+			hitches = append(hitches, *h)
+			d.Applied, d.Message = false, h.text
 		}
 		all = append(all, d)
 	}
+	for _, name := range slices.Sorted(maps.Keys(a.works)) {
+		if _, chosen := b.share(name); !chosen {
+			hitches = append(hitches, removing(title, a.works[name], members))
+		}
+	}
 	slices.SortFunc(all, func(a, b delivery) int { return cmp.Compare(a.Member, b.Member) })
-	return all, pending
+	return all, hitches
 }
 
-// deliveries lists those of every object, and the first thing that is still to happen.
-func (w *workload) deliveries(ctx context.Context) (all []delivery, pending string, err error) {
-	var bindings []binding
-	for _, namespace := range w.namespaces {
-		found, err := kube.ListAs[binding](ctx, w.plane.Client, bindingKind, namespace.GetName())
+// scheduling is nil once the scheduler has placed the object as the file has it.
+func (a account) scheduling(want placement) *hitch {
+	b := a.binding
+	if b == nil || b.behind(a.obj, want) {
+		return &hitch{text: "Karmada's controller manager has not bound it to its policy yet"}
+	}
+	scheduled := meta.FindStatusCondition(b.Status.Conditions, "Scheduled")
+	switch {
+	case scheduled != nil && scheduled.Status == metav1.ConditionFalse:
+		return &hitch{
+			text: "it cannot be scheduled: " + scheduled.Message,
+			fix:  fault.Advise("Put that right, or choose other MEMBERS."), pace: unplaced, nudge: b.reschedule,
+		}
+	case !b.scheduled():
+		return &hitch{text: "Karmada's scheduler has not placed it yet"}
+	}
+	return nil
+}
+
+// sending is nil once the member has accepted this version. whyNotReady is empty for a Ready member.
+func (a account) sending(t target, whyNotReady string) *hitch {
+	k := a.works[t.Name]
+	current := k != nil && k.carries(a.sentAt, t.Replicas)
+	switch {
+	case current && k.confirmed():
+		return nil
+	case whyNotReady != "":
+		return &hitch{
+			text: "the member is not Ready (" + whyNotReady + ")", pace: blocked,
+			fix: fault.Advise("Karmada sends it once the member is back. `%s` repairs a membership.", tasks.KarmadaJoin),
+		}
+	case !current:
+		return &hitch{text: "Karmada's controller manager has not passed this version on yet; its binding's events may say why"}
+	case k.suspended():
+		return &hitch{text: "its dispatching is suspended", pace: blocked, fix: fault.Advise("Take spec.suspension out of its policy.")}
+	case k.answer() == nil:
+		return &hitch{text: "the member has not answered yet", pace: unanswered, nudge: k.ask}
+	case k.answer().Status == metav1.ConditionTrue:
+		return &hitch{text: "the member has not confirmed this version yet", pace: unconfirmed, nudge: k.ask}
+	}
+	return a.refusal(k)
+}
+
+func (a account) refusal(k *work) *hitch {
+	h := &hitch{
+		text: k.answer().Message, pace: refused, nudge: k.ask,
+		fix: fault.Advise("Correct the file or the member, and run the task again. Until then the member keeps what it had."),
+	}
+	// The condition has one reason for every failure, so only its message tells them apart.
+	switch {
+	case strings.Contains(h.text, fmt.Sprintf("namespaces %q not found", a.obj.GetNamespace())):
+		h.pace = unplaced // The namespace travels in a Work of its own.
+	case strings.Contains(h.text, "already exists in the cluster"):
+		h.fix = fault.Advise("Delete the member's own object. Or, to replace it, give yours the annotation " +
+			"work.karmada.io/conflict-resolution: overwrite.")
+	}
+	return h
+}
+
+// accounts reads one for each object.
+func (w *workload) accounts(ctx context.Context, sent []sentObject) ([]account, error) {
+	bindings, err := w.bindings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	accounts := make([]account, len(sent))
+	works := map[string]map[string]*work{}
+	var ids []string
+	for i, s := range sent {
+		a := account{obj: s.obj, sentAt: s.sentAt.Get(ctx).Value, binding: bindings[bindingKey(s.obj)], works: map[string]*work{}}
+		if a.binding != nil {
+			id := a.binding.Labels[bindingIDLabel]
+			ids = append(ids, id)
+			works[id] = a.works
+		}
+		accounts[i] = a
+	}
+	if len(ids) == 0 {
+		return accounts, nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: bindingIDLabel, Operator: metav1.LabelSelectorOpIn, Values: ids}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	var list unstructured.UnstructuredList
+	list.SetGroupVersionKind(workListKind)
+	if err := w.plane.List(ctx, &list, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return nil, err
+	}
+	for _, item := range list.Items {
+		k, err := kube.Decode[work](&item)
 		if err != nil {
-			return nil, "", err
+			return nil, err
 		}
-		bindings = append(bindings, found...)
+		works[k.Labels[bindingIDLabel]][memberOf(k)] = k
 	}
-	for _, obj := range w.objects {
-		if !forMembers(obj) {
-			continue
-		}
-		var own []delivery
-		why := "Karmada has not bound it to its policy yet"
-		for _, b := range bindings {
-			if b.Namespace == obj.GetNamespace() && b.Spec.Resource.Kind == obj.GetKind() && b.Spec.Resource.Name == obj.GetName() {
-				own, why = b.deliveries(obj, w.placement)
-			}
-		}
+	return accounts, nil
+}
+
+// deliveries lists those of every object, and what is still in their way. It only reads.
+func (w *workload) deliveries(ctx context.Context, sent []sentObject) (all []delivery, hitches []hitch, err error) {
+	members, err := w.members(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	accounts, err := w.accounts(ctx, sent)
+	for _, a := range accounts {
+		own, inTheWay := a.judge(w.placement, members)
 		all = append(all, own...)
-		if why != "" && pending == "" {
-			pending = kube.Title(obj) + ": " + why
-		}
+		hitches = append(hitches, inTheWay...)
 	}
-	return all, pending, nil
+	return all, hitches, err
 }
 
 // addWait comes after all the steps so far.
-func (w *workload) addWait(b *graph.Builder) {
-	command := karmada.OnPlane.OC("get", "resourcebindings."+bindingKind.Group, "--all-namespaces")
-	delivered := func(ctx context.Context) error {
-		_, pending, err := w.deliveries(ctx)
-		if pending != "" {
-			return wait.NotYet("%s", pending)
-		}
-		return err
-	}
-	karmada.AddWait(b, "karmada/landed", "the members have the workload", command, delivered, b.Added()...)
+func (w *workload) addWait(b *graph.Builder, sent []sentObject) {
+	graph.AddPlain(b, graph.Plain{
+		ID: "karmada/landed", Title: "the members have the workload", Kind: graph.Wait, Needs: b.Added(),
+		Look: func(ctx context.Context) (graph.State, error) {
+			_, hitches, err := w.deliveries(ctx, sent)
+			return graph.State{Exists: len(hitches) == 0}, err
+		},
+		Apply: func(ctx context.Context) error {
+			chase := newChaser(w.plane.Client)
+			return wait.Until(ctx, func() error {
+				_, hitches, err := w.deliveries(ctx, sent)
+				if err != nil {
+					return err
+				}
+				return chase.round(ctx, hitches)
+			})
+		},
+		Explain: func(context.Context) []string {
+			return []string{karmada.OnPlane.OC("get", "resourcebindings."+bindingKind.Group, "--all-namespaces")}
+		},
+	})
 }
 
-func (w *workload) printDeliveries(ctx context.Context, r *report.Reporter) error {
-	all, _, err := w.deliveries(ctx)
+// printDeliveries shows nothing if the file has not reached the control plane, since the rows would be about an earlier one.
+func (w *workload) printDeliveries(ctx context.Context, r *report.Reporter, sent []sentObject, outcomes []graph.Outcome) error {
+	if slices.ContainsFunc(outcomes, func(o graph.Outcome) bool { return o.Undone() && o.Step.Kind != graph.Wait }) {
+		return nil
+	}
+	all, _, err := w.deliveries(ctx, sent)
 	if len(all) == 0 {
 		return err
 	}

@@ -2,17 +2,13 @@ package workload
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"hcpkit/tools/internal/config/tasks"
-	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/feature/karmada"
 )
 
@@ -63,32 +59,7 @@ func (p placement) members() []string {
 	return p.ClusterAffinity.ClusterNames
 }
 
-// check refuses chosen members that are missing or not Ready. If none were chosen, it only warns.
-func (p placement) check(clusters []karmada.Cluster) error {
-	if len(clusters) == 0 {
-		return fault.New("no member has joined Karmada").Fix("Run `%s`.", tasks.KarmadaJoin)
-	}
-	var errs []error
-	for _, c := range clusters {
-		_, whyNot := c.Readiness()
-		switch {
-		case c.Ready():
-		case p.members() == nil:
-			errs = append(errs, fault.Warn("member %s is not Ready, so Karmada may pass it over (%s)", c.Name, whyNot).
-				Fix("Run `%s` for it.", tasks.KarmadaJoin))
-		case slices.Contains(p.members(), c.Name):
-			errs = append(errs, fault.New("MEMBERS: %s is not Ready (%s)", c.Name, whyNot).
-				Fix("Run `%s` for it, or leave it out.", tasks.KarmadaJoin))
-		}
-	}
-	names := karmada.Names(clusters)
-	for _, name := range p.members() {
-		if !slices.Contains(names, name) {
-			errs = append(errs, fault.New("MEMBERS: %s is not a member", name).Fix("Choose from %s.", strings.Join(names, ", ")))
-		}
-	}
-	return errors.Join(errs...)
-}
+func (p placement) divided() bool { return p.ReplicaScheduling.Type == "Divided" }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9.-]`)
 

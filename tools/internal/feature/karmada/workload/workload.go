@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,25 +14,34 @@ import (
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
-	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
 
 // workload is the content of FILE.
 type workload struct {
+	finder    *karmada.Plane
 	plane     *karmada.Client
 	path      string
 	placement placement
 	// namespaces are the file's own and those that its objects are in. Karmada sends every namespace to every member.
 	namespaces []client.Object
-	// objects all go to the control plane.
+	// objects all go to the control plane. The overrides are first.
 	objects []*unstructured.Unstructured
 }
 
 // forMembers is false of Karmada's own kinds, which stay on the control plane.
 func forMembers(obj *unstructured.Unstructured) bool {
 	return !strings.HasSuffix(obj.GroupVersionKind().Group, ".karmada.io")
+}
+
+// forMembers are the objects that get a policy.
+func (w *workload) forMembers() []*unstructured.Unstructured {
+	return slices.DeleteFunc(slices.Clone(w.objects), func(obj *unstructured.Unstructured) bool { return !forMembers(obj) })
+}
+
+func isOverride(obj *unstructured.Unstructured) bool {
+	return obj.GroupVersionKind().Group == policyKind.Group && obj.GetKind() == "OverridePolicy"
 }
 
 func isNamespace(obj *unstructured.Unstructured) bool {
@@ -61,9 +69,12 @@ func (w *workload) load(manifests []*unstructured.Unstructured) error {
 			continue
 		}
 		titles[title] = true
-		if isNamespace(obj) {
+		switch {
+		case isNamespace(obj):
 			w.namespaces = append(w.namespaces, obj)
-		} else {
+		case isOverride(obj):
+			w.objects = slices.Insert(w.objects, 0, obj)
+		default:
 			w.objects = append(w.objects, obj)
 		}
 	}
@@ -106,57 +117,4 @@ func (w *workload) checkObject(obj *unstructured.Unstructured) error {
 func reserved(namespace string) bool {
 	return strings.HasPrefix(namespace, "kube-") || strings.HasPrefix(namespace, karmada.WorkNamespacePrefix) ||
 		namespace == karmada.AgentNamespace || namespace == karmada.CredentialsNamespace
-}
-
-func (w *workload) checkMembers(ctx context.Context) error {
-	clusters, err := w.plane.Clusters(ctx)
-	if err != nil {
-		return err
-	}
-	return w.placement.check(clusters)
-}
-
-// steps has one for each namespace, policy and object.
-func (w *workload) steps() *graph.Builder {
-	b := graph.NewBuilder().In(karmada.Phase)
-	for _, namespace := range w.namespaces {
-		spec := kube.CreateOnce(w.plane.Client, "karmada/namespace/"+namespace.GetName(), namespace)
-		spec.Remove = nil // That would delete the namespace in every member, with all that it holds there.
-		spec.Explain = graph.Script[client.Object](karmada.OnPlane.Apply(namespace))
-		graph.Add(b, spec)
-	}
-	namespaces := b.Added()
-	for i, obj := range w.objects {
-		needs := namespaces
-		if forMembers(obj) {
-			// With the policy first, the object never goes where an older policy would have put it.
-			policy := policyFor(obj, w.placement)
-			needs = []graph.Node{w.addObject(b, policy, needs, karmada.OnPlane.Apply(policy))}
-		}
-		// The file may hold Secrets, so the script does not quote its objects, and applies it once at the end.
-		var commands []string
-		if i == len(w.objects)-1 {
-			commands = []string{karmada.OnPlane.OC("apply", "--server-side", "--filename", w.path)}
-		}
-		w.addObject(b, obj, needs, commands...)
-	}
-	return b
-}
-
-// addObject takes the script that stands for the step, if it has one.
-func (w *workload) addObject(b *graph.Builder, obj *unstructured.Unstructured, needs []graph.Node, script ...string) graph.Node {
-	title := kube.Title(obj)
-	options := kube.ApplyOptions{
-		Private:    true,
-		TryMissing: true,
-		Taken: fault.New("%s exists in Karmada, and hcpkit did not create it", title).
-			Fix("Use another name, or delete that one first."),
-		Refused: func(err error) error {
-			return fault.New("Karmada refuses %s: %w", title, err).Fix("Correct it in %s.", files.Display(w.path))
-		},
-	}
-	spec := kube.Apply(w.plane.Client, "karmada/"+kube.RefTo(obj).Key(), obj, options, needs...)
-	spec.Explain = graph.Script[graph.NoValue](script...)
-	spec.ExplainRemove = graph.Script[graph.NoValue](karmada.OnPlane.Delete(obj)...)
-	return graph.Add(b, spec)
 }

@@ -9,14 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/yaml"
 
-	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
@@ -60,15 +58,17 @@ func TestFilesThatCannotBeSent(t *testing.T) {
 	}
 }
 
-func TestAPolicyComesBeforeItsObjectAndNoScriptQuotesTheFile(t *testing.T) {
+func TestPoliciesComeBeforeTheirObjectAndNoScriptQuotesTheFile(t *testing.T) {
 	w, err := load(t, manifest("v1", "Secret", "", "a"), manifest("policy.karmada.io/v1alpha1", "OverridePolicy", "default", "b"))
 	require.NoError(t, err)
+	b := graph.NewBuilder()
+	w.addSteps(b)
 	var titles, script []string
-	for _, step := range w.steps().Steps() {
+	for _, step := range b.Steps() {
 		titles = append(titles, step.Title)
 		script = append(script, step.Explain(t.Context(), false)...)
 	}
-	want := []string{"Namespace default", "PropagationPolicy default/a-secret", "Secret default/a", "OverridePolicy default/b"}
+	want := []string{"Namespace default", "OverridePolicy default/b", "PropagationPolicy default/a-secret", "Secret default/a"}
 	require.Equal(t, want, titles)
 	require.Len(t, script, 3)
 	require.Contains(t, script[2], "--filename web.yaml")
@@ -91,43 +91,6 @@ func TestASavedObjectIsSentWithoutWhatItsClusterAdded(t *testing.T) {
 	require.NoError(t, state.Conflict)
 	require.JSONEq(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "data": {"a": "Yg=="},
 		"metadata": {"name": "a", "namespace": "web", "labels": {%q: %q}}}`, kube.OwnerLabel, kube.Owner), string(sent))
-}
-
-func TestOnlyAChosenMemberMustBeReady(t *testing.T) {
-	clusters := make([]karmada.Cluster, 2)
-	clusters[0].Name, clusters[1].Name = "east", "west"
-	clusters[0].Status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionTrue}}
-	choose := func(members ...string) error { return newPlacement(members, false).check(clusters) }
-	require.NoError(t, choose("east"))
-	require.ErrorContains(t, choose("west"), "MEMBERS: west is not Ready")
-	require.ErrorContains(t, choose("north"), "MEMBERS: north is not a member")
-	require.ErrorContains(t, choose(), "may pass it over")
-	require.False(t, fault.Stops(choose()))
-	require.ErrorContains(t, placement{}.check(nil), "no member has joined")
-}
-
-func TestABindingThatIsBehindSaysNothing(t *testing.T) {
-	objects := parse(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: web}, spec: {replicas: 4}}")
-	const current = `
-metadata: {generation: 2}
-spec: {replicas: 4, placement: {replicaScheduling: {replicaSchedulingType: Duplicated}}, clusters: [{name: east, replicas: 4}]}
-status:
-  schedulerObservedGeneration: 2
-  conditions: [{type: Scheduled, status: "True", message: no room}]
-  aggregatedStatus: [{clusterName: east, applied: true}]`
-	for edit, want := range map[[2]string]string{
-		{"", ""}:                                    "",
-		{"Duplicated", "Divided"}:                   "Karmada has not taken up the change yet",
-		{"{replicas: 4", "{replicas: 2"}:            "Karmada has not taken up the change yet",
-		{"generation: 2", "generation: 3"}:          "Karmada has not scheduled it yet",
-		{`"True"`, `"False"`}:                       "it cannot be scheduled: no room",
-		{"applied: true", "appliedMessage: denied"}: "on east: denied",
-	} {
-		var b binding
-		require.NoError(t, yaml.Unmarshal([]byte(strings.Replace(current, edit[0], edit[1], 1)), &b))
-		_, pending := b.deliveries(objects[0], newPlacement(nil, false))
-		require.Equal(t, want, pending)
-	}
 }
 
 func TestEachObjectHasAPolicyOfItsOwn(t *testing.T) {
