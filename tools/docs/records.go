@@ -38,6 +38,7 @@ var records = []record{
 	{"`karmada:status`: a component", "karmada.Component"},
 	{"`karmada:status`: a member", "karmada.Member"},
 	{"`karmada:kubeconfig`", "status.savedKubeconfig"},
+	{"`karmada:token`", "token.registration"},
 	{"`karmada:propagate`", "workload.delivery"},
 	{"`sandbox:status`", "sandbox.status()"},
 	{"`sandbox:break`, without `SCENARIO`", "scenario.Scenario"},
