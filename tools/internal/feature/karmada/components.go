@@ -32,10 +32,11 @@ type Component struct {
 	Image     string `json:"image"`
 }
 
-// Components lists every component, those that are missing too.
-func Components(ctx context.Context, host *kube.Client, namespace string) ([]Component, error) {
-	components := make([]Component, len(ComponentNames))
-	for i, name := range ComponentNames {
+// Components lists every component and any more that are named, those that are missing too.
+func Components(ctx context.Context, host *kube.Client, namespace string, more ...string) ([]Component, error) {
+	names := slices.Concat(ComponentNames, more)
+	components := make([]Component, len(names))
+	for i, name := range names {
 		components[i].Name = name
 	}
 	for _, kind := range WorkloadKinds {
@@ -45,9 +46,9 @@ func Components(ctx context.Context, host *kube.Client, namespace string) ([]Com
 			return nil, err
 		}
 		for _, w := range workloads {
-			if i := slices.Index(ComponentNames, strings.TrimPrefix(w.Name, "karmada-")); i >= 0 {
+			if i := slices.Index(names, strings.TrimPrefix(w.Name, "karmada-")); i >= 0 {
 				components[i] = Component{
-					Name:      ComponentNames[i],
+					Name:      names[i],
 					Exists:    true,
 					Ready:     kube.RolledOut(&w),
 					Available: w.Status.AvailableReplicas,

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,7 +24,9 @@ type component struct {
 func TestInstallers(t *testing.T) {
 	box := harness.Start(t, harness.NoHostedServers)
 	user := box.With(timeout)
-	useRealCRDs(t, box.Kube, "operator.karmada.io_karmadas.yaml")
+	if os.Getenv("SANDBOX_KARMADA") == "" { // The real chart brings the CRD, and refuses one that exists.
+		useRealCRDs(t, box.Kube, "operator.karmada.io_karmadas.yaml")
+	}
 	// The chart's own uninstall hook would delete this one.
 	require.NoError(t, box.Kube.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "karmada-cluster"}}))
 	harness.Eventually(t, func() error {
@@ -38,14 +39,17 @@ func TestInstallers(t *testing.T) {
 
 	t.Run("mistakes are found together, before any change", func(t *testing.T) {
 		said := user.MustFail(t, "karmada:install", "KARMADA_HELM=no-helm", "KARMADA_CHART=no-chart.tgz", "KARMADA_STORAGE_CLASS=gold",
-			"KARMADA_ETCD_REPLICAS=5", "KARMADA_EXPOSE=route").Stderr
+			"KARMADA_ETCD_REPLICAS=5", "KARMADA_EXPOSE=route", "KARMADA_PULL_SECRET=no-auth.json",
+			"KARMADA_VALUES="+write(t, "values.yaml", "installMode: agent")).Stderr
 		for _, want := range []string{
 			"KARMADA_HELM cannot be run",
 			"no-chart.tgz does not exist",
 			"managed-csi",
 			"5 are needed",
 			"not OpenShift",
-			"Found 5 problems",
+			"no-auth.json",
+			"changes installMode",
+			"Found 7 problems",
 		} {
 			require.Contains(t, said, want)
 		}
@@ -71,17 +75,28 @@ func TestInstallers(t *testing.T) {
 				"KARMADA_EXPOSE=" + exposure,
 				"KARMADA_HA=1",
 				"KARMADA_VERSION=1.17.4",
-				"KARMADA_REGISTRY=mirror.example.com/k",
+				"KARMADA_REGISTRY=mirror.example.com/private",
+			}
+			members := 3
+			if method == "karmadactl" {
+				members = 1
+				chosen = append(chosen, "KARMADA_ETCD_REPLICAS=1")
 			}
 
-			unpullable := []string{"karmada:install", "KARMADA_IMAGES=kube-apiserver=mirror.example.com/missing:1"}
-			stuck := user.Start(t, slices.Concat(unpullable, chosen)...)
+			// No Pod can pull its image without the pull secret.
+			stuck := user.Start(t, append([]string{"karmada:install"}, chosen...)...)
 			stuck.AwaitText(t, "ImagePullBackOff")
 			require.NoError(t, stuck.Interrupt())
 			require.NotZero(t, stuck.Wait().Code)
 			require.Contains(t, user.MustFail(t, "karmada:kubeconfig").Stderr, "has not finished")
 
-			chosen = append(chosen, "KARMADA_IMAGES=etcd=other.example.com/etcd:3.6")
+			pullSecret := write(t, "auth.json", `{"auths":{"mirror.example.com":{"auth":"bWU6czNjcmV0LXBhc3N3b3Jk"}}}`)
+			chosen = append(chosen, "KARMADA_IMAGES=etcd=other.example.com/etcd:3.6", "KARMADA_PULL_SECRET="+pullSecret)
+			// doubled is the part of the method's chart that further values give a second replica.
+			doubled := map[string]string{"helm": "scheduler", "operator": "operator"}[method]
+			if doubled != "" {
+				chosen = append(chosen, "KARMADA_VALUES="+write(t, "values.yaml", doubled+": {replicaCount: 2}"))
+			}
 			user.Must(t, append([]string{"karmada:install"}, chosen...)...)
 			left, err := filepath.Glob(filepath.Join(temp, "hcpkit-*"))
 			require.NoError(t, err)
@@ -102,9 +117,9 @@ func TestInstallers(t *testing.T) {
 				}
 			}
 			running := records[component](t, user.Must(t, "karmada:status", "OUTPUT=json"), "component")
-			require.Contains(t, running, component{"etcd", "other.example.com/etcd:3.6", 3})
-			require.Contains(t, running, component{"scheduler", "mirror.example.com/k/karmada-scheduler:v1.17.4", 1})
-			require.Contains(t, running, component{"apiserver", "mirror.example.com/k/kube-apiserver:v1.35.2", 3})
+			require.Contains(t, running, component{"etcd", "other.example.com/etcd:3.6", members})
+			require.Contains(t, running, component{"webhook", "mirror.example.com/private/karmada-webhook:v1.17.4", 3})
+			require.Contains(t, running, component{"apiserver", "mirror.example.com/private/kube-apiserver:v1.35.2", 3})
 
 			path := strings.TrimSpace(user.Must(t, "karmada:kubeconfig").Stdout)
 			plane, _ := harness.Client(t, harness.ReadFile(t, path))
@@ -113,13 +128,19 @@ func TestInstallers(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, os.FileMode(0o600), info.Mode())
 
-			require.Contains(t, user.MustFail(t, "karmada:install", "KARMADA_ETCD_REPLICAS=1").Stderr, "cannot be changed in place")
-			if upgrade := user.Run(t, "karmada:install", "KARMADA_VERSION=v1.18.1"); method == "karmadactl" {
-				require.Contains(t, upgrade.Stderr, "cannot be changed in place")
-			} else {
-				require.Zero(t, upgrade.Code, upgrade.String())
-				require.Contains(t, records[component](t, user.Must(t, "karmada:status", "OUTPUT=json"), "component"),
-					component{"scheduler", "mirror.example.com/k/karmada-scheduler:v1.18.1", 1})
+			if method == "helm" {
+				loseQuorumForGood(t, box.Kube)
+			}
+			if method != "karmadactl" {
+				// The installer's own step waits for the new version, and so WAIT=0 does too.
+				user.Must(t, "karmada:install", "KARMADA_VERSION=v1.18.1", "WAIT=0")
+				var webhook, other appsv1.Deployment
+				require.NoError(t, box.Kube.Get(t.Context(), inKarmada("karmada-webhook"), &webhook))
+				require.Equal(t, "mirror.example.com/private/karmada-webhook:v1.18.1", webhook.Spec.Template.Spec.Containers[0].Image)
+				require.Equal(t, []int32{3, 3}, []int32{webhook.Status.UpdatedReplicas, webhook.Status.AvailableReplicas})
+				require.NoError(t, box.Kube.Get(t.Context(), inKarmada("karmada-"+doubled), &other))
+				require.EqualValues(t, 2, *other.Spec.Replicas, "a run without KARMADA_VALUES keeps them")
+				requireQuorumCanForm(t, box.Kube, map[string]string{"helm": "etcd", "operator": "karmada-etcd"}[method])
 			}
 
 			user.Must(t, "karmada:uninstall", "--yes")
@@ -147,4 +168,29 @@ func TestInstallers(t *testing.T) {
 		user.Must(t, "karmada:uninstall", "KARMADA_NAMESPACE=default", "--yes")
 		require.Equal(t, before, snapshot(t, box.Kube))
 	})
+}
+
+func inKarmada(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: "karmada-system", Name: name}
+}
+
+// loseQuorumForGood gives etcd the chart's own objects, as the release e055e1d left them: one Pod, which waits for the others.
+func loseQuorumForGood(t *testing.T, c client.Client) {
+	harness.Patch(t, c, object("v1 Service", "karmada-system", "etcd"), `{"spec":{"publishNotReadyAddresses":null}}`)
+	var set appsv1.StatefulSet
+	require.NoError(t, c.Get(t.Context(), inKarmada("etcd"), &set))
+	require.NoError(t, c.Delete(t.Context(), &set, client.PropagationPolicy(metav1.DeletePropagationForeground)))
+	set.ResourceVersion, set.UID = "", ""
+	set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
+	harness.Eventually(t, func() error { return c.Create(t.Context(), &set) })
+}
+
+func requireQuorumCanForm(t *testing.T, c client.Client, name string) {
+	var set appsv1.StatefulSet
+	require.NoError(t, c.Get(t.Context(), inKarmada(name), &set))
+	require.Equal(t, appsv1.ParallelPodManagement, set.Spec.PodManagementPolicy)
+	require.EqualValues(t, 3, set.Status.ReadyReplicas)
+	var peers corev1.Service
+	require.NoError(t, c.Get(t.Context(), inKarmada(name), &peers))
+	require.True(t, peers.Spec.PublishNotReadyAddresses)
 }

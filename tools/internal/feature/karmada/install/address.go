@@ -141,10 +141,7 @@ func (i installer) exposingObjects() []client.Object {
 	service.Spec.Ports = []corev1.ServicePort{{Name: "https", Port: at.port, TargetPort: intstr.FromInt32(apiServerPort)}}
 	service.Spec.Selector = map[string]string{"app": "karmada-apiserver"}
 	if i.Method == karmada.Operator {
-		service.Spec.Selector = map[string]string{
-			"app.kubernetes.io/name":     "karmada-apiserver",
-			"app.kubernetes.io/instance": planeName,
-		}
+		service.Spec.Selector = operatorLabels("karmada-apiserver")
 	}
 	switch i.Expose {
 	case karmada.LoadBalancer:

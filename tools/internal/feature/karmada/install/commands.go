@@ -51,21 +51,29 @@ func install(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	var programErr, storageErr, addressErr error
+	var programErr, storageErr, addressErr, valuesErr, pullSecretErr error
 	i.Method = cmp.Or(method, i.Method)
 	i.Expose = cmp.Or(i.Expose, facts.defaultExposure(i.Method))
 	i.program, programErr = findProgram(s.Settings, i.Installation)
 	i.StorageClass, storageErr = facts.storageClass(i.StorageClass)
 	i.Address, addressErr = i.chooseAddress(facts)
+	i.pullSecret, i.PullSecret, pullSecretErr = i.readPullSecret(ctx, s.Settings)
+	i.further, valuesErr = i.readFurtherValues(ctx, s.Settings)
+	i.Values = i.further.content != nil
 
 	b := graph.NewBuilder()
-	i.addInstall(b, facts)
+	if err := i.addInstall(b, facts); err != nil {
+		return err
+	}
 	return s.Apply(ctx, gate.Job{
 		Checks: []check.Check{
 			check.Known("karmada/program", "", programErr),
 			check.Known("karmada/sources", "", checkSources(s.Settings, i.Installation)),
+			check.Known("karmada/values", "", valuesErr),
+			check.Known("karmada/pull-secret", "", pullSecretErr),
+			check.Known("karmada/quorum", "", i.checkQuorum()),
 			check.Known("karmada/storage", "", storageErr),
-			check.Known("karmada/nodes", "", facts.checkRoom(max(i.APIServerReplicas, i.EtcdReplicas))),
+			check.Known("karmada/nodes", "", facts.checkRoom(max(i.APIServerReplicas, i.EtcdReplicas), i.further.tolerates())),
 			check.Known("karmada/address", "", addressErr),
 			check.Quiet("karmada/port", "", i.checkNodePort, "karmada/address"),
 		},

@@ -21,16 +21,19 @@ type config struct {
 	askedAddress address
 	// chartPath and crdsPath are local copies of the release's files, or empty.
 	chartPath, crdsPath string
-	timeout             time.Duration
+	// pullSecretPath is empty unless this run gives a file.
+	pullSecretPath string
+	timeout        time.Duration
 }
 
 func readConfig(v *settings.Values) config {
 	return config{
-		Switches:     v.Switches(),
-		askedAddress: parseAddress(settings.KarmadaAddress.Of(v)),
-		chartPath:    settings.KarmadaChart.Of(v),
-		crdsPath:     settings.KarmadaCRDs.Of(v),
-		timeout:      settings.Timeout.Of(v),
+		Switches:       v.Switches(),
+		askedAddress:   parseAddress(settings.KarmadaAddress.Of(v)),
+		chartPath:      settings.KarmadaChart.Of(v),
+		crdsPath:       settings.KarmadaCRDs.Of(v),
+		pullSecretPath: karmada.FileOf(v, settings.KarmadaPullSecret),
+		timeout:        settings.Timeout.Of(v),
 	}
 }
 

@@ -3,18 +3,24 @@ package install
 import (
 	"cmp"
 	"context"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
 )
 
 const (
@@ -23,98 +29,6 @@ const (
 	operatorRelease = "karmada-operator"
 )
 
-type chartImage struct {
-	Registry   string `json:"registry"`
-	Repository string `json:"repository"`
-	Tag        string `json:"tag"`
-}
-
-type chartComponent struct {
-	Image        chartImage `json:"image"`
-	ReplicaCount int32      `json:"replicaCount,omitempty"`
-}
-
-type chartHook struct {
-	HookDeletePolicy string `json:"hookDeletePolicy"`
-}
-
-// chartValues are for the chart karmada.
-type chartValues struct {
-	InstallMode           string         `json:"installMode"`
-	APIServer             chartComponent `json:"apiServer"`
-	AggregatedAPIServer   chartComponent `json:"aggregatedApiServer"`
-	KubeControllerManager chartComponent `json:"kubeControllerManager"`
-	ControllerManager     chartComponent `json:"controllerManager"`
-	Scheduler             chartComponent `json:"scheduler"`
-	Webhook               chartComponent `json:"webhook"`
-	CFSSL                 chartComponent `json:"cfssl"`
-	Kubectl               chartComponent `json:"kubectl"`
-	PreInstallJob         chartHook      `json:"preInstallJob"`
-	PreUpdateJob          chartHook      `json:"preUpdateJob"`
-	PostInstallJob        chartHook      `json:"postInstallJob"`
-	Certs                 struct {
-		Auto struct {
-			Hosts []string `json:"hosts"`
-		} `json:"auto"`
-	} `json:"certs"`
-	Etcd struct {
-		Internal struct {
-			chartComponent
-			StorageType string `json:"storageType"`
-			PVC         struct {
-				StorageClass string `json:"storageClass"`
-				Size         string `json:"size"`
-			} `json:"pvc"`
-		} `json:"internal"`
-	} `json:"etcd"`
-}
-
-func (i installer) chartComponent(component string, replicas int32) chartComponent {
-	name, tag := i.ImageOf(component).Split()
-	registry, repository, _ := strings.Cut(name, "/")
-	return chartComponent{chartImage{registry, repository, tag}, replicas}
-}
-
-// values are for the chart that the method installs.
-func (i installer) values() ([]byte, error) {
-	if i.Method == karmada.Operator {
-		return yaml.Marshal(map[string]chartComponent{"operator": i.chartComponent(operatorRelease, 0)})
-	}
-	// By default a hook's failed Job stays, and stops every later attempt.
-	replaced := chartHook{"before-hook-creation,hook-succeeded"}
-	values := chartValues{
-		InstallMode:           "host",
-		APIServer:             i.chartComponent("kube-apiserver", i.APIServerReplicas),
-		AggregatedAPIServer:   i.chartComponent("karmada-aggregated-apiserver", i.APIServerReplicas),
-		KubeControllerManager: i.chartComponent("kube-controller-manager", 0),
-		ControllerManager:     i.chartComponent("karmada-controller-manager", 0),
-		Scheduler:             i.chartComponent("karmada-scheduler", 0),
-		Webhook:               i.chartComponent("karmada-webhook", i.APIServerReplicas),
-		CFSSL:                 i.chartComponent("cfssl", 0),
-		Kubectl:               i.chartComponent("kubectl", 0),
-		PreInstallJob:         replaced,
-		PreUpdateJob:          replaced,
-		PostInstallJob:        replaced,
-	}
-	// A list replaces the chart's, so the chart's own names are repeated.
-	services := "." + i.Namespace + ".svc"
-	values.Certs.Auto.Hosts = []string{
-		"kubernetes.default.svc",
-		"*.etcd" + services + ".cluster.local",
-		"*" + services + ".cluster.local",
-		"*" + services,
-		"localhost",
-		"127.0.0.1",
-		parseAddress(i.Address).host,
-	}
-	etcd := &values.Etcd.Internal
-	etcd.chartComponent = i.chartComponent("etcd", i.EtcdReplicas)
-	etcd.StorageType = "pvc"
-	etcd.PVC.StorageClass = i.StorageClass
-	etcd.PVC.Size = etcdSize
-	return yaml.Marshal(values)
-}
-
 func (i installer) release() string {
 	if i.Method == karmada.Operator {
 		return operatorRelease
@@ -122,14 +36,22 @@ func (i installer) release() string {
 	return planeName
 }
 
-func (i installer) helmInstallArgs(valuesFile string) []string {
-	chart := cmp.Or(i.chartPath, releaseURL(i.Version, i.release()+"-chart-"+i.Version+".tgz"))
-	return []string{
-		"upgrade", i.release(), chart, "--install",
-		"--namespace", i.Namespace,
-		"--values", valuesFile,
-		"--timeout", i.timeout.String(),
+func (i installer) helmInstallArgs(ctx context.Context, valuesFiles ...string) ([]string, error) {
+	version, err := exec.CommandContext(ctx, i.program, "version", "--short").Output()
+	if err != nil {
+		return nil, fault.New("`%s version` failed: %w", i.program, err).Fix("Set KARMADA_HELM to the path of Helm 3 or 4.")
 	}
+	chart := cmp.Or(i.chartPath, releaseURL(i.Version, i.release()+"-chart-"+i.Version+".tgz"))
+	args := []string{"upgrade", i.release(), chart, "--install", "--namespace", i.Namespace, "--timeout", i.timeout.String()}
+	for _, file := range valuesFiles {
+		args = append(args, "--values", file)
+	}
+	// Helm 4's server-side apply stops at any field that another has written, as after
+	// `oc scale`, and at all of a StatefulSet that was made again. Helm 3 lacks the flag.
+	if !strings.HasPrefix(string(version), "v3.") {
+		args = append(args, "--server-side=false")
+	}
+	return args, nil
 }
 
 // helmUninstallArgs skip the chart's post-delete hook. It deletes from the host cluster the objects that it had
@@ -154,43 +76,154 @@ func (i installer) releaseStatus(ctx context.Context) (status string, err error)
 	return status, err
 }
 
+// runHelm installs or upgrades the method's chart. Helm waits for nothing but the chart's hooks.
 func (i installer) runHelm(ctx context.Context, dir string) error {
-	if err := i.clearInterruptedHelm(ctx, dir); err != nil {
-		return err
-	}
 	values, err := i.values()
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, "values.yaml")
-	if err := files.Write(path, values); err != nil {
+	var paths []string
+	for n, content := range [][]byte{values, i.further.content} {
+		if content == nil {
+			continue
+		}
+		paths = append(paths, filepath.Join(dir, "values-"+strconv.Itoa(n)+".yaml"))
+		if err := files.Write(paths[n], content); err != nil {
+			return err
+		}
+	}
+	args, err := i.helmInstallArgs(ctx, paths...)
+	if err != nil {
 		return err
 	}
-	return i.run(ctx, dir, i.helmInstallArgs(path)...)
+	if err := i.clearInterruptedHelm(ctx, dir); err != nil {
+		return err
+	}
+	return i.run(ctx, dir, args...)
+}
+
+// startsAfresh reports that an unfinished install is removed first. Only an
+// install makes the chart's certificates, and karmadactl init cannot run twice.
+func (i installer) startsAfresh() bool {
+	return i.earlier != nil && !i.earlier.Finished && i.Method != karmada.Operator
+}
+
+// mustUninstall reports whether a release with that status cannot be upgraded.
+func (i installer) mustUninstall(status string) bool {
+	return status != "" && i.startsAfresh() || status == "pending-install" || status == "uninstalling"
+}
+
+// pendingRevisions selects the records of interrupted upgrades, which make Helm refuse any other.
+// Without them it goes on from the last revision that ended. A rollback would run the older version in between.
+func (i installer) pendingRevisions() string {
+	return "owner=helm,name=" + i.release() + ",status in (pending-upgrade,pending-rollback)"
 }
 
 // clearInterruptedHelm removes what an interrupted Helm leaves, which Helm itself will not.
 func (i installer) clearInterruptedHelm(ctx context.Context, dir string) error {
-	// Only an install makes the chart's certificates: an upgrade would go on without them.
-	startAfresh := i.Method == karmada.Helm && !i.Finished
 	status, err := i.releaseStatus(ctx)
 	switch {
-	case err != nil || status == "":
-	case startAfresh, status == "pending-install", status == "uninstalling":
+	case i.mustUninstall(status):
 		err = i.run(ctx, dir, i.helmUninstallArgs()...)
 	case strings.HasPrefix(status, "pending-"):
-		err = i.run(ctx, dir, "rollback", i.release(), "--namespace", i.Namespace, "--no-hooks")
+		err = i.forgetPendingRevisions(ctx)
 	}
-	if err != nil || !startAfresh {
+	if err != nil || !i.startsAfresh() {
 		return err
 	}
-	return i.discardVolumes(ctx)
+	return i.discardEtcd(ctx)
 }
 
-func (i installer) explainHelm() string {
-	values, err := i.values()
+func (i installer) forgetPendingRevisions(ctx context.Context) error {
+	pending, err := labels.Parse(i.pendingRevisions())
 	if err != nil {
-		return shell.Unshowable(err)
+		return err
 	}
-	return shell.Pipe(string(values), commandLine("helm", i.helmInstallArgs("-")))
+	selected := client.MatchingLabelsSelector{Selector: pending}
+	return i.host.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(i.Namespace), selected)
+}
+
+func (i installer) explainHelm(ctx context.Context) (commands []string) {
+	status, statusErr := i.releaseStatus(ctx)
+	values, valuesErr := i.values()
+	fetch, further := i.explainFurtherValues()
+	args, argsErr := i.helmInstallArgs(ctx, append([]string{"-"}, further...)...)
+	if err := cmp.Or(statusErr, valuesErr, argsErr); err != nil {
+		return []string{shell.Unshowable(err)}
+	}
+	switch {
+	case i.mustUninstall(status):
+		commands = []string{commandLine("helm", i.helmUninstallArgs())}
+	case strings.HasPrefix(status, "pending-"):
+		commands = []string{karmada.OnHost.OC("delete", "secret", "--namespace", i.Namespace, "--selector", i.pendingRevisions())}
+	}
+	if i.startsAfresh() {
+		commands = append(commands, karmada.OnHost.Delete(i.etcdLeftovers()...)...)
+	}
+	return slices.Concat(commands, fetch, []string{shell.Pipe(string(values), commandLine("helm", args))})
+}
+
+// staticResourceJob puts Karmada's CRDs and webhooks in the control plane. It is no hook, so Helm
+// neither waits for it nor runs it again, and a Job that exists cannot be upgraded.
+func (i installer) staticResourceJob() *batchv1.Job {
+	return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: i.Namespace, Name: planeName + "-static-resource"}}
+}
+
+// runChart installs the chart karmada, and waits until its Job has succeeded and its components run.
+func (i installer) runChart(ctx context.Context, dir string) error {
+	if err := i.host.DiscardAndWait(ctx, i.staticResourceJob()); err != nil {
+		return err
+	}
+	if err := i.runHelm(ctx, dir); err != nil {
+		return err
+	}
+	if err := i.publishEtcdPeers(ctx); err != nil {
+		return err
+	}
+	if err := i.startEtcdTogether(ctx); err != nil {
+		return err
+	}
+	if err := wait.Until(ctx, func() error { return i.chartDone(ctx) }); err != nil {
+		return err
+	}
+	return i.host.Discard(ctx, i.staticResourceJob())
+}
+
+func (i installer) chartDone(ctx context.Context) error {
+	job, found, err := kube.Lookup(ctx, i.host, i.staticResourceJob())
+	if err != nil {
+		return err
+	}
+	var awaited string
+	if found {
+		awaited = kube.Title(job)
+		for _, condition := range job.Status.Conditions {
+			switch {
+			case condition.Status != corev1.ConditionTrue:
+			case condition.Type == batchv1.JobComplete:
+				awaited = ""
+			case condition.Type == batchv1.JobFailed:
+				return fault.New("%s, which puts Karmada's CRDs in the control plane, failed: %s", kube.Title(job), condition.Message).
+					Fix("`oc logs --namespace %s job/%s` says why. Mend that, and run the task again.", job.Namespace, job.Name)
+			}
+		}
+	}
+	components, err := karmada.Components(ctx, i.host, i.Namespace)
+	if err != nil {
+		return err
+	}
+	return i.awaiting(ctx, cmp.Or(firstUnready(components), awaited))
+}
+
+func (i installer) explainChart(ctx context.Context) []string {
+	job := i.staticResourceJob()
+	return slices.Concat(
+		karmada.OnHost.Delete(job),
+		i.explainHelm(ctx),
+		i.explainPublishEtcdPeers(),
+		i.explainStartEtcdTogether(),
+		[]string{kube.OC(job, "wait", "--for", "condition=Complete", "--timeout", i.timeout.String())},
+		i.explainRollouts(),
+		karmada.OnHost.Delete(job),
+	)
 }

@@ -87,9 +87,9 @@ func (h hostFacts) storageClass(asked string) (string, error) {
 	return "", missing.Fix("Set KARMADA_STORAGE_CLASS to one of %s.", strings.Join(names, ", "))
 }
 
-// checkRoom counts nodes, since the chart and karmadactl never put two replicas on one.
-func (h hostFacts) checkRoom(replicas int32) error {
-	repels := func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
+// checkRoom counts nodes, since two replicas must not share one. For Pods that have tolerations, any taint may do.
+func (h hostFacts) checkRoom(replicas int32, tolerant bool) error {
+	repels := func(t corev1.Taint) bool { return !tolerant && t.Effect != corev1.TaintEffectPreferNoSchedule }
 	var usable int32
 	for _, node := range h.nodes {
 		if !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, repels) {

@@ -36,13 +36,23 @@ type installer struct {
 	earlier *karmada.Installation
 	// program is the path of helm or karmadactl.
 	program string
+	further furtherValues
+	// pullSecret is the content of KARMADA_PULL_SECRET, if this run gives a file.
+	pullSecret []byte
 }
 
-func (i installer) addInstall(b *graph.Builder, facts hostFacts) {
+func (i installer) addInstall(b *graph.Builder, facts hostFacts) error {
 	b = b.In(karmada.Phase)
 	var last graph.Node = graph.Add(b, i.namespaceSpec())
 	if facts.AssignsUsers() {
 		last = i.addAnyUserBinding(b, last)
+	}
+	if i.pullSecret != nil {
+		spec, err := i.pullSecretSpec(last)
+		if err != nil {
+			return err
+		}
+		last = graph.Add(b, spec)
 	}
 	if objects := i.exposingObjects(); len(objects) > 0 {
 		last = i.addExposure(b, objects, last)
@@ -62,14 +72,11 @@ func (i installer) addInstall(b *graph.Builder, facts hostFacts) {
 		try := func(ctx context.Context) error { return answers(ctx, i.host, installed.Get(ctx).Value) }
 		karmada.AddWait(b, "karmada/answers", "Karmada's control plane answers", command, try, installed)
 	}
+	return nil
 }
 
 func (i installer) title() string {
 	return fmt.Sprintf("Karmada %s in namespace %s (%s)", i.Version, i.Namespace, i.Method)
-}
-
-func (i installer) namespaceSpec() graph.Spec[*corev1.Namespace] {
-	return kube.CreateOnce(i.host, "karmada/namespace", &corev1.Namespace{ObjectMeta: kube.Meta("", i.Namespace)})
 }
 
 // addAnyUserBinding lets Karmada's pods run as their images' user. The chart's certificate Job writes
@@ -93,7 +100,13 @@ func (i installer) look(ctx context.Context) (graph.State, error) {
 		conflict, err := i.findAnother(ctx, components)
 		return graph.State{Conflict: conflict}, err
 	}
-	return i.compare(components), nil
+	state := i.compare(components)
+	if !i.earlier.Finished || i.Method == karmada.Karmadactl {
+		return state, nil
+	}
+	etcd, err := i.compareEtcd(ctx)
+	state.Diffs = append(state.Diffs, etcd...)
+	return state, err
 }
 
 // compare is the state of an installation that has a record.
@@ -104,24 +117,37 @@ func (i installer) compare(components []karmada.Component) graph.State {
 		graph.Compare("KARMADA_EXPOSE", i.Expose, have.Expose),
 		graph.Compare("KARMADA_ADDRESS", i.Address, have.Address),
 		graph.Compare("KARMADA_STORAGE_CLASS", i.StorageClass, have.StorageClass),
+	)
+	etcd := slices.Concat(
 		graph.Compare("KARMADA_ETCD_REPLICAS", i.EtcdReplicas, have.EtcdReplicas),
+		graph.Compare("etcd.internal.pvc.size in KARMADA_VALUES", volumeSize(i.further.content), volumeSize(i.further.stored)),
 	)
 	changes := slices.Concat(
 		graph.Compare("KARMADA_VERSION", i.Version, have.Version),
 		graph.Compare("KARMADA_REGISTRY", i.Registry, have.Registry),
 		graph.Compare("KARMADA_APISERVER_REPLICAS", i.APIServerReplicas, have.APIServerReplicas),
 		graph.Compare("KARMADA_CRDS_URL", i.CRDsURL, have.CRDsURL),
+		graph.Compare("KARMADA_PULL_SECRET", givenOrNone(i.PullSecret), givenOrNone(have.PullSecret)),
+		i.further.compare(have.Values),
 	)
 	for _, name := range settings.KarmadaComponents {
 		changes = append(changes, graph.Compare("the image override of "+name, i.Overrides[name], have.Overrides[name])...)
 	}
-	if !have.Finished && i.Method != karmada.Operator {
+	if i.startsAfresh() {
 		const restart = "removed with etcd's volumes, and begun again"
 		changes = append(changes, graph.Diff{Field: "the earlier install", Have: "unfinished", Want: restart})
+		changes = append(changes, etcd...)
+	} else {
+		fixed = append(fixed, etcd...)
 	}
 	for _, c := range components {
-		if have.Finished && !c.Exists {
+		switch {
+		case !have.Finished:
+		case !c.Exists:
 			changes = append(changes, graph.Diff{Field: c.Name, Want: "present", Have: "missing"})
+		case !c.Ready && i.Method != karmada.Karmadactl:
+			// Waiting may not help: the component may be scaled down, or need a Job that has failed and gone.
+			changes = append(changes, graph.Diff{Field: c.Name, Want: "ready", Have: "not ready"})
 		}
 	}
 	if have.Finished && i.Method == karmada.Karmadactl { // It can only install.
@@ -136,6 +162,13 @@ func (i installer) compare(components []karmada.Component) graph.State {
 	return state
 }
 
+func givenOrNone(given bool) string {
+	if given {
+		return "given"
+	}
+	return "none"
+}
+
 // findAnother refuses a first install beside what the installer would take over, and an uninstall would delete.
 func (i installer) findAnother(ctx context.Context, components []karmada.Component) (conflict, err error) {
 	const elsewhere = "Set KARMADA_NAMESPACE to another namespace, or delete it if it is left over."
@@ -146,7 +179,7 @@ func (i installer) findAnother(ctx context.Context, components []karmada.Compone
 		}
 	}
 	secret, _ := i.Method.AdminSecret()
-	for _, obj := range append(i.volumes(), &corev1.Secret{ObjectMeta: kube.Meta(i.Namespace, secret)}) {
+	for _, obj := range append(i.etcdLeftovers(), &corev1.Secret{ObjectMeta: kube.Meta(i.Namespace, secret)}) {
 		_, found, err := kube.Lookup(ctx, i.host, obj)
 		if err != nil {
 			return nil, err
@@ -167,11 +200,18 @@ func (i installer) install(ctx context.Context, _ graph.Seen[karmada.Installatio
 	if err != nil {
 		return i.Installation, err
 	}
+	i.NamespaceMarks, err = i.marksAtRisk(ctx)
+	if err != nil {
+		return i.Installation, err
+	}
 	i.Changing = true
 	if err := i.writeRecord(ctx); err != nil {
 		return i.Installation, err
 	}
-	run := i.runHelm
+	if err := i.storeFurtherValues(ctx); err != nil {
+		return i.Installation, err
+	}
+	run := i.runChart
 	switch i.Method {
 	case karmada.Karmadactl:
 		run = i.runKarmadactl
@@ -181,15 +221,31 @@ func (i installer) install(ctx context.Context, _ graph.Seen[karmada.Installatio
 	if err := i.withTempDir(ctx, run); err != nil {
 		return i.Installation, err
 	}
-	i.Finished, i.Changing = true, false
+	for _, secret := range i.unwantedSecrets() {
+		if err := i.host.Discard(ctx, secret); err != nil {
+			return i.Installation, err
+		}
+	}
+	i.Finished, i.Changing, i.NamespaceMarks = true, false, nil
 	return i.Installation, i.writeRecord(ctx)
+}
+
+// unwantedSecrets are those of the settings that are not given, or no longer.
+func (i installer) unwantedSecrets() (secrets []client.Object) {
+	if !i.PullSecret {
+		secrets = append(secrets, karmada.NewPullSecret(i.Namespace, nil))
+	}
+	if !i.Values {
+		secrets = append(secrets, i.valuesSecret())
+	}
+	return secrets
 }
 
 func (i installer) writeRecord(ctx context.Context) error {
 	return karmada.Record(i.host, i.Namespace).Write(ctx, i.Installation)
 }
 
-func (i installer) explain(context.Context, graph.Seen[karmada.Installation]) (commands []string) {
+func (i installer) explain(ctx context.Context, _ graph.Seen[karmada.Installation]) (commands []string) {
 	at := parseAddress(i.Address)
 	known := at.host != ""
 	if !known {
@@ -199,12 +255,16 @@ func (i installer) explain(context.Context, graph.Seen[karmada.Installation]) (c
 	}
 	switch i.Method {
 	case karmada.Karmadactl:
-		return append(commands, i.explainKarmadactl(known)...)
+		commands = append(commands, i.explainKarmadactl(ctx, known)...)
 	case karmada.Operator:
-		return slices.Concat(commands, []string{i.explainHelm()}, kube.ExplainCreate(i.karmadaObject()))
+		commands = append(commands, i.explainOperator(ctx)...)
 	default:
-		return append(commands, i.explainHelm())
+		commands = append(commands, i.explainChart(ctx)...)
 	}
+	if i.earlier != nil {
+		commands = append(commands, karmada.OnHost.Delete(i.unwantedSecrets()...)...)
+	}
+	return commands
 }
 
 // answers is pending until the control plane can be used.
@@ -216,11 +276,9 @@ func answers(ctx context.Context, host *kube.Client, in karmada.Installation) er
 	if err != nil {
 		return err
 	}
-	for _, c := range components {
-		if !c.Ready {
-			problem, err := host.PodsProblem(ctx, client.InNamespace(in.Namespace))
-			return cmp.Or[error](err, wait.NotYet("%s", cmp.Or(problem, c.Name+" is not ready")))
-		}
+	if name := firstUnready(components); name != "" {
+		problem, err := host.PodsProblem(ctx, client.InNamespace(in.Namespace))
+		return cmp.Or[error](err, wait.NotYet("%s", cmp.Or(problem, name+" is not ready")))
 	}
 	if _, err := in.Connect(ctx, host); err != nil {
 		return wait.NotYet("%v", err) // A new address takes a while to answer.

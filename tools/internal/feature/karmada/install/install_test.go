@@ -7,10 +7,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/feature/karmada/karmadatest"
 	"hcpkit/tools/internal/kube"
@@ -169,6 +173,8 @@ func TestWhatCanBeChangedInPlace(t *testing.T) {
 	}{
 		{"helm", "KARMADA_VERSION=v1.19.0", true, ""},
 		{"helm", "KARMADA_ETCD_REPLICAS=3", true, "KARMADA_ETCD_REPLICAS"},
+		{"operator", "KARMADA_ETCD_REPLICAS=3", false, "KARMADA_ETCD_REPLICAS"},
+		{"karmadactl", "KARMADA_ETCD_REPLICAS=3", false, ""},
 		{"operator", "KARMADA_STORAGE_CLASS=slow", false, "KARMADA_STORAGE_CLASS"},
 		{"karmadactl", "KARMADA_VERSION=v1.19.0", true, "KARMADA_VERSION"},
 		{"karmadactl", "KARMADA_VERSION=v1.19.0", false, ""},
@@ -193,10 +199,93 @@ func TestOnlyTheControlPlanesWorkloadsGoWithItsNamespace(t *testing.T) {
 	}
 }
 
-func TestAnUpgradeDoesNotTakeTheEarlierReadyForItsOwn(t *testing.T) {
-	for observed, want := range map[int64]bool{0: true, 1: false, 2: true} {
-		require.Equal(t, want, holdsFor(&metav1.Condition{Status: metav1.ConditionTrue, ObservedGeneration: observed}, 2), observed)
+func TestAComponentThatIsDownRunsTheInstallerAgain(t *testing.T) {
+	for method, settled := range map[string]bool{"helm": false, "operator": false, "karmadactl": true} {
+		i := installerFor(t, "METHOD="+method)
+		i.Finished = true
+		i.earlier = new(i.Installation)
+		require.True(t, i.compare([]karmada.Component{{Name: "scheduler", Exists: true, Ready: true}}).Settled(), method)
+		state := i.compare([]karmada.Component{{Name: "scheduler", Exists: true}})
+		require.NoError(t, state.Conflict, method)
+		require.Equal(t, settled, state.Settled(), method)
 	}
-	require.False(t, holdsFor(&metav1.Condition{Status: metav1.ConditionFalse, ObservedGeneration: 2}, 2))
-	require.False(t, holdsFor(nil, 2))
+}
+
+func TestAnInterruptedUpgradeIsForgotten(t *testing.T) {
+	i := installerFor(t, "METHOD=helm")
+	i.host = karmadatest.Cluster(helmRecord(planeName, "1", "deployed"), helmRecord(planeName, "2", "pending-upgrade"),
+		helmRecord(planeName, "3", "pending-rollback"), helmRecord("other", "2", "pending-upgrade"))
+	require.NoError(t, i.clearInterruptedHelm(t.Context(), ""))
+	var left corev1.SecretList
+	require.NoError(t, i.host.List(t.Context(), &left))
+	require.Len(t, left.Items, 2)
+	status, err := i.releaseStatus(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "deployed", status)
+}
+
+// rolledOut are the workloads of a control plane that runs what i asks for.
+func rolledOut(i installer) (objects []client.Object) {
+	for _, image := range imagesOf(i.Installation) {
+		name := "karmada-" + strings.TrimPrefix(image.Component, "karmada-")
+		if image.Component == "kube-apiserver" {
+			name = "karmada-apiserver"
+		}
+		d := &appsv1.Deployment{ObjectMeta: kube.Meta(i.Namespace, name)}
+		d.Spec.Replicas = new(int32(1))
+		d.Spec.Template.Spec.Containers = []corev1.Container{{Image: image.Image}}
+		d.Status = appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: 1, AvailableReplicas: 1}
+		objects = append(objects, d)
+	}
+	return objects
+}
+
+func TestTheChartIsDoneOnlyOnceItsJobHasSucceeded(t *testing.T) {
+	done := func(end batchv1.JobConditionType, running bool) error {
+		i := installerFor(t, "METHOD=helm")
+		job := i.staticResourceJob()
+		job.Status.Conditions = []batchv1.JobCondition{{Type: end, Status: corev1.ConditionTrue, Message: "backoff limit"}}
+		i.host = karmadatest.Cluster(job)
+		if running {
+			i.host = karmadatest.Cluster(append(rolledOut(i), job)...)
+		}
+		return i.chartDone(t.Context())
+	}
+	require.NoError(t, done(batchv1.JobComplete, true))
+	require.ErrorAs(t, done(batchv1.JobComplete, false), new(*wait.Pending))
+	require.ErrorAs(t, done(batchv1.JobSuspended, true), new(*wait.Pending))
+	failed := done(batchv1.JobFailed, true)
+	require.ErrorContains(t, failed, "failed: backoff limit")
+	require.Contains(t, fault.FixOf(failed), "job/karmada-static-resource")
+}
+
+func TestTheNamespaceIsOursAfterKarmadactlHasWipedIt(t *testing.T) {
+	for _, ours := range []bool{true, false} {
+		i := installerFor(t, "METHOD=karmadactl")
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+			Name: i.Namespace, Labels: map[string]string{"team": "a"},
+			Annotations: map[string]string{"note": "b", "openshift.io/sa.scc.uid-range": "1/1"},
+		}}
+		if ours {
+			namespace.Labels[kube.OwnerLabel] = kube.Owner
+		}
+		i.host = karmadatest.Cluster(namespace)
+		marks, err := i.marksAtRisk(t.Context())
+		require.NoError(t, err)
+
+		i.NamespaceMarks = marks
+		i.host = karmadatest.Cluster(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: i.Namespace}})
+		_, state, err := i.namespaceSpec().Look(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, !ours, state.Foreign)
+		again, err := i.marksAtRisk(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, marks, again, "a rerun keeps the first run's")
+
+		require.NoError(t, i.restoreMarks(t.Context()))
+		live, _, err := kube.Lookup(t.Context(), i.host, namespace)
+		require.NoError(t, err)
+		require.Equal(t, namespace.Labels, live.Labels)
+		require.Equal(t, map[string]string{"note": "b"}, live.Annotations)
+	}
 }

@@ -3,12 +3,15 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
 
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
 )
 
 // initArgs take a data folder that does not exist yet: init deletes it first.
@@ -21,7 +24,7 @@ func (i installer) initArgs(ip, data string) []string {
 	}
 	replicas := fmt.Sprint(i.APIServerReplicas)
 	image := func(component string) string { return i.ImageOf(component).Image }
-	return []string{
+	args := []string{
 		"init",
 		"--namespace", i.Namespace,
 		"--karmada-data", data,
@@ -47,6 +50,10 @@ func (i installer) initArgs(ip, data string) []string {
 		"--karmada-webhook-image", image("karmada-webhook"),
 		"--wait-component-ready-timeout", fmt.Sprint(int(i.timeout.Seconds())),
 	}
+	if i.PullSecret {
+		args = append(args, "--image-pull-secrets", karmada.PullSecretName)
+	}
+	return args
 }
 
 func (i installer) deinitArgs() []string {
@@ -55,11 +62,11 @@ func (i installer) deinitArgs() []string {
 
 // runKarmadactl starts afresh after an interrupted init, which cannot run twice.
 func (i installer) runKarmadactl(ctx context.Context, dir string) error {
-	if i.earlier != nil {
+	if i.startsAfresh() {
 		if err := i.run(ctx, dir, i.deinitArgs()...); err != nil {
 			return err
 		}
-		if err := i.discardVolumes(ctx); err != nil {
+		if err := i.discardEtcd(ctx); err != nil {
 			return err
 		}
 	}
@@ -67,7 +74,10 @@ func (i installer) runKarmadactl(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	return i.run(ctx, dir, i.initArgs(ip, filepath.Join(dir, "data"))...)
+	err = i.run(ctx, dir, i.initArgs(ip, filepath.Join(dir, "data"))...)
+	tidying, cancel := kube.Afterwards(ctx)
+	defer cancel()
+	return errors.Join(err, i.restoreMarks(tidying))
 }
 
 // awaitIP prefers IPv4. It waits since a new load balancer's name takes a while to resolve.
@@ -88,13 +98,16 @@ func awaitIP(ctx context.Context, host string) (ip string, err error) {
 }
 
 // explainKarmadactl resolves the address's host only if it is known to be a name.
-func (i installer) explainKarmadactl(hostKnown bool) []string {
-	commands := []string{shell.Capture("KARMADA_DATA", "mktemp -d")}
+func (i installer) explainKarmadactl(ctx context.Context, hostKnown bool) (commands []string) {
+	if i.startsAfresh() {
+		commands = append([]string{commandLine("karmadactl", i.deinitArgs())}, karmada.OnHost.Delete(i.etcdLeftovers()...)...)
+	}
+	commands = append(commands, shell.Capture("KARMADA_DATA", "mktemp -d"))
 	host := parseAddress(i.Address).host
 	ip := host
 	if hostKnown && net.ParseIP(host) == nil {
 		commands = append(commands, shell.Capture("KARMADA_IP", shell.Line("dig", "+short", host)+" | tail -n 1"))
 		ip = shell.Var("KARMADA_IP")
 	}
-	return append(commands, commandLine("karmadactl", i.initArgs(ip, shell.Var("KARMADA_DATA"))))
+	return append(commands, commandLine("karmadactl", i.initArgs(ip, shell.Var("KARMADA_DATA"))), i.explainRestoreMarks(ctx))
 }

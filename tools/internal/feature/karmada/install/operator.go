@@ -3,58 +3,24 @@ package install
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
-	corev1 "k8s.io/api/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
 
-var karmadaKind = schema.GroupVersionKind{Group: "operator.karmada.io", Version: "v1alpha1", Kind: "Karmada"}
-
-type operatorComponent struct {
-	ImageRepository string   `json:"imageRepository"`
-	ImageTag        string   `json:"imageTag"`
-	Replicas        int32    `json:"replicas,omitempty"`
-	CertSANs        []string `json:"certSANs,omitempty"`
-}
-
-// karmadaSpec asks Karmada's operator for a control plane.
-type karmadaSpec struct {
-	CRDTarball struct {
-		HTTPSource struct {
-			URL string `json:"url"`
-		} `json:"httpSource"`
-	} `json:"crdTarball"`
-	Components struct {
-		APIServer             operatorComponent `json:"karmadaAPIServer"`
-		AggregatedAPIServer   operatorComponent `json:"karmadaAggregatedAPIServer"`
-		KubeControllerManager operatorComponent `json:"kubeControllerManager"`
-		ControllerManager     operatorComponent `json:"karmadaControllerManager"`
-		Scheduler             operatorComponent `json:"karmadaScheduler"`
-		Webhook               operatorComponent `json:"karmadaWebhook"`
-		MetricsAdapter        operatorComponent `json:"karmadaMetricsAdapter"`
-		Etcd                  struct {
-			Local struct {
-				ImageRepository string `json:"imageRepository"`
-				ImageTag        string `json:"imageTag"`
-				Replicas        int32  `json:"replicas"`
-				VolumeData      struct {
-					VolumeClaim struct {
-						Spec corev1.PersistentVolumeClaimSpec `json:"spec"`
-					} `json:"volumeClaim"`
-				} `json:"volumeData"`
-			} `json:"local"`
-		} `json:"etcd"`
-	} `json:"components"`
-}
+// metricsAdapter is the component that only the operator installs.
+const metricsAdapter = "metrics-adapter"
 
 // liveKarmada is the operator's answer to a karmadaSpec.
 type liveKarmada struct {
@@ -64,70 +30,191 @@ type liveKarmada struct {
 	} `json:"status"`
 }
 
-func (i installer) karmadaObject() *unstructured.Unstructured {
-	component := func(name string, replicas int32) operatorComponent {
-		repository, tag := i.ImageOf(name).Split()
-		return operatorComponent{ImageRepository: repository, ImageTag: tag, Replicas: replicas}
+// ready is the zero condition while the operator has set none, or there is no object.
+func (k *liveKarmada) ready() metav1.Condition {
+	if k == nil {
+		return metav1.Condition{}
 	}
-	var spec karmadaSpec
-	spec.CRDTarball.HTTPSource.URL = i.crdsURL()
-	c := &spec.Components
-	c.APIServer = component("kube-apiserver", i.APIServerReplicas)
-	c.APIServer.CertSANs = []string{parseAddress(i.Address).host}
-	c.AggregatedAPIServer = component("karmada-aggregated-apiserver", i.APIServerReplicas)
-	c.KubeControllerManager = component("kube-controller-manager", 0)
-	c.ControllerManager = component("karmada-controller-manager", 0)
-	c.Scheduler = component("karmada-scheduler", 0)
-	c.Webhook = component("karmada-webhook", i.APIServerReplicas)
-	c.MetricsAdapter = component("karmada-metrics-adapter", 0)
-	etcd := &c.Etcd.Local
-	etcd.ImageRepository, etcd.ImageTag = i.ImageOf("etcd").Split()
-	etcd.Replicas = i.EtcdReplicas
-	claim := &etcd.VolumeData.VolumeClaim.Spec
-	claim.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
-	claim.StorageClassName = &i.StorageClass
-	claim.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(etcdSize)}
-	return karmada.NewObject(karmadaKind, i.Namespace, planeName, &spec)
+	return *cmp.Or(meta.FindStatusCondition(k.Status.Conditions, "Ready"), &metav1.Condition{})
 }
 
-// runOperator installs the operator's chart, and waits until the operator has made the control plane.
+func (i installer) karmadaName() *unstructured.Unstructured {
+	return kube.Named(karmadaKind, i.Namespace, planeName)
+}
+
+func (i installer) findKarmada(ctx context.Context) (*liveKarmada, error) {
+	return kube.FindAs[liveKarmada](ctx, i.host, karmadaKind, i.Namespace, planeName)
+}
+
+func suspension(suspended bool) string { return fmt.Sprintf(`{"spec":{"suspend":%t}}`, suspended) }
+
+// suspend stops or resumes the operator's work on the Karmada object, if there is one.
+// The patch is not strict, so the CRD of an operator that cannot be suspended drops it.
+func (i installer) suspend(ctx context.Context, suspended bool) error {
+	err := i.host.Patch(ctx, i.karmadaName(), client.RawPatch(types.MergePatchType, []byte(suspension(suspended))))
+	if kube.Absent(err) {
+		return nil
+	}
+	return err
+}
+
+// runOperator installs the operator's chart, and waits until the control plane runs what was asked.
+//
+// The operator acts only when it starts and when the spec changes. Suspending and resuming the
+// object is such a change, so a rerun repairs the control plane even if nothing else differs.
 func (i installer) runOperator(ctx context.Context, dir string) error {
+	if err := i.suspend(ctx, true); err != nil {
+		return err
+	}
 	if err := i.runHelm(ctx, dir); err != nil {
 		return err
 	}
+	if err := i.linkPullSecret(ctx, i.PullSecret); err != nil {
+		return err
+	}
+	// An operator that is being replaced would write the manifests of its own version.
+	if err := wait.Until(ctx, func() error { return i.operatorRuns(ctx) }); err != nil {
+		return err
+	}
+	before, err := i.findKarmada(ctx)
+	if err != nil {
+		return err
+	}
+	if err := i.submitKarmada(ctx, before != nil); err != nil {
+		return err
+	}
+	answer := &operatorAnswer{before: before}
+	if err := wait.Until(ctx, func() error { return i.operatorDone(ctx, answer) }); err != nil || !i.needsQuorum() {
+		return err
+	}
+	// At its next start the operator would undo the change to etcd's Service, just when an outage calls for it.
+	if err := i.suspend(ctx, true); err != nil {
+		return err
+	}
+	return i.publishEtcdPeers(ctx)
+}
+
+func (i installer) operatorRuns(ctx context.Context) error {
+	var operator appsv1.Deployment
+	if _, err := i.host.Find(ctx, i.Namespace, operatorRelease, &operator); err != nil || kube.RolledOut(&operator) {
+		return err
+	}
+	return i.awaiting(ctx, operatorRelease)
+}
+
+func (i installer) submitKarmada(ctx context.Context, suspended bool) error {
 	err := wait.Until(ctx, func() error {
 		err := i.host.ApplyObject(ctx, i.karmadaObject(), kube.Strict)
-		if meta.IsNoMatchError(err) {
+		if kube.Absent(err) {
 			return wait.NotYet("waiting for the operator's CRD to be served")
 		}
 		return err
 	})
+	if err != nil || !suspended {
+		return err
+	}
+	return i.suspend(ctx, false)
+}
+
+// operatorAnswer tells a new Ready from the one that predates a change. The operator
+// sets no observedGeneration, but it turns the condition False whenever it sets to work.
+type operatorAnswer struct {
+	// before is nil for a new object.
+	before *liveKarmada
+	begun  bool
+}
+
+func (a *operatorAnswer) finished(live *liveKarmada) bool {
+	ready, earlier := live.ready(), a.before.ready()
+	isTrue := ready.Status == metav1.ConditionTrue
+	unchanged := a.before != nil && live != nil && a.before.Generation == live.Generation
+	a.begun = a.begun || !isTrue || ready != earlier
+	return isTrue && (a.begun || unchanged)
+}
+
+func (i installer) operatorDone(ctx context.Context, answer *operatorAnswer) error {
+	// Each of the operator's attempts replaces the Service, and then waits for etcd.
+	if err := i.publishEtcdPeers(ctx); err != nil {
+		return err
+	}
+	live, err := i.findKarmada(ctx)
 	if err != nil {
 		return err
 	}
-	return wait.Until(ctx, func() error { return i.operatorDone(ctx) })
-}
-
-func (i installer) operatorDone(ctx context.Context) error {
-	live, err := kube.FindAs[liveKarmada](ctx, i.host, karmadaKind, i.Namespace, planeName)
-	if live == nil {
-		return cmp.Or[error](err, wait.ErrNotYet)
+	if !answer.finished(live) {
+		said := "it has not answered yet"
+		if ready := live.ready(); ready.Status == metav1.ConditionFalse {
+			said = ready.Message
+		}
+		return i.awaiting(ctx, "Karmada's operator: "+said)
 	}
-	ready := meta.FindStatusCondition(live.Status.Conditions, "Ready")
-	if holdsFor(ready, live.Generation) {
-		return nil
-	}
-	problem, err := i.host.PodsProblem(ctx, client.InNamespace(i.Namespace))
+	// The operator is content with one ready Pod of each component, even an old one.
+	components, err := karmada.Components(ctx, i.host, i.Namespace, metricsAdapter)
 	if err != nil {
 		return err
 	}
-	if ready != nil {
-		problem = cmp.Or(problem, ready.Message)
-	}
-	return wait.NotYet("waiting for Karmada's operator: %s", cmp.Or(problem, "it has not answered yet"))
+	return i.awaiting(ctx, cmp.Or(i.firstUnchanged(components), firstUnready(components)))
 }
 
-// holdsFor passes over a True that predates the latest change, where the operator says which it has seen.
-func holdsFor(c *metav1.Condition, generation int64) bool {
-	return c != nil && c.Status == metav1.ConditionTrue && (c.ObservedGeneration == 0 || c.ObservedGeneration >= generation)
+// firstUnchanged names a component that does not have the image or the replicas that were asked for.
+func (i installer) firstUnchanged(components []karmada.Component) string {
+	images := map[string]string{"etcd": "etcd", "apiserver": "kube-apiserver", "kube-controller-manager": "kube-controller-manager"}
+	replicated := []string{"apiserver", "aggregated-apiserver", "webhook"}
+	for _, c := range components {
+		image := i.ImageOf(cmp.Or(images[c.Name], "karmada-"+c.Name)).Image
+		if c.Image != image {
+			return c.Name + " to run " + image
+		}
+		if slices.Contains(replicated, c.Name) && c.Replicas != i.APIServerReplicas {
+			return fmt.Sprintf("%s to have %d replicas", c.Name, i.APIServerReplicas)
+		}
+	}
+	return ""
+}
+
+func (i installer) explainOperator(ctx context.Context) (commands []string) {
+	before, err := i.findKarmada(ctx)
+	if err != nil {
+		return []string{shell.Unshowable(err)}
+	}
+	name := i.karmadaName()
+	if before != nil {
+		commands = append(commands, patchCommand(name, suspension(true)))
+	}
+	commands = slices.Concat(commands, i.explainHelm(ctx), i.explainLinkPullSecret(i.PullSecret), []string{
+		i.explainRollout("deployment/" + operatorRelease),
+		kube.Pipe(kube.ApplyCommand+" --force-conflicts", i.karmadaObject()),
+	})
+	if before != nil {
+		begun := kube.OC(name, "wait", "--for", "condition=Ready=False", "--timeout", "1m")
+		commands = append(commands, patchCommand(name, suspension(false)), begun+" || true")
+	}
+	if !i.needsQuorum() {
+		ready := kube.OC(name, "wait", "--for", "condition=Ready", "--timeout", i.timeout.String())
+		return slices.Concat(commands, []string{ready}, i.explainRollouts(metricsAdapter))
+	}
+	publish := patchCommand(i.etcdPeers(), publishPeers)
+	ready := kube.OC(name, "wait", "--for", "condition=Ready", "--timeout", "10s")
+	commands = append(commands, "until "+ready+"; do\n  "+publish+" || true\ndone", publish)
+	return slices.Concat(commands, i.explainRollouts(metricsAdapter), []string{patchCommand(name, suspension(true))})
+}
+
+// discardKarmada resumes the object after deleting it: the operator would not see the deletion of a suspended one,
+// and would first go through a whole install for one that is resumed.
+func (i installer) discardKarmada(ctx context.Context) error {
+	if err := i.host.Discard(ctx, i.karmadaName()); err != nil {
+		return err
+	}
+	if err := i.suspend(ctx, false); err != nil {
+		return err
+	}
+	if err := i.host.DiscardAndWait(ctx, i.karmadaName()); err != nil {
+		return err
+	}
+	return i.linkPullSecret(ctx, false)
+}
+
+func (i installer) explainDiscardKarmada() []string {
+	name := i.karmadaName()
+	return append([]string{patchCommand(name, suspension(false)), kube.OC(name, "delete")}, i.explainLinkPullSecret(false)...)
 }

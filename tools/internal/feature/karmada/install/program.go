@@ -18,6 +18,7 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/karmada"
+	"hcpkit/tools/internal/kube"
 )
 
 const (
@@ -70,7 +71,7 @@ func (i installer) run(ctx context.Context, dir string, args ...string) error {
 			if err == nil || ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return fault.New("%s failed (%w):\n%s", command, err, lastLines(output.String()+"\n"+problem)).
+			return fault.New("%s failed (%w):\n%s", command, err, lastLines(i.further.mask(output.String())+"\n"+problem)).
 				Fix("Mend that, and run the task again. `oc get pods --namespace %s` shows Karmada's pods.", i.Namespace)
 		}
 	}
@@ -79,6 +80,11 @@ func (i installer) run(ctx context.Context, dir string, args ...string) error {
 func lastLines(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return strings.Join(lines[max(0, len(lines)-shownLines):], "\n")
+}
+
+// patchCommand sends a merge patch in a script.
+func patchCommand(obj client.Object, patch string, more ...string) string {
+	return kube.OC(obj, "patch", append([]string{"--type", "merge", "--patch", patch}, more...)...)
 }
 
 // commandLine is run in a script.

@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -26,6 +25,8 @@ func (i installer) addUninstall(b *graph.Builder, programErr error) graph.Node {
 	last := i.addAnyUserBinding(b, i.addNamespaceRemoval(b))
 	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/service", i.service(), last))
 	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/route", kube.Named(routeKind, i.Namespace, externalName), last))
+	last = graph.Add(b, kube.CreateOnce(i.host, pullSecretStep, karmada.NewPullSecret(i.Namespace, nil), last))
+	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/values", i.valuesSecret(), last))
 	last = graph.Add(b, kube.CreateOnce(i.host, "karmada/record", karmada.Record(i.host, i.Namespace).Object(), last))
 	return graph.Add(b, graph.Spec[graph.NoValue]{
 		ID: installStep, Title: i.title(), Needs: []graph.Node{last},
@@ -41,35 +42,6 @@ func (i installer) addUninstall(b *graph.Builder, programErr error) graph.Node {
 		Remove:        i.uninstall,
 		ExplainRemove: i.explainUninstall,
 	})
-}
-
-// addNamespaceRemoval keeps the namespace when something runs there that is not the control plane's.
-func (i installer) addNamespaceRemoval(b *graph.Builder) graph.Node {
-	spec := i.namespaceSpec()
-	discard := spec.Remove
-	spec.Remove = func(ctx context.Context, seen graph.Seen[*corev1.Namespace]) error {
-		for _, kind := range karmada.WorkloadKinds {
-			workloads, err := kube.ListAs[metav1.PartialObjectMetadata](ctx, i.host, kind, i.Namespace)
-			if err != nil {
-				return err
-			}
-			for _, w := range workloads {
-				if w.DeletionTimestamp == nil && !i.cameWithInstall(w.Name) {
-					return graph.Kept(fmt.Sprintf("it holds %s %s", kind.Kind, w.Name))
-				}
-			}
-		}
-		return discard(ctx, seen)
-	}
-	return graph.Add(b, spec)
-}
-
-// cameWithInstall reports whether a workload of that name came with the recorded installation.
-func (i installer) cameWithInstall(workload string) bool {
-	if i.earlier == nil || workload == karmada.AgentName {
-		return false
-	}
-	return strings.Contains(workload, "karmada") || slices.Contains(karmada.ComponentNames, workload)
 }
 
 // checkUnused refuses to remove a control plane that has members, or an operator that serves another.
@@ -121,6 +93,9 @@ func (i installer) uninstall(ctx context.Context, _ graph.Seen[graph.NoValue]) e
 	if err := i.writeRecord(ctx); err != nil {
 		return err
 	}
+	if err := i.restoreMarks(ctx); err != nil {
+		return err
+	}
 	if err := i.withTempDir(ctx, i.runUninstaller); err != nil {
 		return err
 	}
@@ -129,7 +104,7 @@ func (i installer) uninstall(ctx context.Context, _ graph.Seen[graph.NoValue]) e
 			return err
 		}
 	}
-	return i.discardVolumes(ctx)
+	return i.discardEtcd(ctx)
 }
 
 func (i installer) runUninstaller(ctx context.Context, dir string) error {
@@ -137,7 +112,7 @@ func (i installer) runUninstaller(ctx context.Context, dir string) error {
 		return i.run(ctx, dir, i.deinitArgs()...)
 	}
 	if i.Method == karmada.Operator {
-		if err := i.host.DiscardAndWait(ctx, kube.Named(karmadaKind, i.Namespace, planeName)); err != nil {
+		if err := i.discardKarmada(ctx); err != nil {
 			return err
 		}
 	}
@@ -149,12 +124,12 @@ func (i installer) runUninstaller(ctx context.Context, dir string) error {
 
 func (i installer) explainUninstall(context.Context, graph.Seen[graph.NoValue]) (commands []string) {
 	helm := commandLine("helm", i.helmUninstallArgs())
-	leftovers := i.volumes()
+	leftovers := i.etcdLeftovers()
 	switch i.Method {
 	case karmada.Karmadactl:
 		commands = []string{commandLine("karmadactl", i.deinitArgs())}
 	case karmada.Operator:
-		commands = []string{kube.OC(kube.Named(karmadaKind, i.Namespace, planeName), "delete"), helm}
+		commands = append(i.explainDiscardKarmada(), helm)
 	default:
 		commands = []string{helm, karmada.OnHost.OC("delete", "clusterrole,clusterrolebinding", hookAccount, "--ignore-not-found")}
 		leftovers = append(leftovers, i.hookObjects()...)
@@ -170,7 +145,7 @@ func (i installer) hookObjects() []client.Object {
 		return metav1.ObjectMeta{Namespace: i.Namespace, Name: planeName + "-" + name}
 	}
 	objects := []client.Object{&corev1.ServiceAccount{ObjectMeta: meta("hook-job")}}
-	for _, name := range []string{"pre-install", "post-install", "pre-upgrade"} {
+	for _, name := range []string{"pre-install", "post-install", "pre-upgrade", "search-post-install"} {
 		objects = append(objects, &batchv1.Job{ObjectMeta: meta(name)})
 	}
 	for _, name := range []string{"cert", "webhook-cert", "kubeconfig"} {
@@ -197,29 +172,6 @@ func (i installer) discardHooks(ctx context.Context) error {
 	}
 	for _, obj := range objects {
 		if err := i.host.Discard(ctx, obj); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// volumes are etcd's claims.
-func (i installer) volumes() (claims []client.Object) {
-	statefulSet := "etcd"
-	if i.Method == karmada.Operator {
-		statefulSet = planeName + "-etcd"
-	}
-	for n := range i.EtcdReplicas {
-		name := fmt.Sprintf("etcd-data-%s-%d", statefulSet, n)
-		claims = append(claims, &corev1.PersistentVolumeClaim{ObjectMeta: kube.Meta(i.Namespace, name)})
-	}
-	return claims
-}
-
-// discardVolumes deletes etcd's claims, which no installer does. They are ours: a first install refuses any that exist.
-func (i installer) discardVolumes(ctx context.Context) error {
-	for _, claim := range i.volumes() {
-		if err := i.host.DiscardAndWait(ctx, claim); err != nil {
 			return err
 		}
 	}
