@@ -64,10 +64,17 @@ func karmadaDemo(ctx context.Context, s *cli.Session) error {
 		}
 	}
 	propagate := task("karmada:propagate", "FILE=config/karmada/web.yaml", "SCHEDULING=divided", envFileArgument(folder))
-	s.Report.Say("\nThe control plane and the members are real API servers. Helm, Karmada's\n"+
-		"controllers and agent, Azure and the nodes are simulated. Try:\n  %s\n"+
-		"The sandbox runs until you stop it:\n  %s\n",
-		propagate, sandboxTask(s, tasks.SandboxDown))
+	config, err := daemon.ReadConfig(folder)
+	if err != nil {
+		return err
+	}
+	if config.Karmada == "" {
+		s.Report.Say("\nThe control plane and the members are real API servers. Helm, Karmada's\n" +
+			"controllers and agent, Azure and the nodes are simulated. Try:")
+	} else {
+		s.Report.Say("\nHelm, Karmada and the members' API servers are real. Azure and the nodes are\nsimulated. Try:")
+	}
+	s.Report.Say("  %s\nThe sandbox runs until you stop it:\n  %s\n", propagate, sandboxTask(s, tasks.SandboxDown))
 	return runDemoTask(ctx, s, folder, "karmada:status")
 }
 

@@ -11,7 +11,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -59,7 +58,7 @@ type Sandbox struct {
 func Start(t testing.TB, settings ...string) *Sandbox {
 	t.Helper()
 	s := Prepare(t)
-	s.Must(t, slices.Concat([]string{"sandbox:up"}, realKarmada(), settings)...)
+	s.Must(t, append([]string{"sandbox:up"}, settings...)...)
 	s.Connect(t)
 	return s
 }
@@ -81,6 +80,7 @@ func Prepare(t testing.TB) *Sandbox {
 	require.NoError(t, lease.Lock())
 	s := &Sandbox{Dir: filepath.Join(base, "sandbox")}
 	s.User = NewUser(t, "SANDBOX_DIR="+s.Dir, "SANDBOX_LEASE="+lease.Path(), "ENV_FILE="+s.Path(stage.EnvFile))
+	s.Environ = append(s.Environ, realKarmada()...)
 	t.Cleanup(func() {
 		defer lease.Close()
 		if t.Failed() {

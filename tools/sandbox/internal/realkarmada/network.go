@@ -73,7 +73,7 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // resolve gives a loopback address for host:port, or nothing.
 func (n *network) resolve(ctx context.Context, address string) string {
 	host, port, err := net.SplitHostPort(address)
-	if err != nil {
+	if err != nil || host == "" {
 		return ""
 	}
 	host = strings.TrimSuffix(host, ".cluster.local")
