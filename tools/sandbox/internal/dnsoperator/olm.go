@@ -12,6 +12,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
@@ -53,8 +54,18 @@ func (sim *simulator) syncOLM(ctx context.Context) (err error) {
 func (sim *simulator) connect(ctx context.Context, catalog *olm.CatalogSource) error {
 	state := "READY"
 	if catalog.Namespace == namespace {
+		// OLM names the account after the catalog, and gives it spec.secrets only when it creates it.
+		account := &corev1.ServiceAccount{ObjectMeta: named(catalog.Name)}
+		account.OwnerReferences = ownedBy(catalog, olm.SchemeGroupVersion.WithKind(olm.CatalogSourceKind))
+		for _, secret := range catalog.Spec.Secrets {
+			account.ImagePullSecrets = append(account.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
+		}
+		if err := client.IgnoreAlreadyExists(sim.client.Create(ctx, account)); err != nil {
+			return err
+		}
 		server := deployment(catalog.Name+"-catalog", corev1.Container{Name: "registry-server", Image: catalog.Spec.Image})
 		server.Spec.Template.Labels["olm.catalogSource"] = catalog.Name
+		server.Spec.Template.Spec.ServiceAccountName = account.Name
 		server.OwnerReferences = ownedBy(catalog, olm.SchemeGroupVersion.WithKind(olm.CatalogSourceKind))
 		if err := kubeapi.Apply(ctx, sim.client, olmManager, server); err != nil {
 			return err
@@ -108,6 +119,15 @@ func (sim *simulator) resolve(ctx context.Context, subscription *olm.Subscriptio
 // unpack applies the bundle. Like the real one, it overwrites the ClusterRole and binding external-dns.
 func (sim *simulator) unpack(ctx context.Context, version, replaces string) error {
 	if err := client.IgnoreAlreadyExists(sim.client.Create(ctx, kubeapi.OpenCRD(externalDNSKind, extv1.ClusterScoped))); err != nil {
+		return err
+	}
+	// OLM writes the operator's account anew for each version, and does not carry its pull secrets over.
+	account := &corev1.ServiceAccount{ObjectMeta: named(name)}
+	if err := client.IgnoreAlreadyExists(sim.client.Create(ctx, account)); err != nil {
+		return err
+	}
+	unlink := client.RawPatch(types.MergePatchType, []byte(`{"imagePullSecrets":null}`))
+	if err := sim.client.Patch(ctx, account, unlink); err != nil {
 		return err
 	}
 	shared := metav1.ObjectMeta{Name: "external-dns", Labels: map[string]string{"olm.managed": "true"}}
@@ -169,7 +189,13 @@ func (sim *simulator) run(ctx context.Context, csv *olm.ClusterServiceVersion) e
 			container.Env = subscription.Spec.Config.Env
 		}
 	}
+	account := &corev1.ServiceAccount{ObjectMeta: named(name)}
+	account.OwnerReferences = ownedBy(csv, olm.SchemeGroupVersion.WithKind(olm.ClusterServiceVersionKind))
+	if err := kubeapi.Apply(ctx, sim.client, olmManager, account); err != nil {
+		return err
+	}
 	operator := deployment(name, container)
+	operator.Spec.Template.Spec.ServiceAccountName = account.Name
 	operator.OwnerReferences = ownedBy(csv, olm.SchemeGroupVersion.WithKind(olm.ClusterServiceVersionKind))
 	if err := kubeapi.Apply(ctx, sim.client, olmManager, operator); err != nil {
 		return err

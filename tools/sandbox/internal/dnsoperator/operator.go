@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,21 +15,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/sandbox/internal/kubeapi"
-	"hcpkit/tools/sandbox/internal/kubelet"
 )
 
 var externalDNSKind = schema.GroupVersionKind{Group: "externaldns.olm.openshift.io", Version: "v1beta1", Kind: "ExternalDNS"}
 
-// providers says where each names its Secret, and which keys the operator wants in it.
+const infobloxKey = "EXTERNAL_DNS_INFOBLOX_WAPI_"
+
+// providers says what external-dns calls each, where it names its Secret, and which keys the operator wants in it.
 var providers = map[string]struct {
-	options, reference string
-	keys               []string
+	argument, options, reference string
+	keys                         []string
 }{
-	"Azure":    {"azure", "configFile", []string{"azure.json"}},
-	"AWS":      {"aws", "credentials", []string{"credentials"}},
-	"GCP":      {"gcp", "credentials", []string{"gcp-credentials.json"}},
-	"BlueCat":  {"blueCat", "configFile", []string{"bluecat.json"}},
-	"Infoblox": {"infoblox", "credentials", []string{"EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME", "EXTERNAL_DNS_INFOBLOX_WAPI_PASSWORD"}},
+	"Azure":    {"azure", "azure", "configFile", []string{"azure.json"}},
+	"AWS":      {"aws", "aws", "credentials", []string{"credentials"}},
+	"GCP":      {"google", "gcp", "credentials", []string{"gcp-credentials.json"}},
+	"BlueCat":  {"bluecat", "blueCat", "configFile", []string{"bluecat.json"}},
+	"Infoblox": {"infoblox", "infoblox", "credentials", []string{infobloxKey + "USERNAME", infobloxKey + "PASSWORD"}},
 }
 
 func ownedBy(owner client.Object, kind schema.GroupVersionKind) []metav1.OwnerReference {
@@ -79,11 +80,14 @@ func (sim *simulator) syncOperator(ctx context.Context) error {
 		err = errors.Join(err, sim.syncInstance(ctx, &list.Items[i], image))
 	}
 	// The garbage collector learns of a new kind only every half minute.
-	var operands appsv1.DeploymentList
+	var operands corev1.ServiceAccountList
 	err = errors.Join(err, sim.client.List(ctx, &operands, client.InNamespace(namespace), client.HasLabels{instanceLabel}))
-	for i := range operands.Items {
-		if !names[operands.Items[i].Labels[instanceLabel]] {
-			err = errors.Join(err, sim.client.Delete(ctx, &operands.Items[i]))
+	for _, operand := range operands.Items {
+		if names[operand.Labels[instanceLabel]] {
+			continue
+		}
+		for _, kind := range []client.Object{&appsv1.Deployment{}, &corev1.Secret{}, &corev1.ServiceAccount{}} {
+			err = errors.Join(err, sim.client.DeleteAllOf(ctx, kind, client.InNamespace(namespace), client.MatchingLabels(operand.Labels)))
 		}
 	}
 	return err
@@ -109,22 +113,21 @@ func (sim *simulator) syncInstance(ctx context.Context, e *unstructured.Unstruct
 		!slices.ContainsFunc(keys, func(key string) bool { return len(secret.Data[key]) == 0 })
 	set("CredentialsSecretExists", found, "SecretFound", "SecretNotFound")
 	if found {
-		operand := deployment("external-dns-"+e.GetName(), corev1.Container{Name: "external-dns", Image: image})
-		operand.Labels = map[string]string{instanceLabel: e.GetName()}
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: "system:serviceaccount:" + namespace + ":" + operand.Name, Groups: []string{"system:serviceaccounts:" + namespace},
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "services"},
-		}}
-		if err := sim.client.Create(ctx, review); err != nil {
+		s, err := specOf(e)
+		if err != nil {
 			return err
 		}
-		if !review.Status.Allowed {
-			operand.Spec.Template.Annotations = map[string]string{
-				kubelet.CrashAnnotation: "failed to sync *v1.Service: services is forbidden",
+		copied := &corev1.Secret{ObjectMeta: named("external-dns-credentials-" + e.GetName()), Data: secret.Data}
+		operand := s.operand(e.GetName(), image, copied)
+		for _, object := range []client.Object{&corev1.ServiceAccount{ObjectMeta: named(operand.Name)}, copied, operand} {
+			object.SetLabels(operand.Labels)
+			err := kubeapi.Apply(ctx, sim.client, name, object)
+			if err != nil && apierrors.IsInvalid(sim.client.Create(ctx, object, client.DryRunAll)) {
+				return nil // The operator only logs that, and writes no status.
 			}
-		}
-		if err := kubeapi.Apply(ctx, sim.client, name, operand); err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
 		set("DeploymentAvailable", operand.Status.AvailableReplicas > 0, "DeploymentAvailable", "DeploymentUnavailable")
 	}

@@ -1,5 +1,5 @@
 // Package dnsoperator simulates Operator Lifecycle Manager, on its real CRDs, for the one package
-// external-dns-operator, and that operator with its webhook. It writes no DNS record.
+// external-dns-operator, and that operator with its webhook. Package dnssim plays its operands.
 package dnsoperator
 
 import (

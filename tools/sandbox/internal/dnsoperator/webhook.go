@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -72,8 +73,20 @@ func (sim *simulator) admit(ctx context.Context, request admission.Request) admi
 	if secret, _ := credentialsOf(&e); secret == "" {
 		return admission.Denied("credentials secret must be specified")
 	}
-	source, _, _ := unstructured.NestedMap(e.Object, "spec", "source")
-	if source["type"] != "OpenShiftRoute" && source["hostnameAnnotation"] != "Allow" && source["fqdnTemplate"] == nil {
+	s, err := specOf(&e)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	// The webhook judges each entry alone, and never what they select together.
+	for _, d := range s.Domains {
+		if _, err := regexp.Compile(d.Pattern); err != nil || d.Name+d.Pattern == "" {
+			return admission.Denied(`a domain needs a "Name", or a valid "Pattern"`)
+		}
+	}
+	if s.Source.Type == "CRD" {
+		return admission.Denied("CRD source is not implemented")
+	}
+	if s.Source.Type != "OpenShiftRoute" && s.Source.HostnameAnnotation != "Allow" && len(s.Source.FQDNTemplate) == 0 {
 		return admission.Denied(`"fqdnTemplate" must be specified when "hostnameAnnotation" is "Ignore"`)
 	}
 	return admission.Allowed("")

@@ -16,8 +16,8 @@ type awsZones struct {
 }
 
 // AWS is the Provider for Route 53's public zones.
-func AWS(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error) {
-	for _, variable := range pod.Spec.Containers[0].Env {
+func AWS(s *stage.Stage, container corev1.Container, files map[string][]byte) (Zones, error) {
+	for _, variable := range container.Env {
 		keys := awscloud.KeysIn(files[variable.Value])
 		if variable.Name == "AWS_SHARED_CREDENTIALS_FILE" && keys.ID != "" && s.AWS != nil {
 			return &awsZones{client: s.AWS.As(keys, awscloud.Region), ids: map[string]string{}}, nil
@@ -26,15 +26,15 @@ func AWS(s *stage.Stage, pod *corev1.Pod, files map[string][]byte) (Zones, error
 	return nil, errors.New("NoCredentialProviders: no valid providers in chain")
 }
 
-func (z *awsZones) Names(ctx context.Context) (names []string, _ error) {
+func (z *awsZones) List(ctx context.Context) (public []Zone, _ error) {
 	zones, err := z.client.Zones(ctx)
 	for _, zone := range zones {
 		if !zone.Private {
-			names = append(names, zone.Name)
+			public = append(public, Zone{"/hostedzone/" + zone.ID, zone.Name})
 			z.ids[zone.Name] = zone.ID
 		}
 	}
-	return names, err
+	return public, err
 }
 
 func (z *awsZones) Records(ctx context.Context, zone string) (records []Record, _ error) {
