@@ -19,7 +19,7 @@ tasks:
     cmd: {task: ':run', vars: {HELPER: mgmt, COMMAND: 'dns:operator:renew-cert'}}
 
   operator:delete:
-    desc: Delete an ExternalDNS (PROVIDER or DNS_INSTANCE) and its credentials
+    desc: Delete an ExternalDNS (PROVIDER, DNS_INSTANCE or FILE) and its credentials
     cmd: {task: ':run', vars: {HELPER: mgmt, COMMAND: 'dns:operator:delete'}}
 
   operator:uninstall:

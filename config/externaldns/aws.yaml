@@ -21,5 +21,6 @@ spec:
   domains:
     - filterType: Include
       matchType: Exact
-      name: apps.example.com
-  zones: [Z0000000000000000000]
+      name: example.com # The zone's own name.
+  # Where a private zone has the same name, choose by ID:
+  # zones: [Z0000000000000000000]

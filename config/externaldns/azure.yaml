@@ -17,6 +17,6 @@ spec:
   domains:
     - filterType: Include
       matchType: Exact
-      name: apps.example.com
-  zones:
-    - /subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/dns/providers/Microsoft.Network/dnszones/example.com
+      name: example.com # The zone's own name.
+  # hcpkit fills in the zones that the domains select. To choose them yourself:
+  # zones: [/subscriptions/SUBSCRIPTION/resourceGroups/GROUP/providers/Microsoft.Network/dnszones/example.com]

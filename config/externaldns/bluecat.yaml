@@ -18,4 +18,4 @@ spec:
   domains:
     - filterType: Include
       matchType: Exact
-      name: apps.example.com
+      name: example.com # The zone's own name.

@@ -1,4 +1,5 @@
-# Publishes annotated Services in Cloud DNS, except under names that start with "internal".
+# Publishes annotated Services in Cloud DNS, except under internal.example.com.
+# On OpenShift this works only on GCP, and only in the cluster's own project.
 #   task dns:operator:create FILE=config/externaldns/gcp.yaml DNS_CREDS=service-account.json
 apiVersion: externaldns.olm.openshift.io/v1beta1
 kind: ExternalDNS
@@ -18,8 +19,8 @@ spec:
       serviceType: [LoadBalancer]
   domains:
     - filterType: Include
-      matchType: Pattern
-      pattern: '\.apps\.example\.com$'
+      matchType: Exact
+      name: example.com # The zone's own name.
     - filterType: Exclude
-      matchType: Pattern
-      pattern: '^internal'
+      matchType: Exact
+      name: internal.example.com

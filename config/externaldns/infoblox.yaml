@@ -21,4 +21,4 @@ spec:
   domains:
     - filterType: Include
       matchType: Exact
-      name: apps.example.com
+      name: example.com # The zone's own name.

@@ -16,6 +16,8 @@ var (
 		Meaning: "With METHOD=direct, your own ExternalDNS Operator image."})
 	OperandImage = define(image, Setting{Name: "OPERAND_IMAGE", Group: GroupArguments,
 		Meaning: "The external-dns image that the ExternalDNS Operator runs."})
+	OperatorPullSecret = define(anyText, Setting{Name: "OPERATOR_PULL_SECRET", Group: GroupArguments, Path: true,
+		Meaning: "A pull secret file for a private catalog, bundle, ExternalDNS Operator or external-dns image."})
 
 	Provider = define(OneOf("Azure", "AWS", "GCP", "BlueCat", "Infoblox"),
 		Setting{Name: "PROVIDER", Group: GroupArguments, Example: "azure",
@@ -26,10 +28,10 @@ var (
 		Meaning: "The file with the DNS provider's credentials."})
 	DNSDomain = define(dnsName,
 		Setting{Name: "DNS_DOMAIN", Group: GroupArguments, Default: "<PARENT_DNS_ZONE>", Derive: suffixed(ParentDNSZone, ""),
-			Example: "apps.example.com",
-			Meaning: "The domain in which an ExternalDNS may write records."})
+			Example: "example.com",
+			Meaning: "The zone in which an ExternalDNS may write records. It also selects the zones below it, but none above."})
 	DNSZones = define(listOf(anyText), Setting{Name: "DNS_ZONES", Group: GroupArguments,
-		Meaning: "Up to 10 zone IDs for an ExternalDNS. Without it, every zone that its credentials see."})
+		Meaning: "Up to 10 zone IDs for an ExternalDNS. Without it, the zones that DNS_DOMAIN selects."})
 	DNSSource = define(OneOf("service", "route"), Setting{Name: "DNS_SOURCE", Group: GroupArguments, Default: "service",
 		Meaning: "What an ExternalDNS publishes: service (annotated LoadBalancer Services) or route."})
 	InfobloxGridHost = define(matching(`[A-Za-z0-9.:-]+`, "a host name or an address"),

@@ -33,7 +33,7 @@ var (
 // Arguments that several namespaces share.
 var (
 	File = define(anyText, Setting{Name: "FILE", Group: GroupArguments, Path: true,
-		Meaning: "The manifest that the task applies. dns:operator:install also takes a kustomize folder."})
+		Meaning: "The manifest that the task applies. The dns:operator tasks also take a kustomize folder."})
 	Method = define(anyText, Setting{Name: "METHOD", Group: GroupArguments,
 		Meaning: "How to install: olm (default) or direct for the ExternalDNS Operator; " +
 			"helm (default), karmadactl or operator for Karmada."})

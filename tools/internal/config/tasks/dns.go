@@ -10,7 +10,7 @@ var (
 		Help:   "Install the ExternalDNS Operator (METHOD=olm or direct, TARGET=mgmt or hosted)",
 		Arguments: list(
 			settings.Channel, settings.CatalogSource, settings.CatalogImage, settings.File,
-			settings.OperatorImage, settings.Method, settings.OperandImage, settings.Target,
+			settings.OperatorImage, settings.Method, settings.OperandImage, settings.OperatorPullSecret, settings.Target,
 		),
 	}
 	DNSOperatorCreate = &Task{
@@ -38,8 +38,8 @@ var (
 	DNSOperatorDelete = &Task{
 		Name:      "dns:operator:delete",
 		Helper:    MgmtHelper,
-		Help:      "Delete an ExternalDNS (PROVIDER or DNS_INSTANCE) and its credentials",
-		Arguments: list(settings.Provider, settings.DNSInstance, settings.Target),
+		Help:      "Delete an ExternalDNS (PROVIDER, DNS_INSTANCE or FILE) and its credentials",
+		Arguments: list(settings.Provider, settings.DNSInstance, settings.File, settings.Target),
 	}
 	DNSOperatorUninstall = &Task{
 		Name:      "dns:operator:uninstall",

@@ -22,6 +22,8 @@ const (
 	certificateDir = "/tmp/k8s-webhook-server/serving-certs"
 	metricsProxy   = "kube-rbac-proxy"
 
+	noPlatformDetection = "--enable-platform-detection=false"
+
 	// OpenShift's service CA acts on these.
 	servingCertAnnotation = "service.beta.openshift.io/serving-cert-secret-name"
 	injectAnnotation      = "service.beta.openshift.io/inject-cabundle"
@@ -177,7 +179,7 @@ func (a adaptation) adaptDeployment(d *appsv1.Deployment) error {
 		annotate(d, operandAnnotation, a.operandImage)
 	}
 	if !a.apis.Has("operator.openshift.io") { // Without that API, the detection stops the operator.
-		operator.Args = append(operator.Args, "--enable-platform-detection=false")
+		operator.Args = append(operator.Args, noPlatformDetection)
 	}
 	pod.SecurityContext = cmp.Or(pod.SecurityContext, &corev1.PodSecurityContext{})
 	if !a.apis.AssignsUsers() && pod.SecurityContext.RunAsUser == nil {

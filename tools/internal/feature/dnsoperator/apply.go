@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -59,7 +60,7 @@ func notOurs(object client.Object) error {
 		Fix("If nothing needs it, delete it: %s", kube.OC(object, "delete"))
 }
 
-func annotate(object client.Object, key, value string) {
+func annotate(object metav1.Object, key, value string) {
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: value}))
 }
 

@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
@@ -23,7 +19,7 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-// instanceLabel ties a credentials Secret to the ExternalDNS that it was made for.
+// instanceLabel marks a credentials Secret, and names the first ExternalDNS that it was made for.
 const instanceLabel = "hcpkit/externaldns"
 
 func (t *target) create(ctx context.Context) error {
@@ -32,9 +28,9 @@ func (t *target) create(ctx context.Context) error {
 		missing = t.notInstalled()
 	}
 	b := graph.NewBuilder()
-	e, creds, err := t.wantedInstance(ctx)
-	if err == nil {
-		err = t.addInstance(b, e, creds)
+	all, creds, err := t.wantedInstances(ctx)
+	if !fault.Stops(err) {
+		err = errors.Join(err, t.addInstances(ctx, b, all, creds))
 	}
 	return t.Apply(ctx, gate.Job{
 		Checks: []check.Check{check.Known("dns/operator", "", missing), check.Known("dns/externaldns", "", err)},
@@ -43,156 +39,67 @@ func (t *target) create(ctx context.Context) error {
 	})
 }
 
-func (t *target) wantedInstance(ctx context.Context) (e *externalDNS, creds *credentials, err error) {
-	var errs []error
-	if t.file != "" {
-		e, err = readInstance(t.file)
-		errs = append(errs, t.refuseUnused("beside FILE", specArguments...))
-	} else {
-		e, err = t.describedInstance(ctx)
+// addInstances adds for each ExternalDNS the credentials, if any, the object, and the wait until it works.
+func (t *target) addInstances(ctx context.Context, b *graph.Builder, all []*externalDNS, creds *credentials) error {
+	secrets := map[string]graph.Out[graph.NoValue]{}
+	for _, e := range all {
+		want, err := e.manifest()
+		if err != nil {
+			return err
+		}
+		name := e.Spec.Provider.secret()
+		if _, shared := secrets[name]; creds != nil && !shared {
+			secret := &corev1.Secret{ObjectMeta: kube.Meta(namespace, name), Data: creds.data}
+			secret.Labels[instanceLabel] = e.Name
+			secrets[name] = graph.Add(b, t.applySpec(manifestOf(secret)))
+		}
+		applied := graph.Add(b, t.waitingForWebhook(t.applySpec(want, secrets[name])))
+		rolledOut := func(ctx context.Context) error { return t.checkRollout(ctx, e.operandName()) }
+		linked := t.addLink(b, e.operandName(), rolledOut, applied)
+
+		works, err := t.worksWith(ctx, e, creds)
+		if err != nil {
+			return err
+		}
+		id := "dns/ready"
+		if len(all) > 1 {
+			id += "/" + e.Name
+		}
+		command := shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m")
+		t.addWait(b, id, "the external-dns Pod of ExternalDNS "+e.Name, command, works, applied, linked)
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	p := &e.Spec.Provider
-	if t.provider != "" && t.provider != p.Type {
-		errs = append(errs, fault.New("PROVIDER is %s, but FILE is for %s", t.provider, p.Type).Fix("Leave out PROVIDER."))
-	}
-	creds, err = t.wantedCredentials(ctx, p)
-	if creds != nil && p.GCP != nil {
-		p.GCP.Project = cmp.Or(p.GCP.Project, creds.gcpProject)
-	}
-	return e, creds, errors.Join(append(errs, err, e.validate(t.apis))...)
+	return nil
 }
 
-// wantedCredentials is nil where the Secret is there already, or OpenShift mints it.
-func (t *target) wantedCredentials(ctx context.Context, p *provider) (*credentials, error) {
-	switch {
-	case t.credentialsFile != "" && p.secret() == "":
-		return nil, fault.New("FILE names no Secret to keep DNS_CREDS in").
-			Fix("Name one under spec.provider, as the samples in config/externaldns do.")
-	case t.credentialsFile != "":
-		return readCredentials(p.Type, t.credentialsFile)
-	case p.secret() == "":
-		return nil, nil
-	}
-	if found, err := t.client.Find(ctx, namespace, p.secret(), &corev1.Secret{}); found || err != nil {
-		return nil, err
-	}
-	return nil, fault.New("there is no Secret %s/%s", namespace, p.secret()).Fix("Set DNS_CREDS to %s.", credentialShapes[p.Type])
-}
-
-const (
-	startFromASample = "Start from a sample in config/externaldns."
-	addAProvider     = "Add PROVIDER=azure, aws, gcp, bluecat or infoblox."
-)
-
-func readInstance(path string) (*externalDNS, error) {
-	objects, err := readManifests(path, startFromASample)
+// worksWith probes an ExternalDNS, and does not take the Pod that has the old credentials for the answer.
+func (t *target) worksWith(ctx context.Context, e *externalDNS, creds *credentials) (probe, error) {
+	var before appsv1.Deployment
+	ran, err := t.client.Find(ctx, namespace, e.operandName(), &before)
 	if err != nil {
 		return nil, err
 	}
-	if len(objects) != 1 || objects[0].GroupVersionKind() != instanceKind {
-		return nil, fileError(path, errors.New("it must hold one "+kind+" of "+apiVersion), startFromASample)
-	}
-	var e externalDNS
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[0].Object, &e, true); err != nil {
-		return nil, fileError(path, err, startFromASample)
-	}
-	e.ObjectMeta = metav1.ObjectMeta{Name: e.Name, Labels: e.Labels, Annotations: e.Annotations}
-	delete(e.Annotations, digestAnnotation)
-	return &e, nil
-}
-
-func (o options) instanceName() (string, error) {
-	name := cmp.Or(o.name, strings.ToLower(o.provider))
-	if name == "" {
-		return "", fault.New("neither PROVIDER nor DNS_INSTANCE is given").Fix(addAProvider)
-	}
-	return name, nil
-}
-
-func (t *target) describedInstance(ctx context.Context) (*externalDNS, error) {
-	name, err := t.instanceName()
+	inUse, err := t.storedCredentials(ctx, e.Spec.Provider.Type, e.operandSecret())
 	if err != nil {
 		return nil, err
 	}
-	present, err := t.instance(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return t.describe(name, present)
-}
-
-// describe builds an ExternalDNS from the arguments. Of one that is present it changes only
-// what they name: a run that only brings new credentials must not widen its domain.
-func (o options) describe(name string, present *externalDNS) (*externalDNS, error) {
-	e := &externalDNS{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}, ObjectMeta: kube.Meta("", name)}
-	isNew := present == nil
-	if !isNew {
-		e.Spec = present.Spec
-	}
-	p := &e.Spec.Provider
-	p.Type = cmp.Or(p.Type, o.provider)
-	switch {
-	case p.Type == "":
-		return nil, fault.New("PROVIDER is not given").Fix(addAProvider)
-	case o.provider != "" && o.provider != p.Type:
-		return nil, fault.New("ExternalDNS %s is for %s, not %s", name, p.Type, o.provider).Fix("Choose another DNS_INSTANCE.")
-	case isNew && o.domain.value == "":
-		return nil, fault.New("DNS_DOMAIN is not given").
-			Fix("Add DNS_DOMAIN=apps.example.com, the domain in which it may write records.")
-	}
-	if p.secret() == "" && (o.credentialsFile != "" || p.Type == infoblox) {
-		p.useSecret(name + "-dns-credentials")
-	}
-	if grid := p.Infoblox; grid != nil {
-		grid.GridHost = cmp.Or(o.gridHost, grid.GridHost)
-		o.wapiPort.set(&grid.WAPIPort, isNew)
-		o.wapiVersion.set(&grid.WAPIVersion, isNew)
-	}
-	if isNew || o.source.given {
-		e.Spec.Source = sourceNamed(o.source.value)
-	}
-	o.zones.set(&e.Spec.Zones, isNew)
-	if isNew || o.domain.given {
-		e.Spec.Domains = []domain{{FilterType: "Include", MatchType: "Exact", Name: o.domain.value}}
-	}
-	return e, nil
-}
-
-// sourceNamed is what a value of DNS_SOURCE stands for.
-func sourceNamed(name string) source {
-	if name == "service" {
-		loadBalancers := &serviceOptions{[]corev1.ServiceType{corev1.ServiceTypeLoadBalancer}}
-		return source{Type: serviceSource, HostnameAnnotation: "Allow", Service: loadBalancers}
-	}
-	return source{Type: routeSource, HostnameAnnotation: "Ignore", Route: &routeOptions{RouterName: "default"}}
-}
-
-// addInstance adds the credentials, if any, the ExternalDNS, and the wait for its Pod.
-func (t *target) addInstance(b *graph.Builder, e *externalDNS, creds *credentials) error {
-	want, err := e.manifest()
-	if err != nil {
-		return err
-	}
-	var stored graph.Node
-	if creds != nil {
-		secret := &corev1.Secret{ObjectMeta: kube.Meta(namespace, e.Spec.Provider.secret()), Data: creds.data}
-		secret.Labels[instanceLabel] = e.Name
-		stored = graph.Add(b, t.applySpec(manifestOf(secret)))
-	}
-	applied := graph.Add(b, t.waitingForWebhook(t.applySpec(want, stored)))
-	running := func(ctx context.Context, _ time.Duration) error {
+	replacesPod := ran && creds != nil && !creds.heldBy(inUse)
+	return func(ctx context.Context, _ time.Duration) error {
+		var now appsv1.Deployment
+		if _, err := t.client.Find(ctx, namespace, e.operandName(), &now); err != nil {
+			return err
+		}
+		if replacesPod && now.UID == before.UID && now.Generation == before.Generation {
+			return obstacle{"the operator has not passed the new credentials on yet", seeOperatorLog, longLimit}
+		}
 		live, err := t.instance(ctx, e.Name)
 		if live == nil {
 			return cmp.Or[error](err, obstacle{"ExternalDNS " + e.Name + " is gone", "Run the task again.", shortLimit})
 		}
-		return t.checkInstance(ctx, live)
-	}
-	command := shell.Cmd("oc", "wait", "externaldns/"+e.Name, "--for=condition=DeploymentAvailable", "--timeout=10m")
-	t.addWait(b, "dns/ready", "the external-dns Pod of ExternalDNS "+e.Name, command, running, applied)
-	return nil
+		if err := t.checkInstance(ctx, live); fault.Stops(err) {
+			return err
+		}
+		return nil
+	}, nil
 }
 
 // waitingForWebhook makes a step try again while the operator's webhook is starting.
@@ -210,36 +117,4 @@ func (t *target) waitingForWebhook(spec graph.Spec[graph.NoValue]) graph.Spec[gr
 		})
 	}
 	return spec
-}
-
-// checkInstance is nil once the Pod runs. The operator does not tell whether records are written.
-func (t *target) checkInstance(ctx context.Context, e *externalDNS) error {
-	seeLog := fmt.Sprintf("Read its log: oc logs --namespace %s deployment/%s --container %[2]s", namespace, operatorName)
-	conditions := e.Status.Conditions
-	if meta.IsStatusConditionFalse(conditions, "CredentialsSecretExists") {
-		return credentialsObstacle(e.Spec.Provider)
-	}
-	if e.Status.ObservedGeneration < e.Generation {
-		return obstacle{"the operator has not seen it yet", seeLog, longLimit}
-	}
-	err := t.checkRollout(ctx, "external-dns-"+e.Name)
-	if err == nil && !meta.IsStatusConditionTrue(conditions, "DeploymentAvailable") {
-		return obstacle{"the operator does not report it available yet", seeLog, longLimit}
-	}
-	return err
-}
-
-func credentialsObstacle(p provider) error {
-	if p.secret() == "" {
-		return obstacle{
-			what:  "OpenShift's Cloud Credential Operator has minted no credentials",
-			fix:   "It cannot in manual mode, or for another cloud. Set DNS_CREDS.",
-			limit: 3 * time.Minute,
-		}
-	}
-	return obstacle{
-		what:  fmt.Sprintf("Secret %s/%s is missing, or lacks the keys for %s", namespace, p.secret(), p.Type),
-		fix:   "Run the task with DNS_CREDS set to " + credentialShapes[p.Type] + ".",
-		limit: time.Minute,
-	}
 }

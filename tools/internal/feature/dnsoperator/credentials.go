@@ -1,10 +1,14 @@
 package dnsoperator
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
@@ -20,10 +24,40 @@ var credentialShapes = map[string]string{
 	infoblox: "a JSON file with username and password",
 }
 
+const azureConfigKey = "azure.json"
+
 // credentials are a Secret's content, under the keys that the operator reads.
 type credentials struct {
 	data       map[string][]byte
 	gcpProject string
+}
+
+// heldBy reports whether other, which may be nil, has the same content.
+func (c *credentials) heldBy(other *credentials) bool {
+	for key, value := range c.data {
+		if other == nil || !bytes.Equal(value, other.data[key]) {
+			return false
+		}
+	}
+	return true
+}
+
+// storedCredentials reads a Secret, and masks its content from now on. It is nil if there is none.
+func (t *target) storedCredentials(ctx context.Context, providerType, name string) (*credentials, error) {
+	var secret corev1.Secret
+	found, err := t.client.Find(ctx, namespace, name, &secret)
+	if !found {
+		return nil, err
+	}
+	stored := &credentials{data: secret.Data}
+	for _, value := range secret.Data {
+		fault.Hide(string(value))
+		// Parsing masks the secrets within. Whether the content will do is for the operator to say.
+		if parsed, err := parseCredentials(providerType, value); err == nil {
+			stored.gcpProject = parsed.gcpProject
+		}
+	}
+	return stored, nil
 }
 
 func readCredentials(providerType, path string) (*credentials, error) {
@@ -70,7 +104,7 @@ func parseCredentials(providerType string, content []byte) (*credentials, error)
 		if fields["useManagedIdentityExtension"] != true {
 			need("aadClientId", "aadClientSecret")
 		}
-		found.data = map[string][]byte{"azure.json": content}
+		found.data = map[string][]byte{azureConfigKey: content}
 	case gcp:
 		need("type")
 		if text("type") == "service_account" {

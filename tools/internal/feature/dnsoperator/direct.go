@@ -1,19 +1,15 @@
 package dnsoperator
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/kube"
@@ -27,7 +23,7 @@ func (t *target) addDirectInstall(ctx context.Context, b *graph.Builder) error {
 	if t.file == "" {
 		return fault.New("METHOD=direct needs the operator's manifests").Fix(nameTheManifests)
 	}
-	source, err := readManifests(t.file, nameTheManifests)
+	source, err := operatorManifests.read(t.file)
 	if err != nil {
 		return err
 	}
@@ -45,7 +41,7 @@ func (t *target) addDirectInstall(ctx context.Context, b *graph.Builder) error {
 	if !serviceCA {
 		want.Webhook = &hook
 	}
-	t.addManifests(b, want, objects)
+	t.addManifests(b, want, append(objects, t.pullSecret...))
 	return nil
 }
 
@@ -72,42 +68,22 @@ func (t *target) addManifests(b *graph.Builder, want record, objects []*manifest
 	if want.Webhook != nil {
 		added = append(added, graph.Add(b, t.caBundleSpec(*want.Webhook, added...)))
 	}
+	runs := func(ctx context.Context) error { return t.checkRollout(ctx, operatorName) }
+	added = append(added, t.addLink(b, operatorAccount(objects), runs, added...))
 	command := shell.Cmd("oc", "rollout", "status", "deployment/"+operatorName, "--namespace", namespace)
-	rolledOut := func(ctx context.Context, _ time.Duration) error { return t.checkRollout(ctx, operatorName) }
+	rolledOut := func(ctx context.Context, _ time.Duration) error { return runs(ctx) }
 	t.addWait(b, "dns/available", "the ExternalDNS Operator's rollout", command, rolledOut, added...)
+}
+
+// operatorAccount names the ServiceAccount of the operator's Pod.
+func operatorAccount(objects []*manifest) string {
+	var name string
+	if deployment, err := findManifest(objects, "Deployment", operatorName); err == nil {
+		name, _, _ = unstructured.NestedString(deployment.Object, "spec", "template", "spec", "serviceAccountName")
+	}
+	return cmp.Or(name, "default")
 }
 
 func secretNamed(name string) kube.Ref {
 	return kube.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace, Name: name}
-}
-
-// readManifests reads a rendered file, or builds a kustomize folder without changing it.
-func readManifests(path, fix string) ([]*manifest, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return kube.ReadManifests(settings.File.Name, path, fix)
-	}
-	if inCheckout := filepath.Join(path, "config", "default"); files.Exists(inCheckout) {
-		path = inCheckout
-	}
-	content, err := kustomize(path)
-	if err != nil {
-		return nil, fault.New("FILE: kustomize cannot build %s: %w", files.Display(path), err).Fix("%s", fix)
-	}
-	objects, err := kube.ParseManifests(content)
-	if err != nil {
-		return nil, fileError(path, err, fix)
-	}
-	return objects, nil
-}
-
-func kustomize(dir string) ([]byte, error) {
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
-	if err != nil {
-		return nil, err
-	}
-	return built.AsYaml()
-}
-
-func fileError(path string, err error, fix string) error {
-	return fault.New("FILE: %s: %w", files.Display(path), err).Fix("%s", fix)
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -22,15 +21,6 @@ import (
 var openShift = kube.APIs{
 	{Name: "route.openshift.io"}, {Name: "cloudcredential.openshift.io"},
 	{Name: "operator.openshift.io"}, {Name: "security.openshift.io"},
-}
-
-func TestSamplesAreValid(t *testing.T) {
-	for _, name := range []string{azure, aws, gcp, blueCat, infoblox} {
-		e, err := readInstance(filepath.Join("..", "..", "..", "..", "config", "externaldns", strings.ToLower(name)+".yaml"))
-		require.NoError(t, err)
-		require.Equal(t, name, e.Spec.Provider.Type)
-		require.NoError(t, e.validate(openShift[:1]))
-	}
 }
 
 func TestTheWebhooksRules(t *testing.T) {
@@ -52,9 +42,10 @@ func TestTheWebhooksRules(t *testing.T) {
 		`provider: {type: BlueCat}`: "needs credentials",
 		`provider: {type: Infoblox, infoblox: {credentials: {name: c}}}`: "needs gridHost",
 		`provider: {aws: {assumeRole: {arn: 'role/dns'}}}`:               "is not an ARN",
-		`provider: {type: Azure}, zones: [example.com]`:                  "whole resource ID",
-		`zones: [a, b, c, d, e, f, g, h, i, j, k]`:                       "at most 10",
-		`intervalSeconds: 5`: "intervalSeconds",
+		`zones: [a, b, a]`:                         "a zone twice",
+		`source: {labelFilter: {}}`:                "<none>",
+		`zones: [a, b, c, d, e, f, g, h, i, j, k]`: "at most 10",
+		`intervalSeconds: 5`:                       "intervalSeconds",
 	} {
 		require.ErrorContains(t, check(patch, openShift), want, patch)
 	}

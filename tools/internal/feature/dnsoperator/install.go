@@ -41,8 +41,9 @@ func (t *target) install(ctx context.Context) error {
 	if method == methodDirect {
 		addSteps, unused = t.addDirectInstall, olmArguments
 	}
+	t.pullSecret, err = readPullSecret(t.pullSecretFile)
 	b := graph.NewBuilder()
-	err = errors.Join(t.refuseUnused("with METHOD="+method, unused...), addSteps(ctx, b))
+	err = errors.Join(err, t.refuseUnused("with METHOD="+method, unused...), addSteps(ctx, b))
 	return t.Apply(ctx, gate.Job{
 		Checks: []check.Check{t.adminCheck(), check.Known("dns/"+method, "", err)},
 		Steps:  b,

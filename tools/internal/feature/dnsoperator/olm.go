@@ -37,7 +37,7 @@ func (t *target) addOLMInstall(ctx context.Context, b *graph.Builder) error {
 	if err := errors.Join(catalogErr, groupErr); err != nil {
 		return err
 	}
-	others := slices.Concat(catalog, group)
+	others := slices.Concat(t.pullSecret, catalog, group)
 	subscription := manifestOf(&olm.Subscription{ObjectMeta: kube.Meta(namespace, operatorName), Spec: spec})
 
 	recorded := t.addRecord(b, record{Method: methodOLM}, append(others, subscription))
@@ -46,6 +46,7 @@ func (t *target) addOLMInstall(ctx context.Context, b *graph.Builder) error {
 		added = append(added, graph.Add(b, t.applySpec(object, append(slices.Clip(added), recorded)...)))
 	}
 	subscribed := graph.Add(b, t.applySpec(subscription, append(added, recorded)...))
+	linked := t.addLink(b, operatorName, t.checkOLM, subscribed)
 	succeeded := func(ctx context.Context, waited time.Duration) error {
 		err := t.checkOLM(ctx)
 		// A Subscription's status does not say which spec it answers, so just after a change it may be that of the old one.
@@ -56,7 +57,7 @@ func (t *target) addOLMInstall(ctx context.Context, b *graph.Builder) error {
 	}
 	command := shell.Cmd("oc", "wait", "subscriptions.operators.coreos.com/"+operatorName, "--namespace", namespace,
 		"--for=jsonpath={.status.state}=AtLatestKnown", "--timeout=10m")
-	t.addWait(b, "dns/succeeded", "the ExternalDNS Operator's install by OLM", command, succeeded, subscribed)
+	t.addWait(b, "dns/succeeded", "the ExternalDNS Operator's install by OLM", command, succeeded, subscribed, linked)
 	return nil
 }
 
@@ -111,18 +112,28 @@ func withVariable(env []corev1.EnvVar, name, value string) []corev1.EnvVar {
 
 // wantedCatalog lies beside the Subscription, where it offers its packages to no other namespace.
 func (t *target) wantedCatalog(ctx context.Context, spec *olm.SubscriptionSpec) ([]*manifest, error) {
-	if t.catalogImage == "" {
-		_, err := t.catalog(ctx, spec)
-		return nil, err
+	image := t.catalogImage
+	if image == "" {
+		present, err := t.catalog(ctx, spec)
+		if err != nil || len(t.pullSecret) == 0 || !kube.Owned(present) {
+			return nil, err
+		}
+		image = present.Spec.Image // The catalog of an earlier run gets the Secret too.
 	}
 	catalog := &olm.CatalogSource{
 		ObjectMeta: kube.Meta(namespace, operatorName),
 		Spec: olm.CatalogSourceSpec{
 			SourceType:    olm.SourceTypeGrpc,
-			Image:         t.catalogImage,
+			Image:         image,
 			DisplayName:   "ExternalDNS Operator",
 			GrpcPodConfig: &olm.GrpcPodConfig{SecurityContextConfig: olm.Restricted},
 		},
+	}
+	if t.hasPullSecret() { // OLM pulls the catalog and the bundle with these, but not the operator.
+		catalog.Spec.Secrets = []string{pullSecretName}
+	}
+	if t.catalogImage == "" {
+		return []*manifest{manifestOf(catalog)}, nil
 	}
 	return []*manifest{manifestOf(catalog)}, t.refuseUnused("beside CATALOG_IMAGE", settings.CatalogSource.Setting)
 }

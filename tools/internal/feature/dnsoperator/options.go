@@ -18,13 +18,13 @@ type options struct {
 	onHosted, wait, deleteCRDs bool
 	file                       string
 
-	method, catalogImage, operatorImage, operandImage string
-	channel, catalogSource                            option[string]
+	method, catalogImage, operatorImage, operandImage, pullSecretFile string
+	channel, catalogSource                                            option[string]
 
-	provider, name, credentialsFile, gridHost string
-	domain, source, wapiVersion               option[string]
-	wapiPort                                  option[int32]
-	zones                                     option[[]string]
+	provider, name, credentialsFile, gridHost, parentZone string
+	domain, source, wapiVersion                           option[string]
+	wapiPort                                              option[int32]
+	zones                                                 option[[]string]
 }
 
 // option is a setting whose default is for a new object, and must not change one that exists.
@@ -53,6 +53,8 @@ func optionsOf(v *settings.Values) options {
 		catalogImage:    settings.CatalogImage.Of(v),
 		operatorImage:   settings.OperatorImage.Of(v),
 		operandImage:    settings.OperandImage.Of(v),
+		pullSecretFile:  settings.OperatorPullSecret.Of(v),
+		parentZone:      settings.ParentDNSZone.Of(v),
 		channel:         optionOf(v, settings.Channel),
 		catalogSource:   optionOf(v, settings.CatalogSource),
 		provider:        settings.Provider.Of(v),

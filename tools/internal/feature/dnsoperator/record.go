@@ -54,7 +54,7 @@ func (t *target) addRecord(b *graph.Builder, want record, objects []*manifest, m
 	want.add(more...)
 	stored := t.installRecord()
 	home := graph.Add(b, kube.CreateOnce(t.client, "dns/namespace", &corev1.Namespace{ObjectMeta: kube.Meta("", namespace)}))
-	return graph.AddPlain(b, graph.Plain{
+	recorded := graph.AddPlain(b, graph.Plain{
 		ID: "dns/record", Title: kube.Title(stored.Object()), Needs: []graph.Node{home},
 		Look: func(context.Context) (graph.State, error) {
 			exists := t.record != nil
@@ -69,4 +69,6 @@ func (t *target) addRecord(b *graph.Builder, want record, objects []*manifest, m
 			return []string{kube.Pipe(kube.ApplyCommand, object)}
 		},
 	})
+	t.addMonitoring(b, recorded)
+	return recorded
 }

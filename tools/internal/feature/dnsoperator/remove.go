@@ -2,6 +2,7 @@ package dnsoperator
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
@@ -58,8 +60,25 @@ func (t *target) remove(ctx context.Context, r removal, checks ...check.Check) e
 	return t.Remove(ctx, gate.Job{Checks: checks, Steps: b})
 }
 
+// namesToDelete are those in FILE, or the one that the arguments give.
+func (t *target) namesToDelete() ([]string, error) {
+	// A FILE that was exported for another task must not change what a named deletion takes.
+	named := t.name != "" || t.provider != ""
+	if t.file == "" || named && !t.Settings.Typed(settings.File) {
+		name, err := t.instanceName()
+		return []string{name}, err
+	}
+	all, err := readInstances(t.file, t.provider)
+	var names []string
+	for _, e := range all {
+		names = append(names, e.Name)
+		err = errors.Join(err, e.validateName())
+	}
+	return names, errors.Join(err, t.refuseUnused("beside FILE", settings.DNSInstance.Setting))
+}
+
 func (t *target) delete(ctx context.Context) error {
-	name, err := t.instanceName()
+	names, err := t.namesToDelete()
 	if err != nil {
 		return err
 	}
@@ -68,29 +87,30 @@ func (t *target) delete(ctx context.Context) error {
 		return err
 	}
 	r := removal{
-		id:      "dns/externaldns/" + name,
-		title:   "ExternalDNS " + name + " and its credentials",
-		remarks: []string{"keeps its DNS records, whose TXT records name the owner external-dns-" + name},
+		id:      "dns/externaldns/" + strings.Join(names, ","),
+		title:   "ExternalDNS " + strings.Join(names, ", ") + " and its credentials",
+		remarks: []string{"keeps its DNS records, whose TXT records name the owner external-dns-" + strings.Join(names, " or -")},
 	}
-	var secretsInUse []string
+	var secretsInUse, secretsFreed []string
 	for _, e := range all {
 		switch {
-		case e.Name != name:
+		case !slices.Contains(names, e.Name):
 			secretsInUse = append(secretsInUse, e.Spec.Provider.secret())
 		case kube.Owned(&e):
-			r.objects = append(r.objects, kube.Ref{APIVersion: apiVersion, Kind: kind, Name: name})
+			r.objects = append(r.objects, kube.Ref{APIVersion: apiVersion, Kind: kind, Name: e.Name})
+			secretsFreed = append(secretsFreed, e.Spec.Provider.secret())
 		default:
-			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", name).
-				Fix("Delete it yourself: oc delete externaldns %s", name)
+			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", e.Name).
+				Fix("Delete it yourself: oc delete externaldns %s", e.Name)
 		}
 	}
 	var secrets corev1.SecretList
-	madeForIt := client.MatchingLabels{instanceLabel: name, kube.OwnerLabel: kube.Owner}
-	if err := t.client.List(ctx, &secrets, client.InNamespace(namespace), madeForIt); err != nil {
+	if err := t.client.List(ctx, &secrets, client.InNamespace(namespace), client.HasLabels{instanceLabel}); err != nil {
 		return err
 	}
 	for _, secret := range secrets.Items {
-		if !slices.Contains(secretsInUse, secret.Name) {
+		theirs := slices.Contains(names, secret.Labels[instanceLabel]) || slices.Contains(secretsFreed, secret.Name)
+		if theirs && kube.Owned(&secret) && !slices.Contains(secretsInUse, secret.Name) {
 			r.objects = append(r.objects, secretNamed(secret.Name))
 		}
 	}
@@ -141,6 +161,9 @@ func (t *target) planUninstall(ctx context.Context) (removal, error) {
 			r.objects = append(r.objects, ref)
 		default:
 			r.remarks = append(r.remarks, "keeps "+title+": hcpkit did not create it")
+			if live.Annotations[labelledAnnotation] != "" {
+				r.remarks = append(r.remarks, "takes the label "+monitoringLabel+" off "+title)
+			}
 		}
 	}
 	if t.record != nil && !slices.Contains(r.objects, home) {
@@ -162,6 +185,9 @@ func (t *target) madeForOurInstall(live *metav1.PartialObjectMetadata) bool {
 func (t *target) prepareUninstall(ctx context.Context) error {
 	if t.record == nil {
 		return nil
+	}
+	if err := errors.Join(t.removeMonitoring(ctx), t.unlinkPullSecret(ctx)); err != nil {
+		return err
 	}
 	// Once the Subscription is gone, only the record names its ClusterServiceVersion.
 	err := t.installRecord().Write(ctx, *t.record)

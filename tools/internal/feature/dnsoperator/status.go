@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
@@ -26,7 +30,7 @@ func (t *target) status(ctx context.Context) error {
 	for _, e := range all {
 		checks = append(checks, check.Check{Name: "dns/externaldns/" + e.Name, Run: func(ctx context.Context) (string, error) {
 			err := t.checkInstance(ctx, &e)
-			if isObstacle(err) {
+			if isObstacle(err) || fault.IsWarning(err) {
 				err = fmt.Errorf("ExternalDNS %s: %w", e.Name, err)
 			}
 			return fmt.Sprintf("ExternalDNS %s runs, for %ss on %s", e.Name, e.Spec.Source.Type, e.Spec.Provider.Type), err
@@ -81,4 +85,52 @@ func warnIfDue[T any](ctx context.Context, spec graph.Spec[T], command string) e
 		why = state.Diffs[0].Have
 	}
 	return fault.Warn("the %s is %s", spec.Title, why).Fix("Run `%s`.", command)
+}
+
+const seeOperatorLog = "Read its log: oc logs --namespace " + namespace + " deployment/" + operatorName +
+	" --container " + operatorName
+
+// checkInstance is nil, or a warning, once the Pod runs and its log shows that it has signed in and has a zone.
+func (t *target) checkInstance(ctx context.Context, e *externalDNS) error {
+	conditions := e.Status.Conditions
+	if meta.IsStatusConditionFalse(conditions, "CredentialsSecretExists") {
+		return credentialsObstacle(e.Spec.Provider)
+	}
+	if e.Spec.Provider.Type == azure && len(e.Spec.Zones) == 0 && !meta.IsStatusConditionTrue(conditions, "DeploymentAvailable") {
+		fix := "Run `" + t.suggest(tasks.DNSOperatorCreate, "DNS_INSTANCE="+e.Name) + "`, which fills them in."
+		return obstacle{azureNeedsZones, fix, shortLimit}
+	}
+	if e.Status.ObservedGeneration < e.Generation {
+		return obstacle{"the operator has not seen it yet", seeOperatorLog, longLimit}
+	}
+	// The rollout is read first: once that is complete, the Pod whose log is read is the newest.
+	rollout := t.checkRollout(ctx, e.operandName())
+	passes, err := t.readPasses(ctx, e)
+	switch {
+	case slices.ContainsFunc(passes, func(p pass) bool { return p.failure != "" }):
+		// The log says why the Pod does not stay up.
+	case rollout != nil:
+		return rollout
+	case err != nil:
+		return obstacle{"the log of external-dns, which alone shows whether it works, cannot be read: " + err.Error(),
+			"Use a kubeconfig that may read Pods, their logs and Secrets in namespace " + namespace + ".", time.Minute}
+	case !meta.IsStatusConditionTrue(conditions, "DeploymentAvailable"):
+		return obstacle{"the operator does not report it available yet", seeOperatorLog, longLimit}
+	}
+	return e.judgePasses(passes)
+}
+
+func credentialsObstacle(p provider) error {
+	if p.secret() == "" {
+		return obstacle{
+			what:  "OpenShift's Cloud Credential Operator has minted no credentials",
+			fix:   "It cannot in manual mode, or for another cloud. Set DNS_CREDS.",
+			limit: 3 * time.Minute,
+		}
+	}
+	return obstacle{
+		what:  fmt.Sprintf("Secret %s/%s is missing, or lacks the keys for %s", namespace, p.secret(), p.Type),
+		fix:   "Run the task with DNS_CREDS set to " + credentialShapes[p.Type] + ".",
+		limit: time.Minute,
+	}
 }

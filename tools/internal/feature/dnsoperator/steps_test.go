@@ -19,7 +19,7 @@ import (
 
 func sampleManifests(t *testing.T) []*manifest {
 	t.Helper()
-	source, err := readManifests(filepath.Join("..", "..", "..", "sandbox", "journeys", "dnsoperator", "testdata"), "")
+	source, err := operatorManifests.read(filepath.Join("..", "..", "..", "sandbox", "journeys", "dnsoperator", "testdata"))
 	require.NoError(t, err)
 	return source
 }
@@ -33,7 +33,7 @@ func TestTheWebhookIsInstalledLast(t *testing.T) {
 	for _, step := range b.Steps() {
 		ids = append(ids, step.ID)
 	}
-	require.Equal(t, []string{"dns/namespace", "dns/record", "dns/certificate"}, ids[:3])
+	require.Equal(t, []string{"dns/namespace", "dns/record", "dns/monitoring", "dns/certificate"}, ids[:4])
 	require.Equal(t, []string{
 		"dns/deployment/external-dns-operator/external-dns-operator",
 		"dns/validatingwebhookconfiguration/external-dns-operator",

@@ -68,6 +68,8 @@ type target struct {
 	record     *record
 	// recordedAt is when hcpkit's first install began, by the cluster's clock.
 	recordedAt time.Time
+	// pullSecret holds the Secret that this install brings, if it brings one.
+	pullSecret []*manifest
 }
 
 func (t *target) open(ctx context.Context) (err error) {

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	apiVersion = "externaldns.olm.openshift.io/v1beta1"
-	kind       = "ExternalDNS"
+	apiVersion    = "externaldns.olm.openshift.io/v1beta1"
+	oldAPIVersion = "externaldns.olm.openshift.io/v1alpha1"
+	kind          = "ExternalDNS"
 )
 
 var instanceKind = schema.FromAPIVersionAndKind(apiVersion, kind)
@@ -146,9 +147,16 @@ func (p *provider) useSecret(name string) {
 	case blueCat:
 		p.BlueCat = &configFile{ref}
 	case infoblox:
-		p.Infoblox = &infobloxOptions{Credentials: ref}
+		p.Infoblox = cmp.Or(p.Infoblox, &infobloxOptions{})
+		p.Infoblox.Credentials = ref
 	}
 }
+
+// operandName is that of the Deployment and the ServiceAccount that the operator makes for e.
+func (e *externalDNS) operandName() string { return "external-dns-" + e.Name }
+
+// operandSecret is the operator's copy of the credentials, which the Pod mounts.
+func (e *externalDNS) operandSecret() string { return "external-dns-credentials-" + e.Name }
 
 func (e *externalDNS) manifest() (*manifest, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(e)

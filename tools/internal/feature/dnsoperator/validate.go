@@ -15,37 +15,60 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-var (
-	arn       = regexp.MustCompile(`^arn(:[^:]*){4}:`)
-	azureZone = regexp.MustCompile(
-		`(?i)^/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Network/(private)?dnszones/[^/]+$`)
-)
+const mostZones = 10
+
+var arn = regexp.MustCompile(`^arn(:[^:]*){4}:`)
 
 // violations gathers the broken rules, so that they all come in one run.
 type violations []error
 
 func (v *violations) add(what, fix string) { *v = append(*v, fault.New("%s", what).Fix("%s", fix)) }
 
+func (v *violations) warn(what, fix string) { *v = append(*v, fault.Warn("%s", what).Fix("%s", fix)) }
+
+// soften turns each refusal into a warning.
+func (v violations) soften() {
+	for i, err := range v {
+		v[i] = fault.Warn("%v", err).Fix("%s", fault.FixOf(err))
+	}
+}
+
+func (e *externalDNS) validateName() error {
+	if len(validation.IsDNS1123Label(e.Name)) == 0 {
+		return nil
+	}
+	return fault.New("the ExternalDNS cannot be named %q", e.Name).
+		Fix("Use at most 63 lower-case letters, digits and inner hyphens.")
+}
+
+// validateReach finds what the operator accepts, and with which external-dns then writes nothing, or too much.
+func (e *externalDNS) validateReach() violations {
+	var v violations
+	f := filterOf(e.Spec.Domains)
+	f.validate(&v)
+	if e.Spec.Source.Type == serviceSource && e.Spec.Source.HostnameAnnotation != "Allow" {
+		f.validateTemplates(&v, e.Spec.Source.FQDNTemplate)
+	}
+	if e.Spec.Provider.Type == azure {
+		f.validateAzureIDs(&v, e.Spec.Zones)
+	}
+	return v
+}
+
 // validate applies the rules of the operator's webhook and CRD, and a few that it would only show as a failing Pod.
 func (e *externalDNS) validate(apis kube.APIs) error {
 	var v violations
-	if len(validation.IsDNS1123Label(e.Name)) > 0 {
-		v.add(fmt.Sprintf("the ExternalDNS cannot be named %q", e.Name), "Use at most 63 lower-case letters, digits and inner hyphens.")
-	}
 	e.Spec.Provider.validate(&v, apis)
 	e.Spec.Source.validate(&v, apis)
 	for i, d := range e.Spec.Domains {
 		d.validate(&v, fmt.Sprintf("spec.domains[%d]", i))
 	}
-	if count := len(e.Spec.Zones); count > 10 {
-		v.add(fmt.Sprintf("spec.zones (DNS_ZONES) has %d zones, and at most 10 are allowed", count),
+	if count := len(e.Spec.Zones); count > mostZones {
+		v.add(fmt.Sprintf("spec.zones (DNS_ZONES) has %d zones, and at most %d are allowed", count, mostZones),
 			"Use a second ExternalDNS for the rest.")
 	}
-	for _, zone := range e.Spec.Zones {
-		if e.Spec.Provider.Type == azure && !azureZone.MatchString(zone) {
-			v.add(fmt.Sprintf("spec.zones (DNS_ZONES) has %q, but an Azure zone is named by its whole resource ID", zone),
-				"`az network dns zone list --query [].id` shows them.")
-		}
+	if len(slices.Compact(slices.Sorted(slices.Values(e.Spec.Zones)))) < len(e.Spec.Zones) {
+		v.add("spec.zones (DNS_ZONES) has a zone twice, and the operator cannot make a Pod of that", "Name each zone once.")
 	}
 	if interval := e.Spec.IntervalSeconds; interval != 0 && (interval < 60 || interval > 3600) {
 		v.add(fmt.Sprintf("spec.intervalSeconds is %d", interval), "Use 60 to 3600.")
@@ -61,8 +84,7 @@ func (p provider) validate(v *violations, apis kube.APIs) {
 	}
 	minted := apis.Has("cloudcredential.openshift.io") && p.Type != blueCat && p.Type != infoblox
 	if p.secret() == "" && !minted {
-		v.add(p.Type+" needs credentials on this cluster",
-			"Set DNS_CREDS to "+shape+". A manifest must also name the Secret under spec.provider.")
+		v.add(p.Type+" needs credentials on this cluster", "Set DNS_CREDS to "+shape+".")
 	}
 	if p.AWS != nil && p.AWS.AssumeRole != nil && !arn.MatchString(p.AWS.AssumeRole.ARN) {
 		v.add(fmt.Sprintf("spec.provider.aws.assumeRole.arn %q is not an ARN", p.AWS.AssumeRole.ARN),
@@ -100,6 +122,9 @@ func (s source) validate(v *violations, apis kube.APIs) {
 	}
 	if _, err := metav1.LabelSelectorAsSelector(s.LabelFilter); err != nil {
 		v.add("spec.source.labelFilter: "+err.Error(), "Correct the selector.")
+	}
+	if s.LabelFilter != nil && len(s.LabelFilter.MatchLabels)+len(s.LabelFilter.MatchExpressions) == 0 {
+		v.add("spec.source.labelFilter is empty, which the operator passes on as <none>, and external-dns exits", "Leave it out.")
 	}
 }
 

@@ -2,7 +2,9 @@
 package dnsoperator_test
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -18,6 +20,7 @@ import (
 	"hcpkit/tools/internal/feature/operator"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/cli"
+	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
@@ -38,6 +41,22 @@ var credentials = map[string]string{
 func credsArg(t *testing.T, content string) string {
 	t.Helper()
 	return "DNS_CREDS=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "credentials"), []byte(content))
+}
+
+// azureCredsArg is the sandbox's user, for the group of its zone. A secret that is given replaces the right one.
+func azureCredsArg(t *testing.T, box *harness.Sandbox, secret string) string {
+	t.Helper()
+	var user struct{ SubscriptionID, TenantID, ClientID, ClientSecret string }
+	require.NoError(t, json.Unmarshal(harness.ReadFile(t, box.Settings["AZURE_CREDS"]), &user))
+	return credsArg(t, fmt.Sprintf(`{"tenantId":%q,"subscriptionId":%q,"resourceGroup":%q,"aadClientId":%q,"aadClientSecret":%q}`,
+		user.TenantID, user.SubscriptionID, azurecloud.PublicZoneGroup, user.ClientID, cmp.Or(secret, user.ClientSecret)))
+}
+
+// pullSecretArg lets the cluster pull from registry.example.com/private.
+func pullSecretArg(t *testing.T) string {
+	t.Helper()
+	content := `{"auths":{"registry.example.com":{"username":"u","password":"` + marked + `"}}}`
+	return "OPERATOR_PULL_SECRET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "auth.json"), []byte(content))
 }
 
 func found(t *testing.T, c client.Client, namespace, name string, object client.Object) bool {

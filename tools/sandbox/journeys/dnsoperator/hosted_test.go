@@ -18,7 +18,7 @@ func TestOnAHostedCluster(t *testing.T) {
 
 	said := box.Must(t, "dns:operator:install", "TARGET=hosted").Stderr
 	require.Contains(t, said, "TARGET=hosted", "the next command stays on this cluster")
-	box.Must(t, "dns:operator:create", "TARGET=hosted", "PROVIDER=azure", credsArg(t, credentials["azure"]))
+	box.Must(t, "dns:operator:create", "TARGET=hosted", "PROVIDER=azure", azureCredsArg(t, box, ""))
 	require.True(t, found(t, hosted, namespace, "external-dns-azure", &appsv1.Deployment{}))
 	require.False(t, found(t, box.Kube, "", namespace, &corev1.Namespace{}))
 }

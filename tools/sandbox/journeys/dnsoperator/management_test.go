@@ -40,6 +40,8 @@ func TestOnTheManagementCluster(t *testing.T) {
 	harness.Step(t, "mistakes are refused before any write", func(t *testing.T) { refusals(t, box) })
 	harness.Step(t, "OLM's failures are explained", func(t *testing.T) { olmFailures(t, box) })
 	harness.Step(t, "OLM, then HyperShift", func(t *testing.T) { olmThenHyperShift(t, box) })
+	harness.Step(t, "a record is published, or status says why not", func(t *testing.T) { publishing(t, box) })
+	harness.Step(t, "a kustomize folder", func(t *testing.T) { kustomizeFolder(t, box) })
 	harness.Step(t, "five providers", func(t *testing.T) { fiveProviders(t, box) })
 	harness.Step(t, "the real CRD accepts them", func(t *testing.T) { realCRD(t, box) })
 	harness.Step(t, "HyperShift, then OLM", func(t *testing.T) { hyperShiftThenOLM(t, box) })
@@ -47,6 +49,7 @@ func TestOnTheManagementCluster(t *testing.T) {
 }
 
 func refusals(t *testing.T, box *harness.Sandbox) {
+	creds := azureCredsArg(t, box, "")
 	for want, args := range map[string][]string{
 		"must be one of olm, direct":        {"dns:operator:install", "METHOD=helm"},
 		"needs the operator's manifests":    {"dns:operator:install", "METHOD=direct"},
@@ -55,6 +58,7 @@ func refusals(t *testing.T, box *harness.Sandbox) {
 		"Operator is not installed":         {"dns:operator:status"},
 		"Azure needs credentials":           {"dns:operator:create", "PROVIDER=azure"},
 		"lacks tenantId":                    {"dns:operator:create", "PROVIDER=azure", credsArg(t, credentials["gcp"])},
+		"selects none of the zones":         {"dns:operator:create", "PROVIDER=azure", "DNS_DOMAIN=apps.example.com", creds},
 		"there is no hosted cluster":        {"dns:operator:install", "TARGET=hosted"},
 		"neither PROVIDER nor DNS_INSTANCE": {"--yes", "dns:operator:delete"},
 	} {
@@ -68,9 +72,11 @@ func refusals(t *testing.T, box *harness.Sandbox) {
 }
 
 func olmFailures(t *testing.T, box *harness.Sandbox) {
-	unpulled := box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:missing").Stderr
+	const privateCatalog = "CATALOG_IMAGE=registry.example.com/private/catalog:v1"
+	unpulled := box.MustFail(t, "dns:operator:install", privateCatalog).Stderr
 	require.Contains(t, unpulled, "Check that the cluster can pull")
-	unresolved := box.MustFail(t, "dns:operator:install", "CATALOG_IMAGE=registry.example.com/catalog:v1", "CHANNEL=alpha").Stderr
+	unresolved := box.MustFail(t, "dns:operator:install", pullSecretArg(t), "CHANNEL=alpha").Stderr
+	require.NotContains(t, unresolved, marked)
 	require.Contains(t, unresolved,
 		"OLM finds nothing to install: constraints not satisfiable: no operators found in channel alpha")
 
@@ -81,7 +87,14 @@ func olmFailures(t *testing.T, box *harness.Sandbox) {
 }
 
 func olmThenHyperShift(t *testing.T, box *harness.Sandbox) {
-	box.Must(t, "dns:operator:install", "CHANNEL=stable-v1.2")
+	// Every operand from here on needs the pull secret.
+	box.Must(t, "dns:operator:install", "CHANNEL=stable-v1.2", "OPERAND_IMAGE=registry.example.com/private/external-dns:v1")
+	var account corev1.ServiceAccount
+	require.True(t, found(t, box.Kube, namespace, namespace, &account))
+	require.Len(t, account.ImagePullSecrets, 1, "the link is back after OLM has dropped it")
+	var home corev1.Namespace
+	require.True(t, found(t, box.Kube, "", namespace, &home))
+	require.Equal(t, "true", home.Labels["openshift.io/cluster-monitoring"])
 	var csv olm.ClusterServiceVersion
 	require.True(t, found(t, box.Kube, namespace, namespace+".v1.2.0", &csv))
 	require.Equal(t, olm.CSVPhaseSucceeded, csv.Status.Phase)
@@ -104,14 +117,18 @@ func olmThenHyperShift(t *testing.T, box *harness.Sandbox) {
 
 func createAll(t *testing.T, box *harness.Sandbox, args func(provider string) []string) {
 	for _, provider := range slices.Sorted(maps.Keys(credentials)) {
-		create := append([]string{"dns:operator:create", credsArg(t, credentials[provider])}, args(provider)...)
+		creds := credsArg(t, credentials[provider])
+		if provider == "azure" {
+			creds = azureCredsArg(t, box, "")
+		}
+		create := append([]string{"dns:operator:create", creds}, args(provider)...)
 		require.NotContains(t, box.Must(t, create...).String(), marked)
 		require.Contains(t, box.Must(t, create...).Stderr, "Nothing to change")
 	}
 }
 
 func fromArguments(provider string) []string {
-	return []string{"PROVIDER=" + provider, "INFOBLOX_GRID_HOST=grid.example.com", "DNS_DOMAIN=apps.example.com"}
+	return []string{"PROVIDER=" + provider, "INFOBLOX_GRID_HOST=grid.example.com", "DNS_DOMAIN=example.com"}
 }
 
 func fiveProviders(t *testing.T, box *harness.Sandbox) {
@@ -152,7 +169,6 @@ func realCRD(t *testing.T, box *harness.Sandbox) {
 		}
 		return nil
 	})
-	createAll(t, box, fromArguments)
 	createAll(t, box, func(provider string) []string {
 		return []string{"FILE=" + filepath.Join(harness.Root(t), "config", "externaldns", provider+".yaml")}
 	})
@@ -182,9 +198,11 @@ func direct(t *testing.T, box *harness.Sandbox) {
 	checkout, err := filepath.Abs("testdata")
 	require.NoError(t, err)
 	install := []string{"dns:operator:install", "METHOD=direct", "FILE=" + checkout}
-	box.Must(t, append(install, "OPERATOR_IMAGE=registry.example.com/mine:v1")...)
+	theirs := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"team": "dns"}}}
+	require.NoError(t, box.Kube.Create(t.Context(), theirs))
+	box.Must(t, append(install, "OPERATOR_IMAGE=registry.example.com/private/mine:v1", pullSecretArg(t))...)
 	require.Contains(t, box.Must(t, install...).Stderr, "Nothing to change")
-	require.Contains(t, box.Must(t, "dns:operator:status").String(), "registry.example.com/mine:v1")
+	require.Contains(t, box.Must(t, "dns:operator:status").String(), "registry.example.com/private/mine:v1")
 	requireRights(t, box, true, true)
 	requireTrusted(t, box)
 	box.Must(t, "dns:operator:create", "PROVIDER=aws", "DNS_SOURCE=route", credsArg(t, credentials["aws"]))
@@ -202,6 +220,11 @@ func direct(t *testing.T, box *harness.Sandbox) {
 	box.Must(t, "--yes", "dns:operator:delete", "PROVIDER=aws")
 	box.Must(t, "--yes", "dns:operator:uninstall")
 	require.False(t, found(t, box.Kube, "", namespace, &registration.ValidatingWebhookConfiguration{}))
+	require.False(t, found(t, box.Kube, namespace, "hcpkit-pull-secret", &corev1.Secret{}))
+	var left corev1.Namespace
+	require.True(t, found(t, box.Kube, "", namespace, &left))
+	require.Equal(t, theirs.Labels, left.Labels, "someone else's namespace is as it was")
+	require.Empty(t, left.Annotations)
 	requireRights(t, box, true, false)
 }
 

@@ -17,6 +17,11 @@ kind: ClusterRole
 metadata: {name: external-dns}
 rules:
   - {apiGroups: [''], resources: [services], verbs: [get, list, watch]}
+  - {apiGroups: [route.openshift.io], resources: [routes], verbs: [get, list, watch]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: external-dns-operator}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -49,6 +54,7 @@ spec:
   template:
     metadata: {labels: {name: external-dns-operator}}
     spec:
+      serviceAccountName: external-dns-operator
       securityContext: {runAsNonRoot: true}
       containers:
         - name: kube-rbac-proxy

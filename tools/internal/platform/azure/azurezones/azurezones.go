@@ -1,0 +1,108 @@
+// Package azurezones lists the DNS zones that external-dns would see with its azure.json. It links no SDK.
+package azurezones
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/web"
+)
+
+// Config is external-dns's azure.json.
+type Config struct {
+	Cloud          string `json:"cloud"`
+	TenantID       string `json:"tenantId"`
+	SubscriptionID string `json:"subscriptionId"`
+	ResourceGroup  string `json:"resourceGroup"`
+	ClientID       string `json:"aadClientId"`
+	ClientSecret   string `json:"aadClientSecret"`
+}
+
+// Zone is a public or a private one.
+type Zone struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// GroupID is the resource ID of the one group in which external-dns looks for zones.
+func (c Config) GroupID() string {
+	return "/subscriptions/" + c.SubscriptionID + "/resourceGroups/" + c.ResourceGroup
+}
+
+func (c Config) endpoints() (entra, arm string) {
+	switch strings.ToLower(c.Cloud) {
+	case "azureusgovernment", "azureusgovernmentcloud":
+		return "https://login.microsoftonline.us", "https://management.usgovcloudapi.net"
+	case "azurechinacloud":
+		return "https://login.chinacloudapi.cn", "https://management.chinacloudapi.cn"
+	}
+	return "https://login.microsoftonline.com", "https://management.azure.com"
+}
+
+// List signs in with the client secret, and lists the group's public or private zones.
+func List(ctx context.Context, v *settings.Values, c Config, private bool) ([]Zone, error) {
+	transport, err := web.Transport(settings.CABundle.Of(v))
+	if err != nil {
+		return nil, err
+	}
+	entra, arm := c.endpoints()
+	entra = strings.TrimSuffix(cmp.Or(settings.AzureAuthorityHost.Of(v), entra), "/")
+	arm = strings.TrimSuffix(cmp.Or(settings.AzureARMEndpoint.Of(v), arm), "/")
+	signIn := clientcredentials.Config{
+		ClientID: c.ClientID, ClientSecret: c.ClientSecret, AuthStyle: oauth2.AuthStyleInParams,
+		TokenURL: entra + "/" + url.PathEscape(c.TenantID) + "/oauth2/v2.0/token",
+		Scopes:   []string{arm + "/.default"},
+	}
+	client := signIn.Client(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: web.Retrying(transport)}))
+	kind := "dnsZones?api-version=2018-05-01"
+	if private {
+		kind = "privateDnsZones?api-version=2020-06-01"
+	}
+	next := fmt.Sprintf("%s/subscriptions/%s/resourceGroups/%s/providers/Microsoft.Network/%s",
+		arm, url.PathEscape(c.SubscriptionID), url.PathEscape(c.ResourceGroup), kind)
+	var zones []Zone
+	for next != "" {
+		found, err := readPage(ctx, client, next)
+		if err != nil {
+			return nil, err
+		}
+		zones, next = append(zones, found.Value...), found.NextLink
+	}
+	return zones, nil
+}
+
+type page struct {
+	Value    []Zone `json:"value"`
+	NextLink string `json:"nextLink"`
+}
+
+func readPage(ctx context.Context, client *http.Client, address string) (found page, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return found, err
+	}
+	response, err := client.Do(request)
+	if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused {
+		reason, _, _ := strings.Cut(refusal.ErrorDescription, "\r\n") // Trace IDs follow.
+		return found, fmt.Errorf("the sign-in is refused: %s", cmp.Or(reason, refusal.Response.Status))
+	}
+	if err != nil {
+		return found, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return found, fmt.Errorf("the answer of Resource Manager is %s", response.Status)
+	}
+	err = json.NewDecoder(response.Body).Decode(&found)
+	return found, err
+}
