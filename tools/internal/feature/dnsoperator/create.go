@@ -54,13 +54,11 @@ func (t *target) addInstances(ctx context.Context, b *graph.Builder, all []*exte
 			secrets[name] = graph.Add(b, t.applySpec(manifestOf(secret)))
 		}
 		applied := graph.Add(b, t.waitingForWebhook(t.applySpec(want, secrets[name])))
-		rolledOut := func(ctx context.Context) error { return t.checkRollout(ctx, e.operandName()) }
-		linked := t.addLink(b, e.operandName(), rolledOut, applied)
-
 		works, err := t.worksWith(ctx, e, creds)
 		if err != nil {
 			return err
 		}
+		linked := t.addLink(b, e.operandName(), t.pullsOr(e, works), applied)
 		id := "dns/ready"
 		if len(all) > 1 {
 			id += "/" + e.Name

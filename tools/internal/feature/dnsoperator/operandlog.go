@@ -126,26 +126,28 @@ func (e *externalDNS) judgeHomeless(passes []pass) error {
 	return obstacle{what, fix, shortLimit}
 }
 
+// operandPods leaves out those that are being replaced.
+func (t *target) operandPods(ctx context.Context, e *externalDNS) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	ofInstance := client.MatchingLabels{"app.kubernetes.io/name": "external-dns", "app.kubernetes.io/instance": e.Name}
+	err := t.client.List(ctx, &pods, client.InNamespace(namespace), ofInstance)
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }), err
+}
+
 // readPasses has one pass for each container of the current Pod. That of a container which has not started is empty.
 func (t *target) readPasses(ctx context.Context, e *externalDNS) ([]pass, error) {
 	// At the operator's log level, a pass takes a line for each record in the zone.
 	const lines = 20_000
-	var pods corev1.PodList
-	ofInstance := client.MatchingLabels{"app.kubernetes.io/name": "external-dns", "app.kubernetes.io/instance": e.Name}
-	if err := t.client.List(ctx, &pods, client.InNamespace(namespace), ofInstance); err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool {
-		return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning
-	})
+	pods, err := t.operandPods(ctx, e)
+	i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
 	if i < 0 {
-		return nil, nil
+		return nil, err
 	}
 	// A provider may quote the credentials in its refusal, and reading them masks them.
 	if _, err := t.storedCredentials(ctx, e.Spec.Provider.Type, e.operandSecret()); err != nil {
 		return nil, err
 	}
-	pod := pods.Items[i]
+	pod := pods[i]
 	passes := make([]pass, len(pod.Spec.Containers))
 	for i, container := range pod.Spec.Containers {
 		hasLog := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {

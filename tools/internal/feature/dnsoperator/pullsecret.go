@@ -87,6 +87,20 @@ func (t *target) addLink(b *graph.Builder, account string, runs func(context.Con
 	})
 }
 
+// pullsOr is nil once a Pod of e has the pull secret, or needs none, even if it then fails. Until then it says what works says.
+func (t *target) pullsOr(e *externalDNS, works probe) func(context.Context) error {
+	return func(ctx context.Context) error {
+		pods, err := t.operandPods(ctx, e)
+		pulls := slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+			return pod.Status.Phase == corev1.PodRunning || slices.Contains(pod.Spec.ImagePullSecrets, pullSecretRef)
+		})
+		if pulls || err != nil {
+			return err
+		}
+		return works(ctx, 0)
+	}
+}
+
 // link also replaces the Pods that wait without the secret: a Pod gets its account's secrets only when it is created.
 func (t *target) link(ctx context.Context, account string) error {
 	var live corev1.ServiceAccount

@@ -159,7 +159,8 @@ func (f filter) validateSelection(v *violations, ids []string, zones []clouds.Az
 		}
 	}
 	if len(names) > 0 && !slices.ContainsFunc(names, f.matches) {
-		v.add("spec.domains (DNS_DOMAIN) selects none of the zones ("+phrase.Some(names)+"), so nothing would be published", nameTheZone)
+		v.add("spec.domains (DNS_DOMAIN) selects none of the zones ("+phrase.Some(names)+"), so nothing would be published",
+			nameTheZone)
 	}
 }
 
