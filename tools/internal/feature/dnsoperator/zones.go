@@ -149,7 +149,7 @@ func (f filter) validateSelection(v *violations, ids []string, zones []clouds.Az
 		}
 	}
 	if len(zones) == 0 {
-		v.add("there is no zone for external-dns in "+group, "Set subscriptionId and resourceGroup in DNS_CREDS to the zone's.")
+		v.add("there is no such zone in "+group, "Set subscriptionId and resourceGroup in DNS_CREDS to the zone's.")
 		return
 	}
 	for _, id := range ids {
