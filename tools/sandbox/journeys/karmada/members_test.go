@@ -79,7 +79,7 @@ func TestMembers(t *testing.T) {
 	harness.Step(t, "status warns of the agent's certificate, and a rerun renews it", w.renewal)
 	harness.Step(t, "refusals", w.refusals)
 	harness.Step(t, "Push and Pull joins of hosted clusters, each cut short and repeated", w.roundTrip)
-	harness.Step(t, "propagate", w.propagate)
+	w.workloadSteps(t)
 	w.plainSteps(t)
 	harness.Step(t, "destroy with the scheduler stopped", w.destroyWithoutScheduler)
 	harness.Step(t, "teardown unjoins first", w.teardown)
@@ -234,56 +234,6 @@ func killAfter(t *testing.T, user harness.User, line string, args ...string) {
 		return nil
 	})
 	running.Kill()
-}
-
-// replicas waits until the members have that many of the sample's Deployment.
-func (w *journey) replicas(t *testing.T, want map[string]int32) {
-	t.Helper()
-	for prefix, c := range w.hosted {
-		harness.Eventually(t, func() error {
-			d := appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(0))}}
-			err := c.Get(t.Context(), client.ObjectKey{Namespace: "web", Name: "web"}, &d)
-			if client.IgnoreNotFound(err) != nil || *d.Spec.Replicas != want[prefix] {
-				return errors.Join(err, fmt.Errorf("%s has %d replicas, not %d", prefix, *d.Spec.Replicas, want[prefix]))
-			}
-			return nil
-		})
-	}
-}
-
-func (w *journey) propagate(t *testing.T) {
-	web := "FILE=" + sample(t, "web.yaml")
-	manifest := string(harness.ReadFile(t, sample(t, "web.yaml")))
-	misspelt := write(t, "web.yaml", strings.Replace(manifest, "replicas: 6", "replica: 6", 1))
-	said := w.MustFail(t, "karmada:propagate", "FILE="+misspelt).Stderr
-	require.Contains(t, said, ".spec.replica")
-	require.Contains(t, w.MustFail(t, "karmada:propagate", web, "MEMBERS=north").Stderr, "Choose from east-hc, edge-hc, west-hc")
-	reserved := write(t, "reserved.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: kube-system}}")
-	require.Contains(t, w.MustFail(t, "karmada:propagate", "FILE="+reserved).Stderr, "never propagates")
-	require.NotContains(t, snapshot(t, w.plane), "Namespace /web")
-
-	require.Regexp(t, `Deployment web/web +edge-hc +6 +true`, w.Must(t, "karmada:propagate", web).Stdout)
-	w.replicas(t, map[string]int32{"east": 6, "west": 6, "edge": 6})
-	require.Contains(t, w.Must(t, "karmada:propagate", web).Stderr, unchanged)
-	divided := w.Must(t, "karmada:propagate", web, "SCHEDULING=divided", "MEMBERS=east-hc,edge-hc").Stdout
-	require.Regexp(t, `Deployment web/web +east-hc +3 +true`, divided)
-	require.NotContains(t, divided, "west-hc")
-	w.replicas(t, map[string]int32{"east": 3, "edge": 3})
-
-	team := "FILE=" + sample(t, "team.yaml")
-	w.Must(t, "karmada:propagate", team, "MEMBERS=west-hc")
-	quota := get(t, w.hosted["west"], "v1 ResourceQuota", "payments", "compute")
-	w.Must(t, "karmada:withdraw", team, "--yes")
-	harness.Eventually(t, func() error {
-		if err := w.hosted["west"].Get(t.Context(), client.ObjectKeyFromObject(quota), quota); !apierrors.IsNotFound(err) {
-			return errors.Join(err, errors.New("the quota is still there"))
-		}
-		return nil
-	})
-
-	unjoined := w.Must(t, "karmada:unjoin", "PREFIX=east", "--yes").Stderr
-	require.Regexp(t, "Karmada deletes in the cluster: .*Deployment web/web", unjoined)
-	w.replicas(t, map[string]int32{"edge": 6})
 }
 
 // scale waits until the Deployment has that many Pods, and no other.
