@@ -94,7 +94,7 @@ func checkSources(v *settings.Values, in karmada.Installation) error {
 				Fix("Serve the archive where its pod can reach it, and set KARMADA_CRDS_URL."))
 		case !slices.Contains(methods, in.Method):
 			errs = append(errs, fault.Warn("METHOD=%s does not use %s", in.Method, setting.Name).
-				Fix("docs/karmada.md says what each method needs offline."))
+				Fix("docs/karmada-install.md says what each method needs offline."))
 		case setting.Path && !files.Exists(v.Text(setting)):
 			errs = append(errs, fault.New("%s: %s does not exist", setting.Name, v.Text(setting)).
 				Fix("Correct %s, or unset it to download the release's.", setting.Name))
