@@ -3,7 +3,6 @@ package karmada
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -55,7 +54,7 @@ func (w *journey) awaitReadiness(t *testing.T, name, status string) {
 
 func TestMembers(t *testing.T) {
 	box := harness.Prepare(t)
-	demo := box.Must(t, "karmada:demo", "SANDBOX_KARMADA="+os.Getenv("SANDBOX_KARMADA"))
+	demo := box.Must(t, "karmada:demo")
 	table := `NAME +VERSION +MODE +READY\n` +
 		`east-hc +v1\.\S+ +Push +True\n` +
 		`edge-hc +v1\.\S+ +Pull +True\n` +
