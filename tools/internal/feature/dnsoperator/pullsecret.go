@@ -10,8 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
-	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/shell"
 	"hcpkit/tools/internal/feature/hosted/release"
@@ -27,21 +25,11 @@ func readPullSecret(path string) ([]*manifest, error) {
 	if path == "" {
 		return nil, nil
 	}
-	setting := settings.OperatorPullSecret.Name
-	text, err := files.ReadText(setting, path)
+	content, err := release.ReadAuthFile(settings.OperatorPullSecret.Name, path)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := release.ParsePullSecret([]byte(text))
-	if err != nil {
-		return nil, fault.New("%s: %s %w", setting, files.Display(path), err).
-			Fix("Write it with `podman login --authfile FILE REGISTRY`.")
-	}
-	return []*manifest{manifestOf(&corev1.Secret{
-		ObjectMeta: kube.Meta(namespace, pullSecretName),
-		Type:       corev1.SecretTypeDockerConfigJson,
-		Data:       map[string][]byte{corev1.DockerConfigJsonKey: parsed.JSON},
-	})}, nil
+	return []*manifest{manifestOf(kube.PullSecret(namespace, pullSecretName, content))}, nil
 }
 
 // hasPullSecret reports whether this install, or an earlier one, has brought a pull secret.
@@ -107,14 +95,12 @@ func (t *target) link(ctx context.Context, account string) error {
 	if found, err := t.client.Find(ctx, namespace, account, &live); !found {
 		return err
 	}
-	if !slices.Contains(live.ImagePullSecrets, pullSecretRef) {
-		err := t.setPullSecrets(ctx, &live, append(live.ImagePullSecrets, pullSecretRef))
-		if apierrors.IsConflict(err) {
-			return obstacle{"ServiceAccount " + account + " keeps changing", "Run the task again.", shortLimit}
-		}
-		if err != nil {
-			return err
-		}
+	err := t.client.LinkPullSecret(ctx, &live, pullSecretName, true)
+	if apierrors.IsConflict(err) {
+		return obstacle{"ServiceAccount " + account + " keeps changing", "Run the task again.", shortLimit}
+	}
+	if err != nil {
+		return err
 	}
 	var pods corev1.PodList
 	if err := t.client.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
@@ -138,13 +124,6 @@ func cannotPull(container corev1.ContainerStatus) bool {
 	return waiting != nil && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff")
 }
 
-// setPullSecrets fails if the account has changed since it was read, since OpenShift adds a secret of its own to the list.
-func (t *target) setPullSecrets(ctx context.Context, account *corev1.ServiceAccount, to []corev1.LocalObjectReference) error {
-	patch := client.MergeFromWithOptions(account.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	account.ImagePullSecrets = to
-	return t.client.Patch(ctx, account, patch)
-}
-
 // unlinkPullSecret is for the accounts that outlast the operator.
 func (t *target) unlinkPullSecret(ctx context.Context) error {
 	if !t.hasPullSecret() {
@@ -155,12 +134,7 @@ func (t *target) unlinkPullSecret(ctx context.Context) error {
 		return err
 	}
 	for _, account := range accounts.Items {
-		i := slices.Index(account.ImagePullSecrets, pullSecretRef)
-		if i < 0 {
-			continue
-		}
-		others := slices.Delete(slices.Clone(account.ImagePullSecrets), i, i+1)
-		if err := t.setPullSecrets(ctx, &account, others); client.IgnoreNotFound(err) != nil {
+		if err := t.client.LinkPullSecret(ctx, &account, pullSecretName, false); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -18,12 +18,18 @@ const (
 	CredentialsNamespace = "karmada-cluster"
 	AgentNamespace       = "karmada-system"
 	AgentName            = "karmada-agent"
+	// AgentGroup is in every agent's certificate.
+	AgentGroup = "system:karmada:agents"
 	// WorkNamespacePrefix and a member's name make the namespace of that member's Works.
 	WorkNamespacePrefix = "karmada-es-"
 )
 
-// ClusterKind is the kind of Cluster.
-var ClusterKind = schema.GroupVersionKind{Group: "cluster.karmada.io", Version: "v1alpha1", Kind: "Cluster"}
+// Karmada's kinds.
+var (
+	ClusterKind = schema.GroupVersionKind{Group: "cluster.karmada.io", Version: "v1alpha1", Kind: "Cluster"}
+	WorkKind    = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha1", Kind: "Work"}
+	BindingKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha2", Kind: "ResourceBinding"}
+)
 
 // Mode says which side opens the connection.
 type Mode string

@@ -60,3 +60,23 @@ func Components(ctx context.Context, host *kube.Client, namespace string, more .
 	}
 	return components, nil
 }
+
+// Stopped returns those of the named components that have no Pod.
+// It finds none in a control plane that hcpkit did not install, whose Pods it cannot see.
+func (p *Plane) Stopped(ctx context.Context, names ...string) (stopped []string, err error) {
+	connected, err := p.Connect(ctx)
+	if err != nil || connected.Installed == nil {
+		return nil, err
+	}
+	host, _, err := p.Host(ctx)
+	if err != nil {
+		return nil, err
+	}
+	components, err := Components(ctx, host, connected.Installed.Namespace)
+	for _, c := range components {
+		if c.Available == 0 && slices.Contains(names, c.Name) {
+			stopped = append(stopped, c.Name)
+		}
+	}
+	return stopped, err
+}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/ui/report"
 )
@@ -24,6 +26,19 @@ type Member struct {
 	CertificateEnds time.Time `json:"certificateEnds,omitzero"`
 	// Warning is set from the last third of that certificate's life on.
 	Warning string `json:"warning,omitempty"`
+}
+
+// CheckMemberName refuses names that Karmada would, or that would clash with the impersonator's objects.
+func CheckMemberName(name string) error {
+	const fix = "Set KARMADA_MEMBER_NAME to another name."
+	switch {
+	case len(name) > 48:
+		return fault.New("the member name %s is longer than 48 characters", name).Fix(fix)
+	case name == "impersonator" || strings.HasSuffix(name, "-impersonator"):
+		const clash = `the member name %s ends in "impersonator", which Karmada adds to the names of its own Secrets`
+		return fault.New(clash, name).Fix(fix)
+	}
+	return nil
 }
 
 // Clusters lists the members.

@@ -2,7 +2,7 @@
 // The tasks are in the packages below it.
 //
 // Three API servers take part: the host runs Karmada's pods, the control plane
-// is Karmada's own API, and each member is a hosted cluster.
+// is Karmada's own API, and each member is a cluster that it sends workloads to.
 package karmada
 
 import (

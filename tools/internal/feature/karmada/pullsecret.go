@@ -31,25 +31,12 @@ func ReadPullSecret(v *settings.Values) ([]byte, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := files.ReadText(settings.KarmadaPullSecret.Name, path)
-	if err != nil {
-		return nil, err
-	}
-	secret, err := release.ParsePullSecret([]byte(text))
-	if err != nil {
-		return nil, fault.New("KARMADA_PULL_SECRET: %s %w", files.Display(path), err).
-			Fix("Write it with `podman login --authfile FILE REGISTRY`.")
-	}
-	return secret.JSON, nil
+	return release.ReadAuthFile(settings.KarmadaPullSecret.Name, path)
 }
 
 // NewPullSecret is the Secret that holds the content.
 func NewPullSecret(namespace string, content []byte) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: kube.Meta(namespace, PullSecretName),
-		Type:       corev1.SecretTypeDockerConfigJson,
-		Data:       map[string][]byte{corev1.DockerConfigJsonKey: content},
-	}
+	return kube.PullSecret(namespace, PullSecretName, content)
 }
 
 // PullSecret is ReadPullSecret, or without that setting the content that the control plane was installed with.

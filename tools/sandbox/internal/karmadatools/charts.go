@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -34,7 +35,8 @@ type chartComponent struct {
 type chartValues struct {
 	APIServer, AggregatedAPIServer, KubeControllerManager, ControllerManager, Scheduler, Webhook, Operator, Kubectl chartComponent
 
-	Global struct {
+	Components []string
+	Global     struct {
 		ImageRegistry    string
 		ImagePullSecrets []string
 	}
@@ -114,6 +116,11 @@ func (v chartValues) planeObjects(namespace string) ([]client.Object, error) {
 		v.part(Scheduler, v.Scheduler),
 		v.part("karmada-webhook", v.Webhook),
 	}}
+	for _, added := range [][2]string{{"descheduler", "descheduler"}, {"metricsAdapter", "metrics-adapter"}, {"search", "search"}} {
+		if name := "karmada-" + added[1]; slices.Contains(v.Components, added[0]) {
+			plan.Parts = append(plan.Parts, Part{Program: name, Image: "docker.io/karmada/" + name, Replicas: 1})
+		}
+	}
 	if etcd.StorageType == "pvc" {
 		plan.StorageClass, plan.Size = etcd.PVC.StorageClass, etcd.PVC.Size
 	}

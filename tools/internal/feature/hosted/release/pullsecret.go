@@ -63,6 +63,20 @@ func ReadPullSecret(v *settings.Values) (*PullSecret, error) {
 	return nil, fault.New("PULL_SECRET: %s %w", files.Display(path), err).Fix("%s", fix)
 }
 
+// ReadAuthFile returns the checked content of a private registry's auth file, which the setting of that name gives.
+func ReadAuthFile(setting, path string) ([]byte, error) {
+	text, err := files.ReadText(setting, path)
+	if err != nil {
+		return nil, err
+	}
+	secret, err := ParsePullSecret([]byte(text))
+	if err != nil {
+		return nil, fault.New("%s: %s %w", setting, files.Display(path), err).
+			Fix("Write it with `podman login --authfile FILE REGISTRY`.")
+	}
+	return secret.JSON, nil
+}
+
 // ParsePullSecret takes what HyperShift takes in a Secret. Its errors complete "the file ...", and quote none of it.
 func ParsePullSecret(content []byte) (*PullSecret, error) {
 	var file dockerConfig[json.RawMessage]

@@ -160,7 +160,11 @@ func (i installer) explainHelm(ctx context.Context) (commands []string) {
 	if i.startsAfresh() {
 		commands = append(commands, karmada.OnHost.Delete(i.etcdLeftovers()...)...)
 	}
-	return slices.Concat(commands, fetch, []string{shell.Pipe(string(values), commandLine("helm", args))})
+	commands = slices.Concat(commands, fetch, []string{shell.Pipe(string(values), commandLine("helm", args))})
+	if len(fetch) > 0 {
+		commands = append(commands, shell.Line("rm", "-r", shell.Var(storedValuesFolder)))
+	}
+	return commands
 }
 
 // staticResourceJob puts Karmada's CRDs and webhooks in the control plane. It is no hook, so Helm
@@ -208,7 +212,7 @@ func (i installer) chartDone(ctx context.Context) error {
 			}
 		}
 	}
-	components, err := karmada.Components(ctx, i.host, i.Namespace)
+	components, err := i.components(ctx)
 	if err != nil {
 		return err
 	}

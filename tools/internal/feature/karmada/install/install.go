@@ -92,7 +92,7 @@ func (i installer) addAnyUserBinding(b *graph.Builder, namespace graph.Node) gra
 }
 
 func (i installer) look(ctx context.Context) (graph.State, error) {
-	components, err := karmada.Components(ctx, i.host, i.Namespace)
+	components, err := i.components(ctx)
 	if err != nil {
 		return graph.State{}, err
 	}
@@ -118,10 +118,11 @@ func (i installer) compare(components []karmada.Component) graph.State {
 		graph.Compare("KARMADA_ADDRESS", i.Address, have.Address),
 		graph.Compare("KARMADA_STORAGE_CLASS", i.StorageClass, have.StorageClass),
 	)
-	etcd := slices.Concat(
-		graph.Compare("KARMADA_ETCD_REPLICAS", i.EtcdReplicas, have.EtcdReplicas),
-		graph.Compare("etcd.internal.pvc.size in KARMADA_VALUES", volumeSize(i.further.content), volumeSize(i.further.stored)),
-	)
+	etcd := graph.Compare("KARMADA_ETCD_REPLICAS", i.EtcdReplicas, have.EtcdReplicas)
+	if lost := have.Values && i.further.stored == nil; !lost {
+		const size = volumeSizeKey + " in KARMADA_VALUES"
+		etcd = append(etcd, graph.Compare(size, volumeSize(i.further.content), volumeSize(i.further.stored))...)
+	}
 	changes := slices.Concat(
 		graph.Compare("KARMADA_VERSION", i.Version, have.Version),
 		graph.Compare("KARMADA_REGISTRY", i.Registry, have.Registry),

@@ -193,7 +193,9 @@ func TestWhatCanBeChangedInPlace(t *testing.T) {
 
 func TestOnlyTheControlPlanesWorkloadsGoWithItsNamespace(t *testing.T) {
 	recorded := installer{earlier: &karmada.Installation{}}
-	for name, want := range map[string]bool{"etcd": true, "karmada-operator": true, "karmada-agent": false, "web": false} {
+	for name, want := range map[string]bool{
+		"etcd": true, "karmada-operator": true, "karmada-agent": false, "web": false, "karmada-backup": false, "operator": false,
+	} {
 		require.Equal(t, want, recorded.cameWithInstall(name), name)
 		require.False(t, installer{}.cameWithInstall(name), name)
 	}

@@ -100,8 +100,6 @@ func (i installer) addNamespaceRemoval(b *graph.Builder) graph.Node {
 
 // cameWithInstall reports whether a workload of that name came with the recorded installation.
 func (i installer) cameWithInstall(workload string) bool {
-	if i.earlier == nil || workload == karmada.AgentName {
-		return false
-	}
-	return strings.Contains(workload, "karmada") || slices.Contains(karmada.ComponentNames, workload)
+	added := slices.Contains([]string{"karmada-" + metricsAdapter, operatorRelease}, workload)
+	return i.earlier != nil && (added || slices.Contains(karmada.ComponentNames, strings.TrimPrefix(workload, "karmada-")))
 }

@@ -19,7 +19,7 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-// metricsAdapter is the component that only the operator installs.
+// metricsAdapter is a component that the operator always installs, and the chart only if asked.
 const metricsAdapter = "metrics-adapter"
 
 // liveKarmada is the operator's answer to a karmadaSpec.
@@ -149,7 +149,7 @@ func (i installer) operatorDone(ctx context.Context, answer *operatorAnswer) err
 		return i.awaiting(ctx, "Karmada's operator: "+said)
 	}
 	// The operator is content with one ready Pod of each component, even an old one.
-	components, err := karmada.Components(ctx, i.host, i.Namespace, metricsAdapter)
+	components, err := i.components(ctx)
 	if err != nil {
 		return err
 	}
@@ -191,12 +191,12 @@ func (i installer) explainOperator(ctx context.Context) (commands []string) {
 	}
 	if !i.needsQuorum() {
 		ready := kube.OC(name, "wait", "--for", "condition=Ready", "--timeout", i.timeout.String())
-		return slices.Concat(commands, []string{ready}, i.explainRollouts(metricsAdapter))
+		return slices.Concat(commands, []string{ready}, i.explainRollouts())
 	}
 	publish := patchCommand(i.etcdPeers(), publishPeers)
 	ready := kube.OC(name, "wait", "--for", "condition=Ready", "--timeout", "10s")
 	commands = append(commands, "until "+ready+"; do\n  "+publish+" || true\ndone", publish)
-	return slices.Concat(commands, i.explainRollouts(metricsAdapter), []string{patchCommand(name, suspension(true))})
+	return slices.Concat(commands, i.explainRollouts(), []string{patchCommand(name, suspension(true))})
 }
 
 // discardKarmada resumes the object after deleting it: the operator would not see the deletion of a suspended one,
@@ -216,5 +216,9 @@ func (i installer) discardKarmada(ctx context.Context) error {
 
 func (i installer) explainDiscardKarmada() []string {
 	name := i.karmadaName()
-	return append([]string{patchCommand(name, suspension(false)), kube.OC(name, "delete")}, i.explainLinkPullSecret(false)...)
+	return append([]string{
+		kube.OC(name, "delete", "--wait=false"),
+		patchCommand(name, suspension(false)) + " || true", // It may be gone by now.
+		kube.OC(name, "delete"),
+	}, i.explainLinkPullSecret(false)...)
 }

@@ -2,11 +2,9 @@ package install
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
@@ -67,21 +65,13 @@ func (i installer) linkAccount(ctx context.Context, name string, linked bool) er
 	return wait.Until(ctx, func() error {
 		var account corev1.ServiceAccount
 		found, err := i.host.Find(ctx, i.Namespace, name, &account)
-		at := slices.Index(account.ImagePullSecrets, pullSecretReference)
 		switch {
-		case err != nil || linked == (at >= 0):
+		case err != nil:
 			return err
-		case !found:
+		case linked && !found:
 			return wait.NotYet("waiting for service account %s", name)
 		}
-		// OpenShift adds to the same list.
-		before := client.MergeFromWithOptions(account.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		if linked {
-			account.ImagePullSecrets = append(account.ImagePullSecrets, pullSecretReference)
-		} else {
-			account.ImagePullSecrets = slices.Delete(account.ImagePullSecrets, at, at+1)
-		}
-		err = i.host.Patch(ctx, &account, before)
+		err = i.host.LinkPullSecret(ctx, &account, karmada.PullSecretName, linked)
 		if apierrors.IsConflict(err) {
 			return wait.ErrNotYet
 		}

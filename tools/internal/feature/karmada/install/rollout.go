@@ -15,6 +15,25 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
+// addedComponents are those that the method, or KARMADA_VALUES, adds to the ones that every control plane has.
+func (i installer) addedComponents() (names []string) {
+	if i.Method == karmada.Operator {
+		return []string{metricsAdapter}
+	}
+	for _, value := range []struct{ inChart, name string }{
+		{"descheduler", "descheduler"}, {"metricsAdapter", metricsAdapter}, {"search", "search"},
+	} {
+		if i.further.enables(value.inChart) {
+			names = append(names, value.name)
+		}
+	}
+	return names
+}
+
+func (i installer) components(ctx context.Context) ([]karmada.Component, error) {
+	return karmada.Components(ctx, i.host, i.Namespace, i.addedComponents()...)
+}
+
 // firstUnready is empty once every component is rolled out.
 func firstUnready(components []karmada.Component) string {
 	for _, c := range components {
@@ -69,9 +88,9 @@ func (i installer) lacksPullSecret(pod *corev1.Pod) bool {
 	return linked && ours && !slices.Contains(pod.Spec.ImagePullSecrets, pullSecretReference)
 }
 
-// explainRollouts waits for every component, and for any more that are named.
-func (i installer) explainRollouts(more ...string) (commands []string) {
-	for _, name := range slices.Concat(karmada.ComponentNames, more) {
+// explainRollouts waits for every component.
+func (i installer) explainRollouts() (commands []string) {
+	for _, name := range slices.Concat(karmada.ComponentNames, i.addedComponents()) {
 		workload := "deployment/karmada-" + name
 		if name == "etcd" {
 			workload = "statefulset/" + i.etcdMeta().Name

@@ -27,6 +27,8 @@ import (
 
 const (
 	valuesKey = "values.json"
+	// storedValuesFolder is the variable of a script that names where it has put the stored values.
+	storedValuesFolder = "STORED_VALUES"
 	// volumeSizeKey is the one value of ours that KARMADA_VALUES may change.
 	volumeSizeKey = "etcd.internal.pvc.size"
 )
@@ -229,7 +231,7 @@ func (i installer) explainFurtherValues() (commands, paths []string) {
 	case i.further.path != "":
 		return nil, []string{i.further.path}
 	}
-	folder, secret := shell.Var("STORED_VALUES"), i.valuesSecret()
+	folder, secret := shell.Var(storedValuesFolder), i.valuesSecret()
 	extract := karmada.OnHost.OC("extract", "secret/"+secret.Name, "--namespace", secret.Namespace, "--to", folder)
-	return []string{shell.Capture("STORED_VALUES", "mktemp -d"), extract}, []string{folder + "/" + valuesKey}
+	return []string{shell.Capture(storedValuesFolder, "mktemp -d"), extract}, []string{folder + "/" + valuesKey}
 }

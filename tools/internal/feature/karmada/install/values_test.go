@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/feature/karmada/karmadatest"
 )
 
@@ -109,6 +110,19 @@ func TestTheVolumeSizeCannotChangeInPlace(t *testing.T) {
 	i.earlier = new(i.Installation)
 	i.further.content = []byte(`{"etcd":{"internal":{"pvc":{"size":"20Gi"}}}}`)
 	require.ErrorContains(t, i.compare(nil).Conflict, "cannot be changed in place: etcd.internal.pvc.size")
+	i.earlier.Values = true
+	require.NoError(t, i.compare(nil).Conflict, "the stored values are lost, and this file may be the same")
+}
+
+func TestAddedComponentsAreAwaited(t *testing.T) {
+	i := installerFor(t, "METHOD=helm")
+	require.Empty(t, i.addedComponents())
+	i.further.content = []byte(`{"components":["metricsAdapter","descheduler"]}`)
+	components, err := i.components(t.Context())
+	require.NoError(t, err)
+	added := components[len(karmada.ComponentNames):]
+	require.Equal(t, []karmada.Component{{Name: "descheduler"}, {Name: "metrics-adapter"}}, added)
+	require.Equal(t, []string{"metrics-adapter"}, installerFor(t, "METHOD=operator").addedComponents())
 }
 
 func TestHelmsOutputShowsNoValue(t *testing.T) {

@@ -26,8 +26,6 @@ import (
 	"hcpkit/tools/internal/kube"
 )
 
-const agentGroup = "system:karmada:agents"
-
 // judgeKubeconfig returns the validity of an agent's kubeconfig, and why it must be replaced, if it must.
 func judgeKubeconfig(content []byte, server, user string, now time.Time) (validity karmada.Validity, flaw string) {
 	config, err := clientcmd.RESTConfigFromKubeConfig(content)
@@ -70,7 +68,7 @@ func (n memberName) issueKubeconfig(ctx context.Context, plane *kube.Client) ([]
 		return nil, err
 	}
 	request := n.signingRequest()
-	subject := &pkix.Name{CommonName: n.agentUser(), Organization: []string{agentGroup}}
+	subject := &pkix.Name{CommonName: n.agentUser(), Organization: []string{karmada.AgentGroup}}
 	request.Spec.Request, err = cert.MakeCSR(key, subject, nil, nil)
 	if err != nil {
 		return nil, err
@@ -130,7 +128,7 @@ func (n memberName) explainKubeconfig(folder, kubeconfig string) []string {
 	const plane = karmada.OnPlane
 	const certificateField = "jsonpath={.status.certificate}"
 	key, certificate := folder+"/key", folder+"/certificate"
-	subject := "/O=" + agentGroup + "/CN=" + n.agentUser()
+	subject := "/O=" + karmada.AgentGroup + "/CN=" + n.agentUser()
 	generate := shell.Cmd("openssl", "req", "-new", "-newkey", "rsa:3072", "-nodes", "-keyout", key, "-subj", subject)
 	request := n.signingRequest()
 	manifest := fmt.Sprintf("{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: %s}, "+

@@ -34,6 +34,9 @@ func (l leaver) addCluster(b *graph.Builder, first graph.Out[leaving], needs ...
 		ID: clusterStep, Title: fmt.Sprintf("Karmada member %s", l.name), Needs: needs,
 		Look: func(ctx context.Context) (leaving, graph.State, error) {
 			s := first.Get(ctx).Value
+			if s.registered != nil && s.registered.Spec.ID != s.id {
+				s.member = nil // The cluster that answered is not the one that leaves.
+			}
 			return s, graph.State{Exists: s.registered != nil}, nil
 		},
 		BeforeRemove: func(ctx context.Context, seen graph.Seen[leaving]) ([]string, error) {
@@ -54,13 +57,19 @@ func (l leaver) explainDeregister(ctx context.Context, seen graph.Seen[leaving])
 		return []string{shell.Unshowable(err)}
 	}
 	commands := []string{planeNote}
+	if len(lost.spared) > 0 && s.member != nil {
+		commands = l.explainKubeconfigs()
+	}
 	for _, namespace := range lost.spared {
-		w := kube.Named(workKind, l.name.workNamespace(), namespace.work)
+		w := kube.Named(karmada.WorkKind, l.name.workNamespace(), namespace.work)
 		patch := kube.OC(w, "patch", "--type", "merge", "--patch", preservePatch)
-		commands = append(commands, karmada.OnPlane.Command(patch))
+		commands = append(commands, karmada.OnPlane.Command(patch), karmada.OnPlane.Command(kube.OC(w, "delete")))
+		if s.member != nil {
+			commands = append(commands, karmada.OnMember.OC("label", "namespace", namespace.name, managedLabel+"-"))
+		}
 	}
 	if s.registered.Spec.SyncMode == karmada.Pull {
-		deleteWorks := karmada.OnPlane.OC("delete", "works."+workKind.Group, "--all", "--namespace", l.name.workNamespace())
+		deleteWorks := karmada.OnPlane.OC("delete", "works."+karmada.WorkKind.Group, "--all", "--namespace", l.name.workNamespace())
 		commands = append(commands, deleteWorks)
 	}
 	return append(commands, karmada.OnPlane.OC("delete", "clusters."+karmada.ClusterKind.Group, string(l.name)))
@@ -112,11 +121,11 @@ func (l leaver) deregister(ctx context.Context, s sides, c *karmada.Cluster) err
 // spare deletes a namespace's Work, and leaves the namespace in the member.
 // Karmada makes that Work anew whenever any cluster joins, so the label that lets it delete the namespace goes too.
 func (l leaver) spare(ctx context.Context, s sides, namespace sparedNamespace) error {
-	w := kube.Named(workKind, l.name.workNamespace(), namespace.work)
+	w := kube.Named(karmada.WorkKind, l.name.workNamespace(), namespace.work)
 	if err := s.plane.Patch(ctx, w, client.RawPatch(types.MergePatchType, []byte(preservePatch))); err != nil {
 		return err
 	}
-	if err := s.plane.Discard(ctx, w); err != nil {
+	if err := s.plane.Discard(ctx, w); err != nil || s.member == nil {
 		return err
 	}
 	unlabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}}}`, managedLabel)
@@ -169,7 +178,7 @@ func (l leaver) removeWorks(ctx context.Context, s sides, c *karmada.Cluster, ab
 		return err
 	}
 	for _, w := range works {
-		obj := kube.Named(workKind, w.Namespace, w.Name)
+		obj := kube.Named(karmada.WorkKind, w.Namespace, w.Name)
 		switch {
 		case w.DeletionTimestamp == nil:
 			err = s.plane.Discard(ctx, obj)

@@ -21,21 +21,17 @@ import (
 
 // This file knows what keeps a deleted Cluster in Karmada: its bindings, its namespace and its own finalizer.
 
-// checkScheduler sees the Pods only of a control plane that hcpkit has installed.
+// checkScheduler refuses to wait for a scheduler that has no Pod.
 func (l leaver) checkScheduler(ctx context.Context, s sides) error {
-	if l.Force || s.plane.Installed == nil {
+	if l.Force {
 		return nil
 	}
 	bindings, err := l.bindings(ctx, s)
 	if len(bindings) == 0 {
 		return err
 	}
-	host, _, err := l.plane.Host(ctx)
-	if err != nil {
-		return err
-	}
-	components, err := karmada.Components(ctx, host, s.plane.Installed.Namespace)
-	if slices.ContainsFunc(components, func(c karmada.Component) bool { return c.Name == "scheduler" && c.Available == 0 }) {
+	stopped, err := l.plane.Stopped(ctx, "scheduler")
+	if len(stopped) > 0 {
 		return fault.New("karmada-scheduler is not running, and only it takes the member off %s", kube.Title(bindings[0].object)).
 			Fix("`%s` shows Karmada's Pods. FORCE=1 goes on without it.", tasks.KarmadaStatus)
 	}
@@ -104,8 +100,8 @@ func (l leaver) bindings(ctx context.Context, s sides) (found []binding, err err
 			Clusters []corev1.LocalObjectReference `json:"clusters"`
 		} `json:"spec"`
 	}
-	for _, name := range []string{"ResourceBinding", "ClusterResourceBinding"} {
-		kind := schema.GroupVersionKind{Group: workKind.Group, Version: "v1alpha2", Kind: name}
+	clusterWide := karmada.BindingKind.GroupVersion().WithKind("ClusterResourceBinding")
+	for _, kind := range []schema.GroupVersionKind{karmada.BindingKind, clusterWide} {
 		all, err := kube.ListAs[scheduled](ctx, s.plane.Client, kind, "")
 		if err != nil && !kube.Absent(err) {
 			return nil, err

@@ -30,11 +30,7 @@ import (
 const membershipAnnotation = "hcpkit/karmada"
 
 // hostedCluster is a cluster of the management cluster. It need not exist yet.
-type hostedCluster struct {
-	*platform.Cluster
-	// given is set if the user has named the cluster by a kubeconfig.
-	given *kube.Client
-}
+type hostedCluster struct{ *platform.Cluster }
 
 func (h hostedCluster) member(plane *karmada.Plane) member {
 	m := member{cluster: h, title: h.Name, settings: h.Settings, Switches: h.Switches, plane: plane, err: h.Unknown}
@@ -52,9 +48,6 @@ func (h hostedCluster) member(plane *karmada.Plane) member {
 func askedMode(c *platform.Cluster) karmada.Mode { return modes[settings.KarmadaMember.Of(c.Settings)] }
 
 func (h hostedCluster) connect(ctx context.Context) (*kube.Client, error) {
-	if h.given != nil {
-		return h.given, nil
-	}
 	hc := &hyperv1.HostedCluster{}
 	found, err := h.Mgmt.Find(ctx, h.Namespace, h.Name, hc)
 	if !found || hc.Status.KubeConfig == nil || !readiness.Available(hc) {

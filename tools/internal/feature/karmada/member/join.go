@@ -211,8 +211,7 @@ func (j joiner) refusal(id string, clusters ...karmada.Cluster) error {
 		switch {
 		case sameName && !sameID:
 			return fault.New("Karmada has a member named %s already, and it is another cluster (ID %s)", c.Name, c.Spec.ID).
-				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `%s`.",
-					j.command(tasks.KarmadaUnjoin, "FORCE=1"))
+				Fix("Set KARMADA_MEMBER_NAME to another name. If that member no longer exists, remove it with `%s`.", j.forceOutCommand())
 		case sameID && !sameName:
 			return fault.New("the cluster is a member already, under the name %s", c.Name).Fix("Set KARMADA_MEMBER_NAME=%s.", c.Name)
 		case sameName && c.DeletionTimestamp != nil && j.recorded == nil:

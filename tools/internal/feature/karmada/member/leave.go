@@ -134,11 +134,11 @@ func (l leaver) checkGuessedName(ctx context.Context, s sides) error {
 // checkOwn refuses a Cluster that hcpkit has not made for the cluster of that ID.
 func (l leaver) checkOwn(c *karmada.Cluster, id string) error {
 	switch {
-	case l.Force:
+	case l.Force && (c.Spec.ID == id || !l.guessedName):
 	case c.Spec.ID != id:
 		const unknown = "Karmada's member %s (ID %s, at %s) is not known to be this cluster"
 		return fault.New(unknown, l.name, c.Spec.ID, c.Spec.APIEndpoint).
-			Fix("Check the settings. If that member's cluster no longer exists, FORCE=1 removes it from Karmada.")
+			Fix("Check the settings. If that member's cluster no longer exists, `%s` removes it from Karmada.", l.forceOutCommand())
 	case l.recorded != nil && l.recorded.Leaving: // Its agent may have restarted, and made the Cluster again.
 	case !l.name.owns(c):
 		return fault.New("hcpkit did not join member %s", l.name).

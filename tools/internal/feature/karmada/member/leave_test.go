@@ -39,6 +39,10 @@ func TestOnlyForceRemovesAMemberThatIsNotOurs(t *testing.T) {
 	unlabelled := karmada.Cluster{Spec: ours.Spec}
 	require.ErrorContains(t, plain.checkOwn(&unlabelled, "1"), "hcpkit did not join")
 	require.NoError(t, forced.checkOwn(&unlabelled, "2"))
+	guessing := forced
+	guessing.guessedName = true
+	require.ErrorContains(t, guessing.checkOwn(&ours, "2"), "is not known to be this cluster", "two contexts may have one name")
+	require.ErrorContains(t, guessing.checkOwn(&ours, ""), "is not known to be this cluster")
 	halfLeft := leaver{member: newMember(east(`{"name":"east","leaving":true}`))}
 	require.NoError(t, halfLeft.checkOwn(&unlabelled, "1"), "its agent has made the Cluster again")
 }
@@ -73,24 +77,39 @@ func TestALeavingMemberBlamesThePartThatHoldsIt(t *testing.T) {
 func TestLossesAreWhatKarmadaWouldReallyDelete(t *testing.T) {
 	const sent = `labels: {karmada.io/managed: "true"}`
 	var works []string
-	for _, name := range []string{"earlier", "shared", "web", "unsent"} {
+	for _, name := range []string{"canary", "earlier", "kept", "shared", "web", "unsent"} {
 		works = append(works, `{apiVersion: work.karmada.io/v1alpha1, kind: Work,
 			metadata: {namespace: karmada-es-east, name: `+name+`},
 			spec: {workload: {manifests: [{apiVersion: v1, kind: Namespace, metadata: {name: `+name+`}}]}}}`)
 	}
+	works = append(works, `{apiVersion: work.karmada.io/v1alpha1, kind: Work, metadata: {namespace: karmada-es-east, name: db},
+		spec: {preserveResourcesOnDeletion: true,
+			workload: {manifests: [{apiVersion: apps/v1, kind: StatefulSet, metadata: {namespace: kept, name: db}}]}}}`)
 	s := planeWith(parse(t, works...)...)
+	unseen, err := newMember(east(pushed)).findLosses(t.Context(), s)
+	require.NoError(t, err)
+	require.Empty(t, unseen.deleted)
+	require.Contains(t, unseen.notes(true), "Namespace web stays: this machine cannot see what it holds")
+
 	s.member = karmadatest.Cluster(parse(t,
 		`{apiVersion: v1, kind: Namespace, metadata: {name: earlier}}`,
 		`{apiVersion: v1, kind: Namespace, metadata: {name: shared, `+sent+`}}`,
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shared, name: data}}`,
 		`{apiVersion: v1, kind: Namespace, metadata: {name: web, `+sent+`}}`,
 		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: web, name: web, `+sent+`}}`,
-		`{apiVersion: v1, kind: Pod, metadata: {namespace: web, name: web-1, ownerReferences: [{kind: ReplicaSet, name: web}]}}`,
+		`{apiVersion: v1, kind: Pod, metadata: {namespace: web, name: web-1,
+			ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web}]}}`,
+		`{apiVersion: v1, kind: Namespace, metadata: {name: kept, `+sent+`}}`,
+		`{apiVersion: v1, kind: Namespace, metadata: {name: canary, `+sent+`}}`,
+		`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {namespace: canary, name: new,
+			ownerReferences: [{apiVersion: example.com/v1, kind: Rollout, name: new}]}}`,
 		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: web, name: kube-root-ca.crt}}`,
 	)...)
 	lost, err := newMember(east(pushed)).findLosses(t.Context(), s)
 	require.NoError(t, err)
 	require.Equal(t, []string{
+		"Namespace canary stays: it holds ReplicaSet new, which Karmada did not send",
+		"Namespace kept stays: it holds StatefulSet db, which its policy preserves",
 		"Namespace shared stays: it holds PersistentVolumeClaim data, which Karmada did not send",
 		"Karmada deletes in the cluster: Namespace web with all that is in it",
 	}, lost.notes(true))

@@ -11,10 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
-
-var workKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha1", Kind: "Work"}
 
 // work is what Karmada has sent to a member. Its finalizer stays until the member has deleted that.
 type work struct {
@@ -28,7 +27,7 @@ type work struct {
 }
 
 func (m member) works(ctx context.Context, s sides) ([]work, error) {
-	return kube.ListAs[work](ctx, s.plane.Client, workKind, m.name.workNamespace())
+	return kube.ListAs[work](ctx, s.plane.Client, karmada.WorkKind, m.name.workNamespace())
 }
 
 const managedLabel = "karmada.io/managed"
@@ -43,21 +42,22 @@ type losses struct {
 	spared  []sparedNamespace
 }
 
-// sparedNamespace is one that Karmada made, and that must stay since it holds a stranger: something that Karmada did not send.
-type sparedNamespace struct{ name, work, stranger string }
+// sparedNamespace is one that Karmada would delete, and that must stay.
+type sparedNamespace struct{ name, work, reason string }
 
-// findLosses compares the Works with the member. If that has not been reached, all count as deleted.
+// findLosses compares the Works with the member. If that has not been reached, its namespaces stay and all else counts as deleted.
 func (m member) findLosses(ctx context.Context, s sides) (l losses, err error) {
 	works, err := m.works(ctx, s)
 	if err != nil {
 		return l, err
 	}
+	preserved := preservedIn(works)
 	for _, w := range works {
 		for _, manifest := range w.Spec.Workload.Manifests {
 			if w.Spec.PreserveResourcesOnDeletion || manifest.Name == impersonator {
 				continue
 			}
-			if err := l.add(ctx, s.member, w.Name, &manifest); err != nil {
+			if err := l.add(ctx, s.member, w.Name, &manifest, preserved); err != nil {
 				return l, err
 			}
 		}
@@ -66,27 +66,57 @@ func (m member) findLosses(ctx context.Context, s sides) (l losses, err error) {
 	return l, nil
 }
 
-func (l *losses) add(ctx context.Context, member *kube.Client, workName string, manifest *metav1.PartialObjectMetadata) error {
+// preservedIn names, by namespace, an object that its policy tells Karmada to leave in the member.
+func preservedIn(works []work) map[string]string {
+	preserved := map[string]string{}
+	for _, w := range works {
+		for _, manifest := range w.Spec.Workload.Manifests {
+			if w.Spec.PreserveResourcesOnDeletion {
+				preserved[manifest.Namespace] = manifest.Kind + " " + manifest.Name
+			}
+		}
+	}
+	return preserved
+}
+
+func (l *losses) add(
+	ctx context.Context, member *kube.Client, workName string, manifest *metav1.PartialObjectMetadata, preserved map[string]string,
+) error {
+	going := false
+	if member != nil {
+		live, found, err := kube.Lookup(ctx, member, kube.Named(manifest.GroupVersionKind(), manifest.Namespace, manifest.Name))
+		if !found || !sentByKarmada(live) {
+			return err
+		}
+		going = live.GetDeletionTimestamp() != nil
+	}
 	title := kube.Title(manifest)
-	if member == nil {
-		l.deleted = append(l.deleted, title)
-		return nil
-	}
-	live, found, err := kube.Lookup(ctx, member, kube.Named(manifest.GroupVersionKind(), manifest.Namespace, manifest.Name))
-	if !found || !sentByKarmada(live) {
-		return err
-	}
 	if manifest.Kind != "Namespace" {
 		l.deleted = append(l.deleted, title)
 		return nil
 	}
-	stranger, err := strangerIn(ctx, member, manifest.Name, sentByKarmada)
-	if stranger == "" || live.GetDeletionTimestamp() != nil {
+	reason, err := whyNamespaceStays(ctx, member, manifest.Name, preserved[manifest.Name])
+	if reason == "" || going {
 		l.deleted = append(l.deleted, title+" with all that is in it")
 		return err
 	}
-	l.spared = append(l.spared, sparedNamespace{manifest.Name, workName, stranger})
+	l.spared = append(l.spared, sparedNamespace{manifest.Name, workName, reason})
 	return nil
+}
+
+// whyNamespaceStays is empty for a namespace that holds nothing but what Karmada deletes anyway.
+func whyNamespaceStays(ctx context.Context, member *kube.Client, namespace, preserved string) (string, error) {
+	switch {
+	case preserved != "":
+		return "it holds " + preserved + ", which its policy preserves", nil
+	case member == nil:
+		return "this machine cannot see what it holds", nil
+	}
+	stranger, err := strangerIn(ctx, member, namespace, sentByKarmada)
+	if stranger == "" {
+		return "", err
+	}
+	return "it holds " + stranger + ", which Karmada did not send", nil
 }
 
 // namespaceContent are the kinds, apart from Secrets, that show a namespace to be in use.
@@ -94,6 +124,7 @@ var namespaceContent = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("Deployment"),
 	appsv1.SchemeGroupVersion.WithKind("StatefulSet"),
 	appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
+	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"),
 	batchv1.SchemeGroupVersion.WithKind("CronJob"),
 	batchv1.SchemeGroupVersion.WithKind("Job"),
 	corev1.SchemeGroupVersion.WithKind("Pod"),
@@ -118,9 +149,7 @@ func strangerIn(ctx context.Context, c *kube.Client, namespace string, known fun
 		}
 		for _, obj := range objects {
 			title := kind.Kind + " " + obj.Name
-			// The Pods of a Deployment are judged by that.
-			derived := kind.Kind == "Pod" || kind.Kind == "Job"
-			automatic := derived && len(obj.OwnerReferences) > 0 || slices.Contains(inEveryNamespace, title)
+			automatic := slices.ContainsFunc(obj.OwnerReferences, isJudgedItself) || slices.Contains(inEveryNamespace, title)
 			if !automatic && !known(&obj) {
 				return title, nil
 			}
@@ -136,10 +165,15 @@ func strangerIn(ctx context.Context, c *kube.Client, namespace string, known fun
 	return "", err
 }
 
+// isJudgedItself reports an owner of a kind that strangerIn lists. What it owns, as a Deployment its Pods, shares its verdict.
+func isJudgedItself(owner metav1.OwnerReference) bool {
+	return slices.Contains(namespaceContent, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
+}
+
 // notes tell the user what happens in a member that is Ready, or may happen in one that is not.
 func (l losses) notes(ready bool) (notes []string) {
 	for _, namespace := range l.spared {
-		notes = append(notes, "Namespace "+namespace.name+" stays: it holds "+namespace.stranger+", which Karmada did not send")
+		notes = append(notes, "Namespace "+namespace.name+" stays: "+namespace.reason)
 	}
 	deleted := strings.Join(l.deleted, ", ")
 	switch {

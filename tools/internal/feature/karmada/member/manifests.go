@@ -36,18 +36,11 @@ const (
 // memberName yields the objects of one member.
 type memberName string
 
-// check refuses names that Karmada would, or that would clash with the impersonator's objects.
 func (n memberName) check() error {
-	const fix = "Set KARMADA_MEMBER_NAME to another name."
-	switch {
-	case n == "":
+	if n == "" {
 		return fault.New("the kubeconfig's context gives no name for the member").Fix("Set KARMADA_MEMBER_NAME.")
-	case len(n) > 48:
-		return fault.New("the member name %s is longer than 48 characters", n).Fix(fix)
-	case n == "impersonator" || strings.HasSuffix(string(n), "-impersonator"):
-		return fault.New(`the member name %s ends in "impersonator", which Karmada adds to the names of its own Secrets`, n).Fix(fix)
 	}
-	return nil
+	return karmada.CheckMemberName(string(n))
 }
 
 func madeForKarmada(obj metav1.Object) bool { return obj.GetLabels()[systemLabel] == "true" }
@@ -156,8 +149,8 @@ func (n memberName) agentRoles() []client.Object {
 			allow("get patch", "", "secrets", string(n), string(n)+"-impersonator"),
 			allow("create", "", "secrets")),
 		n.agentRole(n.workNamespace(), "agent-work",
-			allow("get list watch create update delete", workKind.Group, "works"),
-			allow("patch update", workKind.Group, "works/status")),
+			allow("get list watch create update delete", karmada.WorkKind.Group, "works"),
+			allow("patch update", karmada.WorkKind.Group, "works/status")),
 	)
 }
 

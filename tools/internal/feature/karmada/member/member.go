@@ -66,6 +66,8 @@ type member struct {
 	plane *karmada.Plane
 	// name is the recorded one, or else that of the settings. askedName is empty unless the user has set one.
 	name, askedName memberName
+	// guessedName is set when the name is only made from a kubeconfig's context, which many clusters may share.
+	guessedName bool
 	// recorded is nil unless the cluster had a membership when the run began.
 	recorded *membership
 	// err says why it is not known whether the cluster has joined.
@@ -109,6 +111,11 @@ func (m member) membershipTitle() string {
 // command is a task for this cluster, to be suggested.
 func (m member) command(task *tasks.Task, args ...string) fault.Command {
 	return task.With(slices.Concat(m.words, args)...)
+}
+
+// forceOutCommand removes the member of this name from Karmada, whichever cluster it is.
+func (m member) forceOutCommand() fault.Command {
+	return m.command(tasks.KarmadaUnjoin, settings.KarmadaMemberName.Name+"="+string(m.name), "FORCE=1")
 }
 
 // modes maps the words of KARMADA_MEMBER and MODE. It has none for "none".

@@ -136,7 +136,8 @@ func openByKubeconfig(ctx context.Context, s *cli.Session) ([]member, error) {
 		settings.Given{Name: settings.ClusterNamespace.Name, Text: hc.Namespace, Origin: cli.ByTheTask},
 	), mgmt)
 	hosted.Aim(s, c)
-	asHosted := hostedCluster{c, plain.client}.member(plane)
+	// It is reached with its own admin kubeconfig: the given one may lack the authority that Karmada needs, or the rights.
+	asHosted := hostedCluster{Cluster: c}.member(plane)
 	asHosted.words = m.words
 	return []member{asHosted}, c.Unknown
 }

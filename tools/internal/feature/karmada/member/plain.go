@@ -94,7 +94,9 @@ func (p plainCluster) member(ctx context.Context, v *settings.Values, plane *kar
 		m.readRecord(text)
 	}
 	if m.err == nil && m.recorded == nil && m.askedName == "" {
-		m.name = cmp.Or(p.registeredName(ctx, plane), m.name)
+		registered := p.registeredName(ctx, plane)
+		m.name = cmp.Or(registered, m.name)
+		m.guessedName = registered == ""
 	}
 	m.title = cmp.Or(string(m.name), "member")
 	return m

@@ -6,12 +6,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
 
 const (
 	tokenGroup = "system:bootstrappers:karmada:default-cluster-token"
-	agentGroup = "system:karmada:agents"
 	// rightsMaker is the user that register first becomes, to give the agent its rights.
 	rightsMaker = "system:karmada:agent:rbac-generator"
 )
@@ -40,7 +40,7 @@ func bootstrapRights() []client.Object {
 		role(approved, approvalAs("clusteragent")),
 		grant("system:karmada:agent-autoapprove-bootstrap", approved, rbacv1.GroupKind, tokenGroup),
 		role(selfApproved, approvalAs("selfclusteragent")),
-		grant("system:karmada:agent-autoapprove-certificate-rotation", selfApproved, rbacv1.GroupKind, agentGroup),
+		grant("system:karmada:agent-autoapprove-certificate-rotation", selfApproved, rbacv1.GroupKind, karmada.AgentGroup),
 		role(fullRights, rbacv1.PolicyRule{APIGroups: all, Resources: all, Verbs: all}),
 		grant(fullRights, fullRights, rbacv1.UserKind, rightsMaker),
 	}

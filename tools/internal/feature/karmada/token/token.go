@@ -21,9 +21,6 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 )
 
-// longestName is Karmada's limit for a member's name.
-const longestName = 48
-
 // memberKubeconfig stops the shell if it is unset, where karmadactl would take whichever cluster is current.
 const memberKubeconfig = `"${` + string(karmada.OnMember) + `:?}"`
 
@@ -141,10 +138,7 @@ func memberName(v *settings.Values) (string, error) {
 			Fix("Name the new member, as in `%s`.", tasks.KarmadaToken.With("KARMADA_MEMBER_NAME=factory"))
 	}
 	name := settings.KarmadaMemberName.Of(v)
-	if len(name) > longestName {
-		return "", fault.New("KARMADA_MEMBER_NAME: %s is longer than %d characters", name, longestName).Fix("Choose a shorter name.")
-	}
-	return name, nil
+	return name, karmada.CheckMemberName(name)
 }
 
 func (in *invitation) checkName(ctx context.Context) error {

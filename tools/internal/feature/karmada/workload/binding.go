@@ -10,12 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
-
-var bindingKind = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha2", Kind: "ResourceBinding"}
 
 // binding is Karmada's account of where one object goes.
 type binding struct {
@@ -50,7 +48,7 @@ func bindingKey(obj *unstructured.Unstructured) string {
 func (w *workload) bindings(ctx context.Context) (map[string]*binding, error) {
 	all := map[string]*binding{}
 	for _, namespace := range w.namespaces {
-		found, err := kube.ListAs[binding](ctx, w.plane.Client, bindingKind, namespace.GetName())
+		found, err := kube.ListAs[binding](ctx, w.plane.Client, karmada.BindingKind, namespace.GetName())
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +117,7 @@ func (b *binding) passedOver(candidates []string) (names []string) {
 }
 
 func (b *binding) object() *unstructured.Unstructured {
-	return kube.Named(bindingKind, b.Namespace, b.Name)
+	return kube.Named(karmada.BindingKind, b.Namespace, b.Name)
 }
 
 // reschedulePatch asks for a new scheduling, as Karmada's own WorkloadRebalancer does. The scheduler compares

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
@@ -60,23 +59,14 @@ func withdraw(ctx context.Context, s *cli.Session) error {
 	return s.Remove(ctx, job)
 }
 
-// running refuses to wait for a component that has no pod. Only where hcpkit installed Karmada can it see them.
+// running refuses to wait for a component that has no pod.
 func (w *workload) running(names ...string) check.Check {
 	return check.Quiet("karmada/components", "", func(ctx context.Context) error {
-		if w.plane.Installed == nil {
-			return nil
-		}
-		host, _, err := w.finder.Host(ctx)
-		if err != nil {
-			return err
-		}
-		components, err := karmada.Components(ctx, host, w.plane.Installed.Namespace)
+		stopped, err := w.finder.Stopped(ctx, names...)
 		errs := []error{err}
-		for _, c := range components {
-			if c.Available == 0 && slices.Contains(names, c.Name) {
-				errs = append(errs, fault.New("Karmada's %s is not running, so no change would reach the members", c.Name).
-					Fix("`%s` shows its pods. WAIT=0 makes the change now, for Karmada to carry out later.", tasks.KarmadaStatus))
-			}
+		for _, name := range stopped {
+			errs = append(errs, fault.New("Karmada's %s is not running, so no change would reach the members", name).
+				Fix("`%s` shows its pods. WAIT=0 makes the change now, for Karmada to carry out later.", tasks.KarmadaStatus))
 		}
 		return errors.Join(errs...)
 	})

@@ -64,7 +64,7 @@ func (w *workload) addCopies(b *graph.Builder) {
 			})
 		},
 		ExplainRemove: graph.Script[[]*unstructured.Unstructured](
-			karmada.OnPlane.OC("get", "works."+workKind.Group, "--all-namespaces")),
+			karmada.OnPlane.OC("get", "works."+karmada.WorkKind.Group, "--all-namespaces")),
 	})
 }
 
@@ -84,7 +84,7 @@ func (w *workload) copiesOf(ctx context.Context, objects []*unstructured.Unstruc
 		if at < 0 {
 			continue
 		}
-		k, err := kube.FindAs[work](ctx, w.plane.Client, workKind, item.Namespace, item.Name)
+		k, err := kube.FindAs[work](ctx, w.plane.Client, karmada.WorkKind, item.Namespace, item.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -208,7 +208,7 @@ func (w *workload) addWait(b *graph.Builder, sent []sentObject) {
 			})
 		},
 		Explain: func(context.Context) []string {
-			return []string{karmada.OnPlane.OC("get", "resourcebindings."+bindingKind.Group, "--all-namespaces")}
+			return []string{karmada.OnPlane.OC("get", "resourcebindings."+karmada.BindingKind.Group, "--all-namespaces")}
 		},
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/feature/karmada"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -166,7 +167,7 @@ func TestAskingSetsTheAnswerAsideAndRaisesTheGeneration(t *testing.T) {
 	stored := parse(t, strings.NewReplacer(changed...).Replace(workYAML))[0]
 	plane := &kube.Client{Client: fake.NewClientBuilder().WithObjects(stored).WithStatusSubresource(stored).Build()}
 	read := func() *work {
-		k, err := kube.FindAs[work](t.Context(), plane, workKind, "karmada-es-east", "web")
+		k, err := kube.FindAs[work](t.Context(), plane, karmada.WorkKind, "karmada-es-east", "web")
 		require.NoError(t, err)
 		return k
 	}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,10 +21,7 @@ import (
 // Nothing else serves every kind and mode: a ConfigMap has no status, and the cluster proxy cannot reach every Pull member.
 // So we ask: we overwrite the condition's reason, and have Karmada apply the Work once more, which writes the reason anew.
 
-var (
-	workKind     = schema.GroupVersionKind{Group: "work.karmada.io", Version: "v1alpha1", Kind: "Work"}
-	workListKind = workKind.GroupVersion().WithKind("WorkList")
-)
+var workListKind = karmada.WorkKind.GroupVersion().WithKind("WorkList")
 
 // Karmada's marks on a Work.
 const (
@@ -117,7 +113,7 @@ func (k *work) confirmed() bool {
 // ask has Karmada try the Work at once, where after failures it would pause for up to 1000 seconds.
 // It fails with a conflict if the Work has changed since it was read.
 func (k *work) ask(ctx context.Context, plane *kube.Client) error {
-	obj := kube.Named(workKind, k.Namespace, k.Name)
+	obj := kube.Named(karmada.WorkKind, k.Namespace, k.Name)
 	times := k.timesAsked()
 	if k.answer() != nil {
 		status := workStatus{slices.Clone(k.Status.Conditions)}
