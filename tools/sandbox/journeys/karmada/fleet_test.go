@@ -9,6 +9,7 @@ import (
 )
 
 func TestAFleetJoinsWithExternalDNSAndLeaves(t *testing.T) {
+	alongside(t)
 	box := harness.Start(t)
 	empty := box.Inventory(t)
 	box.User = box.With(timeout)

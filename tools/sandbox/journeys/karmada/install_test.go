@@ -22,11 +22,10 @@ type component struct {
 }
 
 func TestInstallers(t *testing.T) {
+	alongside(t)
 	box := harness.Start(t, harness.NoHostedServers)
 	user := box.With(timeout)
-	if os.Getenv("SANDBOX_KARMADA") == "" { // The real chart brings the CRD, and refuses one that exists.
-		useRealCRDs(t, box.Kube, "operator.karmada.io_karmadas.yaml")
-	}
+	useRealCRDs(t, box.Kube, "operator.karmada.io_karmadas.yaml")
 	// The chart's own uninstall hook would delete this one.
 	require.NoError(t, box.Kube.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "karmada-cluster"}}))
 	harness.Eventually(t, func() error {

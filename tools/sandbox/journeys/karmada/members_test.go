@@ -53,6 +53,7 @@ func (w *journey) awaitReadiness(t *testing.T, name, status string) {
 }
 
 func TestMembers(t *testing.T) {
+	alongside(t)
 	box := harness.Prepare(t)
 	demo := box.Must(t, "karmada:demo")
 	table := `NAME +VERSION +MODE +READY\n` +

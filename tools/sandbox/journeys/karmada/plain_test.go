@@ -53,7 +53,6 @@ func (p plainMember) task(name string, more ...string) []string {
 func (p plainMember) holdings(t *testing.T) map[string]string {
 	all := snapshot(t, p.box.Kube)
 	for name := range all {
-
 		concerned := strings.Contains(name, "karmada") || strings.Contains(name, "Namespace /earlier")
 		if !concerned || strings.HasPrefix(name, "Lease") {
 			delete(all, name)

@@ -25,6 +25,16 @@ const (
 	timeout = "TIMEOUT=5m"
 )
 
+// simulated is false when the journeys run under Karmada's real programs.
+func simulated() bool { return os.Getenv("SANDBOX_KARMADA") == "" }
+
+// alongside lets the journeys overlap, since they mostly wait for Kubernetes. The real programs need the processors.
+func alongside(t *testing.T) {
+	if simulated() {
+		t.Parallel()
+	}
+}
+
 // object takes its kind as "apiVersion Kind".
 func object(kind, namespace, name string) *unstructured.Unstructured {
 	o := &unstructured.Unstructured{}
@@ -69,6 +79,9 @@ func snapshot(t *testing.T, c client.Client) map[string]string {
 // useRealCRDs puts Karmada's own definitions in place of the sandbox's open ones, where they are at hand.
 func useRealCRDs(t *testing.T, c client.Client, names ...string) {
 	t.Helper()
+	if !simulated() { // The real installers bring their own.
+		return
+	}
 	if os.Getenv("HCPKIT_UPSTREAM") == "" {
 		t.Log("HCPKIT_UPSTREAM is not set, so the check against Karmada's own CRDs is skipped")
 		return

@@ -219,6 +219,6 @@ func (i installer) explainDiscardKarmada() []string {
 	return append([]string{
 		kube.OC(name, "delete", "--wait=false"),
 		patchCommand(name, suspension(false)) + " || true", // It may be gone by now.
-		kube.OC(name, "delete"),
+		kube.OC(name, "delete", "--ignore-not-found"),
 	}, i.explainLinkPullSecret(false)...)
 }
