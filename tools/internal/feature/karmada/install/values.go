@@ -70,6 +70,11 @@ func (i installer) readFurtherValues(ctx context.Context, v *settings.Values) (f
 	if err != nil || further.content == nil {
 		return further, err
 	}
+	const noValues = "{}"
+	if string(further.content) == noValues && len(further.stored) > len(noValues) {
+		return further, fault.New("KARMADA_VALUES: %s has no values, and would drop those of the last run", files.Display(further.path)).
+			Fix("Check the file. KARMADA_VALUES=none drops them.")
+	}
 	return further, i.checkFurtherValues(further.content)
 }
 

@@ -83,6 +83,16 @@ func TestFurtherValuesOnALaterRun(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileDropsNoValues(t *testing.T) {
+	i := installerFor(t, "METHOD=helm")
+	i.Values = true
+	secret := i.valuesSecret()
+	secret.Data = map[string][]byte{valuesKey: []byte(`{"a":1}`)}
+	i.host = karmadatest.Cluster(secret)
+	_, err := i.readFurtherValues(t.Context(), karmadatest.Given("KARMADA_VALUES="+saved(t, "")))
+	require.ErrorContains(t, err, "would drop those of the last run")
+}
+
 func TestAStoredFileThatIsGoneIsAskedFor(t *testing.T) {
 	i := installerFor(t, "METHOD=helm")
 	i.Values, i.PullSecret = true, true
