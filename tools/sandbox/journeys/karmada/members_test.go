@@ -41,17 +41,6 @@ func (w *journey) member(t *testing.T, name string) member {
 	return member{}
 }
 
-func (w *journey) awaitReadiness(t *testing.T, name, status string) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		conditions, _, err := unstructured.NestedSlice(get(t, w.plane, clusterKind, "", name).Object, "status", "conditions")
-		if text := fmt.Sprint(conditions); !strings.Contains(text, "status:"+status) {
-			return errors.Join(err, errors.New(text))
-		}
-		return nil
-	})
-}
-
 func TestMembers(t *testing.T) {
 	alongside(t)
 	box := harness.Prepare(t)

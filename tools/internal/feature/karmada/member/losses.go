@@ -45,7 +45,8 @@ type losses struct {
 // sparedNamespace is one that Karmada would delete, and that must stay.
 type sparedNamespace struct{ name, work, reason string }
 
-// findLosses compares the Works with the member. If that has not been reached, its namespaces stay and all else counts as deleted.
+// findLosses compares the Works with the member.
+// If that has not been reached, its namespaces stay and all else counts as deleted.
 func (m member) findLosses(ctx context.Context, s sides) (l losses, err error) {
 	works, err := m.works(ctx, s)
 	if err != nil {
