@@ -13,6 +13,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/platform/clouds"
 )
 
 // credentialShapes complete "Set DNS_CREDS to ...".
@@ -32,6 +33,8 @@ type credentials struct {
 	gcpProject string
 }
 
+const infobloxUserKey = "EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME"
+
 // heldBy reports whether other, which may be nil, has the same content.
 func (c *credentials) heldBy(other *credentials) bool {
 	for key, value := range c.data {
@@ -50,8 +53,10 @@ func (t *target) storedCredentials(ctx context.Context, providerType, name strin
 		return nil, err
 	}
 	stored := &credentials{data: secret.Data}
-	for _, value := range secret.Data {
-		fault.Hide(string(value))
+	for key, value := range secret.Data {
+		if key != infobloxUserKey { // A user may be named external-dns, a word that the output needs.
+			fault.Hide(string(value))
+		}
 		// Parsing masks the secrets within. Whether the content will do is for the operator to say.
 		if parsed, err := parseCredentials(providerType, value); err == nil {
 			stored.gcpProject = parsed.gcpProject
@@ -104,6 +109,9 @@ func parseCredentials(providerType string, content []byte) (*credentials, error)
 		if fields["useManagedIdentityExtension"] != true {
 			need("aadClientId", "aadClientSecret")
 		}
+		if _, _, err := (clouds.AzureDNSConfig{Cloud: text("cloud")}).Endpoints(); err != nil {
+			return nil, err
+		}
 		found.data = map[string][]byte{azureConfigKey: content}
 	case gcp:
 		need("type")
@@ -118,7 +126,7 @@ func parseCredentials(providerType string, content []byte) (*credentials, error)
 	case infoblox:
 		need("username", "password")
 		found.data = map[string][]byte{
-			"EXTERNAL_DNS_INFOBLOX_WAPI_USERNAME": []byte(text("username")),
+			infobloxUserKey:                       []byte(text("username")),
 			"EXTERNAL_DNS_INFOBLOX_WAPI_PASSWORD": []byte(text("password")),
 		}
 	}

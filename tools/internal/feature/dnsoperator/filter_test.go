@@ -106,6 +106,24 @@ func TestAFilterMustSelectAZone(t *testing.T) {
 	requireFinding(t, "warns: unless apps.example.com is a zone of its own", below...)
 }
 
+func TestChosenZonesStayUntilTheDomainsChange(t *testing.T) {
+	var e, present externalDNS
+	present.Spec.Domains, present.Spec.Zones = domainsOf("+example.com"), []string{"private"}
+	public := []clouds.AzureZone{{ID: zoneID, Name: "example.com"}}
+	e.Spec.Domains = present.Spec.Domains
+	require.Equal(t, []string{"private"}, e.fillZones(&present, public, true))
+	e.Spec.Domains = domainsOf("+example.com +example.org")
+	require.Equal(t, []string{zoneID}, e.fillZones(&present, public, true))
+}
+
+func TestASecretGoesToNoOtherCloudThanItsOwn(t *testing.T) {
+	const file = `{"tenantId":"t","subscriptionId":"s","resourceGroup":"g","aadClientId":"c","aadClientSecret":"x","cloud":%q}`
+	_, err := parseCredentials(azure, fmt.Appendf(nil, file, "AzureUSGov"))
+	require.ErrorContains(t, err, "names a cloud that external-dns does not know")
+	_, err = parseCredentials(azure, fmt.Appendf(nil, file, "AzureUSGovernment"))
+	require.NoError(t, err)
+}
+
 func TestATemplateMustGiveNamesThatTheFilterTakes(t *testing.T) {
 	for template, want := range map[string]string{
 		"{{.Name}}.apps.example.com":           "",

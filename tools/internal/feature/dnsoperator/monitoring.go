@@ -48,7 +48,11 @@ func (t *target) removeMonitoring(ctx context.Context) error {
 		return err
 	}
 	// The patch names the two keys: a computed one would empty a whole map, with what others have added since.
-	const patch = `{"metadata":{"labels":{"` + monitoringLabel + `":null},"annotations":{"` + labelledAnnotation + `":null}}}`
+	label := `"labels":{"` + monitoringLabel + `":null},`
+	if home.Labels[monitoringLabel] != "true" { // The user has opted out since.
+		label = ""
+	}
+	patch := `{"metadata":{` + label + `"annotations":{"` + labelledAnnotation + `":null}}}`
 	_, err = kube.MergePatch(ctx, t.client, &home, []byte(patch))
 	return err
 }

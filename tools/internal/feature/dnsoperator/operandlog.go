@@ -40,6 +40,8 @@ const txtPrefix = "external-dns-"
 
 // pass is how one container's latest round of work went.
 type pass struct {
+	// zone is the ID that the container is limited to, if any.
+	zone string
 	// reached says that the provider has answered.
 	reached, noZone bool
 	// failure is an error that no good pass has overtaken.
@@ -88,13 +90,13 @@ func latestPass(log string) pass {
 func (e *externalDNS) judgePasses(passes []pass) error {
 	seeLog := fmt.Sprintf("oc logs --namespace %s deployment/%s --all-containers", namespace, e.operandName())
 	var withoutZone []string
-	for i, p := range passes {
+	for _, p := range passes {
 		if p.failure != "" {
 			fix := "Check its credentials and their rights, and give new ones with DNS_CREDS. See: " + seeLog
 			return obstacle{"external-dns fails: " + printable(p.failure), fix, shortLimit}
 		}
-		if p.noZone && len(e.Spec.Zones) == len(passes) { // The operator runs a container for each zone, in their order.
-			withoutZone = append(withoutZone, e.Spec.Zones[i])
+		if p.noZone && p.zone != "" {
+			withoutZone = append(withoutZone, p.zone)
 		}
 	}
 	switch {
@@ -120,7 +122,8 @@ func (e *externalDNS) judgeHomeless(passes []pass) error {
 	}
 	what := "external-dns finds no zone for " + printable(phrase.Some(names))
 	const fix = "Give it that zone, or keep those names out with spec.domains or spec.source.labelFilter."
-	if len(e.Spec.Zones) > 0 || !filterOf(e.Spec.Domains).includes() { // Leaving them out may be the intent.
+	usersZones := len(e.Spec.Zones) > 0 && e.Annotations[chosenAnnotation] == ""
+	if usersZones || !filterOf(e.Spec.Domains).includes() { // Leaving them out may be the intent.
 		return fault.Warn("%s", what).Fix(fix)
 	}
 	return obstacle{what, fix, shortLimit}
@@ -163,6 +166,11 @@ func (t *target) readPasses(ctx context.Context, e *externalDNS) ([]pass, error)
 			return nil, err
 		}
 		passes[i] = latestPass(string(log))
+		for _, arg := range container.Args {
+			if zone, found := strings.CutPrefix(arg, "--zone-id-filter="); found {
+				passes[i].zone = zone
+			}
+		}
 	}
 	return passes, nil
 }

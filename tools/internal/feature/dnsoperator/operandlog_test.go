@@ -65,9 +65,20 @@ func TestTheOperandsLogDecides(t *testing.T) {
 			for _, lines := range c.logs {
 				passes = append(passes, latestPass(logOf(lines)))
 			}
+			for i, zone := range c.zones {
+				passes[i].zone = zone
+			}
 			requireFinding(t, c.want, e.judgePasses(passes))
 		})
 	}
+}
+
+func TestZonesThatHcpkitChoseExcuseNoName(t *testing.T) {
+	var e externalDNS
+	e.Spec.Domains, e.Spec.Zones = domainsOf("+example.com"), []string{zoneID}
+	annotate(&e, chosenAnnotation, "true")
+	homeless := pass{zone: zoneID, reached: true, homeless: []string{"shop.example.com"}}
+	requireFinding(t, "refuses: no zone for shop.example.com", e.judgePasses([]pass{homeless}))
 }
 
 func TestAQuotedLogHasNoSecretsOrControlCharacters(t *testing.T) {

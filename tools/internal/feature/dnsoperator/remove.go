@@ -108,13 +108,30 @@ func (t *target) delete(ctx context.Context) error {
 	if err := t.client.List(ctx, &secrets, client.InNamespace(namespace), client.HasLabels{instanceLabel}); err != nil {
 		return err
 	}
+	var inherited []corev1.Secret
 	for _, secret := range secrets.Items {
-		theirs := slices.Contains(names, secret.Labels[instanceLabel]) || slices.Contains(secretsFreed, secret.Name)
-		if theirs && kube.Owned(&secret) && !slices.Contains(secretsInUse, secret.Name) {
-			r.objects = append(r.objects, secretNamed(secret.Name))
+		madeForThem := slices.Contains(names, secret.Labels[instanceLabel])
+		theirs := madeForThem || slices.Contains(secretsFreed, secret.Name)
+		if !theirs || !kube.Owned(&secret) || slices.Contains(secretsInUse, secret.Name) {
+			continue
+		}
+		r.objects = append(r.objects, secretNamed(secret.Name))
+		if !madeForThem {
+			inherited = append(inherited, secret)
 		}
 	}
+	r.prepare = func(ctx context.Context) error { return t.relabel(ctx, inherited, names[0]) }
 	return t.remove(ctx, r)
+}
+
+// relabel lets a rerun find the Secrets that an ExternalDNS took over from another, once that object is gone.
+func (t *target) relabel(ctx context.Context, secrets []corev1.Secret, instance string) error {
+	for _, secret := range secrets {
+		if err := t.client.Change(ctx, &secret, func() { secret.Labels[instanceLabel] = instance }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *target) uninstall(ctx context.Context) error {

@@ -52,14 +52,7 @@ func (t *target) checkZones(ctx context.Context, v *violations, e, present *exte
 	if len(e.Spec.Zones) > 0 {
 		return
 	}
-	switch chosen := f.choose(zones); {
-	case len(chosen) > 0:
-		e.Spec.Zones = chosen
-	case present != nil && len(present.Spec.Zones) > 0 && slices.Equal(present.Spec.Domains, e.Spec.Domains):
-		e.Spec.Zones = present.Spec.Zones
-	case !listed:
-		e.Spec.Zones = f.guess()
-	}
+	e.Spec.Zones = e.fillZones(present, zones, listed)
 	annotate(e, chosenAnnotation, "true")
 	if count := len(e.Spec.Zones); count == 0 && !listed || count > mostZones {
 		v.add(azureNeedsZones, fmt.Sprintf("Name 1 to %d resource IDs in DNS_ZONES, or in spec.zones.", mostZones))
@@ -70,9 +63,22 @@ func (t *target) checkZones(ctx context.Context, v *violations, e, present *exte
 // and the cluster refuses the Deployment. So hcpkit fills the zones in.
 const (
 	azureNeedsZones = "the operator cannot run external-dns for Azure unless its zones are named"
-	// chosenAnnotation says that hcpkit has filled in spec.zones, so that a later run does so again.
+	// chosenAnnotation says that hcpkit has filled in spec.zones, so that a run with other domains does so again.
 	chosenAnnotation = "hcpkit/chosen-zones"
 )
+
+// fillZones keeps the zones for as long as the domains stay, so that a new public zone does not get a private one's records.
+func (e *externalDNS) fillZones(present *externalDNS, zones []clouds.AzureZone, listed bool) []string {
+	if present != nil && len(present.Spec.Zones) > 0 && slices.Equal(present.Spec.Domains, e.Spec.Domains) {
+		return present.Spec.Zones
+	}
+	f := filterOf(e.Spec.Domains)
+	chosen := f.choose(zones)
+	if len(chosen) == 0 && !listed {
+		return f.guess()
+	}
+	return chosen
+}
 
 func (f filter) choose(zones []clouds.AzureZone) (ids []string) {
 	for _, zone := range zones {
@@ -110,13 +116,14 @@ func (t *target) azureZones(
 		zones, err = clouds.AzureZones(ctx, t.Settings, config, false)
 	}
 	// Private zones are chosen only where no public one is, since a role for the one kind does not cover the other.
-	noPublicOne := len(ids) == 0 && len(filterOf(e.Spec.Domains).choose(zones)) == 0
-	if err == nil && (noPublicOne || slices.ContainsFunc(ids, isPrivate)) {
+	f := filterOf(e.Spec.Domains)
+	noPublicOne := len(ids) == 0 && len(f.choose(zones)) == 0
+	if noPublicOne || err == nil && slices.ContainsFunc(ids, isPrivate) {
 		private, privateErr := clouds.AzureZones(ctx, t.Settings, config, true)
 		zones = append(zones, private...)
-		if !noPublicOne {
+		if !noPublicOne || len(f.choose(private)) > 0 {
 			err = privateErr
-		} else if privateErr != nil {
+		} else if err == nil && privateErr != nil {
 			v.warn("the private zones cannot be listed: "+printable(privateErr.Error()),
 				"For one of those, check the credentials' roles.")
 		}

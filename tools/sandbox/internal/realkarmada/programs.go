@@ -17,6 +17,7 @@ const (
 	bindAddress = "--bind-address=" + podIP
 	metrics     = "--metrics-bind-address=" + podIP + ":8080"
 	health      = "--health-probe-bind-address=" + podIP + ":10357"
+	profiling   = "--profiling-bind-address=" + podIP + ":6060"
 	securePort  = "--secure-port=" + unprivilegedHTTPS
 )
 
@@ -26,12 +27,12 @@ var servers = map[string][]string{
 	"etcd":                         {"--initial-advertise-peer-urls=http://" + podIP + ":2380", "--unsafe-no-fsync"},
 	"kube-apiserver":               {bindAddress, "--advertise-address=" + podIP, "--endpoint-reconciler-type=none"},
 	"kube-controller-manager":      {bindAddress},
-	"karmada-aggregated-apiserver": {bindAddress, securePort},
-	"karmada-metrics-adapter":      {bindAddress, securePort, metrics},
-	"karmada-webhook":              {bindAddress, metrics, health},
-	"karmada-controller-manager":   {metrics, health},
-	"karmada-scheduler":            {metrics, health},
-	"karmada-agent":                {metrics, health},
+	"karmada-aggregated-apiserver": {bindAddress, securePort, profiling},
+	"karmada-metrics-adapter":      {bindAddress, securePort, metrics, profiling},
+	"karmada-webhook":              {bindAddress, metrics, health, profiling},
+	"karmada-controller-manager":   {metrics, health, profiling},
+	"karmada-scheduler":            {metrics, health, profiling},
+	"karmada-agent":                {metrics, health, profiling},
 	"karmada-operator":             {metrics, health},
 }
 
@@ -72,7 +73,7 @@ func Find(folder string) (Programs, error) {
 	}
 	if len(missing) > 0 {
 		return nil, fault.New("SANDBOX_KARMADA: %s lacks %s", folder, strings.Join(missing, ", ")).
-			Fix("Put them there, or unset it. docs/sandbox.md says where each comes from.")
+			Fix("Put them there, or unset it. docs/sandbox-karmada.md says where each comes from.")
 	}
 	return found, nil
 }

@@ -28,7 +28,8 @@ func TestServersStayOnTheirPodsAddress(t *testing.T) {
 		{
 			"example.com/k/karmada-agent:v1", "/bin/karmada-agent --metrics-bind-address=:8080",
 			"/programs/karmada-agent --metrics-bind-address=:8080 " +
-				"--metrics-bind-address=127.1.2.3:8080 --health-probe-bind-address=127.1.2.3:10357",
+				"--metrics-bind-address=127.1.2.3:8080 --health-probe-bind-address=127.1.2.3:10357 " +
+				"--profiling-bind-address=127.1.2.3:6060",
 		},
 		{
 			"example.com:5000/etcd@sha256:0a", "etcd --peers=http://0.0.0.0:2380 --clients=https://$(IP):2379,http://127.0.0.1:2379",

@@ -72,8 +72,8 @@ func (i installer) readFurtherValues(ctx context.Context, v *settings.Values) (f
 	}
 	const noValues = "{}"
 	if string(further.content) == noValues && len(further.stored) > len(noValues) {
-		return further, fault.New("KARMADA_VALUES: %s has no values, and would drop those of the last run", files.Display(further.path)).
-			Fix("Check the file. KARMADA_VALUES=none drops them.")
+		const empty = "KARMADA_VALUES: %s has no values, and would drop those of the last run"
+		return further, fault.New(empty, files.Display(further.path)).Fix("Check the file. KARMADA_VALUES=none drops them.")
 	}
 	return further, i.checkFurtherValues(further.content)
 }

@@ -73,7 +73,11 @@ func replicasOf(obj *unstructured.Unstructured) (replicas int64, found bool) {
 
 // behind reports that the binding has not caught up with the file.
 func (b *binding) behind(obj *unstructured.Unstructured, want placement) bool {
-	if replicas, found := replicasOf(obj); found && replicas != b.Spec.Replicas {
+	replicas, found := replicasOf(obj)
+	if completions, limited, _ := unstructured.NestedInt64(obj.Object, "spec", "completions"); limited {
+		replicas = min(replicas, completions) // Karmada counts no more of a Job's Pods than can run.
+	}
+	if found && replicas != b.Spec.Replicas {
 		return true
 	}
 	have := b.Spec.Placement

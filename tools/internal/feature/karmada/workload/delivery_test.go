@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
@@ -113,6 +114,16 @@ func TestAMemberThatGainsOrLosesTheObjectIsWaitedFor(t *testing.T) {
 	require.Equal(t, "Karmada's scheduler passes over north", hitches[0].text)
 	require.Equal(t, "Deployment web/web on west", hitches[1].subject)
 	require.Contains(t, hitches[1].text, "stays there while the member is not Ready")
+}
+
+func TestAJobIsBoundWithNoMoreReplicasThanItsCompletions(t *testing.T) {
+	job := &unstructured.Unstructured{}
+	require.NoError(t, job.UnmarshalJSON([]byte(`{"apiVersion":"batch/v1","kind":"Job","spec":{"parallelism":5,"completions":2}}`)))
+	for replicas, behind := range map[int64]bool{2: false, 5: true} {
+		var b binding
+		b.Spec.Replicas = replicas
+		require.Equal(t, behind, b.behind(job, placement{}))
+	}
 }
 
 func TestWhoIsPassedOver(t *testing.T) {

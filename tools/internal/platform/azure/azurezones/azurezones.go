@@ -39,14 +39,18 @@ func (c Config) GroupID() string {
 	return "/subscriptions/" + c.SubscriptionID + "/resourceGroups/" + c.ResourceGroup
 }
 
-func (c Config) endpoints() (entra, arm string) {
+// Endpoints are those of the file's cloud. The error completes "the file ...".
+func (c Config) Endpoints() (entra, arm string, err error) {
 	switch strings.ToLower(c.Cloud) {
+	case "", "azurecloud", "azurepubliccloud":
+		return "https://login.microsoftonline.com", "https://management.azure.com", nil
 	case "azureusgovernment", "azureusgovernmentcloud":
-		return "https://login.microsoftonline.us", "https://management.usgovcloudapi.net"
+		return "https://login.microsoftonline.us", "https://management.usgovcloudapi.net", nil
 	case "azurechinacloud":
-		return "https://login.chinacloudapi.cn", "https://management.chinacloudapi.cn"
+		return "https://login.chinacloudapi.cn", "https://management.chinacloudapi.cn", nil
 	}
-	return "https://login.microsoftonline.com", "https://management.azure.com"
+	const known = "AzurePublicCloud, AzureUSGovernment and AzureChinaCloud"
+	return "", "", errors.New("names a cloud that external-dns does not know; it knows " + known)
 }
 
 // List signs in with the client secret, and lists the group's public or private zones.
@@ -55,7 +59,10 @@ func List(ctx context.Context, v *settings.Values, c Config, private bool) ([]Zo
 	if err != nil {
 		return nil, err
 	}
-	entra, arm := c.endpoints()
+	entra, arm, err := c.Endpoints()
+	if err != nil {
+		return nil, fmt.Errorf("azure.json %w", err)
+	}
 	entra = strings.TrimSuffix(cmp.Or(settings.AzureAuthorityHost.Of(v), entra), "/")
 	arm = strings.TrimSuffix(cmp.Or(settings.AzureARMEndpoint.Of(v), arm), "/")
 	signIn := clientcredentials.Config{
@@ -72,6 +79,9 @@ func List(ctx context.Context, v *settings.Values, c Config, private bool) ([]Zo
 		arm, url.PathEscape(c.SubscriptionID), url.PathEscape(c.ResourceGroup), kind)
 	var zones []Zone
 	for next != "" {
+		if !strings.HasPrefix(next, arm+"/") && !strings.HasPrefix(next, arm+":443/") { // The token goes with each request.
+			return nil, errors.New("the next page of zones is on another host")
+		}
 		found, err := readPage(ctx, client, next)
 		if err != nil {
 			return nil, err
