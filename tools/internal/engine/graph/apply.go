@@ -53,7 +53,7 @@ func (s *Step) plan() Outcome {
 	case !s.looked():
 		o.Status = Skipped
 	case s.state.Settled():
-	case s.Kind == Wait:
+	case s.Kind == Wait, s.state.Recovers:
 		o.Status = Planned
 	case s.state.Exists:
 		o.Action, o.Status = Update, Planned

@@ -19,6 +19,13 @@ type State struct {
 	Unfinished bool
 	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
 	NoDrift bool
+	// Recovers marks a local file that Apply would only fill from what the cloud or the cluster holds already.
+	// Writing it is no change, so a plan is the same on every machine.
+	Recovers bool
+	// Values are what a reviewer should know of the thing that Apply would make. Plans show them for a change only.
+	Values []Value
+	// Disrupts says what Apply would do to running nodes, such as "replaces 3 nodes". Plans make it stand out.
+	Disrupts string
 	// Diffs are what Apply would repair.
 	Diffs []Diff
 	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.
@@ -32,6 +39,19 @@ type State struct {
 
 // Settled reports whether Apply has nothing to do.
 func (s State) Settled() bool { return s.Exists && !s.Unfinished && len(s.Diffs) == 0 }
+
+// Value is one value that matters, such as a release or a size. It never holds a secret.
+type Value struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Show adds a value to those that a plan shows, unless it is empty.
+func (s *State) Show(name, value string) {
+	if value != "" {
+		s.Values = append(s.Values, Value{name, value})
+	}
+}
 
 // Diff is one field that is not as it should be. It never holds a secret.
 type Diff struct {
