@@ -55,6 +55,8 @@ func (s *Step) plan() Outcome {
 	case s.state.Settled():
 	case s.Kind == Wait, s.state.Recovers:
 		o.Status = Planned
+	case s.state.Unwanted:
+		o.Action, o.Status = Delete, Planned
 	case s.state.Exists:
 		o.Action, o.Status = Update, Planned
 	default:

@@ -17,6 +17,8 @@ type State struct {
 	GoesWithParent bool
 	// Unfinished marks a thing whose creation failed or is still under way.
 	Unfinished bool
+	// Unwanted marks a thing that exists and should not. Apply deletes it.
+	Unwanted bool
 	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
 	NoDrift bool
 	// Recovers marks a local file that Apply would only fill from what the cloud or the cluster holds already.
@@ -38,7 +40,7 @@ type State struct {
 }
 
 // Settled reports whether Apply has nothing to do.
-func (s State) Settled() bool { return s.Exists && !s.Unfinished && len(s.Diffs) == 0 }
+func (s State) Settled() bool { return s.Exists && !s.Unfinished && !s.Unwanted && len(s.Diffs) == 0 }
 
 // Value is one value that matters, such as a release or a size. It never holds a secret.
 type Value struct {
