@@ -16,7 +16,7 @@ var (
 	Only = define(clusterPatterns, Setting{Name: "ONLY", Group: GroupFleet, Example: "team-a,dev-*",
 		Meaning: "The clusters of FLEET to work on, by PREFIX or CLUSTER_NAME; * stands for any text."})
 	Waves = define(waveSizes, Setting{Name: "WAVES", Group: GroupFleet, Default: "1,5",
-		Meaning: "How many clusters each wave of fleet:upgrade takes. The last number repeats."})
+		Meaning: "How many clusters each wave of upgrades takes, in fleet:upgrade and fleet:sync. The last number repeats."})
 )
 
 func clusterPatterns(text string) ([]string, error) {

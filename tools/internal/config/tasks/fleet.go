@@ -31,6 +31,13 @@ var (
 		Scope:    WholeFleet,
 		Required: newCluster,
 	}
+	FleetSync = &Task{
+		Name:     "fleet:sync",
+		Helper:   PlatformHelper,
+		Help:     "Make each running cluster in FLEET match the file, with new releases in WAVES (asks first)",
+		Scope:    WholeFleet,
+		Required: newCluster,
+	}
 	FleetUpgrade = &Task{
 		Name:     "fleet:upgrade",
 		Helper:   PlatformHelper,
@@ -48,6 +55,6 @@ var (
 )
 
 var fleetTasks = []*Task{
-	FleetPlan, FleetApply, FleetStatus, FleetDrift, FleetUpgrade,
-	FleetDestroy,
+	FleetPlan, FleetApply, FleetStatus, FleetDrift, FleetSync,
+	FleetUpgrade, FleetDestroy,
 }

@@ -55,6 +55,12 @@ var (
 		Help:     "Compare what exists with the settings (task -x drift exits 2 on a difference)",
 		Required: newCluster,
 	}
+	Sync = &Task{
+		Name:     "sync",
+		Helper:   PlatformHelper,
+		Help:     "Make the running cluster match the settings: its release, node pools and patches (asks first)",
+		Required: newCluster,
+	}
 	Doctor = &Task{
 		Name:     "doctor",
 		Helper:   PlatformHelper,
@@ -127,7 +133,7 @@ var (
 
 var topTasks = []*Task{
 	Default, Init, Setup, SetupWithDNS, Plan, Explain,
-	Validate, Status, Drift, Doctor, Dump,
+	Validate, Status, Drift, Sync, Doctor, Dump,
 	Teardown, Demo, Version, Dist, Docs,
 	Test, Bench, Lint,
 }

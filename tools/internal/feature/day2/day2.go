@@ -115,9 +115,12 @@ func (r *Run) Forcible(err error) error {
 }
 
 // RequireActive refuses a change that a pause of the cluster, or of those pools, would hold back. Under WAIT=0 it may queue.
-func (r *Run) RequireActive(pools ...*hyperv1.NodePool) {
+func (r *Run) RequireActive(pools ...*hyperv1.NodePool) { r.RequireActiveAs(r.Existing, pools...) }
+
+// RequireActiveAs is RequireActive for a change that leaves the cluster as hc.
+func (r *Run) RequireActiveAs(hc *hyperv1.HostedCluster, pools ...*hyperv1.NodePool) {
 	isPaused := func(pool *hyperv1.NodePool) bool { return readiness.Paused(pool.Spec.PausedUntil) }
-	if !readiness.Paused(r.Existing.Spec.PausedUntil) && !slices.ContainsFunc(pools, isPaused) {
+	if !readiness.Paused(hc.Spec.PausedUntil) && !slices.ContainsFunc(pools, isPaused) {
 		return
 	}
 	describe := fault.New

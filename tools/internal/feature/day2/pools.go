@@ -54,8 +54,13 @@ func (r *Run) PoolNamed(name string) (*hyperv1.NodePool, error) {
 
 // AddPoolWait waits until a pool's nodes are what its spec asks for after the change.
 func (r *Run) AddPoolWait(pool *hyperv1.NodePool, change Change) {
+	r.AddWait(r.PoolWait(pool, change), change)
+}
+
+// PoolWait describes the step that AddPoolWait adds. It needs the change.
+func (r *Run) PoolWait(pool *hyperv1.NodePool, change Change) Wait {
 	warnings := hosted.PollWarnings(r.Mgmt)
-	r.AddWait(Wait{
+	return Wait{
 		ID:      "nodes/" + pool.Name,
 		Title:   "nodes of pool " + pool.Name,
 		Pending: func(ctx context.Context) bool { return !change.Get(ctx).Settled() || graph.NeedChanged(ctx) },
@@ -71,5 +76,5 @@ func (r *Run) AddPoolWait(pool *hyperv1.NodePool, change Change) {
 			ExplainWait(pool, "condition=UpdatingPlatformMachineTemplate=false"),
 			ExplainWait(pool, "condition=Ready"),
 		},
-	}, change)
+	}
 }

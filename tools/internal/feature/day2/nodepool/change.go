@@ -20,7 +20,10 @@ import (
 func stepID(pool client.Object) string { return "nodepool/" + pool.GetName() }
 
 // addCreation adds the step that creates a pool, and a check in which the API server first tries it.
-func addCreation(r *day2.Run, pool client.Object) day2.Change {
+func addCreation(r *day2.Run, pool client.Object) day2.Change { return day2.Add(r, Creation(r, pool)) }
+
+// Creation adds addCreation's check, and describes its step.
+func Creation(r *day2.Run, pool client.Object) graph.Spec[client.Object] {
 	r.Check("accepted/"+stepID(pool), func(ctx context.Context) error {
 		var other hyperv1.NodePool
 		found, err := r.Mgmt.Find(ctx, pool.GetNamespace(), pool.GetName(), &other)
@@ -34,7 +37,7 @@ func addCreation(r *day2.Run, pool client.Object) day2.Change {
 		}
 		return day2.Refusal(pool, r.Mgmt.Create(ctx, pool.DeepCopyObject().(client.Object), client.DryRunAll, kube.Strict))
 	})
-	return day2.Add(r, kube.CreateOnce(r.Mgmt, stepID(pool), pool))
+	return kube.CreateOnce(r.Mgmt, stepID(pool), pool)
 }
 
 // follow adds what goes with a change of before, which is nil for a new pool, into after: the wait,

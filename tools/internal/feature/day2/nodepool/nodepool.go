@@ -149,14 +149,27 @@ func remove(ctx context.Context, r *day2.Run) error {
 	if err != nil {
 		return err
 	}
-	if !kube.Owned(pool) {
-		r.Note("owner", r.Forcible(fault.New("hcpkit did not create node pool %s", pool.Name)))
-	}
+	r.Note("owner", CheckOwner(r, pool))
 	if !r.Pools.NodesOutside(pool.Name) {
 		r.Note("no-nodes", fault.Warn("%s is the last pool with nodes: workloads, the console and ingress stop without it", pool.Name))
 	}
+	day2.Add(r, Removal(r, pool))
+	r.Job.Next = r.Session.Suggestions(tasks.Day2NodePoolList)
+	return r.Session.Remove(ctx, r.Job)
+}
+
+// CheckOwner refuses to delete a pool that hcpkit did not create.
+func CheckOwner(r *day2.Run, pool *hyperv1.NodePool) error {
+	if kube.Owned(pool) {
+		return nil
+	}
+	return r.Forcible(fault.New("hcpkit did not create node pool %s", pool.Name))
+}
+
+// Removal describes the step that deletes a pool.
+func Removal(r *day2.Run, pool *hyperv1.NodePool) graph.Spec[graph.NoValue] {
 	type seen = graph.Seen[graph.NoValue]
-	day2.Add(r, graph.Spec[graph.NoValue]{
+	return graph.Spec[graph.NoValue]{
 		ID:    stepID(pool),
 		Title: kube.Title(pool),
 		Look:  func(context.Context) (graph.NoValue, graph.State, error) { return nil, graph.State{Exists: true}, nil },
@@ -170,9 +183,7 @@ func remove(ctx context.Context, r *day2.Run) error {
 			return r.Mgmt.DiscardAndWait(ctx, pool)
 		},
 		ExplainRemove: func(context.Context, seen) []string { return []string{kube.OC(pool, "delete")} },
-	})
-	r.Job.Next = r.Session.Suggestions(tasks.Day2NodePoolList)
-	return r.Session.Remove(ctx, r.Job)
+	}
 }
 
 // chosenPool is the one that NODEPOOL names, or the only one.

@@ -54,7 +54,16 @@ func Prepare(ctx context.Context, r *day2.Run, poolNames []string) (*Upgrade, er
 	if err != nil {
 		return nil, err
 	}
-	image := r.Settings.Release()
+	u, err := To(ctx, r, r.Settings.Release())
+	if err != nil {
+		return nil, err
+	}
+	u.chosen = chosen
+	return u, nil
+}
+
+// To reads a release, for a caller that patches the cluster and its pools by itself.
+func To(ctx context.Context, r *day2.Run, image string) (*Upgrade, error) {
 	target, err := inspect(ctx, r, image)
 	if target.Version == nil && fault.IsWarning(err) {
 		return nil, errors.Join(err, fault.New("the version of %s cannot be told without its registry", image).
@@ -64,7 +73,7 @@ func Prepare(ctx context.Context, r *day2.Run, poolNames []string) (*Upgrade, er
 		return nil, err
 	}
 	r.Note("release", err)
-	return &Upgrade{Run: r, image: image, target: target, chosen: chosen}, nil
+	return &Upgrade{Run: r, image: image, target: target}, nil
 }
 
 func choosePools(r *day2.Run, names []string) (chosen []*hyperv1.NodePool, err error) {
@@ -100,11 +109,8 @@ func inspect(ctx context.Context, r *day2.Run, image string) (release.Image, err
 // Add adds the checks and steps to the run's job.
 func (u *Upgrade) Add(cloud *day2.Cloud) {
 	u.RequireActive(u.chosen...)
-	controlPlane := u.addControlPlane()
-	if !u.Wait && len(u.chosen) > 0 && u.lacks(u.Existing) != "" {
-		u.Note("pools-later", fault.Warn("with WAIT=0 the node pools stay as they are, "+
-			"since they may not run ahead of the control plane").
-			Fix("Run this task again once the control plane has finished."))
+	controlPlane := u.AddArrival(u.AddEdit("control-plane", u.Existing, u.CheckControlPlane()))
+	if len(u.chosen) > 0 && u.LeavesPools() {
 		return
 	}
 	var changes []platform.PoolChange
@@ -123,14 +129,35 @@ func (u *Upgrade) lacks(hc *hyperv1.HostedCluster) string {
 	return readiness.UpgradeLacks(hc, u.image, u.target.Digest)
 }
 
-// addControlPlane returns the step that the pools follow.
-func (u *Upgrade) addControlPlane() graph.Node {
+// LeavesPools reports, and warns, that the pools cannot follow in this run.
+func (u *Upgrade) LeavesPools() bool {
+	if u.Wait || u.lacks(u.Existing) == "" {
+		return false
+	}
+	u.Note("pools-later", fault.Warn("with WAIT=0 the node pools stay as they are, "+
+		"since they may not run ahead of the control plane").
+		Fix("Run this task again once the control plane has finished."))
+	return true
+}
+
+// CheckControlPlane adds the checks of the control plane's upgrade, and returns the cluster as that leaves it.
+func (u *Upgrade) CheckControlPlane() *hyperv1.HostedCluster {
 	upgraded := u.Existing.DeepCopy()
 	upgraded.Spec.Release.Image = u.image
 	if u.Existing.Spec.Release.Image != u.image {
 		u.checkNewRelease(upgraded)
 	}
-	patched := u.AddEdit("control-plane", u.Existing, upgraded)
+	return upgraded
+}
+
+// CheckPool judges a pool that gets the release once the control plane has it. before is nil for a new pool.
+func (u *Upgrade) CheckPool(before, after *hyperv1.NodePool) error {
+	version := u.target.Version
+	return errors.Join(checkArchitecture(u.target, after), checkPoolVersion(before, after.Name, version, version))
+}
+
+// AddArrival adds the wait for the patched control plane, and returns the step that the pools follow.
+func (u *Upgrade) AddArrival(patched graph.Node) graph.Node {
 	version := u.target.Version.String()
 	arrived := u.AddWait(day2.Wait{
 		ID:    "version",
@@ -140,11 +167,11 @@ func (u *Upgrade) addControlPlane() graph.Node {
 			return u.lacks(hc), err
 		},
 		Explain: []string{
-			day2.ExplainWait(upgraded, "jsonpath={.status.version.history[0].version}="+version),
-			day2.ExplainWait(upgraded, "jsonpath={.status.version.history[0].state}=Completed"),
+			day2.ExplainWait(u.Existing, "jsonpath={.status.version.history[0].version}="+version),
+			day2.ExplainWait(u.Existing, "jsonpath={.status.version.history[0].state}=Completed"),
 		},
 	}, patched)
-	return cmp.Or[graph.Node](arrived, patched)
+	return cmp.Or(arrived, patched)
 }
 
 // checkNewRelease adds the control plane's checks. It also sets or clears upgraded's override of the Upgradeable condition.
