@@ -6,6 +6,7 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/kube"
@@ -28,6 +29,8 @@ type Cluster struct {
 	Management string
 	// Existing is the HostedCluster as it was when the run began, or nil.
 	Existing *hyperv1.HostedCluster
+	// Whole is Existing with the fields that our API types lack.
+	Whole *unstructured.Unstructured
 	// HasRun says that the existing cluster has been available at some time.
 	HasRun bool
 	// Unknown says why the management cluster could not tell whether it exists.
@@ -41,6 +44,8 @@ type Cluster struct {
 	Neighbours func(context.Context) ([]Neighbour, error)
 	// PoolsAsOf lists the node pools as they were at that time or later, in requests that a run's clusters share.
 	PoolsAsOf func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error)
+	// WholePools lists the node pools with the fields that our API types lack. A run's clusters share its one request.
+	WholePools func(context.Context) ([]*unstructured.Unstructured, error)
 	// Overlaps refuses node ranges that overlap those of a new cluster's pods and services. what says where they come from.
 	Overlaps func(what string, nodes ...netip.Prefix) error
 	// Planned is a new cluster and its first pools on that foundation, with the user's patches. It is zero if a patch is faulty.

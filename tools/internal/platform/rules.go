@@ -32,6 +32,9 @@ type Rules struct {
 	// EditMachine puts the options in the machine. pools are those that hc has already.
 	EditMachine func(machine *hyperv1.NodePoolPlatform, o MachineOptions, hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) error
 
+	// ChosenInCluster and ChosenInPool are the fields of the cloud's own that settings choose, and that may change later.
+	ChosenInCluster, ChosenInPool []ChosenField
+
 	// These complete a user's NodePool manifest.
 	Renamed      []Renaming
 	Alternatives []Alternative
@@ -60,6 +63,12 @@ type Description struct {
 
 // FixedField is a field below a HostedCluster's spec that the CRD makes immutable. Setting names the settings behind it.
 type FixedField struct{ Path, Setting, Value string }
+
+// ChosenField is a field below a spec, and the setting that chooses it.
+type ChosenField struct {
+	Setting *settings.Setting
+	Path    string
+}
 
 // Identity is the field of a HostedCluster that names one of its identities.
 type Identity struct {

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/pending"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
@@ -24,8 +26,10 @@ import (
 type Manifest[T client.Object] struct {
 	Typed T
 	Sent  *unstructured.Unstructured
-	// unpatched is Sent before the user's patch, or nil if there is none.
-	unpatched *unstructured.Unstructured
+	// Wanted is Sent, with what the settings say of it. Only Build sets it.
+	Wanted applied.Wanted
+	// patch is the user's, and unpatched is Sent before it. Both are nil if there is none.
+	patch, unpatched *unstructured.Unstructured
 }
 
 // Manifests are a new cluster's objects, with the user's patches applied.
@@ -51,7 +55,20 @@ func Build(ctx context.Context, c *platform.Cluster, foundation platform.Foundat
 		}
 		m.Pools = append(m.Pools, pool)
 	}
-	return m, clusterErr
+	if clusterErr != nil {
+		return m, clusterErr
+	}
+	err := m.Cluster.record(c.Settings)
+	for i := range m.Pools {
+		err = cmp.Or(err, m.Pools[i].record(c.Settings))
+	}
+	return m, err
+}
+
+// record has the creating request note which fields the settings have set.
+func (m *Manifest[T]) record(v *settings.Values) (err error) {
+	m.Wanted, err = applied.Want(v, m.Sent, m.patch)
+	return err
 }
 
 // BuildComplete is Build for objects that are about to be submitted. It fails if a value is not known yet.
@@ -141,6 +158,7 @@ func (m *Manifest[T]) mergeYAML(text string) error {
 			return err
 		}
 	}
+	m.patch = &top
 	completed, err := json.Marshal(top.Object)
 	if err != nil {
 		return err

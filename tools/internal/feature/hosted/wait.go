@@ -6,11 +6,13 @@ import (
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/memo"
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/kube"
@@ -28,6 +30,8 @@ type Watcher struct {
 	mu     sync.Mutex
 	listed time.Time
 	pools  map[client.ObjectKey][]hyperv1.NodePool
+
+	whole memo.Value[[]unstructured.Unstructured]
 }
 
 // poolsAsOf returns a cluster's pools as they were at that time or later.
@@ -51,6 +55,23 @@ func (w *Watcher) Share(c *platform.Cluster) {
 	c.PoolsAsOf = func(ctx context.Context, since time.Time) ([]hyperv1.NodePool, error) {
 		return w.poolsAsOf(ctx, since, client.ObjectKey{Namespace: c.Namespace, Name: c.Name})
 	}
+	c.WholePools = func(ctx context.Context) ([]*unstructured.Unstructured, error) { return w.wholePools(ctx, c) }
+}
+
+// wholePools returns a cluster's pools as they were when the run first asked for any.
+func (w *Watcher) wholePools(ctx context.Context, c *platform.Cluster) (pools []*unstructured.Unstructured, _ error) {
+	all, err := w.whole.Get(func() ([]unstructured.Unstructured, error) {
+		var list unstructured.UnstructuredList
+		list.SetGroupVersionKind(hyperv1.GroupVersion.WithKind("NodePoolList"))
+		err := w.Mgmt.ListAny(ctx, &list)
+		return list.Items, err
+	})
+	for _, pool := range all {
+		if pool.GetNamespace() == c.Namespace && specField(&pool, "clusterName") == c.Name {
+			pools = append(pools, &pool)
+		}
+	}
+	return pools, err
 }
 
 // AddWait adds the step that waits until the cluster's nodes are ready and its rollout is complete.

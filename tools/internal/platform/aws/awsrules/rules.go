@@ -24,6 +24,14 @@ var Rules = platform.Rules{
 	EditMachine:  editMachine,
 	Alternatives: []platform.Alternative{{One: "platform.aws.subnet.id", Other: "platform.aws.subnet.filters"}},
 
+	ChosenInCluster: []platform.ChosenField{{Setting: settings.Tags.Setting, Path: "platform.aws.resourceTags"}},
+	ChosenInPool: []platform.ChosenField{
+		{Setting: settings.VMSize.Setting, Path: "platform.aws.instanceType"},
+		{Setting: settings.PoolZone.Setting, Path: "platform.aws.subnet.id"},
+		{Setting: settings.DiskSize.Setting, Path: "platform.aws.rootVolume.size"},
+		{Setting: settings.DiskType.Setting, Path: "platform.aws.rootVolume.type"},
+	},
+
 	ControlPlaneConditions: []hyperv1.ConditionType{"ValidAWSIdentityProvider"},
 	PoolConditions:         []hyperv1.ConditionType{"AWSSecurityGroupAvailable"},
 	Refusals: map[platform.Refusal]string{

@@ -21,6 +21,13 @@ var Rules = platform.Rules{
 	Machine:      machine,
 	NewMachine:   newMachine,
 	EditMachine:  editMachine,
+	ChosenInPool: []platform.ChosenField{
+		{Setting: settings.VMSize.Setting, Path: "platform.azure.vmSize"},
+		{Setting: settings.PoolZone.Setting, Path: "platform.azure.availabilityZone"},
+		{Setting: settings.DiskSize.Setting, Path: "platform.azure.osDisk.sizeGiB"},
+		{Setting: settings.DiskType.Setting, Path: "platform.azure.osDisk.diskStorageAccountType"},
+		{Setting: settings.MarketplaceImage.Setting, Path: "platform.azure.image"},
+	},
 	Renamed: []platform.Renaming{
 		{From: "platform.azure.vmsize", To: "platform.azure.vmSize"},
 		{From: "platform.azure.imageID", To: imageID},
