@@ -41,6 +41,9 @@ func (g *Graph) Plan() []Outcome {
 	plan := make([]Outcome, len(g.steps))
 	for i, s := range g.steps {
 		plan[i] = s.plan()
+		if plan[i].Status == Planned && s.state.Recovers {
+			plan[i].Status = Done // Otherwise a fresh checkout would seem to have work left.
+		}
 	}
 	return plan
 }
@@ -75,6 +78,8 @@ func (s *Step) applyNow(ctx context.Context, observer Observer) Outcome {
 	if s.changed {
 		planned := s.plan()
 		s.lookNow(ctx)
+		// A file whose content this run has brought about is new, and not recovered.
+		s.state.Recovers = s.state.Recovers && planned.State.Recovers
 		if s.lookErr != nil && errors.Is(ctx.Err(), context.Canceled) {
 			return planned.interrupted()
 		}
@@ -86,7 +91,7 @@ func (s *Step) applyNow(ctx context.Context, observer Observer) Outcome {
 	if o.Status != Planned {
 		return o
 	}
-	s.changed = true
+	s.changed = s.changed || !s.state.Recovers
 	return perform(ctx, o, observer, func(ctx context.Context) error {
 		err := s.apply(ctx)
 		return cmp.Or(unneededRead(ctx), err)

@@ -12,6 +12,7 @@ import (
 
 // DerivedFile describes a step that keeps a local file equal to content, which returns
 // nil while the needs do not exist yet. The file goes when they do.
+// If they exist before the run, writing the file only recovers it.
 func DerivedFile(id, path string, content func(context.Context) ([]byte, error), needs ...Node) Spec[[]byte] {
 	return Spec[[]byte]{
 		ID: id, Title: "file " + files.Display(path), Kind: File, Needs: needs,
@@ -22,9 +23,10 @@ func DerivedFile(id, path string, content func(context.Context) ([]byte, error),
 			}
 			have, err := os.ReadFile(path)
 			if errors.Is(err, fs.ErrNotExist) {
-				return want, State{}, nil
+				return want, State{Recovers: want != nil}, nil
 			}
-			return want, State{Exists: true, Unfinished: want == nil || !bytes.Equal(want, have)}, err
+			stale := !bytes.Equal(want, have)
+			return want, State{Exists: true, Unfinished: want == nil || stale, Recovers: want != nil && stale}, err
 		},
 		Apply: func(_ context.Context, want Seen[[]byte]) ([]byte, error) {
 			if want.Value == nil {

@@ -96,6 +96,7 @@ func (s *Step) keepForOthers() {
 
 func (s *Step) planRemoval() Outcome {
 	o := s.plan()
+	o.State.Recovers = false
 	switch {
 	case !s.looked():
 	case s.stays() != "":

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/runlog"
 )
 
 // State is what Look saw.
@@ -21,7 +22,7 @@ type State struct {
 	Unwanted bool
 	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
 	NoDrift bool
-	// Recovers marks a local file that Apply would only fill from what the cloud or the cluster holds already.
+	// Recovers marks a missing or stale local file that Apply would fill from what the cloud or the cluster holds.
 	// Writing it is no change, so a plan is the same on every machine.
 	Recovers bool
 	// Values are what a reviewer should know of the thing that Apply would make. Plans show them for a change only.
@@ -48,10 +49,10 @@ type Value struct {
 	Value string `json:"value"`
 }
 
-// Show adds a value to those that a plan shows, unless it is empty.
+// Show adds a value to those that a plan shows, unless it is empty. It masks the password and the query of a URL.
 func (s *State) Show(name, value string) {
 	if value != "" {
-		s.Values = append(s.Values, Value{name, value})
+		s.Values = append(s.Values, Value{name, runlog.Redact(value)})
 	}
 }
 

@@ -24,13 +24,13 @@ var (
 // withoutSecrets sees every text before it is encoded, which could hide a secret from a search.
 func withoutSecrets(_ []string, attr slog.Attr) slog.Attr {
 	if attr.Value.Kind() == slog.KindString {
-		attr.Value = slog.StringValue(redact(attr.Value.String()))
+		attr.Value = slog.StringValue(Redact(attr.Value.String()))
 	}
 	return attr
 }
 
-// redact masks the secrets that this run has read, and the parts of any URL that may hold others.
-func redact(text string) string { return address.ReplaceAllStringFunc(fault.Scrub(text), redactURL) }
+// Redact masks the secrets that this run has read, and the parts of any URL that may hold others.
+func Redact(text string) string { return address.ReplaceAllStringFunc(fault.Scrub(text), redactURL) }
 
 func redactURL(text string) string {
 	text, _, _ = strings.Cut(userInfo.ReplaceAllString(text, "${1}"+fault.Masked+"@"), "#")

@@ -22,6 +22,6 @@ func TestWhatIsMasked(t *testing.T) {
 		"--proxy=socks5://me:pass@a.example:1080 --other=yes": "--proxy=socks5://[secret]@a.example:1080 --other=yes",
 		`the server echoes a "read" secret`:                   "the server echoes [secret]",
 	} {
-		require.Equal(t, want, redact(text))
+		require.Equal(t, want, Redact(text))
 	}
 }

@@ -94,7 +94,7 @@ func warningsIn(header http.Header) (warnings []string) {
 				warning = text
 			}
 		}
-		warnings = append(warnings, redact(warning))
+		warnings = append(warnings, Redact(warning))
 	}
 	return warnings
 }

@@ -76,6 +76,13 @@ func addFolderOwner(b *graph.Builder, c *platform.Cluster) graph.Node {
 		text, err := json.MarshalIndent(want, "", "  ")
 		return append(text, '\n'), err
 	})
+	look := spec.Look
+	spec.Look = func(ctx context.Context) ([]byte, graph.State, error) {
+		text, state, err := look(ctx)
+		// The content is known from the start, but only a cluster that has been begun has a file to recover.
+		state.Recovers = state.Recovers && (c.Existing != nil || c.Record != nil)
+		return text, state, err
+	}
 	spec.Explain = func(_ context.Context, text graph.Seen[[]byte]) []string {
 		return shell.SaveInFolder(string(text.Value), path)
 	}

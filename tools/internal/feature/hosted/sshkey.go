@@ -18,20 +18,30 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 )
 
+const (
+	sshEntry = "id_rsa.pub"
+	// sshCopy is the operator's copy of the Secret, in the control plane's namespace.
+	sshCopy = "ssh-key"
+)
+
 // sshSecret is never compared, since a new key would replace every node.
 func (s submission) sshSecret() secret {
 	given, generated := s.Config.SSHKeyPath, s.Settings.ClusterFile("ssh-key")
 	return secret{
 		id:    "cluster/ssh-key",
 		name:  secretNamesOf(s.Name, s.Existing).ssh,
-		entry: "id_rsa.pub",
-		content: func(context.Context) ([]byte, error) {
+		entry: sshEntry,
+		content: func(ctx context.Context) ([]byte, error) {
 			if given != "" {
 				keys, err := readSSHKey(given)
 				if fault.Stops(err) {
 					return nil, err
 				}
 				return keys, nil // The check has shown any warning.
+			}
+			// Only the first machine has the private half. Any other would make a new key for a Secret that has been lost.
+			if inUse, err := s.sshKeyInUse(ctx); inUse != nil || err != nil {
+				return inUse, err
 			}
 			return generateSSHKey(generated)
 		},
@@ -45,6 +55,15 @@ func (s submission) sshSecret() secret {
 			}
 		},
 	}
+}
+
+// sshKeyInUse is the public key that an existing cluster's nodes get, or nil if the operator has not handed one on.
+func (s submission) sshKeyInUse(ctx context.Context) ([]byte, error) {
+	if s.Existing == nil {
+		return nil, nil
+	}
+	copied, err := readSecret(ctx, s.Mgmt, ControlPlaneNamespace(s.Namespace, s.Name), sshCopy)
+	return copied.Data[sshEntry], err
 }
 
 // readSSHKey reads a .pub or an authorized_keys file. It leaves out other lines, such as a private key's, with a fault.Warn.

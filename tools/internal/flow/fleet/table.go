@@ -78,7 +78,7 @@ func (v verdicts) row(name string, own, shared []graph.Outcome) row {
 		}
 	case len(planned) > 0:
 		r = newRow(name, check.OK, "planned", cmp.Or(report.Tally(planned), "to wait for "+planned[0].Step.Title))
-	case slices.ContainsFunc(own, func(o graph.Outcome) bool { return o.Took > 0 }):
+	case slices.ContainsFunc(own, func(o graph.Outcome) bool { return o.Took > 0 && !o.State.Recovers }):
 		r.Outcome = v.changed
 	}
 	r.Changes = changes

@@ -76,13 +76,21 @@ func (p *Pair) lookPrivate() (*rsa.PrivateKey, graph.State) {
 		key = cmp.Or(p.InUse, p.Kept, onDisk)
 	}
 	switch {
-	case onDisk == nil || onDisk.Equal(key):
+	case onDisk == nil:
+		state.Recovers = err == nil && p.holds(key)
+	case onDisk.Equal(key):
 	case p.Recover && !p.Chosen:
 		state.Diffs = graph.Compare("key ID", ID(&key.PublicKey), ID(&onDisk.PublicKey))
 	default:
 		state.Conflict = p.Mismatch(onDisk, key)
 	}
 	return key, state
+}
+
+// holds reports whether key, which may be nil, is the one that the management cluster has.
+func (p *Pair) holds(key *rsa.PrivateKey) bool {
+	held := cmp.Or(p.InUse, p.Kept)
+	return key != nil && held != nil && key.Equal(held)
 }
 
 func (p *Pair) applyPrivate(ctx context.Context, seen graph.Seen[*rsa.PrivateKey]) (key *rsa.PrivateKey, err error) {
@@ -122,7 +130,7 @@ func (p *Pair) lookPublic(key *rsa.PrivateKey) graph.State {
 	name := settings.PublicKeyPath.Name
 	text, err := files.ReadText(name, p.PublicPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return graph.State{}
+		return graph.State{Recovers: p.holds(key)}
 	}
 	if err != nil {
 		return graph.State{Conflict: err}
@@ -137,6 +145,7 @@ func (p *Pair) lookPublic(key *rsa.PrivateKey) graph.State {
 		state.Conflict = fault.New("%s: %s is not the public half of the key in %s", name, p.PublicPath, p.PrivatePath).
 			Fix("Check both paths, or move the public file away to have it written again.")
 	}
+	state.Recovers = state.Conflict == nil && p.holds(key)
 	return state
 }
 

@@ -26,6 +26,7 @@ const (
 	privateKeyEntry = "service-account.key"
 	publicKeysEntry = "service-account.pub"
 	pullSecretCopy  = "pull-secret"
+	sshKeyCopy      = "ssh-key"
 	kubeadminSecret = "kubeadmin-password"
 	kubeadminHash   = prefix + "kubeadmin-secret-hash"
 	// appliedAnnotation saves a write when nothing has changed. So an edit to a control plane
@@ -123,10 +124,14 @@ func (p *pass) startControlPlaneOperator(ctx context.Context, in inputs) (*appsv
 	if _, err := ensure(ctx, p, namespace); err != nil {
 		return nil, err
 	}
-	for name, data := range map[string]map[string][]byte{
+	copies := map[string]map[string][]byte{
 		pullSecretCopy: {corev1.DockerConfigJsonKey: in.pullSecret},
 		signingSecret:  {privateKeyEntry: []byte(in.signer.PrivateKey), publicKeysEntry: []byte(in.signer.PublicKeys)},
-	} {
+	}
+	if in.sshKey != nil {
+		copies[sshKeyCopy] = map[string][]byte{"id_rsa.pub": in.sshKey}
+	}
+	for name, data := range copies {
 		if _, err := ensure(ctx, p, &corev1.Secret{ObjectMeta: p.meta(name), Data: data}); err != nil {
 			return nil, err
 		}

@@ -57,6 +57,7 @@ func (p *pass) checkSecrets(ctx context.Context, in *inputs) error {
 	var errs []error
 	if sshKey != "" {
 		value, err := p.secretValue(ctx, in, sshKey, "id_rsa.pub")
+		in.sshKey = value
 		if err == nil {
 			_, _, _, _, err = ssh.ParseAuthorizedKey(value)
 			if err != nil {

@@ -21,6 +21,7 @@ type inputs struct {
 	release    registry.Release
 	version    *semver.Version
 	pullSecret []byte
+	sshKey     []byte
 	signer     kubeapi.Signer
 	paused     bool
 	// secrets and poolGenerations change when the cloud should be asked again.
