@@ -14,8 +14,9 @@ var (
 		Meaning: "1 shows what the task would change, and changes nothing."})
 	Explain = define(flag, Setting{Name: "EXPLAIN", Group: GroupRun, Default: "0",
 		Meaning: "1 prints the equivalent commands as a shell script, and changes nothing."})
-	Output = define(OneOf("text", "json", "mermaid"), Setting{Name: "OUTPUT", Group: GroupRun, Default: "text",
-		Meaning: "text, json (JSON Lines on stdout), or for a plan mermaid."})
+	Output = define(OneOf("text", "json", "markdown", "mermaid"), Setting{Name: "OUTPUT", Group: GroupRun, Default: "text",
+		Meaning: "text, json (JSON Lines on stdout), markdown for a dry run or drift (a run that would make changes refuses it), " +
+			"or mermaid, which draws the plan and changes nothing."})
 	OutputDir = define(anyText, Setting{Name: "OUTPUT_DIR", Group: GroupRun, Path: true, Default: ".hcpkit",
 		Meaning: "Holds a folder of keys and output files for each cluster."})
 	LogFile = define(anyText, Setting{Name: "LOG_FILE", Group: GroupRun, Path: true,

@@ -56,7 +56,7 @@ func upgradeFleet(ctx context.Context, s *cli.Session, p platform.Platform) erro
 			Fix("Leave WAIT out, or upgrade all at once with WAVES=%d.", len(due))
 	}
 	for i, wave := range waves {
-		s.Report.Say("Wave %d: %s", i+1, strings.Join(namesOf(wave), ", "))
+		s.Report.Remark("Wave %d: %s", i+1, strings.Join(namesOf(wave), ", "))
 	}
 
 	whole := r.job(ctx, now, slices.Concat(waves...))

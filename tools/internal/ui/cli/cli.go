@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -92,7 +93,14 @@ func Run(ctx context.Context, p Process, commands ...Commands) int {
 	s := &Session{Process: p, Task: &tasks.Task{}, Report: report.New(p.Stdout, p.Stderr)}
 	s.Report.Spell = s.spell
 	err := s.run(runlog.With(ctx, p.Log), commands)
+	if err != nil {
+		s.beginMarkdown() // The run may have stopped at its settings, or in the helper that prepares it.
+	}
 	code := s.conclude(ctx, errors.Join(err, s.Report.Err()))
+	if s.Report.Err() == nil {
+		s.endMarkdown(code)
+		code = cmp.Or(s.conclude(ctx, s.Report.Err()), code)
+	}
 	s.endLog(code)
 	return code
 }
@@ -145,6 +153,9 @@ func (s *Session) run(ctx context.Context, commands []Commands) error {
 	s.beginLog()
 	// A helper that only prepares the typed task leaves the words to it.
 	s.wordsChecked = task != s.typedTask()
+	if task == s.typedTask() {
+		s.beginMarkdown()
+	}
 	if err := s.perform(ctx, command); err != nil {
 		s.warnOfWords(nil) // It may have stopped before it named its arguments.
 		return err

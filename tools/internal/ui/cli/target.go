@@ -7,6 +7,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/ui/report"
 )
 
 // ByTheTask is the origin of a setting that a task gives itself.
@@ -34,7 +35,7 @@ func (s *Session) header() string {
 	var lines []string
 	add := func(label, text string) {
 		if text != "" {
-			lines = append(lines, fmt.Sprintf("%-12s%s\n", label+":", text))
+			lines = append(lines, fmt.Sprintf("%-*s%s\n", report.LabelWidth, label+":", text))
 		}
 	}
 	t := s.Target
@@ -61,7 +62,7 @@ func (u user) ShowTarget(withPlan bool) {
 	}
 	s.shownHeader = header
 	if withPlan && settings.Output.Of(s.Settings) == "text" {
-		s.Report.Print("%s", header)
+		s.Report.Heading(header)
 	} else {
 		s.Report.Say("%s", header)
 	}

@@ -25,6 +25,9 @@ func taskWords(taskProgram string) []string {
 // CheckWords refuses the typed words that would be dropped, and warns of those that have no effect.
 // Apply and Remove call it; a command that changes something by itself must too. A preview only warns.
 func (s *Session) CheckWords() error {
+	if err := s.refuseMarkdown(); err != nil {
+		return err
+	}
 	if s.wordsChecked {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,39 +20,78 @@ func (r *Reporter) quiet(step *graph.Step) bool {
 	return r.brief() && step.Cluster != "" && !r.Milestones(step)
 }
 
-// planLines is a line for each outcome. A brief report drops what does not change,
-// and counts a cluster's many plain creations or deletions; whatever has details stays.
-func (r *Reporter) planLines(plan []graph.Outcome) (lines []string) {
+// planLines is an entry for each outcome, folded to width unless that is 0. A brief report drops what does not change,
+// shows equal values once, and counts a cluster's many plain creations or deletions; whatever has details stays.
+func (r *Reporter) planLines(plan []graph.Outcome, width int) (lines []string) {
+	if r.brief() {
+		plan = briefPlan(slices.DeleteFunc(slices.Clone(plan), idle))
+	}
+	for _, o := range plan {
+		lines = append(lines, r.planLine(o, width))
+	}
+	return lines
+}
+
+func briefPlan(plan []graph.Outcome) (shown []graph.Outcome) {
 	type kind struct {
 		cluster string
 		action  graph.Action
 		status  graph.Status
 	}
 	kindOf := func(o graph.Outcome) kind { return kind{o.Step.Cluster, o.Action, o.Status} }
+	repeats := repeatedValues(plan)
+	// model is the first cluster with values. A line that counts steps can refer to one cluster only.
+	var model string
+	if first := slices.IndexFunc(plan, func(o graph.Outcome) bool { return o.Step.Cluster != "" && valuesOf(o) != nil }); first >= 0 {
+		model = plan[first].Step.Cluster
+	}
 	plain := func(o graph.Outcome) bool {
-		hasDetails := len(o.Notes) > 0 || o.AllowedBy() != "" || o.State.Exists && o.Action != graph.Delete
-		return r.brief() && o.Step.Cluster != "" && !hasDetails
+		hasDetails := len(o.Notes) > 0 || o.AllowedBy() != "" || disruptionOf(o) != "" || o.State.Unwanted ||
+			o.State.Exists && o.Action != graph.Delete
+		return o.Step.Cluster != "" && !hasDetails && (valuesOf(o) == nil || repeats[o.Step] == model)
 	}
-	alike, counted := map[kind]int{}, map[kind]bool{}
+	alike, likeModel, counted := map[kind]int{}, map[kind]bool{}, map[kind]bool{}
 	for _, o := range plan {
-		if plain(o) {
-			alike[kindOf(o)]++
+		if k := kindOf(o); plain(o) {
+			alike[k]++
+			likeModel[k] = likeModel[k] || repeats[o.Step] != ""
 		}
 	}
 	for _, o := range plan {
-		switch k := kindOf(o); {
-		case r.brief() && o.Action == graph.None && o.Status != graph.Stays && o.Status != graph.Differs:
+		k, title, like := kindOf(o), o.Step.Title, repeats[o.Step]
+		switch {
 		case !plain(o) || alike[k] <= mostListed:
-			lines = append(lines, r.planLine(o))
-		case !counted[k]:
+		case counted[k]:
+			continue
+		default:
 			counted[k] = true
-			title := fmt.Sprintf("%d resources and files (ONLY=%s lists them)", alike[k], k.cluster)
-			o.Step = &graph.Step{Cluster: k.cluster, Title: title}
+			title = fmt.Sprintf("%d resources and files (ONLY=%s lists them)", alike[k], k.cluster)
 			o.State = graph.State{Exists: o.State.Exists}
-			lines = append(lines, r.planLine(o))
+			if likeModel[k] {
+				like = model
+			}
 		}
+		if like != "" {
+			title, o.State.Values = title+", with the values of "+like, nil
+		}
+		o.Step = &graph.Step{Cluster: k.cluster, Title: title}
+		shown = append(shown, o)
 	}
-	return lines
+	return shown
+}
+
+// repeatedValues names, for each step whose values an earlier cluster has in the same step, the first such cluster.
+func repeatedValues(plan []graph.Outcome) map[*graph.Step]string {
+	repeats, firstWith := map[*graph.Step]string{}, map[string]string{}
+	for _, o := range plan {
+		if valuesOf(o) == nil {
+			continue
+		}
+		gist := fmt.Sprintf("%s %q", o.Step.ID, valuesOf(o))
+		repeats[o.Step] = firstWith[gist]
+		firstWith[gist] = cmp.Or(firstWith[gist], o.Step.Cluster)
+	}
+	return repeats
 }
 
 // merged joins the results in which several clusters say the same. The first one's commands and request ID stand for all.

@@ -45,6 +45,9 @@ func (r *Reporter) checks(results []check.Result, all, record bool) {
 			}
 		}
 		for _, result := range shown {
+			if result.Status == status && status != check.OK {
+				r.document.addFault(status == check.Fail, r.inCluster(result.Cluster, result.Message), result.Fix, result.RequestID)
+			}
 			if result.Status == status && (all || status != check.OK) {
 				message := r.wrap(marks[status]+" ", r.inCluster(result.Cluster, result.Message))
 				r.say(message + r.fixLine(result.Fix) + requestLine(result.RequestID))

@@ -122,6 +122,12 @@ func (r *Reporter) Finished(o graph.Outcome) {
 	if o.Status == graph.Skipped {
 		return
 	}
+	if o.State.Recovers && o.Err == nil {
+		if !r.quiet(o.Step) {
+			r.say(r.wrap(r.counter()+r.paint(green, markOK)+" ", r.inCluster(o.Step.Cluster, "recovered "+o.Step.Title)))
+		}
+		return
+	}
 	if o.Took == 0 && o.Err == nil {
 		// Earlier steps have settled it. Without this, a finished run would end one short.
 		if r.live.expected[o.Step] {
@@ -168,7 +174,7 @@ func (r *Reporter) heartbeat() string {
 }
 
 func (r *Reporter) draw() {
-	width, height := r.size()
+	width, height := sizeOf(r.terminal)
 	if width < 20 {
 		return
 	}

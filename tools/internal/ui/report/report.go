@@ -33,21 +33,30 @@ type Reporter struct {
 
 	mu          sync.Mutex
 	out, status io.Writer
-	terminal    *os.File
-	colour      bool
-	writeErr    error
-	lastLine    time.Time
-	live        live
+	// terminal and outTerminal are status and out, if those are terminals.
+	terminal, outTerminal *os.File
+	// document, if set, gathers what out would get, which meanwhile goes to status.
+	document *document
+	colour   bool
+	writeErr error
+	lastLine time.Time
+	live     live
 }
 
 // New makes a reporter. It draws a live view if status is a terminal.
 func New(out, status io.Writer) *Reporter {
 	r := &Reporter{out: out, status: status, lastLine: time.Now()}
 	r.Spell = func(_ string, c fault.Command) string { return c.String() }
-	if f, ok := status.(*os.File); ok && term.IsTerminal(f.Fd()) && os.Getenv("TERM") != "dumb" {
-		r.terminal, r.colour = f, os.Getenv("NO_COLOR") == ""
-	}
+	r.terminal, r.outTerminal = asTerminal(status), asTerminal(out)
+	r.colour = r.terminal != nil && os.Getenv("NO_COLOR") == ""
 	return r
+}
+
+func asTerminal(w io.Writer) *os.File {
+	if f, ok := w.(*os.File); ok && term.IsTerminal(f.Fd()) && os.Getenv("TERM") != "dumb" {
+		return f
+	}
+	return nil
 }
 
 // Err returns the first failure to write data, so that a full disk does not pass for success.
@@ -62,6 +71,15 @@ func (r *Reporter) Say(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.say(fmt.Sprintf(format, args...))
+}
+
+// Remark is Say for a line that belongs to a plan, and so goes in its Markdown too.
+func (r *Reporter) Remark(format string, args ...any) {
+	if r.document != nil {
+		r.Print(format, args...)
+	} else {
+		r.Say(format, args...)
+	}
 }
 
 // Explain writes a paragraph, folded to the terminal.
@@ -89,6 +107,7 @@ func (r *Reporter) faultOf(cluster string, err error) {
 		if fault.IsWarning(e) {
 			mark = r.paint(yellow, markWarn)
 		}
+		r.document.addFault(!fault.IsWarning(e), e.Error(), r.fixOf(cluster, e), fault.RequestIDOf(e))
 		r.say(r.wrap(mark+" ", e.Error()) + r.fixLine(r.fixOf(cluster, e)) + requestLine(fault.RequestIDOf(e)))
 	}
 }
@@ -151,6 +170,11 @@ func (r *Reporter) record(value any) {
 }
 
 func (r *Reporter) toOut(text string) {
+	if r.document != nil {
+		r.document.output.WriteString(text)
+		r.say(strings.TrimSuffix(text, "\n"))
+		return
+	}
 	r.erase()
 	if _, err := io.WriteString(r.out, text); err != nil && r.writeErr == nil {
 		r.writeErr = fmt.Errorf("writing to stdout: %w", err)
@@ -178,20 +202,25 @@ func (r *Reporter) paint(colour ansi.BasicColor, text string) string {
 	return ansi.Style{}.ForegroundColor(colour).Styled(text)
 }
 
-// size is that of the terminal, or zero.
-func (r *Reporter) size() (width, height int) {
-	if r.terminal == nil {
+// sizeOf is zero if there is no terminal.
+func sizeOf(terminal *os.File) (width, height int) {
+	if terminal == nil {
 		return 0, 0
 	}
-	width, height, _ = term.GetSize(r.terminal.Fd()) // Zero turns wrapping off.
+	width, height, _ = term.GetSize(terminal.Fd()) // Zero turns wrapping off.
 	return width, height
+}
+
+func widthOf(terminal *os.File) int {
+	width, _ := sizeOf(terminal)
+	return width
 }
 
 // wrap hangs text from its lead. Only a terminal gets folded lines, so that logs can be searched.
 func (r *Reporter) wrap(lead, text string) string {
 	indent := ansi.StringWidth(lead)
 	text = fault.Scrub(text)
-	if width, _ := r.size(); width > 2*indent {
+	if width := widthOf(r.terminal); width > 2*indent {
 		text = fold(text, width-indent-1)
 	}
 	return lead + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent))

@@ -7,6 +7,8 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/engine/runlog"
 )
 
 // StepRecord is a step's line of JSON output.
@@ -25,13 +27,17 @@ type StepRecord struct {
 	RequestID string `json:"requestID,omitempty"`
 	// AllowedBy is the switch without which the action would not be taken.
 	AllowedBy fault.Switch `json:"allowedBy,omitempty"`
+	// Values, Disrupts and Recovers are as in graph.State.
+	Values   []graph.Value `json:"values,omitempty"`
+	Disrupts string        `json:"disrupts,omitempty"`
+	Recovers bool          `json:"recovers,omitempty"`
 }
 
 func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
 	record := StepRecord{
 		Step: o.Step.ID, Action: o.Action, Status: o.Status, Cluster: o.Step.Cluster, Title: o.Step.Title,
-		Diffs: slices.Concat(o.State.Diffs, o.State.Left), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
-		AllowedBy: o.AllowedBy(),
+		Diffs: masked(slices.Concat(o.State.Diffs, o.State.Left)), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
+		AllowedBy: o.AllowedBy(), Values: valuesOf(o), Disrupts: disruptionOf(o), Recovers: o.State.Recovers,
 	}
 	if o.Err != nil {
 		record.Message, record.Fix, record.RequestID = o.Err.Error(), r.fixOf(o.Step.Cluster, o.Err), fault.RequestIDOf(o.Err)
@@ -42,6 +48,7 @@ func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
 // DryRun writes every step of a plan as data, and sums it up.
 func (r *Reporter) DryRun(plan []graph.Outcome) {
 	r.plan(plan)
+	r.sayDisruptions(plan)
 	if sum := Tally(plan); sum != "" {
 		r.Say("Plan: %s. Nothing was changed.", sum)
 	} else {
@@ -57,58 +64,75 @@ func (r *Reporter) Differences(compared []graph.Outcome) []graph.Outcome {
 }
 
 func (r *Reporter) plan(plan []graph.Outcome) {
-	if r.JSON {
+	switch {
+	case r.JSON:
 		for _, o := range plan {
 			r.Record(r.stepRecord(o))
 		}
-		return
-	}
-	for _, line := range r.planLines(plan) {
-		r.Print("%s", line)
+	case r.document != nil:
+		// The document may have to leave some of it out, so the progress gets the whole.
+		r.sayPlan(plan)
+		r.document.plan, r.document.compared = append(r.document.plan, plan...), true
+	default:
+		for _, line := range r.planLines(plan, widthOf(r.outTerminal)) {
+			r.Print("%s", line)
+		}
 	}
 }
 
 // Announce shows each change that is about to be made.
 func (r *Reporter) Announce(plan []graph.Outcome) {
-	unchanged := func(o graph.Outcome) bool { return o.Action == graph.None && o.Status != graph.Stays }
-	for _, line := range r.planLines(slices.DeleteFunc(slices.Clone(plan), unchanged)) {
-		r.Say("%s", line)
-	}
+	r.sayPlan(plan)
+	r.sayDisruptions(plan)
 	r.Say("Plan: %s.\n", Tally(plan))
 }
 
-var verbs = map[graph.Action]string{
-	graph.Create: "+ create ",
-	graph.Update: "~ update ",
-	graph.Delete: "- delete ",
-	graph.None:   "= ok     ",
+func (r *Reporter) sayPlan(plan []graph.Outcome) {
+	for _, line := range r.planLines(slices.DeleteFunc(slices.Clone(plan), idle), widthOf(r.terminal)) {
+		r.Say("%s", line)
+	}
 }
 
-func (r *Reporter) planLine(o graph.Outcome) string {
-	verb := verbs[o.Action]
-	switch {
-	case o.Status == graph.Stays:
-		verb = "= keep   "
-	case o.Status == graph.Differs && !o.State.Exists:
-		verb = "! missing "
-	case o.Status == graph.Differs:
-		verb = "! differs "
-	case o.Status == graph.Planned && o.Action == graph.None:
-		verb = "  wait   "
-	}
-	lines := []string{verb + r.inCluster(o.Step.Cluster, o.Step.Title)}
-	if by := o.AllowedBy(); by != "" {
-		lines[0] += " (only because of " + by.On() + ")"
-	}
-	if o.Action != graph.Delete && o.Status != graph.Stays {
-		for _, diff := range o.State.Diffs {
-			lines = append(lines, diff.String())
-		}
-		for _, diff := range o.State.Left {
-			lines = append(lines, diff.String()+" (left as it is)")
+// sayDisruptions stands next to the tally, since a long plan's own lines may have left the screen.
+func (r *Reporter) sayDisruptions(plan []graph.Outcome) {
+	var titles []string
+	for _, o := range plan {
+		if disruptionOf(o) != "" {
+			titles = append(titles, o.Step.Title)
 		}
 	}
-	return strings.Join(append(lines, o.Notes...), "\n           ")
+	if len(titles) > 0 {
+		r.Explain("Running nodes are disrupted by: " + phrase.Some(titles) + ".")
+	}
+}
+
+// idle reports a step that neither changes, nor is kept, nor differs.
+func idle(o graph.Outcome) bool {
+	return o.Action == graph.None && o.Status != graph.Stays && o.Status != graph.Differs
+}
+
+// valuesOf leaves out those of a step that makes nothing, and of a drift report.
+func valuesOf(o graph.Outcome) []graph.Value {
+	if o.Action != graph.Create && o.Action != graph.Update || o.Status == graph.Differs {
+		return nil
+	}
+	return o.State.Values
+}
+
+func disruptionOf(o graph.Outcome) string {
+	if o.Action == graph.None || o.Status == graph.Differs {
+		return ""
+	}
+	return o.State.Disrupts
+}
+
+// masked hides the passwords in URLs, such as that of a proxy in a patch.
+func masked(diffs []graph.Diff) []graph.Diff {
+	diffs = slices.Clone(diffs)
+	for i, diff := range diffs {
+		diffs[i].Want, diffs[i].Have = runlog.Redact(diff.Want), runlog.Redact(diff.Have)
+	}
+	return diffs
 }
 
 // Tally sums up a plan: "3 to create, 1 to update". It is empty if nothing would change.
