@@ -26,6 +26,8 @@ type Rules struct {
 
 	// Machine reads a pool's size, and its zones if it names any.
 	Machine func(hyperv1.NodePoolPlatform) (size string, zones []string)
+	// ReadMachine reads what a plan shows of a machine. pools are hc's first or present ones, which may tell its zone.
+	ReadMachine func(machine hyperv1.NodePoolPlatform, hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) MachineOptions
 	// NewMachine is like model's machine, but for another architecture it has the default size and image.
 	// With a nil model, it is what the HostedCluster alone says of its machines.
 	NewMachine func(hc *hyperv1.HostedCluster, arch string, model *hyperv1.NodePoolSpec) hyperv1.NodePoolPlatform

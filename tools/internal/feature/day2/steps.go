@@ -29,6 +29,13 @@ func (r *Run) AddEdit(id string, live, edited client.Object, needs ...graph.Node
 // AddPatch adds the step that sends a merge patch, and a check in which the API server first tries it.
 func (r *Run) AddPatch(id string, live client.Object, patch []byte, needs ...graph.Node) Change {
 	spec := kube.Patch(r.Mgmt, id, live, patch, needs...)
+	look := spec.Look
+	spec.Look = func(ctx context.Context) (_ client.Object, state graph.State, err error) {
+		if _, state, err = look(ctx); err == nil {
+			state.Disrupts, err = disruptionByPatch(live, patch)
+		}
+		return live, state, err
+	}
 	spec.Apply = func(ctx context.Context, _ graph.Seen[client.Object]) (client.Object, error) {
 		patched, err := kube.MergePatch(ctx, r.Mgmt, live, patch)
 		return patched, Refusal(live, err)

@@ -43,12 +43,13 @@ type seenCluster = graph.Seen[*hyperv1.HostedCluster]
 type submission struct {
 	*platform.Cluster
 	foundation Foundation
+	removing   bool
 }
 
 // Add adds the cluster's Secrets, its HostedCluster and its first node pools.
 // The HostedCluster waits for what the foundation calls Ready, and for needs.
 func Add(b *graph.Builder, c *platform.Cluster, foundation Foundation, needs ...graph.Node) Submitted {
-	return submission{c, foundation}.add(b, needs, nil)
+	return submission{Cluster: c, foundation: foundation}.add(b, needs, nil)
 }
 
 // AddRemoval is Add for a teardown, with the files that give access to the cluster.
@@ -56,7 +57,7 @@ func Add(b *graph.Builder, c *platform.Cluster, foundation Foundation, needs ...
 func AddRemoval(b *graph.Builder, c *platform.Cluster, foundation Foundation) Submitted {
 	b = b.For(c.Name).In(Phase)
 	earlier := slices.Concat(foundation.Steps, b.Added())
-	submitted := submission{c, foundation}.add(b, nil, earlier)
+	submitted := submission{Cluster: c, foundation: foundation, removing: true}.add(b, nil, earlier)
 	addAccessFiles(b, c, submitted.Cluster)
 	return submitted
 }
@@ -68,13 +69,17 @@ func (s submission) add(b *graph.Builder, needs, removeBefore []graph.Node) Subm
 		own = append(own, secret.add(b, s.Cluster, s.foundation.namespace))
 	}
 	own = append(own, s.foundation.namespace)
+	look := s.look
+	if s.removing {
+		look = s.lookToRemove
+	}
 	cluster := graph.Add(b, graph.Spec[*hyperv1.HostedCluster]{
 		ID:            "cluster/hosted-cluster",
 		Title:         "HostedCluster " + s.Title(),
 		Class:         graph.HostedCluster,
 		Needs:         slices.Concat(own, s.foundation.Ready(), needs),
 		RemoveBefore:  removeBefore,
-		Look:          s.look,
+		Look:          look,
 		Apply:         s.apply,
 		BeforeRemove:  s.beforeDestroy,
 		Remove:        s.destroy,
@@ -107,7 +112,9 @@ func (s submission) look(ctx context.Context) (*hyperv1.HostedCluster, graph.Sta
 	case err != nil:
 		return nil, graph.State{}, err
 	case live == nil:
-		return nil, graph.State{Conflict: s.checkNew(ctx)}, nil
+		state := graph.State{Conflict: s.checkNew(ctx)}
+		err = s.showCluster(ctx, &state)
+		return nil, state, err
 	}
 	return live, s.judge(ctx, live), nil
 }

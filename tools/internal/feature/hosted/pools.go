@@ -39,11 +39,13 @@ func (s submission) explainPools(ctx context.Context) []string {
 }
 
 func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) (graph.State, error) {
-	if live == nil {
-		return graph.State{}, nil
-	}
-	if kube.Owned(live) && live.Annotations[poolsCreated] == "" {
-		return graph.State{Conflict: s.checkLatePools(ctx)}, nil
+	if live == nil || kube.Owned(live) && live.Annotations[poolsCreated] == "" {
+		var state graph.State
+		if live != nil {
+			state.Conflict = s.checkLatePools(ctx)
+		}
+		err := s.showFirstPools(ctx, &state)
+		return state, err
 	}
 	state := graph.State{Exists: true}
 	if !s.Settings.IsSet(settings.Arch) || s.Config.Arch == "" {

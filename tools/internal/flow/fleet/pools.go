@@ -123,6 +123,7 @@ func (p extraPool) look(ctx context.Context) (graph.NoValue, graph.State, error)
 	case err != nil:
 	case !found:
 		state.Conflict = p.try(ctx)
+		p.show(ctx, &state)
 	case live.Spec.ClusterName != c.Name:
 		state.Conflict = p.located(fault.New("the name is taken by a pool of cluster %s", live.Spec.ClusterName).
 			Fix("Change its NODEPOOL."))
@@ -136,6 +137,14 @@ func (p extraPool) look(ctx context.Context) (graph.NoValue, graph.State, error)
 			p.Origin, tasks.Day2NodePoolUpdate.With("NODEPOOL="+p.Name))
 	}
 	return nil, state, err
+}
+
+// show adds the values of the pool that would be made. try reports one that cannot be built.
+func (p extraPool) show(ctx context.Context, state *graph.State) {
+	own, err := p.build(ctx, pending.Text.OrVariable)
+	if want, err := p.want(own, err); err == nil {
+		hosted.ShowPools(state, cmp.Or(p.cluster.Existing, own.Cluster.Typed), poolsIn(own), want)
+	}
 }
 
 // differences leaves out the pool's size, which is day 2's, as that of the first pools is.

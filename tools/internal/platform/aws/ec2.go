@@ -41,6 +41,7 @@ type ec2Resource struct {
 	nameless bool
 	needs    []graph.Node
 	tags     tagSet
+	values   []graph.Value
 
 	// list may return others of the kind too.
 	list   findFunc
@@ -67,6 +68,7 @@ func (f *foundation) addEC2(b *graph.Builder, r ec2Resource) handle {
 		needs:    r.needs,
 		variable: r.variable,
 		tags:     tags,
+		values:   r.values,
 		find: func(ctx context.Context) ([]found, error) {
 			list, err := r.list(ctx)
 			return slices.DeleteFunc(list, func(have found) bool {

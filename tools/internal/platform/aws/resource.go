@@ -34,6 +34,8 @@ type resource struct {
 	variable string
 	// tags are those beyond the owner's.
 	tags tagSet
+	// values are what a plan shows of a new one.
+	values []graph.Value
 
 	// find only reads. More than one result is a conflict.
 	find   findFunc
@@ -153,7 +155,7 @@ func (o *owner) look(ctx context.Context, r resource) (seen listing, _ graph.Sta
 		}
 	}
 	if err != nil || len(seen.existing) == 0 {
-		return seen, graph.State{}, err
+		return seen, graph.State{Values: r.values}, err
 	}
 	return seen, o.judge(r, seen.existing), nil
 }

@@ -54,6 +54,7 @@ func (f *foundation) addVPC(b *graph.Builder, dhcp handle) handle {
 	return f.addEC2(b, ec2Resource{
 		stepID: "aws/vpc", noun: "VPC", name: f.vpcName(), variable: "VPC_ID",
 		kind: types.ResourceTypeVpc, needs: graph.Nodes(dhcp),
+		values: []graph.Value{{Name: "address range", Value: cidr}},
 		list: func(ctx context.Context) ([]found, error) {
 			vpcs, err := f.vpcs(ctx, f.clusterFilter())
 			for _, vpc := range vpcs {
@@ -125,7 +126,8 @@ func (f *foundation) addSubnet(b *graph.Builder, z availabilityZone, tier string
 		stepID: "aws/" + tier + "-subnet-" + z.name, noun: "subnet", name: f.named(tier + "-" + z.name),
 		variable: z.variable(tier + "_SUBNET"),
 		kind:     types.ResourceTypeSubnet, needs: graph.Nodes(f.vpc), tags: tags,
-		list: func(ctx context.Context) ([]found, error) { return asFound(f.subnets(ctx, f.clusterFilter())) },
+		values: []graph.Value{{Name: "address range", Value: cidr}},
+		list:   func(ctx context.Context) ([]found, error) { return asFound(f.subnets(ctx, f.clusterFilter())) },
 		create: func(ctx context.Context, tags []types.TagSpecification) error {
 			in := &ec2.CreateSubnetInput{VpcId: new(f.vpc.id(ctx)), AvailabilityZone: &z.name, CidrBlock: &cidr, TagSpecifications: tags}
 			return errOf(f.ec2.CreateSubnet(ctx, in, noResend))

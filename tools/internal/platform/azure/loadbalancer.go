@@ -47,11 +47,16 @@ func (c *Cloud) addLoadBalancer(b *graph.Builder, managed group, publicIPs []gra
 		},
 		create: at.az("network lb create", "--location", c.location, "--sku", "Standard",
 			"--public-ip-address", ip.id, "--frontend-ip-name", at.name, "--backend-pool-name", at.name),
-		repair:  c.addEgress,
-		inspect: c.inspectEgress,
-		calls:   callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
+		repair: c.addEgress,
+		calls:  callsOf(at, client.Get, client.BeginCreateOrUpdate, client.BeginDelete),
 	}
 	c.addEgress(&r.want)
+	r.inspect = func(ctx context.Context, live *armnetwork.LoadBalancer, state *graph.State) error {
+		if live == nil {
+			state.Show("outbound", egressOf(&r.want, at.name).String())
+		}
+		return c.inspectEgress(ctx, live, state)
+	}
 	spec := r.spec(publicIPs...)
 	spec.Explain = func(ctx context.Context, seen graph.Seen[*armnetwork.LoadBalancer]) []string {
 		if seen.Foreign {

@@ -72,6 +72,7 @@ func (c *Cloud) findSubnet(vnet *armnetwork.VirtualNetwork, ours bool) (_ *subne
 		}
 	}
 	part, whole := n.subnetRange, n.vnetRange
+	state.Show("address range", part.String())
 	switch {
 	case !ours && vnet != nil:
 		const cause = "%s has no subnet %s, and hcpkit does not change a network that it did not create"

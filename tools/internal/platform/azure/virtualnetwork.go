@@ -61,6 +61,9 @@ func (c *Cloud) inspectRanges(_ context.Context, live *armnetwork.VirtualNetwork
 	if live != nil {
 		ranges = prefixes(value(value(live.Properties).AddressSpace).AddressPrefixes)
 	}
+	if live == nil {
+		state.Show("address range", want.String())
+	}
 	if !state.Foreign && want.IsValid() && !slices.Contains(ranges, want) {
 		state.Left = graph.Compare("address range", want.String(), fmt.Sprint(ranges))
 	}

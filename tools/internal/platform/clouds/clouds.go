@@ -23,6 +23,9 @@ var Other = &platform.Rules{
 	PrivateZones: func(_, _ string) []string { return nil },
 	CheckRelease: func(platform.Release) error { return nil },
 	Machine:      func(hyperv1.NodePoolPlatform) (string, []string) { return "", nil },
+	ReadMachine: func(hyperv1.NodePoolPlatform, *hyperv1.HostedCluster, []hyperv1.NodePool) platform.MachineOptions {
+		return platform.MachineOptions{}
+	},
 	NewMachine: func(hc *hyperv1.HostedCluster, _ string, model *hyperv1.NodePoolSpec) hyperv1.NodePoolPlatform {
 		if model != nil {
 			return *model.Platform.DeepCopy()

@@ -1,7 +1,9 @@
 package nodepool
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -37,7 +39,27 @@ func Creation(r *day2.Run, pool client.Object) graph.Spec[client.Object] {
 		}
 		return day2.Refusal(pool, r.Mgmt.Create(ctx, pool.DeepCopyObject().(client.Object), client.DryRunAll, kube.Strict))
 	})
-	return kube.CreateOnce(r.Mgmt, stepID(pool), pool)
+	spec := kube.CreateOnce(r.Mgmt, stepID(pool), pool)
+	look := spec.Look
+	spec.Look = func(ctx context.Context) (client.Object, graph.State, error) {
+		live, state, err := look(ctx)
+		if err == nil {
+			err = showPool(&state, r, pool)
+		}
+		return live, state, err
+	}
+	return spec
+}
+
+// showPool adds the values of a new pool, typed or not.
+func showPool(state *graph.State, r *day2.Run, pool client.Object) error {
+	var typed hyperv1.NodePool
+	text, err := json.Marshal(pool)
+	if err := cmp.Or(err, json.Unmarshal(text, &typed)); err != nil {
+		return err
+	}
+	hosted.ShowPools(state, r.Existing, r.Pools, &typed)
+	return nil
 }
 
 // follow adds what goes with a change of before, which is nil for a new pool, into after: the wait,

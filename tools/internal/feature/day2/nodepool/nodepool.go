@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/engine/phrase"
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/day2/upgrade"
+	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
@@ -172,7 +173,9 @@ func Removal(r *day2.Run, pool *hyperv1.NodePool) graph.Spec[graph.NoValue] {
 	return graph.Spec[graph.NoValue]{
 		ID:    stepID(pool),
 		Title: kube.Title(pool),
-		Look:  func(context.Context) (graph.NoValue, graph.State, error) { return nil, graph.State{Exists: true}, nil },
+		Look: func(context.Context) (graph.NoValue, graph.State, error) {
+			return nil, graph.State{Exists: true, Disrupts: hosted.RemovesNodes(*pool)}, nil
+		},
 		BeforeRemove: func(context.Context, seen) ([]string, error) {
 			return []string{"with " + phrase.Count(int(pool.Status.Replicas), "node")}, nil
 		},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	"k8s.io/utils/ptr"
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
@@ -20,6 +21,35 @@ func machine(m hyperv1.NodePoolPlatform) (size string, zones []string) {
 		return "", nil
 	}
 	return m.AWS.InstanceType, nil
+}
+
+func readMachine(m hyperv1.NodePoolPlatform, hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) (o platform.MachineOptions) {
+	if m.AWS == nil {
+		return o
+	}
+	o.Size, o.Zone = m.AWS.InstanceType, zoneOf(m.AWS.Subnet, hc, pools)
+	if disk := m.AWS.RootVolume; disk != nil {
+		o.DiskGiB, o.DiskType = int32(disk.Size), disk.Type
+	}
+	return o
+}
+
+// zoneOf is the reverse of subnetIn. For a subnet whose zone is not known, it names the subnet.
+func zoneOf(subnet hyperv1.AWSResourceReference, hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) string {
+	if subnet.ID == nil {
+		return "that of the subnet that its filters find"
+	}
+	if config := providerConfig(hc.Spec.Platform); config.Subnet != nil && ptr.Equal(config.Subnet.ID, subnet.ID) {
+		return config.Zone
+	}
+	region := describe(hc.Spec.Platform).Region
+	for _, pool := range pools {
+		zone := strings.TrimPrefix(pool.Name, hc.Name+"-")
+		if aws := pool.Spec.Platform.AWS; aws != nil && strings.HasPrefix(zone, region) && ptr.Equal(aws.Subnet.ID, subnet.ID) {
+			return zone
+		}
+	}
+	return "that of " + *subnet.ID
 }
 
 func newMachine(hc *hyperv1.HostedCluster, arch string, model *hyperv1.NodePoolSpec) hyperv1.NodePoolPlatform {

@@ -20,6 +20,7 @@ var Rules = platform.Rules{
 	Objects:      Objects,
 	CheckRelease: func(platform.Release) error { return nil },
 	Machine:      machine,
+	ReadMachine:  readMachine,
 	NewMachine:   newMachine,
 	EditMachine:  editMachine,
 	Alternatives: []platform.Alternative{{One: "platform.aws.subnet.id", Other: "platform.aws.subnet.filters"}},

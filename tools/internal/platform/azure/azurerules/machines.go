@@ -31,6 +31,16 @@ func machine(m hyperv1.NodePoolPlatform) (size string, zones []string) {
 	return m.Azure.VMSize, strings.Fields(m.Azure.AvailabilityZone)
 }
 
+func readMachine(m hyperv1.NodePoolPlatform, _ *hyperv1.HostedCluster, _ []hyperv1.NodePool) platform.MachineOptions {
+	if m.Azure == nil {
+		return platform.MachineOptions{}
+	}
+	disk := m.Azure.OSDisk
+	return platform.MachineOptions{
+		Size: m.Azure.VMSize, Zone: m.Azure.AvailabilityZone, DiskGiB: disk.SizeGiB, DiskType: string(disk.DiskStorageAccountType),
+	}
+}
+
 // newMachine is in no zone, whichever the model is in.
 func newMachine(hc *hyperv1.HostedCluster, arch string, model *hyperv1.NodePoolSpec) hyperv1.NodePoolPlatform {
 	size := settings.DefaultVMSize(settings.Azure, arch)

@@ -19,6 +19,7 @@ var Rules = platform.Rules{
 	Objects:      Objects,
 	CheckRelease: checkRelease,
 	Machine:      machine,
+	ReadMachine:  readMachine,
 	NewMachine:   newMachine,
 	EditMachine:  editMachine,
 	ChosenInPool: []platform.ChosenField{
