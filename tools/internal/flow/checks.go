@@ -35,6 +35,9 @@ func (r *Run) baseChecks() (checks []check.Check) {
 			checks = append(checks, settings.Platform.Check(c.Name, mismatch))
 		}
 		checks = append(checks, check.Known(platformCheck, c.Name, hosted.SamePlatform(c.Cluster, want)))
+		if err := hosted.ImportedFaults(c.Cluster); err != nil {
+			checks = append(checks, settings.Imported.Check(c.Name, err))
+		}
 	}
 	return append(checks, settings.CABundle.Check("", r.caBundle), r.account.SignIn())
 }
@@ -83,6 +86,10 @@ func (r *Run) placeChecks(removal bool) (checks []check.Check) {
 // clusterChecks are those of each cluster's own release, names and files.
 func (r *Run) clusterChecks() (checks []check.Check) {
 	for _, c := range r.Clusters {
+		if c.Imported { // It keeps the names, keys and pull secret that it has.
+			checks = append(checks, member.JoinChecks(c.Cluster, r.karmada)...)
+			continue
+		}
 		checks = append(checks, r.releases.Checks(c.Cluster)...)
 		if c.Complete() {
 			checks = append(checks, hosted.Checks(c.Cluster)...)
@@ -90,6 +97,14 @@ func (r *Run) clusterChecks() (checks []check.Check) {
 		}
 	}
 	return checks
+}
+
+// cloudChecks ask whether the cloud would let the steps be applied. Those of an imported cluster create nothing.
+func (r *Run) cloudChecks(steps []*graph.Step) []check.Check {
+	if r.Clusters[0].Imported {
+		return nil
+	}
+	return r.account.Checks(steps)
 }
 
 // judgingPatchesFirst has a setup whose patches no CRD can judge yet install the operator before it makes anything else.

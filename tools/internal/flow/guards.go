@@ -44,10 +44,10 @@ func (r *Run) guard(c *Cluster, foundation platform.Foundation, withCluster bool
 			return fault.New("cluster %s still uses these resources, and needs them to delete itself", c.Name).
 				Fix("Run `%s` first, or `%s` for everything.", tasks.ClusterDestroy, tasks.Teardown)
 		}
-		if c.Existing != nil && kube.Standing(c.Existing, c.Adopt).Foreign {
+		if c.Existing != nil && !c.Imported && kube.Standing(c.Existing, c.Adopt).Foreign {
 			return fault.New("hcpkit did not create cluster %s, so it deletes neither the cluster nor what it uses", c.Name).
 				Unless(fault.Adopt, "has hcpkit treat it, and the resources under its names, as its own").
-				Fix("Check CLUSTER_NAME.")
+				Fix("Check CLUSTER_NAME. With the settings that `%s` writes, only the cluster is deleted.", tasks.ClusterImport)
 		}
 		return c.Override(foundation.Guard(ctx))
 	}, needs...)

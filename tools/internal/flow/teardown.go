@@ -25,8 +25,10 @@ func (r *Run) removal(withCluster bool) gate.Job {
 	for _, c := range r.complete {
 		b := b.For(c.Name)
 		foundation := hosted.AddFoundation(b, c.Cluster, r.account, c.Cloud, hosted.ForRemoval)
-		foundation.AddLeftovers(b.In(hosted.Phase))
-		r.dns.AddLeftovers(b, c.Cluster)
+		if c.TakenOver() {
+			foundation.AddLeftovers(b.In(hosted.Phase))
+			r.dns.AddLeftovers(b, c.Cluster)
+		}
 		if withCluster && c.Unknown == nil {
 			submitted := hosted.AddRemoval(b, c.Cluster, foundation)
 			member.AddLeave(b, c.Cluster, r.karmada, submitted.Cluster)
@@ -43,6 +45,9 @@ func (r *Run) destroy() gate.Job {
 	job := r.removal(true)
 	job.Select = graph.InPhase(hosted.Phase)
 	job.Next = r.Session.Suggestions(tasks.ClusterCreate, tasks.Teardown)
+	if r.Clusters[0].Imported {
+		job.Next = r.Session.Suggestions(tasks.Teardown.With("ADOPT=1"))
+	}
 	return job
 }
 

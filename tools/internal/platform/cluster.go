@@ -23,6 +23,10 @@ type Cluster struct {
 	settings.Names
 	settings.Switches
 	Config Config
+	// Imported says that the cluster was made without hcpkit, and keeps its own identities, issuer and network.
+	Imported bool
+	// Described is an imported cluster's HostedCluster: the live one, or once that is gone as its settings have it. It may be nil.
+	Described *hyperv1.HostedCluster
 
 	Mgmt *kube.Client
 	// Management is the management cluster's UID, or empty if it cannot be reached.
@@ -62,5 +66,5 @@ type Cluster struct {
 // Resolve gives the cluster its settings, and all that follows from them.
 func (c *Cluster) Resolve(v *settings.Values) {
 	c.Settings, c.Names, c.Switches = v, v.Names(), v.Switches()
-	c.Config = configOf(v)
+	c.Config, c.Imported = configOf(v), settings.Imported.Of(v)
 }

@@ -19,6 +19,8 @@ type Record struct {
 	Account string `json:"account"`
 	// Placements hold the present one first, then those of earlier runs, which may have left things too.
 	Placements []settings.Placement `json:"placements"`
+	// Adopted marks the record of an imported cluster, which only ADOPT=1 writes.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // Neighbour is another cluster of the management cluster: one that exists, or whose foundation does.

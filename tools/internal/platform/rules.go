@@ -23,6 +23,8 @@ type Rules struct {
 	CheckRelease func(Release) error
 	// Objects judge a new cluster's objects, after the user's patches.
 	Objects ObjectRules
+	// Import is zero for a platform that hcpkit does not know.
+	Import ImportRules
 
 	// Machine reads a pool's size, and its zones if it names any.
 	Machine func(hyperv1.NodePoolPlatform) (size string, zones []string)

@@ -51,6 +51,8 @@ func misplaced(s *settings.Setting, where section, origin string) error {
 	switch forPools := s.In(poolSettings...); {
 	case s.Secret:
 		return refuse("is a secret, and a fleet file is made to be shared").Fix("Export it, or set it in .env.")
+	case s.Group == settings.GroupImport:
+		return refuse("is for an imported cluster, which cannot join a fleet").Fix("Keep it in a settings file of its own.")
 	case where == inPool && forPools:
 		return nil
 	case where == inPool && s == settings.NodePoolReplicas.Setting:

@@ -8,6 +8,13 @@ var (
 		Help:     "Create the hosted cluster, and first whatever it needs that is missing",
 		Required: newCluster,
 	}
+	ClusterImport = &Task{
+		Name:       "cluster:import",
+		Helper:     ClusterHelper,
+		Help:       "Write the settings of a cluster that the hypershift CLI or the preview made (CLUSTER_NAME=)",
+		Required:   namedCluster,
+		Standalone: true,
+	}
 	ClusterRender = &Task{
 		Name:     "cluster:render",
 		Helper:   PlatformHelper,
@@ -53,6 +60,6 @@ var (
 )
 
 var clusterTasks = []*Task{
-	ClusterCreate, ClusterRender, ClusterWait, ClusterStatus, ClusterList,
+	ClusterCreate, ClusterImport, ClusterRender, ClusterWait, ClusterStatus, ClusterList,
 	ClusterKubeconfig, ClusterCredentials, ClusterDestroy,
 }

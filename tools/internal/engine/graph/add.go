@@ -32,6 +32,9 @@ func Add[T any](b *Builder, spec Spec[T]) Out[T] {
 		surveyErr: fmt.Errorf("this task does not look at the %s", spec.Title),
 	}
 	s.markSurveyed = sync.OnceFunc(func() { close(s.surveyed) })
+	if b.amend != nil && spec.Look != nil {
+		spec.Look = spec.amendedLook(b.amend)
+	}
 	spec.link(s, b.records)
 	spec.bind(s, b.describe)
 	b.steps = append(b.steps, s)
@@ -45,6 +48,16 @@ func AddWait(b *Builder, id, title string, wait func(context.Context) error, nee
 		ID: id, Title: title, Kind: Wait, Needs: needs,
 		Apply: func(ctx context.Context, _ Seen[NoValue]) (NoValue, error) { return nil, wait(ctx) },
 	})
+}
+
+func (spec Spec[T]) amendedLook(amend func(string, State) State) func(context.Context) (T, State, error) {
+	return func(ctx context.Context) (T, State, error) {
+		value, state, err := spec.Look(ctx)
+		if err != nil {
+			return value, state, err
+		}
+		return value, amend(spec.Title, state), nil
+	}
 }
 
 // link gives the step its edges, both ways. It also needs each of the builder's records, unless one of its needs does.

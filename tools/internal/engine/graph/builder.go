@@ -12,6 +12,7 @@ type Builder struct {
 	cluster, phase string
 	records        []Node
 	describe       func(error) error
+	amend          func(title string, seen State) State
 }
 
 // added is what all the builders of a graph share.
@@ -59,6 +60,12 @@ func (b Builder) RecordedIn(records ...Node) *Builder {
 // Describing adds steps whose errors all go through describe, which puts an SDK's errors into words.
 func (b Builder) Describing(describe func(error) error) *Builder {
 	b.describe = describe
+	return &b
+}
+
+// Amending adds steps that take amend's word for what each of their looks saw.
+func (b Builder) Amending(amend func(title string, seen State) State) *Builder {
+	b.amend = amend
 	return &b
 }
 

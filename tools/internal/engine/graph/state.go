@@ -20,6 +20,8 @@ type State struct {
 	Unfinished bool
 	// Unwanted marks a thing that exists and should not. Apply deletes it.
 	Unwanted bool
+	// Optional marks a thing that Apply does not make if it is missing.
+	Optional bool
 	// NoDrift marks hcpkit's own bookkeeping, which says nothing of the cluster and which older clusters lack.
 	NoDrift bool
 	// Recovers marks a missing or stale local file that Apply would fill from what the cloud or the cluster holds.
@@ -41,7 +43,12 @@ type State struct {
 }
 
 // Settled reports whether Apply has nothing to do.
-func (s State) Settled() bool { return s.Exists && !s.Unfinished && !s.Unwanted && len(s.Diffs) == 0 }
+func (s State) Settled() bool {
+	if !s.Exists {
+		return s.Optional
+	}
+	return !s.Unfinished && !s.Unwanted && len(s.Diffs) == 0
+}
 
 // Value is one value that matters, such as a release or a size. It never holds a secret.
 type Value struct {

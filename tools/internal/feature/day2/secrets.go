@@ -24,7 +24,7 @@ func (r *Run) RequireOwn(secret *corev1.Secret, nameIn func(*hyperv1.HostedClust
 				return r.Forcible(fault.New("cluster %s uses %s too, and would change with it", other.Name, kube.Title(secret)))
 			}
 		}
-		if !kube.Owned(secret) {
+		if !kube.Owned(secret) && !r.Imported {
 			return r.Forcible(fault.New("hcpkit did not create %s", kube.Title(secret)))
 		}
 		return nil

@@ -69,14 +69,21 @@ func refused(summary string, links []error, complaints []string, otherwise fault
 
 func trustChainBroken(f *facts) []finding {
 	return refused("the cloud does not accept the cluster's tokens", f.brokenLinks(false), f.complaints(tokenRefused),
-		fault.Advise("Run `%s`, which repairs and proves each link. "+
-			"A new credential takes up to 10 minutes to work.", tasks.Setup))
+		f.repair("Run `%s`, which repairs and proves each link. A new credential takes up to 10 minutes to work."))
 }
 
 func roleMissing(f *facts) []finding {
 	return refused("an identity of the cluster lacks a role", f.brokenLinks(true), f.complaints(actionRefused),
-		fault.Advise("Run `%s`, which assigns the roles. "+
-			"A new one takes up to 10 minutes to work; after that, look for a deny assignment or policy.", tasks.Setup))
+		f.repair("Run `%s`, which assigns the roles. "+
+			"A new one takes up to 10 minutes to work; after that, look for a deny assignment or policy."))
+}
+
+// repair is advice to run setup, which would do nothing for an imported cluster.
+func (f *facts) repair(withSetup string) fault.Remedy {
+	if f.imported {
+		return platform.RestoreByHand
+	}
+	return fault.Advise(withSetup, tasks.Setup)
 }
 
 // harmful leaves out the tags, which nothing that runs depends on.
@@ -97,7 +104,7 @@ func cloudResourceWrong(f *facts) (all []finding) {
 		switch diffs := harmful(o.State.Diffs); {
 		case o.State.Conflict != nil:
 			all = append(all, found(o.State.Conflict)...)
-		case !o.State.Exists:
+		case !o.State.Exists && !o.State.Optional:
 			add("is missing")
 		case o.State.Unfinished:
 			add("has failed, or is not finished")

@@ -39,6 +39,7 @@ const (
 type facts struct {
 	name, namespace   string
 	operatorNamespace string
+	imported          bool
 	settingsFaults    []check.Result
 	// mgmt and cloud are for the examination and the archive, and not for the rules.
 	mgmt    *kube.Client
@@ -78,6 +79,7 @@ func examine(ctx context.Context, s *cli.Session, cloud platform.Platform) (*fac
 		name:              settings.ClusterName.Of(v),
 		namespace:         settings.ClusterNamespace.Of(v),
 		operatorNamespace: settings.HypershiftNamespace.Of(v),
+		imported:          settings.Imported.Of(v),
 		settingsFaults:    check.Run(ctx, v.Checks("", tasks.Doctor.Uses())),
 	}
 	if f.name == "" || f.namespace == "" {
@@ -91,6 +93,7 @@ func examine(ctx context.Context, s *cli.Session, cloud platform.Platform) (*fac
 	}
 	otherCloud := hosted.SamePlatform(c, cloud.Name)
 	f.settingsFaults = append(f.settingsFaults, check.Results(settings.Platform.CheckName(), f.name, otherCloud)...)
+	f.settingsFaults = append(f.settingsFaults, check.Results(settings.Imported.CheckName(), f.name, hosted.ImportedFaults(c))...)
 	transport, _ := web.Transport(settings.CABundle.Of(v)) // With a faulty bundle it trusts the system's authorities.
 
 	defer s.Report.Watch("examining")()

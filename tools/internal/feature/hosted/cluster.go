@@ -65,8 +65,11 @@ func AddRemoval(b *graph.Builder, c *platform.Cluster, foundation Foundation) Su
 func (s submission) add(b *graph.Builder, needs, removeBefore []graph.Node) Submitted {
 	b = b.For(s.Name).In(Phase)
 	var own []graph.Node
-	for _, secret := range []secret{s.pullSecret(), s.sshSecret(), s.etcdSecret()} {
-		own = append(own, secret.add(b, s.Cluster, s.foundation.namespace))
+	// An imported cluster's Secrets stay as they are. Other clusters may use them.
+	if !s.Imported {
+		for _, secret := range []secret{s.pullSecret(), s.sshSecret(), s.etcdSecret()} {
+			own = append(own, secret.add(b, s.Cluster, s.foundation.namespace))
+		}
 	}
 	own = append(own, s.foundation.namespace)
 	look := s.look
@@ -111,6 +114,8 @@ func (s submission) look(ctx context.Context) (*hyperv1.HostedCluster, graph.Sta
 	switch {
 	case err != nil:
 		return nil, graph.State{}, err
+	case live == nil && s.Imported:
+		return nil, graph.State{Conflict: cannotCreate(s.Cluster)}, nil
 	case live == nil:
 		state := graph.State{Conflict: s.checkNew(ctx)}
 		err = s.showCluster(ctx, &state)
@@ -149,6 +154,9 @@ func (s submission) buildForChecks(ctx context.Context) (final, standIns Manifes
 // judge compares a live cluster with the settings. Its faults are conflicts, which refuse a setup but do not stop a teardown.
 func (s submission) judge(ctx context.Context, live *hyperv1.HostedCluster) graph.State {
 	state := kube.Standing(live, s.Adopt)
+	if s.Imported {
+		state = graph.State{Exists: true} // Its settings make it hcpkit's to manage, and no label is needed.
+	}
 	state.UID = string(live.UID)
 	if live.DeletionTimestamp != nil {
 		state.Conflict = fault.New("cluster %s is being deleted", s.Name).
@@ -162,7 +170,7 @@ func (s submission) judge(ctx context.Context, live *hyperv1.HostedCluster) grap
 	}
 	state.Conflict = immutableChanges(s.Cluster, want.Cluster.Typed, live)
 	switch diffs := identityDiffs(want.Cluster.Typed, live); {
-	case len(diffs) == 0:
+	case len(diffs) == 0, s.Imported: // CLUSTER_PATCH names an imported cluster's, like any other field.
 	case !s.mayChangeIdentities(live):
 		state.Left = diffs
 		state.Advice = fault.Advise("The cluster keeps the identities that it was made with. " +

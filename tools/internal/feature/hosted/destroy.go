@@ -32,6 +32,7 @@ func (s submission) beforeDestroy(ctx context.Context, _ seenCluster) (notes []s
 		notes = append(notes, fmt.Sprintf("with node pool %s and its %s", pool.Name, phrase.Count(int(pool.Status.Replicas), "node")))
 	}
 	notes = append(notes, "with its workloads, volumes and load balancers")
+	notes = append(notes, importedNotes(s.Cluster)...)
 	lost, lostErr := s.foundation.LostMachines(ctx)
 	switch {
 	case lost == nil:

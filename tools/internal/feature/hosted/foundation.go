@@ -36,6 +36,9 @@ type Foundation struct {
 // the folder's owner, the record of where they are, and the signing key's copy on the management cluster.
 func AddFoundation(b *graph.Builder, c *platform.Cluster, account platform.Account, cloud platform.Cloud, use Use) Foundation {
 	b = b.For(c.Name)
+	if c.Imported {
+		return addImportedFoundation(b, c, account, cloud, use)
+	}
 	// A setup that cannot reach the management cluster is refused by its checks, and so needs no other steps.
 	withManagement := c.Unknown == nil || use == ForSetup
 	// Only a setup compares the settings with an existing cluster, so no single phase may change its record.

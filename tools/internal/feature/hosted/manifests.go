@@ -42,6 +42,9 @@ type Manifests struct {
 
 // Build makes the objects from the settings and from what the foundation has seen. fill stands in for what it has not.
 func Build(ctx context.Context, c *platform.Cluster, foundation platform.Foundation, fill pending.Fill) (Manifests, error) {
+	if c.Imported {
+		return buildImported(c)
+	}
 	hc := NewHostedCluster(c)
 	shaped, complete := pending.Build(fill, func(fill pending.Fill) platform.Shaped {
 		return foundation.Shape(ctx, fill, hc, NewPool(c, c.Name))
@@ -58,11 +61,16 @@ func Build(ctx context.Context, c *platform.Cluster, foundation platform.Foundat
 	if clusterErr != nil {
 		return m, clusterErr
 	}
-	err := m.Cluster.record(c.Settings)
-	for i := range m.Pools {
-		err = cmp.Or(err, m.Pools[i].record(c.Settings))
-	}
+	err := m.record(c.Settings)
 	return m, err
+}
+
+func (m *Manifests) record(v *settings.Values) error {
+	err := m.Cluster.record(v)
+	for i := range m.Pools {
+		err = cmp.Or(err, m.Pools[i].record(v))
+	}
+	return err
 }
 
 // record has the creating request note which fields the settings have set.

@@ -39,6 +39,9 @@ func Open(ctx context.Context, v *settings.Values, mgmt *kube.Client) *platform.
 	if c.Unknown == nil {
 		c.Unknown = load(ctx, c)
 	}
+	if c.Imported {
+		describe(c)
+	}
 	return c
 }
 

@@ -48,7 +48,7 @@ func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) 
 		return state, err
 	}
 	state := graph.State{Exists: true}
-	if !s.Settings.IsSet(settings.Arch) || s.Config.Arch == "" {
+	if !s.Settings.IsSet(settings.Arch) || s.Config.Arch == "" || s.Settings.IsSet(settings.ImportedPools) {
 		return state, nil
 	}
 	pools, err := s.PoolsAsOf(ctx, time.Time{})

@@ -54,7 +54,11 @@ func readRecord(ctx context.Context, c *platform.Cluster) (*platform.Record, err
 	if found, err := c.Mgmt.Find(ctx, c.Namespace, c.Name+recordSuffix, &obj); !found {
 		return nil, err
 	}
-	return decodeRecord(&obj)
+	record, err := decodeRecord(&obj)
+	if err == nil && c.Imported && !record.Adopted {
+		return nil, nil // It is left from a setup before the import, and says nothing of the cluster's own foundation.
+	}
+	return record, err
 }
 
 // AsMade has a removal look where the cluster's things were made. It warns of each setting that now says otherwise.
@@ -84,7 +88,7 @@ func AsMade(c *platform.Cluster) (warnings error) {
 func SameAccount(c *platform.Cluster, account string) error {
 	r, cloud := c.Record, c.Config.Platform
 	if r == nil || r.Platform == cloud && strings.EqualFold(r.Account, account) {
-		return nil
+		return inOwnAccount(c, account)
 	}
 	return fault.New("cluster %s was made in %s account %s, but this run is signed in to %s account %s",
 		c.Title(), r.Platform, r.Account, cloud, account).
@@ -135,6 +139,7 @@ func (r recorder) wanted(ctx context.Context) *platform.Record {
 		Platform:   r.Config.Platform,
 		Account:    r.account.ID(ctx),
 		Placements: []settings.Placement{present},
+		Adopted:    r.Imported,
 	}
 	if have == nil {
 		return want

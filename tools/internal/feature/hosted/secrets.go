@@ -214,8 +214,11 @@ func etcdKeyGone(c *platform.Cluster, name string) error {
 func MissingKeys(ctx context.Context, c *platform.Cluster) (missing []error, _ error) {
 	names := secretNamesOf(c.Name, c.Existing)
 	restorable := func(what, name string) error {
-		return fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name).
-			Fix("Run `%s`, which makes it again from the key's file.", tasks.Setup)
+		gone := fault.New("the cluster's %s %s/%s is gone", what, c.Namespace, name)
+		if c.Imported {
+			return platform.LeftToUser(gone)
+		}
+		return gone.Fix("Run `%s`, which makes it again from the key's file.", tasks.Setup)
 	}
 	for _, key := range []struct {
 		name string

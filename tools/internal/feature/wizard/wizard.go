@@ -85,11 +85,7 @@ func run(ctx context.Context, s *cli.Session, cloud platform.Platform, user aske
 		return err
 	}
 	s.Report.Say("\nWrote %s.", files.Display(path))
-	// The file now holds the command line's settings, so the next commands need only its name.
-	s.Settings = settings.New(s.Settings.Dir, settings.Given{
-		Name: settings.EnvFile.Name, Text: files.Display(path), Origin: s.Settings.Origin(settings.EnvFile),
-	})
-	s.Report.Next(s.Suggestions(tasks.Validate, tasks.Plan, tasks.Setup)...)
+	s.Report.Next(s.SuggestionsFromFile(tasks.Validate, tasks.Plan, tasks.Setup)...)
 	return nil
 }
 

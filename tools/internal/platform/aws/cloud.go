@@ -82,10 +82,13 @@ func (a *account) newCloud(cluster *platform.Cluster) *cloud {
 	}
 	tags := tagSet{"hypershift.openshift.io/infra-id": cluster.InfraID, clusterNameTag: cluster.Name}
 	maps.Copy(tags, config.tags)
+	if cluster.Imported {
+		tags = config.tags
+	}
 	return &cloud{
 		Cluster:   cluster,
 		clients:   a.in(region),
-		owner:     owner{self: self, switches: cluster.Switches, commonTags: tags},
+		owner:     owner{self: self, switches: cluster.Switches, commonTags: tags, onlyMarks: cluster.Imported},
 		account:   a,
 		config:    config,
 		tokenSeed: rand.Text(),

@@ -31,6 +31,9 @@ func (c *cloud) Add(b *graph.Builder, key signing.Key) platform.Foundation {
 func (c *cloud) addFoundation(b *graph.Builder, key signing.Key) *foundation {
 	f := &foundation{cloud: c, privateSubnets: map[string]handle{}}
 
+	if c.Imported {
+		b = b.Amending(platform.AsItIs)
+	}
 	b = b.In(platform.PhaseOIDC)
 	f.provider = f.addProvider(b, f.addIssuer(b, key))
 
@@ -56,13 +59,19 @@ func (c *cloud) addFoundation(b *graph.Builder, key signing.Key) *foundation {
 	f.endpoint = f.addS3Endpoint(b, tables)
 	f.privateZone = f.addPrivateZone(b, "aws/private-zone", "PRIVATE_ZONE_ID", f.Name+"."+f.BaseDomain)
 	f.localZone = f.addPrivateZone(b, "aws/local-zone", "LOCAL_ZONE_ID", f.Name+".hypershift.local")
-	addJSONFile(b, f, "infra.json", f.infraFile, f.network())
+	if !c.Imported {
+		addJSONFile(b, f, "infra.json", f.infraFile, f.network())
+	}
 
 	b = b.In(phaseIAM)
 	for _, p := range components {
 		f.roles = append(f.roles, f.addComponentRole(b, p))
 	}
 	f.profile = f.addWorkerProfile(b, f.addWorkerRole(b))
+	if c.Imported {
+		f.addImported(b)
+		return f
+	}
 	addJSONFile(b, f, "iam.json", f.iamFile, f.identities())
 	return f
 }

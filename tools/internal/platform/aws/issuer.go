@@ -48,6 +48,9 @@ func bucketIn(url, endpoint, infraID string) string {
 // chooseBucket returns nil if the user hosts the issuer.
 func (c *cloud) chooseBucket(ctx context.Context) *bucket {
 	name := c.config.bucket
+	if c.Imported && name == "" {
+		return nil
+	}
 	if c.config.issuerURL != "" {
 		name = bucketIn(c.config.issuerURL, c.account.config.endpoint, c.InfraID)
 		if name == "" {
@@ -109,8 +112,11 @@ func (c *cloud) putDocument(ctx context.Context, path string, content []byte, et
 	return err
 }
 
-// addIssuer adds the cluster's documents, after the bucket unless the user hosts them.
+// addIssuer adds the cluster's documents, after the bucket unless the user hosts them. An imported cluster's get no step.
 func (f *foundation) addIssuer(b *graph.Builder, key signing.Key) graph.Node {
+	if f.Imported {
+		return nil
+	}
 	documents := issuer.Documents{At: f.Issuer, Key: key, Dir: filepath.Join(f.config.dir, "issuer")}
 	if f.bucket != nil {
 		return graph.Add(b, f.storedInBucket(documents.Spec(issuerStepID, f.bucket.add(b))))

@@ -28,6 +28,10 @@ type owner struct {
 	switches settings.Switches
 	// commonTags go on every resource, beside the marks.
 	commonTags tagSet
+	// onlyMarks is for an imported cluster, whose resources get no repair, and no tag that could change how they work.
+	onlyMarks bool
+	// brought is the ID of an imported cluster's OIDC provider, if that is for an issuer which was not made for it alone.
+	brought string
 	// unusable stops every step.
 	unusable error
 	// deleted holds the IDs that this run has deleted, which AWS may go on listing for a while.
@@ -39,7 +43,9 @@ func (o *owner) verdict(f found) ownership.Verdict {
 	if have.InfraID != "" {
 		have.Cluster = f.tags[clusterTitleTag]
 	}
-	return ownership.Judge(have, o.self)
+	want := o.self
+	want.Brought = o.brought != "" && f.id == o.brought
+	return ownership.Judge(have, want)
 }
 
 func (o *owner) owns(f found) bool { return o.verdict(f).Taken(false) }
@@ -68,7 +74,9 @@ func (o *owner) marks() tagSet {
 func (o *owner) tagsFor(r resource) tagSet {
 	tags := o.marks()
 	maps.Copy(tags, o.commonTags)
-	maps.Copy(tags, r.tags)
+	if !o.onlyMarks {
+		maps.Copy(tags, r.tags)
+	}
 	return tags
 }
 

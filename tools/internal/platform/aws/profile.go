@@ -22,6 +22,7 @@ func (f *foundation) addWorkerProfile(b *graph.Builder, role handle) handle {
 			{Action: sidWorkerProfile, Scope: iamARN(f.caller, "instance-profile/"+name)},
 		},
 		needs: graph.Nodes(role),
+		spare: f.spareRoles,
 		find:  f.findProfile,
 		create: func(ctx context.Context, tags tagSet) error {
 			in := &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Tags: iamTags(tags)}

@@ -26,6 +26,9 @@ func brokenLink(format string, args ...any) error {
 
 // Prove reads the chain link by link first, since STS says only that it refuses.
 func (f *foundation) Prove(ctx context.Context, key *rsa.PrivateKey) error {
+	if f.Imported {
+		return platform.LeftToUser(f.proveImported(ctx, key))
+	}
 	if err := f.proveIssuer(ctx, key); err != nil {
 		return err
 	}
@@ -76,14 +79,18 @@ func (c *cloud) proveRole(ctx context.Context, key *rsa.PrivateKey, p component,
 		}
 		return brokenLink("%w: %s: %v", platform.ErrRole, role.title, diff)
 	}
+	return c.proveSubjects(ctx, key, p, have.id)
+}
+
+func (c *cloud) proveSubjects(ctx context.Context, key *rsa.PrivateKey, p component, roleARN string) error {
 	for _, subject := range p.subjects() {
 		token, err := signing.Token(key, c.issuerURL(), subject)
 		if err != nil {
 			return err
 		}
 		fault.Hide(token)
-		if err := c.assumeRole(ctx, have.id, token); err != nil {
-			return fault.New("subject: STS does not let %s assume %s: %w", subject, have.id, err).
+		if err := c.assumeRole(ctx, roleARN, token); err != nil {
+			return fault.New("subject: STS does not let %s assume %s: %w", subject, roleARN, err).
 				Fix("Look for a statement that denies it, in the role's trust policy or the organization's policies, " +
 					"and check that AWS can reach the issuer.")
 		}

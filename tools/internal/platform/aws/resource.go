@@ -202,7 +202,7 @@ func (o *owner) apply(ctx context.Context, r resource, seen listing) (_ listing,
 		}
 	}
 	state := o.judge(r, seen.existing)
-	if fault.Stops(state.Conflict) {
+	if fault.Stops(state.Conflict) && !o.onlyMarks {
 		return seen, state.Conflict
 	}
 	if state.Foreign {
@@ -213,6 +213,9 @@ func (o *owner) apply(ctx context.Context, r resource, seen listing) (_ listing,
 		if err := retryFor(ctx, visibleWithin, tooEarly, func() error { return r.tag(ctx, f.id, missing) }); err != nil {
 			return seen, err
 		}
+	}
+	if o.onlyMarks {
+		return seen, nil
 	}
 	err = f.repair(ctx, tooEarly)
 	f.repairs = nil

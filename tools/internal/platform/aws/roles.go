@@ -47,6 +47,7 @@ func (f *foundation) addRole(b *graph.Builder, r role, needs ...graph.Node) hand
 		stepID: "aws/role-" + r.suffix, title: "role " + name, kind: "iam:role", class: graph.Trust,
 		rights: []graph.Right{{Action: sidRoles, Scope: f.roleARN(r.suffix)}},
 		needs:  needs,
+		spare:  f.spareRoles,
 		find:   func(ctx context.Context) ([]found, error) { return f.findRole(ctx, name, r) },
 		create: func(ctx context.Context, tags tagSet) error {
 			in := &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: &trust, Tags: iamTags(tags)}

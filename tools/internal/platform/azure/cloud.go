@@ -33,6 +33,7 @@ type Cloud struct {
 	// store is nil for an issuer that the user hosts.
 	store    *store
 	outbound outbound
+	imported imported
 	// These are the steps whose looks the machine checks read. Add sets them.
 	vnetStep     graph.Out[*armnetwork.VirtualNetwork]
 	balancerStep graph.Out[*armnetwork.LoadBalancer]
@@ -43,6 +44,9 @@ func (a *Account) For(ctx context.Context, cluster *platform.Cluster) platform.C
 	c := &Cloud{Account: a, Cluster: cluster, config: a.readConfig(cluster.Settings)}
 	c.store = c.chooseStore(ctx)
 	c.outbound = readOutbound(ctx, cluster)
+	if cluster.Imported {
+		c.imported = c.findImported(ctx)
+	}
 	a.clouds = append(a.clouds, c)
 	return c
 }
@@ -64,6 +68,9 @@ type foundation struct {
 // Add implements platform.Cloud.
 func (c *Cloud) Add(b *graph.Builder, key signing.Key) platform.Foundation {
 	b = b.Describing(access.Describe)
+	if c.Imported {
+		return c.addImported(b)
+	}
 	f := &foundation{Cloud: c}
 
 	persistent := c.addPersistentGroup(b)

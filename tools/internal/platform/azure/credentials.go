@@ -34,11 +34,13 @@ func (c *Cloud) addCredentials(b *graph.Builder, identities []*identity, oidc is
 	var issuerStep graph.Node = oidc.container
 	if c.store == nil {
 		issuerStep = oidc.documents
+	} else if c.Imported {
+		issuerStep = oidc.account
 	}
 	for _, i := range identities {
 		for _, account := range i.accounts {
 			cred := credential{cloud: c, identity: i, account: account, oidc: oidc}
-			cred.Out = graph.Add(b.In(PhaseCredentials), graph.Spec[*federatedCredential]{
+			spec := graph.Spec[*federatedCredential]{
 				ID:            "azure/credential/" + i.name + account.suffix,
 				Title:         "federated credential for " + account.name,
 				Class:         graph.Trust,
@@ -51,7 +53,11 @@ func (c *Cloud) addCredentials(b *graph.Builder, identities []*identity, oidc is
 				Remove:        cred.remove,
 				Explain:       cred.explain,
 				ExplainRemove: cred.explainRemove,
-			})
+			}
+			if c.Imported {
+				spec.Remove = nil // It goes only with its identity, which other clusters may use.
+			}
+			cred.Out = graph.Add(b.In(PhaseCredentials), spec)
 			all = append(all, cred)
 		}
 	}

@@ -3,6 +3,7 @@ package azure
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -78,7 +79,9 @@ func (c *Cloud) addOwnGroup(b *graph.Builder, at address) group {
 	spec := c.groupResource(at, how).spec()
 	spec.BeforeRemove = func(ctx context.Context, _ seenGroup) ([]string, error) { return c.contentNotes(ctx, at.name, how) }
 	if how == exclusive {
-		spec.Spare = platform.Spare(c.usersOf(at.id))
+		spec.Spare = func(ctx context.Context) error {
+			return errors.Join(platform.Spare(c.usersOf(at.id))(ctx), c.spareMixedGroup(ctx))
+		}
 	}
 	return group{graph.Add(b.In(PhaseInfra), spec), at}
 }

@@ -37,7 +37,8 @@ func (f *foundation) Guard(ctx context.Context) error {
 		}
 		elsewhere = cmp.Or(elsewhere, f.hostedElsewhere(seen.tags))
 	}
-	if managed.tags.get(tagInfraID) != "" && !f.owns(managed.tags) {
+	// An imported cluster may share its group, which then stays.
+	if managed.tags.get(tagInfraID) != "" && !f.owns(managed.tags) && !f.Imported {
 		return belongsElsewhere(groupTitle(f.managed.name), managed.tags)
 	}
 	if f.Existing != nil {

@@ -13,6 +13,8 @@ import (
 	"hcpkit/tools/internal/engine/shell"
 )
 
+const identityKind = "Microsoft.ManagedIdentity/userAssignedIdentities"
+
 // identity is the step of a component's managed identity.
 type identity struct {
 	graph.Out[*armmsi.Identity]
@@ -27,38 +29,45 @@ type identity struct {
 }
 
 func (c *Cloud) addIdentities(b *graph.Builder, persistent group, oidc issuerSteps) (all []*identity) {
-	client := c.managedIdentities
 	for _, part := range components {
-		at := c.persistent.resource("Microsoft.ManagedIdentity/userAssignedIdentities", c.Name+"-"+part.name)
-		i := &identity{component: part, at: at, title: "identity " + at.name}
-		spec := resource[armmsi.Identity]{
-			cloud:    c,
-			stepID:   "azure/identity/" + part.name,
-			title:    i.title,
-			at:       at,
-			in:       persistent,
-			want:     armmsi.Identity{Location: &c.location, Tags: c.tagsAt(at, exclusive, nil)},
-			create:   at.az("identity create", "--location", c.location),
-			captures: i.explainIDs(),
-			calls: calls[armmsi.Identity]{
-				get: func(ctx context.Context) (armmsi.Identity, error) {
-					reply, err := client.Get(ctx, at.group, at.name, nil)
-					return reply.Identity, err
-				},
-				put: func(ctx context.Context, want armmsi.Identity) (armmsi.Identity, error) {
-					reply, err := client.CreateOrUpdate(ctx, at.group, at.name, want, nil)
-					return reply.Identity, err
-				},
-				delete: func(ctx context.Context, name string) error { return errOf(client.Delete(ctx, at.group, name, nil)) },
-			},
-		}.spec()
-		spec.Class = graph.Trust
+		at := c.persistent.resource(identityKind, c.Name+"-"+part.name)
+		i, spec := c.identitySpec(part, at, persistent, exclusive)
 		// Its credentials go with it, and must be gone before the issuer's address is free.
 		spec.RemoveBefore = []graph.Node{oidc.container}
 		i.Out = graph.Add(b.In(PhaseIdentities), spec)
 		all = append(all, i)
 	}
 	return all
+}
+
+// identitySpec leaves it to the caller to add the step, and to give the identity its handle.
+func (c *Cloud) identitySpec(part component, at address, in group, how sharing) (*identity, graph.Spec[*armmsi.Identity]) {
+	client := c.managedIdentities
+	i := &identity{component: part, at: at, title: "identity " + at.name}
+	spec := resource[armmsi.Identity]{
+		cloud:    c,
+		stepID:   "azure/identity/" + part.name,
+		title:    i.title,
+		at:       at,
+		in:       in,
+		sharing:  how,
+		want:     armmsi.Identity{Location: &c.location, Tags: c.tagsAt(at, exclusive, nil)},
+		create:   at.az("identity create", "--location", c.location),
+		captures: i.explainIDs(),
+		calls: calls[armmsi.Identity]{
+			get: func(ctx context.Context) (armmsi.Identity, error) {
+				reply, err := client.Get(ctx, at.group, at.name, nil)
+				return reply.Identity, err
+			},
+			put: func(ctx context.Context, want armmsi.Identity) (armmsi.Identity, error) {
+				reply, err := client.CreateOrUpdate(ctx, at.group, at.name, want, nil)
+				return reply.Identity, err
+			},
+			delete: func(ctx context.Context, name string) error { return errOf(client.Delete(ctx, at.group, name, nil)) },
+		},
+	}.spec()
+	spec.Class = graph.Trust
+	return i, spec
 }
 
 // explainIDs sets both variables with one call.

@@ -32,7 +32,8 @@ func (f *foundation) LostMachines(ctx context.Context) (*platform.LostMachines, 
 		lost.Why = groupTitle(group) + " is gone"
 		return lost, nil
 	}
-	if err != nil {
+	// An imported cluster may sign in by means that hcpkit cannot see.
+	if err != nil || f.Imported {
 		return nil, access.Describe(err)
 	}
 

@@ -14,7 +14,7 @@ import (
 	"hcpkit/tools/internal/platform/azure/access"
 )
 
-// usersOf names the other clusters whose subnet or security group is one of these resources, or lies in one.
+// usersOf names the other clusters whose subnet, security group, private zone or managed group is one of these, or lies in one.
 func (c *Cloud) usersOf(ids ...string) platform.Users {
 	inside := func(used string) bool {
 		return slices.ContainsFunc(ids, func(id string) bool {
@@ -25,7 +25,8 @@ func (c *Cloud) usersOf(ids ...string) platform.Users {
 		used := []string{n.Recorded(settings.SubnetID.Setting), n.Recorded(settings.NSGID.Setting)}
 		if n.Hosted != nil {
 			spec := value(n.Hosted.Spec.Platform.Azure)
-			used = append(used, spec.SubnetID, spec.SecurityGroupID)
+			used = append(used, spec.SubnetID, spec.SecurityGroupID, n.Hosted.Spec.DNS.PrivateZoneID,
+				"/subscriptions/"+spec.SubscriptionID+"/resourceGroups/"+spec.ResourceGroupName)
 		}
 		return slices.ContainsFunc(used, inside)
 	})
@@ -37,15 +38,20 @@ type unmarkedIdentity struct {
 	credentials []*federatedCredential
 }
 
+func (a *Account) allIdentities(ctx context.Context) ([]*armmsi.Identity, error) {
+	all, err := access.All(ctx, a.managedIdentities.NewListBySubscriptionPager(nil),
+		func(page armmsi.UserAssignedIdentitiesClientListBySubscriptionResponse) []*armmsi.Identity {
+			return page.Value
+		})
+	return all, a.unlessGroupGone(ctx, err, "")
+}
+
 // unmarkedIdentities lists the subscription's, once in a run.
 func (a *Account) unmarkedIdentities(ctx context.Context) ([]unmarkedIdentity, error) {
 	return a.unmarked.Get(func() ([]unmarkedIdentity, error) {
-		all, err := access.All(ctx, a.managedIdentities.NewListBySubscriptionPager(nil),
-			func(page armmsi.UserAssignedIdentitiesClientListBySubscriptionResponse) []*armmsi.Identity {
-				return page.Value
-			})
+		all, err := a.allIdentities(ctx)
 		if err != nil {
-			return nil, a.unlessGroupGone(ctx, err, "")
+			return nil, err
 		}
 		all = slices.DeleteFunc(all, func(i *armmsi.Identity) bool { return tags(i.Tags).get(tagInfraID) != "" })
 		return readEach(all, func(i *armmsi.Identity) (unmarkedIdentity, error) {

@@ -178,6 +178,9 @@ func (r resource[T]) settle(ctx context.Context, live *T) (*T, error) {
 }
 
 func (r resource[T]) apply(ctx context.Context, seen graph.Seen[*T]) (*T, error) {
+	if r.cloud.Imported {
+		return seen.Value, r.cloud.addTags(ctx, r.at.id, r.requiredTags(convert[envelope](seen.Value).Tags))
+	}
 	live, err := r.settle(ctx, seen.Value)
 	if err == nil {
 		live, err = r.writeBack(ctx, live)

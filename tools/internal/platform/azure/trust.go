@@ -40,8 +40,15 @@ func (f *foundation) addProof(b *graph.Builder, key signing.Key, chain []graph.N
 	})
 }
 
-// Prove compares each link first, so that only a chain which looks right is given time to propagate.
 func (f *foundation) Prove(ctx context.Context, key *rsa.PrivateKey) error {
+	if f.Imported {
+		return platform.LeftToUser(f.prove(ctx, key))
+	}
+	return f.prove(ctx, key)
+}
+
+// prove compares each link first, so that only a chain which looks right is given time to propagate.
+func (f *foundation) prove(ctx context.Context, key *rsa.PrivateKey) error {
 	if err := serves(ctx, f.Issuer(ctx), &key.PublicKey); err != nil {
 		return err
 	}

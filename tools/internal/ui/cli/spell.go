@@ -8,6 +8,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/shell"
 )
 
@@ -18,6 +19,19 @@ func (s *Session) Suggest(command fault.Runnable) string { return s.spell("", co
 func (s *Session) Suggestions(commands ...fault.Runnable) (lines []string) {
 	for _, command := range commands {
 		lines = append(lines, s.Suggest(command))
+	}
+	return lines
+}
+
+// SuggestionsFromFile is Suggestions for a task that has written the command line's settings into the settings file.
+func (s *Session) SuggestionsFromFile(commands ...fault.Runnable) (lines []string) {
+	var words []string
+	if s.Settings.Typed(settings.EnvFile) {
+		words = []string{settings.EnvFile.Name + "=" + files.Display(settings.EnvFile.Of(s.Settings))}
+	}
+	for _, command := range commands {
+		c := command.Command()
+		lines = append(lines, s.line(c.Task, slices.Concat(words, c.Args)))
 	}
 	return lines
 }

@@ -159,9 +159,9 @@ func remove(ctx context.Context, r *day2.Run) error {
 	return r.Session.Remove(ctx, r.Job)
 }
 
-// CheckOwner refuses to delete a pool that hcpkit did not create.
+// CheckOwner refuses to delete a pool that hcpkit did not create, unless its cluster is imported.
 func CheckOwner(r *day2.Run, pool *hyperv1.NodePool) error {
-	if kube.Owned(pool) {
+	if kube.Owned(pool) || r.Imported {
 		return nil
 	}
 	return r.Forcible(fault.New("hcpkit did not create node pool %s", pool.Name))

@@ -17,6 +17,7 @@ var Rules = platform.Rules{
 	Zones:        zones,
 	PrivateZones: func(cluster, parent string) []string { return []string{cluster + "-azurecluster." + parent} },
 	Objects:      Objects,
+	Import:       importRules,
 	CheckRelease: checkRelease,
 	Machine:      machine,
 	ReadMachine:  readMachine,
