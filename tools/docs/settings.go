@@ -22,7 +22,7 @@ func envExample() string {
 	text.WriteString(envExampleHead)
 	var group settings.Group
 	for _, s := range settings.All() {
-		if s.Group.Arguments || s == settings.EnvFile.Setting {
+		if s.Group.Arguments || s.Group == settings.GroupGitHub || s == settings.EnvFile.Setting {
 			continue
 		}
 		if s.Group != group {

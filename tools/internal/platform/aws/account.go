@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -23,6 +24,7 @@ import (
 	"hcpkit/tools/internal/engine/memo"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/platform/github"
 )
 
 const signInCheck = "aws/sign-in"
@@ -76,12 +78,14 @@ func connect(v *settings.Values, transport *http.Transport) platform.Account {
 	a.sdkConfig = a.config.baseSDKConfig(transport)
 	var provider sdk.CredentialsProvider
 	if a.sourceErr == nil {
-		provider, a.source, a.sourceErr = a.config.credentials(a.sdkConfig)
+		provider, a.source, a.sourceErr = a.config.credentials(a.sdkConfig, github.JobOf(v, transport))
 	}
 	if a.sourceErr != nil {
 		provider = sdk.CredentialsProviderFunc(func(context.Context) (sdk.Credentials, error) { return sdk.Credentials{}, a.sourceErr })
 	}
-	a.sdkConfig.Credentials = sdk.NewCredentialsCache(hidingSecrets(provider))
+	// A request that is signed in a session's last moment would arrive after its end.
+	renewEarly := func(o *sdk.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute }
+	a.sdkConfig.Credentials = sdk.NewCredentialsCache(hidingSecrets(provider), renewEarly)
 	return a
 }
 

@@ -23,6 +23,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/shell"
+	"hcpkit/tools/internal/platform/github"
 )
 
 const (
@@ -74,9 +75,15 @@ func parseSession(text string) (sdk.Credentials, error) {
 	return keys, nil
 }
 
-// credentials sends nothing. It also says where the credentials come from.
-func (c accountConfig) credentials(base sdk.Config) (_ sdk.CredentialsProvider, source string, _ error) {
+// credentials sends nothing. It also says where the credentials come from. job is nil outside GitHub Actions.
+func (c accountConfig) credentials(base sdk.Config, job *github.Job) (_ sdk.CredentialsProvider, source string, _ error) {
 	provider, source, err := c.firstCredentials(base)
+	// The SDK's search ends at the machine's role when it has found nothing else.
+	foundNone := source == defaultChain && !c.instanceRole && sdk.IsCredentialsProvider(provider, &ec2rolecreds.Provider{})
+	if foundNone && job != nil {
+		provider, err = fromGitHub(base, job, c.roleARN)
+		return provider, github.Source, err
+	}
 	// With a web identity token, as CI systems provide, the SDK has assumed this very role.
 	webIdentity := source == defaultChain && os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != ""
 	assumed := webIdentity && os.Getenv(settings.AWSRoleARN.Name) == c.roleARN
@@ -185,6 +192,9 @@ func profileFault(source, profile string, err error) error {
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
 
 func noCredentials(source string, err error) error {
+	if source == github.Source {
+		return err // It has its own remedy.
+	}
 	if strings.Contains(err.Error(), "access disabled to EC2 IMDS") { // The SDK has no type for it.
 		return fault.New("found no AWS credentials").
 			Fix("Set AWS_CREDS or AWS_PROFILE, or export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. " +

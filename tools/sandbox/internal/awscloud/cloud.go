@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/sandbox/internal/azurecloud"
@@ -48,6 +49,8 @@ type Config struct {
 	RateLimits bool
 	// Fault says how a request is to fail, if at all.
 	Fault func(azurecloud.Request) (*azurecloud.Fault, error)
+	// SessionLifetime shortens the sessions of web identities, unless it returns zero.
+	SessionLifetime func() time.Duration
 }
 
 // Cloud is a running account.
@@ -71,6 +74,8 @@ type Cloud struct {
 	route53    *route53Limits
 	// callers names the user or role of each access key.
 	callers sync.Map
+	// sessionEnds holds the time at which each shortened session's key expires.
+	sessionEnds sync.Map
 }
 
 // Start returns once the account has its user and its public zone. The caller ends ctx, then calls Stop.

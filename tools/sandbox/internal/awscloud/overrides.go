@@ -31,7 +31,7 @@ var overrides = map[string]func(session, context.Context) (reply, error){
 	"iam:CreateAccessKey":                       session.issueKeys,
 	"iam:DeleteAccessKey":                       session.revokeKeys,
 	"sts:AssumeRole":                            session.issueKeys,
-	"sts:AssumeRoleWithWebIdentity":             session.issueKeys,
+	"sts:AssumeRoleWithWebIdentity":             session.issueSession,
 	"sts:GetSessionToken":                       session.issueKeys,
 	"servicequotas:GetServiceQuota":             session.quota,
 	"servicequotas:RequestServiceQuotaIncrease": session.quota,

@@ -153,6 +153,9 @@ func (c *Cloud) answer(ctx context.Context, r *call) (reply, error) {
 	if _, known := c.callers.Load(r.key); !known && r.key != "" {
 		return reply{}, &Error{http.StatusForbidden, "InvalidClientTokenId", "The security token included in the request is invalid."}
 	}
+	if err := c.checkSession(r); err != nil {
+		return reply{}, err
+	}
 	fault, err := c.Fault(azurecloud.Request{Service: azurecloud.AWS, Method: r.Method, Path: r.logPath()})
 	if err != nil {
 		return reply{}, &Error{http.StatusBadRequest, "SandboxFailure", err.Error()}

@@ -20,7 +20,9 @@ func (c *Cloud) AddPrincipal(role Role) Principal {
 	definition := defineRole(c.nextGUID("role", role.Name), role)
 	definition.custom = true
 	c.roles[definition.id] = definition
-	return c.addUser("holder of "+role.Name, definition.id, role.ManagesApplications)
+	added := c.addUser("holder of "+role.Name, definition.id, role.ManagesApplications)
+	c.principals[added.ObjectID].readsApplications = role.ReadsApplications
+	return added
 }
 
 // addUser makes a principal with a secret and a role. It dates them to the zero time, so that no lag applies.

@@ -23,6 +23,8 @@ type application struct {
 	AppID string `json:"appId"`
 	applicationFields
 	Passwords []password `json:"passwordCredentials"`
+
+	federated []federatedCredential
 }
 
 // applicationFields are those that a client may write.
@@ -58,6 +60,7 @@ type principal struct {
 
 	identity            *resource
 	managesApplications bool
+	readsApplications   bool
 	created             time.Time
 }
 

@@ -5,11 +5,48 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 )
+
+// federatedCredential is a managed identity's or an application's, in the JSON shape that Graph gives it.
+type federatedCredential struct {
+	Name      string   `json:"name"`
+	Issuer    string   `json:"issuer"`
+	Subject   string   `json:"subject"`
+	Audiences []string `json:"audiences"`
+
+	created time.Time
+}
+
+func (c *Cloud) federatedCredentials(client *principal) (all []federatedCredential) {
+	if client.identity == nil {
+		return value(c.applications[client.AppID]).federated
+	}
+	for _, child := range client.identity.childrenOf(typeCredential) {
+		p := modelOf[armmsi.FederatedIdentityCredentialProperties](child)
+		all = append(all, federatedCredential{
+			Issuer: *p.Issuer, Subject: *p.Subject, Audiences: []string{*p.Audiences[0]}, created: child.created,
+		})
+	}
+	return all
+}
+
+// addFederatedCredential serves Graph's request for an application.
+func addFederatedCredential(r *call, app *application) (reply, *refusal) {
+	added := federatedCredential{created: time.Now()}
+	if refused := fromJSON(r.body, &added); refused != nil {
+		return reply{}, refused
+	}
+	if added.Name == "" || added.Issuer == "" || added.Subject == "" || len(added.Audiences) != 1 {
+		return reply{}, badRequest("Request_BadRequest", "A federated credential needs a name, an issuer, a subject and one audience.")
+	}
+	app.federated = append(app.federated, added)
+	return reply{status: http.StatusCreated, body: added}, nil
+}
 
 func (c *Cloud) checkAssertion(ctx context.Context, client *principal, assertion string) *refusal {
 	var claims jwt.Claims
@@ -48,17 +85,17 @@ func (c *Cloud) matchCredential(client *principal, claims jwt.Claims) *refusal {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	const unmatched = "No matching federated identity record found for presented assertion"
-	if client.identity == nil || len(client.identity.childrenOf(typeCredential)) == 0 {
+	credentials := c.federatedCredentials(client)
+	if len(credentials) == 0 {
 		return aadsts(70025, "invalid_client", "The client '%s' has no configured federated identity credentials.", client.AppID)
 	}
 	refused := aadsts(700211, "invalid_client", "%s issuer '%s'.", unmatched, claims.Issuer)
-	for _, credential := range client.identity.childrenOf(typeCredential) {
-		p := modelOf[armmsi.FederatedIdentityCredentialProperties](credential)
+	for _, credential := range credentials {
 		switch {
-		case *p.Issuer != claims.Issuer:
-		case *p.Subject != claims.Subject:
+		case credential.Issuer != claims.Issuer:
+		case credential.Subject != claims.Subject:
 			refused = aadsts(700213, "invalid_client", "%s subject '%s'.", unmatched, claims.Subject)
-		case !claims.Audience.Contains(*p.Audiences[0]):
+		case !claims.Audience.Contains(credential.Audiences[0]):
 			return aadsts(700212, "invalid_client", "%s audience '%s'.", unmatched, strings.Join(claims.Audience, ","))
 		case c.replicating(credential.created):
 			return aadsts(70021, "invalid_request",

@@ -40,7 +40,7 @@ type Knobs struct {
 	// NewestBlobVersion says that the Blob service's newest version has reached every account.
 	NewestBlobVersion bool `json:"newestBlobVersion,omitempty"`
 
-	// TokenLifetime is an hour when zero.
+	// TokenLifetime is an hour when zero. It also holds for the sessions that the sandbox's AWS gives a web identity.
 	TokenLifetime time.Duration `json:"tokenLifetime,omitempty"`
 	// ReplicationLag is how long a new identity gives ParentResourceNotFound, a new principal
 	// PrincipalNotFound (unless the request names its type) and a new federated credential AADSTS70021.
@@ -84,6 +84,8 @@ type Role struct {
 	NotDataActions []string `json:"notDataActions"`
 	// ManagesApplications also lets the role's holder use Graph, which no Azure role does.
 	ManagesApplications bool `json:"managesApplications,omitempty"`
+	// ReadsApplications stands for Graph's permission Application.Read.All.
+	ReadsApplications bool `json:"readsApplications,omitempty"`
 }
 
 // Knobs returns a copy of the present settings.

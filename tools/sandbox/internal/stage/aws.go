@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"os"
+	"time"
 
 	"hcpkit/tools/sandbox/internal/awscloud"
 )
@@ -14,6 +15,7 @@ func (s *Stage) startAWS(ctx context.Context) (err error) {
 	}
 	config := awscloud.Config{Moto: s.Moto, Dir: string(s.Folder), CA: s.CA, Fault: s.Azure.FaultFor}
 	config.RateLimits = s.Profile == awscloud.ProfileAWS
+	config.SessionLifetime = func() time.Duration { return s.Azure.Knobs().TokenLifetime }
 	s.AWS, err = awscloud.Start(ctx, config)
 	if err != nil {
 		return err

@@ -82,6 +82,7 @@ func Start(ctx context.Context, options Options) (_ *Stage, err error) {
 		s.Registry, err = registry.Start(ctx, s.CA, s.Folder.Path(RegistryOutageFile))
 		return err
 	})
+	group.Go(func() error { return s.startGitHub(ctx) })
 	if err := group.Wait(); err != nil {
 		s.Stop()
 		return nil, err

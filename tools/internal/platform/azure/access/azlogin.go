@@ -34,8 +34,13 @@ func (a azAccount) is(clientID string) bool {
 	return strings.EqualFold(a.User.Name, clientID) || strings.HasSuffix(strings.ToLower(a.User.Identity), clientID)
 }
 
+// fromAzLogin turns to GitHub only if nobody is signed in, since a job may run `az login` in an earlier step.
 func fromAzLogin(v *settings.Values, defaultFile string) (Credentials, error) {
-	account, err := showAzAccount(v, noCredentials(v, defaultFile))
+	nobody := noCredentials(v, defaultFile)
+	account, err := showAzAccount(v, nobody)
+	if errors.Is(err, nobody) && v.InGitHubJob() {
+		return fromGitHub(v)
+	}
 	if err != nil {
 		return Credentials{}, err
 	}

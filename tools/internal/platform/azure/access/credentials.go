@@ -30,6 +30,8 @@ type Credentials struct {
 	resourceManagerURL string
 	// otherTenant marks an az login with a TENANT_ID that is not the one az has for the subscription.
 	otherTenant bool
+	// gitHubAudience is set for a sign-in with the OIDC token of a GitHub job.
+	gitHubAudience string
 }
 
 // credentialsFile covers HyperShift's shape, the OpenShift installer's, and
@@ -53,7 +55,7 @@ const makeCredentials = "Save what `az ad sp create-for-rbac --output json` prin
 
 const restOfPrincipal = "AZURE_TENANT_ID, and AZURE_CLIENT_SECRET, AZURE_CLIENT_CERTIFICATE_PATH or AZURE_FEDERATED_TOKEN_FILE"
 
-// readCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`.
+// readCredentials takes AZURE_CREDS, else the AZURE_* variables, else `az login`, else GitHub's OIDC token.
 // It never falls back to a managed identity, which could be the wrong principal.
 func readCredentials(v *settings.Values) (Credentials, error) {
 	c, err := findCredentials(v)

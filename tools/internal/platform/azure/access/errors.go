@@ -188,8 +188,11 @@ var signInRemedies = map[int]string{
 	900023:  "The tenantId is malformed.",
 }
 
-// DescribeSignIn names the field that Entra objects to.
+// DescribeSignIn names the field that Entra objects to. It leaves an error that has its remedy as it is.
 func DescribeSignIn(err error) error {
+	if fault.FixOf(err) != "" {
+		return err
+	}
 	codes, description := EntraRefusal(err)
 	if len(codes) == 0 {
 		first, _, _ := strings.Cut(err.Error(), "\n---")

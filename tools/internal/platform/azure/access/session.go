@@ -21,6 +21,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/web"
+	"hcpkit/tools/internal/platform/github"
 )
 
 // Session is a principal in a cloud.
@@ -34,6 +35,8 @@ type Session struct {
 	Options azcore.ClientOptions
 
 	customAuthority bool
+	// job is nil outside GitHub Actions.
+	job *github.Job
 }
 
 // Open prepares to sign in. It sends nothing.
@@ -48,7 +51,7 @@ func Open(v *settings.Values, transport http.RoundTripper) *Session {
 	if otherManager {
 		manager = cloud.ServiceConfiguration{Endpoint: endpoint, Audience: endpoint}
 	}
-	s := &Session{customAuthority: OtherAuthority(v), Options: azcore.ClientOptions{
+	s := &Session{customAuthority: OtherAuthority(v), job: github.JobOf(v, transport), Options: azcore.ClientOptions{
 		Cloud: cloud.Configuration{
 			ActiveDirectoryAuthorityHost: cmp.Or(settings.AzureAuthorityHost.Of(v), own.ActiveDirectoryAuthorityHost),
 			Services:                     map[cloud.ServiceName]cloud.ServiceConfiguration{cloud.ResourceManager: manager},
@@ -94,6 +97,8 @@ func (s *Session) As(c Credentials) (azcore.TokenCredential, error) {
 	switch {
 	case c.ClientID == "":
 		return azCredential(c)
+	case c.gitHubAudience != "":
+		return gitHubCredential{s, c.ClientID, c.gitHubAudience}, nil
 	case c.Secret != "":
 		credential, err := azidentity.NewClientSecretCredential(c.TenantID, c.ClientID, c.Secret,
 			&azidentity.ClientSecretCredentialOptions{ClientOptions: s.Options, DisableInstanceDiscovery: s.customAuthority})
