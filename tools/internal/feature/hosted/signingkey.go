@@ -23,6 +23,9 @@ const (
 	OldKeyEntry     = "old-key.pub"
 )
 
+// NextKeyEntry holds a rotation's new private key until the cluster signs with it. The operator does not read it.
+const NextKeyEntry = "next-key"
+
 // signingSecret is the signing key's copy on the management cluster.
 func signingSecret(c *platform.Cluster, key signing.Key) secret {
 	return secret{
@@ -79,7 +82,7 @@ func loadKey(ctx context.Context, c *platform.Cluster) error {
 }
 
 // accountedKeys lists the keys that the issuer has a reason to publish:
-// those that a cluster behind it signs with or still trusts, and this machine's next one.
+// those that a cluster behind it signs with or still trusts, and those that a rotation is about to switch to.
 func accountedKeys(ctx context.Context, c *platform.Cluster, issuerURL string) (keys []*rsa.PublicKey, _ error) {
 	others, errs := c.Neighbours(ctx)
 	others = slices.DeleteFunc(others, func(n platform.Neighbour) bool { return !n.SignsFor(issuerURL) })
@@ -88,6 +91,9 @@ func accountedKeys(ctx context.Context, c *platform.Cluster, issuerURL string) (
 		errs = errors.Join(errs, err)
 		if key != nil {
 			keys = append(keys, &key.PublicKey)
+		}
+		if next, err := signing.Parse(secret.Data[NextKeyEntry]); err == nil {
+			keys = append(keys, &next.PublicKey)
 		}
 		keys = append(keys, signing.PublicKeys(secret.Data[OldKeyEntry])...)
 	}

@@ -49,10 +49,10 @@ func (r *run) explainKeySet(seen issuer.Published, jq []string) []string {
 	}, publish...)
 }
 
-// explainSaveSigner reads the cluster's key from its Secret, since the key file may be missing or hold another.
-func (r *run) explainSaveSigner(path string) []string {
+// explainSaveEntry reads a key from the cluster's Secret, since the key's file may be missing or hold another.
+func (r *run) explainSaveEntry(entry, path string) []string {
 	secret := "secret/" + r.initial.secret.Name
-	extract := shell.Line("oc", "extract", secret, "--namespace", r.Namespace, "--keys", signerEntry, "--to", "-")
+	extract := shell.Line("oc", "extract", secret, "--namespace", r.Namespace, "--keys", entry, "--to", "-")
 	return []string{shell.Capture("CLUSTER_KEY", extract), explainWrite(path, shell.Save(shell.Var("CLUSTER_KEY"), path))}
 }
 
@@ -86,11 +86,12 @@ func (r *run) explainIntroduction() []string {
 func (r *run) explainSwitch() []string {
 	old := &r.initial.signer.PublicKey
 	// oc would split a path at its commas and equals signs.
-	set := day2.ExplainSetData(r.initial.secret, "--from-file", signerEntry+"=/dev/fd/3", "--from-file", oldKeyEntry+"=/dev/stdin")
+	set := day2.ExplainSetData(r.initial.secret, nextEntry+"-",
+		"--from-file", signerEntry+"=/dev/fd/3", "--from-file", oldKeyEntry+"=/dev/stdin")
 	change := r.explainKeyChange(
 		shell.Pipe(string(signing.PublicPEM(old)), set+" 3< "+shell.Quote(r.Keys.Next().PrivatePath)),
 		r.explainAnnotate(incomingAnnotation+"-", rotatedAnnotation+"-"))
-	return append(r.explainSaveSigner(r.Keys.KeptPath(old)), change...)
+	return append(r.explainSaveEntry(signerEntry, r.Keys.KeptPath(old)), change...)
 }
 
 func (r *run) explainKeyFiles(seen keyFiles) []string {
@@ -105,7 +106,7 @@ func (r *run) explainKeyFiles(seen keyFiles) []string {
 	if r.initial.switched() { // Otherwise the script is about to switch to that file's key.
 		keep(seen.next, next)
 	}
-	return slices.Concat(copies, r.explainSaveSigner(usual), []string{
+	return slices.Concat(copies, r.explainSaveEntry(signerEntry, usual), []string{
 		explainSave(r.Keys.PublicPath, explainPublicHalf(usual)),
 		shell.Cmd("rm", "-f", next),
 	})

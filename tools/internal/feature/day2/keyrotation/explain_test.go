@@ -33,7 +33,7 @@ sleep() { cat secret/* | cksum > hash; }
 oc() {
   case $1 in
   get) cat hash ;;
-  extract) cat secret/key ;;
+  extract) cat "secret/$6" ;;
   rollout) test "$(cat secret/* | cksum)" = "$(cat hash)" ;;
   annotate) echo "$*" >> notes ;;
   set) for word; do
@@ -93,6 +93,9 @@ func (s scripted) open() *run {
 			ExplainReplace: func(path, file string) []string { return []string{shell.Line("cp", file, path)} },
 		},
 	}
+	if files.Exists(filepath.Join(s.dir, "secret", nextEntry)) {
+		r.initial.next = readKey(s.T, filepath.Join(s.dir, "secret", nextEntry))
+	}
 	if !signer.Equal(s.old) {
 		r.initial.other = &s.old.PublicKey
 	}
@@ -129,6 +132,7 @@ func TestTheScriptsRotateAndRetireAKey(t *testing.T) {
 	require.Contains(t, output, "Press Enter once the cloud accepts")
 	require.True(t, s.open().initial.signer.Equal(s.old), "the switch waits for the answer")
 
+	require.NoError(t, os.Remove(s.open().Keys.Next().PrivatePath), "the second script is on another machine")
 	output, err = s.rotate("\n")
 	require.NoError(t, err, output)
 	r := s.open()

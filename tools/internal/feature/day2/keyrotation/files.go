@@ -34,6 +34,9 @@ func (r *run) addNewKey(at stage, begun *rsa.PrivateKey) graph.Out[*rsa.PrivateK
 			return key, files.Write(path, signing.PrivatePEM(key))
 		},
 		Explain: func(context.Context, graph.Seen[*rsa.PrivateKey]) []string {
+			if begun != nil && r.initial.next != nil && begun.Equal(r.initial.next) { // Another machine may have made it.
+				return r.explainSaveEntry(nextEntry, path)
+			}
 			if begun != nil { // The issuer and the cluster may know it already.
 				return nil
 			}

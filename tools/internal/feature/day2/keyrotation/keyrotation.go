@@ -1,7 +1,7 @@
 // Package keyrotation replaces a cluster's service account signing key without voiding a token, and later retires the old one.
 //
 // A rotation publishes the new key, has the cloud accept it, and only then signs with it. It may be interrupted anywhere.
-// Before the switch, the next run finds the new key in a file of its own. After it, the cluster's Secret holds both keys.
+// The cluster's Secret holds the new key from before it is published, so the next run may be on any machine.
 package keyrotation
 
 import (

@@ -23,6 +23,7 @@ import (
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/platform/signing"
 )
 
 // proofPause spares the cloud's sign-in service, which each proof asks once for every subject.
@@ -86,13 +87,9 @@ func knowsOldKey(crd *apiextensionsv1.CustomResourceDefinition) bool {
 
 // addRotation adds the checks and steps of what is left of a rotation.
 func (r *run) addRotation() error {
-	begun, err := r.Keys.Next().Read()
+	begun, err := r.begunKey()
 	if err != nil {
 		return err
-	}
-	// A file left from an earlier rotation holds no new key.
-	if begun != nil && (begun.Equal(r.initial.signer) || files.Exists(r.Keys.KeptPath(&begun.PublicKey))) {
-		begun = nil
 	}
 	// A rotation must not stop half way for a pause, even under WAIT=0.
 	if readiness.Paused(r.Existing.Spec.PausedUntil) {
@@ -110,6 +107,19 @@ func (r *run) addRotation() error {
 	return nil
 }
 
+// begunKey is the new key of an interrupted rotation, or nil. Until the Secret has it, it is only in this machine's file.
+func (r *run) begunKey() (*rsa.PrivateKey, error) {
+	if stored := r.initial.next; stored != nil && !stored.Equal(r.initial.signer) {
+		return stored, nil
+	}
+	key, err := r.Keys.Next().Read()
+	// A file left from an earlier rotation holds no new key.
+	if key == nil || key.Equal(r.initial.signer) || files.Exists(r.Keys.KeptPath(&key.PublicKey)) {
+		return nil, err
+	}
+	return key, nil
+}
+
 // addUpToSwitch makes sure that everyone trusts the new key, and then has the cluster sign with it.
 func (r *run) addUpToSwitch(at stage, begun *rsa.PrivateKey) stage {
 	r.RequireOwn(r.initial.secret, signingSecretName)
@@ -122,13 +132,29 @@ func (r *run) addUpToSwitch(at stage, begun *rsa.PrivateKey) stage {
 	// Pods are told apart by what they held at the last change, so that one must have reached them.
 	at = r.addRollout(at, day2.Wait{ID: "keys-settled", Title: "control plane's use of the present key", Always: true})
 	newKey := r.addNewKey(at, begun)
-	at = r.addKeySetChange(at.then(newKey), publication(newKey, r.Keys.Next().PrivatePath))
+	at = r.addStore(at.then(newKey), newKey, begun)
+	at = r.addKeySetChange(at, publication(newKey, r.Keys.Next().PrivatePath))
 	at = r.addProof(at, newKey)
 	// API servers are replaced one by one. With several, the old ones must know the new key before any signs with it.
 	if r.Existing.Spec.ControllerAvailabilityPolicy != hyperv1.SingleReplica {
 		at = r.addIntroduction(at, newKey, begun)
 	}
 	return r.addSwitch(at, newKey)
+}
+
+// addStore comes before the new key is published, which must not be lost with this machine.
+func (r *run) addStore(at stage, newKey graph.Out[*rsa.PrivateKey], begun *rsa.PrivateKey) stage {
+	set := day2.ExplainSetData(r.initial.secret, "--from-file", nextEntry+"=/dev/stdin")
+	return r.addSecretChange(at, secretChange{
+		id:   "store-key",
+		what: nextEntry,
+		done: func(k keys) bool { return begun != nil && k.next != nil && k.next.Equal(begun) },
+		apply: func(ctx context.Context, seen keys) (keys, error) {
+			content := signing.PrivatePEM(newKey.Get(ctx).Value)
+			return r.patchSecret(ctx, seen, func(secret *corev1.Secret) { secret.Data[nextEntry] = content })
+		},
+		explain: []string{set + " < " + shell.Quote(r.Keys.Next().PrivatePath)},
+	})
 }
 
 // addProof keeps asking, since the cloud reads the issuer's keys again only after a while.

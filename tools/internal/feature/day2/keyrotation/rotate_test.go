@@ -35,13 +35,14 @@ func (w *world) requireRotatedTo(key *rsa.PrivateKey) {
 	require.Equal(w, idOf(key), idOf(readKey(w.T, w.Keys.PrivatePath)))
 	require.Equal(w, idOf(old), idOf(readKey(w.T, w.Keys.KeptPath(&old.PublicKey))))
 	require.NoFileExists(w, w.Keys.Next().PrivatePath)
+	require.Nil(w, w.keys().next)
 	require.Empty(w, w.planned(w.rotation()))
 }
 
 func TestThePlanOfARotation(t *testing.T) {
 	inWorld(t, "with several API servers", func(t *testing.T, w *world) {
 		require.Equal(t, []string{
-			"day2/new-key", "day2/publish-key", "day2/prove-key", "day2/introduce-key", "day2/key-introduced",
+			"day2/new-key", "day2/store-key", "day2/publish-key", "day2/prove-key", "day2/introduce-key", "day2/key-introduced",
 			"day2/switch-key", "day2/key-files", "day2/key-rollout", "day2/record-rotation",
 		}, w.planned(w.rotation()))
 		require.Zero(t, w.calls+w.generated, "a plan writes nothing")
@@ -56,7 +57,7 @@ func TestThePlanOfARotation(t *testing.T) {
 }
 
 func TestARotationGoesOnFromAnyCut(t *testing.T) {
-	for policy, writes := range map[hyperv1.AvailabilityPolicy]int{hyperv1.HighlyAvailable: 4, hyperv1.SingleReplica: 3} {
+	for policy, writes := range map[hyperv1.AvailabilityPolicy]int{hyperv1.HighlyAvailable: 5, hyperv1.SingleReplica: 4} {
 		for cut := 1; cut <= 2*writes; cut++ {
 			inWorld(t, fmt.Sprint(policy, " at ", cut), func(t *testing.T, w *world) {
 				w.Existing.Spec.ControllerAvailabilityPolicy, w.cutAt = policy, cut
@@ -65,6 +66,19 @@ func TestARotationGoesOnFromAnyCut(t *testing.T) {
 				w.requireRotatedTo(testKeys()[1])
 			})
 		}
+	}
+}
+
+func TestARotationGoesOnFromAnyCutOnAMachineWithNoFiles(t *testing.T) {
+	for cut := 1; cut <= 10; cut++ {
+		inWorld(t, fmt.Sprint("at ", cut), func(t *testing.T, w *world) {
+			w.cutAt = cut
+			require.ErrorIs(t, w.apply(w.rotation()), errCut)
+			w.Keys = newCluster(t.TempDir()).Keys
+			require.NoError(t, w.apply(w.rotation()))
+			require.True(t, w.keys().rotated())
+			require.Equal(t, []string{idOf(testKeys()[0]), idOf(w.keys().signer)}, w.publishedIDs(), "no lost key stays published")
+		})
 	}
 }
 
@@ -131,10 +145,11 @@ func TestARotationStops(t *testing.T) {
 		r.issuer.Put = nil
 		require.NoError(t, r.addRotation())
 		require.ErrorContains(t, w.apply(r), "you host the issuer")
-		require.Zero(t, w.calls)
+		require.Len(t, w.published, 1)
 		handedOver, err := os.ReadFile(r.keySetFile())
 		require.NoError(t, err)
 		require.NoError(t, w.put(t.Context(), issuer.KeySetPath, handedOver, ""))
+		w.Keys = newCluster(t.TempDir()).Keys // The second run is on another machine.
 		require.NoError(t, w.apply(w.rotation()))
 		w.requireRotatedTo(testKeys()[1])
 	})
@@ -143,7 +158,7 @@ func TestARotationStops(t *testing.T) {
 func TestARetirementIsRefused(t *testing.T) {
 	old := &testKeys()[0].PublicKey
 	inWorld(t, "before the switch", func(t *testing.T, w *world) {
-		w.cutAt = 4 // After the introduction.
+		w.cutAt = 6 // After the introduction.
 		require.ErrorIs(t, w.apply(w.rotation()), errCut)
 		require.ErrorContains(t, w.open().addRetirement(nil), "still signs with the old key")
 	})

@@ -26,6 +26,7 @@ import (
 const (
 	signerEntry = hyperv1.ServiceAccountSigningKeySecretKey
 	oldKeyEntry = hosted.OldKeyEntry
+	nextEntry   = hosted.NextKeyEntry
 )
 
 // These annotations of the Secret are all that a rotation records.
@@ -44,6 +45,8 @@ type keys struct {
 	signer *rsa.PrivateKey
 	// other is the key in old-key.pub, which the cluster trusts too, or nil.
 	other *rsa.PublicKey
+	// next is the key that a rotation is about to switch to, or nil.
+	next *rsa.PrivateKey
 }
 
 // switched reports that a rotation has got past the switch, and that its old key is not retired.
@@ -64,15 +67,23 @@ func readKeys(ctx context.Context, c *platform.Cluster) (keys, error) {
 	if err != nil {
 		return keys{}, fault.New("the key in %s %w", kube.Title(&secret), err).Fix("`%s` looks for the cause.", tasks.Doctor)
 	}
+	found := keys{secret: &secret, signer: signer}
+	if len(secret.Data[nextEntry]) > 0 {
+		found.next, err = signing.Parse(secret.Data[nextEntry])
+		if err != nil {
+			return keys{}, fault.New("%s in %s %w", nextEntry, kube.Title(&secret), err).Fix("Remove it with `oc set data`.")
+		}
+	}
 	if len(secret.Data[oldKeyEntry]) == 0 {
-		return keys{secret: &secret, signer: signer}, nil
+		return found, nil
 	}
 	others := signing.PublicKeys(secret.Data[oldKeyEntry])
 	if len(others) != 1 {
 		return keys{}, fault.New("%s in %s is not one RSA public key", oldKeyEntry, kube.Title(&secret)).
 			Fix("Correct or remove it with `oc set data`.")
 	}
-	return keys{&secret, signer, others[0]}, nil
+	found.other = others[0]
+	return found, nil
 }
 
 // patchSecret refuses to write over keys that another run has changed since they were seen.
@@ -81,7 +92,7 @@ func (r *run) patchSecret(ctx context.Context, seen keys, edit func(*corev1.Secr
 	if err != nil {
 		return keys{}, err
 	}
-	for _, entry := range []string{signerEntry, oldKeyEntry} {
+	for _, entry := range []string{signerEntry, oldKeyEntry, nextEntry} {
 		if !bytes.Equal(seen.secret.Data[entry], now.secret.Data[entry]) {
 			return keys{}, fault.New("someone else has changed %s meanwhile", kube.Title(now.secret)).Fix("Run the task again.")
 		}
@@ -118,6 +129,7 @@ func (r *run) setKeys(ctx context.Context, seen keys, want trust) (keys, error) 
 	return r.patchSecret(ctx, seen, func(secret *corev1.Secret) {
 		if !want.signer.Equal(seen.signer) {
 			secret.Data[signerEntry] = signing.PrivatePEM(want.signer)
+			delete(secret.Data, nextEntry)
 		}
 		delete(secret.Data, oldKeyEntry)
 		if want.other != nil {
