@@ -58,5 +58,8 @@ func (r *Run) setupPhases(phases ...string) (gate.Job, error) {
 	picked := graph.InPhase(phases...)
 	job := r.job(b, r.optionalMgmtChecks(), r.placeChecks(false), r.account.Checks(whole.WithNeeds(picked).Steps()))
 	job.Select = picked
+	for _, c := range r.complete {
+		job.Checks = append(job.Checks, hosted.LastKeyCheck(c.Cluster))
+	}
 	return job, err
 }

@@ -26,7 +26,7 @@ func Checks(c *platform.Cluster) []check.Check {
 		longHostname("konnectivity-"+c.Name+"."+c.Config.ExternalDNSDomain, "EXTERNAL_DNS_DOMAIN"))
 	return []check.Check{
 		check.Known("cluster/names", c.Name, errors.Join(longNamespace(c), hostErr)),
-		check.Known("cluster/ssh-key", c.Name, sshKey),
+		check.Known("cluster/ssh-key", c.Name, cmp.Or(sshKey, lostSSHKey(c))),
 		check.Known("prereq/signing-key", c.Name, previewKey),
 	}
 }
