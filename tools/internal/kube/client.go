@@ -66,6 +66,8 @@ type Client struct {
 
 	unusable error
 	uid      memo.Value[string]
+	// reader is AS_READER.
+	reader bool
 }
 
 // Management connects to the management cluster. If the kubeconfig is faulty,
@@ -83,6 +85,7 @@ func Management(v *settings.Values) *Client {
 	if err != nil {
 		return failing(err)
 	}
+	c.reader = settings.AsReader.Of(v)
 	return c
 }
 

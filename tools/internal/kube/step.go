@@ -91,7 +91,7 @@ func (o ApplyOptions) dryRun(ctx context.Context, c *Client, want, live *unstruc
 		_, err = c.serverSideApply(ctx, elsewhere, Strict, client.DryRunAll)
 	}
 	var conflict error
-	if err != nil {
+	if c.Tried(err) != nil {
 		conflict = o.Refused(err)
 	}
 	switch {

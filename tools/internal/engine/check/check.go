@@ -30,6 +30,8 @@ type Check struct {
 	Needs []string
 	// OfSetting marks a check of the settings, after whose failure not even a script can be shown.
 	OfSetting bool
+	// OfWriter marks a check of the right to write, which an identity that only plans does not need.
+	OfWriter bool
 	// Run says what it found in order, or returns faults: errors.Join for
 	// several, fault.Warn for one that stops nothing.
 	Run func(context.Context) (string, error)
@@ -64,6 +66,12 @@ func Known(name, cluster string, err error, needs ...string) Check {
 // Quiet is a check that has nothing to say when it passes.
 func Quiet(name, cluster string, run func(context.Context) error, needs ...string) Check {
 	return Check{Name: name, Cluster: cluster, Needs: needs, Run: func(ctx context.Context) (string, error) { return "", run(ctx) }}
+}
+
+// ForWriter returns the check, marked as OfWriter.
+func (c Check) ForWriter() Check {
+	c.OfWriter = true
+	return c
 }
 
 // Results turns each fault in err into a result.

@@ -21,7 +21,7 @@ func Try(ctx context.Context, mgmt *kube.Client, obj client.Object) error {
 	}
 	trial.SetNamespace(metav1.NamespaceDefault)
 	if err := mgmt.Ensure(ctx, trial, client.DryRunAll, kube.Strict); !kube.Absent(err) {
-		return err
+		return mgmt.Tried(err)
 	}
 	return nil
 }

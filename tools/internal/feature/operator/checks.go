@@ -70,7 +70,7 @@ func (o *Operator) rightsCheck(changesOperator bool) check.Check {
 				"and this user lacks some").Fix(useAdmin)
 		}
 		return o.checkClusterRights(ctx)
-	})
+	}).ForWriter()
 }
 
 func (o *Operator) checkClusterRights(ctx context.Context) (string, error) {

@@ -44,7 +44,8 @@ func (a *account) Checks(steps []*graph.Step) (checks []check.Check) {
 		checks = append(checks, demands[region].checks()...)
 	}
 	checks = slices.Concat(checks, a.regionChecks(), a.guardRails(steps))
-	return append(checks, signedIn("aws/rights", "", func(ctx context.Context) (string, error) { return a.checkRights(ctx, steps) }))
+	hasRights := func(ctx context.Context) (string, error) { return a.checkRights(ctx, steps) }
+	return append(checks, signedIn("aws/rights", "", hasRights).ForWriter())
 }
 
 func (c *cloud) isCreatedBy(steps []*graph.Step) bool {

@@ -56,7 +56,7 @@ func (d *dns) Checks(steps []*graph.Step) []check.Check {
 			rights = append(rights, graph.Right{Action: user.Action, Scope: iamARN(caller, user.Scope)})
 		}
 		return d.account.askIAM(ctx, rights)
-	}), check.Known("dns/tags", "", d.badTags)}
+	}).ForWriter(), check.Known("dns/tags", "", d.badTags)}
 }
 
 // recordVersion is all that Route 53 wants back to delete a record.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var update = flag.Bool("update", false, "rewrite "+policyFile)
+var update = flag.Bool("update", false, "rewrite the policies in config")
 
 func leastPrivilege() policy {
 	p := policy{Version: policyVersion}
@@ -26,17 +26,35 @@ func leastPrivilege() policy {
 	return p
 }
 
-func TestShippedPolicyIsCurrent(t *testing.T) {
-	want, err := json.MarshalIndent(leastPrivilege(), "", "  ")
+// onlyReading is leastPrivilege for an identity that plans.
+func onlyReading() policy {
+	writes := func(action string) bool { return !regexp.MustCompile(`:(Describe|Get|List)`).MatchString(action) }
+	p := policy{Version: policyVersion}
+	for _, s := range leastPrivilege().Statement {
+		s.Action = slices.DeleteFunc(slices.Clone(s.Action), writes)
+		if len(s.Action) > 0 {
+			p.Statement = append(p.Statement, s)
+		}
+	}
+	return p
+}
+
+func TestShippedPoliciesAreCurrent(t *testing.T) {
+	requireShipped(t, policyFile, leastPrivilege())
+	requireShipped(t, "config/aws-policy-reader.json", onlyReading())
+}
+
+func requireShipped(t *testing.T, file string, p policy) {
+	want, err := json.MarshalIndent(p, "", "  ")
 	require.NoError(t, err)
-	path := filepath.Join("..", "..", "..", "..", policyFile)
+	path := filepath.Join("..", "..", "..", "..", file)
 	if *update {
 		require.NoError(t, os.WriteFile(path, append(want, '\n'), 0o600))
 	}
 	have, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.JSONEq(t, string(want), string(have), "run go test ./tools/internal/platform/aws -update")
-	assert.LessOrEqual(t, len(compact(leastPrivilege())), 6144, "IAM's limit for a managed policy")
+	assert.LessOrEqual(t, len(compact(p)), 6144, "IAM's limit for a managed policy")
 }
 
 // actionsFor lists the operations whose actions have other names, or which need several or none.

@@ -21,13 +21,17 @@ type checklist struct {
 	answers memo.Map[string, string]
 }
 
-// add asks once for all the clusters that give the same key.
 func (l *checklist) add(name, cluster, key string, ask func(context.Context) (string, error), needs ...string) {
+	l.checks = append(l.checks, l.once(name, cluster, key, ask, needs...))
+}
+
+// once makes a check that asks once for all the clusters that give the same key.
+func (l *checklist) once(name, cluster, key string, ask func(context.Context) (string, error), needs ...string) check.Check {
 	run := func(ctx context.Context) (string, error) {
 		message, err := l.answers.Get(name+" "+key, func() (string, error) { return ask(ctx) })
 		return message, access.Describe(err)
 	}
-	l.checks = append(l.checks, check.Check{Name: name, Cluster: cluster, Needs: append(needs, signInCheck), Run: run})
+	return check.Check{Name: name, Cluster: cluster, Needs: append(needs, signInCheck), Run: run}
 }
 
 // Checks implements platform.Account. What is short for the sum fails the clusters that draw on it, and no others.
@@ -38,7 +42,8 @@ func (a *Account) Checks(steps []*graph.Step) []check.Check {
 		list.checks = append(list.checks, c.namingChecks()...)
 	}
 	list.add("azure/providers", "", "", a.providersRegistered)
-	list.add("azure/rights", "", "", func(ctx context.Context) (string, error) { return a.hasRights(ctx, steps) })
+	hasRights := func(ctx context.Context) (string, error) { return a.hasRights(ctx, steps) }
+	list.checks = append(list.checks, list.once("azure/rights", "", "", hasRights).ForWriter())
 	list.checks = append(list.checks, a.clusterPolicyChecks(steps)...)
 	// Machines and limits matter only to a run that creates clusters.
 	if !slices.ContainsFunc(steps, func(s *graph.Step) bool { return s.Class == graph.HostedCluster }) {

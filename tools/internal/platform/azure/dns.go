@@ -113,7 +113,7 @@ func dnsRight(action string) []graph.Right {
 func (d *externalDNS) Checks(steps []*graph.Step) []check.Check {
 	// A tag that a zone cannot hold is left off, so only the zone's name can be refused.
 	name := check.Known("dns/name", "", checkZoneName(d.domain, settings.ExternalDNSDomain.Name))
-	return append([]check.Check{d.rightsCheck(steps), name}, d.policyChecks("dns/policy", steps)...)
+	return append([]check.Check{d.rightsCheck(steps).ForWriter(), name}, d.policyChecks("dns/policy", steps)...)
 }
 
 // rightsCheck asks only while the zone is missing, so that a rerun needs no right to write.

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
@@ -13,17 +15,17 @@ import (
 
 // Apply makes the job's steps so.
 func (s *Session) Apply(ctx context.Context, job gate.Job) error {
-	return s.readyGate().Apply(ctx, job)
+	return s.readyGate().Apply(ctx, s.forReader(job))
 }
 
 // Remove lists what hcpkit created of the job's steps, asks, and deletes it.
 func (s *Session) Remove(ctx context.Context, job gate.Job) error {
-	return s.readyGate().Remove(ctx, job)
+	return s.readyGate().Remove(ctx, s.forReader(job))
 }
 
 // Validate shows the result of every check, and whatever else would refuse Apply.
 func (s *Session) Validate(ctx context.Context, job gate.Job) error {
-	return s.readyGate().Validate(ctx, job)
+	return s.readyGate().Validate(ctx, s.forReader(job))
 }
 
 // Look runs the job's checks and looks at its steps, for a task that then reads their handles.
@@ -32,6 +34,14 @@ func (s *Session) Look(ctx context.Context, job gate.Job) error { return s.ready
 // Drift lists every resource that is missing or differs.
 func (s *Session) Drift(ctx context.Context, job gate.Job) error {
 	return s.readyGate().Drift(ctx, job)
+}
+
+// forReader leaves out, under AS_READER=1, the checks that only the real run's identity could pass.
+func (s *Session) forReader(job gate.Job) gate.Job {
+	if settings.AsReader.Of(s.Settings) {
+		job.Checks = slices.DeleteFunc(slices.Clone(job.Checks), func(c check.Check) bool { return c.OfWriter })
+	}
+	return job
 }
 
 // readyGate gives the gate the present settings and target, which a command may have changed.

@@ -102,7 +102,7 @@ func PreviewOf(task *tasks.Task, flag settings.Key[bool], command Command) Comma
 // Previewing reports whether this run may only show what it would do.
 func (s *Session) Previewing() bool {
 	v := s.Settings
-	return settings.DryRun.Of(v) || settings.Explain.Of(v) || settings.Output.Of(v) == "mermaid"
+	return settings.DryRun.Of(v) || settings.AsReader.Of(v) || settings.Explain.Of(v) || settings.Output.Of(v) == "mermaid"
 }
 
 // Interactive reports whether there is a terminal to ask questions on.
