@@ -18,6 +18,7 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/engine/phrase"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/clouds"
@@ -82,7 +83,7 @@ func ShowPools(state *graph.State, hc *hyperv1.HostedCluster, first []hyperv1.No
 	spec := pools[0].Spec
 	nodes := fmt.Sprint(platform.MaxNodes(pools[0]))
 	if spec.AutoScaling != nil {
-		nodes = fmt.Sprintf("%d to %s, autoscaled", platform.MinNodes(pools[0]), nodes)
+		nodes = fmt.Sprintf("autoscaled from %d to %s", platform.MinNodes(pools[0]), nodes)
 	}
 	if len(pools) > 1 {
 		nodes += fmt.Sprintf(" in each of %d pools", len(pools))
@@ -117,8 +118,16 @@ func (m Manifest[T]) showPatched(state *graph.State, setting settings.Key[string
 	if m.unpatched == nil {
 		return nil
 	}
+	// The record of what was applied came after the patch, and is not the user's.
+	sent := m.Sent.DeepCopy()
+	annotations := sent.GetAnnotations()
+	delete(annotations, applied.Annotation)
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	sent.SetAnnotations(annotations)
 	before, beforeErr := m.unpatched.MarshalJSON()
-	after, afterErr := m.Sent.MarshalJSON()
+	after, afterErr := sent.MarshalJSON()
 	changes, err := jsonpatch.CreateMergePatch(before, after)
 	if err := cmp.Or(beforeErr, afterErr, err); err != nil {
 		return err

@@ -34,11 +34,14 @@ func TestAPlanShowsWhatAPatchChanges(t *testing.T) {
 		"CLUSTER_PATCH spec.configuration.proxy.httpProxy": "http://[secret]@proxy",
 		"CLUSTER_PATCH spec.networking.serviceNetwork":     `[{"cidr":"172.30.0.0/16"}]`,
 	})
+	for name := range cluster {
+		require.NotContains(t, name, "metadata", "hcpkit's own annotations are not the patch's")
+	}
 	require.NotContains(t, cluster, "CLUSTER_PATCH spec.olmCatalogPlacement", "the patch only repeats it")
 
 	pools := w.shown("cluster/node-pools", "NODEPOOL_PATCH={spec: {autoScaling: {min: 1, max: 6}, nodeLabels: {a: b}}}")
 	require.Subset(t, pools, map[string]string{
-		"nodes": "1 to 6, autoscaled", "labels": "a=b", "NODEPOOL_PATCH spec.replicas": "removed",
+		"nodes": "autoscaled from 1 to 6", "labels": "a=b", "NODEPOOL_PATCH spec.replicas": "removed",
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/graph"
@@ -42,7 +43,13 @@ func (p *Pair) Add(b *graph.Builder) Key {
 			return key, state, nil
 		},
 		Apply: p.applyPrivate,
-		Explain: func(context.Context, graph.Seen[*rsa.PrivateKey]) []string {
+		Explain: func(_ context.Context, seen graph.Seen[*rsa.PrivateKey]) []string {
+			if seen.Recovers {
+				return []string{
+					shell.Comment("The management cluster holds this key. First recover it with `" + tasks.PrereqKeys.String() + "`."),
+					shell.Line("test", "-f", p.PrivatePath),
+				}
+			}
 			generate := shell.Line("openssl", "genrsa", "-traditional", "-out", p.PrivatePath, "4096")
 			return []string{
 				shell.Cmd("mkdir", "-p", filepath.Dir(p.PrivatePath)),

@@ -42,13 +42,20 @@ func briefPlan(plan []graph.Outcome) (shown []graph.Outcome) {
 	repeats := repeatedValues(plan)
 	// model is the first cluster with values. A line that counts steps can refer to one cluster only.
 	var model string
-	if first := slices.IndexFunc(plan, func(o graph.Outcome) bool { return o.Step.Cluster != "" && valuesOf(o) != nil }); first >= 0 {
+	hasValues := func(o graph.Outcome) bool { return o.Step.Cluster != "" && valuesOf(o) != nil }
+	if first := slices.IndexFunc(plan, hasValues); first >= 0 {
 		model = plan[first].Step.Cluster
 	}
 	plain := func(o graph.Outcome) bool {
 		hasDetails := len(o.Notes) > 0 || o.AllowedBy() != "" || disruptionOf(o) != "" || o.State.Unwanted ||
 			o.State.Exists && o.Action != graph.Delete
 		return o.Step.Cluster != "" && !hasDetails && (valuesOf(o) == nil || repeats[o.Step] == model)
+	}
+	ofModel := map[string][]graph.Value{}
+	for _, o := range plan {
+		if o.Step.Cluster == model {
+			ofModel[o.Step.ID] = valuesOf(o)
+		}
 	}
 	alike, likeModel, counted := map[kind]int{}, map[kind]bool{}, map[kind]bool{}
 	for _, o := range plan {
@@ -73,11 +80,31 @@ func briefPlan(plan []graph.Outcome) (shown []graph.Outcome) {
 		}
 		if like != "" {
 			title, o.State.Values = title+", with the values of "+like, nil
+		} else if own := departures(valuesOf(o), ofModel[o.Step.ID]); own != nil {
+			title, o.State.Values = title+", with the values of "+model+" but for:", own
 		}
 		o.Step = &graph.Step{Cluster: k.cluster, Title: title}
 		shown = append(shown, o)
 	}
 	return shown
+}
+
+// departures are the values that differ from the model's. It is nil if that would not be shorter, or would hide one that is gone.
+func departures(values, model []graph.Value) (own []graph.Value) {
+	for _, theirs := range model {
+		if !slices.ContainsFunc(values, func(v graph.Value) bool { return v.Name == theirs.Name }) {
+			return nil
+		}
+	}
+	for _, value := range values {
+		if !slices.Contains(model, value) {
+			own = append(own, value)
+		}
+	}
+	if len(own) == len(values) {
+		return nil
+	}
+	return own
 }
 
 // repeatedValues names, for each step whose values an earlier cluster has in the same step, the first such cluster.

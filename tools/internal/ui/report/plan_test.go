@@ -90,27 +90,28 @@ func TestAFleetsPlanShowsEqualValuesOnce(t *testing.T) {
 		}
 		plan = append(plan,
 			creation(cluster, "cluster", graph.Value{Name: "release", Value: "4.21.0"}),
-			creation(cluster, "pools", graph.Value{Name: "size", Value: size}))
+			creation(cluster, "pools", graph.Value{Name: "size", Value: size}, graph.Value{Name: "nodes", Value: "2"}))
 	}
 	var out strings.Builder
 	r := New(&out, io.Discard)
 	r.NameClusters, r.Milestones = true, graph.OneOf()
 	r.DryRun(plan)
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
-	require.Len(t, lines, 57)
+	require.Len(t, lines, 58)
 	require.Equal(t, []string{
 		"+ create c0: 20 resources and files (ONLY=c0 lists them)",
 		"+ create c0: cluster",
 		"           release: 4.21.0",
 		"+ create c0: pools",
 		"           size: small",
+		"           nodes: 2",
 		"+ create c1: 22 resources and files (ONLY=c1 lists them), with the values of c0",
-	}, lines[:6])
+	}, lines[:7])
 	require.Equal(t, []string{
 		"+ create c48: 21 resources and files (ONLY=c48 lists them), with the values of c0",
-		"+ create c48: pools",
+		"+ create c48: pools, with the values of c0 but for:",
 		"           size: large",
 		"+ create c49: 21 resources and files (ONLY=c49 lists them), with the values of c0",
 		"+ create c49: pools, with the values of c48",
-	}, lines[52:])
+	}, lines[53:])
 }

@@ -207,7 +207,9 @@ func TestScriptsDoWhatTheTasksDo(t *testing.T) {
 	run(t, cloudPart)
 	require.Empty(t, inAzure(r.differing(t)))
 	r.Must(t, "azure:verify")
-	require.Contains(t, r.Must(t, "azure:all", "DRY_RUN=1").Stderr, "Nothing to change.", "the local files are the same too")
+	again := r.Must(t, "azure:all", "DRY_RUN=1")
+	require.Contains(t, again.Stderr, "Nothing to change.")
+	require.NotContains(t, again.Stdout, "= recover", "the local files are the same too")
 	require.NotContains(t, r.explain(t, "azure:all", "EXPLAIN=1"), "kind: Namespace")
 
 	t.Run("the rest of setup, then teardown", func(t *testing.T) {
