@@ -19,6 +19,8 @@ mkdir -p "$tools/bin"
 
 from_conda golangci-lint golangci-lint golangci-lint
 from_conda shellcheck shellcheck shellcheck
+from_conda actionlint actionlint actionlint
+from_conda gh gh gh
 from_conda oc oc openshift-cli
 from_conda jq jq jq
 from_conda moto moto_server moto flask flask-cors

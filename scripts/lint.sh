@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs go vet, golangci-lint and shellcheck. scripts/install-test-tools.sh installs the last two.
+# Runs go vet, golangci-lint, shellcheck and actionlint. scripts/install-test-tools.sh installs the last three.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,3 +9,4 @@ export GOLANGCI_LINT_CACHE="$PWD/.task/golangci-lint"
 go vet ./...
 golangci-lint run
 shellcheck .ci/run scripts/*.sh
+actionlint config/github/hcpkit.yml

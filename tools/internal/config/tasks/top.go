@@ -126,7 +126,7 @@ var (
 	Lint = &Task{
 		Name:       "lint",
 		Shell:      "./scripts/lint.sh",
-		Help:       "Run go vet, golangci-lint and shellcheck",
+		Help:       "Run go vet, golangci-lint, shellcheck and actionlint",
 		FromSource: true,
 	}
 )

@@ -90,6 +90,7 @@ func TestAnArchiveWorksWithoutGo(t *testing.T) {
 	run(t, user, task, "mgmt:verify")
 
 	requireEveryTaskBound(t, user, home)
+	require.FileExists(t, filepath.Join(home, "config", "github", "hcpkit.yml"))
 
 	// Each team names its own cluster, and finds its files in its own folder.
 	shared := strings.Split(string(harness.ReadFile(t, box.Path("env"))), "\n")
