@@ -21,6 +21,8 @@ type shape struct {
 	prepare func(*write)
 	// defaults is a JSON object of the properties that are stored unless a write gives them.
 	defaults string
+	// hasGUID marks a kind with a resourceGuid.
+	hasGUID bool
 	// show adds what is read-only. That is never stored, so inventories hold no times.
 	show func(*resource, *envelope)
 }
@@ -38,17 +40,18 @@ func shapeOf(typ string) shape {
 		return shape{etag: blobETag, prepare: prepareContainer, show: showContainer,
 			defaults: `{"deleted": false, "remainingRetentionDays": 0, "hasImmutabilityPolicy": false, "hasLegalHold": false}`}
 	case typeNetwork:
-		return shape{etag: weakETag, prepare: setResourceGUID,
+		return shape{etag: weakETag, hasGUID: true,
 			defaults: `{"enableDdosProtection": false, "privateEndpointVNetPolicies": "Disabled", "virtualNetworkPeerings": []}`}
 	case typeSubnet:
 		return shape{etag: weakETag,
 			defaults: `{"delegations": [], "privateEndpointNetworkPolicies": "Disabled", "privateLinkServiceNetworkPolicies": "Enabled"}`}
 	case typeSecurityGroup:
-		return shape{etag: weakETag, prepare: prepareSecurityGroup, show: showDefaultRules}
+		return shape{etag: weakETag, hasGUID: true, prepare: prepareSecurityGroup, show: showDefaultRules}
 	case typePublicIP:
-		return shape{etag: weakETag, prepare: preparePublicIP, defaults: `{"ipTags": [], "publicIPAllocationMethod": "Dynamic"}`}
+		return shape{etag: weakETag, hasGUID: true, prepare: preparePublicIP,
+			defaults: `{"ipTags": [], "publicIPAllocationMethod": "Dynamic"}`}
 	case typeLoadBalancer:
-		return shape{etag: weakETag, prepare: prepareLoadBalancer, show: showLoadBalancerParts}
+		return shape{etag: weakETag, hasGUID: true, prepare: prepareLoadBalancer, show: showLoadBalancerParts}
 	case typeSecurityRule, typeInterface:
 		return shape{etag: weakETag}
 	case typePrivateZone:
@@ -135,7 +138,7 @@ func showZoneLimits(zone *resource, shown *envelope) {
 	registering := slices.DeleteFunc(zone.childrenOf(typeZoneLink), func(link *resource) bool {
 		return !value(modelOf[armprivatedns.VirtualNetworkLinkProperties](link).RegistrationEnabled)
 	})
-	identity := "ImmutableZoneIdentity;" + derivedGUID(zone.ID).String() + ";0"
+	identity := "ImmutableZoneIdentity;" + zone.guid().String() + ";0"
 	shown.Properties.set("internalId", base64.StdEncoding.EncodeToString([]byte(identity)))
 	shown.Properties.set("maxNumberOfRecordSets", 25000)
 	shown.Properties.set("maxNumberOfVirtualNetworkLinks", 1000)
@@ -143,7 +146,8 @@ func showZoneLimits(zone *resource, shown *envelope) {
 	shown.Properties.set("numberOfVirtualNetworkLinksWithRegistration", len(registering))
 }
 
-func setResourceGUID(w *write) { w.Properties.set("resourceGuid", derivedGUID(w.ID)) }
+// guid lasts as long as the resource: one that is made again under its name gets another.
+func (r *resource) guid() uuid.UUID { return derivedGUID(r.ID, r.created.Format(time.RFC3339Nano)) }
 
 func completeNetworkSKU(w *write) {
 	given := value(w.SKU)
@@ -151,7 +155,6 @@ func completeNetworkSKU(w *write) {
 }
 
 func preparePublicIP(w *write) {
-	setResourceGUID(w)
 	completeNetworkSKU(w)
 	if w.SKU.Name == "Standard" {
 		inherited := json.RawMessage(`{"protectionMode": "VirtualNetworkInherited"}`)
@@ -159,10 +162,7 @@ func preparePublicIP(w *write) {
 	}
 }
 
-func prepareSecurityGroup(w *write) {
-	setResourceGUID(w)
-	w.Properties.drop("defaultSecurityRules")
-}
+func prepareSecurityGroup(w *write) { w.Properties.drop("defaultSecurityRules") }
 
 // defaultRules are in every security group.
 var defaultRules = []struct {
@@ -231,7 +231,6 @@ func editParts(properties fields, edit func(collection string, part envelope) en
 }
 
 func prepareLoadBalancer(w *write) {
-	setResourceGUID(w)
 	completeNetworkSKU(w)
 	editParts(w.Properties, func(collection string, part envelope) envelope {
 		const allocation = "privateIPAllocationMethod"

@@ -188,6 +188,9 @@ func (c *Cloud) render(r *resource) envelope {
 		}
 		shown.Properties.set(lastSegment(inline), children)
 	}
+	if r.kind.shape.hasGUID {
+		shown.Properties.set("resourceGuid", r.guid())
+	}
 	if r.kind.shape.show != nil {
 		r.kind.shape.show(r, &shown)
 	}

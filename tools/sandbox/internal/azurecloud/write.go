@@ -40,7 +40,7 @@ func (c *Cloud) newWrite(r *call, k *kind, parent *resource, name string, body e
 	given := body.Properties
 	body.Properties = fields{}
 	maps.Copy(body.Properties, given)
-	delete(body.Properties, "provisioningState")
+	body.Properties.drop("provisioningState", "resourceGuid")
 	w := &write{cloud: c, request: r, old: c.find(body.ID)}
 	if w.old != nil {
 		body.ID, body.Name = w.old.ID, w.old.Name
