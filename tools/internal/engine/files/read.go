@@ -23,8 +23,11 @@ var ErrNotText = errors.New("is not text in UTF-8, or in UTF-16 with a byte orde
 
 // ReadText returns a file as UTF-8 with LF line ends, whatever editor saved it.
 // Errors name the setting that chose the file, and wrap fs.ErrNotExist where that is the cause.
-func ReadText(setting, path string) (string, error) {
-	raw, err := readLimited(path)
+func ReadText(setting, path string) (string, error) { return ReadLongText(setting, path, MaxSize) }
+
+// ReadLongText is ReadText with another limit, in bytes.
+func ReadLongText(setting, path string, limit int) (string, error) {
+	raw, err := readLimited(path, limit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fault.New("%s: %s: %w", setting, path, fs.ErrNotExist).
 			Fix("Put the file there, or set %s to its path.", setting)
@@ -32,8 +35,8 @@ func ReadText(setting, path string) (string, error) {
 	if err != nil {
 		return "", fault.New("%s: %w", setting, err).Fix("Set %s to the path of a file that you can read.", setting)
 	}
-	if len(raw) > MaxSize {
-		return "", fault.New("%s: %s is larger than 1 MB, so it cannot be the right file", setting, path).
+	if len(raw) > limit {
+		return "", fault.New("%s: %s is larger than %d MB, so it cannot be the right file", setting, path, limit>>20).
 			Fix("Check the path in %s.", setting)
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
@@ -43,12 +46,12 @@ func ReadText(setting, path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
 }
 
-func readLimited(path string) ([]byte, error) {
+func readLimited(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	raw, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
+	raw, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if err != nil {
 		err = fmt.Errorf("reading %s: %w", path, err)
 	}

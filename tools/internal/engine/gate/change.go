@@ -31,6 +31,8 @@ func (g *Gate) pass(ctx context.Context, job Job, why purpose) error {
 	if err := g.admit(ctx, job, why); err != nil {
 		return err
 	}
+	// A saved plan is carried out for all its clusters, or for none.
+	job.Independent = job.Independent && g.Options.Saved == nil
 	in, err := g.inspect(ctx, job, why)
 	if err != nil {
 		return err
@@ -40,7 +42,8 @@ func (g *Gate) pass(ctx context.Context, job Job, why purpose) error {
 	}
 	failed := in.failedClusters()
 	stopped := in.stopsAll()
-	g.User.ShowTarget(g.Options.Preview && !stopped)
+	stale := g.heldToPlan(in)
+	g.User.ShowTarget(g.Options.Preview && !stopped && stale == nil)
 	if g.consent == nil || len(failed) > 0 {
 		g.User.Checks(g.unshown(in.results), false)
 	}
@@ -49,7 +52,10 @@ func (g *Gate) pass(ctx context.Context, job Job, why purpose) error {
 		if !failed[everyCluster] {
 			job.summarise(skipped(in.plan, "another cluster failed its checks"), in.results)
 		}
-		return ErrReported
+		return errors.Join(ErrReported, stale)
+	}
+	if stale != nil {
+		return stale
 	}
 
 	refused := in.dropFailedClusters()
@@ -65,9 +71,10 @@ func (g *Gate) pass(ctx context.Context, job Job, why purpose) error {
 		g.User.Say("Left out after failed checks: %s.", phrase.Count(len(failed), "cluster"))
 		return ErrReported
 	}
-	if !g.Options.Preview {
-		g.User.Next(job.Next...)
+	if g.Options.Preview {
+		return g.endPreview(in)
 	}
+	g.User.Next(job.Next...)
 	return nil
 }
 
@@ -83,7 +90,8 @@ func (g *Gate) admit(ctx context.Context, job Job, why purpose) error {
 	if g.Options.Preview || !slices.ContainsFunc(steps, isResource) {
 		return nil
 	}
-	agreed := g.consent != nil || why == removing && g.Options.AssumeYes
+	// A saved plan is first compared without the lock, so that a refusal writes nothing.
+	agreed := g.consent != nil || why == removing && g.Options.AssumeYes && g.Options.Saved == nil
 	return g.awaitTurn(ctx, agreed)
 }
 
@@ -120,9 +128,15 @@ func (g *Gate) announce(ctx context.Context, in *inspection) error {
 	} else if in.job.Confirm != nil {
 		question = in.job.Confirm(in.plan)
 	}
-	if question != "" && !g.Options.AssumeYes {
+	if g.Options.Saved != nil && in.purpose == removing && g.turn == nil {
+		// As after a yes, a removal looks once more while it holds the lock.
 		g.User.Announce(in.plan)
-		return g.ask(ctx, question, in.plan)
+		g.consent = g.agreed()
+		return ErrLookAgain
+	}
+	if question != "" && !g.Options.AssumeYes && g.Options.Saved == nil {
+		g.User.Announce(in.plan)
+		return g.ask(ctx, question, in)
 	}
 	writes := slices.ContainsFunc(in.plan, func(o graph.Outcome) bool { return isChange(o) && isResource(o.Step) })
 	if writes {
@@ -140,6 +154,9 @@ func (g *Gate) execute(ctx context.Context, in *inspection, refused []graph.Outc
 		return err
 	}
 	walk := in.graph.Apply
+	if agreed := g.agreed(); agreed != nil {
+		walk = in.graph.Guarded(agreed.allows).Apply
+	}
 	if in.purpose == removing {
 		walk = in.graph.Remove
 	}
@@ -149,6 +166,7 @@ func (g *Gate) execute(ctx context.Context, in *inspection, refused []graph.Outc
 	start := time.Now()
 	stop := g.User.WatchPlan(in.plan)
 	outcomes := walk(ctx, observer)
+	g.walked = g.walked || slices.ContainsFunc(outcomes, isChange)
 	outcomes = append(outcomes, g.verify(ctx, in.job, outcomes)...)
 	stop()
 

@@ -3,67 +3,184 @@ package gate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/phrase"
 )
 
-// consent holds each change, and each of its details, that the user has seen and said yes to.
-type consent map[string]bool
+// consent holds the changes that the user has seen and agreed to, at a question or in a saved plan.
+type consent map[stepKey]Change
 
-// changesIn describes each change of a plan, and each of its details, in a line that stays the same while they do.
-func changesIn(plan []graph.Outcome) (lines []string) {
-	for _, o := range plan {
-		if o.Action == graph.None {
-			continue
-		}
-		change := fmt.Sprintf("%s %s", o.Action, o.Step.Title)
-		if o.Step.Cluster != "" {
-			change = o.Step.Cluster + ": " + change
-		}
-		lines = append(lines, change)
-		if o.State.UID != "" {
-			lines = append(lines, change+", with UID "+o.State.UID)
-		}
-		for _, note := range o.Notes {
-			lines = append(lines, change+", "+note)
-		}
-		if o.Action != graph.Delete {
-			for _, diff := range o.State.Diffs {
-				lines = append(lines, change+", whose "+diff.String())
-			}
-		}
+type stepKey struct{ cluster, id string }
+
+func consentTo(changes []Change) consent {
+	c := consent{}
+	for _, change := range changes {
+		c[stepKey{change.Cluster, change.Step}] = change
 	}
-	return lines
+	return c
 }
 
 // ask holds no lock while the question is open, which may be for hours. After a yes, the command looks again.
-func (g *Gate) ask(ctx context.Context, question string, plan []graph.Outcome) error {
+func (g *Gate) ask(ctx context.Context, question string, in *inspection) error {
 	if err := g.EndTurn(); err != nil {
 		return err
 	}
 	if err := g.User.Confirm(ctx, question); err != nil {
 		return err
 	}
-	g.consent = consent{}
-	for _, line := range changesIn(plan) {
-		g.consent[line] = true
-	}
+	g.consent = consentTo(in.changes())
 	return ErrLookAgain
 }
 
-// covers refuses a plan that does more than the user has agreed to.
+// covers refuses a plan that is not what the user has said yes to.
 func (c consent) covers(plan []graph.Outcome) error {
-	var more []string
-	for _, line := range changesIn(plan) {
-		if !c[line] {
-			more = append(more, line)
-		}
-	}
+	more := c.departures(plan...)
 	if len(more) == 0 {
 		return nil
 	}
 	return fault.New("nothing was changed: while the question was open, the plan has grown by:\n%s", strings.Join(more, "\n")).
 		Fix("Find out who else works on this, then run the task again to see the whole plan.")
+}
+
+// allows stops a step that has looked again during the walk, and would now do more than was agreed.
+func (c consent) allows(o graph.Outcome) error {
+	more := c.departures(o)
+	if len(more) == 0 {
+		return nil
+	}
+	return fault.New("it was left alone, since it now needs more than was planned:\n%s", strings.Join(more, "\n")).
+		Fix("What is done stays done. Review a new plan for the rest.")
+}
+
+// departures has a line for each way in which a plan departs from the consent. Doing less is none: a run may have been cut short.
+func (c consent) departures(plan ...graph.Outcome) (lines []string) {
+	for _, o := range plan {
+		if !isResource(o.Step) {
+			continue
+		}
+		now := changeOf(o)
+		agreed := c[stepKey{now.Cluster, now.Step}]
+		subject := now.Action
+		if !isChange(o) {
+			subject = agreed.Action
+		}
+		if subject == graph.None {
+			subject = graph.Delete // It goes with its parent.
+		}
+		for _, detail := range agreed.departures(now, o) {
+			lines = append(lines, now.describe(subject)+", "+detail)
+		}
+	}
+	return lines
+}
+
+// departures compares one step with what was agreed for it, which is zero if nothing was.
+func (agreed Change) departures(now Change, o graph.Outcome) []string {
+	switch {
+	case agreed.Action == graph.Create && o.State.Exists && now.Action != graph.Delete:
+		return agreed.madeOtherwise(now, o.State)
+	case agreed.Action == graph.Delete && o.Status == graph.Stays:
+		return []string{"which would now stay: " + strings.Join(now.Notes, ", ")}
+	case !isChange(o) && (agreed.Action != graph.None || !goesAlong(o)), onlyTidies(o):
+		return nil
+	case agreed.Action == "":
+		return append([]string{"which was not planned"}, agreed.newDiffs(now)...)
+	case now.UID != "" && !allAmong(itemsOf(now.UID), itemsOf(agreed.UID)):
+		return []string{fmt.Sprintf("which was made again: its UID was %q, and is %q now", agreed.UID, now.UID)}
+	case !isChange(o):
+		return nil
+	case agreed.Action != now.Action:
+		return []string{fmt.Sprintf("where the planned action was %q", agreed.Action)}
+	}
+	return slices.Concat(agreed.newDiffs(now), agreed.newValues(now), agreed.newNotes(now), agreed.newEffects(now))
+}
+
+// madeOtherwise judges a thing that was to be created and exists. It passes if this plan may have made it, or begun to.
+func (agreed Change) madeOtherwise(now Change, state graph.State) (details []string) {
+	if state.Foreign {
+		return []string{"which someone else has made meanwhile"}
+	}
+	differences := state.Left
+	if state.Atomic {
+		differences = slices.Concat(state.Left, state.Diffs)
+	}
+	for _, diff := range masked(differences) {
+		details = append(details, "which exists now, and whose "+diff.String())
+	}
+	return slices.Concat(details, agreed.newValues(now), agreed.newEffects(now))
+}
+
+func (agreed Change) newDiffs(now Change) (details []string) {
+	for _, diff := range now.Diffs {
+		same := func(seen graph.Diff) bool {
+			return seen.Field == diff.Field && seen.Have == diff.Have && (seen.Want == diff.Want || agreed.Provisional)
+		}
+		// A thing that is still to be created holds nothing that could be overwritten.
+		if now.Action != graph.Create && !diff.Leftover && !slices.ContainsFunc(agreed.Diffs, same) {
+			details = append(details, "whose "+diff.String())
+		}
+	}
+	return details
+}
+
+// newValues passes a value that the plan did not know yet.
+func (agreed Change) newValues(now Change) (details []string) {
+	for _, value := range now.Values {
+		at := slices.IndexFunc(agreed.Values, func(seen graph.Value) bool { return seen.Name == value.Name })
+		if at >= 0 && !slices.Contains(agreed.Values, value) {
+			details = append(details, fmt.Sprintf("whose %s is %q, and was planned as %q", value.Name, value.Value, agreed.Values[at].Value))
+		}
+	}
+	return details
+}
+
+// newNotes passes a note whose list has become shorter, or whose count smaller, as they do during a deletion.
+func (agreed Change) newNotes(now Change) (details []string) {
+	seen := map[string][]string{}
+	for _, item := range itemsOf(agreed.Notes...) {
+		seen[phrase.Uncounted(item)] = append(seen[phrase.Uncounted(item)], item)
+	}
+	isNew := func(item string) bool {
+		return !slices.ContainsFunc(seen[phrase.Uncounted(item)], func(other string) bool { return phrase.AtMost(item, other) })
+	}
+	for _, note := range now.Notes {
+		if note != graph.NoneAtPresent && slices.ContainsFunc(itemsOf(note), isNew) {
+			details = append(details, note)
+		}
+	}
+	return details
+}
+
+// itemsOf splits notes such as "Karmada deletes: a, b" into their heading and their items.
+func itemsOf(notes ...string) (items []string) {
+	for _, note := range notes {
+		items = append(items, strings.Split(strings.ReplaceAll(note, ": ", ", "), ", ")...)
+	}
+	return items
+}
+
+func allAmong(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
+}
+
+// newEffects leaves the number of disrupted nodes out, since an autoscaler changes it all the time.
+func (agreed Change) newEffects(now Change) (details []string) {
+	if now.Disrupts != "" && phrase.Uncounted(now.Disrupts) != phrase.Uncounted(agreed.Disrupts) {
+		details = append(details, "which now "+now.Disrupts)
+	}
+	if now.AllowedBy != "" && now.AllowedBy != agreed.AllowedBy {
+		details = append(details, "which is now allowed only by "+now.AllowedBy.On())
+	}
+	return details
+}
+
+// onlyTidies reports an update that only clears away what an interrupted run has left.
+func onlyTidies(o graph.Outcome) bool {
+	diffs := o.State.Diffs
+	leftovers := count(diffs, func(d graph.Diff) bool { return d.Leftover })
+	return o.Action == graph.Update && !o.State.Unfinished && leftovers > 0 && leftovers == len(diffs)
 }

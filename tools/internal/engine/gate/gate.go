@@ -30,6 +30,8 @@ type Gate struct {
 	consent consent
 	// first is set once a Job.First has been applied.
 	first *firstPart
+	// walked is set once the run has begun to make changes.
+	walked bool
 }
 
 // Options say how the next job is run.
@@ -42,6 +44,10 @@ type Options struct {
 	Timeout time.Duration
 	// Lock, if set, makes the runs that would change the same clusters take turns.
 	Lock Lock
+	// Save, if set, is given the changes of a preview whose checks have all passed.
+	Save func([]Change) error
+	// Saved, if set, is the plan that the run has to keep to.
+	Saved *SavedPlan
 }
 
 // User is whom the gate shows things to, and asks.

@@ -70,10 +70,10 @@ func (s *Step) plan() Outcome {
 
 // Apply makes every step so. A failure stops only the steps that need the failed one.
 func (g *Graph) Apply(ctx context.Context, observer Observer) []Outcome {
-	return g.run(ctx, needsOf, observer, (*Step).plan, func(s *Step) Outcome { return s.applyNow(ctx, observer) })
+	return g.run(ctx, needsOf, observer, (*Step).plan, func(s *Step) Outcome { return s.applyNow(ctx, observer, g.guard) })
 }
 
-func (s *Step) applyNow(ctx context.Context, observer Observer) Outcome {
+func (s *Step) applyNow(ctx context.Context, observer Observer, guard func(Outcome) error) Outcome {
 	s.changed = slices.ContainsFunc(s.needs, func(need *Step) bool { return need.changed })
 	if s.changed {
 		planned := s.plan()
@@ -87,6 +87,11 @@ func (s *Step) applyNow(ctx context.Context, observer Observer) Outcome {
 	o := s.plan()
 	if o.Err == nil && fault.Stops(s.state.Conflict) {
 		o.Status, o.Err = Failed, s.state.Conflict
+	}
+	if o.Err == nil && guard != nil {
+		if o.Err = guard(o); o.Err != nil {
+			o.Status = Failed
+		}
 	}
 	if o.Status != Planned {
 		return o

@@ -12,6 +12,14 @@ type Graph struct {
 	steps []*Step
 	// all also holds the steps that narrowing has left out.
 	all []*Step
+	// guard, if set, may fail a step that Apply is about to make so.
+	guard func(Outcome) error
+}
+
+// Guarded is the same graph, whose Apply first asks guard about each step, as that step's last look has left it.
+func (g Graph) Guarded(guard func(Outcome) error) *Graph {
+	g.guard = guard
+	return &g
 }
 
 // Selector picks steps. A nil Selector picks all.

@@ -10,8 +10,10 @@ import (
 // State is what Look saw.
 type State struct {
 	Exists bool
-	// UID, where a thing has one, tells it from a later one of the same name.
+	// UID, where a thing has one, tells it from a later one of the same name. A step of several things lists theirs: "a, b".
 	UID string
+	// Atomic marks a thing that one write creates whole. So its Diffs are a later change, and no creation that was cut short.
+	Atomic bool
 	// Foreign marks what hcpkit did not create: it is used, but never removed.
 	Foreign bool
 	// GoesWithParent marks what its parent's removal takes along. If the parent stays, it is removed by itself.
@@ -70,6 +72,8 @@ type Diff struct {
 	Have  string `json:"have"`
 	// Tag marks a difference in a cloud's tags, on which nothing that runs depends.
 	Tag bool `json:"-"`
+	// Leftover marks what only an interrupted run leaves. Clearing it away needs no consent, so that such a run can resume.
+	Leftover bool `json:"-"`
 }
 
 func (d Diff) String() string { return fmt.Sprintf("%s is %q, should be %q", d.Field, d.Have, d.Want) }
@@ -81,6 +85,18 @@ func Compare[T comparable](field string, want, have T) []Diff {
 	}
 	return []Diff{{Field: field, Want: fmt.Sprint(want), Have: fmt.Sprint(have)}}
 }
+
+// Leftovers is the difference of n things that an interrupted run has left, if there are any.
+func Leftovers(field string, n int) []Diff {
+	diffs := Compare(field, 0, n)
+	for i := range diffs {
+		diffs[i].Leftover = true
+	}
+	return diffs
+}
+
+// NoneAtPresent is the note of a removal that has found nothing, and will look again.
+const NoneAtPresent = "none at present"
 
 // Kept is the error with which a removal says that the thing rightly stays, and why.
 type Kept string

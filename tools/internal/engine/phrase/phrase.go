@@ -3,6 +3,9 @@ package phrase
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,6 +15,23 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// counted matches what Count writes.
+var counted = regexp.MustCompile(`(^| )(\d+) ([a-z]+?)s?\b`)
+
+// Uncounted leaves the numbers out of text: "with 1 node" and "with 2 nodes" both give "with nodes".
+func Uncounted(text string) string { return counted.ReplaceAllString(text, "${1}${3}s") }
+
+// AtMost reports whether text says the same as limit, with no count that is larger.
+func AtMost(text, limit string) bool {
+	noLarger := func(a, b []string) bool {
+		have, _ := strconv.Atoi(a[2]) // They are digits, and too many of them give the largest int.
+		most, _ := strconv.Atoi(b[2])
+		return have <= most
+	}
+	counts := func(text string) [][]string { return counted.FindAllStringSubmatch(text, -1) }
+	return Uncounted(text) == Uncounted(limit) && slices.EqualFunc(counts(text), counts(limit), noLarger)
 }
 
 // Some lists the first few names, and counts the rest.
