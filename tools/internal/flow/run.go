@@ -96,7 +96,7 @@ func open(ctx context.Context, s *cli.Session, p platform.Platform, all []*setti
 	r.dns = externaldns.Open(ctx, site, opened...)
 
 	hosted.Aim(s, opened...)
-	s.Target.Cloud = r.account.Where
+	s.Target.Cloud, s.Target.Place = r.account.Where, r.account.Place
 	return r
 }
 

@@ -43,7 +43,9 @@ func Marks(obj metav1.Object) ownership.Marks {
 
 // Standing says whether an existing object is left alone, or is this run's only because ADOPT=1 is on.
 func Standing(obj metav1.Object, adopt bool) graph.State {
-	return ownership.Judge(Marks(obj), ownership.Marks{}).State(adopt)
+	state := ownership.Judge(Marks(obj), ownership.Marks{}).State(adopt)
+	state.UID = string(obj.GetUID())
+	return state
 }
 
 // AddLabels sets labels and keeps the others.

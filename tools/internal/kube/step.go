@@ -113,7 +113,7 @@ func Patch[T client.Object](c *Client, id string, live T, patch []byte, needs ..
 		ID: id, Title: Title(live), Needs: needs,
 		Look: func(context.Context) (T, graph.State, error) {
 			diffs, err := PatchDiffs(live, patch)
-			return live, graph.State{Exists: true, Diffs: diffs}, err
+			return live, graph.State{Exists: true, UID: string(live.GetUID()), Atomic: true, Diffs: diffs}, err
 		},
 		Apply:   func(ctx context.Context, _ graph.Seen[T]) (T, error) { return MergePatch(ctx, c, live, patch) },
 		Explain: explaining[T](live, OC(live, "patch", "--type", "merge", "--patch", string(patch))),
@@ -147,7 +147,10 @@ func objectSpec[T any](c *Client, id string, want client.Object, needs []graph.N
 
 func look[T client.Object](ctx context.Context, c *Client, want T) (T, graph.State, error) {
 	live, found, err := Lookup(ctx, c, want)
-	return live, graph.State{Exists: found, Foreign: found && !Owned(live)}, err
+	if !found {
+		return live, graph.State{}, err
+	}
+	return live, graph.State{Exists: true, UID: string(live.GetUID()), Foreign: !Owned(live)}, err
 }
 
 // explaining makes an Explain of commands that quote obj, unless that is a Secret.

@@ -54,6 +54,8 @@ type Account interface {
 	ID(context.Context) string
 	// Where names the account, as far as it is known, and the regions of its clusters.
 	Where() string
+	// Place is Where without the names that can change, for a saved plan.
+	Place() string
 	// For is one cluster's part of the account. It may read, and leaves its faults to the checks and steps.
 	For(context.Context, *Cluster) Cloud
 	// DNS is the account's part of External DNS. It sends nothing.

@@ -17,7 +17,7 @@ var otherNames = map[string]string{
 	"DRY": "DRY_RUN", "NOOP": "DRY_RUN", "CHECK": "DRY_RUN", "WHAT_IF": "DRY_RUN", "PREVIEW": "DRY_RUN",
 	"VERSION": "RELEASE_IMAGE", "RELEASE": "RELEASE_IMAGE", "POOL": "NODEPOOL", "COUNT": "REPLICAS", "NODES": "REPLICAS",
 	"REGION": "LOCATION (on AWS, AWS_REGION)", "SUBSCRIPTION": "SUBSCRIPTION_ID", "SIZE": "VM_SIZE", "INSTANCE_TYPE": "VM_SIZE",
-	"ENV": "ENV_FILE", "CONTEXT": "MGMT_CONTEXT",
+	"ENV": "ENV_FILE", "CONTEXT": "MGMT_CONTEXT", "PLAN_FILE": "PLAN", "PLANOUT": "PLAN_OUT", "OUT": "PLAN_OUT",
 	// HyperShift's documentation has these.
 	"BASE_DOMAIN": "PARENT_DNS_ZONE", "AZURE_BASE_DOMAIN": "PARENT_DNS_ZONE", "CLUSTER_BASE_DOMAIN": "PARENT_DNS_ZONE",
 	"DNS_ZONE_NAME": "EXTERNAL_DNS_DOMAIN", "PARENT_DNS_RG": "DNS_ZONE_RG_NAME", "ZONES": "AVAILABILITY_ZONES",
@@ -65,7 +65,8 @@ func speltLike(name string) string {
 		fewest = 1
 	}
 	for _, s := range All() {
-		if edits := levenshtein.ComputeDistance(name, s.Name); edits < fewest {
+		// Settings files that are older than PLAN may hold such names as VLAN, which are no slips.
+		if edits := levenshtein.ComputeDistance(name, s.Name); edits < fewest && (edits == 0 || !s.In(Plan, PlanOut)) {
 			best, fewest = s.Name, edits
 		}
 	}

@@ -4,6 +4,7 @@ package settings
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"hcpkit/tools/internal/engine/check"
@@ -37,6 +38,7 @@ type Setting struct {
 	Secret  bool
 
 	check func(string) error
+	same  func(a, b string) bool
 }
 
 // Key is a setting with the type of its value.
@@ -58,6 +60,9 @@ func (s *Setting) In(list ...Any) bool {
 	return slices.ContainsFunc(list, func(other Any) bool { return other.row() == s })
 }
 
+// Same reports whether two texts give the setting one value, as 1 and true do for a switch.
+func (s *Setting) Same(a, b string) bool { return a == b || a != "" && b != "" && s.same(a, b) }
+
 // Parser checks and normalises a value. Its error completes the sentence
 // `NAME is "value", but ...`.
 type Parser[T any] func(string) (T, error)
@@ -71,6 +76,11 @@ func define[T any](parse Parser[T], s Setting) Key[T] {
 	s.check = func(text string) error {
 		_, err := parse(text)
 		return err
+	}
+	s.same = func(a, b string) bool {
+		first, firstErr := parse(a)
+		second, secondErr := parse(b)
+		return firstErr == nil && secondErr == nil && reflect.DeepEqual(first, second)
 	}
 	table[s.Name] = &s
 	return Key[T]{&s, parse}

@@ -26,6 +26,8 @@ import (
 type removal struct {
 	id, title string
 	objects   []kube.Ref
+	// uids tell the objects from later ones of their names.
+	uids []string
 	// remarks follow the list of the objects in the plan.
 	remarks []string
 	// prepare, if set, runs before the first deletion.
@@ -42,7 +44,7 @@ func (t *target) remove(ctx context.Context, r removal, checks ...check.Check) e
 	graph.Add(b, graph.Spec[graph.NoValue]{
 		ID: r.id, Title: r.title,
 		Look: func(context.Context) (graph.NoValue, graph.State, error) {
-			return nil, graph.State{Exists: len(r.objects) > 0}, nil
+			return nil, graph.State{Exists: len(r.objects) > 0, UID: strings.Join(r.uids, ", ")}, nil
 		},
 		BeforeRemove: func(context.Context, graph.Seen[graph.NoValue]) ([]string, error) {
 			return append(titles, r.remarks...), nil
@@ -98,6 +100,7 @@ func (t *target) delete(ctx context.Context) error {
 			secretsInUse = append(secretsInUse, e.Spec.Provider.secret())
 		case kube.Owned(&e):
 			r.objects = append(r.objects, kube.Ref{APIVersion: apiVersion, Kind: kind, Name: e.Name})
+			r.uids = append(r.uids, string(e.UID))
 			secretsFreed = append(secretsFreed, e.Spec.Provider.secret())
 		default:
 			return fault.New("hcpkit did not create ExternalDNS %s, and so does not delete it", e.Name).
@@ -175,7 +178,7 @@ func (t *target) planUninstall(ctx context.Context) (removal, error) {
 		case ref == crd && !t.deleteCRDs:
 			r.remarks = append(r.remarks, "keeps "+title+": DELETE_CRDS=1 deletes it too")
 		case kube.Owned(live) || ref != home && t.madeForOurInstall(live):
-			r.objects = append(r.objects, ref)
+			r.objects, r.uids = append(r.objects, ref), append(r.uids, string(live.UID))
 		default:
 			r.remarks = append(r.remarks, "keeps "+title+": hcpkit did not create it")
 			if live.Annotations[labelledAnnotation] != "" {

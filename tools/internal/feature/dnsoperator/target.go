@@ -95,7 +95,7 @@ func (t *target) open(ctx context.Context) (err error) {
 func (t *target) connect(ctx context.Context) (*kube.Client, error) {
 	if !t.onHosted {
 		client := kube.Management(t.Settings)
-		t.Target.Management = client.Address()
+		t.Target.Management, t.Target.ManagementUID = client.Address(), client.UID
 		return client, t.Require(ctx)
 	}
 	c, err := hosted.Find(ctx, t.Session)

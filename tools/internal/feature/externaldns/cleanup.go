@@ -41,7 +41,10 @@ func (s *Service) addRemoval(b *graph.Builder) {
 		ID: credentialsID, Title: kube.Title(secret),
 		RemoveAfter: inCloud, // The Secret tells a resumed run that there is a principal.
 		Look: func(context.Context) (graph.NoValue, graph.State, error) {
-			return nil, graph.State{Exists: s.secretGoes()}, nil
+			if !s.secretGoes() {
+				return nil, graph.State{}, nil
+			}
+			return nil, graph.State{Exists: true, UID: string(s.secret.UID)}, nil
 		},
 		Remove: func(ctx context.Context, _ graph.Seen[graph.NoValue]) error { return s.Mgmt.Discard(ctx, secret) },
 		ExplainRemove: func(context.Context, graph.Seen[graph.NoValue]) []string {

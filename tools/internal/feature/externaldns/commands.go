@@ -55,7 +55,10 @@ func command(p platform.Platform, unset fallback, run func(task, context.Context
 		}
 		mgmt := kube.Management(v)
 		service := Open(ctx, Site{v, p.Connect(v, transport), mgmt, operator.New(v, mgmt)})
-		s.Target = cli.Target{Cloud: service.Account.Where, Management: mgmt.Address()}
+		s.Target = cli.Target{
+			Cloud: service.Account.Where, Place: service.Account.Place,
+			Management: mgmt.Address(), ManagementUID: mgmt.UID,
+		}
 		domain, err := service.chooseDomain(ctx, unset)
 		if err != nil {
 			return err

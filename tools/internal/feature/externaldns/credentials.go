@@ -149,7 +149,7 @@ func (c credentials) look(ctx context.Context) (graph.State, error) {
 	state := graph.State{
 		Exists:     now.stored.UID != "",
 		Unfinished: now.stored.Annotations[restartDue] != "",
-		Diffs:      graph.Compare("unused keys", 0, len(now.unusedKeys)),
+		Diffs:      graph.Leftovers("unused keys", len(now.unusedKeys)),
 	}
 	if now.outdated != "" && state.Exists {
 		state.Diffs = append(state.Diffs, graph.Diff{Field: "content", Have: now.outdated, Want: "new"})

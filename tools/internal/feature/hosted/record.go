@@ -46,6 +46,7 @@ func decodeRecord(obj *corev1.ConfigMap) (*platform.Record, error) {
 		return nil, fault.New("%s is not a record that hcpkit wrote", kube.Title(obj)).
 			Fix("Delete it; `%s` writes it again from the settings.", tasks.Setup)
 	}
+	record.UID = string(obj.UID)
 	return &record, nil
 }
 
@@ -112,7 +113,12 @@ func (r recorder) add(b *graph.Builder, namespace graph.Node) graph.Node {
 		Needs: []graph.Node{namespace},
 		Look: func(ctx context.Context) (*platform.Record, graph.State, error) {
 			want := r.wanted(ctx)
-			return want, graph.State{Exists: r.Record != nil, Unfinished: want != r.Record, NoDrift: true}, nil
+			state := graph.State{Unfinished: want != r.Record, NoDrift: true}
+			if r.Record != nil {
+				// The record is made first and deleted last, so its UID also stands for the things that have none.
+				state.Exists, state.UID = true, r.Record.UID
+			}
+			return want, state, nil
 		},
 		Apply: func(ctx context.Context, want seen) (*platform.Record, error) {
 			return want.Value, r.write(ctx, want.Value)

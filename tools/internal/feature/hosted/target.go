@@ -16,15 +16,16 @@ import (
 
 // Aim makes the clusters the session's target. They share one management cluster.
 func Aim(s *cli.Session, clusters ...*platform.Cluster) {
-	s.Target = cli.Target{}
+	s.Target = cli.Target{UIDs: map[string]string{}}
 	leases := map[string]string{}
 	for _, c := range clusters {
-		s.Target.Management = c.Mgmt.Address()
+		s.Target.Management, s.Target.ManagementUID = c.Mgmt.Address(), c.Mgmt.UID
 		if c.Name == "" || c.Namespace == "" {
 			continue
 		}
 		s.Target.Clusters = append(s.Target.Clusters, c.Title())
 		if c.Existing != nil {
+			s.Target.UIDs[c.Title()] = string(c.Existing.UID)
 			// A task that signs in to the cloud replaces this with the account's own word.
 			s.Target.Cloud = func() string { return clouds.Describe(c.Existing).Where }
 		}

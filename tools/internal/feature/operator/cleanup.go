@@ -49,7 +49,11 @@ func (o *Operator) AddRemoval(b *graph.Builder, after ...graph.Node) {
 				return plan, graph.State{}, err
 			}
 			namespaces, err := o.installerNamespaces(ctx)
-			return plan, graph.State{Exists: len(plan.deleted)+len(namespaces) > 0}, err
+			state := graph.State{Exists: len(plan.deleted)+len(namespaces) > 0}
+			if in.deployment != nil {
+				state.UID = string(in.deployment.UID)
+			}
+			return plan, state, err
 		},
 		BeforeRemove: func(_ context.Context, plan graph.Seen[removal]) (notes []string, _ error) {
 			for _, ref := range plan.Value.deleted {

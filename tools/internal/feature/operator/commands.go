@@ -41,7 +41,7 @@ type task struct {
 func command(run func(task, context.Context) error) cli.Command {
 	return func(ctx context.Context, s *cli.Session) error {
 		client := kube.Management(s.Settings)
-		s.Target.Management = client.Address()
+		s.Target.Management, s.Target.ManagementUID = client.Address(), client.UID
 		return run(task{New(s.Settings, client), s, graph.NewBuilder()}, ctx)
 	}
 }

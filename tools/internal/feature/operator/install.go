@@ -48,7 +48,7 @@ func (o *Operator) look(ctx context.Context, dns *ExternalDNS) (graph.State, err
 	if err != nil && !apierrors.IsForbidden(err) { // A user who may not list namespaces cannot have run an installer.
 		return state, err
 	}
-	state.Diffs = graph.Compare("installer namespaces", 0, len(namespaces))
+	state.Diffs = graph.Leftovers("installer namespaces", len(namespaces))
 	state.Conflict, err = o.findGap(ctx, state.Foreign, dns)
 	return state, err
 }

@@ -60,6 +60,7 @@ func upgradeFleet(ctx context.Context, s *cli.Session, p platform.Platform) erro
 	}
 
 	whole := r.job(ctx, now, slices.Concat(waves...))
+	s.Target.Management, s.Target.ManagementUID = r.mgmt.Address(), r.mgmt.UID // Even when no cluster is due.
 	if s.Previewing() {
 		record := whole.Summary
 		whole.Summary = func(outcomes []graph.Outcome, results []check.Result) {
@@ -73,6 +74,9 @@ func upgradeFleet(ctx context.Context, s *cli.Session, p platform.Platform) erro
 		s.Report.Checks(slices.DeleteFunc(results, func(r check.Result) bool { return r.Status != check.Fail }), false)
 		s.Report.Say("\nNothing was changed. ONLY= upgrades the other clusters.")
 		return gate.ErrReported
+	}
+	if err := s.Review(ctx, whole); err != nil {
+		return err
 	}
 	err = r.run(ctx, waves)
 	if !errors.Is(err, gate.ErrLookAgain) {

@@ -72,6 +72,7 @@ func (u *dnsUser) find(ctx context.Context) ([]found, error) {
 		return nil, ignoreAbsent(err)
 	}
 	user := iamFound(sdk.ToString(out.User.Arn), out.User.Tags)
+	user.uid = sdk.ToString(out.User.UserId)
 	if !u.owns(user) {
 		user.conflict = fault.New("IAM user %s exists, and hcpkit did not create it", u.name).
 			Fix("Delete it, or give credentials of your own as EXTERNAL_DNS_CREDS.")

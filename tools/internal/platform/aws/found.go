@@ -1,15 +1,19 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"hcpkit/tools/internal/engine/graph"
 )
 
 // found is a resource as it is.
 type found struct {
-	id   string
+	id string
+	// uid tells it from a later one, where the id is made from a name.
+	uid  string
 	tags tagSet
 	// ours is for what cannot be tagged at creation, and shows its owner otherwise.
 	ours bool
@@ -19,6 +23,15 @@ type found struct {
 	// left and conflict are as in graph.State.
 	left     []graph.Diff
 	conflict error
+}
+
+// uidsOf is the graph.State.UID of a step's things.
+func uidsOf(all []found) string {
+	var uids []string
+	for _, f := range all {
+		uids = append(uids, cmp.Or(f.uid, f.id))
+	}
+	return strings.Join(uids, ", ")
 }
 
 // repair is a difference, and the call that mends it.

@@ -58,7 +58,7 @@ func (f *foundation) addSweep(b *graph.Builder, s sweep, after ...graph.Node) gr
 		},
 		BeforeRemove: func(_ context.Context, seen graph.Seen[listing]) ([]string, error) {
 			ids := strings.Join(idsOf(seen.Value.existing), ", ")
-			return []string{cmp.Or(ids, "none at present")}, nil
+			return []string{cmp.Or(ids, graph.NoneAtPresent)}, nil
 		},
 		Remove: func(ctx context.Context, _ graph.Seen[listing]) error { return f.runSweep(ctx, s) },
 		ExplainRemove: func(ctx context.Context, seen graph.Seen[listing]) []string {

@@ -56,7 +56,9 @@ func (c *clients) readProfile(ctx context.Context, name string) (profile found, 
 	if roles := out.InstanceProfile.Roles; len(roles) > 0 {
 		held = sdk.ToString(roles[0].RoleName)
 	}
-	return iamFound(sdk.ToString(out.InstanceProfile.Arn), out.InstanceProfile.Tags), held, nil
+	have := iamFound(sdk.ToString(out.InstanceProfile.Arn), out.InstanceProfile.Tags)
+	have.uid = sdk.ToString(out.InstanceProfile.InstanceProfileId)
+	return have, held, nil
 }
 
 func (c *cloud) findProfile(ctx context.Context) ([]found, error) {

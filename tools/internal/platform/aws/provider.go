@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"hcpkit/tools/internal/engine/graph"
@@ -65,6 +67,7 @@ func (c *cloud) findProvider(ctx context.Context) ([]found, error) {
 		return nil, ignoreAbsent(err)
 	}
 	provider := iamFound(id, out.Tags)
+	provider.uid = sdk.ToTime(out.CreateDate).UTC().Format(time.RFC3339Nano)
 	for _, audience := range audiences {
 		if slices.Contains(out.ClientIDList, audience) {
 			continue

@@ -166,6 +166,7 @@ func (o *owner) judge(r resource, existing []found) graph.State {
 	verdict := o.verdict(f)
 	state := verdict.State(o.switches.Adopt)
 	state.Foreign = !slices.ContainsFunc(existing, o.takes)
+	state.UID = uidsOf(existing)
 	state.Left = f.left
 	state.Conflict = f.conflict
 	switch {

@@ -99,6 +99,7 @@ func (f *foundation) findRole(ctx context.Context, name string, r role) ([]found
 	}
 
 	have := iamFound(sdk.ToString(out.Role.Arn), out.Role.Tags)
+	have.uid = sdk.ToString(out.Role.RoleId)
 	trust, trustErr := compare(sdk.ToString(out.Role.AssumeRolePolicyDocument), r.trust)
 	if len(trust.missing) > 0 {
 		have.expect(trustField, brief(trust.missing), brief(trust.extra), func(ctx context.Context) error {

@@ -155,10 +155,17 @@ func (a *Account) ID(context.Context) string { return a.SubscriptionID }
 
 // Where implements platform.Account.
 func (a *Account) Where() string {
-	parts := []string{"subscription " + a.SubscriptionID}
 	if name := a.displayName.Load(); name != nil {
-		parts[0] = fmt.Sprintf("subscription %s (%s)", *name, a.SubscriptionID)
+		return a.withRegions(fmt.Sprintf("subscription %s (%s)", *name, a.SubscriptionID))
 	}
+	return a.Place()
+}
+
+// Place implements platform.Account.
+func (a *Account) Place() string { return a.withRegions("subscription " + a.SubscriptionID) }
+
+func (a *Account) withRegions(subscription string) string {
+	parts := []string{subscription}
 	for _, c := range a.clouds {
 		if !slices.Contains(parts, c.location) {
 			parts = append(parts, c.location)

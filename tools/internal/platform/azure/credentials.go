@@ -122,6 +122,7 @@ func (cred credential) look(ctx context.Context) (_ *federatedCredential, state 
 	live, parent := all[at], cred.identity.Get(ctx)
 	state = graph.State{
 		Exists:    true,
+		Atomic:    true,
 		Diffs:     cred.diffs(ctx, live),
 		Foreign:   parent.Foreign && !hasOurName(live),
 		AllowedBy: parent.AllowedBy,

@@ -49,7 +49,8 @@ func (d *externalDNS) addApplication(b *graph.Builder) graph.Out[applications] {
 		Title: "Entra application " + d.applicationName(),
 		Look: func(ctx context.Context) (applications, graph.State, error) {
 			all, err := d.listApplications(ctx)
-			return all, graph.State{Exists: len(all) > 0, Diffs: graph.Compare("spare copies", 0, len(all.spare()))}, err
+			spare := graph.Leftovers("spare copies", len(all.spare()))
+			return all, graph.State{Exists: len(all) > 0, UID: all.inUse().ID, Diffs: spare}, err
 		},
 		Apply: func(ctx context.Context, seen graph.Seen[applications]) (applications, error) {
 			if !seen.Exists {

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"hcpkit/tools/internal/engine/graph"
@@ -41,7 +42,17 @@ type envelope struct {
 	ID, Name, Location string
 	Etag               *string
 	Tags               tags
-	Properties         struct{ ProvisioningState string }
+	Properties         struct {
+		ProvisioningState string
+		// These are set at creation: for a network resource, an identity, a private zone and a storage account.
+		ResourceGUID, PrincipalID, InternalID, CreationTime string
+	}
+}
+
+// uid tells a resource from a later one of its name. Groups and links have none.
+func (e envelope) uid() string {
+	p := e.Properties
+	return cmp.Or(p.ResourceGUID, p.PrincipalID, p.InternalID, p.CreationTime)
 }
 
 func progressOf(model any) string { return convert[envelope](model).Properties.ProvisioningState }

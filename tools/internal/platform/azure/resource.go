@@ -125,6 +125,8 @@ func (r resource[T]) examine(ctx context.Context, live *T) graph.State {
 		state = graph.State{Exists: true, Foreign: true} // Once marked, it would take the user's network along.
 	}
 
+	state.UID, state.Atomic = have.uid(), true
+
 	progress := have.Properties.ProvisioningState
 	// A running cluster's cloud provider updates its load balancer and security group all the time.
 	routine := progress == "Updating" && c.Existing != nil

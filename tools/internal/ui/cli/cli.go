@@ -147,7 +147,7 @@ func (s *Session) run(ctx context.Context, commands []Commands) error {
 		return err
 	}
 	s.Task, s.Args = task, s.Args[1:]
-	if err := s.loadSettings(); err != nil {
+	if err := errors.Join(s.loadSettings(), s.discardOldPlan()); err != nil {
 		return err
 	}
 	s.beginLog()
@@ -155,13 +155,16 @@ func (s *Session) run(ctx context.Context, commands []Commands) error {
 	s.wordsChecked = task != s.typedTask()
 	if task == s.typedTask() {
 		s.beginMarkdown()
+		if err := s.openPlan(); err != nil {
+			return err
+		}
 	}
 	if err := s.perform(ctx, command); err != nil {
 		s.warnOfWords(nil) // It may have stopped before it named its arguments.
 		return err
 	}
 	s.warnOfWords(s.Settings.Unused())
-	return nil
+	return s.closePlan()
 }
 
 func (s *Session) loadSettings() (err error) {
@@ -175,9 +178,10 @@ func (s *Session) loadSettings() (err error) {
 		s.Settings = s.Invocation.Direct()
 	} else {
 		s.Settings, err = s.Invocation.Load()
-		if err == nil {
-			err = s.useFleet()
-		}
+	}
+	s.dropOthersPlans()
+	if err == nil && !s.Task.Standalone {
+		err = s.useFleet()
 	}
 	s.Report.JSON = settings.Output.Of(s.Settings) == "json"
 	return err

@@ -15,12 +15,17 @@ import (
 
 // Apply makes the job's steps so.
 func (s *Session) Apply(ctx context.Context, job gate.Job) error {
-	return s.readyGate().Apply(ctx, s.forReader(job))
+	return s.heedPlan(ctx, s.readyGate(), false).Apply(ctx, s.forReader(job))
 }
 
 // Remove lists what hcpkit created of the job's steps, asks, and deletes it.
 func (s *Session) Remove(ctx context.Context, job gate.Job) error {
-	return s.readyGate().Remove(ctx, s.forReader(job))
+	return s.heedPlan(ctx, s.readyGate(), true).Remove(ctx, s.forReader(job))
+}
+
+// Review holds a whole job to PLAN, for a task that goes on to apply it in parts. Without PLAN it does nothing.
+func (s *Session) Review(ctx context.Context, job gate.Job) error {
+	return s.heedPlan(ctx, s.readyGate(), false).Review(ctx, job)
 }
 
 // Validate shows the result of every check, and whatever else would refuse Apply.

@@ -38,6 +38,8 @@ type Session struct {
 	wordsChecked bool
 	shownHeader  string
 	gate         gate.Gate
+	// plan is nil without PLAN and PLAN_OUT.
+	plan *plan
 }
 
 // typedTask is the task that the user ran. Task differs in a preview, and in the helper that chooses the platform.
@@ -94,7 +96,9 @@ func PreviewOf(task *tasks.Task, flag settings.Key[bool], command Command) Comma
 		if err := command(ctx, s); err != nil {
 			return err
 		}
-		s.Report.Next(s.Suggest(task))
+		if s.plan == nil {
+			s.Report.Next(s.Suggest(task))
+		}
 		return nil
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -17,18 +18,27 @@ const ByTheTask = "the task"
 type Target struct {
 	// Clusters are "namespace/name".
 	Clusters []string
+	// UIDs are those of the Clusters that exist.
+	UIDs map[string]string
 	// Cloud names the subscription or account, and the region. It is asked after the checks, which sign in.
 	Cloud func() string
-	// Management is the address of the management cluster's API server.
-	Management string
+	// Place, if set, is Cloud for a saved plan. A task that does not sign in has none: its cluster's UID says where it is.
+	Place func() string
+	// Management is the address of the management cluster's API server. ManagementUID is as in Server.
+	Management    string
+	ManagementUID func(context.Context) (string, error)
 	// Other is a further API server that the run changes.
 	Other Server
 	// Lock, if set, makes the runs that would change these clusters take turns.
 	Lock gate.Lock
 }
 
-// Server is a line of the header.
-type Server struct{ Label, Address string }
+// Server is an API server, and a line of the header.
+type Server struct {
+	Label, Address string
+	// UID identifies its cluster, at whatever address.
+	UID func(context.Context) (string, error)
+}
 
 // header names the target, and the switches that are in force.
 func (s *Session) header() string {

@@ -7,8 +7,8 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
-	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted"
@@ -17,7 +17,10 @@ import (
 
 func pause(ctx context.Context, r *day2.Run) error {
 	until := "true"
-	if at := settings.PauseUntil.Of(r.Settings); !at.IsZero() {
+	if at := r.Settings.PauseEnd(r.Session.Now()); !at.IsZero() {
+		if at.Before(time.Now().Add(-time.Second)) {
+			return fault.New("the planned pause would have ended at %s", at.UTC().Format(time.RFC3339)).Fix("Save a new plan.")
+		}
 		until = at.UTC().Format(time.RFC3339)
 	}
 	addPause(r, &until)

@@ -27,7 +27,7 @@ func restart(ctx context.Context, r *day2.Run) error {
 	if underWay(deployments, date) {
 		r.Note("under-way", fault.Warn("the restart of %s is still under way, so no other is begun", date))
 	} else {
-		date = time.Now().UTC().Format(time.RFC3339Nano)
+		date = r.Session.Now().UTC().Format(time.RFC3339Nano)
 	}
 	edited := r.Existing.DeepCopy()
 	metav1.SetMetaDataAnnotation(&edited.ObjectMeta, hyperv1.RestartDateAnnotation, date)

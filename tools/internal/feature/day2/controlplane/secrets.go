@@ -43,12 +43,14 @@ type entryChange struct {
 	entry  string
 	value  []byte
 	// done says that the entry is as good as the value already.
-	done    bool
+	done bool
+	// version tells the entry's present value from a later one, so that a saved plan replaces it only once.
+	version string
 	explain string
 }
 
 func (c entryChange) add(r *day2.Run) graph.Node {
-	state := graph.State{Exists: true}
+	state := graph.State{Exists: true, UID: c.version}
 	if !c.done {
 		state.Diffs = graph.Compare(c.entry, "the new one", "the old one")
 	}
@@ -85,6 +87,7 @@ func rotateKubeadmin(ctx context.Context, r *day2.Run) error {
 		secret:  &source,
 		entry:   passwordEntry,
 		value:   password,
+		version: source.ResourceVersion,
 		explain: `openssl rand -hex 16 | tr -d '\n' | ` + day2.ExplainSetData(&source, "--from-file", passwordEntry+"=/dev/stdin"),
 	}.add(r)
 	r.AddWait(day2.Wait{

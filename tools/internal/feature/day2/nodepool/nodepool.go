@@ -174,7 +174,7 @@ func Removal(r *day2.Run, pool *hyperv1.NodePool) graph.Spec[graph.NoValue] {
 		ID:    stepID(pool),
 		Title: kube.Title(pool),
 		Look: func(context.Context) (graph.NoValue, graph.State, error) {
-			return nil, graph.State{Exists: true, Disrupts: hosted.RemovesNodes(*pool)}, nil
+			return nil, graph.State{Exists: true, UID: string(pool.UID), Disrupts: hosted.RemovesNodes(*pool)}, nil
 		},
 		BeforeRemove: func(context.Context, seen) ([]string, error) {
 			return []string{"with " + phrase.Count(int(pool.Status.Replicas), "node")}, nil

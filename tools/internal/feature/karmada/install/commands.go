@@ -34,7 +34,7 @@ func open(ctx context.Context, s *cli.Session) (installer, error) {
 		return installer{}, err
 	}
 	i := installer{Installation: karmada.Wanted(v, earlier), config: readConfig(v), host: host, earlier: earlier}
-	s.Target.Other = cli.Server{Label: "Karmada", Address: "namespace " + i.Namespace + " of " + host.Address()}
+	s.Target.Other = cli.Server{Label: "Karmada", Address: "namespace " + i.Namespace + " of " + host.Address(), UID: host.UID}
 	return i, nil
 }
 

@@ -37,7 +37,10 @@ func (l leaver) addCluster(b *graph.Builder, first graph.Out[leaving], needs ...
 			if s.registered != nil && s.registered.Spec.ID != s.id {
 				s.member = nil // The cluster that answered is not the one that leaves.
 			}
-			return s, graph.State{Exists: s.registered != nil}, nil
+			if s.registered == nil {
+				return s, graph.State{}, nil
+			}
+			return s, graph.State{Exists: true, UID: string(s.registered.UID)}, nil
 		},
 		BeforeRemove: func(ctx context.Context, seen graph.Seen[leaving]) ([]string, error) {
 			return l.checkLeaving(ctx, seen.Value.sides, seen.Value.registered)

@@ -39,7 +39,7 @@ func openMembers(ctx context.Context, s *cli.Session) ([]member, error) {
 	}
 	// The job's checks and steps report a control plane that cannot be reached.
 	if client, err := members[0].plane.Connect(ctx); err == nil {
-		s.Target.Other = cli.Server{Label: "Karmada", Address: client.Address()}
+		s.Target.Other = cli.Server{Label: "Karmada", Address: client.Address(), UID: client.UID}
 	}
 	return members, nil
 }

@@ -109,7 +109,7 @@ func (in *invitation) spent(ctx context.Context) (spent []corev1.Secret, err err
 // lookAtTokens is never settled: each run makes a token with its whole life ahead.
 func (in *invitation) lookAtTokens(ctx context.Context) (token, graph.State, error) {
 	spent, err := in.spent(ctx)
-	state := graph.State{Exists: len(spent) > 0}
+	state := graph.State{Exists: len(spent) > 0, Atomic: true}
 	for _, secret := range spent {
 		have := "valid until " + string(secret.Data[expirationKey])
 		state.Diffs = append(state.Diffs, graph.Diff{Field: kube.Title(&secret), Want: "deleted", Have: have})

@@ -120,7 +120,7 @@ func open(ctx context.Context, s *cli.Session) (*invitation, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Target.Other = cli.Server{Label: "Karmada", Address: plane.Address()}
+	s.Target.Other = cli.Server{Label: "Karmada", Address: plane.Address(), UID: plane.UID}
 	in := &invitation{
 		plane:  plane,
 		member: member,

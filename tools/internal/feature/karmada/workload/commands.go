@@ -91,6 +91,6 @@ func open(ctx context.Context, s *cli.Session) (*workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Target.Other = cli.Server{Label: "Karmada", Address: w.plane.Address()}
+	s.Target.Other = cli.Server{Label: "Karmada", Address: w.plane.Address(), UID: w.plane.UID}
 	return w, w.load(manifests)
 }
