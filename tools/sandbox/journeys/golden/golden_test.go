@@ -115,6 +115,8 @@ func (r *rig) pinEmpty(t *testing.T, cloudMistakes string) {
 func (r *rig) pinRunning(t *testing.T) {
 	r.pin(t, "running", slices.Concat(overview, []string{"cluster:render", "teardown EXPLAIN=1", "cluster:destroy DRY_RUN=1"})...)
 	r.pin(t, "fleet", "fleet:plan FLEET="+r.write(t, "fleet.yaml", []byte(fleetFile)))
+	r.pinForReview(t)
+	t.Run("a fresh checkout", r.freshCheckout)
 }
 
 func dryRuns(namespace string, tasks ...string) (lines []string) {
