@@ -89,7 +89,7 @@ func removePhases(p platform.Platform, phases ...string) cli.Command {
 
 func (r *Run) setup(ctx context.Context) error {
 	s := r.Session
-	job := r.Setup(nil)
+	job := r.listed(ctx, r.Setup)
 	job.Next = s.Suggestions(tasks.ClusterWait)
 	if settings.Wait.Of(s.Settings) {
 		listNodes := hosted.NodesCommand(s.Settings.ClusterFile(hosted.KubeconfigFile))
@@ -99,7 +99,7 @@ func (r *Run) setup(ctx context.Context) error {
 }
 
 func (r *Run) drift(ctx context.Context) error {
-	job := r.Drift(nil)
+	job := r.listed(ctx, r.Drift)
 	job.Next = r.Session.Suggestions(tasks.Setup)
 	return r.Session.Drift(ctx, job)
 }

@@ -37,17 +37,8 @@ func (r *Run) Compare(ctx context.Context, c *Cluster, foundation platform.Found
 
 // ListedPools are those of the cluster's entry in the fleet file, if the run has read one.
 func (r *Run) ListedPools(c *Cluster) (pools []nodepool.Listed) {
-	fleet := r.Session.Fleet
-	if fleet == nil {
-		return nil
-	}
-	for _, entry := range fleet.Selected {
-		if entry.Name != c.Name || entry.Namespace != c.Namespace {
-			continue
-		}
-		for _, pool := range entry.Pools {
-			pools = append(pools, nodepool.Listed{Pool: pool, Cluster: c.Cluster, Fleet: fleet.Name})
-		}
+	for _, pool := range r.Session.Fleet.PoolsOf(c.Namespace, c.Name) {
+		pools = append(pools, nodepool.Listed{Pool: pool, Cluster: c.Cluster, Fleet: r.Session.Fleet.Name})
 	}
 	return pools
 }

@@ -61,6 +61,19 @@ func (f *Fleet) Values() []*settings.Values {
 	return values
 }
 
+// PoolsOf lists the pools of a cluster's entry. A nil fleet has none.
+func (f *Fleet) PoolsOf(namespace, name string) []Pool {
+	if f == nil {
+		return nil
+	}
+	for _, c := range f.Clusters {
+		if c.Namespace == namespace && c.Name == name {
+			return c.Pools
+		}
+	}
+	return nil
+}
+
 // Read reads FLEET, and returns every mistake in it at once. The whole file
 // is checked whatever ONLY says, since a selected cluster may clash with any other.
 func Read(v *settings.Values) (*Fleet, error) {

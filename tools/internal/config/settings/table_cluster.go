@@ -109,15 +109,19 @@ func (v *Values) ClusterFile(name string) string {
 
 // TextOrFile returns a setting that holds either YAML or the path of a YAML file.
 func (v *Values) TextOrFile(setting Any) (string, error) {
-	s := setting.row()
-	g := v.given[s.Name]
+	if file := v.FileOf(setting); file != "" {
+		return files.ReadText(setting.row().Name, file)
+	}
+	return v.given[setting.row().Name].Text, nil
+}
+
+// FileOf is the file that TextOrFile reads, or "" if the setting names none.
+func (v *Values) FileOf(setting Any) string {
+	g := v.givenOrDefault(setting.row())
 	if g.Text == "" || isInlineYAML(g.Text) {
-		return g.Text, nil
+		return ""
 	}
-	if g.Dir == "" {
-		g.Dir = v.Dir
-	}
-	return files.ReadText(s.Name, absolute(g.Text, g.Dir))
+	return absolute(g.Text, g.Dir)
 }
 
 // isInlineYAML tells YAML from the path of a file.

@@ -29,6 +29,8 @@ type Job struct {
 	Summary func([]graph.Outcome, []check.Result)
 	// Next are the commands to suggest after success.
 	Next []string
+	// NextForLeft take their place in a drift report, for the differences that steps leave to another task.
+	NextForLeft []string
 }
 
 func (job Job) summarise(outcomes []graph.Outcome, results []check.Result) {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
@@ -64,8 +65,20 @@ func (g *Gate) Drift(ctx context.Context, job Job) error {
 		return nil
 	}
 	g.User.Say("Drift in %s.", phrase.Count(differing, "resource"))
-	g.User.Next(job.Next...)
+	g.User.Next(job.cures(compared)...)
 	return ErrDrift
+}
+
+// cures are the commands that settle the differences that were found.
+func (job Job) cures(compared []graph.Outcome) (commands []string) {
+	isLeft := func(o graph.Outcome) bool { return o.Status == graph.Differs && o.State.LeftTo != "" }
+	if slices.ContainsFunc(compared, func(o graph.Outcome) bool { return o.Status == graph.Differs && !isLeft(o) }) {
+		commands = job.Next
+	}
+	if slices.ContainsFunc(compared, isLeft) {
+		commands = slices.Concat(commands, job.NextForLeft)
+	}
+	return commands
 }
 
 // compare keeps the resources of a plan, and marks those that are not as they should be.

@@ -38,6 +38,9 @@ type State struct {
 	// Left are differences that drift reports and Apply leaves alone. Advice says how to settle them.
 	Left   []Diff
 	Advice fault.Remedy
+	// LeftTo names the task that settles Left, if one does. Tolerated counts what else it would change, which is no drift.
+	LeftTo    string
+	Tolerated int
 	// Conflict refuses the run before its first write. It does not stop a removal, and a warning stops nothing.
 	Conflict error
 	// AllowedBy is the switch without which the thing would be left alone.
@@ -70,13 +73,21 @@ type Diff struct {
 	Field string `json:"field"`
 	Want  string `json:"want"`
 	Have  string `json:"have"`
+	// Cause says how the difference came about, where that is known.
+	Cause string `json:"cause,omitempty"`
 	// Tag marks a difference in a cloud's tags, on which nothing that runs depends.
 	Tag bool `json:"-"`
 	// Leftover marks what only an interrupted run leaves. Clearing it away needs no consent, so that such a run can resume.
 	Leftover bool `json:"-"`
 }
 
-func (d Diff) String() string { return fmt.Sprintf("%s is %q, should be %q", d.Field, d.Have, d.Want) }
+func (d Diff) String() string {
+	text := fmt.Sprintf("%s is %q, should be %q", d.Field, d.Have, d.Want)
+	if d.Cause != "" {
+		text += ": " + d.Cause
+	}
+	return text
+}
 
 // Compare returns the difference between two values, if there is one.
 func Compare[T comparable](field string, want, have T) []Diff {

@@ -17,6 +17,7 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/web"
 	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/feature/hosted/readiness"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
@@ -32,10 +33,16 @@ type Run struct {
 	// Pools are the cluster's, as the task found them.
 	Pools Pools
 	Job   gate.Job
+	// ForSync says that the changes follow the settings, and so are not marked as day 2's.
+	ForSync bool
+	// Upgrading is the release that the job gives the control plane, if any.
+	Upgrading string
 
 	platform platform.Platform
 	// untyped are the arguments that replace nodes, and that came from a file or the environment.
 	untyped []*settings.Setting
+	// lines are those that the settings lack after the job.
+	lines applied.Lines
 }
 
 // NewRun starts a job on an existing cluster, whose steps go into b.

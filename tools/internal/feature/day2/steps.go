@@ -2,6 +2,7 @@ package day2
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -11,6 +12,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/wait"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 )
 
@@ -27,7 +29,20 @@ func (r *Run) AddEdit(id string, live, edited client.Object, needs ...graph.Node
 }
 
 // AddPatch adds the step that sends a merge patch, and a check in which the API server first tries it.
+// The same write marks the change as day 2's, which the plan does not show.
 func (r *Run) AddPatch(id string, live client.Object, patch []byte, needs ...graph.Node) Change {
+	spec := r.PatchSpec(id, live, r.marked(id, live, patch), needs...)
+	look := spec.Look
+	spec.Look = func(ctx context.Context) (client.Object, graph.State, error) {
+		seen, state, err := look(ctx)
+		state.Diffs = slices.DeleteFunc(state.Diffs, applied.IsOfRecord)
+		return seen, state, err
+	}
+	return Add(r, spec)
+}
+
+// PatchSpec adds AddPatch's check, and describes a step that sends the patch as it is.
+func (r *Run) PatchSpec(id string, live client.Object, patch []byte, needs ...graph.Node) graph.Spec[client.Object] {
 	spec := kube.Patch(r.Mgmt, id, live, patch, needs...)
 	look := spec.Look
 	spec.Look = func(ctx context.Context) (_ client.Object, state graph.State, err error) {
@@ -47,7 +62,7 @@ func (r *Run) AddPatch(id string, live client.Object, patch []byte, needs ...gra
 			return Refusal(live, err)
 		})
 	}
-	return Add(r, spec)
+	return spec
 }
 
 // Refusal gives a fix to the error with which the API server rejects an object's content.
@@ -56,7 +71,14 @@ func Refusal(obj client.Object, err error) error {
 		return err
 	}
 	kind, _, _ := strings.Cut(kube.Title(obj), " ")
-	return fault.New("the management cluster refuses %s: %w", kube.Title(obj), err).
+	refused := fault.New("the management cluster refuses %s: %w", kube.Title(obj), err)
+	switch immutable := strings.Contains(err.Error(), "immutable"); {
+	case immutable && kind == "NodePool":
+		return refused.Fix("Restore that value. To change it, add a new pool, then take this one away.")
+	case immutable:
+		return refused.Fix("Restore that value. To change it, create a new cluster under another PREFIX.")
+	}
+	return refused.
 		Fix("Correct that value. `oc explain %s.spec --recursive` lists the fields that this operator knows.", strings.ToLower(kind))
 }
 

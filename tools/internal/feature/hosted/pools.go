@@ -38,8 +38,13 @@ func (s submission) explainPools(ctx context.Context) []string {
 	return append(kube.ExplainCreate(want.Objects()[1:]...), mark)
 }
 
+// AwaitsPools reports that a setup has yet to make the cluster's first pools.
+func AwaitsPools(hc *hyperv1.HostedCluster) bool {
+	return kube.Owned(hc) && hc.Annotations[poolsCreated] == ""
+}
+
 func (s submission) lookPools(ctx context.Context, live *hyperv1.HostedCluster) (graph.State, error) {
-	if live == nil || kube.Owned(live) && live.Annotations[poolsCreated] == "" {
+	if live == nil || AwaitsPools(live) {
 		var state graph.State
 		if live != nil {
 			state.Conflict = s.checkLatePools(ctx)

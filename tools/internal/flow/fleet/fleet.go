@@ -92,17 +92,19 @@ func newRun(ctx context.Context, opened *flow.Run) *run {
 func (r *run) withFleet(ctx context.Context, build func(flow.Extra) gate.Job) gate.Job {
 	poolErrs := map[*flow.Cluster]error{}
 	submissions := map[*flow.Cluster]graph.Node{}
+	listing := r.FleetListing()
 	job := build(func(b *graph.Builder, c *flow.Cluster, f hosted.Foundation, submitted hosted.Submitted) []graph.Node {
-		steps, err := r.addExtraPools(ctx, b.In(hosted.Phase), c, f, submitted.Pools)
+		model := extraPool{foundation: f, listing: listing, compared: listing.Add(ctx, b, c, f, submitted)}
+		steps, err := r.addExtraPools(ctx, b.In(hosted.Phase), c, model, submitted.Pools)
 		poolErrs[c], submissions[c] = err, submitted.Cluster
 		return steps
 	})
 	for _, c := range r.Clusters {
 		addMembership(job.Steps, c, r.fleet.Name, submissions[c])
-		job.Checks = append(job.Checks, check.Known("fleet/node-pools", c.Name, poolErrs[c]), r.creationOnlyCheck(c))
+		job.Checks = append(job.Checks, check.Known("fleet/node-pools", c.Name, poolErrs[c]))
 	}
 	job.Checks = slices.Concat(job.Checks, r.fleetChecks(), r.ownKeyChecks())
-	return job
+	return listing.Complete(job)
 }
 
 // entryOf is a cluster's entry in the fleet file.

@@ -52,7 +52,7 @@ func (r *Reporter) DryRun(plan []graph.Outcome) {
 	if sum := Tally(plan); sum != "" {
 		r.Say("Plan: %s. Nothing was changed.", sum)
 	} else {
-		r.Say("Nothing to change.")
+		r.Say("%s", graph.Unchanged(plan))
 	}
 }
 

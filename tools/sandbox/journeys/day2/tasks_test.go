@@ -64,7 +64,9 @@ func (r rig) scale(t *testing.T) {
 	r.refuses(t, "quota", "day2:autoscale", "MIN=2", "MAX=4")
 	require.Contains(t, r.previews(t, "day2:scale", "REPLICAS=3"), `spec.replicas is "2", should be "3"`)
 
-	r.Must(t, "day2:autoscale", "MIN=3", "MAX=3")
+	const line = `NODEPOOL_PATCH='{"spec":{"autoScaling":{"max":3,"min":3}}}'`
+	require.Contains(t, r.Must(t, "day2:autoscale", "MIN=3", "MAX=3").Stderr, line)
+	require.Contains(t, r.Must(t, "drift").Stderr, line)
 	require.Nil(t, r.pool(t, name).Spec.Replicas)
 	require.Len(t, r.machines(t), 3)
 	again := r.Must(t, "day2:autoscale", "MIN=3", "MAX=3").Stderr

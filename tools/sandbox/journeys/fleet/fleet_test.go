@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hcpkit/tools/internal/engine/files"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/platform/signing"
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
@@ -186,13 +187,21 @@ func (j *journey) drift(t *testing.T) {
 	changed := edits.Replace(threeClusters)
 	result := j.Run(t, "fleet:drift", writeFleet(t, j.User, "fleet.yaml", changed), "OUTPUT=json")
 	assert.Equal(t, 2, result.Code, result.Stderr)
-	assert.Equal(t, map[string]string{"team-a-hc": "drift", "team-b-hc": "drift", "team-c-hc": "no drift"}, results(t, result))
-	assert.Contains(t, result.Stderr, "node pool team-c-hc keeps REPLICAS=1, where fleet.yaml line 8 says REPLICAS=4")
+	assert.Equal(t, map[string]string{"team-a-hc": "drift", "team-b-hc": "drift", "team-c-hc": "drift"}, results(t, result))
+	assert.Contains(t, result.Stdout, `{"field":"spec.replicas","want":"4","have":"1","cause":"NODE_POOL_REPLICAS edited"}`)
+	assert.Regexp(t, `"step":"fleet/node-pool/team-b-hc-infra".*"status":"differs".*LABELS edited`, result.Stdout)
 
-	j.Must(t, "fleet:apply", j.fleet)
+	assert.Contains(t, j.Must(t, "fleet:apply", j.fleet).Stderr, "task fleet:sync")
 	assert.EqualValues(t, 1, *j.pool(t, "team-c-hc").Spec.Replicas)
 	assert.Equal(t, "infra", j.pool(t, "team-b-hc-infra").Spec.NodeLabels["tier"])
 	j.Must(t, "fleet:drift", writeFleet(t, j.User, "fleet.yaml", threeClusters))
+
+	// A pool that day 2 has deleted is a warning. Once it is back, anyone else's deletion is drift again.
+	const line = "take the pool's entry out of the fleet file"
+	assert.Contains(t, j.Must(t, "--yes", "day2:nodepool:delete", j.fleet, "ONLY=team-b", "NODEPOOL=team-b-hc-infra").Stderr, line)
+	assert.Contains(t, j.Must(t, "fleet:drift", j.fleet, "ONLY=team-b").Stderr, line)
+	j.Must(t, "fleet:apply", j.fleet, "ONLY=team-b")
+	assert.NotContains(t, hostedClusters(t, j.Sandbox)["team-b-hc"].Annotations[applied.Annotation], "deleted")
 }
 
 func (j *journey) takenOut(t *testing.T) {

@@ -73,8 +73,12 @@ clusters:
 		"day2:upgrade RELEASE_IMAGE=4.21.1", "day2:rotate-kubeadmin", "day2:rotate-pull-secret", "day2:restart", "day2:pause",
 		"karmada:install", "karmada:join MODE=pull", "dns:operator:install")
 
-	today.Must(t, "drift")
-	today.Must(t, "fleet:drift", fleet)
+	// The release has left no record of the settings. What it counted as drift still is, and the rest are warnings.
+	require.Contains(t, today.Must(t, "drift", "NODE_POOL_REPLICAS=3").Stderr, "has no record")
+	require.NotContains(t, today.Must(t, "fleet:drift", fleet).Stderr, "has no record")
+	relabelled := "FLEET=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "fleet.yaml"),
+		[]byte("clusters: [{PREFIX: west, nodePools: [{NODEPOOL: infra, LABELS: {tier: edge}}]}]"))
+	require.Equal(t, 2, today.Run(t, "fleet:drift", relabelled, "ONLY=west").Code)
 	today.Must(t, "doctor")
 	require.Contains(t, today.Must(t, "karmada:install").Stderr, "Nothing to change.")
 	require.Contains(t, today.Must(t, "karmada:status").Stdout, "east-hc")
@@ -107,8 +111,8 @@ func onAWS(t *testing.T, taskfile string) {
 
 	requireReleasedNames(t, released, today, "aws", "validate", "setup", "teardown")
 
-	today.Must(t, "drift")
-	today.Must(t, "day2:scale", "REPLICAS=2")
+	require.NotContains(t, today.Must(t, "drift").Stderr, "has no record")
+	require.Contains(t, today.Must(t, "day2:scale", "REPLICAS=2").Stderr, "NODE_POOL_REPLICAS=2")
 	today.Must(t, "teardown", "--yes")
 	require.Equal(t, empty, inventory())
 }

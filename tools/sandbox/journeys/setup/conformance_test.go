@@ -1,17 +1,23 @@
 package setup
 
 import (
+	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"hcpkit/tools/internal/config/settings"
+	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure"
@@ -22,6 +28,7 @@ import (
 var differences = map[string]string{
 	"status":                       "it is the operator's, and the API server drops it",
 	"metadata.labels":              "ours record ownership, and the infra ID that the CLI adds only when it applies",
+	"metadata.annotations":         "ours record what the settings have set",
 	"spec.platform.azure.topology": "older CRDs lack it, and unset means Public",
 }
 
@@ -48,17 +55,26 @@ func ourObjects(t *testing.T, given []settings.Given) (objects []*unstructured.U
 		settings.Given{Name: "INFRA_ID", Text: target.InfraID})
 	c := &platform.Cluster{}
 	c.Resolve(v)
-	hc := hosted.NewHostedCluster(c)
-	typed := []client.Object{hc}
-	for _, pool := range target.Shape(v, hc, hosted.NewPool(c, c.Name)) {
-		typed = append(typed, pool)
-	}
-	for _, obj := range typed {
-		manifest, err := kube.Manifest(obj)
-		require.NoError(t, err)
-		objects = append(objects, manifest)
+	manifests, err := hosted.Build(t.Context(), c, builtFoundation{target: target, settings: v}, pending.Text.OrEmpty)
+	require.NoError(t, err)
+	for _, obj := range manifests.Objects() {
+		require.Equal(t, []string{applied.Annotation}, slices.Collect(maps.Keys(obj.GetAnnotations())))
+		objects = append(objects, obj.(*unstructured.Unstructured))
 	}
 	return objects
+}
+
+// builtFoundation is one whose resources all exist.
+type builtFoundation struct {
+	platform.Foundation
+	target   azure.Target
+	settings *settings.Values
+}
+
+func (f builtFoundation) Shape(
+	_ context.Context, _ pending.Fill, hc *hyperv1.HostedCluster, template *hyperv1.NodePool,
+) platform.Shaped {
+	return platform.Shaped{Pools: f.target.Shape(f.settings, hc, template)}
 }
 
 func lessDifferences(t *testing.T, obj *unstructured.Unstructured) string {
@@ -79,6 +95,7 @@ func TestObjectsEqualUpstreams(t *testing.T) {
 		for i, document := range documents {
 			var theirs unstructured.Unstructured
 			require.NoError(t, yaml.Unmarshal([]byte(document), &theirs))
+			require.Empty(t, theirs.GetAnnotations())
 			require.Equal(t, lessDifferences(t, &theirs), lessDifferences(t, ours[i]), file)
 		}
 	}

@@ -114,6 +114,17 @@ func fromEmptyToRunningAndBack(t *testing.T, box *harness.Sandbox) {
 		require.NoError(t, box.Kube.Get(t.Context(), demo, &pool))
 		require.EqualValues(t, 1, *pool.Spec.Replicas)
 	})
+	harness.Step(t, "an edited setting is drift, which setup leaves to sync", func(t *testing.T) {
+		edited, versions := box.With("VM_SIZE=Standard_D8s_v5"), ourVersions(t, box)
+		drift := edited.Run(t, "drift")
+		require.Equal(t, 2, drift.Code, drift)
+		says(t, drift.Stdout, `vmSize is "Standard_D4s_v5", should be "Standard_D8s_v5": VM_SIZE edited`)
+		says(t, drift.Stderr, "task sync")
+		require.NotContains(t, drift.Stderr, "task setup")
+		setup := edited.Must(t, "setup").Stderr
+		says(t, setup, "Standard_D8s_v5", "leaves 1 difference from the settings to sync")
+		require.Equal(t, versions, ourVersions(t, box))
+	})
 	harness.Step(t, "immutable fields are refused before any write", func(t *testing.T) {
 		requests := len(box.Requests(t))
 		result := box.MustFail(t, "setup", "OUTPUT=json",

@@ -22,7 +22,10 @@ import (
 func stepID(pool client.Object) string { return "nodepool/" + pool.GetName() }
 
 // addCreation adds the step that creates a pool, and a check in which the API server first tries it.
-func addCreation(r *day2.Run, pool client.Object) day2.Change { return day2.Add(r, Creation(r, pool)) }
+func addCreation(r *day2.Run, pool client.Object) day2.Change {
+	r.MarkAdded(pool)
+	return day2.Add(r, Creation(r, pool))
+}
 
 // Creation adds addCreation's check, and describes its step.
 func Creation(r *day2.Run, pool client.Object) graph.Spec[client.Object] {

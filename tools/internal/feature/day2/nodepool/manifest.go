@@ -14,6 +14,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/clouds"
@@ -89,6 +90,7 @@ func newManifest(written *unstructured.Unstructured) (manifest, error) {
 	obj.SetCreationTimestamp(metav1.Time{})
 	obj.SetOwnerReferences(nil)
 	obj.SetFinalizers(nil)
+	applied.Forget(obj)
 
 	m := manifest{Unstructured: obj, converted: obj.GetAPIVersion() == oldAPIVersion}
 	if !m.converted && obj.GetAPIVersion() != hyperv1.GroupVersion.String() {

@@ -154,7 +154,11 @@ func remove(ctx context.Context, r *day2.Run) error {
 	if !r.Pools.NodesOutside(pool.Name) {
 		r.Note("no-nodes", fault.Warn("%s is the last pool with nodes: workloads, the console and ingress stop without it", pool.Name))
 	}
-	day2.Add(r, Removal(r, pool))
+	removal, err := r.MarkDeleted(pool, Removal(r, pool))
+	if err != nil {
+		return err
+	}
+	day2.Add(r, removal)
 	r.Job.Next = r.Session.Suggestions(tasks.Day2NodePoolList)
 	return r.Session.Remove(ctx, r.Job)
 }

@@ -109,6 +109,7 @@ func inspect(ctx context.Context, r *day2.Run, image string) (release.Image, err
 // Add adds the checks and steps to the run's job.
 func (u *Upgrade) Add(cloud *day2.Cloud) {
 	u.RequireActive(u.chosen...)
+	u.Upgrading = u.image
 	controlPlane := u.AddArrival(u.AddEdit("control-plane", u.Existing, u.CheckControlPlane()))
 	if len(u.chosen) > 0 && u.LeavesPools() {
 		return

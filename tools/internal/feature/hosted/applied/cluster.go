@@ -3,6 +3,7 @@ package applied
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"hcpkit/tools/internal/kube"
@@ -33,7 +34,12 @@ type Comparison struct {
 
 // CompareCluster pairs the wanted pools with the live ones, and compares each object.
 func CompareCluster(s Sides) (c Comparison, err error) {
-	if c.Cluster, err = Compare(s.Cluster, s.LiveCluster); err != nil {
+	located := func(want Wanted) Wanted {
+		want.InFleet = s.FleetFile || s.LiveCluster.GetLabels()[kube.FleetLabel] != ""
+		want.Release = show(Release.in(s.LiveCluster.Object))
+		return want
+	}
+	if c.Cluster, err = Compare(located(s.Cluster), s.LiveCluster); err != nil {
 		return c, err
 	}
 	unpaired := map[string]*unstructured.Unstructured{}
@@ -43,7 +49,7 @@ func CompareCluster(s Sides) (c Comparison, err error) {
 	for _, want := range slices.Concat(s.First, s.Listed) {
 		live := unpaired[want.Object.GetName()]
 		delete(unpaired, want.Object.GetName())
-		if err := c.addWanted(want, live); err != nil {
+		if err := c.addWanted(located(want), live); err != nil {
 			return c, err
 		}
 	}
@@ -68,7 +74,9 @@ func (c *Comparison) addWanted(want Wanted, live *unstructured.Unstructured) err
 	deleted := slices.Contains(c.Cluster.record.Deleted, pool.Name())
 	switch {
 	case deleted && isZero(Count.in(want.Object.Object)):
-		return nil // The settings have no way to ask for no first pool, but to give it no nodes.
+		// The settings have no way to ask for no first pool, but to give it no nodes.
+		c.Cluster.stayDeleted = append(c.Cluster.stayDeleted, pool.Name())
+		return nil
 	case deleted:
 		pool.Presence = Day2
 	case !c.Cluster.Recorded():
@@ -81,8 +89,8 @@ func (c *Comparison) addWanted(want Wanted, live *unstructured.Unstructured) err
 func (c *Comparison) addUnwanted(live *unstructured.Unstructured, fleetFile bool) error {
 	r, err := recordOf(live)
 	pool := Object{Live: live, record: r}
-	switch wasListed := isListed(live); {
-	case wasListed && !fleetFile, r.Added, !wasListed && !pool.Recorded():
+	switch wasListed := r.ofListed(live); {
+	case wasListed && !fleetFile, !wasListed && !pool.Recorded():
 		c.Unmentioned = append(c.Unmentioned, pool)
 		return err
 	case pool.Recorded():
@@ -94,8 +102,10 @@ func (c *Comparison) addUnwanted(live *unstructured.Unstructured, fleetFile bool
 	return err
 }
 
-// isListed reports a pool that was made from an entry of a fleet file.
-func isListed(pool *unstructured.Unstructured) bool { return pool.GetLabels()[kube.FleetLabel] != "" }
+// ofListed reports whether the pool that bears the record came from an entry of a fleet file.
+func (r record) ofListed(pool metav1.Object) bool {
+	return r.Listed || r.Set == nil && !r.Added && pool.GetLabels()[kube.FleetLabel] != ""
+}
 
 // Objects lists the cluster, and the pools that the settings name or have named.
 func (c Comparison) Objects() []Object {

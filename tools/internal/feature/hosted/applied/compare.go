@@ -49,7 +49,11 @@ func (f Field) Diff() graph.Diff {
 	if name == Count && isTree(f.want) && isTree(f.have) {
 		name = autoScaling
 	}
-	return graph.Diff{Field: name.String(), Want: f.show(f.want), Have: f.show(f.have)}
+	diff := graph.Diff{Field: name.String(), Want: f.show(f.want), Have: f.show(f.have), Cause: string(f.Verdict)}
+	if f.Verdict == Edited {
+		diff.Cause = f.Setting.Name + " edited"
+	}
+	return diff
 }
 
 func (f Field) show(value any) string {
@@ -70,6 +74,8 @@ type Object struct {
 	Fields []Field
 
 	record record
+	// stayDeleted are the pools of record.Deleted that no sync brings back.
+	stayDeleted []string
 }
 
 // Name is the object's.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"hcpkit/tools/internal/kube"
 )
 
 // tree is a JSON object. It is untyped, since a patch may set fields that are newer than our API types.
@@ -112,9 +114,13 @@ func patchedPaths(patch tree) []Path {
 // maintained are the fields that other steps and tasks keep right: the signing key, and Azure's identities.
 var maintained = []Path{"/spec/serviceAccountSigningKey", "/spec/platform/azure/azureAuthenticationConfig"}
 
+const infraLabel = "hypershift.openshift.io/auto-created-for-infra"
+
+// comparable also leaves out the marks of ownership, and hcpkit's own notes.
 func (p Path) comparable() bool {
 	if p.parent() == labels || p.parent() == annotations {
-		return !strings.HasPrefix(p.names()[2], "hcpkit/")
+		name := p.names()[2]
+		return !strings.HasPrefix(name, "hcpkit/") && name != kube.OwnerLabel && name != infraLabel
 	}
 	return p.parent().within("/spec") && !slices.ContainsFunc(maintained, p.within)
 }

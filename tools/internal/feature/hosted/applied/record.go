@@ -13,6 +13,7 @@ import (
 
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
+	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/stored"
 	"hcpkit/tools/internal/kube"
 )
@@ -30,6 +31,8 @@ type record struct {
 	Of string `json:"of"`
 	// Set is nil if the settings have never been applied. A nil value in it is a field that a patch removes.
 	Set map[Path]any `json:"set,omitzero"`
+	// Listed marks a pool that a fleet file describes.
+	Listed bool `json:"listed,omitempty"`
 	// Day2 holds the fields that day 2 tasks have changed since.
 	Day2 map[Path]mark `json:"day2,omitempty"`
 	// Added marks a pool that a day 2 task has made.
@@ -103,6 +106,9 @@ func (r record) putOn(obj client.Object) error {
 	obj.SetAnnotations(all)
 	return nil
 }
+
+// IsOfRecord reports a difference in the record itself, which is of no use in a plan.
+func IsOfRecord(d graph.Diff) bool { return d.Field == annotations.child(Annotation).String() }
 
 // Forget takes the record off an object in memory, such as a manifest that was exported from a live one.
 func Forget(obj metav1.Object) {

@@ -23,7 +23,8 @@ type Settlement struct {
 // Settle is for an object that is both wanted and there. It leaves the fields that stay, and those at the given paths.
 func (o Object) Settle(leave ...Path) (Settlement, error) {
 	s := Settlement{After: o.Live.DeepCopy()}
-	next := record{Set: o.set(o.record.Set), Day2: map[Path]mark{}}
+	next := o.newRecord(o.record.Set)
+	next.Deleted = o.stayDeleted
 	var changes []Field
 	for _, f := range o.Fields {
 		if f.Stays || slices.Contains(leave, f.Path) {

@@ -105,10 +105,7 @@ func sameSize(a, b string) bool {
 // clusterTags is the one list to which the operator adds an item: its kubernetes.io/cluster/<infraID>.
 const clusterTags Path = "/spec/platform/aws/resourceTags"
 
-func tagKey(tag any) string {
-	key, _ := Path("/key").in(asTree(tag)).(string)
-	return key
-}
+func tagKey(tag any) string { return textAt(tag, "key") }
 
 func isOperatorsTag(tag any) bool { return strings.HasPrefix(tagKey(tag), "kubernetes.io/cluster/") }
 

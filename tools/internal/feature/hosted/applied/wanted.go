@@ -12,9 +12,9 @@ import (
 // Wanted is an object as the settings would create it. Only the fields that they name are compared: the rest are defaults.
 type Wanted struct {
 	// Object bears its record, and so is ready to be submitted.
-	Object   *unstructured.Unstructured
-	Settings *settings.Values
-	setBy    map[Path]*settings.Setting
+	Object *unstructured.Unstructured
+	Source
+	setBy map[Path]*settings.Setting
 }
 
 // choice is a setting that chooses a field, and all the fields below it.
@@ -50,30 +50,29 @@ var (
 
 // Want takes a HostedCluster or a first pool to which patch, which may be nil, has been applied. It puts the record on it.
 func Want(v *settings.Values, obj, patch *unstructured.Unstructured) (Wanted, error) {
-	w := Wanted{Object: obj, Settings: v, setBy: map[Path]*settings.Setting{}}
-	list, patchSetting := clusterChoices, settings.ClusterPatch.Setting
+	w := Wanted{Object: obj, Source: Source{Role: TheCluster, Settings: v}, setBy: map[Path]*settings.Setting{}}
 	if obj.GetKind() == "NodePool" {
-		list, patchSetting = poolChoices, settings.NodePoolPatch.Setting
+		w.Role = FirstPool
 	}
-	for _, c := range list {
-		if c.setting == settings.PoolZone.Setting {
-			c.setting = settings.AvailabilityZones.Setting
-		}
-		if !c.setting.Group.Arguments { // Those describe day 2's pools.
-			w.choose(c)
+	for _, c := range w.choices() {
+		w.choose(c)
+	}
+	for _, c := range poolChoices {
+		if w.Role == FirstPool && c.setting == settings.PoolZone.Setting {
+			w.choose(choice{settings.AvailabilityZones.Setting, c.path})
 		}
 	}
 	if patch != nil {
 		for _, p := range patchedPaths(patch.Object) {
-			w.setBy[p] = patchSetting
+			w.setBy[p] = w.patchSetting()
 		}
 	}
-	return w, record{Set: w.set(nil)}.putOn(obj)
+	return w, w.newRecord(nil).putOn(obj)
 }
 
 // WantListed is Want for a pool of a fleet file. v are the pool's settings, and model the first pool that it takes after.
 func WantListed(v *settings.Values, obj *unstructured.Unstructured, model Wanted) (Wanted, error) {
-	w := Wanted{Object: obj, Settings: v, setBy: map[Path]*settings.Setting{}}
+	w := Wanted{Object: obj, Source: Source{Role: ListedPool, Settings: v}, setBy: map[Path]*settings.Setting{}}
 	for p, setting := range model.setBy {
 		inherited := p.within("/spec/platform") && encode(p.in(obj.Object)) == encode(p.in(model.Object.Object))
 		if inherited && setting == settings.NodePoolPatch.Setting {
@@ -83,7 +82,7 @@ func WantListed(v *settings.Values, obj *unstructured.Unstructured, model Wanted
 	for _, c := range poolChoices {
 		w.choose(c)
 	}
-	return w, record{Set: w.set(nil)}.putOn(obj)
+	return w, w.newRecord(nil).putOn(obj)
 }
 
 func (w Wanted) choose(c choice) {
@@ -107,8 +106,8 @@ func (w Wanted) pending(p Path) bool {
 	return p.in(w.Object.Object) == "" && !fromUser
 }
 
-// set is a record's Set. A pending field keeps its entry in the earlier one.
-func (w Wanted) set(earlier map[Path]any) map[Path]any {
+// newRecord holds the fields that the settings set. A pending one keeps its earlier value.
+func (w Wanted) newRecord(earlier map[Path]any) record {
 	set := map[Path]any{}
 	for p := range w.setBy {
 		if !w.pending(p) {
@@ -117,5 +116,5 @@ func (w Wanted) set(earlier map[Path]any) map[Path]any {
 			set[p] = value
 		}
 	}
-	return set
+	return record{Set: set, Listed: w.Role == ListedPool, Day2: map[Path]mark{}}
 }
