@@ -55,7 +55,7 @@ func (s *Session) header() string {
 	}
 	add("Management", t.Management)
 	add(t.Other.Label, t.Other.Address)
-	for _, flag := range []settings.Key[bool]{settings.Force, settings.Adopt, settings.DryRun} {
+	for _, flag := range []settings.Key[bool]{settings.Force, settings.Adopt, settings.DryRun, settings.AsReader} {
 		if origin := s.Settings.Origin(flag); flag.Of(s.Settings) && origin != ByTheTask {
 			add("In force", fmt.Sprintf("%s=1, from %s", flag.Name, origin))
 		}
