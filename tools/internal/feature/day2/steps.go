@@ -59,7 +59,7 @@ func (r *Run) PatchSpec(id string, live client.Object, patch []byte, needs ...gr
 	if diffs, _ := kube.PatchDiffs(live, patch); len(diffs) > 0 {
 		r.Check("accepted/"+id, func(ctx context.Context) error {
 			_, err := kube.MergePatch(ctx, r.Mgmt, live, patch, client.DryRunAll)
-			return Refusal(live, err)
+			return Refusal(live, r.Mgmt.Tried(err))
 		})
 	}
 	return spec

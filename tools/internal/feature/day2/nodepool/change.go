@@ -40,7 +40,8 @@ func Creation(r *day2.Run, pool client.Object) graph.Spec[client.Object] {
 			return fault.New("the name %s is taken by a node pool of cluster %s, in the same namespace", other.Name, owner).
 				Fix("Choose another name, such as %s-%s.", r.Name, other.Name)
 		}
-		return day2.Refusal(pool, r.Mgmt.Create(ctx, pool.DeepCopyObject().(client.Object), client.DryRunAll, kube.Strict))
+		err = r.Mgmt.Create(ctx, pool.DeepCopyObject().(client.Object), client.DryRunAll, kube.Strict)
+		return day2.Refusal(pool, r.Mgmt.Tried(err))
 	})
 	spec := kube.CreateOnce(r.Mgmt, stepID(pool), pool)
 	look := spec.Look
