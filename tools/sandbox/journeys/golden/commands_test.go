@@ -1,7 +1,9 @@
 package golden
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
@@ -35,6 +37,12 @@ func commands(cloud string) []cli.Commands {
 // run is `task LINE` without Task: it hands the command what the Taskfile would.
 func (r *rig) run(t *testing.T, line string) harness.Result {
 	t.Helper()
+	return r.runIn(t.Context(), t, line, io.Discard)
+}
+
+// runIn is run for a task that may be interrupted. watch sees its standard output as it comes.
+func (r *rig) runIn(ctx context.Context, t *testing.T, line string, watch io.Writer) harness.Result {
+	t.Helper()
 	words := strings.Fields(line)
 	taskVars := map[string]string{"COMMAND": words[0]}
 	for _, word := range words[1:] {
@@ -48,12 +56,12 @@ func (r *rig) run(t *testing.T, line string) harness.Result {
 	require.NoError(t, err)
 
 	var stdout, stderr strings.Builder
-	code := cli.Run(t.Context(), cli.Process{
+	code := cli.Run(ctx, cli.Process{
 		Args:      words[:1],
 		Environ:   r.With("TASK_VARS=" + string(encoded)).Environ,
 		TaskWords: words,
 		Dir:       r.WorkDir,
-		Stdout:    &stdout,
+		Stdout:    io.MultiWriter(&stdout, watch),
 		Stderr:    &stderr,
 	}, commands(r.cloud)...)
 	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}

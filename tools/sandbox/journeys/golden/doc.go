@@ -4,4 +4,6 @@
 //	go test ./tools/sandbox/journeys/golden -update
 //
 // and read the difference in testdata. The AWS files need moto.
+//
+// One more sandbox takes saved plans from their dry run to their end.
 package golden
