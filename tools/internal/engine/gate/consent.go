@@ -75,6 +75,25 @@ func (c consent) departures(plan ...graph.Outcome) (lines []string) {
 			lines = append(lines, now.describe(subject)+", "+detail)
 		}
 	}
+	return append(lines, c.otherClusters(plan)...)
+}
+
+// otherClusters finds the clusters that were to be created, and that someone has since made from other settings.
+// The steps that compare a running cluster with its settings were not in the plan, and give each difference a cause.
+func (c consent) otherClusters(plan []graph.Outcome) (lines []string) {
+	madeSince := map[string]bool{}
+	for _, o := range plan {
+		if o.Step.Class == graph.HostedCluster && o.State.Exists {
+			madeSince[o.Step.Cluster] = c[stepKey{o.Step.Cluster, o.Step.ID}].Action == graph.Create
+		}
+	}
+	for _, o := range plan {
+		for _, diff := range masked(o.State.Left) {
+			if madeSince[o.Step.Cluster] && diff.Cause != "" {
+				lines = append(lines, fmt.Sprintf("%s: the cluster exists now, and in %s, %s", o.Step.Cluster, mask(o.Step.Title), diff))
+			}
+		}
+	}
 	return lines
 }
 

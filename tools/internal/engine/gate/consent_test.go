@@ -140,6 +140,18 @@ func TestWhatDepartsFromAPlan(t *testing.T) {
 	}
 }
 
+func TestAClusterFromOtherSettingsIsNotThePlannedOne(t *testing.T) {
+	cluster := graph.Outcome{Step: &graph.Step{ID: "cluster", Cluster: "demo", Class: graph.HostedCluster}, Action: graph.Create}
+	agreed := consentTo([]Change{changeOf(cluster)})
+	cluster.Action, cluster.State.Exists = graph.None, true
+	compared := planned(graph.None, graph.State{Left: []graph.Diff{{Field: "size", Want: "3", Have: "5", Cause: "edited"}}})
+	usedAsItIs := planned(graph.None, graph.State{Foreign: true, Left: graph.Compare("rule", "a", "b")})
+
+	require.Equal(t, []string{`demo: the cluster exists now, and in pool, size is "5", should be "3": edited`},
+		agreed.departures(cluster, compared, usedAsItIs))
+	require.Empty(t, consentTo(nil).departures(cluster, compared), "the plan of a running cluster leaves that alone")
+}
+
 func TestLocalFilesAreNoPartOfAPlan(t *testing.T) {
 	file := graph.Outcome{Step: &graph.Step{ID: "key", Kind: graph.File}, Action: graph.Create, Status: graph.Planned}
 	require.Empty(t, consentTo(nil).departures(file))

@@ -88,7 +88,7 @@ func mask(text string) string { return strings.ToValidUTF8(runlog.Redact(text), 
 
 func masked(diffs []graph.Diff) (safe []graph.Diff) {
 	for _, d := range diffs {
-		d.Field, d.Want, d.Have = mask(d.Field), mask(d.Want), mask(d.Have)
+		d.Field, d.Want, d.Have, d.Cause = mask(d.Field), mask(d.Want), mask(d.Have), mask(d.Cause)
 		safe = append(safe, d)
 	}
 	return safe
