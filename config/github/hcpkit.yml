@@ -137,12 +137,12 @@ jobs:
         run: |
           plans="$RUNNER_TEMP/plans"
           mkdir "$plans"
-          # plan TASK CLUSTERS
+          # plan TASK CLUSTERS. Task follows a failure with a line for GitHub, which is no part of the plan.
           plan() {
             local file="$plans/${1/:/-}"
             echo "$2" > "$file.only"
             ONLY="$2" task -t "$HCPKIT_HOME" -x "$1" AS_READER=1 OUTPUT=markdown PLAN_OUT="$file.json" |
-              tee "$file.md" >> "$GITHUB_STEP_SUMMARY"
+              sed '/^::error /d' | tee "$file.md" >> "$GITHUB_STEP_SUMMARY"
           }
           # A cluster that is still to be created takes one task, and a running one another. A fleet may hold both.
           if [ -n "$FLEET" ]; then
@@ -151,7 +151,7 @@ jobs:
             running=$(jq --slurp --raw-output 'map(select(.listed and .exists).name) | join(",")' <<< "$status")
             if [ -n "$new" ]; then plan fleet:apply "$new"; fi
             if [ -n "$running" ]; then plan fleet:sync "$running"; fi
-          elif task -t "$HCPKIT_HOME" -x status; then
+          elif task -t "$HCPKIT_HOME" -x status > /dev/null; then
             plan sync ""
           else
             plan setup ""
@@ -258,7 +258,8 @@ jobs:
         run: |
           # Without -x, Task would exit 201 for a difference and for a failure alike.
           code=0
-          task -t "$HCPKIT_HOME" -x "${FLEET:+fleet:}drift" AS_READER=1 OUTPUT=markdown >> "$GITHUB_STEP_SUMMARY" || code=$?
+          task -t "$HCPKIT_HOME" -x "${FLEET:+fleet:}drift" AS_READER=1 OUTPUT=markdown |
+            sed '/^::error /d' >> "$GITHUB_STEP_SUMMARY" || code=$?
           case $code in
             0) ;;
             2) echo "::error title=Drift::$STAGE differs from its settings. The summary of this job shows how." ;;

@@ -22,6 +22,7 @@ rules:
       - cluster.x-k8s.io
       - config.openshift.io
       - hypershift.openshift.io
+      - rbac.authorization.k8s.io
       - storage.k8s.io
     resources: ["*"]
     verbs: [get, list]
