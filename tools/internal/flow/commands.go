@@ -27,6 +27,7 @@ func Commands(p platform.Platform) cli.Commands {
 		tasks.Plan:           cli.PreviewOf(tasks.Setup, settings.DryRun, setup),
 		tasks.Explain:        cli.PreviewOf(tasks.Setup, settings.Explain, setup),
 		tasks.Drift:          command(p, (*Run).drift),
+		tasks.Sync:           command(p, (*Run).sync),
 		tasks.PrereqValidate: command(p, (*Run).validate),
 		tasks.PrereqAll:      command(p, (*Run).validateAndMakeKeys),
 		tasks.ClusterRender:  command(p, (*Run).render),

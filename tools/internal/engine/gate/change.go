@@ -106,6 +106,9 @@ func (g *Gate) explain(ctx context.Context, in *inspection) error {
 	}
 	var steps []*graph.Step
 	for _, o := range in.plan {
+		if in.job.ExplainsOnlyChanges && o.Status != graph.Planned {
+			continue
+		}
 		if in.purpose != removing || o.Action == graph.Delete {
 			steps = append(steps, o.Step)
 		}

@@ -77,6 +77,10 @@ func (in *inspection) addFindings(plan []graph.Outcome) {
 	failed := in.failedClusters()
 	allFailed := failed[everyCluster] || len(failed) > 0 && len(failed) >= clusterCount(plan)
 	added := map[[2]string]bool{}
+	// A check has seen some causes already.
+	for _, result := range in.results {
+		added[[2]string{result.Cluster, result.Message}] = result.Status == check.Fail
+	}
 	add := func(step *graph.Step, cluster string, err error) {
 		for _, result := range check.Results(step.ID, cluster, err) {
 			if key := [2]string{cluster, result.Message}; !added[key] {

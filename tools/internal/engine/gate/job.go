@@ -19,6 +19,8 @@ type Job struct {
 	First graph.Selector
 	// Confirm, if set, may return a question to ask before applying. Removal always asks.
 	Confirm func(plan []graph.Outcome) string
+	// ExplainsOnlyChanges keeps the steps that have nothing to do out of a script.
+	ExplainsOnlyChanges bool
 	// Independent lets the other clusters go on when one fails its checks.
 	Independent bool
 	// Finished, if set, is given the outcomes of a run that got as far as making changes.

@@ -50,7 +50,7 @@ func (r *Run) CheckMachines(changes ...platform.PoolChange) error {
 	poolsOf := map[string][]*hyperv1.NodePool{}
 	allEmpty := !slices.ContainsFunc(changes, func(c platform.PoolChange) bool { return platform.MaxNodes(c.After) > 0 })
 	for _, change := range changes {
-		if !needsMachines(change) {
+		if !NeedsMachines(change) {
 			continue
 		}
 		kind := kindOf(change.After)
@@ -86,7 +86,8 @@ func (r *Run) CheckMachines(changes ...platform.PoolChange) error {
 	return hosted.SamePlatform(r.Cluster, r.platform.Name)
 }
 
-func needsMachines(change platform.PoolChange) bool {
+// NeedsMachines reports whether a change asks the cloud for new ones.
+func NeedsMachines(change platform.PoolChange) bool {
 	before, after := change.Before, change.After
 	if before == nil {
 		return true

@@ -19,11 +19,17 @@ import (
 
 // checkFinalCluster refuses a new HostedCluster that cannot work, although its CRD may accept it.
 func checkFinalCluster(ctx context.Context, c *platform.Cluster, m Manifest[*hyperv1.HostedCluster]) error {
-	hc, rules := m.Typed, clouds.Of(c.Config.Platform).Objects
-	errs := []error{
-		checkMade(settings.ClusterPatch, m, slices.Concat(madeInCluster, rules.InCluster)),
+	return c.Override(errors.Join(
+		checkMade(settings.ClusterPatch, m, slices.Concat(madeInCluster, clouds.Of(c.Config.Platform).Objects.InCluster)),
 		warnOfOtherRelease(settings.ClusterPatch, m),
 		checkRanges(m),
+		checkWorkable(ctx, c, m.Typed)))
+}
+
+// checkWorkable holds the rules that bind a running cluster too.
+func checkWorkable(ctx context.Context, c *platform.Cluster, hc *hyperv1.HostedCluster) error {
+	rules := clouds.Of(c.Config.Platform).Objects
+	errs := []error{
 		checkPublishing(hc),
 		checkLabels("spec.labels", hc.Spec.Labels),
 		checkReferences(ctx, c, clusterReferences(hc)),
@@ -31,7 +37,7 @@ func checkFinalCluster(ctx context.Context, c *platform.Cluster, m Manifest[*hyp
 	if rules.Cluster != nil {
 		errs = append(errs, rules.Cluster(hc))
 	}
-	return c.Override(errors.Join(errs...))
+	return errors.Join(errs...)
 }
 
 // checkFinalPools is checkFinalCluster for the first pools.

@@ -32,6 +32,7 @@ func Commands(p platform.Platform) cli.Commands {
 		tasks.FleetPlan:  cli.PreviewOf(tasks.FleetApply, settings.DryRun, onCloud((*run).apply)),
 		tasks.FleetApply: onCloud((*run).apply),
 		tasks.FleetDrift: onCloud((*run).drift),
+		tasks.FleetSync:  onCloud((*run).sync),
 		tasks.FleetDestroy: needsClusters(func(ctx context.Context, s *cli.Session) error {
 			if err := meantEveryCluster(s); err != nil {
 				return err

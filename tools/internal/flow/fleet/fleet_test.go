@@ -13,14 +13,15 @@ import (
 	"hcpkit/tools/internal/engine/check"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/kube"
 )
 
 func TestWaves(t *testing.T) {
 	due := []int{1, 2, 3, 4, 5, 6}
-	assert.Equal(t, [][]int{{1}, {2, 3}, {4, 5}, {6}}, inWaves(nil, due, []int{1, 2}))
-	assert.Equal(t, [][]int{{8, 9}, {1, 2, 3, 4, 5, 6}}, inWaves([]int{8, 9}, due, []int{10}), "those under way finish first")
-	assert.Empty(t, inWaves[int](nil, nil, []int{1}))
+	assert.Equal(t, [][]int{{1}, {2, 3}, {4, 5}, {6}}, flow.InWaves(nil, due, []int{1, 2}))
+	assert.Equal(t, [][]int{{8, 9}, {1, 2, 3, 4, 5, 6}}, flow.InWaves([]int{8, 9}, due, []int{10}), "those under way finish first")
+	assert.Empty(t, flow.InWaves[int](nil, nil, []int{1}))
 }
 
 func TestRows(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/check"
-	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/parallel"
@@ -22,6 +21,7 @@ import (
 	"hcpkit/tools/internal/feature/day2/upgrade"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/flow"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/ui/cli"
@@ -50,10 +50,9 @@ func upgradeFleet(ctx context.Context, s *cli.Session, p platform.Platform) erro
 	}
 	s.Report.Fault(strayWarnings(now.unlisted))
 	underWay, due := r.classify(now)
-	waves := inWaves(underWay, due, settings.Waves.Of(s.Settings))
+	waves := flow.InWaves(underWay, due, settings.Waves.Of(s.Settings))
 	if len(waves) > 1 && !settings.Wait.Of(s.Settings) {
-		return fault.New("WAIT=0 would start each wave before the one ahead of it has finished").
-			Fix("Leave WAIT out, or upgrade all at once with WAVES=%d.", len(due))
+		return flow.WavesNeedWait(len(due))
 	}
 	for i, wave := range waves {
 		s.Report.Remark("Wave %d: %s", i+1, strings.Join(namesOf(wave), ", "))
@@ -114,20 +113,6 @@ func upgraded(hc *hyperv1.HostedCluster, pools []hyperv1.NodePool) bool {
 		lagging := rolledOut && pool.Status.Version != "" && pool.Status.Version != hc.Status.Version.Desired.Version
 		return pool.DeletionTimestamp == nil && (pool.Spec.Release != hc.Spec.Release || lagging)
 	})
-}
-
-// inWaves splits the clusters that are due by sizes, whose last repeats. Those under
-// way come first and alone, so that running the task again does not get past a failure.
-func inWaves[T any](underWay, due []T, sizes []int) (waves [][]T) {
-	if len(underWay) > 0 {
-		waves = append(waves, underWay)
-	}
-	for i := 0; len(due) > 0; i++ {
-		size := min(sizes[min(i, len(sizes)-1)], len(due))
-		waves = append(waves, due[:size])
-		due = due[size:]
-	}
-	return waves
 }
 
 // run gives each wave its own TIMEOUT and fresh checks, since hours may pass before its turn.
