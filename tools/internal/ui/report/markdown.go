@@ -76,7 +76,8 @@ func (r *Reporter) EndMarkdown(c Conclusion) {
 }
 
 func (d *document) verdict(c Conclusion) string {
-	found, nothing := Tally(d.plan), "nothing to change"
+	unchanged := strings.TrimSuffix(graph.Unchanged(d.plan), ".")
+	found, nothing := Tally(d.plan), strings.ToLower(unchanged[:1])+unchanged[1:]
 	if c.OfDrift {
 		found, nothing = "", "no drift"
 		if len(d.plan) > 0 {

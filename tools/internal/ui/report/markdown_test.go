@@ -80,6 +80,13 @@ func TestALongPlanIsCutToFitACommentAndSaysSo(t *testing.T) {
 	require.Contains(t, log.String(), "number 2999")
 }
 
+func TestTheHeadingNamesWhatIsLeftToAnotherTask(t *testing.T) {
+	left := update("pool", graph.State{Left: graph.Compare("size", "large", "small"), LeftTo: "sync"})
+	left.Action, left.Status = graph.None, graph.Done
+	document := markdownOf(Conclusion{Task: "plan"}, io.Discard, func(r *Reporter) { r.DryRun([]graph.Outcome{left}) })
+	require.Regexp(t, "^### .*1 difference.* sync\n", document)
+}
+
 func TestTheHeadingNeverCallsAFailedRunClean(t *testing.T) {
 	differing := update("pool", graph.State{})
 	differing.Status = graph.Differs
