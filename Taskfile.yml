@@ -56,6 +56,10 @@ tasks:
     desc: Compare what exists with the settings (task -x drift exits 2 on a difference)
     cmd: {task: 'on-platform', vars: {COMMAND: 'drift'}}
 
+  sync:
+    desc: Make the running cluster match the settings: its release, node pools and patches (asks first)
+    cmd: {task: 'on-platform', vars: {COMMAND: 'sync'}}
+
   doctor:
     desc: Find out why the cluster is stuck, and which command fixes it
     cmd: {task: 'on-platform', vars: {COMMAND: 'doctor'}}

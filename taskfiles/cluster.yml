@@ -6,6 +6,10 @@ tasks:
     desc: Create the hosted cluster, and first whatever it needs that is missing
     cmd: {task: ':on-platform', vars: {COMMAND: 'cluster:create'}}
 
+  import:
+    desc: Write the settings of a cluster that the hypershift CLI or the preview made (CLUSTER_NAME=)
+    cmd: {task: ':exec', vars: {HELPER: cluster, COMMAND: 'cluster:import'}}
+
   render:
     desc: Print the HostedCluster and NodePools, and write nothing
     cmd: {task: ':on-platform', vars: {COMMAND: 'cluster:render'}}

@@ -18,6 +18,10 @@ tasks:
     desc: Compare what exists with FLEET (task -x fleet:drift exits 2 on a difference)
     cmd: {task: ':on-platform', vars: {COMMAND: 'fleet:drift'}}
 
+  sync:
+    desc: Make each running cluster in FLEET match the file, with new releases in WAVES (asks first)
+    cmd: {task: ':on-platform', vars: {COMMAND: 'fleet:sync'}}
+
   upgrade:
     desc: Bring each cluster in FLEET to its RELEASE_IMAGE in WAVES, and stop at the first failure
     cmd: {task: ':on-platform', vars: {COMMAND: 'fleet:upgrade'}}

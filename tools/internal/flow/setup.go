@@ -41,7 +41,7 @@ func (r *Run) Setup(extra Extra) gate.Job {
 	}
 	r.reportOnly(milestones)
 	return r.judgingPatchesFirst(operator, r.job(b,
-		r.mgmtChecks(), r.placeChecks(false), r.clusterChecks(), dns.Checks(), r.account.Checks(b.Steps()), r.operatorChecks()))
+		r.mgmtChecks(), r.placeChecks(false), r.clusterChecks(), dns.Checks(), r.cloudChecks(b.Steps()), r.operatorChecks()))
 }
 
 // Drift is Setup without the checks that only matter to a write.
