@@ -57,7 +57,7 @@ tasks:
     cmd: {task: 'on-platform', vars: {COMMAND: 'drift'}}
 
   sync:
-    desc: Make the running cluster match the settings: its release, node pools and patches (asks first)
+    desc: "Make the running cluster match the settings: its release, node pools and patches (asks first)"
     cmd: {task: 'on-platform', vars: {COMMAND: 'sync'}}
 
   doctor:
@@ -110,7 +110,7 @@ tasks:
     cmd: {task: 'exec', vars: {HELPER: sandbox, COMMAND: 'bench'}}
 
   lint:
-    desc: Run go vet, golangci-lint and shellcheck
+    desc: Run go vet, golangci-lint, shellcheck and actionlint
     deps: ['from-source']
     dir: '{{.TASKFILE_DIR}}'
     cmd: ./scripts/lint.sh

@@ -4,10 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"hcpkit/tools/internal/config/tasks"
 )
+
+// scalar quotes a line of help only where YAML would take part of it for a key or a comment.
+func scalar(text string) string {
+	if strings.Contains(text, ": ") || strings.Contains(text, " #") {
+		return strconv.Quote(text)
+	}
+	return text
+}
 
 // namespaces holds the tasks by namespace, in order. That of the top-level tasks is "".
 func namespaces() (names []string, byName map[string][]*tasks.Task) {
@@ -66,7 +75,7 @@ func taskfiles(top string) map[string]string {
 const typedPlatform = `'{{if eq (lower (default "" .PLATFORM)) "aws"}}aws{{else}}azure{{end}}'`
 
 func taskfileEntry(namespace string, t *tasks.Task) string {
-	lines := []string{"  " + strings.TrimPrefix(t.Name, namespace+":") + ":", "desc: " + t.Help}
+	lines := []string{"  " + strings.TrimPrefix(t.Name, namespace+":") + ":", "desc: " + scalar(t.Help)}
 	t = cmp.Or(t.SameAs, t)
 	// The tasks that build and start helpers are in the top Taskfile.
 	top := ":"
