@@ -18,7 +18,6 @@ import (
 	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/feature/hosted"
 	"hcpkit/tools/internal/feature/hosted/applied"
-	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/azure"
 	"hcpkit/tools/sandbox/internal/harness"
