@@ -15,6 +15,7 @@ import (
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted/release"
 	"hcpkit/tools/internal/platform"
+	"hcpkit/tools/internal/ui/cli"
 )
 
 // clusterAt has completed the first version, and is rolling out the second if there is one.
@@ -89,7 +90,7 @@ func TestPoolsFollowTheControlPlane(t *testing.T) {
 		false: nil,
 	} {
 		c := &platform.Cluster{Settings: settings.New("/"), Switches: settings.Switches{Wait: wait}, Existing: clusterAt("4.21.0")}
-		r := day2.NewRun(nil, c, day2.Pools{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, graph.NewBuilder())
+		r := day2.NewRun(&cli.Session{}, c, day2.Pools{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, graph.NewBuilder())
 		chosen, err := choosePools(r, nil)
 		require.NoError(t, err)
 		(&Upgrade{r, "example.com/release:4.21.1", release.Image{Version: parseVersion("4.21.1")}, chosen}).Add(nil)
