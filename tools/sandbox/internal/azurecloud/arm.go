@@ -69,7 +69,7 @@ func (c *Cloud) handleARM(r *call) (reply, *refusal) {
 	if r.URL.Path == "/metadata/endpoints" {
 		return c.getEndpoints()
 	}
-	if refused := c.authenticate(r, c.ARMEndpoint); refused != nil {
+	if refused := c.authenticate(r, r.audiences(c.ARMEndpoint)...); refused != nil {
 		return reply{}, refused
 	}
 	r.target = parseTarget(r.URL.Path)

@@ -160,6 +160,10 @@ func (c *Cloud) listen() error {
 	if err != nil {
 		return err
 	}
+	public, err := c.config.CA.IssueHost(PublicARMHost, PublicEntraHost, PublicGraphHost)
+	if err != nil {
+		return err
+	}
 	// No request is served before every endpoint is known.
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -176,7 +180,7 @@ func (c *Cloud) listen() error {
 		*endpoint = "https://" + listener.Addr().String()
 		server := &http.Server{
 			Handler:           handler,
-			TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair.TLS}, MinVersion: tls.VersionTLS12},
+			TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair.TLS, public.TLS}, MinVersion: tls.VersionTLS12},
 			ReadHeaderTimeout: time.Minute,
 			// Killed clients and refused handshakes are routine here.
 			ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),

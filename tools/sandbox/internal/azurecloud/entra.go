@@ -44,6 +44,9 @@ func entraError(r *refusal) any {
 }
 
 func (c *Cloud) handleEntra(r *call) (reply, *refusal) {
+	if r.URL.Path == instanceDiscoveryPath {
+		return discoverInstance(r)
+	}
 	tenant, rest, _ := strings.Cut(strings.TrimLeft(r.URL.Path, "/"), "/")
 	switch {
 	case tenant == "adfs" || strings.EqualFold(tenant, tenantID):
@@ -74,7 +77,7 @@ func (c *Cloud) issueToken(r *call) (reply, *refusal) {
 		return reply{}, aadsts(70003, "unsupported_grant_type",
 			"The app requested an unsupported grant type '%s'.", form.Get("grant_type"))
 	}
-	client, audience, refused := c.identifyClient(form)
+	client, audience, refused := c.identifyClient(form, c.resourcesFor(r))
 	if refused == nil && form.Has("client_assertion") {
 		refused = c.checkAssertion(r.Context(), client, form.Get("client_assertion"))
 	}
@@ -94,7 +97,7 @@ func (c *Cloud) issueToken(r *call) (reply, *refusal) {
 }
 
 // identifyClient checks all but a client assertion.
-func (c *Cloud) identifyClient(form url.Values) (*principal, string, *refusal) {
+func (c *Cloud) identifyClient(form url.Values, resources []string) (*principal, string, *refusal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clientID := strings.ToLower(form.Get("client_id"))
@@ -124,7 +127,7 @@ func (c *Cloud) identifyClient(form url.Values) (*principal, string, *refusal) {
 				"Client credential flows must have a scope value with /.default suffixed to the resource identifier.",
 			form.Get("scope"))
 	}
-	if !slices.Contains([]string{c.ARMEndpoint, c.GraphEndpoint, storageAudience}, audience) {
+	if !slices.Contains(resources, audience) {
 		return nil, "", aadsts(500011, "invalid_resource",
 			"The resource principal named %s was not found in the tenant named %s.", audience, tenantID)
 	}

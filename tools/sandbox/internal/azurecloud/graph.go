@@ -19,7 +19,7 @@ type graphKey struct{ field, text string }
 func (c *Cloud) handleGraph(r *call) (reply, *refusal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if refused := c.authenticate(r, c.GraphEndpoint); refused != nil {
+	if refused := c.authenticate(r, r.audiences(c.GraphEndpoint)...); refused != nil {
 		refused.Code = "InvalidAuthenticationToken"
 		return reply{}, refused
 	}

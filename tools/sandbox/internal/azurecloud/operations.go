@@ -74,7 +74,7 @@ func (c *Cloud) accepted(r *call, op *operation, status int) reply {
 	answer := reply{status: status, header: retryHeader(c.config.Durations), takes: atOnce}
 	address := func(collection string) string {
 		version := url.QueryEscape(r.query.Get("api-version"))
-		return c.ARMEndpoint + subscriptionPath + collection + "/" + op.id + "?api-version=" + version
+		return "https://" + r.Host + subscriptionPath + collection + "/" + op.id + "?api-version=" + version
 	}
 	statuses, results := op.collections()
 	if status == http.StatusAccepted {

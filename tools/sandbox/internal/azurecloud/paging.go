@@ -14,6 +14,8 @@ const (
 	firstPageSize = 2
 	pageGrowth    = 8
 	maxPageSize   = 1000
+	// publicPageSize is what Azure documents for a list of DNS zones, of which the hypershift CLI reads one page.
+	publicPageSize = 100
 )
 
 type page[T any] struct {
@@ -25,6 +27,9 @@ type page[T any] struct {
 // an offset, so nothing is skipped when the list shrinks meanwhile.
 func paged[T, View any](r *call, items []T, key func(T) string, view func(T) View) (reply, *refusal) {
 	size, after := firstPageSize, ""
+	if r.Host == PublicARMHost {
+		size = publicPageSize
+	}
 	if token := r.query.Get(skipToken); token != "" {
 		var text string
 		var err error

@@ -3,6 +3,7 @@ package azurecloud
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,7 +54,7 @@ func (c *Cloud) bearerToken(r *http.Request) *accessToken {
 	return &claims
 }
 
-func (c *Cloud) authenticate(r *call, audience string) *refusal {
+func (c *Cloud) authenticate(r *call, audiences ...string) *refusal {
 	var code, message string
 	switch {
 	case r.Header.Get("Authorization") == "":
@@ -63,16 +64,16 @@ func (c *Cloud) authenticate(r *call, audience string) *refusal {
 	case time.Now().Unix() > r.token.Expiry:
 		code = "ExpiredAuthenticationToken"
 		message = "The access token expiry UTC time is earlier than current UTC time."
-	case r.token.Audience != audience:
+	case !slices.Contains(audiences, r.token.Audience):
 		code = "InvalidAuthenticationTokenAudience"
 		message = fmt.Sprintf("The access token has been obtained for wrong audience or resource '%s'. It should match '%s'.",
-			r.token.Audience, audience)
+			r.token.Audience, strings.Join(audiences, "' or '"))
 	default:
 		return nil
 	}
 	refused := refuse(http.StatusUnauthorized, code, "%s", message)
 	challenge := fmt.Sprintf(`Bearer authorization_uri="%s/%s", error="invalid_token"`, c.AuthorityHost, tenantID)
-	if audience == storageAudience {
+	if slices.Contains(audiences, storageAudience) {
 		refused.Code = "InvalidAuthenticationInfo"
 		challenge = fmt.Sprintf("Bearer authorization_uri=%s/%s/oauth2/authorize resource_id=%s",
 			c.AuthorityHost, tenantID, storageAudience)

@@ -46,9 +46,9 @@ func (ca *CA) Issue(user string, groups ...string) (Pair, error) {
 	}, ca)
 }
 
-// IssueHost makes a certificate that serves one host name.
-func (ca *CA) IssueHost(host string) (Pair, error) {
-	return sign(&x509.Certificate{DNSNames: []string{host}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, ca)
+// IssueHost makes a certificate that serves these host names.
+func (ca *CA) IssueHost(hosts ...string) (Pair, error) {
+	return sign(&x509.Certificate{DNSNames: hosts, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, ca)
 }
 
 // Pool trusts this authority alone.
