@@ -82,9 +82,11 @@ func runReal(
 	if err := os.WriteFile(filepath.Join(dir, "kubeconfig"), kubeconfig, 0o600); err != nil {
 		return err
 	}
+	fence := process.NewFence()
+	defer fence.Close()
 	cmd := exec.CommandContext(ctx, s.Hypershift, local...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + filepath.Join(dir, "kubeconfig")}
+	cmd.Env = append(fence.Environ(), "HOME="+dir, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"))
 	running, err := process.Start(cmd)
 	if err != nil {
 		return err

@@ -24,15 +24,18 @@ import (
 // Its webhook server would take a fixed port on every interface.
 const withoutWebhooks = "--enable-conversion-webhook=false --disable-capi-conversion-webhook --disable-capi-migration"
 
-// Run does nothing unless the sandbox was given an operator.
+// Run starts nothing unless the sandbox was given an operator.
 func Run(ctx context.Context, s *stage.Stage) error {
+	// The simulated operator serves no webhooks either, and the API server must not go looking for them.
+	if s.Hypershift != "" {
+		s.SetEnv("HYPERSHIFT_INSTALL_FLAGS", withoutWebhooks)
+	}
 	if s.Operator == "" {
 		return nil
 	}
 	if err := os.MkdirAll(s.Folder.Path(stage.OperatorLogFolder), 0o700); err != nil {
 		return err
 	}
-	s.SetEnv("HYPERSHIFT_INSTALL_FLAGS", withoutWebhooks)
 	fence := process.NewFence()
 	context.AfterFunc(ctx, fence.Close)
 
