@@ -11,6 +11,7 @@ import (
 	"hcpkit/tools/internal/ui/cli"
 	"hcpkit/tools/sandbox/internal/azcli"
 	"hcpkit/tools/sandbox/internal/daemon"
+	"hcpkit/tools/sandbox/internal/hypershiftcli"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadatools"
 	"hcpkit/tools/sandbox/internal/stage"
@@ -31,6 +32,7 @@ func main() {
 		{Name: "daemon", Standalone: true, Lingers: true}: inFolder(serveDaemon),
 		{Name: azcli.Command, Standalone: true}:           inFolder(rerouteAz),
 		{Name: "hypershift", Standalone: true}:            inFolder(installer.RunLocal),
+		{Name: stage.RealCLIFile, Standalone: true}:       inFolder(runRealCLI),
 		{Name: "helm", Standalone: true}:                  inFolder(karmadatools.Helm),
 		{Name: "karmadactl", Standalone: true}:            inFolder(karmadatools.RunKarmadactl),
 	})
@@ -45,6 +47,14 @@ func serveDaemon(ctx context.Context, folder stage.Folder, _ []string, _ io.Writ
 
 func rerouteAz(ctx context.Context, folder stage.Folder, args []string, _ io.Writer) error {
 	return azcli.Reroute(ctx, folder, args)
+}
+
+func runRealCLI(ctx context.Context, folder stage.Folder, args []string, out io.Writer) error {
+	config, err := daemon.ReadConfig(folder)
+	if err != nil {
+		return err
+	}
+	return hypershiftcli.RunLocal(ctx, folder, config.Hypershift, args, out)
 }
 
 // inFolder adapts a program, whose first argument is the sandbox's folder.

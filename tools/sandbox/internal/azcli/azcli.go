@@ -3,15 +3,12 @@ package azcli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-
-	"github.com/joho/godotenv"
 
 	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/internal/engine/shell"
@@ -73,31 +70,8 @@ func dispatcher(folder stage.Folder, helper, program string) string {
 		strings.Join(patterns, "|"), shell.Line(helper, Command, string(folder), program), shell.Quote(program))
 }
 
-// principal is the sandbox's administrator.
-type principal struct {
-	SubscriptionID string `json:"subscriptionId"`
-	TenantID       string `json:"tenantId"`
-	ClientID       string `json:"clientId"`
-	ClientSecret   string `json:"clientSecret"`
-
-	manager, authority string
-}
-
-func readPrincipal(folder stage.Folder) (p principal, err error) {
-	env, err := godotenv.Read(folder.Path(stage.EnvFile))
-	if err != nil {
-		return p, err
-	}
-	p.manager, p.authority = env["AZURE_ARM_ENDPOINT"], env["AZURE_AUTHORITY_HOST"]
-	data, err := os.ReadFile(folder.Path(stage.AzureCredsFile))
-	if err != nil {
-		return p, err
-	}
-	return p, json.Unmarshal(data, &p)
-}
-
 func (c *CLI) signIn(ctx context.Context, folder stage.Folder) error {
-	p, err := readPrincipal(folder)
+	p, err := folder.Access()
 	if err != nil {
 		return err
 	}
@@ -105,8 +79,9 @@ func (c *CLI) signIn(ctx context.Context, folder stage.Folder) error {
 	if err := errors.Join(files.Write(secret, []byte(p.ClientSecret)), c.pinVersion(ctx)); err != nil {
 		return err
 	}
+	manager := p.Settings["AZURE_ARM_ENDPOINT"]
 	for _, args := range [][]string{
-		{"cloud", "register", "--name", "sandbox", "--endpoint-resource-manager", p.manager, "--suffix-storage-endpoint", "invalid"},
+		{"cloud", "register", "--name", "sandbox", "--endpoint-resource-manager", manager, "--suffix-storage-endpoint", "invalid"},
 		{"cloud", "set", "--name", "sandbox"},
 		{"login", "--service-principal", "--username", p.ClientID, "--password", "@" + secret, "--tenant", p.TenantID},
 	} {

@@ -19,8 +19,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"hcpkit/tools/sandbox/internal/azurecloud"
-	"hcpkit/tools/sandbox/internal/pki"
 	"hcpkit/tools/sandbox/internal/stage"
 )
 
@@ -42,11 +40,15 @@ func Reroute(ctx context.Context, folder stage.Folder, args []string) error {
 	if translate == nil {
 		return fmt.Errorf("az %s is not one of: %s", c.name, strings.Join(Rerouted(), ", "))
 	}
-	p, err := readPrincipal(folder)
+	p, err := folder.Access()
 	if err != nil {
 		return err
 	}
-	client, err := p.connect(folder)
+	credential, options, err := p.SignIn()
+	if err != nil {
+		return err
+	}
+	client, err := arm.NewClient("azcli", "v1.0.0", credential, options)
 	if err != nil {
 		return err
 	}
@@ -84,23 +86,6 @@ func (w write) send(ctx context.Context, program string) error {
 		cmd.Stdin = bytes.NewReader(body)
 	}
 	return cmd.Run()
-}
-
-func (p principal) connect(folder stage.Folder) (*arm.Client, error) {
-	bundle, err := os.ReadFile(folder.Path(stage.CABundleFile))
-	if err != nil {
-		return nil, err
-	}
-	trusting, err := pki.ClientTrusting(bundle)
-	if err != nil {
-		return nil, err
-	}
-	options := azurecloud.ClientOptions(trusting, p.authority, p.manager)
-	credential, err := azurecloud.SecretCredential(options, p.TenantID, p.ClientID, p.ClientSecret)
-	if err != nil {
-		return nil, err
-	}
-	return arm.NewClient("azcli", "v1.0.0", credential, &arm.ClientOptions{ClientOptions: options})
 }
 
 func get(ctx context.Context, client *arm.Client, target string, into any) error {

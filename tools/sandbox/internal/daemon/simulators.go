@@ -9,6 +9,7 @@ import (
 	"hcpkit/tools/sandbox/internal/azureplatform"
 	"hcpkit/tools/sandbox/internal/dnsoperator"
 	"hcpkit/tools/sandbox/internal/dnssim"
+	"hcpkit/tools/sandbox/internal/hypershiftcli"
 	"hcpkit/tools/sandbox/internal/installer"
 	"hcpkit/tools/sandbox/internal/karmadasim"
 	"hcpkit/tools/sandbox/internal/operator"
@@ -21,6 +22,7 @@ import (
 func simulators() []stage.Simulator {
 	return []stage.Simulator{
 		installer.Simulate,
+		hypershiftcli.Offer,
 		dnssim.Simulator(map[string]dnssim.Provider{"azure": dnssim.Azure, "aws": dnssim.AWS}),
 		dnsoperator.Simulate,
 		operator.Simulator(map[hyperv1.PlatformType]operator.NewPlatform{

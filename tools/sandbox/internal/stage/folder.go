@@ -29,6 +29,7 @@ const (
 	RegistryOutageFile   = "registry-outage"
 	OperatorLogFolder    = "operators"
 	InstallerFile        = "hypershift"
+	RealCLIFile          = "real-hypershift"
 	LogFile              = "daemon.log"
 	CRDFolder            = "crds"
 	OutputFolder         = "output"
