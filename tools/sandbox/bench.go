@@ -21,7 +21,8 @@ import (
 
 // benchmark prints every figure that it got, even after a failure, and fails unless all hold.
 func benchmark(ctx context.Context, s *cli.Session) error {
-	if _, err := configure(ctx, s); err != nil {
+	config, err := configure(ctx, s)
+	if err != nil {
 		return err
 	}
 	dir, err := cli.Root()
@@ -33,6 +34,13 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 	if _, err := exec.LookPath("az"); err != nil && (wants("fast") || wants("azure")) {
 		return fault.New("the baseline is run by az, which is not on PATH").Fix("Install the Azure CLI, or set SUITES=start.")
 	}
+	if slices.Contains(suites, "peer") && config.Hypershift == "" {
+		return fault.New("the peer suite runs the real hypershift CLI, and SANDBOX_HYPERSHIFT names none").
+			Fix("Set it to that program's path. docs/sandbox.md says how to take it out of its image.")
+	}
+	if err := checkRealPrograms(s.Settings); err != nil && wants("peer") {
+		return err
+	}
 	if _, err := awscloud.FindMoto(); err != nil && wants("aws") {
 		return err
 	}
@@ -40,7 +48,8 @@ func benchmark(ctx context.Context, s *cli.Session) error {
 		return fault.New("the start, fleet and aws suites need the sources, and %s has none", dir).
 			Fix("Run it in a checkout, or set SUITES=fast,azure.")
 	}
-	b := &bench.Bench{Root: dir, Task: cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task"), Say: s.Report.Say}
+	taskProgram := cmp.Or(s.Invocation.TaskVars["TASK_EXE"], "task")
+	b := &bench.Bench{Root: dir, Task: taskProgram, Hypershift: config.Hypershift, Say: s.Report.Say}
 	processors := phrase.Count(runtime.NumCPU(), "processor")
 	s.Report.Say("Measuring on %s/%s with %s. Azure's delays are modelled.", runtime.GOOS, runtime.GOARCH, processors)
 	err = b.Run(ctx, suites)

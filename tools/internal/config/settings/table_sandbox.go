@@ -13,7 +13,7 @@ var (
 	SandboxCRDs = define(anyText, Setting{Name: "SANDBOX_CRDS", Group: GroupSandbox, Path: true,
 		Meaning: "A folder with the HostedCluster and NodePool CRDs to use in place of the API module's."})
 	SandboxHypershift = define(anyText, Setting{Name: "SANDBOX_HYPERSHIFT", Group: GroupSandbox, Path: true,
-		Meaning: "A real hypershift program for the installer Job to run."})
+		Meaning: "A real hypershift program for the installer Job to run, and for task bench to measure."})
 	SandboxOperator = define(anyText, Setting{Name: "SANDBOX_OPERATOR", Group: GroupSandbox, Path: true,
 		Meaning: "A real hypershift-operator program to run in place of the simulated one. It needs SANDBOX_HYPERSHIFT."})
 	SandboxControlPlaneOperator = define(anyText, Setting{Name: "SANDBOX_CONTROL_PLANE_OPERATOR", Group: GroupSandbox, Path: true,
@@ -24,9 +24,9 @@ var (
 		Meaning: "How many hosted clusters at a time get a real API server."})
 	SandboxLease = define(anyText, Setting{Name: "SANDBOX_LEASE", Group: GroupSandbox, Path: true,
 		Meaning: "A file that another process keeps locked. The sandbox stops when the lock is let go."})
-	BenchSuites = define(listOf(OneOf("start", "fast", "azure", "fleet", "aws")),
+	BenchSuites = define(listOf(OneOf("start", "fast", "azure", "peer", "fleet", "aws")),
 		Setting{Name: "SUITES", Group: GroupSandbox, Example: "start,fast",
-			Meaning: "The suites that task bench runs; by default all."})
+			Meaning: "The suites that task bench runs; by default all. peer needs SANDBOX_HYPERSHIFT."})
 )
 
 // The arguments of sandbox:break.

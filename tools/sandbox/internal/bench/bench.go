@@ -28,6 +28,7 @@ var suites = []struct {
 	{"start", measureStart},
 	{"fast", measureFastProfile},
 	{"azure", measureAzureProfile},
+	{"peer", measurePeer},
 	{"fleet", measureFleets},
 	{"aws", measureAWSFleets},
 }
@@ -36,6 +37,8 @@ var suites = []struct {
 type Bench struct {
 	// Root is the checkout, with its helpers built. Task is the path of Task.
 	Root, Task string
+	// Hypershift is the real CLI. Without it the peer suite is left out.
+	Hypershift string
 	// Say tells of progress.
 	Say func(format string, args ...any)
 	// Rows are the results so far.

@@ -25,7 +25,7 @@ import (
 
 // withAz starts a sandbox, and signs az in to it.
 func (b *Bench) withAz(ctx context.Context, profile string, measure func(*sandbox, *azcli.CLI) error) error {
-	return b.inSandbox(ctx, profile, func(box *sandbox) error {
+	return b.inSandbox(ctx, stage.Options{Profile: profile}, func(box *sandbox) error {
 		az, err := box.login(ctx)
 		if err != nil {
 			return err
@@ -107,15 +107,25 @@ func (box *sandbox) kube() (client.Client, error) {
 	return client.New(config, client.Options{Scheme: kubeapi.NewScheme()})
 }
 
-// measureSubmission takes the moment from the API server, not from what the task says.
-func (box *sandbox) measureSubmission(ctx context.Context, u user) (took time.Duration, err error) {
+func (box *sandbox) measureSubmission(ctx context.Context, u user) (time.Duration, error) {
 	floor, err := box.floorOf(ctx, u, "setup", "cluster/hosted-cluster")
 	if err != nil {
 		return 0, err
 	}
-	kube, err := box.kube()
+	took, setup, err := box.untilSubmitted(ctx, u)
 	if err != nil {
 		return 0, err
+	}
+	box.bench.peak = max(box.bench.peak, setup.peak)
+	box.bench.within("setup until submitted", took, 1.15, "its floor", floor)
+	return took, nil
+}
+
+// untilSubmitted runs the sandbox's first setup. It takes the moment from the API server, not from what the task says.
+func (box *sandbox) untilSubmitted(ctx context.Context, u user) (took time.Duration, setup finished, err error) {
+	kube, err := box.kube()
+	if err != nil {
+		return 0, setup, err
 	}
 	group, running := errgroup.WithContext(ctx)
 	start := time.Now()
@@ -129,15 +139,12 @@ func (box *sandbox) measureSubmission(ctx context.Context, u user) (took time.Du
 	group.Go(func() error {
 		return wait.PollUntilContextTimeout(running, 100*time.Millisecond, 10*time.Minute, false, submitted)
 	})
-	group.Go(func() error {
-		_, err := box.measure(running, u, "setup")
+	group.Go(func() (err error) {
+		setup, err = u.run(running, "setup")
 		return err
 	})
-	if err := group.Wait(); err != nil {
-		return 0, err
-	}
-	box.bench.within("setup until submitted", took, 1.15, "its floor", floor)
-	return took, nil
+	err = group.Wait()
+	return took, setup, err
 }
 
 func (box *sandbox) measureNothingToDo(ctx context.Context, u user, az *azcli.CLI) error {

@@ -33,6 +33,8 @@ type user struct {
 type finished struct {
 	stdout string
 	took   time.Duration
+	// cpu is the processor time of Task and its helpers.
+	cpu time.Duration
 	// peak is the largest resident size of Task or any one helper, in bytes.
 	peak int64
 }
@@ -56,6 +58,7 @@ func (u user) run(ctx context.Context, args ...string) (f finished, err error) {
 	}
 	f.took = time.Since(start)
 	if cmd.ProcessState != nil {
+		f.cpu = process.CPUTime(cmd.ProcessState)
 		f.peak = process.PeakMemory(cmd.ProcessState)
 	}
 	return f, err
@@ -69,9 +72,9 @@ type sandbox struct {
 }
 
 // inSandbox starts a sandbox for the time of use. Its lease ends it if the bench is killed.
-func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*sandbox) error) (err error) {
-	b.Say("Starting a sandbox with the %s profile.", profile)
-	dir, err := os.MkdirTemp(b.dir, profile)
+func (b *Bench) inSandbox(ctx context.Context, options stage.Options, use func(*sandbox) error) (err error) {
+	b.Say("Starting a sandbox with the %s profile.", options.Profile)
+	dir, err := os.MkdirTemp(b.dir, options.Profile)
 	if err != nil {
 		return err
 	}
@@ -85,7 +88,8 @@ func (b *Bench) inSandbox(ctx context.Context, profile string, use func(*sandbox
 		_, downErr := daemon.Down(context.WithoutCancel(ctx), folder)
 		err = errors.Join(err, downErr)
 	}()
-	config := daemon.Config{Lease: lease.Path(), Options: stage.Options{Folder: folder, Profile: profile}}
+	options.Folder = folder
+	config := daemon.Config{Lease: lease.Path(), Options: options}
 	if err := daemon.Up(ctx, b.Root, config, io.Discard); err != nil {
 		return err
 	}
