@@ -18,10 +18,13 @@ import (
 	"hcpkit/tools/internal/engine/files"
 )
 
-// namesContent reports a setting of which a plan keeps a digest: its path differs between machines, and its content may be secret.
+// namesContent reports a setting of which a plan keeps a digest: its path differs between machines,
+// and its content may be secret.
 func namesContent(s *settings.Setting) bool { return s.Path || isPatch(s) }
 
-func isPatch(s *settings.Setting) bool { return s.In(settings.ClusterPatch, settings.NodePoolPatch) }
+func isPatch(s *settings.Setting) bool {
+	return s.In(settings.ClusterPatch, settings.NodePoolPatch, settings.ImportedPools)
+}
 
 // contentOf is what the setting's patch, file or folder says. It is nil if there is none.
 func contentOf(v *settings.Values, s *settings.Setting) ([]byte, error) {

@@ -104,6 +104,7 @@ func TestWhichSettingsBearOnAPlan(t *testing.T) {
 		}},
 		"how one signs in": {task: tasks.Setup, now: []string{
 			"AZURE_CREDS=other.json", "AZURE_CLIENT_SECRET=new-client-secret", "KUBECONFIG=other", "MGMT_CONTEXT=admin", "CA_BUNDLE=ca",
+			"AS_READER=1", "GITHUB_ACTIONS=true", "ACTIONS_ID_TOKEN_REQUEST_URL=https://127.0.0.1/job",
 		}},
 		"how one signs in to AWS": {
 			task: tasks.Setup, then: []string{"PLATFORM=aws"},
@@ -126,6 +127,10 @@ func TestWhichSettingsBearOnAPlan(t *testing.T) {
 		"a lost switch": {task: tasks.Teardown, then: []string{"FORCE=1"}, want: `FORCE was "1", and is at its default now`},
 		"a patch":       {task: tasks.Setup, now: []string{"patch.yaml<spec: {}"}, want: "the content of CLUSTER_PATCH has changed"},
 		"no patch":      {task: tasks.Setup, now: []string{"CLUSTER_PATCH="}, want: "CLUSTER_PATCH was given, and is absent now"},
+		"an imported cluster's pools": {
+			task: tasks.Sync, then: []string{"IMPORTED_POOLS=patch.yaml"}, now: []string{"IMPORTED_POOLS=p.yaml", "p.yaml<a: {}"},
+			want: "the content of IMPORTED_POOLS has changed",
+		},
 		"a default file": {
 			task: tasks.Setup, now: []string{`pull-secret.json<{"auths": {}}`}, want: "the content of PULL_SECRET has changed",
 		},
@@ -178,7 +183,8 @@ func TestAnotherTarget(t *testing.T) {
 		"the same server at another address": {change: management(Server{Address: "https://tunnel", UID: "the-management-uid"})},
 		"a cluster that is gone":             {change: func(t *Target) { t.UIDs = nil }},
 		"a cluster that was made again": {
-			change: func(t *Target) { t.UIDs["clusters/demo-hc"] = "second" }, want: "cluster clusters/demo-hc was deleted and made again",
+			change: func(t *Target) { t.UIDs["clusters/demo-hc"] = "second" },
+			want:   "cluster clusters/demo-hc was deleted and made again",
 		},
 		"another server at the same address": {
 			change: management(Server{Address: "https://mgmt", UID: "another"}), err: "the one at https://mgmt is another",

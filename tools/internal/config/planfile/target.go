@@ -70,7 +70,8 @@ func (t Target) mismatches(now Target) (lines []string) {
 		lines = append(lines, "it is not for "+phrase.Some(extra))
 	}
 	if !strings.EqualFold(t.Cloud, now.Cloud) {
-		lines = append(lines, fmt.Sprintf("it is for %s, and this run is on %s", cmp.Or(t.Cloud, "no cloud"), cmp.Or(now.Cloud, "none")))
+		was, is := cmp.Or(t.Cloud, "no cloud"), cmp.Or(now.Cloud, "none")
+		lines = append(lines, fmt.Sprintf("it is for %s, and this run is on %s", was, is))
 	}
 	for _, role := range keysOf(t.Servers, now.Servers) {
 		if line := t.Servers[role].mismatch(now.Servers[role], role); line != "" {

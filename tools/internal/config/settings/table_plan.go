@@ -21,10 +21,10 @@ func (v *Values) BearsOnPlan(s *Setting, uses Uses, removal bool) bool {
 		return false
 	}
 	switch s.Group {
-	case GroupRequired, GroupCluster, GroupIssuer, GroupAzureNames, GroupManagement, GroupKarmada, GroupArguments:
-		return true
+	case GroupRun, GroupFleet, GroupAzureAccess, GroupAWS, GroupGitHub:
+		return s.In(Force, Adopt, Waves, AWSRegion, OIDCBucket, VPCCIDR)
 	}
-	return s.In(Force, Adopt, Waves, AWSRegion, OIDCBucket, VPCCIDR)
+	return true
 }
 
 // ofThisMachine reports the way to a server, a program or a key. A plan names the servers themselves.
@@ -40,7 +40,8 @@ func ofThisMachine(s *Setting) bool {
 func shapesCluster(s *Setting) bool {
 	return s.In(
 		ReleaseImage, ReleaseRepository, PullSecret, SSHKey, CPOImage, ControlPlaneAvailability,
-		NodePoolReplicas, VMSize, Arch, ClusterPatch, NodePoolPatch, Tags, HypershiftImage, HypershiftInstallFlags,
+		NodePoolReplicas, VMSize, Arch, ClusterPatch, NodePoolPatch, ImportedPools, Tags,
+		HypershiftImage, HypershiftInstallFlags,
 	)
 }
 

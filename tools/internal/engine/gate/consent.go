@@ -151,7 +151,8 @@ func (agreed Change) newValues(now Change) (details []string) {
 	for _, value := range now.Values {
 		at := slices.IndexFunc(agreed.Values, func(seen graph.Value) bool { return seen.Name == value.Name })
 		if at >= 0 && !slices.Contains(agreed.Values, value) {
-			details = append(details, fmt.Sprintf("whose %s is %q, and was planned as %q", value.Name, value.Value, agreed.Values[at].Value))
+			was := agreed.Values[at].Value
+			details = append(details, fmt.Sprintf("whose %s is %q, and was planned as %q", value.Name, value.Value, was))
 		}
 	}
 	return details

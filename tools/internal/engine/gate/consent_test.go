@@ -59,7 +59,8 @@ func TestWhatDepartsFromAPlan(t *testing.T) {
 			want: `demo: create pool, which exists now, and whose size is "5", should be "3"`,
 		},
 		"a creation that has become an adoption": {
-			was: create(state{}), now: update(state{AllowedBy: fault.Adopt}), want: "demo: update pool, which is now allowed only by ADOPT=1",
+			was: create(state{}), now: update(state{AllowedBy: fault.Adopt}),
+			want: "demo: update pool, which is now allowed only by ADOPT=1",
 		},
 		"a creation that has become a deletion": {
 			was: create(state{}), now: remove(""), want: `demo: delete pool, where the planned action was "create"`,
@@ -125,8 +126,8 @@ func TestWhatDepartsFromAPlan(t *testing.T) {
 		"an emptied list":  {was: remove("a", "x, y"), now: remove("a", graph.NoneAtPresent)},
 		"a longer list":    {was: remove("a", "with: x"), now: remove("a", "with: x, y"), want: "demo: delete pool, with: x, y"},
 		"a smaller count":  {was: remove("a", "with its 10 nodes"), now: remove("a", "with its 1 node")},
-		"a larger count":   {was: remove("a", "with 9 nodes"), now: remove("a", "with 10 nodes"), want: "demo: delete pool, with 10 nodes"},
-		"a numbered name":  {was: remove("a", "with p-2 and"), now: remove("a", "with p-1 and"), want: "demo: delete pool, with p-1 and"},
+		"a larger count":   {was: remove("a", "9 nodes"), now: remove("a", "10 nodes"), want: "demo: delete pool, 10 nodes"},
+		"a numbered name":  {was: remove("a", "p-2 and"), now: remove("a", "p-1 and"), want: "demo: delete pool, p-1 and"},
 		"a deletion's own": {was: remove("a"), now: planned(graph.Delete, state{UID: "a", Diffs: size("2", "3")})},
 	} {
 		t.Run(name, func(t *testing.T) {

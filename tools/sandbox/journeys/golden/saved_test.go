@@ -82,7 +82,8 @@ func TestSavedPlans(t *testing.T) {
 
 	harness.Step(t, "a setup is refused after a change that bears on it", func(t *testing.T) {
 		r.must(t, "plan PLAN_OUT=setup.json"+patched)
-		r.refuses(t, "setup PLAN=setup.json VM_SIZE=Standard_D8s_v5"+patched, `VM_SIZE was at its default, and is "Standard_D8s_v5" now`)
+		r.refuses(t, "setup PLAN=setup.json VM_SIZE=Standard_D8s_v5"+patched,
+			`VM_SIZE was at its default, and is "Standard_D8s_v5" now`)
 		r.refuses(t, "setup PLAN=setup.json", "CLUSTER_PATCH was given, and is absent now")
 		r.refuses(t, "setup PLAN=setup.json PREFIX=other"+patched, "it is not for clusters/other-hc")
 
