@@ -23,7 +23,9 @@ func (c *Cloud) handleGraph(r *call) (reply, *refusal) {
 		refused.Code = "InvalidAuthenticationToken"
 		return reply{}, refused
 	}
-	if !value(c.principals[r.token.ObjectID]).managesApplications {
+	caller := value(c.principals[r.token.ObjectID])
+	permitted := caller.managesApplications || caller.readsApplications && r.Method == http.MethodGet
+	if !permitted {
 		return reply{}, refuse(http.StatusForbidden, "Authorization_RequestDenied",
 			"Insufficient privileges to complete the operation.")
 	}
@@ -120,6 +122,8 @@ func (c *Cloud) handleApplications(r *call, key graphKey, verb string) (reply, *
 		return ok(app.addPassword(body.PasswordCredential))
 	case "POST removePassword":
 		return removePassword(r, app)
+	case "POST federatedIdentityCredentials":
+		return addFederatedCredential(r, app)
 	}
 	return reply{}, r.unserved()
 }
