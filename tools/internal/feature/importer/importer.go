@@ -68,7 +68,7 @@ func run(ctx context.Context, s *cli.Session) (err error) {
 	if err := s.Apply(ctx, job); err != nil {
 		return err
 	}
-	if settings.DryRun.Of(s.Settings) {
+	if s.DryRunning() {
 		for _, f := range written {
 			s.Report.Say("\n%s would hold:\n\n%s", files.Display(f.path), f.text)
 		}

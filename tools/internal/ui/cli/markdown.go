@@ -21,7 +21,7 @@ func (s *Session) beginMarkdown() {
 		return
 	}
 	task := s.typedTask()
-	plans := settings.DryRun.Of(s.Settings) || slices.Contains([]*tasks.Task{tasks.Plan, tasks.FleetPlan}, task)
+	plans := s.DryRunning() || slices.Contains([]*tasks.Task{tasks.Plan, tasks.FleetPlan}, task)
 	if plans || reportsDrift(task) {
 		s.Report.BeginMarkdown()
 	}

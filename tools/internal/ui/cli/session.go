@@ -106,7 +106,12 @@ func PreviewOf(task *tasks.Task, flag settings.Key[bool], command Command) Comma
 // Previewing reports whether this run may only show what it would do.
 func (s *Session) Previewing() bool {
 	v := s.Settings
-	return settings.DryRun.Of(v) || settings.AsReader.Of(v) || settings.Explain.Of(v) || settings.Output.Of(v) == "mermaid"
+	return s.DryRunning() || settings.Explain.Of(v) || settings.Output.Of(v) == "mermaid"
+}
+
+// DryRunning reports DRY_RUN=1, or AS_READER=1, which implies it.
+func (s *Session) DryRunning() bool {
+	return settings.DryRun.Of(s.Settings) || settings.AsReader.Of(s.Settings)
 }
 
 // Interactive reports whether there is a terminal to ask questions on.
