@@ -151,10 +151,12 @@ jobs:
             running=$(jq --slurp --raw-output 'map(select(.listed and .exists).name) | join(",")' <<< "$status")
             if [ -n "$new" ]; then plan fleet:apply "$new"; fi
             if [ -n "$running" ]; then plan fleet:sync "$running"; fi
-          elif task -t "$HCPKIT_HOME" -x status > /dev/null; then
-            plan sync ""
+          elif ! steps=$(task -t "$HCPKIT_HOME" -x plan AS_READER=1 OUTPUT=json); then
+            plan setup "" # It fails the same way, and puts the cause on the pull request.
+            exit 1
           else
-            plan setup ""
+            action=$(jq --raw-output 'select(.step == "cluster/hosted-cluster").action' <<< "$steps")
+            if [ "$action" = create ]; then plan setup ""; else plan sync ""; fi
           fi
       - uses: actions/upload-artifact@v7
         with:
@@ -172,6 +174,16 @@ jobs:
             [ -s "$file" ] || continue
             gh api "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues/$PULL/comments" --field "body=@$file" --silent
           done
+
+  # The check to require of a pull request. Those of `plan` are named after whichever stages it touches.
+  planned:
+    needs: [scope, plan]
+    if: always() && github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    steps:
+      - if: contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')
+        run: exit 1
 
   apply-dev:
     needs: scope

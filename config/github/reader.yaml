@@ -9,7 +9,7 @@ kind: ClusterRole
 metadata: {name: hcpkit-read}
 rules:
   - apiGroups: [""]
-    resources: [configmaps, events, namespaces, nodes, persistentvolumeclaims, pods, services]
+    resources: [configmaps, events, namespaces, nodes, pods]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [secrets]
@@ -20,7 +20,6 @@ rules:
       - apps
       - batch
       - cluster.x-k8s.io
-      - config.openshift.io
       - hypershift.openshift.io
       - rbac.authorization.k8s.io
       - storage.k8s.io
