@@ -55,7 +55,7 @@ var (
 			Meaning: "Names and tags the cluster's cloud resources; on AWS, in at most 32 characters. " +
 				"An existing cluster keeps its own."})
 	NodePoolReplicas = define(number(0, 5000), Setting{Name: "NODE_POOL_REPLICAS", Group: GroupCluster, Default: "2",
-		Meaning: "Nodes in each node pool, at creation."})
+		Meaning: "Nodes in each node pool. A running cluster follows a change with `task sync`."})
 	VMSize = define(matching(`[A-Za-z0-9][A-Za-z0-9._-]*`, "a machine size, such as Standard_D4s_v5 or m5.large"),
 		Setting{Name: "VM_SIZE", Group: GroupCluster, Default: "Standard_D4s_v5 or m5.large; for arm64 Standard_D4ps_v5 or m6g.large",
 			Derive:  deriveVMSize,
@@ -76,7 +76,7 @@ var (
 		Setting{Name: "RELEASE_REPOSITORY", Group: GroupCluster, Default: "quay.io/openshift-release-dev/ocp-release",
 			Meaning: "Where a bare version is looked up, as <version>-multi."})
 	ClusterPatch = define(anyText, Setting{Name: "CLUSTER_PATCH", Group: GroupCluster,
-		Meaning: "A YAML merge patch for the HostedCluster at creation: a file's path, or the patch itself."})
+		Meaning: "A YAML merge patch for the HostedCluster: a file's path, or the patch itself."})
 	NodePoolPatch = define(anyText, Setting{Name: "NODEPOOL_PATCH", Group: GroupCluster,
 		Meaning: "The same for each NodePool. autoScaling in it takes the place of NODE_POOL_REPLICAS."})
 	Tags = define(tags, Setting{Name: "TAGS", Group: GroupCluster, Example: "team=payments,cost-centre=42",

@@ -179,7 +179,7 @@ func (g *Gate) execute(ctx context.Context, in *inspection, refused []graph.Outc
 		g.User.Undone(outcomes)
 		err = ErrReported
 	case changes == 0:
-		g.User.Say("Nothing to change.")
+		g.User.Say("%s", graph.Unchanged(outcomes))
 	default:
 		g.User.Say("Done: %s in %s.", phrase.Count(changes, "change"), time.Since(start).Round(100*time.Millisecond))
 	}

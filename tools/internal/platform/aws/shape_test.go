@@ -16,6 +16,7 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/hosted/applied"
 )
 
 func upstream(t *testing.T, name string) string {
@@ -80,6 +81,7 @@ func TestObjectsEqualUpstreamsButForTheListedDifferences(t *testing.T) {
 
 		// docs/aws.md lists these.
 		unstructured.RemoveNestedField(have.Object, "metadata", "labels")
+		applied.Forget(&have)
 		unstructured.RemoveNestedField(want.Object, "spec", "etcd", "managed", "storage", "persistentVolume", "storageClassName")
 		unstructured.RemoveNestedField(have.Object, "spec", "serviceAccountSigningKey")
 		assert.Empty(t, cmp.Diff(want.Object, have.Object))

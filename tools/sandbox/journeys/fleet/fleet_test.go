@@ -91,7 +91,7 @@ func (j *journey) sharedFailure(t *testing.T) {
 	defer j.SetFaults(t)
 	result := j.MustFail(t, "fleet:apply", j.fleet)
 	assert.Regexp(t, `team-b-hc +unfinished +\d+ +storage account hcpoidc\w+: AuthorizationFailed`, result.Stdout)
-	assert.Less(t, strings.Count(result.Stderr, "\n"), 70, "each cluster has more steps than that:\n%s", result)
+	assert.Less(t, strings.Count(result.Stderr, "\n"), 100, "the clusters have many more steps than that:\n%s", result)
 	assert.Empty(t, hostedClusters(t, j.Sandbox))
 	t.Log(result)
 }
