@@ -6,6 +6,7 @@ import (
 
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/gate"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/feature/externaldns"
@@ -74,6 +75,9 @@ func removalCommand(p platform.Platform, job func(*Run) gate.Job) cli.Command {
 // applyPhases makes the given phases, or all, and then suggests next.
 func applyPhases(p platform.Platform, next *tasks.Task, phases ...string) cli.Command {
 	return command(p, func(r *Run, ctx context.Context) error {
+		if r.Clusters[0].Imported {
+			return r.buildsNothing()
+		}
 		job, err := r.setupPhases(phases...)
 		if err != nil {
 			return err
@@ -88,8 +92,17 @@ func removePhases(p platform.Platform, phases ...string) cli.Command {
 	return removalCommand(p, func(r *Run) gate.Job { return r.cleanup(phases...) })
 }
 
+// buildsNothing refuses a task that is only about building a foundation.
+func (r *Run) buildsNothing() error {
+	return fault.New("cluster %s is imported, so hcpkit builds none of its identities, issuer or network", r.Clusters[0].Name).
+		Fix("`%s` looks at them, and `%s` takes over those that were made for it.", tasks.Drift, tasks.Setup.With("ADOPT=1"))
+}
+
 func (r *Run) setup(ctx context.Context) error {
 	s := r.Session
+	if r.Clusters[0].Imported && settings.Explain.Of(s.Settings) {
+		return r.buildsNothing()
+	}
 	job := r.listed(ctx, r.Setup)
 	job.Next = s.Suggestions(tasks.ClusterWait)
 	if settings.Wait.Of(s.Settings) {

@@ -55,6 +55,10 @@ func prove(ctx context.Context, c *Cluster, foundation platform.Foundation) erro
 		return err
 	}
 	key := cmp.Or(onDisk, c.Keys.InUse, c.Keys.Kept)
+	if key == nil && c.Imported {
+		return fault.New("key: the operator keeps the signing key of cluster %s, so hcpkit cannot sign a token", c.Name).
+			Fix("`%s` shows what the cluster itself reports of its sign-in.", tasks.Doctor)
+	}
 	if key == nil {
 		return fault.New("key: there is no signing key at %s", c.Keys.PrivatePath).Fix("Run `%s`.", tasks.Setup)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 
@@ -49,6 +50,20 @@ func (c *Cluster) Lacks(what string) error {
 		Unless(fault.Force, "goes on without it").Fix("%s", RestoreByHand))
 }
 
+// AddNamed adds a step that reports those of a kind of thing which the cluster names, but which a list has not shown.
+func (c *Cluster) AddNamed(b *graph.Builder, id, kind string, missing []string, listErr error) {
+	graph.AddPlain(b.Amending(nil), graph.Plain{
+		ID: id, Title: kind + " that the cluster names",
+		Look: func(context.Context) (graph.State, error) {
+			state := graph.State{Exists: true}
+			for _, what := range missing {
+				state.Conflict = errors.Join(state.Conflict, c.Lacks(what))
+			}
+			return state, listErr
+		},
+	})
+}
+
 // RestoreByHand is the remedy for every fault in an imported cluster's foundation.
 var RestoreByHand = fault.Advise("Restore it in the way that it was made: hcpkit repairs nothing under an imported cluster.")
 
@@ -71,6 +86,15 @@ func AddStaying(b *graph.Builder, id, title string, look func(context.Context) (
 		},
 		Remove: func(context.Context, graph.Seen[graph.NoValue]) error { return graph.Kept("it is never taken over") },
 	})
+}
+
+// Domain is the cluster's own, below which its routes lie. Only an imported one may be other than <name>.<PARENT_DNS_ZONE>.
+func (c *Cluster) Domain() string {
+	prefix := c.Name
+	if c.Described != nil && c.Described.Spec.DNS.BaseDomainPrefix != nil {
+		prefix = *c.Described.Spec.DNS.BaseDomainPrefix
+	}
+	return strings.TrimPrefix(prefix+"."+c.BaseDomain, ".")
 }
 
 // TakenOver reports whether a removal may clear away what the cluster itself has made in the cloud.

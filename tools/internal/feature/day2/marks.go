@@ -42,6 +42,7 @@ func (r *Run) sourceOf(live client.Object) (s applied.Source, err error) {
 			return s, nil
 		}
 	}
+	s.Name = live.GetName()
 	s.Role, err = applied.RoleOf(r.Settings, r.Existing, live)
 	if s.Role == applied.ListedPool {
 		s.Settings = settings.New(r.Settings.Dir) // This run has not read its entry.

@@ -66,6 +66,9 @@ func clash(c *platform.Cluster, n platform.Neighbour, account string) error {
 // Clashes refuses a cluster that does not exist yet and would share with another what a fleet's clusters may not.
 // In a removal, such settings are a slip that would hit the other cluster.
 func (h *Neighbourhood) Clashes(ctx context.Context, c *platform.Cluster, account string, removal bool) error {
+	if c.Imported && (removal || c.Adopt) { // It may well share its issuer, key or network, which their own steps then spare.
+		return infraReused(ctx, c)
+	}
 	if c.Existing != nil || c.Imported || c.Unknown != nil || removal && c.Record != nil {
 		return nil //nolint:nilerr // The management cluster's own check reports Unknown.
 	}

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/kube"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/clouds"
 )
@@ -72,16 +73,11 @@ func importedPools(c *platform.Cluster) (pools []importedPool, _ error) {
 }
 
 func listedPools(v *settings.Values) (pools []importedPool, _ error) {
-	text, err := v.TextOrFile(settings.ImportedPools)
-	if err != nil {
+	patches, err := applied.OwnPatches(v)
+	const fix = "Write each pool's name with its patch, such as `workers: {spec: {replicas: 3}}`, or with {} for none."
+	if fault.FixOf(err) != "" { // The file could not be read.
 		return nil, err
 	}
-	var patches map[string]json.RawMessage
-	whole, err := kube.ParsePatch([]byte(text))
-	if err == nil {
-		err = json.Unmarshal(whole, &patches)
-	}
-	const fix = "Write each pool's name with its patch, such as `workers: {spec: {replicas: 3}}`, or with {} for none."
 	if err != nil {
 		return nil, fault.New("%s: %w", settings.ImportedPools.Name, err).Fix(fix)
 	}
@@ -184,6 +180,18 @@ func sameImport(c *platform.Cluster) error {
 			c.InfraID, c.Title(), c.Existing.Spec.InfraID).Fix(fix, again)
 	}
 	return nil
+}
+
+// infraReused refuses settings whose infra ID a neighbour has, since all that is found by it may be that one's.
+func infraReused(ctx context.Context, c *platform.Cluster) error {
+	users, err := c.NeighboursThat(func(n platform.Neighbour) bool {
+		return n.Hosted != nil && n.Hosted.Spec.InfraID == c.InfraID || n.Recorded(settings.InfraID.Setting) == c.InfraID
+	})(ctx)
+	if len(users) == 0 {
+		return err
+	}
+	return fault.New("%s has the infra ID %s too, so what bears it is not this cluster's alone", users[0], c.InfraID).
+		Fix("Use that cluster's settings.")
 }
 
 // cannotCreate refuses to make an imported cluster again, whose Secrets and identities may be gone with it.

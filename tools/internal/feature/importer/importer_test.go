@@ -141,7 +141,9 @@ func TestTheSettingsGiveBackTheObjects(t *testing.T) {
 		"Azure in zones": {rendering: "azure/cluster-dns-zones.yaml", want: []string{
 			"AVAILABILITY_ZONES=1,2", "IMPORTED_POOLS=", "EXTERNAL_DNS_DOMAIN=",
 		}},
-		"Azure in production": {rendering: "azure/cluster-production.yaml", want: []string{"CONTROL_PLANE_AVAILABILITY=HighlyAvailable"}},
+		"Azure in production": {rendering: "azure/cluster-production.yaml", want: []string{
+			"CONTROL_PLANE_AVAILABILITY=HighlyAvailable",
+		}},
 		"AWS": {rendering: "aws/cluster.yaml", want: []string{
 			"PLATFORM=aws", "AWS_REGION=us-east-1", "AVAILABILITY_ZONES=us-east-1a", "VM_SIZE=m5.large", "NODEPOOL_PATCH=",
 		}},
@@ -169,7 +171,8 @@ func TestTheSettingsGiveBackTheObjects(t *testing.T) {
 			poolEdits: []string{
 				`{metadata: {name: "no"}, spec: {nodeLabels: {a: "yes", b: "010", c: "1e3", d: "~", e: "2024-01-01"}}}`,
 				"{metadata: {name: gpu}, spec: {replicas: null, autoScaling: {min: 1, max: 4}, platform: {azure: {vmSize: big}}}}",
-				"{metadata: {name: arm}, spec: {arch: arm64, platform: {azure: {image: {type: ImageID, imageID: mine, azureMarketplace: null}}}}}",
+				"{metadata: {name: arm}, spec: {arch: arm64, " +
+					"platform: {azure: {image: {type: ImageID, imageID: mine, azureMarketplace: null}}}}}",
 			},
 			want: []string{"VM_SIZE=", "NODE_POOL_REPLICAS=", "ARCH=", "IMPORTED_POOLS=demo-hc.pools.yaml"},
 		},
@@ -216,7 +219,7 @@ func TestWhatIsNotWrittenDown(t *testing.T) {
 	schemaIn := func(name string) schema {
 		var crd apiextensionsv1.CustomResourceDefinition
 		require.NoError(t, yaml.Unmarshal(upstream(t, name), &crd))
-		return specSchema(&crd)
+		return kube.SpecSchema(&crd, "v1beta1")
 	}
 	l := rendered(t, "azure/cluster.yaml")
 	l.clusterSchema, l.poolSchema = schemaIn("crds/hostedclusters.yaml"), schemaIn("crds/nodepools.yaml")
@@ -245,7 +248,8 @@ func TestWhatIsNotWrittenDown(t *testing.T) {
 func TestTheCommandLine(t *testing.T) {
 	l := rendered(t, "azure/cluster.yaml")
 	const odd = `it's $HOME # "here"`
-	r := imported(t, l, "ENV_FILE=prod/.env", "CLUSTER_NAME=demo-hc", "PLATFORM=azure", "MGMT_CONTEXT="+odd, "AZURE_CREDS=creds.json")
+	r := imported(t, l, "ENV_FILE=prod/.env", "CLUSTER_NAME=demo-hc", "PLATFORM=azure",
+		"MGMT_CONTEXT="+odd, "AZURE_CREDS=creds.json")
 	require.Equal(t, odd, settings.MgmtContext.Of(r.values))
 	require.Equal(t, filepath.Join(r.values.Dir, "creds.json"), settings.AzureCreds.Of(r.values))
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -20,6 +19,7 @@ import (
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/pending"
 	"hcpkit/tools/internal/feature/hosted"
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
@@ -42,16 +42,7 @@ func readSchema(ctx context.Context, mgmt *kube.Client, plural string) (spec sch
 	if err := mgmt.Get(ctx, client.ObjectKey{Name: plural + "." + hyperv1.GroupVersion.Group}, &crd); err != nil {
 		return spec, fmt.Errorf("reading the CRD of %s: %w", plural, err)
 	}
-	return specSchema(&crd), nil
-}
-
-func specSchema(crd *apiextensionsv1.CustomResourceDefinition) (spec schema) {
-	for _, version := range crd.Spec.Versions {
-		if version.Name == hyperv1.GroupVersion.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-			return version.Schema.OpenAPIV3Schema.Properties["spec"]
-		}
-	}
-	return spec
+	return kube.SpecSchema(&crd, hyperv1.GroupVersion.Version), nil
 }
 
 // build makes the objects as every later task will, so that a patch holds exactly what they would lack.
@@ -109,15 +100,12 @@ func dropDefaults(patch, base tree, s schema) {
 	}
 }
 
-// credentials finds those in a URL, such as a proxy's. HyperShift's objects hold all other secrets by reference.
-var credentials = regexp.MustCompile(`://[^/\s"]+@`)
-
-// dropCredentials takes out the fields that hold any, and returns their paths. A list goes as a whole.
+// dropCredentials takes out the fields with a password in a URL, and returns their paths. A list goes as a whole.
 func dropCredentials(patch tree, at string) (paths []string) {
 	for _, name := range slices.Sorted(maps.Keys(patch)) {
 		if part, isTree := patch[name].(tree); isTree {
 			paths = append(paths, dropCredentials(part, at+"."+name)...)
-		} else if credentials.MatchString(inline(patch[name])) {
+		} else if applied.HoldsCredentials(patch[name]) {
 			delete(patch, name)
 			paths = append(paths, at+"."+name)
 		}

@@ -8,7 +8,7 @@ import (
 	"hcpkit/tools/internal/engine/graph"
 )
 
-func (c *cloud) appsName() string { return "*.apps." + c.Name + "." + c.BaseDomain }
+func (c *cloud) appsName() string { return "*.apps." + c.Domain() }
 
 // addAppsRecord adds a step whose value is the cluster's ingress hosts, since its deletion may take that evidence away.
 func (f *foundation) addAppsRecord(b *graph.Builder) graph.Node {

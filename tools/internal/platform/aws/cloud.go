@@ -37,7 +37,8 @@ type cloud struct {
 	// zonesErr stops the steps of the network.
 	zonesErr error
 	// bucket is nil if the user hosts the issuer.
-	bucket *bucket
+	bucket        *bucket
+	importedRoles importedRoles
 }
 
 func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.Cloud {
@@ -55,6 +56,9 @@ func (a *account) For(ctx context.Context, cluster *platform.Cluster) platform.C
 	if c.unusable == nil {
 		c.zonesErr = c.chooseZones(ctx)
 		c.bucket = c.chooseBucket(ctx)
+	}
+	if c.unusable == nil && c.Imported {
+		c.importedRoles = c.sortRoles(ctx)
 	}
 	if len(c.zones) == 0 {
 		// Shape must work whatever else has failed.

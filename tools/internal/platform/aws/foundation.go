@@ -57,7 +57,7 @@ func (c *cloud) addFoundation(b *graph.Builder, key signing.Key) *foundation {
 	}
 	tables = append(tables, f.addRouteTable(b, "public", "PUBLIC_ROUTES", gateway, publicSubnets...))
 	f.endpoint = f.addS3Endpoint(b, tables)
-	f.privateZone = f.addPrivateZone(b, "aws/private-zone", "PRIVATE_ZONE_ID", f.Name+"."+f.BaseDomain)
+	f.privateZone = f.addPrivateZone(b, "aws/private-zone", "PRIVATE_ZONE_ID", f.Domain())
 	f.localZone = f.addPrivateZone(b, "aws/local-zone", "LOCAL_ZONE_ID", f.Name+".hypershift.local")
 	if !c.Imported {
 		addJSONFile(b, f, "infra.json", f.infraFile, f.network())

@@ -19,7 +19,7 @@ type appsRecord struct {
 
 // appsRecordIn takes the group of the public zone.
 func (c *Cloud) appsRecordIn(group string, kind armdns.RecordType) recordSet {
-	return recordSet{group, c.BaseDomain, "*.apps." + c.Name, kind}
+	return recordSet{group, c.BaseDomain, strings.TrimSuffix("*.apps."+c.Domain(), "."+c.BaseDomain), kind}
 }
 
 // readAppsRecord returns one without an ID if there is none.
@@ -52,7 +52,7 @@ func (c *Cloud) addAppsRecord(b *graph.Builder, zone publicZone, managed group) 
 	at := func(ctx context.Context) recordSet { return c.appsRecordIn(zone.group(ctx), armdns.RecordTypeA) }
 	graph.Add(b, graph.Spec[appsRecord]{
 		ID:    "azure/apps-record",
-		Title: "DNS record *.apps." + c.Name + "." + c.BaseDomain,
+		Title: "DNS record *.apps." + c.Domain(),
 		Class: graph.AppsRecord,
 		Needs: []graph.Node{zone, managed},
 		Look: func(ctx context.Context) (appsRecord, graph.State, error) {

@@ -49,6 +49,13 @@ func (s *store) addForeignAccount(b *graph.Builder) graph.Out[*armstorage.Accoun
 	})
 }
 
+// groupIsTheUsers reports a managed group under another name than the hypershift CLI or the preview gives it.
+// The CLI accepts any that exists.
+func (c *Cloud) groupIsTheUsers() bool {
+	made := []string{c.Name + "-" + c.InfraID, strings.TrimSuffix(c.Name, "-hc") + "-managed-rg"}
+	return c.Imported && !slices.Contains(made, strings.ToLower(c.managed.name))
+}
+
 // madeByClusters starts, in lower case, each kind that a cluster or its tooling puts in the managed group.
 var madeByClusters = []string{
 	"microsoft.compute/virtualmachines", "microsoft.compute/disks", "microsoft.compute/availabilitysets",
@@ -57,8 +64,7 @@ var madeByClusters = []string{
 	"microsoft.network/privatednszones", "microsoft.network/privateendpoints", "microsoft.storage/storageaccounts",
 }
 
-// spareMixedGroup keeps an imported cluster's managed group if it holds more than the cluster's own.
-// The hypershift CLI accepts any group for one, even that of the DNS zone or the issuer.
+// spareMixedGroup keeps an imported cluster's managed group if it holds more than the cluster's own, such as a DNS zone.
 func (c *Cloud) spareMixedGroup(ctx context.Context) error {
 	if !c.Imported {
 		return nil

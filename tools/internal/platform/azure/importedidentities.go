@@ -2,7 +2,6 @@ package azure
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -74,17 +73,7 @@ func (c *Cloud) findImported(ctx context.Context) (found imported) {
 }
 
 func (c *Cloud) addImportedIdentities(b *graph.Builder, in groups) (all []*identity) {
-	graph.AddPlain(b.In(PhaseIdentities), graph.Plain{
-		ID:    "azure/identities",
-		Title: "identities that the cluster names",
-		Look: func(context.Context) (graph.State, error) {
-			state := graph.State{Exists: true}
-			for _, what := range c.imported.unseen {
-				state.Conflict = errors.Join(state.Conflict, c.Lacks(what))
-			}
-			return state, c.imported.err
-		},
-	})
+	c.AddNamed(b.In(PhaseIdentities), "azure/identities", "identities", c.imported.unseen, c.imported.err)
 	var assignments memo.Value[[]assignment]
 	for _, found := range c.imported.identities {
 		i, spec := c.identitySpec(found.part, found.at, group{}, found.sharing)

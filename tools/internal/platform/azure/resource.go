@@ -121,8 +121,8 @@ func (r resource[T]) examine(ctx context.Context, live *T) graph.State {
 	state := c.judge(r.title, r.sharing, have.Tags, r.requiredTags(have.Tags))
 	// The managed group takes along whatever in it is not someone else's.
 	state.GoesWithParent = r.in.at == c.managed && !r.in.Get(ctx).Foreign && c.verdict(r.sharing, have.Tags).Taken(true)
-	if state.AllowedBy == fault.Adopt && r.at == c.managed && c.net.broughtIn(c.managed.name) {
-		state = graph.State{Exists: true, Foreign: true} // Once marked, it would take the user's network along.
+	if state.AllowedBy == fault.Adopt && r.at == c.managed && (c.net.broughtIn(c.managed.name) || c.groupIsTheUsers()) {
+		state = graph.State{Exists: true, Foreign: true} // Once marked, it would take what is the user's along.
 	}
 
 	state.UID, state.Atomic = have.uid(), true

@@ -35,7 +35,9 @@ func disownAWS(t *testing.T, admin awscloud.Client) {
 			require.NoError(t, admin.Do(t.Context(), action, idField, id, keyField, "hcpkit-infra-id"))
 		}
 	}
-	for _, kind := range []string{"vpc", "dhcp-options", "subnet", "internet-gateway", "address", "nat-gateway", "route-table", "endpoint"} {
+	for _, kind := range []string{
+		"vpc", "dhcp-options", "subnet", "internet-gateway", "address", "nat-gateway", "route-table", "endpoint",
+	} {
 		untag(kind, "ec2:DeleteTags", "ResourceId.1", "Tag.1.Key")
 	}
 	untag("role", "iam:UntagRole", "RoleName", "TagKeys.member.1")
@@ -56,6 +58,10 @@ func TestAClusterUnderTheCLIsNamesOnAWS(t *testing.T) {
 	r.setUp(t, "aws:infra")
 	replaceZones(t, admin)
 	r.setUp(t, "setup")
+	const trust = `{"Version": "2012-10-17",
+		"Statement": [{"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}]}`
+	kmsRole := r.cluster(t).Spec.InfraID + "-kms-provider"
+	require.NoError(t, admin.Do(t.Context(), "iam:CreateRole", "RoleName", kmsRole, "AssumeRolePolicyDocument", trust))
 	r.disownObjects(t)
 	disownAWS(t, admin)
 

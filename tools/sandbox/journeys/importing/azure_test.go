@@ -61,10 +61,11 @@ func TestAClusterUnderThePreviewsNames(t *testing.T) {
 	harness.Step(t, "sync", r.syncs)
 	harness.Step(t, "a lost credential is drift, and is not repaired", func(t *testing.T) {
 		credentials := r.Inventory(t).OfType(credentialType)
-		at := slices.IndexFunc(credentials, func(item azurecloud.Item) bool { return strings.Contains(item.ID, "-file-csi-fed-id-node") })
+		at := slices.IndexFunc(credentials, func(i azurecloud.Item) bool { return strings.Contains(i.ID, "-file-csi-fed-id-node") })
 		r.Meddle(t, http.MethodDelete, credentials[at].ID, "")
 		require.Equal(t, 2, r.owner.Run(t, "drift").Code)
 		require.Contains(t, r.owner.MustFail(t, "setup").String(), "hcpkit repairs nothing under an imported cluster")
+		require.Contains(t, r.owner.MustFail(t, "azure:federated-creds").String(), "hcpkit builds none of")
 	})
 	harness.Step(t, "teardown deletes only the cluster", func(t *testing.T) {
 		before := r.Inventory(t)
@@ -85,6 +86,8 @@ func TestAClusterUnderThePreviewsNames(t *testing.T) {
 		other.Spec.InfraID, other.Spec.ClusterID, other.Spec.PausedUntil = "other-bcdfg", "", new("true")
 		other.Spec.Platform.Azure.ResourceGroupName, other.Spec.DNS.PrivateZoneID = "other-rg", ""
 		require.NoError(t, r.Kube.Create(t.Context(), other))
+		refusal := r.owner.MustFail(t, "teardown", yes, adopt, "INFRA_ID=other-bcdfg")
+		require.Contains(t, refusal.String(), "has the infra ID other-bcdfg too")
 		require.Contains(t, r.owner.Must(t, "teardown", yes, adopt).String(), "still used by cluster clusters/other")
 		require.Subset(t, r.beyond(t, empty), []string{"demo-vnet", "demo-nsg", "demo-hc-ingress", "demo-hc-ingress-fed-id"})
 		require.NotContains(t, r.beyond(t, empty), "demo-managed-rg")

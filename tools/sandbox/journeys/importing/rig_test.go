@@ -160,7 +160,8 @@ func (r *rig) rotatesPullSecret(t *testing.T) {
 	second := r.Path(stage.SecondPullSecretFile)
 	r.owner.Must(t, "day2:rotate-pull-secret", yes, "PULL_SECRET="+second)
 	var secret corev1.Secret
-	require.NoError(t, r.Kube.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: r.cluster(t).Spec.PullSecret.Name}, &secret))
+	key := client.ObjectKey{Namespace: namespace, Name: r.cluster(t).Spec.PullSecret.Name}
+	require.NoError(t, r.Kube.Get(t.Context(), key, &secret))
 	require.JSONEq(t, string(harness.ReadFile(t, second)), string(secret.Data[corev1.DockerConfigJsonKey]))
 }
 

@@ -23,6 +23,7 @@ import (
 	"hcpkit/tools/internal/engine/wait"
 	"hcpkit/tools/internal/feature/day2"
 	"hcpkit/tools/internal/feature/hosted/readiness"
+	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform/signing"
 )
 
@@ -76,13 +77,8 @@ func requireSupport(ctx context.Context, r *day2.Run) error {
 }
 
 func knowsOldKey(crd *apiextensionsv1.CustomResourceDefinition) bool {
-	for _, version := range crd.Spec.Versions {
-		if version.Name == hyperv1.GroupVersion.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-			field := version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["serviceAccountSigningKey"]
-			return strings.Contains(field.Description, oldKeyEntry)
-		}
-	}
-	return false
+	field := kube.SpecSchema(crd, hyperv1.GroupVersion.Version).Properties["serviceAccountSigningKey"]
+	return strings.Contains(field.Description, oldKeyEntry)
 }
 
 // addRotation adds the checks and steps of what is left of a rotation.

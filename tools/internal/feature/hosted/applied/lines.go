@@ -48,6 +48,9 @@ func (s Source) lines(obj tree, paths ...Path) (lines Lines) {
 	var patched []Path
 	for _, p := range paths {
 		given := s.assignments(obj, p)
+		if p != Release && s.ownPatch() != nil {
+			given = nil // A setting would hold for every pool.
+		}
 		for _, g := range given {
 			lines = append(lines, s.line(g))
 		}
@@ -117,6 +120,9 @@ func (s Source) patchLine(obj tree, paths []Path) Line {
 		p.put(patch, value)
 		p.put(part, value)
 	}
+	if s.ownPatch() != nil {
+		return s.ownPatchLine(part, replaces)
+	}
 	file := s.Settings.FileOf(s.patchSetting())
 	if file == "" {
 		return s.line(settings.Given{Name: s.patchSetting().Name, Text: masked(encode(patch))})
@@ -130,6 +136,9 @@ func (s Source) patchLine(obj tree, paths []Path) Line {
 func (s Source) deletion(cluster string, left []string) Lines {
 	if s.Role == ListedPool {
 		return Lines{{Edit: "take the pool's entry out of the fleet file"}}
+	}
+	if s.ownPatch() != nil {
+		return Lines{{Edit: "take " + s.Name + " out of " + s.listOfPools()}}
 	}
 	gone := func(zone string) bool { return !slices.Contains(left, cluster+"-"+zone) }
 	if zones := slices.DeleteFunc(settings.AvailabilityZones.Of(s.Settings), gone); len(zones) > 0 {

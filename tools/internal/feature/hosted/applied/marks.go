@@ -35,6 +35,10 @@ func RoleOf(v *settings.Values, hc *hyperv1.HostedCluster, pool client.Object) (
 	switch {
 	case r.ofListed(pool):
 		return ListedPool, err
+	case r.Set == nil && v.IsSet(settings.ImportedPools):
+		if (Source{Role: FirstPool, Settings: v, Name: pool.GetName()}).ownPatch() != nil {
+			return FirstPool, err
+		}
 	case r.Set != nil, len(zones) == 0 && pool.GetName() == hc.Name, zonal && inFirstZone:
 		return FirstPool, err
 	}

@@ -30,6 +30,8 @@ const (
 type Source struct {
 	Role     Role
 	Settings *settings.Values
+	// Name is a pool's.
+	Name string
 	// InFleet says that they stand in a fleet file.
 	InFleet bool
 	// Release is the one that the control plane has, or is getting. RELEASE_IMAGE can describe no other in a pool.
@@ -53,7 +55,7 @@ func (s Source) patch() tree {
 	if parsed, err := kube.ParsePatch([]byte(text)); err != nil || utiljson.Unmarshal(parsed, &patch) != nil {
 		return tree{}
 	}
-	return patch
+	return s.withOwnPatch(patch)
 }
 
 // choices are those that the object's role has.

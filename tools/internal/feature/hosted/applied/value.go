@@ -18,6 +18,9 @@ import (
 // credentials finds those in a URL, such as a proxy's. HyperShift's objects hold all other secrets by reference.
 var credentials = regexp.MustCompile(`://[^/\s"]+@`)
 
+// HoldsCredentials reports a value that has some anywhere in it.
+func HoldsCredentials(value any) bool { return credentials.MatchString(encode(value)) }
+
 func masked(text string) string { return credentials.ReplaceAllString(text, "://"+fault.Masked+"@") }
 
 // encode writes equal values alike, whatever the order of their fields.

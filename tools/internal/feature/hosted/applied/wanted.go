@@ -52,7 +52,7 @@ var (
 func Want(v *settings.Values, obj, patch *unstructured.Unstructured) (Wanted, error) {
 	w := Wanted{Object: obj, Source: Source{Role: TheCluster, Settings: v}, setBy: map[Path]*settings.Setting{}}
 	if obj.GetKind() == "NodePool" {
-		w.Role = FirstPool
+		w.Role, w.Name = FirstPool, obj.GetName()
 	}
 	for _, c := range w.choices() {
 		w.choose(c)
