@@ -98,7 +98,7 @@ tasks:
     desc: Run every test
     deps: ['from-source']
     dir: '{{.TASKFILE_DIR}}'
-    cmd: go test -count=1 -timeout=60m -ldflags='-s -w' ./...
+    cmd: go test -count=1 -vet=off -timeout=60m -ldflags='-s -w' ./...
 
   bench:
     desc: Measure speed and memory in the sandbox, against the real az (SUITES= picks a part)

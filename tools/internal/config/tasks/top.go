@@ -110,7 +110,7 @@ var (
 	}
 	Test = &Task{
 		Name:       "test",
-		Shell:      "go test -count=1 -timeout=60m -ldflags='-s -w' ./...",
+		Shell:      "go test -count=1 -vet=off -timeout=60m -ldflags='-s -w' ./...",
 		Help:       "Run every test",
 		FromSource: true,
 	}

@@ -129,7 +129,7 @@ func TestACloneWorksInAPathWithSpaces(t *testing.T) {
 	}
 	box := harness.Start(t, harness.NoHostedServers)
 	// The version comes from git, which a developer's own GOFLAGS may turn off.
-	task, user := harness.Task(t), box.With("GOFLAGS=-buildvcs=auto")
+	task, user := harness.Task(t), box.With("GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=auto")
 	run(t, user, "git", "clone", "--quiet", "file://"+harness.Root(t), "my hcpkit (copy)")
 	user.WorkDir = filepath.Join(user.WorkDir, "my hcpkit (copy)")
 
