@@ -19,6 +19,7 @@ func TestWhichPoolsBelong(t *testing.T) {
 		require.NoError(t, err)
 		return patched(t, hc.Object, patch)
 	}
+	leaving := edited(t, one.Object, "{metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}")
 	added := edited(t, single.Object, "{metadata: {name: demo-batch}}")
 	_, err := hc.MarkAdded("demo", added)
 	require.NoError(t, err)
@@ -31,8 +32,7 @@ func TestWhichPoolsBelong(t *testing.T) {
 	}{
 		"zones edited": {Sides{First: []Wanted{two}, LivePools: []object{one.Object}},
 			map[string]Verdict{"demo-1": Dropped, "demo-2": Missing}, ""},
-		"being deleted": {
-			Sides{First: []Wanted{one}, LivePools: []object{edited(t, one.Object, "{metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}}")}},
+		"being deleted": {Sides{First: []Wanted{one}, LivePools: []object{leaving}},
 			map[string]Verdict{"demo-1": Missing}, ""},
 		"deleted by day 2": {Sides{First: []Wanted{one, two}, LiveCluster: without(two, "demo-1"), LivePools: []object{one.Object}},
 			map[string]Verdict{"demo-2": Day2},
@@ -44,7 +44,8 @@ func TestWhichPoolsBelong(t *testing.T) {
 			map[string]Verdict{"demo": Unrecorded},
 			"To keep it so, put this in .env:\nNODE_POOL_REPLICAS=0\n`task sync` applies the settings, and starts the record."},
 		"a copy with its model's record": {Sides: Sides{LivePools: []object{edited(t, one.Object, "{metadata: {name: mine}}")}}},
-		"out of the fleet file":          {Sides{FleetFile: true, LivePools: []object{listed.Object}}, map[string]Verdict{"demo-infra": Dropped}, ""},
+		"out of the fleet file": {Sides{FleetFile: true, LivePools: []object{listed.Object}},
+			map[string]Verdict{"demo-infra": Dropped}, ""},
 		"out of it, with no record": {Sides{FleetFile: true, LivePools: []object{unrecorded(listed.Object)}},
 			map[string]Verdict{"demo-infra": Unrecorded}, "`task sync` applies the settings, and starts the record."},
 		"the fleet file is not read": {Sides: Sides{LivePools: []object{listed.Object}}},
