@@ -109,7 +109,7 @@ func (agreed Change) departures(now Change, o graph.Outcome) []string {
 	case agreed.Action == "":
 		return append([]string{"which was not planned"}, agreed.newDiffs(now)...)
 	case now.UID != "" && !allAmong(itemsOf(now.UID), itemsOf(agreed.UID)):
-		return []string{fmt.Sprintf("which was made again: its UID was %q, and is %q now", agreed.UID, now.UID)}
+		return []string{fmt.Sprintf("which was made again or rewritten: its ID was %q, and is %q now", agreed.UID, now.UID)}
 	case !isChange(o):
 		return nil
 	case agreed.Action != now.Action:

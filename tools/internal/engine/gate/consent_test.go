@@ -110,11 +110,13 @@ func TestWhatDepartsFromAPlan(t *testing.T) {
 		"the same deletion":       {was: remove("a"), now: remove("a")},
 		"a deletion that is done": {was: remove("a"), now: gone},
 		"a deletion of a namesake": {
-			was: remove("a"), now: remove("b"), want: `demo: delete pool, which was made again: its UID was "a", and is "b" now`,
+			was: remove("a"), now: remove("b"),
+			want: `demo: delete pool, which was made again or rewritten: its ID was "a", and is "b" now`,
 		},
 		"a deletion of what is left of several": {was: remove("a, b"), now: remove("b")},
 		"a namesake that would go with its parent": {
-			was: along("a"), now: along("b"), want: `demo: delete pool, which was made again: its UID was "a", and is "b" now`,
+			was: along("a"), now: along("b"),
+			want: `demo: delete pool, which was made again or rewritten: its ID was "a", and is "b" now`,
 		},
 		"the same thing with its parent": {was: along("a"), now: along("a")},
 		"a deletion of what is now kept": {

@@ -143,6 +143,7 @@ func (t task) rotate(ctx context.Context) error {
 		}
 		return "", nil
 	})
+	t.plan = t.session.PlanID()
 	dns := t.add(t.steps, true)
 	return t.session.Apply(ctx, t.job(slices.Insert(dns.checks, 0, ours), tasks.MgmtVerifyExternalDNS))
 }

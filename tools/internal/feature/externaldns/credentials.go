@@ -134,7 +134,7 @@ func (c credentials) read(ctx context.Context) (secretState, error) {
 		now.outdated = "without a key of the principal"
 	case !keys[i].Expires.IsZero() && time.Now().After(keys[i].Expires):
 		now.outdated = "expired"
-	case c.rotate:
+	case c.rotate && !kube.RotatedByPlan(now.stored, c.plan):
 		now.outdated = "the present key"
 	}
 	now.unusedKeys = slices.DeleteFunc(keys, isStored)
@@ -153,6 +153,7 @@ func (c credentials) look(ctx context.Context) (graph.State, error) {
 	}
 	if now.outdated != "" && state.Exists {
 		state.Diffs = append(state.Diffs, graph.Diff{Field: "content", Have: now.outdated, Want: "new"})
+		state.UID = now.stored.ResourceVersion // A saved plan replaces only the content that it has seen.
 	}
 	switch {
 	case now.given != nil:
@@ -176,6 +177,9 @@ func (c credentials) apply(ctx context.Context) error {
 	notes := map[string]string{restartDue: "true"}
 	if domain := now.stored.Annotations[principalFor]; domain != "" {
 		notes[principalFor] = domain
+	}
+	if c.plan != "" {
+		notes[kube.RotatedBy] = c.plan
 	}
 	content := now.given
 	if content == nil {

@@ -44,6 +44,8 @@ type Service struct {
 	config
 	// clusters are those of the run that have a domain.
 	clusters []*platform.Cluster
+	// plan is the saved plan of a rotation, if it has one.
+	plan string
 
 	// Without a domain, the remaining fields are zero.
 	domain, ownerID string

@@ -77,7 +77,7 @@ func (o *Operator) lookForUpgrade(ctx context.Context, in installation, dns *Ext
 		graph.Compare("image", want.Image, in.image()),
 		graph.Compare("platforms", strings.Join(want.Platforms, ","), strings.Join(havePlatforms, ",")),
 		graph.Compare("flags", strings.Join(want.Flags, " "), strings.Join(in.record.Options.Flags, " ")),
-		graph.Compare("installer namespaces", "", strings.Join(namespaces, " ")),
+		graph.Leftovers("installer namespaces", len(namespaces)),
 	)
 	if want.ExternalDNS != nil {
 		state.Diffs = append(state.Diffs, graph.Compare("External DNS", want.ExternalDNS.String(), haveDNS.String())...)

@@ -164,7 +164,7 @@ func (s *Session) run(ctx context.Context, commands []Commands) error {
 		return err
 	}
 	s.warnOfWords(s.Settings.Unused())
-	return s.closePlan()
+	return s.closePlan(ctx)
 }
 
 func (s *Session) loadSettings() (err error) {

@@ -35,6 +35,14 @@ func (s *Session) Now() time.Time {
 	return s.plan.Saved
 }
 
+// PlanID tells the run's saved plan from any other. It is empty without one.
+func (s *Session) PlanID() string {
+	if s.plan == nil {
+		return ""
+	}
+	return s.plan.Saved.Format(time.RFC3339Nano)
+}
+
 // meansPlan tells our PLAN or PLAN_OUT from a variable that a script exports for another program.
 func (s *Session) meansPlan(setting settings.Key[string]) bool {
 	if s.typedHere(setting) {
@@ -199,16 +207,20 @@ func (s *Session) planTarget(servers map[string]planfile.Server) planfile.Target
 }
 
 // closePlan ends a run that has gone well.
-func (s *Session) closePlan() error {
-	switch p := s.plan; {
-	case p == nil:
-	case !p.heeded:
-		return fault.New("%s had no plan to save or to compare with %s", s.Task.Name, files.Display(p.path)).
-			Fix("Run it without PLAN and PLAN_OUT.")
-	case s.plansOnly():
-		if p.saving {
-			s.Report.Say("Saved the plan in %s.", files.Display(p.path))
+func (s *Session) closePlan(ctx context.Context) error {
+	p := s.plan
+	if p == nil {
+		return nil
+	}
+	if !p.heeded { // The command has found early that there is nothing to do, which is an empty plan.
+		if err := s.Apply(ctx, gate.Job{}); err != nil {
+			return err
 		}
+	}
+	if p.saving {
+		s.Report.Say("Saved the plan in %s.", files.Display(p.path))
+	}
+	if s.plansOnly() {
 		s.Report.Next(s.withPlan(s.Task.PlanOf(), settings.Plan.Name+"="+files.Display(p.path)))
 	}
 	return nil

@@ -117,10 +117,28 @@ func TestSavedPlans(t *testing.T) {
 		r.must(t, scale+" DRY_RUN=1 PLAN_OUT=scale.json")
 		r.must(t, "day2:scale REPLICAS=1 PLAN=scale.json")
 		require.EqualValues(t, 1, replicas())
+	})
 
-		r.must(t, "day2:restart DRY_RUN=1 PLAN_OUT=restart.json")
-		r.must(t, "day2:restart PLAN=restart.json")
-		r.isDone(t, "day2:restart PLAN=restart.json")
+	harness.Step(t, "a task that is always due is done once", func(t *testing.T) {
+		for _, task := range []string{"day2:restart", "day2:rotate-kubeadmin"} {
+			r.must(t, task+" WAIT=0 DRY_RUN=1 PLAN_OUT=once.json")
+			r.must(t, task+" WAIT=0 PLAN=once.json")
+			r.isDone(t, task+" WAIT=0 PLAN=once.json")
+		}
+	})
+
+	harness.Step(t, "a sync makes the reviewed changes only", func(t *testing.T) {
+		const edited = " NODE_POOL_REPLICAS=0 CLUSTER_PATCH=edited.yaml"
+		r.write(t, "edited.yaml", []byte("metadata: {labels: {team: b}}\n"))
+		r.must(t, "sync DRY_RUN=1 PLAN_OUT=sync.json"+edited)
+		r.write(t, "edited.yaml", []byte("metadata: {labels: {team: c}}\n"))
+		r.refuses(t, "sync PLAN=sync.json"+edited, "the content of CLUSTER_PATCH has changed")
+		require.EqualValues(t, 1, replicas())
+
+		r.write(t, "edited.yaml", []byte("metadata:\n  labels:\n    team: b # As it was reviewed.\n"))
+		require.Positive(t, r.inPieces(t, "sync PLAN=sync.json"+edited, 1))
+		require.Zero(t, replicas())
+		r.isDone(t, "sync PLAN=sync.json"+edited)
 	})
 
 	harness.Step(t, "a teardown asks nothing, resumes, and spares a namesake", func(t *testing.T) {

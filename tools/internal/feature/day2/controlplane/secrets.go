@@ -44,14 +44,15 @@ type entryChange struct {
 	value  []byte
 	// done says that the entry is as good as the value already.
 	done bool
-	// version tells the entry's present value from a later one, so that a saved plan replaces it only once.
-	version string
+	// plan, if set, is the saved plan to note in the Secret.
+	plan    string
 	explain string
 }
 
 func (c entryChange) add(r *day2.Run) graph.Node {
-	state := graph.State{Exists: true, UID: c.version}
+	state := graph.State{Exists: true}
 	if !c.done {
+		state.UID = c.secret.ResourceVersion // A saved plan replaces only the value that it has seen.
 		state.Diffs = graph.Compare(c.entry, "the new one", "the old one")
 	}
 	return day2.Add(r, graph.Spec[graph.NoValue]{
@@ -61,7 +62,12 @@ func (c entryChange) add(r *day2.Run) graph.Node {
 		Apply: func(ctx context.Context, _ graph.Seen[graph.NoValue]) (graph.NoValue, error) {
 			// The patch names only this entry, so the others stay.
 			secret := &corev1.Secret{ObjectMeta: kube.Meta(c.secret.Namespace, c.secret.Name)}
-			return nil, r.Mgmt.Change(ctx, secret, func() { secret.Data = map[string][]byte{c.entry: c.value} })
+			return nil, r.Mgmt.Change(ctx, secret, func() {
+				secret.Data = map[string][]byte{c.entry: c.value}
+				if c.plan != "" {
+					secret.Annotations = map[string]string{kube.RotatedBy: c.plan}
+				}
+			})
 		},
 		Explain: func(context.Context, graph.Seen[graph.NoValue]) []string { return []string{c.explain} },
 	})
@@ -81,13 +87,19 @@ func rotateKubeadmin(ctx context.Context, r *day2.Run) error {
 			Fix("Wait for the control plane with `%s`.", tasks.ClusterWait)
 	}
 	password := newPassword()
+	done := kube.RotatedByPlan(&source, r.Session.PlanID())
+	if done {
+		password = source.Data[passwordEntry]
+		fault.Hide(string(password))
+	}
 	r.RequireActive()
 	changed := entryChange{
 		id:      "kubeadmin",
 		secret:  &source,
 		entry:   passwordEntry,
 		value:   password,
-		version: source.ResourceVersion,
+		done:    done,
+		plan:    r.Session.PlanID(),
 		explain: `openssl rand -hex 16 | tr -d '\n' | ` + day2.ExplainSetData(&source, "--from-file", passwordEntry+"=/dev/stdin"),
 	}.add(r)
 	r.AddWait(day2.Wait{

@@ -1,0 +1,12 @@
+package kube
+
+import corev1 "k8s.io/api/core/v1"
+
+// RotatedBy is the annotation that names the saved plan which has last rotated a Secret. A rotation is always due,
+// so only this tells that plan's next run that it is done.
+const RotatedBy = "hcpkit/rotated-by-plan"
+
+// RotatedByPlan reports whether that plan has rotated the Secret. A run without a plan passes "".
+func RotatedByPlan(secret *corev1.Secret, plan string) bool {
+	return plan != "" && secret.Annotations[RotatedBy] == plan
+}
