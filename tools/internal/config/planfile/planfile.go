@@ -23,8 +23,8 @@ import (
 
 const (
 	kind = "hcpkit plan"
-	// maxSize is ample for the first plan of a thousand clusters.
-	maxSize = 64 << 20
+	// MaxSize is ample for the first plan of a thousand clusters.
+	MaxSize = 64 << 20
 )
 
 // header is what every format starts with.
@@ -81,8 +81,8 @@ func (f File) Write(path string) (err error) {
 	if err := encoder.Encode(f); err != nil {
 		return err
 	}
-	if text.Len() > maxSize {
-		return fault.New("%s: the plan is larger than %d MB", settings.PlanOut.Name, maxSize>>20).
+	if text.Len() > MaxSize {
+		return fault.New("%s: the plan is larger than %d MB", settings.PlanOut.Name, MaxSize>>20).
 			Fix("Plan the fleet in parts, with ONLY=.")
 	}
 	if err := files.Write(path, []byte(text.String())); err != nil {
@@ -98,7 +98,7 @@ func Read(path, again string) (*File, error) {
 		return fault.New("%s: %s %w", name, files.Display(path), cause).
 			Fix("Name the file that a dry run has saved, or save a new one with `%s`.", again)
 	}
-	text, err := files.ReadLongText(name, path, maxSize)
+	text, err := files.ReadLongText(name, path, MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, refuse(errors.New("does not exist; a dry run that fails leaves no plan"))
 	}
@@ -129,12 +129,12 @@ func Holds(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	text, _ := files.ReadLongText(settings.Plan.Name, path, maxSize) // What cannot be read is not known to be a plan.
+	text, _ := files.ReadLongText(settings.Plan.Name, path, MaxSize) // What cannot be read is not known to be a plan.
 	return strings.HasPrefix(strings.TrimSpace(text), "{") && strings.Contains(text, `"`+kind+`"`)
 }
 
-// Vacant reports that nothing lies at path, or only an empty file such as mktemp makes.
-func Vacant(path string) bool {
+// vacant reports that nothing lies at path, or only an empty file such as mktemp makes.
+func vacant(path string) bool {
 	info, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
@@ -142,7 +142,7 @@ func Vacant(path string) bool {
 // Discard deletes an earlier plan, so that a dry run which fails leaves none to be applied. It refuses any other file.
 func Discard(path string) error {
 	name := settings.PlanOut.Name
-	if Vacant(path) {
+	if vacant(path) {
 		return nil
 	}
 	if !Holds(path) {

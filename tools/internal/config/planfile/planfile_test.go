@@ -256,7 +256,7 @@ func TestRead(t *testing.T) {
 		"another's JSON":      {text: `{"format_version": "1.2"}`, err: "is not a plan that hcpkit has saved"},
 		"a list":              {text: `[]`, err: "is not a JSON object"},
 		"a later format":      {text: `{"kind": "hcpkit plan", "format": 99, "changes": 1}`, err: "has format 99"},
-		"too large":           {text: good + strings.Repeat(" ", maxSize), err: "larger than 64 MB"},
+		"too large":           {text: good + strings.Repeat(" ", MaxSize), err: "larger than 64 MB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, err := Read(write(t, filepath.Join(t.TempDir(), "plan.json"), c.text), "again")

@@ -52,6 +52,11 @@ func (r *Run) PatchSpec(id string, live client.Object, patch []byte, needs ...gr
 		return live, state, err
 	}
 	spec.Apply = func(ctx context.Context, _ graph.Seen[client.Object]) (client.Object, error) {
+		if r.Session.PlanID() != "" {
+			if err := r.StillAsSeen(ctx, live, patch); err != nil {
+				return live, err
+			}
+		}
 		patched, err := kube.MergePatch(ctx, r.Mgmt, live, patch)
 		return patched, Refusal(live, err)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"time"
@@ -49,7 +50,16 @@ func (s *Session) meansPlan(setting settings.Key[string]) bool {
 		return true
 	}
 	path := setting.Of(s.Settings)
-	return path != "" && (planfile.Holds(path) || filepath.Ext(path) == ".json" && planfile.Vacant(path))
+	if path == "" {
+		return false
+	}
+	// A plan whose download has failed must stop the run, and not pass for another program's file.
+	return planfile.Holds(path) || filepath.Ext(path) == ".json" && !holdsJSON(path)
+}
+
+func holdsJSON(path string) bool {
+	text, err := files.ReadLongText(settings.Plan.Name, path, planfile.MaxSize)
+	return err == nil && json.Valid([]byte(text))
 }
 
 // typedHere reports a word after the name of one of our tasks, and not a variable of a team's Taskfile.

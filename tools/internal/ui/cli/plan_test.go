@@ -89,6 +89,8 @@ func TestHowATaskTakesPlanAndPlanOut(t *testing.T) {
 		"PLAN_OUT=others.txt plan":                {says: "is ignored"},
 		"PLAN=plan.json init":                     {applies: true},
 		"PLAN=plan.json setup VM_SIZE=other":      {fails: true, says: "no longer holds"},
+		"PLAN=garbled.json setup":                 {fails: true, says: "is not valid JSON"},
+		"PLAN=others.json setup":                  {applies: true},
 		"PLAN=missing.json setup":                 {fails: true, says: "does not exist"},
 		"PLAN_OUT=plan.json setup":                {fails: true, says: "is for a dry run"},
 		"PLAN=plan.json PLAN_OUT=plan.json plan":  {says: "Saved the plan"},
@@ -98,6 +100,8 @@ func TestHowATaskTakesPlanAndPlanOut(t *testing.T) {
 			p := &planner{dir: t.TempDir()}
 			others := filepath.Join(p.dir, "others.txt")
 			require.NoError(t, os.WriteFile(others, []byte("another program's"), 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(p.dir, "others.json"), []byte(`{"format_version": "1.2"}`), 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(p.dir, "garbled.json"), []byte("<html>Not found"), 0o600))
 			output, code := p.run(t, "plan PLAN_OUT=plan.json")
 			require.Zero(t, code, output)
 

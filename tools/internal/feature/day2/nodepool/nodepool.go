@@ -184,6 +184,9 @@ func Removal(r *day2.Run, pool *hyperv1.NodePool) graph.Spec[graph.NoValue] {
 			return []string{"with " + phrase.Count(int(pool.Status.Replicas), "node")}, nil
 		},
 		Remove: func(ctx context.Context, _ seen) error {
+			if err := r.StillAsSeen(ctx, pool, nil); err != nil {
+				return err
+			}
 			if !r.Wait {
 				return r.Mgmt.Discard(ctx, pool)
 			}
