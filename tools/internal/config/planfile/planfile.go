@@ -115,8 +115,8 @@ func Read(path, again string) (*File, error) {
 	if err := stored.Readable(name+": "+files.Display(path), f.Format); err != nil {
 		return nil, err
 	}
-	if err := files.DecodeJSON([]byte(text), &f); err != nil {
-		return nil, refuse(err)
+	if err := json.Unmarshal([]byte(text), &f); err != nil {
+		return nil, refuse(fmt.Errorf("is damaged or was edited: %w", err))
 	}
 	if sum, err := f.sum(); err != nil || sum != f.Checksum {
 		return nil, refuse(errors.New("is damaged or was edited: its checksum does not match"))
