@@ -14,7 +14,9 @@ import (
 	"hcpkit/tools/internal/platform/github"
 )
 
-var inJob = []string{"GITHUB_ACTIONS=true", "AZURE_CLIENT_ID=" + app, "AZURE_TENANT_ID=" + tenant, "SUBSCRIPTION_ID=" + subscription}
+var inJob = []string{
+	"GITHUB_ACTIONS=true", "AZURE_CLIENT_ID=" + app, "AZURE_TENANT_ID=" + tenant, "SUBSCRIPTION_ID=" + subscription,
+}
 
 func TestGitHubComesAfterEveryOtherSignIn(t *testing.T) {
 	const signedIn = `echo '{"id": "` + subscription + `", "tenantId": "` + tenant + `"}'`
