@@ -80,7 +80,8 @@ func TestVerdictsOnAPool(t *testing.T) {
 			day2:  "{spec: {nodeLabels: null}}",
 			found: "spec.nodeLabels.a.b/c: changed by day 2", fixed: "{spec: {nodeLabels: {a.b/c: d}}}"},
 		{name: "a pause passes", day2: "{spec: {pausedUntil: 'true'}}"},
-		{name: "a pause that the settings set", made: "NODEPOOL_PATCH={spec: {pausedUntil: 'true'}}", day2: "{spec: {pausedUntil: null}}",
+		{name: "a pause that the settings set", made: "NODEPOOL_PATCH={spec: {pausedUntil: 'true'}}",
+			day2:  "{spec: {pausedUntil: null}}",
 			found: "spec.pausedUntil: changed by day 2", fixed: "{spec: {pausedUntil: 'true'}}"},
 
 		{name: "autoscaling is set", now: autoscaled, found: "spec.replicas: settings edited", fixed: toAutoscale},
