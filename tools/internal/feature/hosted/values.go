@@ -49,7 +49,7 @@ func (s submission) showCluster(ctx context.Context, state *graph.State) error {
 	state.Show("service network", services)
 	state.Show("machine network", machines)
 	state.Show("own subnet", settings.SubnetID.Of(s.Settings))
-	return want.Cluster.showPatched(state, settings.ClusterPatch)
+	return want.Cluster.ShowPatched(state, settings.ClusterPatch)
 }
 
 // showFirstPools adds the values of the first pools, which differ only in their zones.
@@ -69,7 +69,7 @@ func (s submission) showFirstPools(ctx context.Context, state *graph.State) erro
 		pools[i], unpatched[i] = pool.Typed, *plain
 	}
 	ShowPools(state, want.Cluster.Typed, unpatched, pools...)
-	return want.Pools[0].showPatched(state, settings.NodePoolPatch)
+	return want.Pools[0].ShowPatched(state, settings.NodePoolPatch)
 }
 
 // ShowPools adds the values of new pools that differ only in their zones. first are the cluster's first or present pools.
@@ -113,8 +113,8 @@ func joined[T any](items []T, text func(T) string) string {
 	return strings.Join(texts, ", ")
 }
 
-// showPatched adds each field that the user's patch changes, with its new value.
-func (m Manifest[T]) showPatched(state *graph.State, setting settings.Key[string]) error {
+// ShowPatched adds each field that the user's patch changes, with its new value.
+func (m Manifest[T]) ShowPatched(state *graph.State, setting settings.Key[string]) error {
 	if m.unpatched == nil {
 		return nil
 	}

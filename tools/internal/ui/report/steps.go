@@ -131,6 +131,7 @@ func masked(diffs []graph.Diff) []graph.Diff {
 	diffs = slices.Clone(diffs)
 	for i, diff := range diffs {
 		diffs[i].Want, diffs[i].Have = runlog.Redact(diff.Want), runlog.Redact(diff.Have)
+		diffs[i].Cause = runlog.Redact(diff.Cause)
 	}
 	return diffs
 }

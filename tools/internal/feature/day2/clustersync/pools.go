@@ -8,6 +8,7 @@ import (
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
@@ -109,6 +110,14 @@ func (p *Plan) addCreation(standIn nodepool.Manifest, foundation platform.Founda
 	}
 	spec := nodepool.Creation(p.Run, standIn.Sent)
 	spec.Needs = needs
+	look := spec.Look
+	spec.Look = func(ctx context.Context) (client.Object, graph.State, error) {
+		live, state, err := look(ctx)
+		if err == nil {
+			err = standIn.ShowPatched(&state, settings.NodePoolPatch)
+		}
+		return live, state, err
+	}
 	spec.Apply = func(ctx context.Context, _ graph.Seen[client.Object]) (client.Object, error) {
 		pool, err := from(hosted.BuildComplete(ctx, p.Cluster, foundation))
 		if err != nil {

@@ -74,7 +74,8 @@ func (r *run) addKeyFiles(at stage) stage {
 			}
 			now := r.keysAt(ctx, at)
 			done := now.switched() && seen.usual != nil && seen.usual.Equal(now.signer) && seen.next == nil
-			return seen, graph.State{Exists: seen.usual != nil, Unfinished: !done}, err
+			recovers := r.initial.switched() && seen.usual == nil && seen.next == nil
+			return seen, graph.State{Exists: seen.usual != nil, Unfinished: !done, Recovers: recovers}, err
 		},
 		Apply: func(ctx context.Context, seen graph.Seen[keyFiles]) (keyFiles, error) {
 			signer := r.keysAt(ctx, at).signer
