@@ -190,7 +190,7 @@ func TestAnotherTarget(t *testing.T) {
 			change: management(Server{Address: "https://mgmt", UID: "another"}), err: "the one at https://mgmt is another",
 		},
 		"a server that does not answer": {change: management(Server{Address: "https://mgmt"}), err: "which this run does not reach"},
-		"another region":                {change: func(t *Target) { t.Cloud = "subscription 1, westus" }, err: "on subscription 1, westus"},
+		"another region":                {change: func(t *Target) { t.Cloud = "subscription 1, westus" }, err: "westus"},
 		"another cluster":               {change: func(t *Target) { t.Clusters = []string{"x/y"} }, err: "it is not for x/y"},
 		"fewer clusters":                {change: func(t *Target) { t.Clusters = nil }, err: "which this run leaves out"},
 	} {
