@@ -100,7 +100,7 @@ func (r *Run) planSyncs(ctx context.Context) []*syncing {
 	defer cancel()
 	foundations, lookErr := r.lookAhead(ctx)
 	return parallel.Map(8, r.complete, func(c *Cluster) *syncing {
-		s := &syncing{Cluster: c, err: errors.Join(lookErr, hosted.MustRun(c.Cluster))}
+		s := &syncing{Cluster: c, err: errors.Join(lookErr, r.mustRun(c))}
 		if s.err == nil {
 			s.plan, s.err = r.planSync(ctx, c, foundations[c])
 		}
@@ -109,6 +109,14 @@ func (r *Run) planSyncs(ctx context.Context) []*syncing {
 		}
 		return s
 	})
+}
+
+// mustRun sends a fleet's new cluster to the task that makes its listed pools too.
+func (r *Run) mustRun(c *Cluster) error {
+	if r.Session.Fleet == nil || c.Existing != nil || c.Unknown != nil {
+		return hosted.MustRun(c.Cluster)
+	}
+	return fault.New("there is no hosted cluster %s yet", c.Title()).Fix("`%s` creates it.", tasks.FleetApply)
 }
 
 // lookAhead gives each cluster a foundation. It has looked at the cloud only where a pool needs to know its subnet.
@@ -154,7 +162,7 @@ func (r *Run) planSync(ctx context.Context, c *Cluster, foundation platform.Foun
 			run.Note("sync/zone/"+pool.Name, checkZoneExists(pool, known, standIns))
 		}
 	}
-	return clustersync.Prepare(ctx, run, compared, standIns, r.ListedPools(c))
+	return clustersync.Prepare(ctx, run, compared, clustersync.Manifests{Known: known, StandIns: standIns}, r.ListedPools(c))
 }
 
 // poolsOf are the very pools that Compare has seen.

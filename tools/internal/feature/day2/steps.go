@@ -2,6 +2,7 @@ package day2
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -74,6 +75,10 @@ func (r *Run) PatchSpec(id string, live client.Object, patch []byte, needs ...gr
 func Refusal(obj client.Object, err error) error {
 	if !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 		return err
+	}
+	// Of an unknown field in a patch, the server first quotes the whole object.
+	if _, cause, found := strings.Cut(err.Error(), "strict decoding error: "); found {
+		err = errors.New(cause)
 	}
 	kind, _, _ := strings.Cut(kube.Title(obj), " ")
 	refused := fault.New("the management cluster refuses %s: %w", kube.Title(obj), err)

@@ -24,24 +24,30 @@ import (
 // Plan is what a sync does to one cluster.
 type Plan struct {
 	*day2.Run
-	source  source
-	cluster clusterChange
+	source, known source
+	cluster       clusterChange
 	// kept are the pools that are both wanted and there, whether or not they change.
 	kept    []poolChange
 	added   []nodepool.Manifest
 	removed []*hyperv1.NodePool
+	// newMachines are the added pools as the cloud's checks take them.
+	newMachines []platform.PoolChange
 	// others are the pools that sync leaves alone.
 	others []*hyperv1.NodePool
 	// releases holds each release that has been read, by its image.
 	releases map[string]*upgrade.Upgrade
 }
 
+// Manifests are a cluster's, with what the cloud lacks as yet left empty for its own checks, and with stand-ins for the CRDs.
+type Manifests struct{ Known, StandIns hosted.Manifests }
+
 // Prepare decides what changes. It adds no step, so a fleet can prepare its clusters side by side.
-// own are the cluster's manifests with stand-ins, and listed the pools of its entry in a fleet file.
+// listed are the pools of the cluster's entry in a fleet file.
 func Prepare(
-	ctx context.Context, r *day2.Run, compared applied.Comparison, own hosted.Manifests, listed []nodepool.Listed,
+	ctx context.Context, r *day2.Run, compared applied.Comparison, own Manifests, listed []nodepool.Listed,
 ) (*Plan, error) {
-	p := &Plan{Run: r, source: source{own, listed}, releases: map[string]*upgrade.Upgrade{}}
+	p := &Plan{Run: r, source: source{own.StandIns, listed}, known: source{own.Known, listed}}
+	p.releases = map[string]*upgrade.Upgrade{}
 	errs := []error{p.planCluster(ctx, compared.Cluster)}
 	for _, pool := range compared.Pools {
 		errs = append(errs, p.planKept(ctx, pool))
@@ -101,8 +107,10 @@ func (p *Plan) planAdded(o applied.Object) error {
 			Fix("To do without it, take it out of the settings, or give it no nodes."))
 	}
 	pool, err := p.source.pool(o.Name())
+	known, knownErr := p.known.pool(o.Name())
 	p.added = append(p.added, pool)
-	return err
+	p.newMachines = append(p.newMachines, platform.PoolChange{After: known.Typed, Zone: p.zoneOf(o.Name())})
+	return errors.Join(err, knownErr)
 }
 
 // planTakenOut removes only a pool whose own record shows that the settings made it.
@@ -186,10 +194,7 @@ func (p *Plan) Machines() (changes []platform.PoolChange) {
 			changes = append(changes, change)
 		}
 	}
-	for _, pool := range p.added {
-		changes = append(changes, platform.PoolChange{After: pool.Typed, Zone: p.zoneOf(pool.Typed.Name)})
-	}
-	return changes
+	return append(changes, p.newMachines...)
 }
 
 // zoneOf is for a new pool whose subnet is still to be made. A first pool is named after its zone.

@@ -75,7 +75,7 @@ func planFor(t *testing.T, then, now string, meddle func(*unstructured.Unstructu
 	compared, err := applied.CompareCluster(sides)
 	require.NoError(t, err)
 	c.Existing = made.Cluster.Typed
-	return Prepare(t.Context(), day2.NewRun(nil, c, pools, graph.NewBuilder()), compared, own, nil)
+	return Prepare(t.Context(), day2.NewRun(nil, c, pools, graph.NewBuilder()), compared, Manifests{own, own}, nil)
 }
 
 // summary lists the plan's writes, each with what it does to nodes.

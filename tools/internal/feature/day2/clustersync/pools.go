@@ -92,6 +92,9 @@ func (p *Plan) checkPool(after *hyperv1.NodePool, changes func(path string) bool
 // checkRelease judges a pool's new release by the control plane as it will be. before is nil for a new pool.
 func (p *Plan) checkRelease(before, after *hyperv1.NodePool) {
 	if u := p.upgrade(); u != nil && after.Spec.Release == p.cluster.after.Spec.Release {
+		if before != nil && before.Spec.Release == p.Existing.Spec.Release {
+			before = nil // The control plane's checks judge the way from that release.
+		}
 		p.Note("release/"+after.Name, u.CheckPool(before, after))
 		return
 	}
