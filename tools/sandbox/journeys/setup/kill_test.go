@@ -5,9 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,7 +12,6 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/rest"
 
 	"hcpkit/tools/sandbox/internal/azurecloud"
 	"hcpkit/tools/sandbox/internal/harness"
@@ -32,13 +28,7 @@ type tripwire struct {
 }
 
 func (w *tripwire) serve(t *testing.T, box *harness.Sandbox) (setting string) {
-	target, err := url.Parse(box.Config.Host)
-	require.NoError(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(box.Config)
-	require.NoError(t, err)
-	proxy.ErrorHandler = func(rw http.ResponseWriter, _ *http.Request, _ error) { rw.WriteHeader(http.StatusBadGateway) }
-	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, req *http.Request) {
+	return box.Intercept(t, func(rw http.ResponseWriter, req *http.Request, proxy http.Handler) {
 		forward, answer := w.decide(req)
 		if answer {
 			proxy.ServeHTTP(rw, req)
@@ -49,11 +39,7 @@ func (w *tripwire) serve(t *testing.T, box *harness.Sandbox) (setting string) {
 			w.trip()
 		}
 		panic(http.ErrAbortHandler)
-	}))
-	t.Cleanup(server.Close)
-	kubeconfig := "{current-context: c, contexts: [{name: c, context: {cluster: c}}], " +
-		"clusters: [{name: c, cluster: {server: '" + server.URL + "'}}]}"
-	return "MGMT_KUBECONFIG=" + harness.WriteFile(t, filepath.Join(t.TempDir(), "kubeconfig"), []byte(kubeconfig))
+	})
 }
 
 func (w *tripwire) decide(req *http.Request) (forward, answer bool) {
