@@ -88,7 +88,7 @@ func (c consent) otherClusters(plan []graph.Outcome) (lines []string) {
 		}
 	}
 	for _, o := range plan {
-		for _, diff := range masked(o.State.Left) {
+		for _, diff := range graph.Masked(o.State.Left, mask) {
 			if madeSince[o.Step.Cluster] && diff.Cause != "" {
 				lines = append(lines, fmt.Sprintf("%s: the cluster exists now, and in %s, %s", o.Step.Cluster, mask(o.Step.Title), diff))
 			}
@@ -127,7 +127,7 @@ func (agreed Change) madeOtherwise(now Change, state graph.State) (details []str
 	if state.Atomic {
 		differences = slices.Concat(state.Left, state.Diffs)
 	}
-	for _, diff := range masked(differences) {
+	for _, diff := range graph.Masked(differences, mask) {
 		details = append(details, "which exists now, and whose "+diff.String())
 	}
 	return slices.Concat(details, agreed.newValues(now), agreed.newEffects(now))

@@ -68,7 +68,7 @@ func changeOf(o graph.Outcome) Change {
 	if o.Action == graph.Delete {
 		return c // How it differs from the settings does not matter to a thing that goes.
 	}
-	c.Diffs = masked(o.State.Diffs)
+	c.Diffs = graph.Masked(o.State.Diffs, mask)
 	for _, value := range o.State.Values {
 		c.Values = append(c.Values, graph.Value{Name: mask(value.Name), Value: mask(value.Value)})
 	}
@@ -85,11 +85,3 @@ func (c Change) describe(action graph.Action) string {
 
 // mask leaves text as a file can hold it: with no secret, and with nothing that JSON would alter.
 func mask(text string) string { return strings.ToValidUTF8(runlog.Redact(text), "?") }
-
-func masked(diffs []graph.Diff) (safe []graph.Diff) {
-	for _, d := range diffs {
-		d.Field, d.Want, d.Have, d.Cause = mask(d.Field), mask(d.Want), mask(d.Have), mask(d.Cause)
-		safe = append(safe, d)
-	}
-	return safe
-}

@@ -89,6 +89,15 @@ func (d Diff) String() string {
 	return text
 }
 
+// Masked returns the differences with each text passed through mask, since a patch may hold a URL with a password.
+func Masked(diffs []Diff, mask func(string) string) (safe []Diff) {
+	for _, d := range diffs {
+		d.Field, d.Want, d.Have, d.Cause = mask(d.Field), mask(d.Want), mask(d.Have), mask(d.Cause)
+		safe = append(safe, d)
+	}
+	return safe
+}
+
 // Compare returns the difference between two values, if there is one.
 func Compare[T comparable](field string, want, have T) []Diff {
 	if want == have {

@@ -9,6 +9,7 @@ import (
 
 	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
+	"hcpkit/tools/internal/engine/runlog"
 )
 
 var verbs = map[graph.Action]string{
@@ -61,10 +62,10 @@ func detailsOf(o graph.Outcome) (details []string) {
 		details = append(details, value.Name+": "+strings.ReplaceAll(value.Value, "\n", `\n`))
 	}
 	if o.Action != graph.Delete && o.Status != graph.Stays {
-		for _, diff := range masked(o.State.Diffs) {
+		for _, diff := range graph.Masked(o.State.Diffs, runlog.Redact) {
 			details = append(details, diff.String())
 		}
-		for _, diff := range masked(o.State.Left) {
+		for _, diff := range graph.Masked(o.State.Left, runlog.Redact) {
 			details = append(details, diff.String()+" (left as it is)")
 		}
 	}

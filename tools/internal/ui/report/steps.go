@@ -34,9 +34,10 @@ type StepRecord struct {
 }
 
 func (r *Reporter) stepRecord(o graph.Outcome) StepRecord {
+	differences := slices.Concat(o.State.Diffs, o.State.Left)
 	record := StepRecord{
 		Step: o.Step.ID, Action: o.Action, Status: o.Status, Cluster: o.Step.Cluster, Title: o.Step.Title,
-		Diffs: masked(slices.Concat(o.State.Diffs, o.State.Left)), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
+		Diffs: graph.Masked(differences, runlog.Redact), Notes: o.Notes, Seconds: float64(o.Took.Milliseconds()) / 1000,
 		AllowedBy: o.AllowedBy(), Values: valuesOf(o), Disrupts: disruptionOf(o), Recovers: o.State.Recovers,
 	}
 	if o.Err != nil {
@@ -124,16 +125,6 @@ func disruptionOf(o graph.Outcome) string {
 		return ""
 	}
 	return o.State.Disrupts
-}
-
-// masked hides the passwords in URLs, such as that of a proxy in a patch.
-func masked(diffs []graph.Diff) []graph.Diff {
-	diffs = slices.Clone(diffs)
-	for i, diff := range diffs {
-		diffs[i].Want, diffs[i].Have = runlog.Redact(diff.Want), runlog.Redact(diff.Have)
-		diffs[i].Cause = runlog.Redact(diff.Cause)
-	}
-	return diffs
 }
 
 // Tally sums up a plan: "3 to create, 1 to update". It is empty if nothing would change.
