@@ -30,7 +30,7 @@ func (c *Cloud) addImported(b *graph.Builder) *foundation {
 
 	f.identities = c.addImportedIdentities(b, f.groups)
 	f.credentials = c.addCredentials(needed, f.identities, f.oidc)
-	f.ready = append(graph.Nodes(f.credentials...), f.oidc.account)
+	f.ready = slices.Concat(graph.Nodes(f.identities...), graph.Nodes(f.credentials...), []graph.Node{f.oidc.account})
 	return f
 }
 

@@ -1,11 +1,16 @@
 package importing
 
 import (
+	"errors"
+	"io"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"hcpkit/tools/internal/platform/issuer"
 	"hcpkit/tools/sandbox/internal/awscloud"
 	"hcpkit/tools/sandbox/internal/harness"
 )
@@ -45,6 +50,19 @@ func disownAWS(t *testing.T, admin awscloud.Client) {
 	untag("provider", "iam:UntagOpenIDConnectProvider", "OpenIDConnectProviderArn", "TagKeys.member.1")
 }
 
+// republish writes the issuer's documents again, without their metadata.
+func republish(t *testing.T, admin awscloud.Client, issuerURL string) {
+	for _, document := range []string{issuer.DiscoveryPath, issuer.KeySetPath} {
+		reply, err := admin.HTTP.Get(issuerURL + "/" + document)
+		require.NoError(t, err)
+		content, err := io.ReadAll(reply.Body)
+		require.NoError(t, errors.Join(err, reply.Body.Close()))
+		path := strings.TrimPrefix(issuerURL, admin.Endpoint) + "/" + document
+		_, err = admin.Send(t.Context(), "s3", http.MethodPut, path, string(content), "Content-Type", "application/json")
+		require.NoError(t, err)
+	}
+}
+
 func TestAClusterUnderTheCLIsNamesOnAWS(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "demo-hc", harness.OnAWS(t))
@@ -64,6 +82,7 @@ func TestAClusterUnderTheCLIsNamesOnAWS(t *testing.T) {
 	require.NoError(t, admin.Do(t.Context(), "iam:CreateRole", "RoleName", kmsRole, "AssumeRolePolicyDocument", trust))
 	r.disownObjects(t)
 	disownAWS(t, admin)
+	republish(t, admin, r.cluster(t).Spec.IssuerURL)
 
 	harness.Step(t, "import", r.imports)
 	harness.Step(t, "sync", r.syncs)
@@ -75,7 +94,8 @@ func TestAClusterUnderTheCLIsNamesOnAWS(t *testing.T) {
 			require.Regexp(t, "[Tt]ag", write.Path, "adopting only tags")
 		}
 		r.owner.Must(t, "teardown", yes)
-		empty["object"] = before["object"]
+		empty["object"] = slices.DeleteFunc(before["object"], func(key string) bool { return !strings.Contains(key, "openid") })
+		require.Len(t, empty["object"], 2)
 		after := inventory(t)
 		require.Len(t, after["bucket"], 1)
 		delete(after, "bucket")

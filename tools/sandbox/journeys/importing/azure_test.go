@@ -3,6 +3,7 @@ package importing
 import (
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,11 +24,17 @@ const (
 	assignmentType = "Microsoft.Authorization/roleAssignments"
 )
 
-// disownAzure takes hcpkit's marks off the foundation. It leaves those of role assignments, which cannot be changed.
+var grantFields = regexp.MustCompile(`"(principalId|principalType|roleDefinitionId)": ?"[^"]+"`)
+
+// disownAzure takes hcpkit's marks off the foundation.
 func (r *rig) disownAzure(t *testing.T) {
 	for _, item := range r.Inventory(t) {
 		switch {
-		case !strings.Contains(item.State, "hcpkit") || item.Type == assignmentType:
+		case !strings.Contains(item.State, "hcpkit"):
+		case item.Type == assignmentType:
+			grant := strings.Join(grantFields.FindAllString(item.State, -1), ", ")
+			r.Meddle(t, http.MethodDelete, item.ID, "")
+			r.Meddle(t, http.MethodPut, item.ID, `{"properties": {`+grant+`}}`)
 		case strings.HasSuffix(item.Type, "/containers"):
 			r.Meddle(t, http.MethodPatch, item.ID, `{"properties": {"publicAccess": "Blob", "metadata": {"by": "ccoctl"}}}`)
 		case strings.Contains(item.State, `"hcpkit-`):
@@ -71,7 +78,7 @@ func TestAClusterUnderThePreviewsNames(t *testing.T) {
 		before := r.Inventory(t)
 		output := r.owner.Must(t, "teardown", yes).String()
 		for _, stays := range []string{"resource group demo-managed-rg", "identity demo-hc-ingress", "issuer " + hc.Spec.IssuerURL} {
-			require.Contains(t, output, "kept "+stays)
+			require.Contains(t, output, keep+stays)
 		}
 		require.Empty(t, r.pools(t))
 		for _, kind := range []string{identityType, credentialType, assignmentType, networkType, "Microsoft.Network/privateDnsZones"} {

@@ -38,7 +38,7 @@ func TestAClusterThatTheRealCLIMade(t *testing.T) {
 		require.Equal(t, []string{"renamed", "theirs"}, names)
 	})
 	harness.Step(t, "day 2", func(t *testing.T) {
-		r.owner.Must(t, "day2:nodepool:scale", "NODEPOOL=renamed", "REPLICAS=2")
+		r.owner.Must(t, "day2:scale", "NODEPOOL=renamed", "REPLICAS=2")
 		r.owner.Must(t, "day2:nodepool:add", "NODEPOOL=extra", "REPLICAS=1")
 		r.owner.Must(t, "day2:nodepool:delete", "NODEPOOL=theirs", yes)
 		r.rotatesPullSecret(t)
@@ -54,7 +54,7 @@ func TestAClusterThatTheRealCLIMade(t *testing.T) {
 		r.owner.Must(t, "setup", adopt)
 		require.Equal(t, before.IDs(), r.Inventory(t).IDs(), "adopting only marks")
 		require.Contains(t, r.owner.Must(t, "plan").String(), "Nothing to change")
-		require.Contains(t, r.owner.Must(t, "teardown", yes).String(), "kept issuer "+made.IssuerURL)
+		require.Contains(t, r.owner.Must(t, "teardown", yes).String(), keep+"issuer "+made.IssuerURL)
 		r.requireOnlyIssuer(t, empty)
 	})
 }

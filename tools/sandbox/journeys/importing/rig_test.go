@@ -22,6 +22,8 @@ const (
 	namespace = "clusters"
 	yes       = "--yes"
 	adopt     = "ADOPT=1"
+	// keep starts the line of a plan for what stays.
+	keep = "= keep   "
 )
 
 // rig is a sandbox with a cluster to import. Its own user has the sandbox's settings, and owner the imported ones.
@@ -109,7 +111,7 @@ func (r *rig) requireUntouched(t *testing.T) {
 	for _, obj := range r.objects(t) {
 		text, err := json.Marshal([]any{obj.Name, obj.Labels, obj.Annotations, obj.ManagedFields})
 		require.NoError(t, err)
-		require.NotContains(t, string(text), "hcpkit")
+		require.NotRegexp(t, `["-]hcpkit`, string(text)) // The simulators mark theirs with sandbox.hcpkit.
 	}
 }
 
