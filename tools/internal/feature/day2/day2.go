@@ -33,8 +33,8 @@ type Run struct {
 	// Pools are the cluster's, as the task found them.
 	Pools Pools
 	Job   gate.Job
-	// ForSync says that the changes follow the settings, and so are not marked as day 2's.
-	ForSync bool
+	// Reread has each patch read its object again first, as it does under a saved plan.
+	Reread bool
 	// Upgrading is the release that the job gives the control plane, if any.
 	Upgrading string
 

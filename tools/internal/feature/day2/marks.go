@@ -52,9 +52,6 @@ func (r *Run) sourceOf(live client.Object) (s applied.Source, err error) {
 
 // marked is the patch with day 2's marks in it.
 func (r *Run) marked(id string, live client.Object, patch []byte) []byte {
-	if r.ForSync {
-		return patch
-	}
 	source, err := r.sourceOf(live)
 	if err == nil {
 		var lines applied.Lines

@@ -53,7 +53,7 @@ func (r *Run) PatchSpec(id string, live client.Object, patch []byte, needs ...gr
 		return live, state, err
 	}
 	spec.Apply = func(ctx context.Context, _ graph.Seen[client.Object]) (client.Object, error) {
-		if r.ForSync || r.Session.PlanID() != "" {
+		if r.Reread || r.Session.PlanID() != "" {
 			if err := r.StillAsSeen(ctx, live, patch); err != nil {
 				return live, err
 			}

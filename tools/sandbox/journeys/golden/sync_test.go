@@ -71,6 +71,11 @@ func (r *syncRig) syncPatches(t *testing.T) {
 	require.Len(t, r.hostedCluster(t, "demo-hc").Spec.Networking.APIServer.AllowedCIDRBlocks, 2)
 
 	r.edit("CLUSTER_PATCH=", "NODEPOOL_PATCH={spec: {nodeLabels: {tier: db}}}")
+	edited := r.nodePool(t, "demo-hc-1")
+	r.meanwhile = func() { harness.Patch(t, r.Kube, edited, `{"spec": {"nodeLabels": {"tier": "cache"}}}`) }
+	output, writes := r.writesOf(t, 1, "sync --yes")
+	require.Contains(t, output, "has been changed during this run")
+	require.Equal(t, []string{"PATCH hostedclusters/demo-hc"}, writes)
 	r.settles(t, "")
 	require.Nil(t, r.hostedCluster(t, "demo-hc").Spec.Networking.APIServer)
 	pool := r.nodePool(t, "demo-hc-1")

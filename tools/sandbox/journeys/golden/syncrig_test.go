@@ -29,6 +29,8 @@ type syncRig struct {
 	writes []string
 	// cutting lets one write take effect and loses its reply. From then on the run is cut off, as by a SIGKILL.
 	cutting, cut bool
+	// meanwhile, if set, is what someone else does during the next write.
+	meanwhile func()
 }
 
 func startSync(t *testing.T, cloud string, settings ...string) *syncRig {
@@ -63,6 +65,10 @@ func (r *syncRig) admit(t *testing.T, req *http.Request) (forward, answer bool) 
 	r.writes = append(r.writes, req.Method+" "+object)
 	if req.Method == http.MethodDelete {
 		r.assertOthersReady(t, path.Base(object))
+	}
+	if r.meanwhile != nil {
+		r.meanwhile()
+		r.meanwhile = nil
 	}
 	r.cut = r.cutting
 	return true, !r.cut

@@ -21,7 +21,7 @@ import (
 // Add adds the checks to the run's job, and the steps to b, after needs. It returns the steps with which the sync ends.
 // foundation is the one among those needs, from which new pools take their subnets.
 func (p *Plan) Add(b *graph.Builder, foundation platform.Foundation, needs ...graph.Node) []graph.Node {
-	p.Job.Steps = b
+	p.Job.Steps, p.Reread = b, true
 	p.requireActive()
 	patched := p.addClusterPatch(needs)
 	controlPlane := []graph.Node{patched, p.addAcknowledgement(patched)}
