@@ -108,11 +108,6 @@ func (r *run) withFleet(ctx context.Context, build func(flow.Extra) gate.Job) ga
 	return listing.Complete(job)
 }
 
-// entryOf is a cluster's entry in the fleet file.
-func (r *run) entryOf(c *flow.Cluster) *fleetfile.Cluster {
-	return r.fleet.Selected[slices.Index(r.Clusters, c)]
-}
-
 func (r *run) fleetChecks() []check.Check {
 	return []check.Check{check.Known("fleet/settings", "", r.fleet.Warnings), r.unlistedCheck()}
 }
