@@ -55,7 +55,7 @@ var (
 			Meaning: "Names and tags the cluster's cloud resources; on AWS, in at most 32 characters. " +
 				"An existing cluster keeps its own."})
 	NodePoolReplicas = define(number(0, 5000), Setting{Name: "NODE_POOL_REPLICAS", Group: GroupCluster, Default: "2",
-		Meaning: "Nodes in each node pool. A running cluster follows a change with `task sync`."})
+		Meaning: "Nodes in each node pool. Only a sync changes it in a running cluster."})
 	VMSize = define(matching(`[A-Za-z0-9][A-Za-z0-9._-]*`, "a machine size, such as Standard_D4s_v5 or m5.large"),
 		Setting{Name: "VM_SIZE", Group: GroupCluster, Default: "Standard_D4s_v5 or m5.large; for arm64 Standard_D4ps_v5 or m6g.large",
 			Derive:  deriveVMSize,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hcpkit/tools/internal/engine/fault"
 	"hcpkit/tools/internal/engine/graph"
 	"hcpkit/tools/internal/engine/phrase"
 )
@@ -60,7 +61,7 @@ func (r *Reporter) EndMarkdown(c Conclusion) {
 			disruptions = append(disruptions, hang("- ", r.inCluster(o.Step.Cluster, o.Step.Title)+": "+disruption, documentWidth))
 		}
 	}
-	top := fmt.Sprintf("### `task %s`: %s\n\nNothing was changed.\n", c.Task, d.verdict(c)) +
+	top := fmt.Sprintf("### `%s`: %s\n\nNothing was changed.\n", fault.Command{Task: c.Task}, d.verdict(c)) +
 		section("", "text", entriesOf(c.Target), longestSection) +
 		section("#### ❌ Failures", "text", d.failures, longestSection) +
 		section("> [!CAUTION]\n> **Running nodes are disrupted by "+phrase.Count(len(disruptions), "change")+".**",
