@@ -10,8 +10,8 @@ for modules in github.com k8s.io sigs.k8s.io google.golang.org; do
   quick+=("-gcflags=$modules/...=-N -l -dwarf=false")
 done
 
-# These two repeat one run many times, which would take minutes.
-repetitive='TestKilledAfterEveryWrite|TestAFifthOfAllRequests'
+# These repeat one run many times, which would take minutes.
+repetitive='AfterEveryWrite|TestAFifthOfAllRequests|TestSavedPlans|TestSync/aws'
 
 go test -race -vet=off -count=1 -timeout=30m -ldflags='-s -w' "${quick[@]}" -skip "$repetitive" "$@" \
   ./tools/internal/{engine,ui}/... ./tools/sandbox/journeys/{golden,reliability}
