@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"hcpkit/tools/internal/feature/hosted/applied"
 	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 )
@@ -77,7 +78,7 @@ func NewPool(c *platform.Cluster, name string) *hyperv1.NodePool {
 
 func objectMeta(c *platform.Cluster, name string) metav1.ObjectMeta {
 	meta := kube.Meta(c.Namespace, name)
-	meta.Labels["hypershift.openshift.io/auto-created-for-infra"] = c.InfraID
+	meta.Labels[applied.InfraLabel] = c.InfraID
 	return meta
 }
 

@@ -120,12 +120,7 @@ func (m Manifest[T]) ShowPatched(state *graph.State, setting settings.Key[string
 	}
 	// The record of what was applied came after the patch, and is not the user's.
 	sent := m.Sent.DeepCopy()
-	annotations := sent.GetAnnotations()
-	delete(annotations, applied.Annotation)
-	if len(annotations) == 0 {
-		annotations = nil
-	}
-	sent.SetAnnotations(annotations)
+	applied.Forget(sent)
 	before, beforeErr := m.unpatched.MarshalJSON()
 	after, afterErr := sent.MarshalJSON()
 	changes, err := jsonpatch.CreateMergePatch(before, after)

@@ -48,7 +48,7 @@ func startFence(routes map[string]netip.AddrPort) *Fence {
 
 func (f *Fence) serve(w http.ResponseWriter, r *http.Request) {
 	if server, routed := f.routes[r.Host]; routed && r.Method == http.MethodConnect {
-		tunnel(w, r, server)
+		Tunnel(w, r, server.String())
 		return
 	}
 	f.mu.Lock()
@@ -57,8 +57,9 @@ func (f *Fence) serve(w http.ResponseWriter, r *http.Request) {
 	http.Error(w, "only the sandbox may be reached", http.StatusForbidden)
 }
 
-func tunnel(w http.ResponseWriter, r *http.Request, server netip.AddrPort) {
-	inner, err := new(net.Dialer).DialContext(r.Context(), "tcp", server.String())
+// Tunnel answers a proxy's CONNECT request by joining the client to a server.
+func Tunnel(w http.ResponseWriter, r *http.Request, server string) {
+	inner, err := new(net.Dialer).DialContext(r.Context(), "tcp", server)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return

@@ -3,7 +3,6 @@ package realkarmada
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net"
@@ -53,21 +52,7 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the sandbox has nothing ready at "+r.Host, http.StatusBadGateway)
 		return
 	}
-	inner, err := new(net.Dialer).DialContext(r.Context(), "tcp", target)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadGateway)
-		return
-	}
-	defer inner.Close()
-	outer, _, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	defer outer.Close()
-	if _, err := io.WriteString(outer, "HTTP/1.1 200 OK\r\n\r\n"); err == nil {
-		process.Join(outer, inner)
-	}
+	process.Tunnel(w, r, target)
 }
 
 // resolve gives a loopback address for host:port, or nothing.

@@ -114,13 +114,14 @@ func patchedPaths(patch tree) []Path {
 // maintained are the fields that other steps and tasks keep right: the signing key, and Azure's identities.
 var maintained = []Path{"/spec/serviceAccountSigningKey", "/spec/platform/azure/azureAuthenticationConfig"}
 
-const infraLabel = "hypershift.openshift.io/auto-created-for-infra"
+// InfraLabel holds the infra ID on each of a cluster's objects, as it does on those that the hypershift CLI makes.
+const InfraLabel = "hypershift.openshift.io/auto-created-for-infra"
 
 // comparable also leaves out the marks of ownership, and hcpkit's own notes.
 func (p Path) comparable() bool {
 	if p.parent() == labels || p.parent() == annotations {
 		name := p.names()[2]
-		return !strings.HasPrefix(name, "hcpkit/") && name != kube.OwnerLabel && name != infraLabel
+		return !strings.HasPrefix(name, "hcpkit/") && name != kube.OwnerLabel && name != InfraLabel
 	}
 	return p.parent().within("/spec") && !slices.ContainsFunc(maintained, p.within)
 }
