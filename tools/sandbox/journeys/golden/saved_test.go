@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,16 +17,20 @@ import (
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
+// ofMachine matches what the operator makes and deletes in its own time.
+var ofMachine = regexp.MustCompile(`/Microsoft\.Compute/|/networkInterfaces/`)
+
 // refuses runs a task that must fail, say the given things and leave the subscription as it was.
 func (r *rig) refuses(t *testing.T, line string, says ...string) {
 	t.Helper()
-	before := r.Inventory(t).IDs()
+	foundation := func() []string { return slices.DeleteFunc(r.Inventory(t).IDs(), ofMachine.MatchString) }
+	before := foundation()
 	result := r.run(t, line)
 	require.Equal(t, 1, result.Code, "task %s:\n%s", line, result)
 	for _, text := range says {
 		require.Contains(t, strings.Join(strings.Fields(result.String()), " "), text)
 	}
-	require.Equal(t, before, r.Inventory(t).IDs())
+	require.Equal(t, before, foundation())
 }
 
 // isDone requires that a plan has nothing left to do.
