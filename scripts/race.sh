@@ -3,6 +3,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+packages=(./tools/internal/{engine,ui}/...)
+if [ "${1:-}" = --no-journeys ]; then
+  shift
+else
+  packages+=(./tools/sandbox/journeys/{golden,reliability})
+fi
+
 # The detector needs a build of its own, which is quicker if the large SDKs are not optimised.
 # They stay instrumented: otherwise their copies of generic code, such as sync.Map's, cause false reports.
 quick=()
@@ -13,5 +20,4 @@ done
 # These repeat one run many times, which would take minutes.
 repetitive='AfterEveryWrite|TestAFifthOfAllRequests|TestSavedPlans|TestSync/aws'
 
-go test -race -vet=off -count=1 -timeout=30m -ldflags='-s -w' "${quick[@]}" -skip "$repetitive" "$@" \
-  ./tools/internal/{engine,ui}/... ./tools/sandbox/journeys/{golden,reliability}
+go test -race -vet=off -count=1 -timeout=30m -ldflags='-s -w' "${quick[@]}" -skip "$repetitive" "$@" "${packages[@]}"
