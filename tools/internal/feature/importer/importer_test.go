@@ -319,6 +319,8 @@ func TestEditingTheImportedSettings(t *testing.T) {
 		return hosted.Build(t.Context(), &c, nil, pending.Text.OrEmpty)
 	}
 	const noZones = "AVAILABILITY_ZONES="
+	emptyFile := filepath.Join(t.TempDir(), "pools.yaml")
+	require.NoError(t, files.Write(emptyFile, []byte("# Only a comment.\n")))
 	for want, words := range map[string][]string{
 		"imported from the cluster with the infra ID other": {"INFRA_ID=other"},
 		"does not say which cluster":                        {"INFRA_ID="},
@@ -326,6 +328,7 @@ func TestEditingTheImportedSettings(t *testing.T) {
 		"both say which pools":                              {"IMPORTED_POOLS={a: {}}"},
 		"but IMPORTED is not":                               {"IMPORTED=0", "IMPORTED_POOLS={a: {}}"},
 		"VPC_CIDR (the test) has no effect":                 {"VPC_CIDR=10.1.0.0/16"},
+		"it is empty":                                       {noZones, "IMPORTED_POOLS=" + emptyFile},
 		"a is not a pool's name with a patch":               {noZones, "IMPORTED_POOLS={a: 3}"},
 		"spec is not a pool's name":                         {noZones, "IMPORTED_POOLS={spec: {replicas: 3}}"},
 		"node pool a: IMPORTED_POOLS: replicas is not a":    {noZones, "IMPORTED_POOLS={a: {replicas: 3}}"},

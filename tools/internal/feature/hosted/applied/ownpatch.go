@@ -2,6 +2,7 @@ package applied
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -20,6 +21,10 @@ func OwnPatches(v *settings.Values) (patches map[string]json.RawMessage, _ error
 	text, err := v.TextOrFile(settings.ImportedPools)
 	if err != nil {
 		return nil, err
+	}
+	// A failed export leaves an empty file, for which a sync would delete every pool.
+	if asJSON, err := yaml.YAMLToJSON([]byte(text)); err == nil && string(asJSON) == "null" {
+		return nil, errors.New("it is empty, where {} would stand for no pools")
 	}
 	whole, err := kube.ParsePatch([]byte(text))
 	if err == nil {
