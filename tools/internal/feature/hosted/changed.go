@@ -10,7 +10,6 @@ import (
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
-	"hcpkit/tools/internal/kube"
 	"hcpkit/tools/internal/platform"
 	"hcpkit/tools/internal/platform/clouds"
 )
@@ -23,7 +22,7 @@ func MustRun(c *platform.Cluster) error {
 		return MustExist(c)
 	case hc.DeletionTimestamp != nil:
 		return fault.New("cluster %s is being deleted", c.Name).Fix("`%s` says what holds the deletion.", tasks.Doctor)
-	case kube.Owned(hc) && !c.Imported && hc.Annotations[poolsCreated] == "":
+	case AwaitsPools(hc) && !c.Imported:
 		return fault.New("the setup of cluster %s has not made its node pools yet", c.Name).Fix("Finish it with `%s`.", tasks.Setup)
 	}
 	return nil

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"slices"
-
 	"hcpkit/tools/internal/config/settings"
 	"hcpkit/tools/internal/config/tasks"
 	"hcpkit/tools/internal/engine/fault"
@@ -21,8 +19,7 @@ func (s *Session) beginMarkdown() {
 		return
 	}
 	task := s.typedTask()
-	plans := s.DryRunning() || slices.Contains([]*tasks.Task{tasks.Plan, tasks.FleetPlan}, task)
-	if plans || reportsDrift(task) {
+	if s.DryRunning() || task.IsPlan() || reportsDrift(task) {
 		s.Report.BeginMarkdown()
 	}
 }

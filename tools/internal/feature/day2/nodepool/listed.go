@@ -27,16 +27,16 @@ type Manifest = hosted.Manifest[*hyperv1.NodePool]
 
 // Now is the pool with the release that the cluster runs. own are the cluster's manifests, whose first pool it takes after.
 func (l Listed) Now(own hosted.Manifests) (Manifest, error) {
-	return l.build(own, cmp.Or(l.Cluster.Existing, own.Cluster.Typed), "")
+	return l.build(own, "")
 }
 
 // Wanted is Now with the release that the settings name.
 func (l Listed) Wanted(own hosted.Manifests) (Manifest, error) {
-	return l.build(own, cmp.Or(l.Cluster.Existing, own.Cluster.Typed), l.Cluster.Config.Release)
+	return l.build(own, l.Cluster.Config.Release)
 }
 
-func (l Listed) build(own hosted.Manifests, hc *hyperv1.HostedCluster, release string) (Manifest, error) {
-	pool, err := New(l.Described(), hc, FirstPools(own), l.Name)
+func (l Listed) build(own hosted.Manifests, release string) (Manifest, error) {
+	pool, err := New(l.Described(), cmp.Or(l.Cluster.Existing, own.Cluster.Typed), FirstPools(own), l.Name)
 	if err != nil {
 		return Manifest{}, err
 	}
