@@ -8,17 +8,14 @@
 
 # These are large, and wait for the network far longer than they compute.
 large='hcpkit k8s.io sigs.k8s.io/controller-runtime sigs.k8s.io/kustomize go.etcd.io/etcd
-  github.com/Azure github.com/AzureAD github.com/apache github.com/goccy
-  github.com/openshift github.com/operator-framework github.com/prometheus
+  github.com/Azure github.com/AzureAD github.com/aws github.com/apache github.com/goccy
+  github.com/openshift github.com/operator-framework github.com/prometheus go.opentelemetry.io
   github.com/containerd github.com/opencontainers github.com/olekukonko
   github.com/google/cadvisor github.com/google/gnostic-models github.com/google/go-containerregistry'
-for service in ec2 elasticloadbalancing elasticloadbalancingv2 iam kms route53 servicequotas; do
-  large="$large github.com/aws/aws-sdk-go-v2/service/$service"
-done
 
 # These decode and check every object, so they stay optimised, and only lose their debugging data.
 busy='k8s.io/apimachinery k8s.io/apiextensions-apiserver k8s.io/kube-openapi
-  sigs.k8s.io/structured-merge-diff github.com/google/cel-go'
+  sigs.k8s.io/structured-merge-diff github.com/google/cel-go google.golang.org'
 
 # With kustomize's support for Go plugins, which hcpkit never loads, the linker could drop no unused method.
 GOFLAGS="-tags=kustomize_disable_go_plugin_support $(go env GOFLAGS)"

@@ -12,5 +12,6 @@ export GOLANGCI_LINT_CACHE="$PWD/.task/golangci-lint"
 
 go vet ./...
 golangci-lint run
+(cd tools/nogetter && golangci-lint run)
 shellcheck .ci/run scripts/*.sh
 actionlint config/github/hcpkit.yml

@@ -26,7 +26,7 @@ var (
 		"docs", "README.md", "CONTRIBUTING.md", "LICENSE",
 	}
 	// notHelpers are the folders under tools/ that a user never runs.
-	notHelpers = []string{"internal", "dist", "docs"}
+	notHelpers = []string{"internal", "dist", "docs", "nogetter"}
 )
 
 // source is the checkout that a release is made from.

@@ -19,8 +19,8 @@ import (
 
 // builtMinor and builtVersion are those of k8s.io/kubernetes in kubebuild/go.mod.
 const (
-	builtMinor   = "37"
-	builtVersion = "v1." + builtMinor + ".2"
+	builtMinor   = "36"
+	builtVersion = "v1." + builtMinor + ".8"
 )
 
 const etcdutl = "etcdutl"

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -33,6 +34,8 @@ func checkOutRelease(t *testing.T) string {
 	for _, name := range []string{"go.mod", "go.sum"} {
 		harness.WriteFile(t, filepath.Join(dir, name), harness.ReadFile(t, filepath.Join(root, name)))
 	}
+	const replacement = "tools/nogetter"
+	require.NoError(t, os.CopyFS(filepath.Join(dir, replacement), os.DirFS(filepath.Join(root, replacement))))
 	return filepath.Join(dir, "Taskfile.yml")
 }
 
