@@ -198,18 +198,26 @@ func checkZoneExists(pool nodepool.Listed, known, standIns hosted.Manifests) err
 		Fix("Make it with `%s`, then run this task again.", tasks.FleetApply)
 }
 
-// inUpgradeWaves puts the clusters that upgrade in waves, and tells each which wave is ahead of it.
-func inUpgradeWaves(all []*syncing, sizes []int) [][]*syncing {
-	var underWay, due []*syncing
+// upgradesIn picks the clusters that finish an upgrade, and those that start one.
+func upgradesIn(all []*syncing) (underWay, due []*syncing) {
 	for _, s := range all {
 		switch {
-		case s.plan == nil || len(sizes) == 0: // Its checks, or those of WAVES, fail.
+		case s.plan == nil: // Its checks fail.
 		case s.plan.StartsUpgrade():
 			due = append(due, s)
 		case s.plan.FinishesUpgrade():
 			underWay = append(underWay, s)
 		}
 	}
+	return underWay, due
+}
+
+// inUpgradeWaves puts the clusters that upgrade in waves, and tells each which wave is ahead of it.
+func inUpgradeWaves(all []*syncing, sizes []int) [][]*syncing {
+	if len(sizes) == 0 {
+		return nil // The check of WAVES fails.
+	}
+	underWay, due := upgradesIn(all)
 	waves := InWaves(underWay, due, sizes)
 	for i := 1; i < len(waves); i++ {
 		for _, s := range waves[i] {
@@ -225,7 +233,7 @@ func (r *Run) checkWaves(waves [][]*syncing) error {
 		return nil
 	}
 	if !settings.Wait.Of(r.Session.Settings) {
-		return WavesNeedWait(len(slices.Concat(waves...)))
+		return WavesNeedWait(upgradesIn(slices.Concat(waves...)))
 	}
 	return WavesNotice("upgrades", waves, func(s *syncing) string { return s.Name })
 }

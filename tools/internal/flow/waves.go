@@ -21,10 +21,13 @@ func InWaves[T any](underWay, due []T, sizes []int) (waves [][]T) {
 	return waves
 }
 
-// WavesNeedWait refuses WAIT=0 for that many clusters in several waves.
-func WavesNeedWait(clusters int) error {
-	return fault.New("WAIT=0 would start each wave before the one ahead of it has finished").
-		Fix("Leave WAIT out, or take all at once with WAVES=%d.", clusters)
+// WavesNeedWait refuses WAIT=0 for clusters in several waves.
+func WavesNeedWait[T any](underWay, due []T) error {
+	refusal := fault.New("WAIT=0 would start each wave before the one ahead of it has finished")
+	if len(underWay) > 0 {
+		return refusal.Fix("Leave WAIT out. The upgrades that are under way finish first, whatever WAVES says.")
+	}
+	return refusal.Fix("Leave WAIT out, or take all at once with WAVES=%d.", len(due))
 }
 
 // WavesNotice lists the waves of one job, if there are several. what names the things that go in them.

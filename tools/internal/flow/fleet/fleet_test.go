@@ -24,6 +24,11 @@ func TestWaves(t *testing.T) {
 	assert.Empty(t, flow.InWaves[int](nil, nil, []int{1}))
 }
 
+func TestWavesAreOfferedAsOneOnlyIfThatHelps(t *testing.T) {
+	assert.Contains(t, fault.FixOf(flow.WavesNeedWait(nil, []int{1, 2, 3})), "WAVES=3")
+	assert.NotContains(t, fault.FixOf(flow.WavesNeedWait([]int{1}, []int{2, 3})), "WAVES=")
+}
+
 func TestRows(t *testing.T) {
 	outcome := func(cluster string, action graph.Action, status graph.Status, err error) graph.Outcome {
 		o := graph.Outcome{Step: &graph.Step{Cluster: cluster, Title: "step of " + cluster}, Action: action, Status: status, Err: err}

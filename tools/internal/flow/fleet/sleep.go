@@ -67,7 +67,7 @@ func sleepFleet(ctx context.Context, s *cli.Session, p platform.Platform, d *sle
 
 	waves := flow.InWaves(nil, due, settings.Waves.Of(s.Settings))
 	if len(waves) > 1 && !settings.Wait.Of(s.Settings) {
-		return flow.WavesNeedWait(len(due))
+		return flow.WavesNeedWait(nil, due)
 	}
 	// A cluster that needs no write may still have nodes to wait for, but holds back no other.
 	if err := errors.Join(addWaves(&job, waves...), addWaves(&job, done)); err != nil {

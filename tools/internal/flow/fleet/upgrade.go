@@ -52,7 +52,7 @@ func upgradeFleet(ctx context.Context, s *cli.Session, p platform.Platform) erro
 	underWay, due := r.classify(now)
 	waves := flow.InWaves(underWay, due, settings.Waves.Of(s.Settings))
 	if len(waves) > 1 && !settings.Wait.Of(s.Settings) {
-		return flow.WavesNeedWait(len(due))
+		return flow.WavesNeedWait(underWay, due)
 	}
 	for i, wave := range waves {
 		s.Report.Remark("Wave %d: %s", i+1, strings.Join(namesOf(wave), ", "))
