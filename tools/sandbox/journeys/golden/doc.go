@@ -1,7 +1,7 @@
 // Package golden pins what the tasks that change nothing print, in each state of a cluster's life.
 // The tasks run in the test's own process, against a sandbox. After a change that is meant, run
 //
-//	go test ./tools/sandbox/journeys/golden -update
+//	MORE_JOURNEYS=1 go test -timeout 30m ./tools/sandbox/journeys/golden -update
 //
 // and read the difference in testdata. The AWS files need moto.
 //

@@ -76,6 +76,7 @@ func testAzure(t *testing.T) {
 }
 
 func testAWS(t *testing.T) {
+	harness.SkipUnlessMore(t)
 	t.Parallel()
 	r := start(t, "aws", harness.OnAWS(t))
 	r.learnAWS(t)
