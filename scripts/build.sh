@@ -14,16 +14,22 @@ fi
 
 helpers=${BESIDE:-$HELPER}
 
-# Task has stored the checksum already, so a file in .task/built tells a finished build from a killed one.
+# Another task may be about to run a helper, so each is built aside and then renamed into place.
+mkdir -p bin .task/built
+aside=$(mktemp -d .task/building.XXXXXX) || exit
+trap 'rm -rf "$aside"' EXIT
+
 programs=()
 for helper in $helpers; do
-  [ -e ".task/built/$helper" ] || rm -f "bin/$helper"
+  # Task has stored the checksum already, so a file in .task/built tells a finished build from a killed one.
   rm -f ".task/built/$helper"
+  # The copy only saves Go from linking a helper that is current, so the build can do without it.
+  [ ! -e "bin/$helper" ] || cp "bin/$helper" "$aside/" || rm -f "$aside/$helper"
   programs+=("./tools/$helper")
 done
 
 # Go names each module and package. Counting them shows life without filling the screen.
-go build -v -ldflags='-s -w' -o bin/ "${programs[@]}" 2>&1 | while IFS= read -r line; do
+go build -v -ldflags='-s -w' -o "$aside/" "${programs[@]}" 2>&1 | while IFS= read -r line; do
   [ $((++lines)) != 1 ] || echo "Building bin/${helpers// /, bin/} (the first build takes a few minutes)"
   case $line in
     'go: downloading '*) [ $((++modules % 25)) != 1 ] || echo '  downloading modules' ;;
@@ -32,7 +38,7 @@ go build -v -ldflags='-s -w' -o bin/ "${programs[@]}" 2>&1 | while IFS= read -r 
   esac
 done >&2 || exit
 
-mkdir -p .task/built
+mv -f "$aside"/* bin/ || exit
 for helper in $helpers; do
   : >".task/built/$helper"
 done
