@@ -1,7 +1,7 @@
 // Package getter takes the place of HashiCorp's go-getter in the Task that go tool builds.
 //
 // Task uses go-getter only to include a Taskfile from a git repository, which hcpkit never does.
-// Yet it brings the SDKs of Google Cloud and S3, which would double the time to build Task.
+// Yet it brings the SDKs of Google Cloud and S3, which more than double the time to build Task.
 package getter
 
 import (
