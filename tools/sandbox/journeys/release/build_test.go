@@ -9,19 +9,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hcpkit/tools/internal/engine/files"
 	"hcpkit/tools/sandbox/internal/harness"
 )
 
 func TestABuildNeverTakesAHelperAway(t *testing.T) {
 	u, root := harness.NewUser(t), harness.Root(t)
 	in := func(path string) string { return filepath.Join(u.WorkDir, path) }
-	write := func(path, text string) { require.NoError(t, files.Write(in(path), []byte(text))) }
 	helperSays := func(expression string) {
-		write("tools/prereq/main.go", fmt.Sprintf("package main\nfunc main() { println(%s) }\n", expression))
+		u.Write(t, "tools/prereq/main.go", fmt.Appendf(nil, "package main\nfunc main() { println(%s) }\n", expression))
 	}
 	run(t, u, "cp", "-R", root+"/Taskfile.yml", root+"/taskfiles", root+"/scripts", ".")
-	write("go.mod", "module small\n")
+	u.Write(t, "go.mod", []byte("module small\n"))
 	u.Taskfile = in("Taskfile.yml")
 
 	helperSays(`"first"`)
@@ -30,7 +28,7 @@ func TestABuildNeverTakesAHelperAway(t *testing.T) {
 	// This go fails unless the helper is in its place before and after it.
 	goProgram, err := exec.LookPath("go")
 	require.NoError(t, err)
-	write("path/go", fmt.Sprintf("#!/bin/sh\ntest -x bin/prereq && '%s' \"$@\" && test -x bin/prereq\n", goProgram))
+	u.Write(t, "path/go", fmt.Appendf(nil, "#!/bin/sh\ntest -x bin/prereq && '%s' \"$@\" && test -x bin/prereq\n", goProgram))
 	require.NoError(t, os.Chmod(in("path/go"), 0o700))
 	u = u.With("PATH=" + in("path") + string(os.PathListSeparator) + os.Getenv("PATH"))
 
